@@ -1,0 +1,1 @@
+"""Benchmarks of gistdex beside its peers. Run each as ``python -m benchmarks.NAME``."""

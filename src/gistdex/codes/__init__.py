@@ -1,0 +1,1 @@
+"""From vectors to compact codes, and the scan over them."""

@@ -1,0 +1,107 @@
+"""Binary codes by iterative quantisation (Gong & Lazebnik 2011), with a linear decoder.
+
+    b = sign((v - mean) P),    v ~ b D + c
+
+P takes the top principal axes and rotates them so that signs lose the least. D and c are fitted by
+least squares. A query is never binarised: q . (b D + c) is linear in the stored bits.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gistdex.errors import UsageError
+
+_MOST_VECTORS = 20_000
+_ROTATIONS = 30
+_RIDGE = 1e-3
+
+
+def check_bits(bits: int) -> int:
+    if bits != 0 and (bits % 8 or not 16 <= bits <= 512):
+        raise UsageError(
+            f"a code cannot have {bits} bits: give a multiple of 8 from 16 to 512, "
+            "or 0 to keep real values"
+        )
+    return bits
+
+
+def signs(codes: np.ndarray) -> np.ndarray:
+    """Packed bits as float32 -1 and +1: (n, 8 x bytes)."""
+    return np.unpackbits(codes, axis=-1, bitorder="little") * np.float32(2) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryCoder:
+    mean: np.ndarray
+    projection: np.ndarray
+    """P: (dimensions, bits)."""
+    decoder: np.ndarray
+    """D: (bits, dimensions)."""
+    offset: np.ndarray
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, bits: int, rng: np.random.Generator) -> Self:
+        if len(vectors) > _MOST_VECTORS:
+            vectors = vectors[rng.choice(len(vectors), _MOST_VECTORS, replace=False)]
+        mean = vectors.mean(axis=0)
+        centred = vectors - mean
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :bits]
+        projected = centred @ axes
+        # With more bits than dimensions the "rotation" is a tight frame, found in the same way.
+        rotation = _nearest_orthogonal(rng.standard_normal((axes.shape[1], bits), np.float32))
+        for _ in range(_ROTATIONS):
+            rotation = _nearest_orthogonal(projected.T @ np.sign(projected @ rotation))
+
+        b = np.sign(projected @ rotation)
+        mean_b = b.mean(axis=0)
+        b -= mean_b
+        gram = b.T @ b + _RIDGE * len(b) * np.eye(bits)
+        decoder = np.linalg.solve(gram, b.T @ centred).astype(np.float32)
+        return cls(mean, axes @ rotation, decoder, mean - mean_b @ decoder)
+
+    @property
+    def code_bytes(self) -> int:
+        return len(self.decoder) // 8
+
+    def encode(self, vectors: np.ndarray) -> np.ndarray:
+        """uint8, (n, code_bytes)."""
+        # In float32 a batch and a single row round differently, which can flip a sign.
+        projected = (vectors.astype(np.float64) - self.mean) @ self.projection.astype(np.float64)
+        return np.packbits(projected > 0, axis=1, bitorder="little")
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        return signs(codes) @ self.decoder + self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class RealCoder:
+    """Keeps a vector as it is: its code is its float32 bytes."""
+
+    dimensions: int
+
+    @property
+    def code_bytes(self) -> int:
+        return 4 * self.dimensions
+
+    def encode(self, vectors: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(vectors, "<f4").view(np.uint8)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        return codes.view("<f4")
+
+
+Coder = BinaryCoder | RealCoder
+
+
+def fit_coder(vectors: np.ndarray, bits: int, seed: int = 0) -> Coder:
+    """`vectors` is a sample of the collection's: (n, dimensions), without all-zero rows."""
+    if check_bits(bits) == 0:
+        return RealCoder(vectors.shape[1])
+    return BinaryCoder.fit(vectors, bits, np.random.default_rng(seed))
+
+
+def _nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
+    u, _, vt = np.linalg.svd(matrix, full_matrices=False)
+    return u @ vt

@@ -1,0 +1,95 @@
+"""What every model is: settings, a trainer, and the encoder that the trainer returns.
+
+A search loads the model's module, so a module imports SciPy, numba, scikit-learn or torch only
+inside the functions that train or that encode documents.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gistdex.errors import TrainingError
+from gistdex.progress import Progress, silent
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder(ABC):
+    """A trained model. Its further fields are arrays, tuples of arrays or JSON scalars."""
+
+    vocabulary: Vocabulary
+
+    dot_product: ClassVar[bool] = True
+    """Whether `score` is ``vectors @ query``, which lets the SIMD scan compute it."""
+
+    @abstractmethod
+    def encode(self, corpus: Corpus) -> np.ndarray:
+        """float32, (passages, dimensions). A passage with no known term gets zeros.
+
+        A passage's vector does not depend on the others in the corpus.
+        """
+
+    @abstractmethod
+    def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        """What `score` takes, or None if no term is known. `text` is the query as typed."""
+
+    def score(self, query: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """How well each of `vectors` answers the query: (passages,)."""
+        return vectors @ query
+
+    @abstractmethod
+    def word_vectors(self) -> np.ndarray:
+        """(vocabulary, any width), such that related words have a high cosine."""
+
+    def unit_weights(self) -> np.ndarray:
+        """(topics or units, vocabulary): how strongly each word belongs to each."""
+        return self.word_vectors().T
+
+    def parameters(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "vocabulary"}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    summary: str
+    settings: type[Any]
+    """A frozen dataclass whose fields are made by `settings.setting`."""
+    encoder: type[Encoder]
+    trainer: Callable[[Corpus, Any, int, Progress], Encoder]
+    """Takes the corpus, the settings, a seed and where to report progress."""
+    bits: int = 0
+    """The size of code that suits it. 0 keeps real values."""
+    uses_labels: bool = False
+
+    def train(
+        self, corpus: Corpus, settings: Any = None, seed: int = 0, progress: Progress = silent
+    ) -> Encoder:
+        encoder = self.trainer(corpus, settings or self.settings(), seed, progress)
+        for value in encoder.parameters().values():
+            for array in value if isinstance(value, tuple) else (value,):
+                if isinstance(array, np.ndarray) and not np.isfinite(array).all():
+                    raise TrainingError(
+                        f"training {self.name} diverged: lower its rate, as in --set rate=0.001"
+                    )
+        return encoder
+
+
+class TooLittleTextError(TrainingError):
+    """The passages share too few words to learn anything from."""
+
+
+def require_words(vocabulary: Vocabulary) -> Vocabulary:
+    if len(vocabulary) < 2:
+        raise TooLittleTextError("the documents share too few words to learn from: add more")
+    return vocabulary
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1. Zeros stay zeros."""
+    norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return vectors / np.maximum(norms, 1e-20)

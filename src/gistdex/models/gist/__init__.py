@@ -1,0 +1,72 @@
+"""`gist`: Keller & Bengio's NNTR, extended from one word to a whole query.
+
+One table E of word vectors serves queries and documents alike:
+
+    v(x) = normalise(sum_w log(1 + n(x, w)) idf(w) E[w])
+
+A training query q_i is a short run of words cut out of a passage d_i. The loss asks each query to
+pick its own passage from the batch:
+
+    L = -1/B sum_i log softmax_j(v(q_i) . v(d_j) / temperature)[i]
+
+The run is usually removed from its passage, so the model cannot win by matching words. It has to
+learn which words keep company.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gistdex.models.contract import Encoder, Model, unit_rows
+from gistdex.models.settings import setting
+from gistdex.progress import Progress
+from gistdex.text.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Settings:
+    dimensions: int = setting(256, "width of a word's vector", least=2, most=2048)
+    words: int = setting(60_000, "most words in the vocabulary", least=2)
+    temperature: float = setting(0.2, "higher learns broader topics", least=0.01)
+    shortest: int = setting(4, "fewest words in a training query", least=1)
+    longest: int = setting(16, "most words in a training query", least=1)
+    removal: float = setting(0.9, "share of queries cut out of their passage", most=1)
+    dropout: float = setting(0.3, "share of a passage's words hidden in training", most=0.95)
+    batch: int = setting(512, "passages in a step", least=2, most=16_384)
+    steps: int = setting(0, "training steps; 0 chooses by the collection's size")
+    rate: float = setting(0.01, "Adam's first learning rate, which falls linearly to 0")
+
+
+@dataclass(frozen=True, eq=False)
+class WordTable(Encoder):
+    table: np.ndarray
+    """E: (vocabulary, dimensions)."""
+
+    def encode(self, corpus: Corpus) -> np.ndarray:
+        return unit_rows(self.vocabulary.weights(corpus) @ self.table)
+
+    def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        words, counts = self.vocabulary.bag(terms)
+        if not len(words):
+            return None
+        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.table[words])
+
+    def word_vectors(self) -> np.ndarray:
+        return self.table
+
+
+def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> WordTable:
+    from gistdex.models.gist.training import train
+
+    return WordTable(*train(corpus, settings, seed, progress))
+
+
+MODEL = Model(
+    name="gist",
+    summary="NNTR extended to whole queries, with one table of word vectors",
+    settings=Settings,
+    encoder=WordTable,
+    trainer=_train,
+    bits=128,
+)

@@ -1,0 +1,86 @@
+"""From text to the terms that are indexed, learned and searched."""
+
+import threading
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, NamedTuple
+
+import Stemmer
+
+from gistdex.text import languages
+from gistdex.text.folding import fold_accents, fold_case
+from gistdex.text.memo import Memo
+from gistdex.text.tokens import token_spans
+
+# These stemmers read the accents of endings, so they must see a word before it loses them.
+_STEM_BEFORE_FOLDING = {
+    "czech", "esperanto", "estonian", "finnish", "hungarian", "lithuanian", "polish", "romanian",
+    "turkish",
+}  # fmt: skip
+_REMEMBERED = 200_000
+
+
+class Token(NamedTuple):
+    term: str
+    word: str
+    """The spelling in lower case, which is what users are shown."""
+    start: int
+    end: int
+
+
+class Analyzer:
+    """Cuts text into tokens, drops stop words, and folds and stems the rest.
+
+    No token spans white space, so each distinct white-space-separated chunk is analysed once.
+    """
+
+    def __init__(self, language: str = "english", stop_words: Iterable[str] | None = None) -> None:
+        self.language = languages.language_named(language)
+        self.stop_words = (
+            languages.stop_words(self.language) if stop_words is None else frozenset(stop_words)
+        )
+        self._turkish = self.language == "turkish"
+        self._folded_stop_words = {fold_accents(self.word(word)) for word in self.stop_words}
+        # Text in an unspaced script borrows its Latin words mostly from English.
+        snowball = "english" if self.language in languages.UNSPACED.values() else self.language
+        self._stemmer = None if snowball == languages.NO_LANGUAGE else Stemmer.Stemmer(snowball, 0)
+        self._stemmer_lock = threading.Lock()
+        self.chunk_terms = Memo(self._terms_of_chunk, _REMEMBERED)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.language, self.stop_words)
+
+    def terms(self, text: str) -> list[str]:
+        return list(chain.from_iterable(map(self.chunk_terms.__getitem__, text.split())))
+
+    def tokens(self, text: str) -> list[Token]:
+        """The terms with their places. Slower than `terms`."""
+        return [
+            Token(term, word, start, end)
+            for start, end in token_spans(text)
+            if (term := self.term(word := self.word(text[start:end])))
+        ]
+
+    def words(self, text: str) -> list[str]:
+        """Every token in lower case, stop words included."""
+        if text.isascii() and text.isalnum():
+            return [self.word(text)]
+        return [self.word(text[start:end]) for start, end in token_spans(text)]
+
+    def word(self, token: str) -> str:
+        return fold_case(token, turkish=self._turkish)
+
+    def term(self, word: str) -> str:
+        """The term of a lower-case word. A stop word's is empty."""
+        bare = fold_accents(word)
+        if bare in self._folded_stop_words:
+            return ""
+        if self._stemmer is None or "_" in bare:
+            return bare
+        with self._stemmer_lock:
+            if self.language in _STEM_BEFORE_FOLDING:
+                return fold_accents(self._stemmer.stemWord(word)) or bare
+            return self._stemmer.stemWord(bare) or bare
+
+    def _terms_of_chunk(self, chunk: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(self.term, self.words(chunk))))

@@ -1,0 +1,100 @@
+"""Analysed passages, as models read them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from gistdex.text.analyzer import Analyzer
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Passage `i` is the terms ``terms[t] for t in tokens[offsets[i]:offsets[i + 1]]``."""
+
+    terms: Sequence[str]
+    tokens: np.ndarray
+    """int32 indices into `terms`, in reading order."""
+    offsets: np.ndarray
+    labels: Sequence[tuple[str, ...]] | None = None
+    """Each passage's labels; empty where it is unlabelled."""
+    texts: Callable[[], Sequence[str]] | None = None
+    """Fetches the passages' raw text, which few models need."""
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Iterable[str],
+        analyzer: Analyzer,
+        labels: Sequence[tuple[str, ...]] | None = None,
+    ) -> Self:
+        """Each text as one passage."""
+        held = list(texts)
+        corpus = cls.from_terms(map(analyzer.terms, held))
+        return replace(corpus, labels=labels, texts=lambda: held)
+
+    @classmethod
+    def from_terms(cls, passages: Iterable[Sequence[str]]) -> Self:
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        parts = [np.fromiter(map(numbers.__getitem__, terms), np.int32) for terms in passages]
+        tokens = np.concatenate([np.empty(0, np.int32), *parts])
+        return cls(list(numbers), tokens, offsets_of([len(part) for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def counts(self) -> "csr_array":
+        """n(d, w): float32, (passages, terms), with sorted indices."""
+        from scipy.sparse import csr_array
+
+        ones = np.ones(len(self.tokens), np.float32)
+        counts = csr_array(
+            (ones, self.tokens.copy(), self.offsets.astype(np.int32)),
+            shape=(len(self), len(self.terms)),
+        )
+        counts.sum_duplicates()
+        return counts
+
+    def over(self, terms: Sequence[str], columns: np.ndarray) -> Self:
+        """The same passages in other terms: term `t` becomes `columns[t]`, or goes if that is -1."""
+        tokens = columns[self.tokens]
+        kept = np.flatnonzero(tokens >= 0)
+        offsets = np.searchsorted(kept, self.offsets)
+        return replace(self, terms=terms, tokens=tokens[kept], offsets=offsets)
+
+    def select(self, passages: np.ndarray) -> Self:
+        """Only the passages at these positions, in this order."""
+        lengths = self.lengths[passages]
+        labels, texts = self.labels, self.texts
+        return replace(
+            self,
+            tokens=self.tokens[ranges(self.offsets[passages], lengths)],
+            offsets=offsets_of(lengths),
+            labels=labels and [labels[i] for i in passages],
+            texts=texts and (lambda: np.array(texts(), dtype=object)[passages].tolist()),
+        )
+
+
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each of several runs starts when they are laid end to end, and where the last ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """``arange(start, start + length)`` for each pair, joined."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])

@@ -1,0 +1,27 @@
+"""Spellings that a reader takes for the same word are made the same string."""
+
+import unicodedata
+
+import regex
+
+_INVISIBLE = regex.compile(r"\p{Cf}")
+# In other scripts a combining mark is a vowel or a tone, and part of the word.
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}+|\u0301|\u0640")
+_UNDECOMPOSED = str.maketrans(
+    {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
+)
+_TURKISH_CAPITALS = str.maketrans({"I": "ı", "İ": "i"})
+
+
+def fold_case(word: str, *, turkish: bool = False) -> str:
+    if word.isascii() and not turkish:
+        return word.lower()
+    word = unicodedata.normalize("NFKC", _INVISIBLE.sub("", word))
+    return (word.translate(_TURKISH_CAPITALS) if turkish else word).casefold()
+
+
+def fold_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSED)

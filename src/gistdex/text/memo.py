@@ -1,0 +1,28 @@
+"""A dictionary that fills itself."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+_LONGEST_KEY = 64
+
+
+class Memo(dict[str, Value]):
+    """Remembers `compute(key)` for short keys, and starts afresh at `capacity`.
+
+    A hit runs no Python code, so ``map(memo.__getitem__, text.split())`` analyses text at the
+    speed of a dictionary.
+    """
+
+    def __init__(self, compute: Callable[[str], Value], capacity: int) -> None:
+        self._compute = compute
+        self._capacity = capacity
+
+    def __missing__(self, key: str) -> Value:
+        value = self._compute(key)
+        if len(key) <= _LONGEST_KEY:
+            if len(self) >= self._capacity:
+                self.clear()
+            self[key] = value
+        return value
