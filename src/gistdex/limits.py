@@ -1,0 +1,16 @@
+"""The stated limits. Each is far above real use, and is there to refuse quickly what is not."""
+
+LONGEST_DOCUMENT = 50_000_000
+"""Characters in a document, and so in a line or a cell of a file."""
+
+LONGEST_QUERY = 100_000
+"""Characters."""
+
+DEEPEST_NESTING = 100
+"""Lists and objects inside one another, in a field."""
+
+GREATEST_EXPANSION = 250
+"""How many times its own size a compressed file may expand to, once past `FREE_EXPANSION`."""
+
+FREE_EXPANSION = 64_000_000
+"""Bytes that any compressed file may expand to."""

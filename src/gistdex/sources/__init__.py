@@ -1,0 +1,1 @@
+"""From people's files and records to documents."""

@@ -1,0 +1,143 @@
+"""Deciding each field's type from a sample, and converting its values to that type."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from gistdex.sources import notations
+from gistdex.sources.notations import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Notation
+from gistdex.sources.values import plain
+from gistdex.tabular.table import Table, column_key
+
+Notify = Callable[[str, str], None]
+"""Called with a topic and a message. Only the first message on a topic is shown."""
+
+_NO_VALUE = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"}
+_STATED_POINT = partial(notations.stated_number, ".")
+_STATED_COMMA = partial(notations.stated_number, ",")
+_CHOICES: dict[str, tuple[Notation, ...]] = {
+    "number": (_STATED_POINT, _STATED_COMMA),
+    "number:point": (_STATED_POINT,),
+    "number:comma": (_STATED_COMMA,),
+    "date": (DAY_FIRST, MONTH_FIRST),
+    "date:dmy": (DAY_FIRST,),
+    "date:mdy": (MONTH_FIRST,),
+    "list": (notations.separated_list,),
+    "text": (notations.text,),
+}
+_EITHER = {"number": ("number:point", "number:comma"), "date": ("date:dmy", "date:mdy")}
+
+
+class FieldTypes:
+    """The types of one run's fields: as stated, else as the index knows them, else inferred."""
+
+    def __init__(self, stated: Mapping[str, str], known: Mapping[str, str], notify: Notify) -> None:
+        self.types = dict(known)
+        self._stated = {column_key(name): kind for name, kind in stated.items()}
+        self._spellings = {column_key(name): name for name in known}
+        self._notify = notify
+
+    def spelling(self, name: str) -> str:
+        """The name under which a field was first seen, so that Year and year are one field."""
+        return self._spellings.setdefault(column_key(name), name)
+
+    def keep(self, name: str, value: Any) -> Any:
+        """A value of a finished document, which changes only if its type was stated."""
+        if value is None:
+            return None
+        if stated := self._stated.get(column_key(name)):
+            self.types[name] = stated.partition(":")[0]
+            readings = {repr(read := notation(value)) for notation in _CHOICES[stated]}
+            return read if len(readings) == 1 and read is not None else value
+        if name not in self.types and not isinstance(value, dict):
+            self.types[name] = _native_type(value)
+        return value
+
+    def converter(self, name: str, sample: Sequence[Any], table: Table) -> Callable[[Any], Any]:
+        """What converts this column of this table. `sample` holds some of its plain values."""
+        telling = [value for value in sample if not _means_nothing(value)]
+        kind = self._stated.get(column_key(name)) or self.types.get(name)
+        if kind is None and all(isinstance(value, dict) for value in sample):
+            return plain
+        settled = kind is not None
+        kind = kind or _inferred_type(telling, table.typed)
+        notation = self._notation(name, kind, telling, table)
+        if notation is None:
+            self.types.setdefault(name, kind.partition(":")[0] if settled else "text")
+            return notations.text
+        self.types[name] = kind = kind.partition(":")[0]
+        return partial(self._convert, name, kind, notation) if kind in _EITHER else notation
+
+    def _notation(self, name: str, kind: str, sample: list[Any], table: Table) -> Notation | None:
+        """The notation that fits most of the sample. None if two do, and they disagree."""
+        choices = _CHOICES[kind]
+        if len(choices) == 1:
+            return choices[0]
+        first, second = ([notation(value) for value in sample] for notation in choices)
+        if first.count(None) != second.count(None):
+            return choices[second.count(None) < first.count(None)]
+        doubtful = [
+            value for value, one, other in zip(sample, first, second, strict=True) if one != other
+        ]
+        if kind == "number" and not table.decimal_comma and "," not in "".join(doubtful):
+            return choices[0]
+        if not doubtful:
+            return partial(_agreed, *choices)
+        either = " or ".join(f"--type {_quoted(f'{name}={choice}')}" for choice in _EITHER[kind])
+        self._notify(
+            f"notation of {name}",
+            f"{table.name}: {name} is kept as text, since {doubtful[0]} can be read as a {kind} "
+            f"in two ways; pass {either}",
+        )
+        return None
+
+    def _convert(self, name: str, kind: str, notation: Notation, value: Any) -> Any:
+        converted = notation(value)
+        if converted is not None or _means_nothing(value):
+            return converted
+        either = " or ".join(_EITHER[kind])
+        self._notify(
+            f"misfit in {name}",
+            f"{name} holds {kind}s, but {str(value)[:40]!r} is not plainly one and is kept as it "
+            f"is; --type {_quoted(f'{name}=TYPE')} sets the type to text, {either}",
+        )
+        return value
+
+
+def _inferred_type(sample: list[Any], typed: bool) -> str:
+    def all_fit(*choices: Notation) -> bool:
+        return any(all(notation(value) is not None for value in sample) for notation in choices)
+
+    if not sample:
+        return "text"
+    if any(isinstance(value, list) for value in sample):
+        return "list"
+    # Where a format has numbers and lists of its own, a string is one by its writer's choice.
+    if not (typed and any(isinstance(value, str) for value in sample)):
+        if all_fit(POINT, COMMA):
+            return "number"
+        if all_fit(notations.bracketed_list):
+            return "list"
+    return "date" if all_fit(DAY_FIRST, MONTH_FIRST) else "text"
+
+
+def _native_type(value: Any) -> str:
+    if isinstance(value, list):
+        return "list"
+    if type(value) in (int, float):
+        return "number"
+    return "date" if notations.standard_date(value) else "text"
+
+
+def _agreed(first: Notation, second: Notation, value: Any) -> Any:
+    """The value's reading, where the sample did not tell two notations apart and this does."""
+    readings = {first(value), second(value)} - {None}
+    return readings.pop() if len(readings) == 1 else None
+
+
+def _means_nothing(value: Any) -> bool:
+    return isinstance(value, str) and value.casefold() in _NO_VALUE
+
+
+def _quoted(option: str) -> str:
+    return f'"{option}"' if " " in option else option

@@ -1,0 +1,50 @@
+"""The options that say how rows become documents."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gistdex.errors import UsageError
+
+TYPES = ("number", "date", "text", "list")
+NOTATIONS = ("number:point", "number:comma", "date:dmy", "date:mdy")
+"""Types that also say how the values are written, for columns that could be read two ways."""
+
+_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which fields hold a row's id, title, text and labels. `None` leaves it to the usual names."""
+
+    id: str | None = None
+    title: str | None = None
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    label_separator: str | None = None
+    types: dict[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    remembered: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The options that come from an earlier run. A source may lack the fields that they name."""
+
+    def __post_init__(self) -> None:
+        text = (self.text,) if isinstance(self.text, str) else tuple(self.text or ())
+        object.__setattr__(self, "text", text)
+        for name, kind in self.types.items():
+            if kind not in TYPES + NOTATIONS:
+                raise UsageError(
+                    f"unknown type {kind!r} for {name}: choose from {', '.join(TYPES + NOTATIONS)}"
+                )
+
+    def to_dict(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        return options | {"text": list(self.text), "types": dict(self.types)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Reading":
+        return cls(**stored, remembered=frozenset(_OPTIONS))
+
+    def over(self, stored: "Reading") -> "Reading":
+        """These options, with the stored ones wherever none is given."""
+        remembered = {name: getattr(stored, name) for name in _OPTIONS if not getattr(self, name)}
+        given = self.to_dict() | {"types": stored.types | self.types}
+        return Reading(**given | remembered, remembered=self.remembered.union(remembered))

@@ -1,0 +1,181 @@
+"""From the rows of one table to documents."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import orjson
+
+from gistdex.document import Document
+from gistdex.errors import InputError
+from gistdex.limits import LONGEST_DOCUMENT
+from gistdex.sources.fieldtypes import FieldTypes, Notify
+from gistdex.sources.labels import labels_in
+from gistdex.sources.mapping import USUAL_NAMES, Roles, possible_ids, require_named, roles_of
+from gistdex.sources.reading import Reading
+from gistdex.sources.values import TooDeep, plain
+from gistdex.tabular.columns import cell_text
+from gistdex.tabular.jsonrows import too_deep
+from gistdex.tabular.opening import too_long
+from gistdex.tabular.table import Table
+
+SAMPLE = 1_000
+"""Types are inferred from this many rows of each table."""
+
+_EXPORTED = {"id", "title", "text", "labels", "fields"}
+_MOST_SHAPES = 1_000
+
+
+class RowReader:
+    """Reads one table. Rows with the same keys share the work of telling what each key holds."""
+
+    def __init__(self, table: Table, reading: Reading, types: FieldTypes, notify: Notify) -> None:
+        self._table = table
+        self._reading = reading
+        self._types = types
+        self._notify = notify
+        self._sample: list[dict[Any, Any]] = []
+        self._shapes: dict[tuple[Any, ...], Roles] = {}
+        self._columns: dict[Any, tuple[str, Callable[[Any], Any]]] = {}
+        self._told_of_hashing = False
+
+    def documents(self, look_ahead: bool) -> Iterator[tuple[Document, str]]:
+        """Each row's document and place."""
+        table = self._table
+        head = list(islice(table.rows, SAMPLE if look_ahead else 1))
+        self._sample = [row for _, row in head if isinstance(row, dict) and not _is_exported(row)]
+        if self._sample:
+            self._announce(look_ahead)
+        prefix = f"{table.name}, {table.unit} "
+        for number, row in chain(head, table.rows):
+            place = f"{prefix}{number}"
+            try:
+                document = self._document(row, place)
+            except TooDeep:
+                raise too_deep(place) from None
+            if len(document.text) + len(document.title) > LONGEST_DOCUMENT:
+                raise too_long(place)
+            yield document, place
+
+    def _announce(self, whole_sample: bool) -> None:
+        name = self._table.name
+        keys = list(dict.fromkeys(chain.from_iterable(self._sample)))
+        # One row, which is all that a pipe shows, may well lack a title or a label.
+        require_named(keys, self._reading, USUAL_NAMES if whole_sample else ("id", "text"), name)
+        mapping = roles_of(keys, self._reading, name).describe()
+        self._notify(f"mapping {mapping}", f"{name}: {mapping}")
+
+    def _document(self, row: Any, place: str) -> Document:
+        if type(row) is not dict:
+            if isinstance(row, Document):
+                return storable(row, self._types, place)
+            if not isinstance(row, Mapping):
+                raise InputError(
+                    f"{place} is {type(row).__name__}, not a record: "
+                    'give one such as {"id": "1", "text": "..."}'
+                )
+            row = dict(row)
+        if "fields" in row and _is_exported(row):
+            return storable(Document(**row), self._types, place)
+        roles = self._shapes.get(tuple(row)) or self._roles(row, place)
+        if len(roles.text) == 1:
+            text = _prose(row[roles.text[0]])
+        else:
+            text = "\n\n".join(filter(None, (_prose(row[key]) for key in roles.text)))
+        title = "" if roles.title is None else _prose(row[roles.title])
+        labels: tuple[str, ...] = ()
+        if roles.label is not None:
+            labels = labels_in(row[roles.label], self._reading.label_separator)
+        fields = self._fields(row, roles) if roles.others else {}
+        id = "" if roles.id is None else _id(row[roles.id], place)
+        if not self._table.typed:
+            id = id.strip()
+        return Document(id or self._hash(title, text, fields, roles), text, title, labels, fields)
+
+    def _roles(self, row: dict[Any, Any], place: str) -> Roles:
+        if len(self._shapes) >= _MOST_SHAPES:
+            self._shapes.clear()
+        roles = self._shapes[tuple(row)] = roles_of(tuple(row), self._reading, place)
+        return roles
+
+    def _fields(self, row: dict[Any, Any], roles: Roles) -> dict[str, Any]:
+        fields = {}
+        for key in roles.others:
+            if (value := self._value(row[key])) is not None:
+                name, convert = self._columns.get(key) or self._column(key, value, row)
+                if (value := convert(value)) is not None:
+                    fields[name] = value
+        return fields
+
+    def _value(self, cell: Any) -> Any:
+        if not self._table.typed and isinstance(cell, str):
+            return plain(cell.strip()) or None
+        return plain(cell)
+
+    def _column(self, key: Any, first: Any, row: dict[Any, Any]) -> tuple[str, Any]:
+        name = plain(str(key))
+        if (spelling := self._types.spelling(name)) not in row:
+            name = spelling
+        values = (self._value(sampled.get(key)) for sampled in self._sample)
+        sample = [first, *(value for value in values if value is not None)]
+        self._columns[key] = name, self._types.converter(name, sample, self._table)
+        return self._columns[key]
+
+    def _hash(self, title: str, text: str, fields: dict[str, Any], roles: Roles) -> str:
+        if not self._told_of_hashing:
+            self._tell_of_hashing(roles)
+        content = orjson.dumps([title, text, fields], option=orjson.OPT_SORT_KEYS)
+        return hashlib.blake2b(content, digest_size=8).hexdigest()
+
+    def _tell_of_hashing(self, roles: Roles) -> None:
+        self._told_of_hashing = True
+        options = " or ".join(f"--id {name!r}" for name in possible_ids(roles.others, self._sample))
+        self._notify(
+            "hashed ids",
+            f"{self._table.name}: rows with no id are known by a hash of their content, so an "
+            "edited row will arrive as a new document" + (options and f"; {options} could serve"),
+        )
+
+
+def storable(document: Document, types: FieldTypes, place: str) -> Document:
+    """A finished document, from `export`, a file or Python, with plain values throughout."""
+    try:
+        id = _id(document.id, place)
+        if not id or not isinstance(document.fields, Mapping):
+            raise InputError(f"{place}: give the document an id, and its fields as a dictionary")
+        fields = {plain(str(name)): plain(value) for name, value in document.fields.items()}
+        fields = {name: types.keep(name, value) for name, value in fields.items()}
+        text, title = _prose(document.text), _prose(document.title)
+        labels = labels_in(document.labels, None)
+    except TooDeep:
+        raise too_deep(place) from None
+    if len(text) + len(title) > LONGEST_DOCUMENT:
+        raise too_long(place)
+    return Document(id, text, title, labels, fields)
+
+
+def _id(value: Any, place: str) -> str:
+    if type(value) is str:
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+    value = plain(value)
+    if isinstance(value, dict) and list(value) == ["$oid"]:  # as MongoDB exports it
+        value = value["$oid"]
+    if isinstance(value, list | dict):
+        raise InputError(f"{place}: the id is not a single value; name another with --id FIELD")
+    return cell_text(value)
+
+
+def _is_exported(row: dict[Any, Any]) -> bool:
+    return row.keys() == _EXPORTED and isinstance(row["fields"], dict)
+
+
+def _prose(value: Any) -> str:
+    """A title or a text. One given in parts, such as a list of paragraphs, is joined."""
+    if type(value) is str and value.isascii():
+        return value
+    value = plain(value)
+    if isinstance(value, list | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        return "\n\n".join(filter(None, map(_prose, parts)))
+    return value if isinstance(value, str) else cell_text(value)

@@ -1,0 +1,100 @@
+"""Rows with named columns, and how to find the header among the rows of a sheet."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gistdex.errors import InputError
+
+HEADER_WITHIN = 30
+"""The header is sought among this many rows that are not blank."""
+
+Cells = tuple[int, Sequence[Any]]
+"""A row's number in its file, and its cells."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    unit: str
+    """What the rows' numbers count: ``line``, ``row`` or ``record``."""
+    rows: Iterator[tuple[int, Any]]
+    typed: bool = True
+    """False where a string may stand for a number or a list, as in CSV."""
+    decimal_comma: bool = False
+    """Whether the file looks saved in a country where 1.234 is over a thousand."""
+
+    def place(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the caller expects of a table's header."""
+
+    names: Collection[str]
+    """Column names, case-folded, that mark a row as the header."""
+    optional: bool = False
+    """Whether the first row is data when it has none of those names."""
+
+    def matches(self, cells: Sequence[Any]) -> int:
+        return len({column_key(cell) for cell in cells}.intersection(self.names))
+
+    def find(self, head: Sequence[Cells]) -> int | None:
+        """The position of the header among the first rows, which may begin with titles."""
+        ranks = [(self.matches(cells), _filled(cells)) for _, cells in head]
+        best = max(ranks)
+        if self.optional:
+            first_wide = next((rank for rank in ranks if rank[1] > 1), ranks[0])
+            best = best if best[0] > 1 else first_wide
+        if best[0]:
+            return ranks.index(best)
+        if self.optional:
+            return None
+        usual = Counter(filled for _, filled in ranks).most_common(1)[0][0]
+        return next(position for position, (_, filled) in enumerate(ranks) if filled >= usual)
+
+
+def column_key(name: Any) -> str:
+    """Column names match in any letter case, and with spaces around them."""
+    return str(name).strip().casefold()
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def named_rows(
+    place: str, head: Sequence[Cells], rest: Iterable[Cells], header: Header
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The rows under the header, as dictionaries. `place` lacks only a row's number."""
+    if not head:
+        return
+    position = header.find(head)
+    body = head if position is None else head[position + 1 :]
+    titles = [] if position is None else list(head[position][1])
+    names = _column_names(titles or [None] * len(head[0][1]))
+    for rows in (body, rest):
+        for number, cells in rows:
+            if cells == titles:  # files joined end to end repeat their header
+                continue
+            if _filled(cells[len(names) :]):
+                raise InputError(
+                    f"{place} {number} has {len(cells)} cells where {len(names)} are expected: "
+                    "put quotes around cells that hold the separator, or name every column"
+                )
+            padded = [*cells, *[None] * (len(names) - len(cells))]
+            yield number, dict(zip(names, padded, strict=False))
+
+
+def _filled(cells: Sequence[Any]) -> int:
+    return sum(not is_blank(cell) for cell in cells)
+
+
+def _column_names(titles: Sequence[Any]) -> list[str]:
+    names: dict[str, None] = {}
+    for position, title in enumerate(titles, 1):
+        name = f"column {position}" if is_blank(title) else " ".join(str(title).split())
+        names[f"{name} {position}" if name in names else name] = None
+    return list(names)
