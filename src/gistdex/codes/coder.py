@@ -53,13 +53,17 @@ class BinaryCoder:
         rotation = _nearest_orthogonal(rng.standard_normal((axes.shape[1], bits), np.float32))
         for _ in range(_ROTATIONS):
             rotation = _nearest_orthogonal(projected.T @ np.sign(projected @ rotation))
+        return cls.with_decoder(vectors, mean, axes @ rotation)
 
-        b = np.sign(projected @ rotation)
+    @classmethod
+    def with_decoder(cls, vectors: np.ndarray, mean: np.ndarray, projection: np.ndarray) -> Self:
+        """The coder with these bits that best restores `vectors`."""
+        b = np.sign((vectors - mean) @ projection)
         mean_b = b.mean(axis=0)
         b -= mean_b
-        gram = b.T @ b + _RIDGE * len(b) * np.eye(bits)
-        decoder = np.linalg.solve(gram, b.T @ centred).astype(np.float32)
-        return cls(mean, axes @ rotation, decoder, mean - mean_b @ decoder)
+        gram = b.T @ b + _RIDGE * len(b) * np.eye(b.shape[1])
+        decoder = np.linalg.solve(gram, b.T @ vectors).astype(np.float32)
+        return cls(mean, projection, decoder, vectors.mean(axis=0) - mean_b @ decoder)
 
     @property
     def code_bytes(self) -> int:
@@ -95,10 +99,16 @@ class RealCoder:
 Coder = BinaryCoder | RealCoder
 
 
-def fit_coder(vectors: np.ndarray, bits: int, seed: int = 0) -> Coder:
-    """`vectors` is a sample of the collection's: (n, dimensions), without all-zero rows."""
+def fit_coder(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Coder:
+    """`vectors` is a sample of the collection's: (n, dimensions), without all-zero rows.
+
+    Without `rotate`, vectors that have a dimension for each bit keep their own signs.
+    """
     if check_bits(bits) == 0:
         return RealCoder(vectors.shape[1])
+    if not rotate and vectors.shape[1] == bits:
+        origin, axes = np.zeros(bits, np.float32), np.eye(bits, dtype=np.float32)
+        return BinaryCoder.with_decoder(vectors, origin, axes)
     return BinaryCoder.fit(vectors, bits, np.random.default_rng(seed))
 
 

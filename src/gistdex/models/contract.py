@@ -6,7 +6,7 @@ inside the functions that train or that encode documents.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,6 +25,9 @@ class Encoder(ABC):
 
     dot_product: ClassVar[bool] = True
     """Whether `score` is ``vectors @ query``, which lets the SIMD scan compute it."""
+
+    signs_are_bits: ClassVar[bool] = False
+    """Whether the signs of a vector are its code. The model's setting `units` is their number."""
 
     @abstractmethod
     def encode(self, corpus: Corpus) -> np.ndarray:
@@ -67,9 +70,18 @@ class Model:
     uses_labels: bool = False
 
     def train(
-        self, corpus: Corpus, settings: Any = None, seed: int = 0, progress: Progress = silent
+        self,
+        corpus: Corpus,
+        settings: Any = None,
+        seed: int = 0,
+        progress: Progress = silent,
+        bits: int = 0,
     ) -> Encoder:
-        encoder = self.trainer(corpus, settings or self.settings(), seed, progress)
+        """`bits` is the size of code wanted, which a model that learns its own bits must know."""
+        settings = settings or self.settings()
+        if bits and self.encoder.signs_are_bits:
+            settings = replace(settings, units=bits)
+        encoder = self.trainer(corpus, settings, seed, progress)
         for value in encoder.parameters().values():
             for array in value if isinstance(value, tuple) else (value,):
                 if isinstance(array, np.ndarray) and not np.isfinite(array).all():

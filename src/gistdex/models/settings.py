@@ -28,8 +28,17 @@ def setting(
 
 
 def parse_settings(model: str, settings: type[Value], given: Mapping[str, Any]) -> Value:
-    """Settings from Python values or from the strings of ``--set KEY=VALUE``."""
+    """Settings from Python values or from the strings of ``--set KEY=VALUE``.
+
+    Where the class has `presets`, the key ``preset`` names values that the other keys override.
+    """
     known = {f.name: f for f in fields(settings)}  # type: ignore[arg-type]
+    presets = getattr(settings, "presets", {})
+    if presets and "preset" in given:
+        given = dict(given)
+        preset = str(given.pop("preset"))
+        _check_range(f"{model}'s preset", preset, {"choices": tuple(presets)})
+        given = presets[preset] | given
     values = {}
     for key, value in given.items():
         declared = known.get(key.replace("-", "_"))

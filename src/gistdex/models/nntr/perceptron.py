@@ -1,0 +1,46 @@
+"""A multi-layer perceptron with a linear output.
+
+The caller multiplies by the first layer's weights, because each of NNTR's three MLPs has its own
+short cut for that: a row look-up, a sparse product, and a sum of the word's and the passage's parts.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from gistdex.models.descent import Gradient
+
+Layers = tuple[np.ndarray, ...]
+"""Each layer's weights, (inputs, outputs), followed by its biases."""
+
+
+def random_layers(sizes: Sequence[int], rng: np.random.Generator) -> Layers:
+    layers: list[np.ndarray] = []
+    for inputs, outputs in pairwise(sizes):
+        layers.append(rng.standard_normal((inputs, outputs), np.float32) / inputs**0.5)
+        layers.append(np.zeros(outputs, np.float32))
+    return tuple(layers)
+
+
+def forward(layers: Layers, sums: np.ndarray, activation: str) -> list[np.ndarray]:
+    """Each layer's outputs, given ``sums = inputs @ layers[0]``, which it overwrites."""
+    sums += layers[1]
+    outputs = [sums]
+    for weights, biases in zip(layers[2::2], layers[3::2], strict=True):
+        h = outputs[-1]
+        h = np.maximum(h, 0, out=h) if activation == "relu" else np.tanh(h, out=h)
+        outputs.append(h @ weights + biases)
+    return outputs
+
+
+def backward(
+    layers: Layers, outputs: list[np.ndarray], error: np.ndarray, activation: str
+) -> tuple[np.ndarray, list[Gradient]]:
+    """From dC/d(last output) to dC/d(sums), and the gradients of ``layers[1:]``."""
+    gradients: list[Gradient] = []
+    for weights, h in zip(layers[2::2][::-1], outputs[:-1][::-1], strict=True):
+        gradients[:0] = Gradient(h.T @ error), Gradient(error.sum(axis=0))
+        error = np.dot(error, weights.T)
+        error *= h > 0 if activation == "relu" else 1 - h * h
+    return error, [Gradient(error.sum(axis=0)), *gradients]

@@ -1,0 +1,63 @@
+"""Where training starts: at random, or from an SVD."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gistdex.models.contract import unit_rows
+from gistdex.models.nntr import Network, Settings
+from gistdex.models.nntr.perceptron import random_layers
+from gistdex.models.svd import svd_table
+from gistdex.text.vocabulary import Vocabulary
+
+_WORD_SPREAD, _DOCUMENT_SPREAD, _SCORE_SPREAD = 0.5, 2.0, 2.0
+
+
+def random_network(vocabulary: Vocabulary, settings: Settings, rng: np.random.Generator) -> Network:
+    word_outputs = settings.word_outputs or settings.outputs
+    network = Network(
+        vocabulary,
+        word=random_layers([len(vocabulary), *settings.word_hidden, word_outputs], rng),
+        document=random_layers([len(vocabulary), *settings.document_hidden, settings.outputs], rng),
+        joint=random_layers([word_outputs + settings.outputs, *settings.hidden, 1], rng),
+        activation=settings.activation,
+        damping=settings.damping,
+        unit_outputs=settings.unit_outputs,
+        query_idf=settings.query_idf,
+    )
+    network.word[0][:] *= _WORD_SPREAD * len(vocabulary) ** 0.5  # Only one of its inputs is on.
+    return network
+
+
+def start_from_svd(network: Network, inputs: csr_array, rng: np.random.Generator) -> None:
+    """A passage starts at its centred SVD projection, and a word in the direction of its passages."""
+    words, table, bias = network.word[0], *network.document[:2]
+    basis = svd_table(inputs, max(words.shape[1], table.shape[1]), rng)
+    projections = inputs @ basis
+    mean = projections.mean(axis=0)
+    projections -= mean
+    scale = _DOCUMENT_SPREAD / max(projections.std(), 0.01 * np.abs(mean).max())
+    table[:], bias[:] = scale * basis[:, : len(bias)], -scale * mean[: len(bias)]
+    length = _WORD_SPREAD * words.shape[1] ** 0.5
+    words[:] = length * unit_rows(inputs.T @ projections[:, : words.shape[1]])
+
+    one_space = len(network.word) == len(network.document) == 2 and words.shape == table.shape
+    if one_space and len(network.joint) == 4 and network.activation == "relu":
+        _start_as_distance(network, rng)
+
+
+def _start_as_distance(network: Network, rng: np.random.Generator) -> None:
+    """Make the joint MLP compute a constant less sum_r |r . (u - v)|, over random directions r.
+
+    Each direction takes two hidden units, since |z| = relu(z) + relu(-z). A small collection has
+    too few pairs to teach the MLP that words belong in the passages near them.
+    """
+    first, _, last, bias = network.joint
+    width, units = len(first) // 2, len(last)
+    rotations = np.linalg.qr(rng.standard_normal((units // width + 1, width, width)))[0]
+    directions = np.concatenate(rotations)[: (units + 1) // 2].T
+    directions = np.hstack([directions, -directions])[:, :units]
+    v_spread = width**-0.5 if network.unit_outputs else _DOCUMENT_SPREAD
+    first[:] = np.vstack([directions, -directions * _WORD_SPREAD / v_spread])
+    last[:] = -_SCORE_SPREAD / units**0.5
+    # For an unrelated pair a unit's mean output is spread / sqrt(pi). Such pairs should score -1.
+    bias[:] = -1 - last.sum() * _WORD_SPREAD / np.pi**0.5
