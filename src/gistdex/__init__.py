@@ -2,5 +2,7 @@
 
 from gistdex.document import Document
 from gistdex.errors import GistdexError
+from gistdex.index import Index
+from gistdex.retrieval.hits import Hit
 
-__all__ = ["Document", "GistdexError"]
+__all__ = ["Document", "GistdexError", "Hit", "Index"]

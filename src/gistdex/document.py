@@ -16,6 +16,8 @@ class Document:
     title: str = ""
     labels: tuple[str, ...] = ()
     fields: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, tuple[int, int]] = field(default_factory=dict, compare=False, repr=False)
+    """Where each field lies in `text`, if that was joined from several."""
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `export` writes and `index` restores."""

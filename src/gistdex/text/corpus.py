@@ -68,7 +68,7 @@ class Corpus:
         return counts
 
     def over(self, terms: Sequence[str], columns: np.ndarray) -> Self:
-        """The same passages in other terms: term `t` becomes `columns[t]`, or goes if that is -1."""
+        """The same passages in other terms: term `t` becomes `columns[t]`, or goes at -1."""
         tokens = columns[self.tokens]
         kept = np.flatnonzero(tokens >= 0)
         offsets = np.searchsorted(kept, self.offsets)

@@ -20,6 +20,8 @@ _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 2_000
 _MOST_THREADS = 8
 
 
+# The matrices are too small for BLAS's own threads, which would only spin against ours.
+@threadpool_limits.wrap(limits=1)
 def train(
     corpus: Corpus, settings: Settings, seed: int, progress: Progress
 ) -> tuple[Vocabulary, np.ndarray]:
@@ -35,7 +37,7 @@ def train(
     )
 
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
+    with ThreadPoolExecutor(threads) as pool:
         trainer = Trainer(table, corpus.tokens, vocabulary.idf, settings.temperature, pool, threads)
         for step in range(steps):
             trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))

@@ -1,0 +1,3 @@
+from gistdex.cli import main
+
+main()

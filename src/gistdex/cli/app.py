@@ -1,0 +1,80 @@
+"""The table of commands, and how failures become one line and an exit status."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from gistdex.cli import documents, evaluation, search, upkeep
+from gistdex.cli.output import notice
+from gistdex.errors import GistdexError, UsageError
+from gistdex.progress import notices
+
+COMMANDS = {
+    "Documents": [
+        documents.index, documents.learn, documents.get, documents.delete, documents.export,
+    ],
+    "Search": [search.search, search.similar, search.words],
+    "Measuring": [evaluation.run, evaluation.eval],
+    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact],
+}  # fmt: skip
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gistdex {version('gistdex')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Search that learns what your documents mean, from your documents."""
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """With `only`, just that command, since each takes a few milliseconds to build."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
+    for panel, command in [pair for pair in every if pair[1].__name__ == only] or every:
+        app.command(rich_help_panel=panel)(command)
+    return app
+
+
+class _NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    notices.handlers, notices.propagate = [_NoticeHandler()], False
+    notices.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: notice(str(message))
+    try:
+        try:
+            build_app(only=sys.argv[1] if sys.argv[1:] else None)(prog_name="gistdex")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (GistdexError, OSError) as error:
+        notice(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,100 @@
+"""The commands that run and measure many queries."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gistdex.cli.options import Encoding, IndexPath, Json, K, with_options
+from gistdex.cli.output import print_json, print_table, progress_bars
+from gistdex.cli.ranking import ranking_options
+from gistdex.errors import UsageError
+from gistdex.index import Index
+from gistdex.retrieval.options import RankingOptions
+
+if TYPE_CHECKING:
+    from gistdex.evaluation.report import Measurement
+
+ExcludeSelf = Annotated[
+    bool, Option("--exclude-self", help="Drop the hit whose id is the query's.")
+]
+
+_SIGNIFICANT = 0.05
+
+
+@with_options(ranking=ranking_options)
+def run(
+    path: IndexPath,
+    queries: Annotated[str, Argument(metavar="QUERIES", help="BEIR, TREC, CSV or TSV queries.")],
+    ranking: RankingOptions,
+    k: K = 1000,
+    exclude_self: ExcludeSelf = False,
+    encoding: Encoding = None,
+) -> None:
+    """Search for every query in a file, and print a TREC run."""
+    from gistdex.evaluation.files import read_queries, run_lines
+
+    with Index.open(path) as opened, progress_bars() as progress:
+        asked = read_queries(queries, encoding)
+        found = opened.run(asked, k, exclude_self=exclude_self, progress=progress, **ranking)
+    # All lines are made first, so that a refused id leaves no half-written run.
+    blocks = ["\n".join(run_lines(query_id, hits.items())) for query_id, hits in found.items()]
+    for block in filter(None, blocks):
+        print(block)
+
+
+@with_options(ranking=ranking_options)
+def eval(
+    files: Annotated[
+        list[str], Argument(metavar="INDEX QUERIES QRELS", help="With --run, QRELS alone.")
+    ],
+    ranking: RankingOptions,
+    runs: Annotated[
+        list[str] | None,
+        Option("--run", metavar="FILE", help="Measure a TREC run, not an index; repeatable."),
+    ] = None,
+    exclude_self: ExcludeSelf = False,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Measure keyword, semantic and hybrid search against relevance judgements."""
+    from gistdex.evaluation.files import read_qrels, read_queries, read_run
+    from gistdex.evaluation.report import compare_runs
+
+    if len(files) != (1 if runs else 3):
+        raise UsageError("give INDEX QUERIES QRELS, or --run FILE QRELS")
+    if runs:
+        read = {name: read_run(name, encoding) for name in runs}
+        for query_id, hits in (pair for run in read.values() for pair in run.items()):
+            if exclude_self:
+                hits.pop(query_id, None)
+        measurements = compare_runs(read, read_qrels(files[0], encoding))
+    else:
+        with Index.open(Path(files[0])) as opened, progress_bars() as progress:
+            queries, qrels = read_queries(files[1], encoding), read_qrels(files[2], encoding)
+            measurements = opened.eval(
+                queries, qrels, exclude_self=exclude_self, progress=progress, **ranking
+            )
+    print_measurements(measurements, json)
+
+
+def print_measurements(measurements: "Sequence[Measurement]", json: bool) -> None:
+    if json:
+        for measurement in measurements:
+            print_json(asdict(measurement))
+        return
+    rows = [(system, list(own)) for system, own in groupby(measurements, lambda m: m.system)]
+    print_table(
+        ["", *(m.measure for m in rows[0][1])],
+        [[system, *(f"{m.value:.4f}{_mark(m.p)}" for m in own)] for system, own in rows],
+        text_columns=1 + len(rows[0][1]),
+    )
+    if len(rows) > 1:
+        print(f"* differs from {rows[0][0]} at p < {_SIGNIFICANT} (paired t-test)")
+
+
+def _mark(p: float | None) -> str:
+    return "*" if p is not None and p < _SIGNIFICANT else ""

@@ -1,0 +1,88 @@
+"""Arguments and groups of options that several commands take."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from gistdex.errors import UsageError
+from gistdex.sources.options import ReadingOptions
+
+IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index's folder.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+K = Annotated[int, Option("-k", min=0, help="How many to print.")]
+Encoding = Annotated[
+    str | None, Option("--encoding", metavar="NAME", help="The files' encoding, if not UTF-8.")
+]
+
+Command = Callable[..., None]
+
+
+def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command each group's options, and pass it the group's result under that name."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
+        added = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> None:
+            results = {
+                name: group(**{key: values.pop(key) for key in added[name]})
+                for name, group in groups.items()
+            }
+            command(**values, **results)
+
+        parameters = [*own, *(p for group in added.values() for p in group.values())]
+        vars(wrapper)["__signature__"] = inspect.Signature(
+            [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+        )
+        wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
+        return wrapper
+
+    return decorate
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    """The values of a repeatable ``KEY=VALUE`` option."""
+    found = {}
+    for pair in given or ():
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise UsageError(f"{option} takes NAME=VALUE, and {pair!r} is not of that form")
+        found[key.strip()] = value.strip()
+    return found
+
+
+def _reading(name: str, about: str, metavar: str = "FIELD") -> Any:
+    return Option(name, metavar=metavar, help=about, rich_help_panel="Reading")
+
+
+def reading_options(
+    id: Annotated[str | None, _reading("--id", "The field that holds the id.")] = None,
+    title: Annotated[str | None, _reading("--title", "The field that holds the title.")] = None,
+    text: Annotated[list[str] | None, _reading("--text", "A field to search; repeatable.")] = None,
+    label: Annotated[str | None, _reading("--label", "The field that holds labels.")] = None,
+    label_separator: Annotated[
+        str | None, _reading("--label-separator", "What separates the labels in one value.", "S")
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        _reading("--type", "Read a field as number, date, text or list.", "FIELD=TYPE"),
+    ] = None,
+    encoding: Annotated[
+        str | None, _reading("--encoding", "The files' encoding, if not UTF-8.", "NAME")
+    ] = None,
+) -> ReadingOptions:
+    return ReadingOptions(
+        id=id,
+        title=title,
+        text=tuple(text or ()),
+        label=label,
+        label_separator=label_separator,
+        types=pairs("--type", types),
+        encoding=encoding,
+    )

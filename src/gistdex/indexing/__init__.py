@@ -1,0 +1,1 @@
+"""Adding documents, and learning from them."""

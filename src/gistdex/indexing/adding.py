@@ -1,0 +1,187 @@
+"""Bringing the index into step with a stream of documents."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gistdex.errors import GistdexError, InputError, UsageError
+from gistdex.progress import Progress, notices
+from gistdex.sources.reader import Reader, Sourced
+from gistdex.sources.reading import Reading
+from gistdex.store.batch import Arrival, Batch, digest_of
+from gistdex.store.rows import CHUNK
+from gistdex.store.store import Store
+from gistdex.text.languages import guess_language, language_named
+
+_CHARACTERS_IN_A_CHUNK = 8_000_000
+_LANGUAGE_SAMPLE = 200
+_MOST_PRUNED_UNASKED = 0.2
+
+
+@dataclass
+class Changes:
+    """What a call did, in documents. `skipped` counts `problems`, such as unreadable files."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    pruned: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Policy:
+    language: str | None = None
+    skip_bad: bool = False
+    """Keep the first of two different documents with one id, and do not fail."""
+    prune: Sequence[Path] = ()
+    """Drop the documents that came from these files or folders, and that this run does not meet."""
+    prune_many: bool = False
+
+
+class _CallerError(GistdexError):
+    """Carries an error of the caller's iterator past the store, which would take it for its own."""
+
+
+def add_documents(
+    store: Store,
+    read: Callable[[Reader], Iterable[Sourced]],
+    reading: Reading,
+    policy: Policy,
+    progress: Progress,
+) -> Changes:
+    """One batch. `read` is given a reader whose options are `reading` over the stored ones."""
+    try:
+        with store.write() as batch:
+            reading, reader = stored_reader(batch.before.settings, reading)
+            stream = _settle_language(batch, _guarded(read(reader)), policy.language)
+            sync = _Sync(batch, policy)
+            for done, sourced in enumerate(stream, 1):
+                sync.take(sourced)
+                if done % 100 == 0:
+                    progress("Indexing", done, None)
+            sync.flush()
+            sync.changes.problems += [file.message for file in reader.unreadable]
+            if policy.prune:
+                sync.prune({file.origin for file in reader.unreadable})
+            batch.put_setting("reading", reading.to_dict())
+            batch.put_setting("types", reader.types)
+    except _CallerError as error:
+        raise error.args[0] from None
+    sync.changes.skipped = len(sync.changes.problems)
+    return sync.changes
+
+
+def stored_reader(settings: Mapping[str, Any], given: Reading) -> tuple[Reading, Reader]:
+    """A reader whose defaults are the options and field types of earlier runs."""
+    reading = given.over(Reading.from_dict(settings.get("reading", {})))
+    return reading, Reader(reading, settings.get("types", {}))
+
+
+def _guarded(stream: Iterable[Sourced]) -> Iterator[Sourced]:
+    try:
+        yield from stream
+    except Exception as error:
+        raise _CallerError(error) from error
+
+
+def _settle_language(
+    batch: Batch, stream: Iterator[Sourced], asked: str | None
+) -> Iterator[Sourced]:
+    stored = batch.before.settings.get("language")
+    asked = asked and language_named(asked)
+    if asked and asked != stored:
+        if stored and batch.totals.last_row:
+            raise UsageError(
+                f"the index's language is {stored}, not {asked}: to change it, export the "
+                "documents and index them into a new folder"
+            )
+        batch.set_language(asked)
+    elif not stored and (sample := list(islice(stream, _LANGUAGE_SAMPLE))):
+        language = guess_language(f"{s.document.title} {s.document.text[:1000]}" for s in sample)
+        notices.info("language: %s (a guess; --language sets it)", language)
+        batch.set_language(language)
+        return chain(sample, stream)
+    return stream
+
+
+class _Sync:
+    def __init__(self, batch: Batch, policy: Policy) -> None:
+        self.changes = Changes()
+        self._batch, self._policy = batch, policy
+        self._last_old_row = batch.totals.last_row
+        self._old_rows_met: set[int] = set()
+        self._waiting: dict[str, Arrival] = {}
+        self._waiting_characters = 0
+
+    def take(self, sourced: Sourced) -> None:
+        document, origin, _ = sourced
+        digest = digest_of(document)
+        if twin := self._waiting.get(document.id):
+            return self._met_again(sourced, twin.digest == digest, twin.origin)
+        version = self._batch.version(document.id)
+        if version:
+            if version.row > self._last_old_row or version.row in self._old_rows_met:
+                return self._met_again(sourced, version.digest == digest, version.origin)
+            self._old_rows_met.add(version.row)
+            if version.digest == digest:
+                self.changes.unchanged += 1
+                if origin and origin != version.origin:
+                    self._batch.move(version.row, origin)
+                return None
+        self.changes.replaced += bool(version)
+        self.changes.added += not version
+        self._waiting[document.id] = Arrival(document, digest, origin, version and version.row)
+        self._waiting_characters += len(document.text)
+        if len(self._waiting) >= CHUNK or self._waiting_characters >= _CHARACTERS_IN_A_CHUNK:
+            self.flush()
+        return None
+
+    def flush(self) -> None:
+        self._batch.add(list(self._waiting.values()))
+        self._waiting.clear()
+        self._waiting_characters = 0
+
+    def prune(self, unreadable: set[str]) -> None:
+        named, spared = _inside(map(str, self._policy.prune)), _inside(unreadable)
+        gone = [
+            row
+            for row, origin in self._batch.origins()
+            if row <= self._last_old_row
+            and row not in self._old_rows_met
+            and named(origin)
+            and not spared(origin)
+        ]
+        held = self._batch.before.totals.documents
+        if len(gone) > _MOST_PRUNED_UNASKED * held and not self._policy.prune_many:
+            raise InputError(
+                f"--prune would drop {len(gone):,} of the {held:,} documents, so nothing was "
+                "changed: check the sources, and add --yes if that is right"
+            )
+        self._batch.remove(np.array(gone, np.int64))
+        self.changes.pruned = len(gone)
+
+    def _met_again(self, sourced: Sourced, same: bool, first_origin: str) -> None:
+        if same:
+            self.changes.unchanged += 1
+            return
+        where = f" in {Path(first_origin).name}" if first_origin else ""
+        problem = f"{sourced.place}: a different document{where} has the id {sourced.document.id!r}"
+        if not self._policy.skip_bad:
+            raise InputError(
+                f"{problem}: make the ids distinct, name another field with --id, "
+                "or keep the first with --skip-bad"
+            )
+        self.changes.problems.append(problem)
+
+
+def _inside(paths: Iterable[str]) -> Callable[[str], bool]:
+    """A test for being one of these paths, or under one of them."""
+    prefixes = tuple(path.rstrip(os.sep) + os.sep for path in paths if path)
+    return lambda origin: (origin + os.sep).startswith(prefixes)

@@ -1,0 +1,169 @@
+"""Learning a model, and making it the index's own."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gistdex.codes.coder import check_bits, fit_coder
+from gistdex.document import Document
+from gistdex.errors import UsageError
+from gistdex.indexing.adding import stored_reader
+from gistdex.models.contract import Encoder, TooLittleTextError
+from gistdex.models.registry import DEFAULT_MODEL, model_named
+from gistdex.models.settings import parse_settings
+from gistdex.progress import Progress, notices
+from gistdex.sources.reading import Reading
+from gistdex.store.encoding import encoded_blocks
+from gistdex.store.learned import Learned
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.corpus import Corpus
+from gistdex.text.passages import passage_spans
+
+MOST_PASSAGES = 100_000
+FEWEST_PASSAGES = 10
+_CODER_SAMPLE = 20_000
+_BACKGROUND = 1_024
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model is learned. The index keeps the last one."""
+
+    model: str = DEFAULT_MODEL
+    bits: int | None = None
+    """None takes what suits the model."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Only those that the user set."""
+    seed: int = 0
+
+    @classmethod
+    def stored(cls, store: Store) -> Self:
+        with store.read() as snapshot:
+            return cls(**snapshot.settings.get("recipe", {}))
+
+    def changed(
+        self, model: str | None, bits: int | None, settings: Mapping[str, Any], seed: int | None
+    ) -> Self:
+        """What is not given stays, except that another model starts from its own defaults."""
+        name = model_named(model or self.model).name
+        last = self if name == self.model else replace(self, model=name, bits=None, settings={})
+        recipe = replace(
+            last,
+            bits=last.bits if bits is None else check_bits(bits),
+            settings={**last.settings, **settings},
+            seed=last.seed if seed is None else seed,
+        )
+        parse_settings(name, model_named(name).settings, recipe.settings)
+        if recipe.seed < 0:
+            raise UsageError(f"the seed cannot be negative, and it is {recipe.seed}")
+        return recipe
+
+
+def learn(
+    store: Store, recipe: Recipe, sources: Sequence[str | os.PathLike[str]], progress: Progress
+) -> bool:
+    """Learn from the index or from a parallel corpus. False if there is too little text."""
+    try:
+        with store.read() as snapshot:
+            if sources:
+                _, reader = stored_reader(snapshot.settings, Reading())
+                parallel = (sourced.document for sourced in reader.read(sources))
+                corpus = parallel_corpus(parallel, snapshot.analyzer, recipe.seed)
+                for file in reader.unreadable:
+                    notices.warning("skipped %s", file.message)
+            else:
+                corpus = sample_corpus(snapshot, recipe)
+            learned = train(corpus, recipe, progress)
+            documents = None if sources else snapshot.totals.documents
+    except TooLittleTextError:
+        notices.warning("there is too little text to learn from, so %s", _without_learning(store))
+        return False
+    del corpus
+    install(store, learned, progress, {"recipe": asdict(recipe), "learned_from": documents})
+    return True
+
+
+def _without_learning(store: Store) -> str:
+    with store.read() as snapshot:
+        return "the old model stays" if snapshot.learned else "search uses keywords alone"
+
+
+def is_due(store: Store) -> bool:
+    """Whether there is no model, or the collection has doubled since it gave one."""
+    with store.read() as snapshot:
+        if not snapshot.learned:
+            return True
+        learned_from = snapshot.settings.get("learned_from")
+        return learned_from is not None and snapshot.totals.documents >= 2 * learned_from
+
+
+def sample_corpus(snapshot: Snapshot, recipe: Recipe, most: int = MOST_PASSAGES) -> Corpus:
+    """The passages of a random sample of documents, about `most` of them."""
+    rows, totals = snapshot.rows.live(), snapshot.totals
+    if totals.passages > most:
+        size = max(1, most * totals.documents // totals.passages)
+        rows = np.sort(np.random.default_rng(recipe.seed).choice(rows, size, replace=False))
+    return snapshot.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+
+
+def parallel_corpus(documents: Iterable[Document], analyzer: Analyzer, seed: int) -> Corpus:
+    """An even sample of a stream's passages, in bounded memory."""
+    rng = np.random.default_rng(seed)
+    passages = (
+        (f"{'' if start else document.title}\n{document.text[start:end]}", document.labels)
+        for document in documents
+        for start, end in passage_spans(document.text)
+    )
+    kept: list[tuple[str, tuple[str, ...]]] = []
+    for seen, passage in enumerate(passages):
+        if seen < MOST_PASSAGES:
+            kept.append(passage)
+        elif (place := rng.integers(seen + 1)) < MOST_PASSAGES:
+            kept[place] = passage
+    return Corpus.from_texts((text for text, _ in kept), analyzer, [labels for _, labels in kept])
+
+
+def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> Learned:
+    if len(corpus) < FEWEST_PASSAGES:
+        raise TooLittleTextError(f"{len(corpus)} passages are too few to learn from: add more")
+    model = model_named(recipe.model)
+    bits = model.bits if recipe.bits is None else recipe.bits
+    settings = parse_settings(model.name, model.settings, recipe.settings)
+    encoder = model.train(corpus, settings, recipe.seed, progress, bits=bits)
+    return with_codes(model.name, encoder, corpus, bits, recipe.seed)
+
+
+def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, seed: int) -> Learned:
+    """Fit the coder to a sample of the corpus."""
+    sample = np.random.default_rng(seed).permutation(len(corpus))[:_CODER_SAMPLE]
+    vectors = encoder.encode(corpus.select(sample))
+    vectors = vectors[vectors.any(axis=1)]
+    if not len(vectors):
+        raise TooLittleTextError("the documents share too few words to learn from: add more")
+    with threadpool_limits(1):  # Its many small products are quicker without BLAS's threads.
+        coder = fit_coder(vectors, bits, seed, rotate=not encoder.signs_are_bits)
+    return Learned(name, encoder, coder, coder.encode(vectors[:_BACKGROUND]))
+
+
+def install(
+    store: Store, learned: Learned, progress: Progress, settings: Mapping[str, Any]
+) -> None:
+    """Encode without the write lock, then take it for late arrivals and the switch."""
+    with store.read() as snapshot:
+        last_row = snapshot.totals.last_row
+        blocks = list(encoded_blocks(snapshot.rows, snapshot.rows.live(), learned, progress))
+        compacted = snapshot.state.keywords
+    with store.write() as batch:
+        rows = batch.before.rows
+        if batch.state.keywords != compacted:  # `compact` has forgotten what was removed meanwhile.
+            blocks, last_row = [], 0
+        blocks += encoded_blocks(rows, rows.live(after=last_row), learned, progress)
+        batch.replace_model(learned, blocks)
+        for name, value in settings.items():
+            batch.put_setting(name, value)

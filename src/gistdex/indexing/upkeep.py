@@ -1,0 +1,14 @@
+"""Checking an index, and repairing it."""
+
+from gistdex.indexing.learning import Recipe, learn
+from gistdex.progress import Progress
+from gistdex.store.maintenance import problems, rebuild
+from gistdex.store.store import Store
+
+
+def check(store: Store, repair: bool, progress: Progress) -> list[str]:
+    if repair:
+        model_was_lost = rebuild(store, progress)
+        if model_was_lost:
+            learn(store, Recipe.stored(store), (), progress)
+    return problems(store, progress)

@@ -1,0 +1,56 @@
+"""What passes between the searcher and a shard. All of it is plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gistdex.store.lexicon import Term
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A collection's totals, and those of the asked terms that it holds."""
+
+    documents: int
+    passages: int
+    tokens: int
+    terms: Mapping[str, Term]
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: Sequence[str]
+    """The query's terms in order, repeats included."""
+    weights: Mapping[str, float]
+    """The weight of each term that the collection holds."""
+    statistics: Statistics
+    lexical: str = "bm25"
+    vector: np.ndarray | None = None
+    """From `Encoder.encode_query`."""
+    like: np.ndarray | None = None
+    """In place of `vector`, the code of a document whose likes are wanted."""
+    by_keyword: bool = True
+    """Whether the inverted index nominates candidates."""
+    passages: bool = False
+    """Whether to score passages, not documents."""
+    exclude: str | None = None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Documents or passages with their raw scores. The arrays are parallel."""
+
+    keys: np.ndarray
+    """Passage keys. A document has that of its first passage."""
+    ids: Sequence[str]
+    keyword: np.ndarray
+    semantic: np.ndarray
+    """NaN where there is no code, or the plan has no vector."""
+    ordinary: float = 0.0
+    """The mean semantic score in the collection."""
+    complete: bool = True
+    """Whether a greater depth would bring no more."""
+
+    def __len__(self) -> int:
+        return len(self.keys)

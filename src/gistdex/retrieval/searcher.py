@@ -1,0 +1,127 @@
+"""Planning a query, and turning a stretch of its ranking into hits."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from heapq import nlargest
+from itertools import islice
+
+import numpy as np
+
+from gistdex.errors import UsageError
+from gistdex.limits import LONGEST_QUERY
+from gistdex.retrieval.fusion import DEFAULT_KEYWORD_WEIGHT
+from gistdex.retrieval.hits import Hit
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.plan import Plan, Statistics
+from gistdex.retrieval.shard import Shard
+from gistdex.retrieval.snippets import snippet_of
+from gistdex.retrieval.tiers import HEAD_DEPTH, Ranked, Tiers
+from gistdex.store.analyses import PASSAGE_BITS
+from gistdex.store.rows import Stored
+
+_TERMS_OF_AN_EXAMPLE = 32
+_PLACE = (1 << PASSAGE_BITS) - 1
+
+
+class Searcher:
+    """Without a model, every mode ranks by keywords."""
+
+    def __init__(self, shard: Shard, ranking: Ranking) -> None:
+        self._shard, self._ranking = shard, ranking
+        self.keyword_weight = self._keyword_weight()
+
+    def query(
+        self,
+        text: str,
+        *,
+        passages: bool = False,
+        exclude: str | None = None,
+        exhaustive: bool = False,
+    ) -> Tiers:
+        """With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates."""
+        if len(text) > LONGEST_QUERY:
+            raise UsageError(
+                f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
+                "shorten it, or index it and use similar"
+            )
+        terms = self._shard.analyzer.terms(text)
+        statistics = self._shard.statistics(terms)
+        weights = Counter(term for term in terms if term in statistics.terms)
+        vector = None
+        if self._shard.learned and self.keyword_weight < 1:
+            vector = self._shard.learned.encoder.encode_query(terms, text)
+        plan = Plan(terms, weights, statistics, vector=vector, passages=passages, exclude=exclude)
+        everything = exhaustive and self._ranking.lexical != "bm25"
+        return self._tiers(plan, statistics.passages + 1 if everything else HEAD_DEPTH)
+
+    def like(self, document_id: str) -> Tiers:
+        """The document's most telling terms, and its code, stand in for a query."""
+        terms, code = self._shard.example(document_id)
+        statistics = self._shard.statistics(set(terms))
+        idf, counts = _rarity(statistics), Counter(terms)
+        telling = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
+        weights = {term: float(counts[term]) for term in telling}
+        like = code if self.keyword_weight < 1 else None
+        return self._tiers(Plan((), weights, statistics, like=like, exclude=document_id))
+
+    def hits(self, tiers: Tiers, k: int, offset: int = 0) -> list[Hit]:
+        page = ranked_page(tiers, k, offset)
+        found = self._shard.fetch(np.array([hit.key for hit in page], np.int64))
+        places = self._best_passages(tiers, page, found)
+        rarity = _rarity(tiers.plan.statistics)
+        worth = {term: rarity[term] for term in tiers.plan.weights}
+        make_snippet = partial(snippet_of, weights=worth, analyzer=self._shard.analyzer)
+        return [
+            Hit(
+                hit.id,
+                hit.score,
+                hit.keyword,
+                None if math.isnan(hit.semantic) else hit.semantic,
+                document,
+                spans[places.get(hit.key, hit.key & _PLACE)],
+                make_snippet,
+            )
+            for hit, (document, spans) in zip(page, found, strict=True)
+        ]
+
+    def _keyword_weight(self) -> float:
+        ranking = self._ranking
+        if ranking.mode == "keyword" or not self._shard.learned:
+            return 1.0
+        if ranking.mode == "semantic":
+            return 0.0
+        if ranking.keyword_weight is not None:
+            return ranking.keyword_weight
+        tuned = self._shard.settings.get("keyword_weights") or {}
+        return tuned.get(ranking.lexical, DEFAULT_KEYWORD_WEIGHT)
+
+    def _tiers(self, plan: Plan, depth: int = HEAD_DEPTH) -> Tiers:
+        plan = replace(plan, lexical=self._ranking.lexical, by_keyword=self.keyword_weight > 0)
+        return Tiers(self._shard, plan, self.keyword_weight, depth)
+
+    def _best_passages(
+        self, tiers: Tiers, page: Sequence[Ranked], found: Sequence[Stored]
+    ) -> Mapping[int, int]:
+        """For the key of each long document on the page, the place of its best passage."""
+        long = [hit.key for hit, stored in zip(page, found, strict=True) if len(stored.spans) > 1]
+        if not long or tiers.plan.passages:
+            return {}
+        passages = self._shard.score(replace(tiers.plan, passages=True), np.array(long))
+        worst_first = passages.keys[np.lexsort((-passages.keys, tiers.scores(passages)))]
+        return {key & ~_PLACE: key & _PLACE for key in worst_first.tolist()}
+
+
+def ranked_page(tiers: Tiers, k: int, offset: int = 0) -> list[Ranked]:
+    if k < 0 or offset < 0:
+        raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
+    most = tiers.plan.statistics.passages
+    return list(islice(tiers, min(offset, most), min(offset + k, most)))
+
+
+def _rarity(statistics: Statistics) -> dict[str, float]:
+    return {
+        name: math.log1p(statistics.documents / term.df) for name, term in statistics.terms.items()
+    }

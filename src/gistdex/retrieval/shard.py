@@ -1,0 +1,149 @@
+"""The steps of a search that need the stored data. Fusing and cutting happen above them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from gistdex.codes.probe import Probe
+from gistdex.retrieval.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
+from gistdex.retrieval.plan import Candidates, Plan, Statistics
+from gistdex.store.analyses import PASSAGE_BITS, Analyses
+from gistdex.store.learned import Learned
+from gistdex.store.lexicon import Term
+from gistdex.store.rows import Stored
+from gistdex.store.snapshot import Snapshot
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.corpus import offsets_of
+
+
+class Shard(Protocol):
+    """One index, or several that answer as one. Keys mean something only to the shard."""
+
+    analyzer: Analyzer
+    learned: Learned | None
+    settings: Mapping[str, Any]
+
+    def statistics(self, terms: Iterable[str]) -> Statistics: ...
+
+    def candidates(self, plan: Plan, depth: int) -> Candidates:
+        """The union of the `depth` best by keyword and by code, each scored in both ways."""
+
+    def score(self, plan: Plan, keys: np.ndarray) -> Candidates:
+        """The documents that hold these passages, or with `plan.passages` all their passages."""
+
+    def fetch(self, keys: np.ndarray) -> list[Stored]: ...
+
+    def example(self, document_id: str) -> tuple[list[str], np.ndarray | None]:
+        """A document's terms, and the code of its passages' mean if it has one."""
+
+
+class LocalShard:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.analyzer = snapshot.analyzer
+        self.learned = snapshot.learned
+        self.settings: Mapping[str, Any] = snapshot.settings
+        self._terms: dict[str, Term | None] = {}
+
+    def statistics(self, terms: Iterable[str]) -> Statistics:
+        totals = self.snapshot.totals
+        return Statistics(totals.documents, totals.passages, totals.tokens, self._own(terms))
+
+    def candidates(self, plan: Plan, depth: int) -> Candidates:
+        probe = self._probe(plan)
+        by_keyword = by_code = np.empty(0, np.int64)
+        if plan.by_keyword:
+            own = self._own(plan.weights)
+            weights = {term.id: plan.weights[name] for name, term in own.items()}
+            by_keyword = self.snapshot.keywords.top(weights, depth)
+        if probe:
+            by_code = self.snapshot.forward.top(probe, depth) >> PASSAGE_BITS
+        complete = max(len(by_keyword), len(by_code)) < depth
+        return self._scored(plan, probe, np.concatenate([by_keyword, by_code]), complete)
+
+    def score(self, plan: Plan, keys: np.ndarray) -> Candidates:
+        return self._scored(plan, self._probe(plan), keys >> PASSAGE_BITS, complete=True)
+
+    def fetch(self, keys: np.ndarray) -> list[Stored]:
+        return self.snapshot.rows.stored(keys >> PASSAGE_BITS)
+
+    def example(self, document_id: str) -> tuple[list[str], np.ndarray | None]:
+        rows = self.snapshot.rows.require([document_id])
+        corpus = self.snapshot.rows.corpus(rows, whole=True)
+        terms = [corpus.terms[token] for token in corpus.tokens.tolist()]
+        forward = self.snapshot.forward
+        positions, _ = forward.positions(rows)
+        if not self.learned or not len(positions):
+            return terms, None
+        if len(positions) == 1:
+            return terms, forward.codes[positions[0]]
+        return terms, self.learned.coder.encode(forward.mean_vectors(rows, self.learned.coder))[0]
+
+    def _own(self, terms: Iterable[str]) -> dict[str, Term]:
+        found = {}
+        for name in terms:
+            if name not in self._terms:
+                self._terms[name] = self.snapshot.lexicon.get(name)
+            if term := self._terms[name]:
+                found[name] = term
+        return found
+
+    def _probe(self, plan: Plan) -> Probe | None:
+        if self.learned and plan.vector is not None:
+            return self.learned.probe(plan.vector)
+        if self.learned and plan.like is not None:
+            return self.learned.likeness(plan.like)
+        return None
+
+    def _scored(
+        self, plan: Plan, probe: Probe | None, rows: np.ndarray, complete: bool
+    ) -> Candidates:
+        wanted = set(rows.tolist())
+        if plan.exclude is not None:
+            wanted.discard(self.snapshot.rows.find(plan.exclude))
+        analyses = self.snapshot.rows.analyses(np.array(sorted(wanted), np.int64))
+        if plan.passages:
+            keys, ids = analyses.passage_keys, [analyses.ids[i] for i in analyses.passage_owners]
+        else:
+            keys, ids = analyses.rows << PASSAGE_BITS, list(analyses.ids)
+        keyword = self._keyword_scores(plan, analyses) if len(keys) else np.empty(0)
+        semantic, ordinary = np.full(len(keys), np.nan), 0.0
+        if probe and self.learned:
+            ordinary = self.learned.ordinary_score(probe)
+            forward = self.snapshot.forward
+            positions, counts = forward.positions(analyses.rows)
+            if len(positions):
+                scores = probe.score(forward.codes[positions])
+                if plan.passages:
+                    semantic[keys.searchsorted(forward.keys[positions])] = scores
+                else:
+                    coded = counts > 0
+                    semantic[coded] = np.maximum.reduceat(scores, offsets_of(counts)[:-1][coded])
+        return Candidates(keys, ids, keyword, semantic, ordinary, complete)
+
+    def _keyword_scores(self, plan: Plan, analyses: Analyses) -> np.ndarray:
+        totals = plan.statistics
+        texts = Texts(
+            analyses.tokens,
+            analyses.passage_offsets if plan.passages else analyses.offsets,
+            totals.documents,
+            totals.tokens,
+            totals.tokens / (totals.passages if plan.passages else totals.documents),
+            self._document_frequencies,
+        )
+        known = sorted(
+            (term.id, plan.weights[name], totals.terms[name].df, totals.terms[name].cf)
+            for name, term in self._own(plan.weights).items()
+        )
+        if not known:
+            return np.zeros(len(texts))
+        query = QueryTerms(*map(np.array, zip(*known, strict=True)))
+        return LEXICAL_SCORES[plan.lexical](Matches(query, texts))
+
+    def _document_frequencies(self, ids: np.ndarray) -> np.ndarray:
+        lexicon = self.snapshot.lexicon
+        df = self.snapshot.remember("df", lambda: np.full(lexicon.last_id() + 1, -1))
+        unread = np.unique(ids[df[ids] < 0])
+        df[unread] = lexicon.document_frequencies(unread)
+        return df[ids]

@@ -1,0 +1,78 @@
+"""A ranking that does not depend on how much of it is read.
+
+The first hundred places come from the candidates at depth 100, the places up to a thousand from
+those at depth 1,000, and so on. So a page of ten is quick, and `eval` still measures that page.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gistdex.retrieval.fusion import Fusion
+from gistdex.retrieval.plan import Candidates, Plan
+from gistdex.retrieval.shard import Shard
+
+HEAD_DEPTH = 100
+_GROWTH = 10
+_STEP_DOWN = 1e-6
+
+
+class Ranked(NamedTuple):
+    id: str
+    key: int
+    score: float
+    keyword: float
+    semantic: float
+
+
+class Tiers:
+    """Iterates over all hits, best first. Ties break by id."""
+
+    def __init__(
+        self, shard: Shard, plan: Plan, keyword_weight: float, depth: int = HEAD_DEPTH
+    ) -> None:
+        self.plan = plan
+        self._shard, self._depth = shard, depth
+        self.head = shard.candidates(plan, depth)
+        self.fusion = Fusion.of(self.head, keyword_weight)
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        return self.fusion.scores(candidates.keyword, candidates.semantic)
+
+    def __iter__(self) -> Iterator[Ranked]:
+        candidates, depth = self.head, self._depth
+        shown: set[int] = set()
+        floor = np.inf
+        while True:
+            shift = None
+            for hit in self._sorted(candidates):
+                if len(shown) >= depth and not candidates.complete:
+                    break
+                if hit.key in shown:
+                    continue
+                if shift is None:  # A late find must not outscore the hits above it.
+                    shift = hit.score - floor + _STEP_DOWN if hit.score > floor else 0.0
+                shown.add(hit.key)
+                floor = hit.score - shift
+                yield hit._replace(score=floor) if shift else hit
+            if candidates.complete:
+                return
+            depth *= _GROWTH
+            candidates = self._shard.candidates(self.plan, depth)
+
+    def _sorted(self, candidates: Candidates) -> Iterator[Ranked]:
+        ordered = sorted(
+            zip(
+                (-self.scores(candidates)).tolist(),
+                candidates.ids,
+                candidates.keys.tolist(),
+                candidates.keyword.tolist(),
+                candidates.semantic.tolist(),
+                strict=True,
+            )
+        )
+        for negated, document_id, key, keyword, semantic in ordered:
+            # A matching document's other passages have no claim to be hits.
+            if keyword or semantic == semantic or not self.plan.passages:
+                yield Ranked(document_id, key, 0.0 - negated, keyword, semantic)

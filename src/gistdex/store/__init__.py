@@ -1,0 +1,1 @@
+"""What is on disk: its commits, its generations, and snapshots of it."""

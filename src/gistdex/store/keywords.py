@@ -1,0 +1,148 @@
+"""The positional inverted index, in tantivy.
+
+Its tokens are term ids in hexadecimal, so tantivy analyses nothing and the index can be rebuilt
+from stored ids. A marker document at row 0 holds the number of the last commit that it has.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tantivy
+from tantivy import Occur, Query
+
+from gistdex.store.analyses import TERM_ID, Analyses
+
+_MARKER_ROW = 0
+_WRITER_MEMORY = 200_000_000
+# Segments sum a score's parts in different orders, so equal scores can differ in the last bits.
+_TIE = 1e-5
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("row", indexed=True, fast=True)
+    builder.add_integer_field("commit", fast=True)
+    builder.add_text_field("body", tokenizer_name="whitespace")
+    builder.add_text_field("title", tokenizer_name="whitespace")
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def token(term_id: int) -> str:
+    return term_id.to_bytes(TERM_ID.itemsize, "little").hex()
+
+
+class KeywordIndex:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        if create:
+            folder.mkdir()
+        self._index = (
+            tantivy.Index(SCHEMA, str(folder)) if create else tantivy.Index.open(str(folder))
+        )
+        self._index.config_reader(reload_policy="manual")
+
+    def searcher(self) -> "KeywordSearcher":
+        """A view of the last commit, which later commits do not change."""
+        self._index.reload()
+        return KeywordSearcher(self._index.searcher())
+
+    def writer(self) -> "KeywordWriter":
+        # One thread keeps up with analysis, and leaves a core for it.
+        return KeywordWriter(self._index.writer(_WRITER_MEMORY, num_threads=1))
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """tantivy reports a full disk, like all else, as a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise OSError(str(error)) from error
+
+
+class KeywordWriter:
+    """Must end with `close`, after `commit` or without it."""
+
+    def __init__(self, writer: tantivy.IndexWriter) -> None:
+        self._writer = writer
+
+    @_as_os_errors()
+    def add(
+        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]]
+    ) -> None:
+        """`described` holds each document's labels and fields."""
+        width = 2 * TERM_ID.itemsize + 1
+        tokens = analyses.tokens.tobytes().hex(" ", TERM_ID.itemsize)
+        starts = (analyses.offsets * width).tolist()
+        title_ends = ((analyses.offsets[:-1] + analyses.title_lengths) * width).tolist()
+        for i, row in enumerate(analyses.rows.tolist()):
+            title = tokens[starts[i] : title_ends[i]]
+            document = tantivy.Document()
+            document.add_integer("row", row)
+            document.add_text("title", title)
+            # As two values they are a position apart, so no phrase runs from one into the other.
+            document.add_text("body", title)
+            document.add_text("body", tokens[title_ends[i] : starts[i + 1]])
+            self._writer.add_document(document)
+
+    def remove(self, rows: np.ndarray) -> None:
+        self._writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "row", rows.tolist()))
+
+    @_as_os_errors()
+    def commit(self, number: int) -> None:
+        self.remove(np.array([_MARKER_ROW]))
+        marker = tantivy.Document()
+        marker.add_integer("row", _MARKER_ROW)
+        marker.add_integer("commit", number)
+        self._writer.add_document(marker)
+        self._writer.commit()
+
+    @_as_os_errors()
+    def close(self) -> None:
+        """Drops what is not committed. Without the wait, each commit would leave a segment."""
+        self._writer.wait_merging_threads()
+
+
+class KeywordSearcher:
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+        found = searcher.search(Query.term_query(SCHEMA, "row", _MARKER_ROW), 1, count=False).hits
+        self.commit = int(self._values("commit", found)[0]) if found else 0
+
+    def top(self, weights: Mapping[int, float], depth: int) -> np.ndarray:
+        """The rows of the `depth` best matches by BM25, and of all that tie with the last."""
+        if not weights:
+            return np.empty(0, np.int64)
+        query = Query.boolean_query(
+            [
+                (Occur.Should, Query.boost_query(_term_query(term_id), weight))
+                for term_id, weight in weights.items()
+            ]
+        )
+        everything = max(self._searcher.num_docs, 1)
+        limit = min(depth + 8, everything)
+        while len(hits := self._searcher.search(query, limit, count=False).hits) > depth:
+            floor = hits[depth - 1][0] * (1 - _TIE)
+            if hits[-1][0] < floor or len(hits) < limit or limit == everything:
+                return self._values("row", [hit for hit in hits if hit[0] >= floor])
+            limit = min(8 * limit, everything)
+        return self._values("row", hits)
+
+    def rows(self) -> np.ndarray:
+        """Every indexed row, ascending."""
+        limit = max(self._searcher.num_docs, 1)
+        rows = self._values("row", self._searcher.search(Query.all_query(), limit).hits)
+        return np.sort(rows[rows != _MARKER_ROW])
+
+    def _values(self, field: str, hits: list[tuple[Any, tantivy.DocAddress]]) -> np.ndarray:
+        values = self._searcher.fast_field_values(field, [address for _, address in hits])
+        return np.array(values, np.int64)
+
+
+def _term_query(term_id: int) -> Query:
+    return Query.term_query(SCHEMA, "body", token(term_id), index_option="freq")

@@ -1,0 +1,126 @@
+"""A model's generation: its arrays as ``.npy`` files, and one JSON file that says what they are."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+import orjson
+
+from gistdex.codes.coder import BinaryCoder, Coder, RealCoder, signs
+from gistdex.codes.probe import Probe
+from gistdex.models.contract import Encoder, unit_rows
+from gistdex.models.registry import model_named
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+_MANIFEST = "model.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """All that turns text into codes, and scores a query against them."""
+
+    name: str
+    encoder: Encoder
+    coder: Coder
+    background: np.ndarray
+    """The codes of a random sample of passages, which show what an ordinary score is."""
+
+    def encode(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the passages that hold a known word, and their codes."""
+        vectors = self.encoder.encode(corpus)
+        known = np.flatnonzero(vectors.any(axis=1))
+        return known, self.coder.encode(vectors[known])
+
+    def same_codes(self, some: np.ndarray, others: np.ndarray) -> bool:
+        """Whether they are equal but for rounding, which differs from one processor to another."""
+        if some.shape != others.shape:
+            return False
+        if isinstance(self.coder, BinaryCoder):
+            return bool(np.bitwise_count(some ^ others).sum(axis=1).max(initial=0) <= 2)
+        return np.allclose(self.coder.decode(some), self.coder.decode(others), 1e-2, 1e-3)
+
+    def probe(self, query: np.ndarray) -> Probe:
+        """Scores codes as answers to what `Encoder.encode_query` gave."""
+        coder = self.coder
+        if self.encoder.dot_product and isinstance(coder, BinaryCoder):
+            return Probe.linear(coder.decoder @ query, float(coder.offset @ query))
+        return Probe(lambda codes: self.encoder.score(query, coder.decode(codes)))
+
+    def likeness(self, code: np.ndarray) -> Probe:
+        """Scores codes by likeness to one: 1 - 2 Hamming distance / bits, or else the cosine."""
+        if isinstance(self.coder, BinaryCoder):
+            return Probe.hamming(code)
+        vector = unit_rows(self.coder.decode(code))
+        return Probe(lambda codes: unit_rows(self.coder.decode(codes)) @ vector)
+
+    def ordinary_score(self, probe: Probe) -> float:
+        """The probe's mean score over the collection."""
+        if probe.weights is None:
+            return float(probe.score(self.background).mean())
+        return float(self._mean_signs @ probe.weights) + probe.bias
+
+    @cached_property
+    def _mean_signs(self) -> np.ndarray:
+        return signs(self.background).mean(axis=0)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        vocabulary = self.encoder.vocabulary
+        manifest = {
+            "name": self.name,
+            "terms": list(vocabulary.terms),
+            "idf": _save(vocabulary.idf, folder, "idf"),
+            "background": _save(self.background, folder, "background"),
+            "encoder": _save(self.encoder.parameters(), folder, "encoder"),
+            "coder": _save(
+                {f.name: getattr(self.coder, f.name) for f in fields(self.coder)}, folder, "coder"
+            ),
+        }
+        with _durable(folder / _MANIFEST) as file:
+            file.write(orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Arrays are mapped, not read: a query touches only the rows of its own words."""
+        manifest = orjson.loads((folder / _MANIFEST).read_bytes())
+        vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
+        parts = _load(manifest, folder)
+        coder = RealCoder if "dimensions" in parts["coder"] else BinaryCoder
+        encoder = model_named(parts["name"]).encoder(vocabulary, **parts["encoder"])
+        return cls(parts["name"], encoder, coder(**parts["coder"]), parts["background"])
+
+
+def _save(value: Any, folder: Path, name: str) -> Any:
+    if isinstance(value, np.ndarray):
+        with _durable(folder / f"{name}.npy") as file:
+            np.save(file, np.asarray(value, order="C"), allow_pickle=False)
+        return {"$array": f"{name}.npy"}
+    if isinstance(value, dict):
+        return {key: _save(part, folder, f"{name}.{key}") for key, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [_save(part, folder, f"{name}.{i}") for i, part in enumerate(value)]
+    return value
+
+
+def _load(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return tuple(_load(part, folder) for part in value)
+    if not isinstance(value, dict):
+        return value
+    if "$array" in value:
+        return np.asarray(np.load(folder / Path(value["$array"]).name, mmap_mode="r"))
+    return {key: _load(part, folder) for key, part in value.items()}
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())

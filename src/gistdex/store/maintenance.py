@@ -1,0 +1,145 @@
+"""Checking what is derived against what the user gave, and deriving it again."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from gistdex.errors import StorageError
+from gistdex.progress import Progress, notices
+from gistdex.store import database, generations
+from gistdex.store.checksums import damaged_files
+from gistdex.store.database import Connection
+from gistdex.store.encoding import encoded_blocks
+from gistdex.store.forward import write_block
+from gistdex.store.keywords import KeywordIndex
+from gistdex.store.learned import Learned
+from gistdex.store.rows import Rows, chunks
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store, index_keywords
+
+
+def problems(store: Store, progress: Progress) -> list[str]:
+    with store.connection() as connection:
+        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
+    if found:
+        return [f"{database.FILE_NAME} is damaged, so restore it from a backup: {found[0]}"]
+    try:
+        with store.read() as snapshot:
+            return list(_disagreements(snapshot, progress))
+    except (StorageError, ValueError, OSError) as error:
+        return [str(error)]
+
+
+def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
+    live = snapshot.rows.live()
+    if len(live) != snapshot.totals.documents:
+        yield f"{len(live)} documents are stored, but {snapshot.totals.documents} are counted"
+    yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
+    if wrong := len(np.setxor1d(live, snapshot.keywords.rows())):
+        yield f"the keyword index and the store disagree on {wrong} documents"
+    if snapshot.learned:
+        forward = snapshot.forward
+        mask, done, sound = forward.live_mask(), 0, True
+        stored_keys, stored_codes = forward.keys[mask], forward.codes[mask]
+        for keys, codes in encoded_blocks(snapshot.rows, live, snapshot.learned, progress):
+            part = slice(done, done := done + len(keys))
+            sound = sound and np.array_equal(keys, stored_keys[part])
+            sound = sound and snapshot.learned.same_codes(codes, stored_codes[part])
+        if not sound or done != len(stored_keys):
+            yield "the stored codes are not those that the model gives"
+
+
+def rebuild(store: Store, progress: Progress) -> bool:
+    """Forget removed documents, and derive the counts, the keyword index and the codes anew.
+
+    It reads nothing that it derives, so it both compacts and repairs. True means that the
+    model could not be read, and is gone.
+    """
+    with store.locked() as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        state = database.state(connection)
+        # Generations are named after the revision that made them, and the first is already 1.
+        revision = state.revision + 2
+        connection.execute(
+            "DELETE FROM contents WHERE row IN (SELECT row FROM documents WHERE removed NOT NULL)"
+        )
+        connection.execute("DELETE FROM documents WHERE removed NOT NULL")
+        connection.execute(
+            "DELETE FROM commits WHERE number NOT IN (0, ?) "
+            "AND number NOT IN (SELECT arrived FROM documents)",
+            (state.last_commit,),
+        )
+        rows = Rows(connection, database.totals(connection, state.last_commit))
+        _recount(connection, rows, state.last_commit)
+        keywords = KeywordIndex(generations.keywords_folder(store.folder, revision), create=True)
+        index_keywords(keywords, rows, database.totals(connection, 0), state.last_commit, progress)
+
+        connection.execute("DELETE FROM code_blocks")
+        learned = _readable_model(store.folder, state.model)
+        if learned:
+            learned.save(generations.model_folder(store.folder, revision))
+            for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
+                write_block(connection, keys, codes)
+        database.put_state(
+            connection,
+            state._replace(revision=revision, keywords=revision, model=revision if learned else 0),
+        )
+        connection.commit()
+        shutil.rmtree(generations.cache_folder(store.folder), ignore_errors=True)
+        connection.execute("VACUUM")
+    return bool(state.model and not learned)
+
+
+def _readable_model(folder: Path, generation: int) -> Learned | None:
+    try:
+        return Learned.load(generations.model_folder(folder, generation)) if generation else None
+    except (OSError, ValueError, KeyError, EOFError) as error:
+        notices.warning("The model's files cannot be read (%s), so it is dropped.", error)
+        return None
+
+
+def _recount(connection: Connection, rows: Rows, commit: int) -> None:
+    (size,) = connection.execute("SELECT ifnull(max(id), 0) + 1 FROM terms").fetchone()
+    df, cf = np.zeros((2, size), np.int64)
+    live, passages = rows.live(), 0
+    for analyses in map(rows.analyses, chunks(live)):
+        _, terms, counts = analyses.term_counts()
+        np.add.at(df, terms, 1)
+        np.add.at(cf, terms, counts)
+        passages += int(analyses.passage_counts.sum())
+    connection.executemany(
+        "UPDATE terms SET df = ?, cf = ? WHERE id = ?",
+        zip(df.tolist(), cf.tolist(), range(size), strict=True),
+    )
+    connection.execute("DELETE FROM terms WHERE df = 0")
+    connection.execute("DELETE FROM words WHERE term NOT IN (SELECT id FROM terms)")
+    connection.execute(
+        "UPDATE commits SET (documents, passages, tokens) = (?, ?, ?) WHERE number = ?",
+        (len(live), passages, int(cf.sum()), commit),
+    )
+
+
+def sizes(store: Store, snapshot: Snapshot) -> dict[str, int]:
+    """Bytes on disk, by part. The codes are inside the SQLite file, and are counted apart."""
+    with store.connection() as connection:
+        (codes,) = connection.execute("SELECT total(length(codes)) FROM code_blocks").fetchone()
+    database_bytes = _bytes(store.folder.glob(f"{database.FILE_NAME}*"))
+    keywords = generations.keywords_folder(store.folder, snapshot.state.keywords)
+    return {
+        "documents": database_bytes - int(codes),
+        "keywords": _bytes(keywords.glob("*")),
+        "codes": int(codes),
+        "model": _bytes(generations.model_folder(store.folder, snapshot.state.model).rglob("*")),
+        "cache": _bytes(generations.cache_folder(store.folder).rglob("*")),
+    }
+
+
+def _bytes(paths: Iterator[Path]) -> int:
+    total = 0
+    for path in paths:
+        with suppress(FileNotFoundError):  # A writer may be merging or sweeping.
+            total += path.stat().st_size
+    return total

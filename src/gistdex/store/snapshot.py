@@ -1,0 +1,93 @@
+"""The index as of one commit. This is all that retrieval and the tasks get."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+
+from gistdex.store.database import Connection, State, Totals
+from gistdex.store.forward import ForwardIndex
+from gistdex.store.keywords import KeywordIndex, KeywordSearcher
+from gistdex.store.learned import Learned
+from gistdex.store.lexicon import Lexicon
+from gistdex.store.rows import Rows
+from gistdex.text.analyzer import Analyzer
+
+Value = TypeVar("Value")
+
+_MOST_REMEMBERED = 128
+
+
+@dataclass(eq=False)
+class View:
+    """What all snapshots of one revision share."""
+
+    folder: Path
+    read_only: bool
+    state: State
+    totals: Totals
+    settings: dict[str, Any]
+    analyzer: Analyzer
+    keyword_index: KeywordIndex
+    keywords: KeywordSearcher
+    learned: Learned | None
+    forward: ForwardIndex | None = None
+    """Loaded on first use, since a write does not need it."""
+    earlier_forward: ForwardIndex | None = None
+    remembered: dict[Hashable, Any] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Snapshot:
+    """Valid inside the ``with store.read()`` that gave it, and for one thread at a time."""
+
+    def __init__(self, connection: Connection, view: View) -> None:
+        self._connection = connection
+        self._view = view
+        self.folder = view.folder
+        self.read_only = view.read_only
+        self.state = view.state
+        self.totals = view.totals
+        self.settings = view.settings
+        self.analyzer = view.analyzer
+        self.keywords = view.keywords
+        self.learned = view.learned
+        self.rows = Rows(connection, view.totals)
+        self.lexicon = Lexicon(connection)
+
+    @property
+    def forward(self) -> ForwardIndex:
+        """Empty while there is no model."""
+        view = self._view
+        if view.forward is not None:
+            return view.forward
+        with view.lock:
+            if view.forward is None:
+                code_bytes = self.learned.coder.code_bytes if self.learned else 0
+                earlier = view.earlier_forward or ForwardIndex.empty(code_bytes)
+                view.forward = earlier.updated(
+                    self._connection, self.totals.last_row, self.rows.removed()
+                )
+                view.earlier_forward = None
+            return view.forward
+
+    def entries(self, kind: str) -> dict[str, Any]:
+        """What `Batch.put_entry` stored, oldest first."""
+        found = self._connection.execute(
+            "SELECT name, value FROM entries WHERE kind = ? ORDER BY rowid", (kind,)
+        )
+        return {name: orjson.loads(value) for name, value in found}
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute a value once for as long as the index stays as it is."""
+        remembered = self._view.remembered
+        try:
+            return remembered[key]
+        except KeyError:
+            if len(remembered) >= _MOST_REMEMBERED:
+                remembered.clear()
+            value = remembered[key] = compute()
+            return value

@@ -1,0 +1,1 @@
+"""Work built on an index: classifying, filtering, mapping, tuning and comparing."""

@@ -1,0 +1,88 @@
+"""Running many queries, and measuring the rankings against judgements."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gistdex.errors import InputError
+from gistdex.evaluation.files import read_qrels, read_queries
+from gistdex.evaluation.report import Measurement, compare_runs
+from gistdex.progress import Progress, notices
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.searcher import Searcher, ranked_page
+from gistdex.retrieval.shard import Shard
+
+Queries = Mapping[str, str] | str | os.PathLike[str]
+"""Query id to text, or a file of queries."""
+Judgements = Mapping[str, Mapping[str, int]] | str | os.PathLike[str]
+"""Query id to document id to grade, or a file of judgements."""
+Run = dict[str, dict[str, float]]
+"""Query id to document id to score, best first."""
+
+EVALUATED_DEPTH = 1_000
+
+
+def load_queries(queries: Queries) -> Mapping[str, str]:
+    return queries if isinstance(queries, Mapping) else read_queries(queries)
+
+
+def load_judgements(qrels: Judgements) -> Mapping[str, Mapping[str, int]]:
+    return qrels if isinstance(qrels, Mapping) else read_qrels(qrels)
+
+
+def run_queries(
+    shard: Shard,
+    queries: Mapping[str, str],
+    ranking: Ranking,
+    k: int,
+    exclude_self: bool,
+    progress: Progress,
+) -> Run:
+    searcher, run = Searcher(shard, ranking), {}
+    for done, (query_id, text) in enumerate(queries.items(), 1):
+        tiers = searcher.query(text, exclude=query_id if exclude_self else None, exhaustive=True)
+        run[query_id] = {hit.id: hit.score for hit in ranked_page(tiers, k)}
+        progress(f"Searching ({ranking.mode})", done, len(queries))
+    return run
+
+
+def in_shown_order(run: Run) -> Run:
+    """Scores with no ties, since trec_eval's measures would break those in their own way."""
+    return {
+        query_id: {document_id: -float(rank) for rank, document_id in enumerate(hits)}
+        for query_id, hits in run.items()
+    }
+
+
+def judged_queries(
+    queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
+) -> dict[str, str]:
+    judged = {query_id: text for query_id, text in queries.items() if query_id in qrels}
+    if not judged:
+        raise InputError("none of the queries has judgements: check that the files belong together")
+    if unjudged := [query_id for query_id in queries if query_id not in qrels]:
+        more = f" and {len(unjudged) - 5:,} more" if len(unjudged) > 5 else ""
+        notices.warning("unjudged queries are left out: %s%s", ", ".join(unjudged[:5]), more)
+    return judged
+
+
+def evaluate(
+    shard: Shard,
+    queries: Mapping[str, str],
+    qrels: Mapping[str, Mapping[str, int]],
+    ranking: Ranking,
+    modes: tuple[str, ...],
+    exclude_self: bool,
+    progress: Progress,
+) -> list[Measurement]:
+    """A system for each mode. Each is tested against the first."""
+    judged = judged_queries(queries, qrels)
+    runs = {
+        mode: in_shown_order(
+            run_queries(
+                shard, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
+            )
+        )
+        for mode in modes
+    }
+    return compare_runs(runs, qrels)
