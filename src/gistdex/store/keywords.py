@@ -14,17 +14,23 @@ import tantivy
 from tantivy import Occur, Query
 
 from gistdex.store.analyses import TERM_ID, Analyses
+from gistdex.store.fieldterms import field_terms
 
 _MARKER_ROW = 0
 _WRITER_MEMORY = 200_000_000
 # Segments sum a score's parts in different orders, so equal scores can differ in the last bits.
 _TIE = 1e-5
+# A sum of this many distinct powers of two is exact in a double.
+_ROWS_IN_A_SUM = 48
+_ROWS_IN_A_REQUEST = 60_000 * _ROWS_IN_A_SUM
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("row", indexed=True, fast=True)
     builder.add_integer_field("commit", fast=True)
+    builder.add_integer_field("bit", fast=True)
+    builder.add_text_field("fields", tokenizer_name="whitespace", index_option="basic")
     builder.add_text_field("body", tokenizer_name="whitespace")
     builder.add_text_field("title", tokenizer_name="whitespace")
     return builder.build()
@@ -84,6 +90,8 @@ class KeywordWriter:
             title = tokens[starts[i] : title_ends[i]]
             document = tantivy.Document()
             document.add_integer("row", row)
+            document.add_integer("bit", 1 << row % _ROWS_IN_A_SUM)
+            document.add_text("fields", " ".join(field_terms(*described[i])))
             document.add_text("title", title)
             # As two values they are a position apart, so no phrase runs from one into the other.
             document.add_text("body", title)

@@ -1,0 +1,85 @@
+"""What a filter or a query's syntax demands of a document. All of it is hashable plain data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class AllOf:
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Condition"
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """The document has one of these field terms."""
+
+    terms: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Within:
+    """The document has a field term that is `stem` and then a key with low <= key < high."""
+
+    stem: str
+    low: str
+    high: str
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """These terms in a row. A word is a phrase of one."""
+
+    terms: tuple[str, ...]
+    in_title: bool = False
+
+
+@dataclass(frozen=True)
+class Near:
+    """These distinct terms in any order, with at most `slack` others among them."""
+
+    terms: tuple[str, ...]
+    slack: int
+    in_title: bool = False
+
+    def holds(self, tokens: Sequence[object], wanted: Sequence[object]) -> bool:
+        """`wanted` is `terms`, in the form that `tokens` has them."""
+        latest = dict.fromkeys(wanted, -1)
+        for place, token in enumerate(tokens):
+            if token in latest:
+                latest[token] = place
+                first = min(latest.values())
+                if first >= 0 and place - first < len(latest) + self.slack:
+                    return True
+        return False
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The term of a word that starts so."""
+
+    start: str
+    in_title: bool = False
+
+
+Condition = AllOf | AnyOf | Not | OneOf | Within | Phrase | Near | Prefix
+
+
+def all_of(parts: Iterable[Condition | None]) -> Condition | None:
+    """None stands for no demand."""
+    kept = tuple(dict.fromkeys(filter(None, parts)))
+    return AllOf(kept) if len(kept) > 1 else kept[0] if kept else None
+
+
+def any_of(parts: Iterable[Condition | None]) -> Condition | None:
+    kept = tuple(dict.fromkeys(filter(None, parts)))
+    return AnyOf(kept) if len(kept) > 1 else kept[0] if kept else None

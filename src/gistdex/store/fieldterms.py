@@ -1,0 +1,120 @@
+"""Labels and field values as terms of the inverted index, which sort as the values do.
+
+A term is the field's path, a letter for the kind of value, and the value. The path and the value
+are in hexadecimal, so that no text of a user's ever meets tantivy's query parser.
+"""
+
+import hashlib
+import re
+import struct
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+LABELS = "labels"
+"""The path under which labels are indexed."""
+
+NUMBER, DATE, TEXT, BOOLEAN, OBJECT = "n", "w", "t", "y", "o"
+PRESENT = "x"
+"""Starts the term that says that a document has a value of some kind at some path."""
+END = "z"
+"""Sorts after every value."""
+COARSE_DIGITS = 5
+"""A number or a date has a second, coarse term, so that a wide range reads few postings."""
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_KIND = re.compile("[g-z]")
+_LONGEST_TEXT = 512
+_DIGEST_BYTES = 8
+_SIGN, _ALL_BITS = 1 << 63, (1 << 64) - 1
+_NO_REMAINDER = 0x8000
+_FLOAT, _INTEGER = struct.Struct(">d"), struct.Struct(">Q")
+_KEY_DIGITS = 20
+
+
+def field_terms(labels: Sequence[str], fields: Mapping[str, Any]) -> set[str]:
+    terms: set[str] = set()
+    for name, value in fields.items():
+        _collect(path_key(name), value, terms)
+    if labels:
+        _collect(_LABELS_KEY, labels, terms)
+    return terms
+
+
+def path_key(path: str) -> str:
+    return path.encode(errors="replace").hex()
+
+
+_LABELS_KEY, _DOT = path_key(LABELS), path_key(".")
+
+
+def _collect(path: str, value: Any, terms: set[str]) -> None:
+    if isinstance(value, str):
+        if value[4:5] == "-" and (seconds := seconds_of(value)) is not None:
+            kind, key = DATE, number_key(seconds) + value.encode().hex()
+        else:
+            kind, key = TEXT, text_key(value)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _collect(path, item, terms)
+        return
+    elif isinstance(value, bool):
+        kind, key = BOOLEAN, str(int(value))
+    elif isinstance(value, int | float):
+        kind, key = NUMBER, number_key(value)
+    elif isinstance(value, Mapping):
+        kind, key = OBJECT, ""
+        for name, item in value.items():
+            _collect(path + _DOT + path_key(name), item, terms)
+    else:
+        return
+    terms.add(f"{path}{kind}{key}")
+    terms.add(f"{PRESENT}{path}{kind}")
+    if kind in (NUMBER, DATE):
+        terms.add(f"{path}{kind.upper()}{key[:COARSE_DIGITS]}")
+
+
+def text_key(text: str) -> str:
+    """A long text is cut, and ends in a digest that keeps equality exact."""
+    encoded = text.encode(errors="replace")
+    if len(encoded) > _LONGEST_TEXT:
+        encoded = encoded[:_LONGEST_TEXT] + hashlib.sha256(encoded).digest()[:_DIGEST_BYTES]
+    return encoded.hex()
+
+
+def number_key(number: float) -> str:
+    """The nearest double, and then what it lost of a 64-bit integer."""
+    nearest = float(number) + 0.0  # The sum turns -0.0 into 0.0.
+    (bits,) = _INTEGER.unpack(_FLOAT.pack(nearest))
+    remainder = number - int(nearest) if isinstance(number, int) and abs(number) >> 64 == 0 else 0
+    return f"{bits ^ (_ALL_BITS if bits & _SIGN else _SIGN):016x}{_NO_REMAINDER + remainder:04x}"
+
+
+def seconds_of(text: str) -> float | None:
+    """An ISO 8601 date as seconds since 1970. With no time zone it is in UTC."""
+    if not _ISO_DATE.fullmatch(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def split_term(term: str) -> tuple[str, str, str]:
+    """A value's term as its path, its kind and its key."""
+    (letter,) = _KIND.findall(term)
+    path, kind, key = term.partition(letter)
+    return bytes.fromhex(path).decode(), kind, key
+
+
+def value_of(kind: str, key: str) -> str | float | bool:
+    if kind == BOOLEAN:
+        return key == "1"
+    if kind == NUMBER:
+        bits = int(key[:16], 16)
+        (nearest,) = _FLOAT.unpack(_INTEGER.pack(bits ^ (_SIGN if bits & _SIGN else _ALL_BITS)))
+        whole = nearest.is_integer() and abs(nearest) <= 2**64
+        return int(nearest) + int(key[16:], 16) - _NO_REMAINDER if whole else nearest
+    encoded = bytes.fromhex(key[_KEY_DIGITS:] if kind == DATE else key)
+    return encoded[:_LONGEST_TEXT].decode(errors="ignore") + "…" * (len(encoded) > _LONGEST_TEXT)
