@@ -6,7 +6,7 @@ from gistdex.errors import UsageError
 from gistdex.models.contract import Model
 
 DEFAULT_MODEL = "gist"
-MODEL_NAMES = ("gist", "nntr")
+MODEL_NAMES = ("gist", "nntr", "deep", "lsa", "plsa", "hplsa", "lda", "mpca", "ttmm")
 
 
 def model_named(name: str) -> Model:

@@ -1,0 +1,82 @@
+"""`plsa`: probabilistic latent semantic analysis (Hofmann 1999).
+
+    P(d, w) = P(d) sum_z P(z | d) P(w | z)
+
+Tempered EM takes P(z | d, w) in proportion to [P(z | d) P(w | z)]^beta, and never lowers
+
+    sum_dw n(d, w) log sum_z [P(z | d) P(w | z)]^beta
+
+which at beta = 1 is the log-likelihood. A new text is folded in: the same EM, with P(w | z) fixed.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gistdex.models.bags import TopicEncoder, normalised, ratios, training_counts
+from gistdex.models.contract import Model
+from gistdex.models.settings import setting
+from gistdex.progress import Progress
+from gistdex.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from gistdex.models.tempered import Parameters
+
+
+@dataclass(frozen=True)
+class Settings:
+    aspects: int = setting(128, "values of z", least=2, most=4096)
+    words: int = setting(30_000, "most words in the vocabulary", least=2)
+    steps: int = setting(60, "most steps of EM", least=1)
+    fold_in: int = setting(5, "steps of EM for a new text", least=1, most=1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Aspects(TopicEncoder):
+    beta: float
+    fold_in: int
+
+    def shares(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        p_w_z = self.topics[words] ** self.beta
+        p_z_d = np.ones((len(words), self.topics.shape[1]), np.float32)
+        for _ in range(self.fold_in):
+            p_z_d **= self.beta
+            p_z_d = normalised(p_z_d * ratios(counts, p_w_z, p_z_d), axis=1)
+        return p_z_d
+
+
+def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Parameters":
+    from gistdex.models.tempered import e_step
+
+    p_z_d, p_w_z = (p**beta for p in parameters)
+    by_passage, by_word = e_step(counts, p_z_d, p_w_z)
+    return normalised(p_z_d * by_passage, axis=1), normalised(p_w_z * by_word, axis=0)
+
+
+def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Aspects:
+    from gistdex.models.clusters import cluster_tree, cluster_words
+    from gistdex.models.tempered import temper
+
+    rng = np.random.default_rng(seed)
+    vocabulary, counts = training_counts(corpus, settings.words)
+
+    def start(counts: "csr_array") -> "Parameters":
+        leaves = cluster_tree(counts, vocabulary.idf, settings.aspects, rng).leaves
+        return np.ones(leaves.T.shape, np.float32), cluster_words((leaves @ counts).toarray())
+
+    (_, p_w_z), beta = temper(
+        counts, start, em_step, lambda p: (p[0], p[1]), settings.steps, rng, progress
+    )
+    return Aspects(vocabulary, p_w_z, beta, settings.fold_in)
+
+
+MODEL = Model(
+    name="plsa",
+    summary="a mixture of aspects for each passage, by tempered EM (Hofmann 1999)",
+    settings=Settings,
+    encoder=Aspects,
+    trainer=_train,
+)
