@@ -17,11 +17,10 @@ def svd_table(weights: "csr_array", dimensions: int, rng: np.random.Generator) -
     This is the randomised SVD of Halko et al., orthonormalised through the small Gram matrix,
     which is several times quicker than a QR factorisation and exact enough for a start.
     """
-    from sklearn.preprocessing import normalize
-
     if weights.shape[0] > _MOST_PASSAGES:
         weights = weights[np.sort(rng.choice(weights.shape[0], _MOST_PASSAGES, replace=False))]
-    x = normalize(weights)
+    norms = np.sqrt(weights.power(2).sum(axis=1))
+    x = weights.multiply(1 / np.maximum(norms, 1e-12)[:, None]).tocsr()
     table = rng.standard_normal((x.shape[1], dimensions), np.float32)
     noise = 0.01 * table  # For words outside the sample, and dimensions beyond the rank.
     for _ in range(_POWER_ITERATIONS + 1):

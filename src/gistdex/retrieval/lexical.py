@@ -9,7 +9,11 @@ import numpy as np
 from gistdex.store.analyses import term_counts
 
 K1, B = 1.5, 0.75
+SMOOTHING = 0.7
 _FILTER_SIZE = 1 << 14
+
+TermScores = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""For each pair of a text and a query term that it holds: their positions, and the score."""
 
 
 @dataclass(frozen=True)
@@ -73,23 +77,46 @@ def bm25_idf(df: np.ndarray, documents: int) -> np.ndarray:
     return np.log1p((np.maximum(documents - df, 0) + 0.5) / (df + 0.5))
 
 
-def bm25(matches: Matches) -> np.ndarray:
-    """sum_w weight(w) idf(w) tf / (tf + k1 (1 - b + b length / mean length)), as in Lucene."""
+def bm25_terms(matches: Matches) -> TermScores:
+    """weight(w) idf(w) tf / (tf + k1 (1 - b + b length / mean length)), as in Lucene."""
     query, texts = matches.query, matches.texts
     owners, terms, tf = matches.counts()
     weights = query.weights * bm25_idf(query.df, texts.documents)
     saturation = K1 * (1 - B + B / texts.mean_length * texts.lengths)
-    return matches.by_text(owners, weights[terms] * tf / (tf + saturation[owners]))
+    return owners, terms, weights[terms] * tf / (tf + saturation[owners])
 
 
-def tfidf(matches: Matches) -> np.ndarray:
+def tfidf_terms(matches: Matches) -> TermScores:
     """Keller & Bengio's: the cosine of a binary query and document weights tf log(N / df)."""
     query, texts = matches.query, matches.texts
     owners, terms, tf = term_counts(texts.tokens, texts.offsets)
     weights = tf * np.log(texts.documents / np.maximum(texts.document_frequencies(terms), 1))
-    norms = np.sqrt(matches.by_text(owners, weights**2) * len(query.ids))
-    products = matches.by_text(matches.owners, np.log(texts.documents / query.df)[matches.terms])
-    return products / np.maximum(norms, 1e-12)
+    norms = np.maximum(np.sqrt(matches.by_text(owners, weights**2) * len(query.ids)), 1e-12)
+    owners, terms, tf = matches.counts()
+    return owners, terms, tf * np.log(texts.documents / query.df)[terms] / norms[owners]
 
 
-LEXICAL_SCORES: dict[str, Callable[[Matches], np.ndarray]] = {"bm25": bm25, "tfidf": tfidf}
+def lm_terms(matches: Matches) -> TermScores:
+    """Query likelihood with Jelinek-Mercer smoothing, over that of a text with no query term:
+
+    weight(w) log(1 + (1 - lambda) tf / length / (lambda P(w | collection)))
+    """
+    query, texts = matches.query, matches.texts
+    owners, terms, tf = matches.counts()
+    background = SMOOTHING * query.cf / texts.collection_tokens
+    own = (1 - SMOOTHING) * tf / texts.lengths[owners]
+    return owners, terms, query.weights[terms] * np.log1p(own / background[terms])
+
+
+TERM_SCORES = {"bm25": bm25_terms, "tfidf": tfidf_terms, "lm": lm_terms}
+
+
+def _summed(term_scores: Callable[[Matches], TermScores]) -> Callable[[Matches], np.ndarray]:
+    def score(matches: Matches) -> np.ndarray:
+        owners, _, values = term_scores(matches)
+        return matches.by_text(owners, values)
+
+    return score
+
+
+LEXICAL_SCORES = {name: _summed(term_scores) for name, term_scores in TERM_SCORES.items()}

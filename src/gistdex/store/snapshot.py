@@ -81,6 +81,13 @@ class Snapshot:
         )
         return {name: orjson.loads(value) for name, value in found}
 
+    def entry(self, kind: str, name: str) -> Any:
+        """One of them, or None."""
+        found = self._connection.execute(
+            "SELECT value FROM entries WHERE kind = ? AND name = ?", (kind, name)
+        ).fetchone()
+        return found and orjson.loads(found[0])
+
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute a value once for as long as the index stays as it is."""
         remembered = self._view.remembered
