@@ -1,0 +1,125 @@
+"""The commands that give labels and predict them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gistdex.cli.options import Encoding, IndexPath, Json, reading_options, with_options
+from gistdex.cli.output import counted, notice, print_json, printable, progress_bars
+from gistdex.errors import UsageError
+from gistdex.index import Index
+from gistdex.sources.options import ReadingOptions
+
+if TYPE_CHECKING:
+    from gistdex.tasks.classify.results import Classification, Prediction
+
+_WIDEST_COLUMN = 40
+
+
+def label(
+    path: IndexPath,
+    file: Annotated[str, Argument(metavar="FILE", help="Rows of id and label, or -.")],
+    field: Annotated[
+        str | None, Option(metavar="F", help="Set this field, and not the labels.")
+    ] = None,
+    label_separator: Annotated[
+        str | None, Option(metavar="S", help="What separates the labels in one cell.")
+    ] = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Give documents labels. They stay when the documents are indexed again."""
+    with Index.open(path) as index:
+        labelled = index.label(file, field, label_separator=label_separator, encoding=encoding)
+        counts = index.labels(field)
+    if json:
+        print_json({"labelled": labelled, "counts": counts})
+    else:
+        print(f"{counted(labelled, 'document')} labelled")
+        if len(counts) == 1:
+            notice(f"every label is {next(iter(counts))!r}: classify needs a second class")
+
+
+@with_options(reading=reading_options)
+def classify(
+    path: IndexPath,
+    reading: ReadingOptions,
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE...]", help="New documents; by default, the unlabelled ones."),
+    ] = None,
+    field: Annotated[
+        str | None, Option(metavar="F", help="Predict this field, and not the labels.")
+    ] = None,
+    suggest: Annotated[
+        int | None, Option(metavar="N", min=1, help="List the documents most worth labelling.")
+    ] = None,
+    threshold: Annotated[
+        float, Option(metavar="P", min=0, max=1, help="Accept no label less likely than this.")
+    ] = 0.0,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Write .csv, .jsonl or .json.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Predict labels from those given. With --text, only from the title and those fields."""
+    from gistdex.tasks.classify.results import SUFFIXES, save_predictions
+    from gistdex.tasks.files import suffix_among
+
+    if output:
+        suffix_among(output, SUFFIXES)
+    if suggest and sources:
+        raise UsageError("--suggest chooses among the index's documents: index the new ones first")
+    if reading["label"] and not sources:
+        raise UsageError("--label is for reading files: to predict a field, use --field")
+    predictions: Sequence[Prediction]
+    with Index.open(path) as index, progress_bars() as progress:
+        if suggest:
+            predictions = index.suggest(
+                suggest, field=field, text=reading["text"], progress=progress
+            )
+            summary = "" if predictions else "there is no unlabelled document with text to suggest"
+        else:
+            predictions = index.classify(
+                sources=sources or (),
+                field=field,
+                threshold=threshold,
+                progress=progress,
+                **reading,
+            )
+            summary = _summary(predictions, bool(sources))
+    if output:
+        save_predictions(predictions, output, to_label=bool(suggest))
+        notice(f"wrote {counted(len(predictions), 'document')} to {output}")
+    elif json:
+        for prediction in predictions:
+            print_json(prediction.to_dict())
+    else:
+        _print_rows(predictions, "guess" if suggest else "label")
+    if summary:
+        notice(summary)
+
+
+def _summary(result: "Classification", are_new: bool) -> str:
+    parts = [str(result.estimate or "too few labels to estimate the accuracy")]
+    if result.abstentions:
+        parts.append(f"{result.abstentions:,} of {len(result):,} left without a label")
+    if not (result or are_new):
+        parts.append("every document has a label already, so name files to classify")
+    return "; ".join(parts)
+
+
+def _print_rows(predictions: "Sequence[Prediction]", heading: str) -> None:
+    """Padded by hand, since Rich takes minutes over a table of a hundred thousand rows."""
+    rows = [
+        (p.id, ", ".join(f"{name} {p.scores[name]:.0%}" for name in p.labels) or "-", p.title)
+        for p in predictions
+    ]
+    if not rows:
+        return
+    rows.insert(0, ("id", heading, "title"))
+    widths = [min(max(len(row[place]) for row in rows), _WIDEST_COLUMN) for place in (0, 1)]
+    for id, labels, title in rows:
+        print(printable(f"{id:{widths[0]}}  {labels:{widths[1]}}  {title}"))

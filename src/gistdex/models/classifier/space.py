@@ -1,0 +1,94 @@
+"""What a collection teaches before it has any labels: its words, and its broad topics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from gistdex.models.broad import train_broad
+from gistdex.models.contract import TooLittleTextError, unit_rows
+from gistdex.progress import Progress, silent
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+_MOST_WORDS = 100_000
+_POOL = 12_000
+
+
+class Features(NamedTuple):
+    words: csr_array
+    """TF-IDF: (documents, vocabulary), in rows of length 1."""
+    topics: np.ndarray
+    """Centred `gist` vectors of length 1, or zeros."""
+    known: np.ndarray
+    """How many of each document's tokens are in the vocabulary."""
+    lengths: np.ndarray
+    """How many tokens it has in all."""
+
+    def select(self, positions: np.ndarray) -> "Features":
+        return Features(*(part[positions] for part in self))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Features"]) -> "Features":
+        words, *others = zip(*parts, strict=True)
+        return cls(vstack(words, format="csr"), *map(np.concatenate, others))
+
+
+class Planes(NamedTuple):
+    """A linear function of the features for each class."""
+
+    words: np.ndarray
+    """(vocabulary, classes)."""
+    topics: np.ndarray
+    """(dimensions, classes)."""
+    bias: np.ndarray
+
+    def margins(self, features: Features) -> np.ndarray:
+        return features.words @ self.words + features.topics @ self.topics + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    terms: Sequence[str]
+    idf: np.ndarray
+    table: np.ndarray
+    """Vectors of the vocabulary's first words, which are those widespread enough to learn."""
+    mean: np.ndarray
+    pool: np.ndarray
+    """The topic vectors of a random sample of the documents."""
+
+    @classmethod
+    def learn(
+        cls, documents: Corpus, passages: Corpus, seed: int = 0, progress: Progress = silent
+    ) -> Self:
+        """The two corpora are the same text, whole and cut up."""
+        vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
+        try:
+            encoder = train_broad(vocabulary.restrict(passages), seed, progress)
+        except TooLittleTextError:
+            table = np.zeros((0, 1), np.float32)
+        else:
+            rows = vocabulary.columns(encoder.vocabulary.terms)
+            table = np.zeros((rows.max() + 1, encoder.table.shape[1]), np.float32)
+            table[rows] = encoder.table
+        sample = documents.select(np.random.default_rng(seed).permutation(len(documents))[:_POOL])
+        vectors = unit_rows(vocabulary.weights(sample)[:, : len(table)] @ table)
+        vectors = vectors[vectors.any(axis=1)]
+        mean = vectors.sum(axis=0) / (len(vectors) + 1)
+        return cls(vocabulary.terms, vocabulary.idf, table, mean, unit_rows(vectors - mean))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.terms, self.idf)
+
+    def features(self, documents: Corpus) -> Features:
+        known = self.vocabulary.restrict(documents)
+        words = self.vocabulary.weights(known)
+        norms = np.sqrt(words.power(2).sum(axis=1))
+        words.data /= np.repeat(norms, np.diff(words.indptr))
+        vectors = unit_rows(words[:, : len(self.table)] @ self.table)
+        topics = unit_rows(vectors - self.mean) * vectors.any(axis=1, keepdims=True)
+        return Features(words, topics, known.lengths, documents.lengths)

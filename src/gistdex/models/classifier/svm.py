@@ -1,0 +1,83 @@
+"""One linear SVM a class, all trained in the same passes over the documents.
+
+For each class, with y = +1 or -1 and x a document's words and topics side by side:
+
+    minimise |w|^2 / 2 + C sum_i max(0, 1 - y_i w . x_i)^2
+
+by coordinate descent in the dual (Hsieh et al. 2008). That is LIBLINEAR's method, but it reads a
+document once for all classes, and keeps the dense part dense.
+"""
+
+import numpy as np
+from numba import njit
+
+from gistdex.models.classifier.space import Features, Planes
+
+COST = 1.0
+BIAS_SCALE = 0.5
+_MOST_PASSES = 40
+
+
+def word_scale(documents: int) -> float:
+    """The words' length beside the topics' 1. It takes many labels to learn from single words."""
+    return float(np.clip(0.5 * (documents / 100) ** 0.25, 0.5, 1.5))
+
+
+def fit_planes(features: Features, truth: np.ndarray, tolerance: float = 0.02) -> Planes:
+    """It stops when a pass changes the dual variables by less than `tolerance` of their sum."""
+    scale = np.float32(word_scale(len(truth)))
+    sparse = features.words * scale
+    dense = np.column_stack([features.topics, np.full(len(truth), BIAS_SCALE, np.float32)])
+    word_weights = np.zeros((sparse.shape[1], truth.shape[1]), np.float32)
+    dense_weights = np.zeros((truth.shape[1], dense.shape[1]), np.float32)
+    duals = np.zeros(truth.shape, np.float32)
+    rows = sparse.indptr.astype(np.int64), sparse.indices.astype(np.int32), sparse.data
+    rng = np.random.default_rng(0)
+    for _ in range(_MOST_PASSES):
+        order = rng.permutation(len(truth))
+        change = _one_pass(*rows, dense, truth, order, duals, word_weights, dense_weights)
+        if change < tolerance * duals.sum():
+            break
+    word_weights *= scale
+    return Planes(word_weights, dense_weights[:, :-1].T.copy(), BIAS_SCALE * dense_weights[:, -1])
+
+
+@njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+def _one_pass(
+    starts: np.ndarray,
+    words: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    truth: np.ndarray,
+    order: np.ndarray,
+    duals: np.ndarray,
+    word_weights: np.ndarray,
+    dense_weights: np.ndarray,
+) -> float:
+    ridge, one = np.float32(0.5 / COST), np.float32(1)
+    margins = np.empty(truth.shape[1], np.float32)
+    change = 0.0
+    for i in order:
+        x, curvature = dense[i], ridge
+        margins[:] = 0
+        for entry in range(starts[i], starts[i + 1]):
+            row, value = word_weights[words[entry]], values[entry]
+            curvature += value * value
+            for c in range(len(margins)):
+                margins[c] += value * row[c]
+        for k in range(len(x)):
+            curvature += x[k] * x[k]
+
+        for c in range(len(margins)):
+            w, margin, y = dense_weights[c], margins[c], one if truth[i, c] else -one
+            for k in range(len(x)):
+                margin += w[k] * x[k]
+            step = max((one - y * margin - ridge * duals[i, c]) / curvature, -duals[i, c])
+            if step:
+                duals[i, c] += step
+                change += abs(step)
+                for k in range(len(x)):
+                    w[k] += y * step * x[k]
+                for entry in range(starts[i], starts[i + 1]):
+                    word_weights[words[entry], c] += y * step * values[entry]
+    return change

@@ -1,0 +1,74 @@
+"""Fitting, cross-validating and calibrating the classifier."""
+
+import numpy as np
+
+from gistdex.models.classifier import calibration
+from gistdex.models.classifier.space import Features
+from gistdex.models.classifier.svm import fit_planes
+from gistdex.models.classifier.trained import Classifier, accept
+from gistdex.models.contract import unit_rows
+from gistdex.models.labelled import Labelled
+from gistdex.progress import Progress, silent
+
+FEW_LABELS = 150
+_DRIFT_STEPS, _PULL, _TEMPERATURE, _BACKGROUND_COSINE = 3, 0.6, 0.1, 0.5
+_ENOUGH_HELD_OUT = 4_000
+
+
+def train(
+    features: Features, labelled: Labelled, pool: np.ndarray, progress: Progress = silent
+) -> Classifier:
+    """`features` are those of the labelled documents, and `pool` is the space's."""
+    truth, exclusive = labelled.truth, labelled.exclusive
+    examples = features
+    if len(truth) <= FEW_LABELS:
+        examples = features._replace(topics=drifted(features.topics, pool))
+
+    folds = _folds(truth)
+    tested, margins = np.zeros(0, int), np.zeros((0, truth.shape[1]), np.float32)
+    for done, fold in enumerate(folds, 1):
+        rest = np.setdiff1d(np.arange(len(truth)), fold)
+        planes = fit_planes(examples.select(rest), truth[rest])
+        tested = np.concatenate([tested, fold])
+        margins = np.concatenate([margins, planes.margins(features.select(fold))])
+        progress("Cross-validating", done, len(folds))
+
+    reliable, given = calibration.reliability(features)[tested], truth[tested]
+    # A class's only example is bound to be missed when held out, which says nothing of margins.
+    fair = ~given[:, truth.sum(axis=0) == 1].any(axis=1)
+    scaling = calibration.fit_scaling(margins[fair], reliable[fair], given[fair], exclusive)
+    predicted = accept(calibration.probabilities(margins, reliable, scaling, exclusive), exclusive)
+    held_out = np.column_stack(
+        [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
+    )
+    planes = fit_planes(examples, truth)
+    return Classifier(labelled.classes, truth.sum(axis=0), exclusive, *planes, scaling, held_out)
+
+
+def drifted(topics: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """Each labelled document, moved towards the middle of the documents that it speaks for.
+
+    These are EM steps for a mixture with a component on each labelled document, and a flat one that
+    takes whatever is near none of them. A class may thus have any number of clusters, and the
+    collection may hold classes that nobody has labelled.
+    """
+    centres = topics
+    for _ in range(_DRIFT_STEPS):
+        shares = np.exp((pool @ centres.T - _BACKGROUND_COSINE) / _TEMPERATURE)
+        shares /= 1 + shares.sum(axis=1, keepdims=True)
+        centres = unit_rows(_PULL * unit_rows(shares.T @ pool) + (1 - _PULL) * topics)
+    return centres * topics.any(axis=1, keepdims=True)
+
+
+def _folds(truth: np.ndarray) -> list[np.ndarray]:
+    """Stratified by each document's rarest class. With many documents, not all are needed."""
+    counts = truth.sum(axis=0)
+    by_rarity = np.argsort(counts, kind="stable")
+    rarest = truth[:, by_rarity].argmax(axis=1)
+    usual_count = int(np.median(counts[by_rarity][rarest]))
+    number = min(usual_count, 10 if len(truth) <= 1_000 else 5)
+    if number < 2:
+        return []
+    dealt = np.lexsort((np.random.default_rng(0).random(len(truth)), rarest))
+    needed = -(-_ENOUGH_HELD_OUT * number // len(truth))
+    return [dealt[fold::number] for fold in range(min(number, needed))]

@@ -1,0 +1,59 @@
+"""What the first stage reads: counts of telling words, or `gist` vectors."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
+
+from gistdex.models.broad import train_broad
+from gistdex.models.contract import require_words, unit_rows
+from gistdex.models.deep import MOST_COUNT, Settings
+from gistdex.progress import Progress
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+_CANDIDATE_WORDS = 100_000
+
+
+def telling_words(corpus: Corpus, size: int) -> Vocabulary:
+    """The words with the most summed squared TF-IDF weight. The commonest ones say far less."""
+    candidates = require_words(Vocabulary.of(corpus, max(size, _CANDIDATE_WORDS)))
+    mass = normalize(candidates.weights(corpus)).power(2).sum(axis=0)
+    best = np.argsort(-mass, kind="stable")[:size]
+    return Vocabulary([candidates.terms[column] for column in best], candidates.idf[best])
+
+
+@dataclass(frozen=True)
+class Inputs:
+    vocabulary: Vocabulary
+    table: np.ndarray | None
+    bags: csr_array
+    """log(x + 1) of each passage, times idf where there is a table."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Self:
+        if settings.input == "gist":
+            below = train_broad(corpus, seed, progress)
+            return cls(below.vocabulary, below.table, below.vocabulary.weights(corpus))
+        vocabulary = telling_words(corpus, settings.words)
+        return cls(vocabulary, None, vocabulary.counts(corpus).minimum(MOST_COUNT).log1p())
+
+    def whole(self, passages: np.ndarray) -> Any:
+        return self._read(self.bags[passages])
+
+    def thinned(self, passages: np.ndarray, dropout: float, rng: np.random.Generator) -> Any:
+        """With words hidden at random, and the rest scaled up to make up for them."""
+        bags = self.bags[passages]
+        bags.data *= (rng.random(bags.nnz, np.float32) >= dropout) / np.float32(1 - dropout)
+        bags.eliminate_zeros()
+        return self._read(bags)
+
+    def shares(self, passages: np.ndarray) -> np.ndarray:
+        """x / beta, which the Poisson decoder predicts."""
+        counts = self.bags[passages].expm1().toarray()
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def _read(self, bags: csr_array) -> Any:
+        return bags if self.table is None else unit_rows(bags @ self.table)

@@ -1,0 +1,185 @@
+"""Greedy training, a stage at a time, and the slides' other ways of using labels."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import norm
+
+from gistdex.errors import TrainingError
+from gistdex.models.deep import Settings, Stack
+from gistdex.models.deep.inputs import Inputs
+from gistdex.models.deep.objective import (
+    Affine,
+    Head,
+    any_of_many,
+    code_of,
+    gaussian,
+    loss_and_gradients,
+    one_of_many,
+    poisson,
+)
+from gistdex.models.descent import Adam, Gradient
+from gistdex.models.labelled import Labelled
+from gistdex.progress import Progress
+from gistdex.text.corpus import Corpus
+
+_PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 1_000
+_SAMPLE = 2_000
+_ALPHA_WHEN_ALL_LABELLED = 10.0
+_FIRST_BIAS = -1.0
+"""Keeps the Poisson stage's units from saturating together in the first steps."""
+_DENSE_RATE, _FINETUNING_RATE = 3.0, 0.1
+"""Multiples of the setting `rate`."""
+
+Targets = Callable[[np.ndarray], np.ndarray]
+
+
+def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:
+    if not settings.layers:
+        raise TrainingError("deep needs at least one layer: give some, as in --set layers=100,20")
+    inputs = Inputs.of(corpus, settings, seed, progress)
+    trainer = Trainer(inputs, corpus.labels or [], settings, np.random.default_rng(seed), progress)
+    for depth in range(len(settings.layers)):
+        trainer.add_stage(depth)
+    if settings.labels == "finetune" and trainer.has_labels:
+        trainer.finetune()
+    return trainer.stack()
+
+
+class Trainer:
+    def __init__(
+        self,
+        inputs: Inputs,
+        labels: Sequence[tuple[str, ...]],
+        settings: Settings,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self._inputs, self._settings, self._rng, self._progress = inputs, settings, rng, progress
+        lengths = np.diff(inputs.bags.indptr)
+        self._passages = np.flatnonzero(lengths)
+        self._sample = rng.permutation(self._passages)[:_SAMPLE]
+        if settings.labels == "ignored":
+            labels = []
+        self._labelled = Labelled.of([own if lengths[i] else () for i, own in enumerate(labels)])
+        self.has_labels = len(self._labelled.classes) > 1
+        if settings.labels == "alone" and not self.has_labels:
+            raise TrainingError(
+                "deep with labels=alone needs documents of two classes or more: "
+                "give labels with gistdex label"
+            )
+        # A few labels are soon learned by heart, so they get less say than many.
+        share = len(self._labelled.positions) / len(self._passages)
+        self._alpha = settings.alpha or _ALPHA_WHEN_ALL_LABELLED * share
+        self._steps = settings.steps or min(
+            max(len(self._passages) // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS
+        )
+        self._encoders: list[Affine] = []
+        self._classifier: Affine | None = None
+
+    def add_stage(self, depth: int) -> None:
+        settings, units = self._settings, self._settings.layers[depth]
+        below = self._codes(self._inputs.whole(self._sample))
+        on_counts = depth == 0 and self._inputs.table is None
+        width = below.shape[1]
+        if on_counts:
+            mean, spread, rate = np.zeros(width, np.float32), 1.0, settings.rate
+            encoder = self._layer(width, units, 0.02, 0 if settings.linear else _FIRST_BIAS)
+            usual = self._inputs.shares(self._sample).mean(axis=0)
+            decoder = Head(self._layer(units, width, 0.01, np.log(usual + 0.01 / width)), poisson)
+        else:
+            # Standardised inputs let one sigma and one rate serve every stage.
+            mean, rate = below.mean(axis=0), _DENSE_RATE * settings.rate
+            spread = max(float((below - mean).std()), 1e-3)
+            encoder = self._layer(width, units, width**-0.5)
+            decoder = Head(self._layer(units, width, 0.01), gaussian)
+
+        def read(x: Any) -> Any:
+            return x if on_counts else (self._codes(x) - mean) / spread
+
+        def wanted(passages: np.ndarray) -> np.ndarray:
+            if on_counts:
+                return self._inputs.shares(passages)
+            return read(self._inputs.whole(passages))
+
+        is_top = depth == len(settings.layers) - 1
+        classifies = {"stages": True, "alone": True, "bottleneck": is_top}.get(settings.labels)
+        self._descend(
+            f"Learning stage {depth + 1}",
+            [encoder],
+            read,
+            rate,
+            decoding=None if settings.labels == "alone" else (decoder, wanted),
+            classifier=self._new_classifier(units) if classifies and self.has_labels else None,
+        )
+        weights = encoder.weights / spread
+        self._encoders.append(Affine(weights, encoder.bias - mean @ weights))
+
+    def finetune(self) -> None:
+        """Back-propagation of E_C alone through the whole stack, once a classifier fits its top."""
+        classifier = self._new_classifier(self._settings.layers[-1])
+        for stage, encoders, read, pace in (
+            ("Learning the classifier", [], self._codes, _DENSE_RATE),
+            ("Fine-tuning", self._encoders, lambda x: x, _FINETUNING_RATE),
+        ):
+            self._descend(stage, encoders, read, pace * self._settings.rate, None, classifier)
+
+    def stack(self) -> Stack:
+        return Stack(
+            self._inputs.vocabulary,
+            self._inputs.table,
+            weights=tuple(encoder.weights for encoder in self._encoders),
+            biases=tuple(encoder.bias for encoder in self._encoders),
+            linear=self._settings.linear,
+            usual_norm=float(np.median(norm(self._inputs.bags[self._sample], axis=1))),
+            mean=self._codes(self._inputs.whole(self._sample)).mean(axis=0),
+            classifier=tuple(self._classifier or ()),
+            class_names=json.dumps(self._labelled.classes if self._classifier else []),
+            exclusive=self._labelled.exclusive,
+        )
+
+    def _descend(
+        self,
+        stage: str,
+        encoders: list[Affine],
+        read: Callable[[Any], Any],
+        rate: float,
+        decoding: tuple[Head, Targets] | None,
+        classifier: Head | None,
+    ) -> None:
+        """Each batch has passages to reconstruct, and then labelled ones to classify."""
+        settings, labelled = self._settings, self._labelled
+        heads = [head for head in (decoding and decoding[0], classifier) if head]
+        adam = Adam([p for layer in (*encoders, *(head.layer for head in heads)) for p in layer])
+        for step in range(self._steps):
+            passages, targets = [], []
+            if decoding:
+                passages.append(self._passages[self._draw(len(self._passages))])
+                targets.append(decoding[1](passages[0]))
+            if classifier:
+                drawn = self._draw(len(labelled.positions))
+                passages.append(labelled.positions[drawn])
+                targets.append(labelled.truth[drawn])
+            x = read(self._inputs.thinned(np.concatenate(passages), settings.dropout, self._rng))
+            _, gradients = loss_and_gradients(encoders, heads, x, targets, settings.linear)
+            flat = [Gradient(g) for layer in gradients for g in layer]
+            adam.step(flat, [rate * (1 - step / self._steps)] * len(flat))
+            self._progress(stage, step + 1, self._steps)
+
+    def _draw(self, count: int) -> np.ndarray:
+        return self._rng.choice(count, min(self._settings.batch, count), replace=False)
+
+    def _codes(self, x: Any) -> Any:
+        return code_of(x, self._encoders, self._settings.linear)
+
+    def _new_classifier(self, units: int) -> Head:
+        prior = np.log(self._labelled.truth.mean(axis=0))
+        self._classifier = self._layer(units, len(prior), 0.01, prior)
+        energy = one_of_many if self._labelled.exclusive else any_of_many
+        return Head(self._classifier, energy, self._alpha)
+
+    def _layer(self, inputs: int, outputs: int, spread: float, bias: Any = 0) -> Affine:
+        weights = spread * self._rng.standard_normal((inputs, outputs), np.float32)
+        return Affine(weights, np.full(outputs, bias, np.float32))

@@ -1,0 +1,1 @@
+"""Labelling the rest of a collection from the documents that have labels."""

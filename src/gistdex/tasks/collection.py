@@ -1,0 +1,137 @@
+"""An index's documents as classifying and mapping see them: whole, and in the order of their ids.
+
+Labelling a document gives it a new row, so nothing here may depend on rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gistdex.document import Document
+from gistdex.errors import UsageError
+from gistdex.models.classifier.space import Features, Space
+from gistdex.progress import Progress
+from gistdex.sources.labels import labels_in
+from gistdex.sources.mapping import USUAL_NAMES
+from gistdex.store.rows import chunks
+from gistdex.store.snapshot import Snapshot
+from gistdex.tabular.table import column_key
+from gistdex.tasks.cache import cached, digest
+from gistdex.tasks.label import field_named, labels_of
+from gistdex.text.corpus import Corpus
+from gistdex.text.passages import passage_spans
+
+_MOST_PASSAGES = 50_000
+_BLOCK = 10_000
+_HEADLINE = 120
+
+
+class Collection:
+    """Positions count the documents in the order of `ids`."""
+
+    def __init__(self, snapshot: Snapshot, text: Sequence[str], progress: Progress) -> None:
+        """With `text`, a document is its title and only those fields."""
+        self.snapshot, self.progress = snapshot, progress
+        self.text = sorted({column_key(name) for name in text})
+        live = snapshot.rows.live()
+        ids = snapshot.rows.ids(live)
+        order = sorted(range(len(ids)), key=ids.__getitem__)
+        self.rows, self.ids = live[order], [ids[i] for i in order]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with the documents' text, but not with their labels."""
+        if self.text:
+            return digest(self.ids, self._limited_texts)
+        return digest(self.ids, self.snapshot.rows.arrival_times(self.rows))
+
+    def labels(self, field: str | None) -> list[tuple[str, ...]]:
+        return labels_of(self.snapshot, self.rows, field and field_named(self.snapshot, field))
+
+    def positions(self, ids: Sequence[str]) -> np.ndarray:
+        by_row = np.argsort(self.rows)
+        wanted = self.snapshot.rows.require([str(id) for id in ids])
+        return by_row[np.searchsorted(self.rows, wanted, sorter=by_row)]
+
+    def headlines(self, positions: np.ndarray) -> list[str]:
+        return [headline(document) for document in self._documents(positions)]
+
+    def corpus(self, positions: np.ndarray) -> Corpus:
+        if self.text:
+            return self._analysed([self._limited_texts[i] for i in positions])
+        return self.snapshot.rows.corpus(self.rows[positions], whole=True)
+
+    @cached_property
+    def space(self) -> Space:
+        return cached(self.snapshot, Space, self.text, self.key, self._learn_space)
+
+    def features(self, positions: np.ndarray) -> Iterator[Features]:
+        """A block at a time."""
+        space, done = self.space, 0
+        for block in chunks(positions, _BLOCK):
+            yield space.features(self.corpus(block))
+            self.progress("Reading", done := done + len(block), len(positions))
+
+    def features_of(self, documents: Sequence[Document]) -> Features:
+        """For documents that are not in the index."""
+        return self.space.features(self._analysed([f"{d.title}\n{d.text}" for d in documents]))
+
+    def sample(self, most_passages: int) -> np.ndarray:
+        size = max(1, most_passages * len(self) // max(self.snapshot.totals.passages, 1))
+        return np.sort(np.random.default_rng(0).permutation(len(self))[:size])
+
+    def _learn_space(self) -> Space:
+        sample = self.sample(_MOST_PASSAGES)
+        if self.text:
+            texts = (self._limited_texts[i] for i in sample)
+            passages = self._analysed([t[a:b] for t in texts for a, b in passage_spans(t)])
+        else:
+            passages = self.snapshot.rows.corpus(self.rows[sample])
+        return Space.learn(self.corpus(sample), passages, progress=self.progress)
+
+    def _analysed(self, texts: Sequence[str]) -> Corpus:
+        return Corpus.from_texts(texts, self.snapshot.analyzer)
+
+    def _documents(self, positions: np.ndarray) -> Iterator[Document]:
+        for block in chunks(self.rows[positions]):
+            yield from self.snapshot.rows.documents(block)
+
+    @cached_property
+    def _limited_texts(self) -> list[str]:
+        reading = self.snapshot.settings.get("reading", {})
+        titles = [reading["title"]] if reading.get("title") else USUAL_NAMES["title"]
+        bodies = reading.get("text") or USUAL_NAMES["text"]
+        whole = [column_key(name) for name in bodies]
+        texts, met = [], {column_key(name) for name in titles}
+        for document in self._documents(np.arange(len(self))):
+            parts = _text_parts(document, whole)
+            met.update(parts)
+            own = dict.fromkeys(parts[name] for name in self.text if name in parts)
+            texts.append("\n".join([document.title, *own]))
+        if missing := [name for name in self.text if name not in met]:
+            raise UsageError(
+                f"the indexed documents have no text field {missing[0]!r}: give --text fields that "
+                f"they have, such as {', '.join((reading.get('text') or ['text'])[:8])}"
+            )
+        return texts
+
+
+def headline(document: Document) -> str:
+    """Its title, or else how its text begins."""
+    words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
+    return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
+
+
+def _text_parts(document: Document, whole: Sequence[str]) -> dict[str, str]:
+    """Each field as text. A text that was not joined from several goes by any name in `whole`."""
+    parts = {
+        column_key(name): value if isinstance(value, str) else " ".join(labels_in(value, None))
+        for name, value in document.fields.items()
+    }
+    if not document.parts:
+        return dict.fromkeys(whole, document.text) | parts
+    return parts | {column_key(n): document.text[a:b] for n, (a, b) in document.parts.items()}

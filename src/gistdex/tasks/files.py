@@ -1,0 +1,28 @@
+"""The files that a task writes for its user."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from gistdex.errors import UsageError
+
+
+def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
+    """Call it before long work too, so that a mistyped name is refused at once."""
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"cannot tell what to write to {path}: end it in {', '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise UsageError(f"there is no folder {path.parent} to write {path.name} in: create it")
+    return path.suffix.lower()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only if the block succeeds."""
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
