@@ -1,10 +1,13 @@
 """`classify` and `suggest` on an index."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
+from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.indexing.adding import stored_reader
 from gistdex.models.classifier import choosing
@@ -12,7 +15,6 @@ from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Verdicts, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, notices
-from gistdex.sources.reader import Reader, Sourced
 from gistdex.sources.reading import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.tabular.table import column_key
@@ -29,40 +31,42 @@ class Sorter:
     """The classifier of one field, or of the labels, as of one snapshot."""
 
     def __init__(
-        self, snapshot: Snapshot, field: str | None, text: Sequence[str], progress: Progress
+        self, snapshot: Snapshot, field: str | None, reading: Reading, progress: Progress
     ) -> None:
-        self._collection = Collection(snapshot, [text] if isinstance(text, str) else text, progress)
-        self._field = field
+        self._collection = Collection(snapshot, reading.text, progress)
+        self._field, self._reading = field, reading
         if field and column_key(field) in self._collection.text:
             raise UsageError(f"{field} cannot be predicted from itself: leave it out of --text")
         self._labels = self._collection.labels(field)
         self._labelled = Labelled.of(self._labels)
         self._unlabelled = np.setdiff1d(np.arange(len(self._labels)), self._labelled.positions)
 
-    def stored(self, ids: Sequence[str] | None, threshold: float) -> Classification:
-        """These documents of the index, or else all its unlabelled ones."""
-        positions = self._unlabelled if ids is None else self._collection.positions(ids)
-        return self._judged(positions, threshold)
-
-    def new(
-        self, read: Callable[[Reader], Iterable[Sourced]], reading: Reading, threshold: float
+    def classify(
+        self,
+        records: Any,
+        sources: Sequence[str | os.PathLike[str]],
+        ids: Sequence[str] | None,
+        threshold: float,
     ) -> Classification:
-        classifier = self._classifier(threshold)
-        _, reader = stored_reader(self._collection.snapshot.settings, reading)
-        documents = (sourced.document for sourced in read(reader))
-        ids, titles = [], []
-
-        def blocks() -> Iterator[Features]:
-            while block := list(islice(documents, _BLOCK)):
-                ids.extend(document.id for document in block)
-                titles.extend(map(headline, block))
-                yield self._collection.features_of(block)
-                self._collection.progress("Classifying", len(ids), None)
-
-        verdicts = _verdicts(classifier, blocks(), threshold)
+        if not 0 <= threshold <= 1:
+            raise UsageError(f"the threshold is a probability, from 0 to 1, not {threshold}")
+        if (records is not None) + bool(sources) + (ids is not None) > 1:
+            raise UsageError("classify takes records, sources or ids: give only one of them")
+        if any(isinstance(given, str | os.PathLike) for given in (records, sources, ids)):
+            raise UsageError("classify takes a list, not one string: wrap it in a list")
+        if records is None and not sources:
+            positions = self._unlabelled if ids is None else self._collection.positions(ids)
+            return self._stored(positions, threshold)
+        _, reader = stored_reader(self._collection.snapshot.settings, self._reading)
+        if isinstance(records, Sequence):
+            records = [
+                Document(str(i), r) if isinstance(r, str) else r for i, r in enumerate(records)
+            ]
+        stream = reader.read(sources) if sources else reader.records(records)
+        result = self._new((sourced.document for sourced in stream), threshold)
         for file in reader.unreadable:
             notices.warning("skipped %s", file.message)
-        return Classification(classifier, ids, titles, verdicts)
+        return result
 
     def suggest(self, n: int, skip: Iterable[str]) -> list[Prediction]:
         if not 0 <= n <= MOST_SUGGESTIONS:
@@ -84,21 +88,36 @@ class Sorter:
         known = (block.topics for block in collection.features(self._labelled.positions))
         chosen = drawn[kept[choosing.choose(features.topics[kept], doubt[kept], known, n)]]
         if can_judge:
-            return list(self._judged(chosen, 0))
+            return list(self._stored(chosen, 0))
         titles = collection.headlines(chosen)
         return [
             Prediction(collection.ids[i], t, (), {}) for i, t in zip(chosen, titles, strict=True)
         ]
 
-    def _judged(self, positions: np.ndarray, threshold: float) -> Classification:
-        collection, classifier = self._collection, self._classifier(threshold)
+    def _stored(self, positions: np.ndarray, threshold: float) -> Classification:
+        collection, classifier = self._collection, self._classifier()
         verdicts = _verdicts(classifier, collection.features(positions), threshold)
         ids = [collection.ids[i] for i in positions]
         return Classification(classifier, ids, collection.headlines(positions), verdicts)
 
-    def _classifier(self, threshold: float = 0) -> Classifier:
-        if not 0 <= threshold <= 1:
-            raise UsageError(f"the threshold is a probability, from 0 to 1, not {threshold}")
+    def _new(self, documents: Iterator[Document], threshold: float) -> Classification:
+        # The first block is read before training, so that a bad file is refused at once.
+        blocks = iter(lambda: list(islice(documents, _BLOCK)), [])
+        first = list(islice(blocks, 1))
+        classifier = self._classifier()
+        ids: list[str] = []
+        titles: list[str] = []
+
+        def features() -> Iterator[Features]:
+            for block in chain(first, blocks):
+                ids.extend(document.id for document in block)
+                titles.extend(map(headline, block))
+                yield self._collection.features_of(block)
+                self._collection.progress("Classifying", len(ids), None)
+
+        return Classification(classifier, ids, titles, _verdicts(classifier, features(), threshold))
+
+    def _classifier(self) -> Classifier:
         collection, labelled = self._collection, self._labelled
         require_classes(labelled, self._remedy())
 
