@@ -24,6 +24,9 @@ from gistdex.store.store import Store, exists
 if TYPE_CHECKING:
     from gistdex.evaluation.report import Measurement
     from gistdex.indexing.adding import Changes
+    from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.label import Labels
+    from gistdex.tasks.map.atlas import Map
     from gistdex.tasks.runs import Judgements, Queries, Run
 
 FilePath = str | os.PathLike[str]
@@ -127,6 +130,7 @@ class Index:
         settings: Mapping[str, Any] | None = None,
         seed: int | None = None,
         sources: Sequence[FilePath] = (),
+        device: str | None = None,
         progress: Progress = silent,
     ) -> bool:
         """Learn from the documents, or from `sources` that are not indexed. Search goes on.
@@ -135,7 +139,9 @@ class Index:
         """
         from gistdex.indexing import learning
 
-        recipe = learning.Recipe.stored(self._store).changed(model, bits, settings or {}, seed)
+        recipe = learning.Recipe.stored(self._store).changed(
+            model, bits, settings or {}, seed, device
+        )
         return learning.learn(self._store, recipe, sources, progress)
 
     def delete(self, *ids: str | Iterable[str]) -> int:
@@ -226,6 +232,70 @@ class Index:
             modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
             modes = modes if shard.learned else ("keyword",)
             return runs.evaluate(shard, asked, judgements, ranking, modes, exclude_self, progress)
+
+    # Labels
+
+    def label(
+        self, labels: "Labels", field: str | None = None, **reading: Unpack[ReadingOptions]
+    ) -> int:
+        """Set labels, or a field, from a file or a mapping of ids. None takes a label off again."""
+        from gistdex.tasks.label import set_labels
+
+        return set_labels(self._store, labels, field, Reading(**reading))
+
+    def labels(self, field: str | None = None) -> dict[str, int]:
+        """How many documents have each label, or each value of a field."""
+        from gistdex.tasks.label import count_labels
+
+        with self._store.read() as snapshot:
+            return count_labels(snapshot, field)
+
+    def classify(
+        self,
+        records: Iterable[Mapping[str, Any] | Document | str] | Any = None,
+        *,
+        sources: Sequence[FilePath] = (),
+        ids: Sequence[str] | None = None,
+        field: str | None = None,
+        threshold: float = 0.0,
+        progress: Progress = silent,
+        **reading: Unpack[ReadingOptions],
+    ) -> "Classification":
+        """Predict labels for new records, new files or stored `ids`; else for all the unlabelled."""
+        from gistdex.tasks.classify.predicting import Sorter
+
+        with self._store.read() as snapshot:
+            sorter = Sorter(snapshot, field, Reading(**reading), progress)
+            return sorter.classify(records, sources, ids, threshold)
+
+    def suggest(
+        self,
+        n: int = 10,
+        *,
+        field: str | None = None,
+        text: tuple[str, ...] = (),
+        skip: Iterable[str] = (),
+        progress: Progress = silent,
+    ) -> "list[Prediction]":
+        """The documents most worth labelling next, apart from the ids in `skip`."""
+        from gistdex.tasks.classify.predicting import Sorter
+
+        with self._store.read() as snapshot:
+            return Sorter(snapshot, field, Reading(text=text), progress).suggest(n, skip)
+
+    def map(
+        self,
+        *,
+        field: str | None = None,
+        colour: str | None = None,
+        layout: str = "neighbours",
+        progress: Progress = silent,
+    ) -> "Map":
+        """The collection in two dimensions, with named regions. `Map.save` draws it."""
+        from gistdex.tasks.map.making import make_map
+
+        with self._store.read() as snapshot:
+            return make_map(snapshot, field, colour, layout, progress)
 
     # Upkeep
 

@@ -77,6 +77,9 @@ def learn(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, help="The same seed gives the same model.")
     ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="Train with torch there, such as on cuda.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Learn the model again. What is not given stays as it was last time."""
@@ -84,7 +87,7 @@ def learn(
         with progress_bars() as progress:
             learned = opened.learn(
                 model, bits=bits, settings=pairs("--set", settings), seed=seed,
-                sources=sources or (), progress=progress,
+                sources=sources or (), device=device, progress=progress,
             )  # fmt: skip
         info = opened.info()
     if json:

@@ -1,8 +1,11 @@
 """Learning a model, and making it the index's own."""
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +15,7 @@ from gistdex.codes.coder import check_bits, fit_coder
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.indexing.adding import stored_reader
-from gistdex.models.contract import Encoder, TooLittleTextError
+from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
 from gistdex.progress import Progress, notices
@@ -41,6 +44,8 @@ class Recipe:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Only those that the user set."""
     seed: int = 0
+    device: str | None = None
+    """Where to train. It belongs to the machine, so it is not kept."""
 
     @classmethod
     def stored(cls, store: Store) -> Self:
@@ -48,7 +53,12 @@ class Recipe:
             return cls(**snapshot.settings.get("recipe", {}))
 
     def changed(
-        self, model: str | None, bits: int | None, settings: Mapping[str, Any], seed: int | None
+        self,
+        model: str | None,
+        bits: int | None,
+        settings: Mapping[str, Any],
+        seed: int | None,
+        device: str | None = None,
     ) -> Self:
         """What is not given stays, except that another model starts from its own defaults."""
         name = model_named(model or self.model).name
@@ -58,6 +68,7 @@ class Recipe:
             bits=last.bits if bits is None else check_bits(bits),
             settings={**last.settings, **settings},
             seed=last.seed if seed is None else seed,
+            device=device,
         )
         parse_settings(name, model_named(name).settings, recipe.settings)
         if recipe.seed < 0:
@@ -66,11 +77,16 @@ class Recipe:
 
 
 def learn(
-    store: Store, recipe: Recipe, sources: Sequence[str | os.PathLike[str]], progress: Progress
+    store: Store,
+    recipe: Recipe,
+    sources: Sequence[str | os.PathLike[str]],
+    progress: Progress,
+    shards: Sequence[Store] = (),
 ) -> bool:
-    """Learn from the index or from a parallel corpus. False if there is too little text."""
+    """Learn from the index, its shards or a parallel corpus. False if there is too little text."""
     try:
-        with store.read() as snapshot:
+        with store.read() as snapshot, ExitStack() as stack:
+            held = [stack.enter_context(shard.read()) for shard in shards] or [snapshot]
             if sources:
                 _, reader = stored_reader(snapshot.settings, Reading())
                 parallel = (sourced.document for sourced in reader.read(sources))
@@ -78,14 +94,16 @@ def learn(
                 for file in reader.unreadable:
                     notices.warning("skipped %s", file.message)
             else:
-                corpus = sample_corpus(snapshot, recipe)
+                share = MOST_PASSAGES // len(held)
+                corpus = Corpus.joined([sample_corpus(one, recipe, share) for one in held])
             learned = train(corpus, recipe, progress)
-            documents = None if sources else snapshot.totals.documents
+            documents = None if sources else sum(one.totals.documents for one in held)
     except TooLittleTextError:
         notices.warning("there is too little text to learn from, so %s", _without_learning(store))
         return False
     del corpus
-    install(store, learned, progress, {"recipe": asdict(recipe), "learned_from": documents})
+    kept = asdict(replace(recipe, device=None))
+    install(store, learned, progress, {"recipe": kept, "learned_from": documents})
     return True
 
 
@@ -94,13 +112,16 @@ def _without_learning(store: Store) -> str:
         return "the old model stays" if snapshot.learned else "search uses keywords alone"
 
 
-def is_due(store: Store) -> bool:
+def is_due(store: Store, documents: int | None = None) -> bool:
     """Whether there is no model, or the collection has doubled since it gave one."""
     with store.read() as snapshot:
         if not snapshot.learned:
             return True
         learned_from = snapshot.settings.get("learned_from")
-        return learned_from is not None and snapshot.totals.documents >= 2 * learned_from
+        return (
+            learned_from is not None
+            and (documents or snapshot.totals.documents) >= 2 * learned_from
+        )
 
 
 def sample_corpus(snapshot: Snapshot, recipe: Recipe, most: int = MOST_PASSAGES) -> Corpus:
@@ -135,8 +156,16 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> Learned:
     model = model_named(recipe.model)
     bits = model.bits if recipe.bits is None else recipe.bits
     settings = parse_settings(model.name, model.settings, recipe.settings)
+    if recipe.device:
+        model = _on_device(model, recipe.device)
     encoder = model.train(corpus, settings, recipe.seed, progress, bits=bits)
     return with_codes(model.name, encoder, corpus, bits, recipe.seed)
+
+
+def _on_device(model: Model, device: str) -> Model:
+    if "device" not in inspect.signature(model.trainer).parameters:
+        raise UsageError(f"{model.name} trains on the CPU only: leave out --device")
+    return replace(model, trainer=partial(model.trainer, device=device))
 
 
 def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, seed: int) -> Learned:

@@ -78,9 +78,11 @@ class Rows:
 
     def stored(self, rows: np.ndarray) -> list[Stored]:
         found = self._select(
-            "documents.id, text, title, labels, fields, annotations, parts, passages", "documents", rows,
+            "documents.id, text, title, labels, fields, annotations, parts, passages",
+            "documents",
+            rows,
             "CROSS JOIN contents USING (row)",
-        )  # fmt: skip
+        )
         return [
             Stored(
                 Document(document_id, text, title, *labels_and_fields(*columns), _spans(parts)),

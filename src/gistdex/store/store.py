@@ -46,13 +46,13 @@ class Store:
     @classmethod
     def create(cls, folder: Path) -> Self:
         """Opens the index if another process has just made it."""
-        with _storage_errors(folder):
+        with storage_errors(folder):
             if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
                 raise StorageError(
                     f"{folder} exists and is not a gistdex index: name a new or empty folder"
                 )
             folder.mkdir(parents=True, exist_ok=True)
-            with _write_lock(folder, LOCK_WAIT_SECONDS):
+            with write_lock(folder, LOCK_WAIT_SECONDS):
                 if not exists(folder):
                     generations.sweep(folder, None)
                     KeywordIndex(generations.keywords_folder(folder, 1), create=True)
@@ -116,8 +116,8 @@ class Store:
         if self.read_only:
             raise StorageError(f"{self.folder} is open read-only: open it without that to write")
         with (
-            _storage_errors(self.folder),
-            _write_lock(self.folder, LOCK_WAIT_SECONDS),
+            storage_errors(self.folder),
+            write_lock(self.folder, LOCK_WAIT_SECONDS),
             self.connection() as connection,
         ):
             generations.sweep(self.folder, database.state(connection))
@@ -129,7 +129,7 @@ class Store:
         with suppress(StorageError), self.connection() as connection:
             view = self._begin_reading(connection)
             if view.keywords.commit < view.state.last_commit and not self.read_only:
-                with _storage_errors(self.folder), _write_lock(self.folder, 0):
+                with storage_errors(self.folder), write_lock(self.folder, 0):
                     self._catch_up(connection, self._begin_reading(connection))
 
     def _commit_keywords(self, batch: Batch) -> None:
@@ -236,7 +236,7 @@ def _is_ours(path: Path) -> bool:
 
 
 @contextmanager
-def _write_lock(folder: Path, seconds: float) -> Iterator[None]:
+def write_lock(folder: Path, seconds: float) -> Iterator[None]:
     import filelock
 
     lock = filelock.FileLock(folder / _LOCK_NAME)
@@ -254,7 +254,7 @@ def _write_lock(folder: Path, seconds: float) -> Iterator[None]:
 
 
 @contextmanager
-def _storage_errors(folder: Path) -> Iterator[None]:
+def storage_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except GistdexError:

@@ -47,6 +47,21 @@ class Corpus:
         tokens = np.concatenate([np.empty(0, np.int32), *parts])
         return cls(list(numbers), tokens, offsets_of([len(part) for part in parts]))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The passages of several corpora, each over its own terms."""
+        if len(parts) == 1:
+            return parts[0]
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        tokens = [np.fromiter(map(numbers.__getitem__, p.terms), np.int32)[p.tokens] for p in parts]
+        return cls(
+            list(numbers),
+            np.concatenate(tokens),
+            offsets_of(np.concatenate([part.lengths for part in parts])),
+            [labels for part in parts for labels in part.labels or ()] or None,
+            lambda: [text for part in parts if part.texts for text in part.texts()],
+        )
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -56,10 +56,12 @@ class WordTable(Encoder):
         return self.table
 
 
-def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> WordTable:
+def _train(
+    corpus: Corpus, settings: Settings, seed: int, progress: Progress, device: str | None = None
+) -> WordTable:
     from gistdex.models.gist.training import train
 
-    return WordTable(*train(corpus, settings, seed, progress))
+    return WordTable(*train(corpus, settings, seed, progress, device))
 
 
 MODEL = Model(

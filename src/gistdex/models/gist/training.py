@@ -1,8 +1,10 @@
 """Training `gist` on all cores, with closed-form gradients that touch only a batch's words."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +17,9 @@ from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from gistdex.models.gist.torch_training import TorchTrainer
+
 _INITIAL_SPREAD = 0.1
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 2_000
 _MOST_THREADS = 8
@@ -23,7 +28,7 @@ _MOST_THREADS = 8
 # The matrices are too small for BLAS's own threads, which would only spin against ours.
 @threadpool_limits.wrap(limits=1)
 def train(
-    corpus: Corpus, settings: Settings, seed: int, progress: Progress
+    corpus: Corpus, settings: Settings, seed: int, progress: Progress, device: str | None = None
 ) -> tuple[Vocabulary, np.ndarray]:
     rng = np.random.default_rng(seed)
     vocabulary = require_words(Vocabulary.of(corpus, settings.words))
@@ -36,13 +41,27 @@ def train(
         max(len(corpus) // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS
     )
 
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        trainer = Trainer(table, corpus.tokens, vocabulary.idf, settings.temperature, pool, threads)
+    with _trainer(table, corpus.tokens, vocabulary.idf, settings.temperature, device) as trainer:
         for step in range(steps):
             trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))
             progress("Learning", step + 1, steps)
     return vocabulary, table
+
+
+@contextmanager
+def _trainer(
+    table: np.ndarray, tokens: np.ndarray, idf: np.ndarray, temperature: float, device: str | None
+) -> Iterator["Trainer | TorchTrainer"]:
+    if device:
+        from gistdex.models.gist.torch_training import TorchTrainer
+
+        trainer = TorchTrainer(table, tokens, idf, temperature, device)
+        yield trainer
+        trainer.finish()
+    else:
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            yield Trainer(table, tokens, idf, temperature, pool, threads)
 
 
 class Trainer:
