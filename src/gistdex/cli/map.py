@@ -24,7 +24,7 @@ def map(
             "--colour",
             "--color",
             metavar="label|region",
-            help="By default label, if most documents have one.",
+            help="By default label, if there are labels.",
         ),
     ] = None,
     layout: Annotated[

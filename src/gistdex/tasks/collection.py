@@ -23,7 +23,7 @@ from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
 
 _MOST_PASSAGES = 50_000
-_BLOCK = 10_000
+BLOCK = 10_000
 _HEADLINE = 120
 
 
@@ -58,7 +58,7 @@ class Collection:
         return by_row[np.searchsorted(self.rows, wanted, sorter=by_row)]
 
     def headlines(self, positions: np.ndarray) -> list[str]:
-        return [headline(document) for document in self._documents(positions)]
+        return [headline(document) for document in self.documents(positions)]
 
     def corpus(self, positions: np.ndarray) -> Corpus:
         if self.text:
@@ -72,7 +72,7 @@ class Collection:
     def features(self, positions: np.ndarray) -> Iterator[Features]:
         """A block at a time."""
         space, done = self.space, 0
-        for block in chunks(positions, _BLOCK):
+        for block in chunks(positions, BLOCK):
             yield space.features(self.corpus(block))
             self.progress("Reading", done := done + len(block), len(positions))
 
@@ -96,7 +96,7 @@ class Collection:
     def _analysed(self, texts: Sequence[str]) -> Corpus:
         return Corpus.from_texts(texts, self.snapshot.analyzer)
 
-    def _documents(self, positions: np.ndarray) -> Iterator[Document]:
+    def documents(self, positions: np.ndarray) -> Iterator[Document]:
         for block in chunks(self.rows[positions]):
             yield from self.snapshot.rows.documents(block)
 
@@ -107,7 +107,7 @@ class Collection:
         bodies = reading.get("text") or USUAL_NAMES["text"]
         whole = [column_key(name) for name in bodies]
         texts, met = [], {column_key(name) for name in titles}
-        for document in self._documents(np.arange(len(self))):
+        for document in self.documents(np.arange(len(self))):
             parts = _text_parts(document, whole)
             met.update(parts)
             own = dict.fromkeys(parts[name] for name in self.text if name in parts)

@@ -68,6 +68,13 @@ class Sorter:
             notices.warning("skipped %s", file.message)
         return result
 
+    def best_guesses(self) -> Iterator[tuple[int, str]]:
+        """The position and likeliest label of each unlabelled document that gives evidence."""
+        classifier = self._classifier()
+        scores, accepted = _verdicts(classifier, self._collection.features(self._unlabelled), 0)
+        for row in np.flatnonzero(accepted.any(axis=1)):
+            yield self._unlabelled[row], classifier.classes[scores[row].argmax()]
+
     def suggest(self, n: int, skip: Iterable[str]) -> list[Prediction]:
         if not 0 <= n <= MOST_SUGGESTIONS:
             raise UsageError(f"cannot suggest {n} documents: ask for up to {MOST_SUGGESTIONS:,}")

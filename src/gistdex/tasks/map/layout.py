@@ -1,0 +1,67 @@
+"""Where each document goes.
+
+t-SNE lays out a sample, the landmarks, and every other document joins its nearest ones. So the
+costly part takes the same time however large the collection is.
+"""
+
+import numpy as np
+
+LANDMARKS = 15_000
+_FEWEST_FOR_TSNE = 5
+_NEIGHBOURS = 8
+_SOFTNESS = 0.05
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+def embed(topics: np.ndarray) -> np.ndarray:
+    """(documents, 2), keeping neighbours together."""
+    from sklearn.manifold import TSNE
+
+    if len(topics) < _FEWEST_FOR_TSNE:
+        return disc(len(topics))
+    # Identical documents would otherwise lie on one point, where only one of them can be seen.
+    apart = topics + 1e-3 * np.random.default_rng(0).standard_normal(topics.shape, np.float32)
+    perplexity = min(20, (len(topics) - 1) / 3)
+    tsne = TSNE(perplexity=perplexity, max_iter=500, angle=0.8, init="pca", random_state=0)
+    return tsne.fit_transform(apart)
+
+
+def place(topics: np.ndarray, landmarks: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points for further documents, given the landmarks' topics and points."""
+    import faiss
+
+    search = faiss.IndexFlatIP(landmarks.shape[1])
+    search.add(landmarks)
+    cosines, nearest = search.search(topics, min(_NEIGHBOURS, len(landmarks)))
+    around = points[nearest]
+    weights = np.exp((cosines - cosines[:, :1]) / _SOFTNESS)
+    # Neighbours may lie in several clusters. Their mean would fall in the gap between them, so
+    # take the mean of those around the one that has the most company.
+    spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
+    gaps = np.linalg.norm(around[:, :, None] - around[:, None], axis=3) / (3 * spacing)
+    company = weights[:, None] * np.exp(-(gaps**2))
+    shares = company[np.arange(len(topics)), company.sum(axis=2).argmax(axis=1)]
+    middle = np.einsum("nk,nkd->nd", shares / shares.sum(axis=1, keepdims=True), around)
+    return middle + 0.2 * spacing * np.random.default_rng(0).standard_normal(middle.shape)
+
+
+def disc(count: int) -> np.ndarray:
+    """Evenly spread points within a radius of 1."""
+    steps = np.arange(count)
+    radii, angles = np.sqrt((steps + 0.5) / max(count, 1)), steps * _GOLDEN_ANGLE
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+
+
+def framed(points: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """Turned to lie flat and scaled into the unit square. `blank` documents get an island."""
+    points = points.astype(np.float64)
+    if not blank.all():
+        centred = points[~blank] - points[~blank].mean(axis=0)
+        points[~blank] = _in_unit_square(centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1])
+    radius = 0.4 * np.sqrt(blank.mean())
+    points[blank] = radius * (disc(blank.sum()) + np.array([-1, 1])) - np.array([0.03, 0])
+    return _in_unit_square(points).astype(np.float32)
+
+
+def _in_unit_square(points: np.ndarray) -> np.ndarray:
+    return (points - points.min(axis=0)) / max(np.ptp(points, axis=0).max(), 1e-12)

@@ -1,0 +1,47 @@
+"""A map as one HTML file that needs no network."""
+
+import base64
+import hashlib
+import html
+from importlib.resources import files
+
+import orjson
+
+from gistdex.tasks.map.atlas import Map
+
+_STYLE = """
+:root { color-scheme: light dark; }
+html, body, main { height: 100%; margin: 0; }
+"""
+_START = """
+GistdexMap.mount(
+  document.querySelector("main"),
+  JSON.parse(document.getElementById("data").textContent),
+  { title: document.title },
+);
+"""
+
+
+def page(drawn: Map, title: str) -> str:
+    here = files(__package__)
+    script = (here / "viewer.js").read_text("utf-8") + _START
+    style = (here / "viewer.css").read_text("utf-8") + _STYLE
+    # With no "<" in it, no document can close the element that holds the data.
+    data = orjson.dumps(drawn.to_dict()).decode().replace("<", "\\u003c")
+    policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{html.escape(title)}</title>
+<style>{style}</style>
+<main></main>
+<script id="data" type="application/json">{data}</script>
+<script>{script}</script>
+</html>
+"""
+
+
+def _allowed(content: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
