@@ -95,7 +95,7 @@ def _queries_in(file: InputFile) -> Iterator[tuple[str, str, str]]:
 
 
 def _judgements_in(file: InputFile) -> Iterator[tuple[str, list[Any]]]:
-    first = file.opening.partition("\n")[0].split()
+    first = next(iter(file.opening.splitlines()), "").split()
     spaced = len(first) == 4 or (len(first) == 3 and file.suffix not in TABLE_READERS)
     if not (spaced and first[-1].lstrip("-").isdigit()) or first[0][-1] in ",;":
         yield from read_columns(file, _JUDGEMENT_COLUMNS)

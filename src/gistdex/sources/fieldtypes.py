@@ -12,7 +12,10 @@ from gistdex.tabular.table import Table, column_key
 Notify = Callable[[str, str], None]
 """Called with a topic and a message. Only the first message on a topic is shown."""
 
-_NO_VALUE = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"}
+_NO_VALUE = {
+    "", "-", "–", "—", "?", "n/a", "na", "nan", "nat", "null", "none", "\\n", "inf", "-inf",
+    "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
+}  # fmt: skip
 _STATED_POINT = partial(notations.stated_number, ".")
 _STATED_COMMA = partial(notations.stated_number, ",")
 _CHOICES: dict[str, tuple[Notation, ...]] = {
@@ -70,7 +73,8 @@ class FieldTypes:
 
     def _notation(self, name: str, kind: str, sample: list[Any], table: Table) -> Notation | None:
         """The notation that fits most of the sample. None if two do, and they disagree."""
-        choices = _CHOICES[kind]
+        unasked = kind == "number" and column_key(name) not in self._stated
+        choices = (POINT, COMMA) if unasked else _CHOICES[kind]
         if len(choices) == 1:
             return choices[0]
         first, second = ([notation(value) for value in sample] for notation in choices)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,32 +56,36 @@ class Reader:
                 raise InputError(f"there is no file or folder {str(source)!r}: check the path")
         for source in sources:
             if source != STANDARD_INPUT and Path(source).is_dir():
-                yield from self._folder(Path(source))
-                continue
-            with open_input(source, self.reading.encoding) as file:
-                piped = file.live or source == STANDARD_INPUT
-                origin = "" if piped else str(Path(source).resolve())
-                kind = formats.format_of(file) or formats.TEXT
-                yield from self._file(file, kind, file_id(Path(source)), origin)
+                yield from self.folder(Path(source))
+            else:
+                yield from self.file(source, file_id(Path(source)))
+
+    def file(self, source: str | os.PathLike[str], id: str) -> Iterator[Sourced]:
+        """A file that was named. `id` is its document's, if it holds only one."""
+        with open_input(source, self.reading.encoding) as file:
+            piped = file.live or source == STANDARD_INPUT
+            origin = "" if piped else str(Path(source).resolve())
+            yield from self._opened(file, formats.format_of(file) or formats.TEXT, id, origin)
 
     def records(self, records: Any) -> Iterator[Sourced]:
         """Dictionaries, `Document` objects, or a pandas or Polars frame."""
         table = Table("the records", "record", enumerate(rows_of(records), 1))
         return self._table(table, "", is_at_hand(records))
 
-    def _folder(self, folder: Path) -> Iterator[Sourced]:
+    def folder(self, folder: Path, files: Iterable[Path] | None = None) -> Iterator[Sourced]:
+        """`files` are some of those that `files_under` lists; by default all."""
         root = folder.resolve()
         passed_over: Counter[str] = Counter()
 
         def note(relative: Path, message: str) -> None:
             self.unreadable.append(Unreadable(str(root / relative), message))
 
-        for relative in files_under(folder, note):
+        for relative in files_under(folder, note) if files is None else files:
             try:
                 with open_input(folder / relative, self.reading.encoding) as file:
                     if kind := formats.format_of(file):
                         id = file_id(Path(root.name) / relative)
-                        yield from self._file(file, kind, id, str(root / relative))
+                        yield from self._opened(file, kind, id, str(root / relative))
                     else:
                         passed_over[file.suffix or "without a suffix"] += 1
             except (InputError, MissingExtraError) as error:
@@ -90,7 +94,7 @@ class Reader:
             kinds = ", ".join(f"{count} {kind}" for kind, count in passed_over.most_common(8))
             notices.info("%s: passed over files of other kinds (%s)", folder, kinds)
 
-    def _file(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
+    def _opened(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
         if kind == formats.ROWS:
             yield from self._tables(file, origin)
             return
@@ -114,6 +118,8 @@ class Reader:
                 yield from documents
         if misfits and not any_read:
             raise misfits[0]
+        if not any_read:
+            notices.warning("%s has no rows", file.name)
         for misfit in misfits:
             notices.warning("passed over %s", misfit)
 
@@ -132,4 +138,4 @@ class Reader:
         if topic not in self._told:
             self._told.add(topic)
             tell = notices.info if topic.startswith("mapping") else notices.warning
-            tell("%s", message)
+            tell("%s", message, extra={"topic": topic})

@@ -1,6 +1,6 @@
 """The options that say how rows become documents."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gistdex.errors import UsageError
@@ -46,5 +46,7 @@ class Reading:
     def over(self, stored: "Reading") -> "Reading":
         """These options, with the stored ones wherever none is given."""
         remembered = {name: getattr(stored, name) for name in _OPTIONS if not getattr(self, name)}
-        given = self.to_dict() | {"types": stored.types | self.types}
-        return Reading(**given | remembered, remembered=self.remembered.union(remembered))
+        types = stored.types | self.types
+        return replace(
+            self, **remembered, types=types, remembered=self.remembered.union(remembered)
+        )

@@ -54,6 +54,8 @@ class RowReader:
                 document = self._document(row, place)
             except TooDeep:
                 raise too_deep(place) from None
+            if document is None:
+                continue
             if len(document.text) + len(document.title) > LONGEST_DOCUMENT:
                 raise too_long(place)
             yield document, place
@@ -66,7 +68,7 @@ class RowReader:
         mapping = roles_of(keys, self._reading, name).describe()
         self._notify(f"mapping {mapping}", f"{name}: {mapping}")
 
-    def _document(self, row: Any, place: str) -> Document:
+    def _document(self, row: Any, place: str) -> Document | None:
         if type(row) is not dict:
             if isinstance(row, Document):
                 return storable(row, self._types, place)
@@ -79,19 +81,26 @@ class RowReader:
         if "fields" in row and _is_exported(row):
             return storable(Document(**row), self._types, place)
         roles = self._shapes.get(tuple(row)) or self._roles(row, place)
-        if len(roles.text) == 1:
-            text = _prose(row[roles.text[0]])
-        else:
-            text = "\n\n".join(filter(None, (_prose(row[key]) for key in roles.text)))
+        return self._mapped(row, roles, place)
+
+    def _mapped(self, row: dict[Any, Any], roles: Roles, place: str) -> Document | None:
+        id = "" if roles.id is None else _id(row[roles.id], place)
         title = "" if roles.title is None else _prose(row[roles.title])
+        text, parts = (
+            _joined(row, roles.text) if roles.text[1:] else (_prose(row[roles.text[0]]), {})
+        )
+        if not self._table.typed:
+            id = id.strip()
+            if roles.id is not None and not (id or title.strip() or text.strip()):
+                message = f"{place} has no id, title or text, and such rows are passed over"
+                self._notify(f"totals in {self._table.name}", message)
+                return None
         labels: tuple[str, ...] = ()
         if roles.label is not None:
             labels = labels_in(row[roles.label], self._reading.label_separator)
         fields = self._fields(row, roles) if roles.others else {}
-        id = "" if roles.id is None else _id(row[roles.id], place)
-        if not self._table.typed:
-            id = id.strip()
-        return Document(id or self._hash(title, text, fields, roles), text, title, labels, fields)
+        id = id or self._hash(title, text, fields, roles)
+        return Document(id, text, title, labels, fields, parts)
 
     def _roles(self, row: dict[Any, Any], place: str) -> Roles:
         if len(self._shapes) >= _MOST_SHAPES:
@@ -152,7 +161,7 @@ def storable(document: Document, types: FieldTypes, place: str) -> Document:
         raise too_deep(place) from None
     if len(text) + len(title) > LONGEST_DOCUMENT:
         raise too_long(place)
-    return Document(id, text, title, labels, fields)
+    return Document(id, text, title, labels, fields, document.parts)
 
 
 def _id(value: Any, place: str) -> str:
@@ -168,6 +177,16 @@ def _id(value: Any, place: str) -> str:
 
 def _is_exported(row: dict[Any, Any]) -> bool:
     return row.keys() == _EXPORTED and isinstance(row["fields"], dict)
+
+
+def _joined(row: dict[Any, Any], keys: tuple[Any, ...]) -> tuple[str, dict[str, tuple[int, int]]]:
+    """Several fields as one text, and where each lies in it."""
+    text, parts = "", {}
+    for key in keys:
+        prose = _prose(row[key])
+        text += "\n\n" * bool(text and prose) + prose
+        parts[plain(str(key))] = len(text) - len(prose), len(text)
+    return text, parts
 
 
 def _prose(value: Any) -> str:

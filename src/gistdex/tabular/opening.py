@@ -54,7 +54,10 @@ class InputFile:
         try:
             for number, line in enumerate(iter(partial(text.readline, LONGEST_DOCUMENT), ""), 1):
                 if "\0" in line:
-                    raise self._undecodable(number)
+                    raise InputError(
+                        f"{self.name}, line {number} has a NUL character, which text does not: "
+                        "remove it, or name the file's encoding, as in --encoding utf-16-le"
+                    )
                 if len(line) == LONGEST_DOCUMENT and not whole_file:
                     raise too_long(f"{self.name}, line {number}")
                 yield line if line[0] != "\ufeff" else line[1:]
@@ -124,7 +127,7 @@ def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
             if path == STANDARD_INPUT:
                 stream, live = _buffered(sys.stdin.buffer), not sys.stdin.buffer.seekable()
             else:
-                stream = stack.enter_context(Path(path).open("rb", _BUFFER))  # type: ignore[arg-type]
+                stream = stack.enter_context(Path(path).open("rb", _BUFFER))
                 live = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(_Gunzipped(name, stream), _BUFFER)

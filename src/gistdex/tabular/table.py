@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 from gistdex.errors import InputError
@@ -72,9 +73,13 @@ def named_rows(
     if not head:
         return
     position = header.find(head)
-    body = head if position is None else head[position + 1 :]
-    titles = [] if position is None else list(head[position][1])
-    names = _column_names(titles or [None] * len(head[0][1]))
+    if position is None:
+        widest = max(_filled(cells) for _, cells in head)
+        body = list(dropwhile(lambda row: _is_title(row[1], widest), head))
+        titles, names = [], _column_names([None] * len(body[0][1]))
+    else:
+        body, titles = list(head[position + 1 :]), list(head[position][1])
+        names = _column_names(titles)
     for rows in (body, rest):
         for number, cells in rows:
             if cells == titles:  # files joined end to end repeat their header
@@ -86,6 +91,10 @@ def named_rows(
                 )
             padded = [*cells, *[None] * (len(names) - len(cells))]
             yield number, dict(zip(names, padded, strict=False))
+
+
+def _is_title(cells: Sequence[Any], widest: int) -> bool:
+    return len(cells) < widest or (_filled(cells) == 1 < widest and " " in str(cells[0]))
 
 
 def _filled(cells: Sequence[Any]) -> int:

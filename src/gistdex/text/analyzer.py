@@ -10,6 +10,7 @@ import Stemmer
 from gistdex.text import languages
 from gistdex.text.folding import fold_accents, fold_case
 from gistdex.text.memo import Memo
+from gistdex.text.stop_words import stop_words as usual_stop_words
 from gistdex.text.tokens import token_spans
 
 # These stemmers read the accents of endings, so they must see a word before it loses them.
@@ -17,6 +18,15 @@ _STEM_BEFORE_FOLDING = {
     "czech", "esperanto", "estonian", "finnish", "hungarian", "lithuanian", "polish", "romanian",
     "turkish",
 }  # fmt: skip
+# These stemmers need only a few accents, which can be put back whether or not they were typed.
+_ACCENTED_ENDINGS = {
+    language: {fold_accents(ending): ending for ending in endings.split()}
+    for language, endings in {
+        "french": "ée ées ité ités ière ières èrent",
+        "portuguese": "ção ções ência ências ância âncias ável áveis ível íveis",
+        "spanish": "ía ías ían íamos logía logías",
+    }.items()
+}
 _REMEMBERED = 200_000
 
 
@@ -37,10 +47,10 @@ class Analyzer:
     def __init__(self, language: str = "english", stop_words: Iterable[str] | None = None) -> None:
         self.language = languages.language_named(language)
         self.stop_words = (
-            languages.stop_words(self.language) if stop_words is None else frozenset(stop_words)
+            usual_stop_words(self.language) if stop_words is None else frozenset(stop_words)
         )
         self._turkish = self.language == "turkish"
-        self._folded_stop_words = {fold_accents(self.word(word)) for word in self.stop_words}
+        self._folded_stop_words = set(map(self.word, self.stop_words))
         # Text in an unspaced script borrows its Latin words mostly from English.
         snowball = "english" if self.language in languages.UNSPACED.values() else self.language
         self._stemmer = None if snowball == languages.NO_LANGUAGE else Stemmer.Stemmer(snowball, 0)
@@ -72,15 +82,23 @@ class Analyzer:
 
     def term(self, word: str) -> str:
         """The term of a lower-case word. A stop word's is empty."""
-        bare = fold_accents(word)
-        if bare in self._folded_stop_words:
+        if word in self._folded_stop_words:  # Accents count here: "maïs" is maize, "mais" is but.
             return ""
+        bare = fold_accents(word)
         if self._stemmer is None or "_" in bare:
             return bare
         with self._stemmer_lock:
             if self.language in _STEM_BEFORE_FOLDING:
                 return fold_accents(self._stemmer.stemWord(word)) or bare
+            if self.language in _ACCENTED_ENDINGS:
+                spelled = _with_accented_ending(bare, _ACCENTED_ENDINGS[self.language])
+                return fold_accents(self._stemmer.stemWord(spelled)) or bare
             return self._stemmer.stemWord(bare) or bare
 
     def _terms_of_chunk(self, chunk: str) -> tuple[str, ...]:
         return tuple(filter(None, map(self.term, self.words(chunk))))
+
+
+def _with_accented_ending(bare: str, endings: dict[str, str]) -> str:
+    plain = max(filter(bare.endswith, endings), key=len, default=None)
+    return bare.removesuffix(plain) + endings[plain] if plain else bare
