@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.descent import Adam, Descent, Gradient
 from gistdex.models.contract import require_words
+from gistdex.models.descent import Adam, Descent, Gradient
 from gistdex.models.nntr import Network, Settings
 from gistdex.models.nntr.perceptron import backward, forward
 from gistdex.models.nntr.sampling import Batch, Sampler

@@ -1,0 +1,72 @@
+"""`rap`: the rate adapting Poisson model (Gehler, Holub & Welling 2006).
+
+    x_i | h ~ Poisson(exp(a_i + W_i . h)),    h_j | x ~ Binomial(M, sigmoid(W_j . x + b_j))
+
+A text's vector is W x. Counts are capped, as a Poisson unit cannot explain a burst of one word.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gistdex.models.bags import BagEncoder, training_counts, weighted_sums
+from gistdex.models.boltzmann import Units, contrastive_divergence
+from gistdex.models.contract import Model
+from gistdex.models.settings import setting
+from gistdex.progress import Progress
+from gistdex.text.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Settings:
+    units: int = setting(64, "hidden units", least=1, most=1024)
+    trials: int = setting(4, "M, the most that a hidden unit can count", least=1, most=1000)
+    words: int = setting(3_000, "most words in the vocabulary", least=2, most=30_000)
+    cap: int = setting(3, "the most that a word counts in one passage", least=1, most=1000)
+    batch: int = setting(64, "passages in a step", least=1, most=1024)
+    steps: int = setting(0, "training steps; 0 chooses by the collection's size")
+    rate: float = setting(0.03, "the first learning rate, which falls linearly to 0")
+    momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
+    decay: float = setting(0.001, "weight decay")
+
+
+@dataclass(frozen=True, eq=False)
+class PoissonHarmonium(BagEncoder):
+    w: np.ndarray
+    """(vocabulary, units)."""
+    a: np.ndarray
+    b: np.ndarray
+    cap: int
+
+    def infer(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return weighted_sums(np.minimum(counts, self.cap), self.w[words])
+
+    def word_vectors(self) -> np.ndarray:
+        return self.w
+
+
+def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> PoissonHarmonium:
+    from scipy.special import expit
+
+    rng = np.random.default_rng(seed)
+    vocabulary, counts = training_counts(corpus, settings.words)
+    x, m = counts.minimum(settings.cap), settings.trials
+    # Rates far beyond the data's come only from early, wild weights, and would run away.
+    ceiling = np.log(2 * settings.cap, dtype=np.float32)
+    units = Units(  # h is measured from M / 2, which only moves a.
+        draw_visible=lambda log: rng.poisson(np.exp(np.fmin(log, ceiling))).astype(np.float32),
+        draw_hidden=lambda field: (rng.binomial(m, expit(field)) - m / 2).astype(np.float32),
+        mean_hidden=lambda field: m * expit(field) - m / 2,
+    )
+    a = np.log(x.mean(axis=0), dtype=np.float32)
+    w, a, b = contrastive_divergence(x, a, units, settings, rng, progress)
+    return PoissonHarmonium(vocabulary, w, a - m / 2 * w.sum(axis=1), b, settings.cap)
+
+
+MODEL = Model(
+    name="rap",
+    summary="Poisson counts joined to binomial hidden units (Gehler et al. 2006)",
+    settings=Settings,
+    encoder=PoissonHarmonium,
+    trainer=_train,
+)
