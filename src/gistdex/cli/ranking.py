@@ -1,14 +1,18 @@
 """The options that shape a ranking."""
 
+from pathlib import Path
 from typing import Annotated, Any, cast
 
+import orjson
 from typer import Option
 
+from gistdex.cli.options import pairs
+from gistdex.errors import UsageError
 from gistdex.retrieval.lexical import LEXICAL_SCORES
 from gistdex.retrieval.options import MODES, RankingOptions
 
 
-def _option(name: str, about: str, metavar: str) -> Any:
+def _option(name: str, about: str, metavar: str | None = None) -> Any:
     return Option(name, metavar=metavar, help=about, rich_help_panel="Ranking")
 
 
@@ -24,7 +28,51 @@ def ranking_options(
         float | None,
         _option("--keyword-weight", "The keyword score's share of a hybrid one, 0 to 1.", "L"),
     ] = None,
+    where: Annotated[
+        str | None, _option("--where", "A filter, such as \"year >= 2015 and by = 'kim'\".", "EXPR")
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        _option("--param", "The value of the filter's :NAME, as JSON or else text.", "NAME=VALUE"),
+    ] = None,
+    boost: Annotated[
+        list[str] | None,
+        _option("--boost", "Weigh in a field, age, pagerank or clicks; repeatable.", "FEATURE=W"),
+    ] = None,
+    all_words: Annotated[bool, _option("--all-words", "Require every word of the query.")] = False,
+    no_alter: Annotated[
+        bool, _option("--no-alter", "No spelling correction, acronyms or synonyms.")
+    ] = False,
+    synonyms: Annotated[
+        Path | None, _option("--synonyms", "Synonyms in Solr's format, for this call.", "FILE")
+    ] = None,
+    expand: Annotated[bool, _option("--expand", "Add words that the model finds related.")] = False,
 ) -> RankingOptions:
     """Only those that were given."""
-    given = {"mode": mode, "lexical": lexical, "keyword_weight": keyword_weight}
+    given = {
+        "mode": mode,
+        "lexical": lexical,
+        "keyword_weight": keyword_weight,
+        "where": where,
+        "params": {name: _value(text) for name, text in pairs("--param", param).items()} or None,
+        "boost": {name: _weight(text) for name, text in pairs("--boost", boost).items()} or None,
+        "all_words": all_words or None,
+        "alter": False if no_alter else None,
+        "synonyms": synonyms,
+        "expand": expand or None,
+    }
     return cast(RankingOptions, {name: value for name, value in given.items() if value is not None})
+
+
+def _value(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
+
+
+def _weight(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"--boost takes a number as its weight, not {text!r}") from None

@@ -1,11 +1,11 @@
 """What a search returns."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from gistdex.document import PAGE_BREAK, Document
+from gistdex.retrieval.evidence import Evidence
 from gistdex.retrieval.snippets import Snippet
 
 
@@ -32,7 +32,7 @@ class Hit:
     """The raw score of the best code. None where codes played no part."""
     document: Document = field(repr=False)
     _span: tuple[int, int] = field(repr=False)
-    _make_snippet: Callable[[str], Snippet] = field(repr=False, compare=False)
+    _evidence: Evidence = field(repr=False, compare=False)
 
     @property
     def title(self) -> str:
@@ -65,10 +65,28 @@ class Hit:
         """The start and end of each matching word in `snippet`, in characters."""
         return self._snippet.highlights
 
+    @property
+    def related(self) -> list[str]:
+        """Up to three other words of the passage that the model ties to the query."""
+        return list(self._related.values())
+
+    @property
+    def related_highlights(self) -> list[tuple[int, int]]:
+        """Where those words are in `snippet`."""
+        return self._evidence.places(self.snippet, self._related)
+
+    @property
+    def _words(self) -> str:
+        start, end = self._span
+        return self.document.text[start:end].strip() or self.title
+
+    @cached_property
+    def _related(self) -> dict[str, str]:
+        return self._evidence.related(f"{self.title} {self._words}")
+
     @cached_property
     def _snippet(self) -> Snippet:
-        start, end = self._span
-        return self._make_snippet(self.document.text[start:end].strip() or self.title)
+        return self._evidence.snippet(self._words)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""

@@ -1,7 +1,11 @@
 """The choices that shape a ranking, which every kind of query takes."""
 
+import math
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Self, TypedDict
+from numbers import Real
+from typing import Any, Self, TypedDict
 
 from gistdex.errors import UsageError
 from gistdex.retrieval.lexical import LEXICAL_SCORES
@@ -15,6 +19,14 @@ class RankingOptions(TypedDict, total=False):
     mode: str
     lexical: str
     keyword_weight: float | None
+    where: str | None
+    params: Mapping[str, Any] | None
+    syntax: bool
+    all_words: bool
+    alter: bool
+    synonyms: str | os.PathLike[str] | None
+    expand: bool
+    boost: Mapping[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,22 @@ class Ranking:
     lexical: str = "bm25"
     keyword_weight: float | None = None
     """L in L x lexical + (1 - L) x semantic. None takes the one that `tune` stored, if any."""
+    where: str | None = None
+    """A filter, such as ``year >= :first and owner in ('kim', 'lee')``."""
+    params: Mapping[str, Any] | None = None
+    """The values of the filter's ``:name`` parameters."""
+    syntax: bool = False
+    """Whether quotes, +, -, AND, OR, brackets, * and title: in a query are operators."""
+    all_words: bool = False
+    """Whether a hit must have every word of the query."""
+    alter: bool = True
+    """Whether to correct spelling and to add acronyms, synonyms and, if asked, related words."""
+    synonyms: str | os.PathLike[str] | None = None
+    """A file in Solr's format, in place of the index's own synonyms."""
+    expand: bool = False
+    """Whether to add the words that the model puts closest to the query."""
+    boost: Mapping[str, float] | None = None
+    """Each feature's weight. Features run from 0 to 1, and so do scores, roughly."""
 
     @classmethod
     def of(cls, options: RankingOptions) -> Self:
@@ -39,3 +67,10 @@ class Ranking:
             raise UsageError(f"unknown lexical score {self.lexical!r}: choose from {known}")
         if self.keyword_weight is not None and not 0 <= self.keyword_weight <= 1:
             raise UsageError(f"the keyword weight is from 0 to 1, not {self.keyword_weight}")
+        if not isinstance(self.where, str | None):
+            raise UsageError("where takes a filter as text, such as 'year >= 2015'")
+        if not isinstance(self.boost, Mapping | None):
+            raise UsageError("boost takes features and their weights, such as {'votes': 0.2}")
+        for name, weight in (self.boost or {}).items():
+            if not (isinstance(weight, Real) and math.isfinite(weight)):
+                raise UsageError(f"the weight of {name} must be a number, not {weight!r}")

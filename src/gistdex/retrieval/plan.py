@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex.store.conditions import Condition
 from gistdex.store.lexicon import Term
 
 
@@ -35,6 +36,20 @@ class Plan:
     passages: bool = False
     """Whether to score passages, not documents."""
     exclude: str | None = None
+    condition: Condition | None = None
+    """What every candidate meets."""
+    listing: bool = False
+    """Whether to meet the condition is to be a keyword match, even with none of the terms."""
+    also: Sequence[str] = ()
+    """The ids of documents that are candidates at any depth, if they meet the condition."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """How many keyword matches there are, and by field, how many have each field term."""
+
+    total: int
+    values: Mapping[str, Mapping[str, int]]
 
 
 @dataclass(frozen=True)

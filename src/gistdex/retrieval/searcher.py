@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from heapq import nlargest
 from itertools import islice
 
@@ -12,17 +11,24 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
+from gistdex.retrieval.alteration import Altered, alter
+from gistdex.retrieval.boosts import check_boosts
+from gistdex.retrieval.evidence import Evidence
+from gistdex.retrieval.fields import Fields
 from gistdex.retrieval.fusion import DEFAULT_KEYWORD_WEIGHT
 from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan, Statistics
+from gistdex.retrieval.query import Query
+from gistdex.retrieval.results import Results
 from gistdex.retrieval.shard import Shard
-from gistdex.retrieval.snippets import snippet_of
 from gistdex.retrieval.tiers import HEAD_DEPTH, Ranked, Tiers
 from gistdex.store.analyses import PASSAGE_BITS
+from gistdex.store.conditions import Condition, all_of
 from gistdex.store.rows import Stored
 
 _TERMS_OF_AN_EXAMPLE = 32
+_TERMS_OF_A_PREFIX, _MEANINGS_OF_A_PREFIX = 30, 3
 _PLACE = (1 << PASSAGE_BITS) - 1
 
 
@@ -32,6 +38,21 @@ class Searcher:
     def __init__(self, shard: Shard, ranking: Ranking) -> None:
         self._shard, self._ranking = shard, ranking
         self.keyword_weight = self._keyword_weight()
+        self.filter = self._filter()
+        if ranking.boost:
+            check_boosts(shard, ranking.boost)
+
+    def search(
+        self, text: str, k: int, offset: int, *, passages: bool, facets: Sequence[str] = ()
+    ) -> Results:
+        tiers = self.query(text, passages=passages)
+        results = Results(self.hits(tiers, k, offset), tiers.alterations, tiers.corrected)
+        if facets:
+            from gistdex.retrieval.facets import count_facets
+
+            names = [facets] if isinstance(facets, str) else facets
+            results.total, results.facets = count_facets(self._shard, tiers.plan, names)
+        return results
 
     def query(
         self,
@@ -47,15 +68,12 @@ class Searcher:
                 f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
                 "shorten it, or index it and use similar"
             )
-        terms = self._shard.analyzer.terms(text)
-        statistics = self._shard.statistics(terms)
-        weights = Counter(term for term in terms if term in statistics.terms)
-        vector = None
-        if self._shard.learned and self.keyword_weight < 1:
-            vector = self._shard.learned.encoder.encode_query(terms, text)
-        plan = Plan(terms, weights, statistics, vector=vector, passages=passages, exclude=exclude)
+        altered = alter(self._shard, self._ranking, text, self._read)
+        plan = replace(self._plan(altered, not text.strip()), passages=passages, exclude=exclude)
         everything = exhaustive and self._ranking.lexical != "bm25"
-        return self._tiers(plan, statistics.passages + 1 if everything else HEAD_DEPTH)
+        tiers = self._tiers(plan, plan.statistics.passages + 1 if everything else HEAD_DEPTH)
+        tiers.alterations, tiers.corrected = altered.alterations, altered.corrected
+        return tiers
 
     def like(self, document_id: str) -> Tiers:
         """The document's most telling terms, and its code, stand in for a query."""
@@ -65,7 +83,8 @@ class Searcher:
         telling = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
         weights = {term: float(counts[term]) for term in telling}
         like = code if self.keyword_weight < 1 else None
-        return self._tiers(Plan((), weights, statistics, like=like, exclude=document_id))
+        plan = Plan((), weights, statistics, like=like, exclude=document_id, condition=self.filter)
+        return self._tiers(plan)
 
     def hits(self, tiers: Tiers, k: int, offset: int = 0) -> list[Hit]:
         page = ranked_page(tiers, k, offset)
@@ -73,7 +92,8 @@ class Searcher:
         places = self._best_passages(tiers, page, found)
         rarity = _rarity(tiers.plan.statistics)
         worth = {term: rarity[term] for term in tiers.plan.weights}
-        make_snippet = partial(snippet_of, weights=worth, analyzer=self._shard.analyzer)
+        learned = self._shard.learned
+        evidence = Evidence(worth, self._shard.analyzer, learned.encoder if learned else None)
         return [
             Hit(
                 hit.id,
@@ -82,10 +102,46 @@ class Searcher:
                 None if math.isnan(hit.semantic) else hit.semantic,
                 document,
                 spans[places.get(hit.key, hit.key & _PLACE)],
-                make_snippet,
+                evidence,
             )
             for hit, (document, spans) in zip(page, found, strict=True)
         ]
+
+    def _read(self, text: str) -> Query:
+        analyzer, ranking = self._shard.analyzer, self._ranking
+        if not ranking.syntax:
+            return Query.plain(text, analyzer, all_words=ranking.all_words)
+        from gistdex.retrieval.syntax import parse_query
+
+        return parse_query(text, analyzer, all_words=ranking.all_words)
+
+    def _filter(self) -> Condition | None:
+        if not self._ranking.where:
+            return None
+        from gistdex.retrieval.filters import parse_filter
+
+        return parse_filter(self._ranking.where, self._ranking.params, Fields(self._shard))
+
+    def _plan(self, altered: Altered, blank: bool) -> Plan:
+        """A blank query lists what the filter lets through."""
+        shard, query, terms = self._shard, altered.query, altered.terms
+        added, meant = dict(altered.added), [*terms, *altered.added]
+        for start in query.prefixes:
+            completions = shard.terms_starting(start, _TERMS_OF_A_PREFIX)
+            # Each counts as much as the commonest, or the rarest spelling would win.
+            documents = shard.statistics(()).documents
+            idf = {term: math.log1p(documents / df) for term, df in completions.items()}
+            added |= {term: min(idf.values()) / idf[term] for term in idf}
+            meant += [*completions][:_MEANINGS_OF_A_PREFIX]
+        statistics = shard.statistics([*terms, *added])
+        weights = {term: weight for term, weight in added.items() if term in statistics.terms}
+        weights.update(Counter(term for term in terms if term in statistics.terms))
+        vector = None
+        if shard.learned and self.keyword_weight < 1:
+            vector = shard.learned.encoder.encode_query(meant, query.text)
+        condition = all_of([self.filter, query.condition])
+        listing = bool(condition and (blank or query.prefixes))
+        return Plan(terms, weights, statistics, vector=vector, condition=condition, listing=listing)
 
     def _keyword_weight(self) -> float:
         ranking = self._ranking
@@ -100,7 +156,7 @@ class Searcher:
 
     def _tiers(self, plan: Plan, depth: int = HEAD_DEPTH) -> Tiers:
         plan = replace(plan, lexical=self._ranking.lexical, by_keyword=self.keyword_weight > 0)
-        return Tiers(self._shard, plan, self.keyword_weight, depth)
+        return Tiers(self._shard, plan, self.keyword_weight, depth, boost=self._ranking.boost)
 
     def _best_passages(
         self, tiers: Tiers, page: Sequence[Ranked], found: Sequence[Stored]
@@ -110,7 +166,7 @@ class Searcher:
         if not long or tiers.plan.passages:
             return {}
         passages = self._shard.score(replace(tiers.plan, passages=True), np.array(long))
-        worst_first = passages.keys[np.lexsort((-passages.keys, tiers.scores(passages)))]
+        worst_first = passages.keys[np.lexsort((-passages.keys, tiers.fused(passages)))]
         return {key & ~_PLACE: key & _PLACE for key in worst_first.tolist()}
 
 

@@ -1,17 +1,21 @@
 """The steps of a search that need the stored data. Fusing and cutting happen above them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from gistdex.codes.probe import Probe
-from gistdex.retrieval.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
-from gistdex.retrieval.plan import Candidates, Plan, Statistics
+from gistdex.retrieval import features
+from gistdex.retrieval.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts, bm25_idf
+from gistdex.retrieval.plan import Candidates, Counts, Plan, Statistics
+from gistdex.store import census
 from gistdex.store.analyses import PASSAGE_BITS, Analyses
+from gistdex.store.conditions import Phrase, all_of, any_of
 from gistdex.store.learned import Learned
-from gistdex.store.lexicon import Term
+from gistdex.store.lexicon import Spelling, Term
 from gistdex.store.rows import Stored
+from gistdex.store.selection import select
 from gistdex.store.snapshot import Snapshot
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import offsets_of
@@ -37,6 +41,36 @@ class Shard(Protocol):
     def example(self, document_id: str) -> tuple[list[str], np.ndarray | None]:
         """A document's terms, and the code of its passages' mean if it has one."""
 
+    def field_paths(self) -> Iterable[str]: ...
+
+    def field_kinds(self, path: str) -> frozenset[str]:
+        """The kinds of value that the field has had, as `fieldterms` names them."""
+
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+        """With at least the `limit` commonest values of each field."""
+
+    def feature_names(self) -> frozenset[str]: ...
+
+    def features(self, names: Sequence[str], keys: np.ndarray) -> np.ndarray:
+        """(keys, names), unscaled, and NaN where missing."""
+
+    def missing_words(self, words: Sequence[str]) -> list[str]: ...
+
+    def spellings(self, words: Sequence[str]) -> list[Spelling]:
+        """Those of the words that the collection uses."""
+
+    def spellings_near(self, word: str, start: str) -> list[Spelling]:
+        """The collection's words that start so, within two edits of this one."""
+
+    def initials(self) -> str:
+        """The characters that start the collection's words."""
+
+    def terms_starting(self, start: str, limit: int) -> dict[str, int]:
+        """The commonest terms of the words that start so, with their df."""
+
+    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
+        """For the terms of an acronym or a meaning, how often each other side is defined."""
+
 
 class LocalShard:
     def __init__(self, snapshot: Snapshot) -> None:
@@ -53,14 +87,21 @@ class LocalShard:
     def candidates(self, plan: Plan, depth: int) -> Candidates:
         probe = self._probe(plan)
         by_keyword = by_code = np.empty(0, np.int64)
+        snapshot = self.snapshot
+        among = plan.condition and select(snapshot, plan.condition)
         if plan.by_keyword:
-            own = self._own(plan.weights)
-            weights = {term.id: plan.weights[name] for name, term in own.items()}
-            by_keyword = self.snapshot.keywords.top(weights, depth)
+            top = among.top_by_keyword if among else snapshot.keywords.top
+            by_keyword = top(self._nominating_weights(plan), depth)
+        if among and plan.listing and len(by_keyword) < depth and (plan.by_keyword or not probe):
+            by_keyword = np.union1d(by_keyword, among.rows[:depth])
         if probe:
-            by_code = self.snapshot.forward.top(probe, depth) >> PASSAGE_BITS
+            forward = snapshot.forward
+            keys = among.top_by_code(forward, probe, depth) if among else forward.top(probe, depth)
+            by_code = keys >> PASSAGE_BITS
         complete = max(len(by_keyword), len(by_code)) < depth
-        return self._scored(plan, probe, np.concatenate([by_keyword, by_code]), complete)
+        found = filter(None, map(snapshot.rows.find, plan.also))
+        also = np.array([row for row in found if not among or among.mask[row]], np.int64)
+        return self._scored(plan, probe, np.concatenate([by_keyword, by_code, also]), complete)
 
     def score(self, plan: Plan, keys: np.ndarray) -> Candidates:
         return self._scored(plan, self._probe(plan), keys >> PASSAGE_BITS, complete=True)
@@ -79,6 +120,55 @@ class LocalShard:
         if len(positions) == 1:
             return terms, forward.codes[positions[0]]
         return terms, self.learned.coder.encode(forward.mean_vectors(rows, self.learned.coder))[0]
+
+    def field_paths(self) -> Iterable[str]:
+        return census.kinds_by_path(self.snapshot).keys()
+
+    def field_kinds(self, path: str) -> frozenset[str]:
+        return census.kinds_at(self.snapshot, path)
+
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+        words = None if plan.listing else any_of(Phrase((term,)) for term in plan.weights)
+        matching = all_of([words, plan.condition]) if words or plan.listing else None
+        return Counts(*census.count_values(self.snapshot, matching, paths, limit))
+
+    def feature_names(self) -> frozenset[str]:
+        return features.feature_names(census.kinds_by_path(self.snapshot))
+
+    def features(self, names: Sequence[str], keys: np.ndarray) -> np.ndarray:
+        kinds = census.kinds_by_path(self.snapshot)
+        return features.raw_features(self.snapshot, kinds, names, keys >> PASSAGE_BITS)
+
+    def missing_words(self, words: Sequence[str]) -> list[str]:
+        return self.snapshot.lexicon.missing_words(words)
+
+    def spellings(self, words: Sequence[str]) -> list[Spelling]:
+        return self.snapshot.lexicon.spellings(words)
+
+    def spellings_near(self, word: str, start: str) -> list[Spelling]:
+        from rapidfuzz.distance import OSA
+
+        found = self.snapshot.lexicon.spellings_starting(start, len(word) - 2, len(word) + 2)
+        return [spelling for spelling in found if OSA.distance(word, spelling.word) <= 2]
+
+    def initials(self) -> str:
+        return self.snapshot.remember("initials", self.snapshot.lexicon.initials)
+
+    def terms_starting(self, start: str, limit: int) -> dict[str, int]:
+        return self.snapshot.lexicon.commonest_starting(start, limit)
+
+    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
+        return self.snapshot.lexicon.acronyms(keys)
+
+    def _nominating_weights(self, plan: Plan) -> dict[int, float]:
+        """tantivy applies this shard's idf, so among several the weights put that right."""
+        own, whole = self._own(plan.weights), plan.statistics
+        weights = {term.id: plan.weights[name] for name, term in own.items()}
+        if whole.documents != (documents := self.snapshot.totals.documents):
+            for name, term in own.items():
+                wanted = bm25_idf(np.array(whole.terms[name].df), whole.documents)
+                weights[term.id] *= float(wanted / bm25_idf(np.array(term.df), documents))
+        return weights
 
     def _own(self, terms: Iterable[str]) -> dict[str, Term]:
         found = {}
@@ -130,7 +220,7 @@ class LocalShard:
             totals.documents,
             totals.tokens,
             totals.tokens / (totals.passages if plan.passages else totals.documents),
-            self._document_frequencies,
+            self.document_frequencies,
         )
         known = sorted(
             (term.id, plan.weights[name], totals.terms[name].df, totals.terms[name].cf)
@@ -141,7 +231,7 @@ class LocalShard:
         query = QueryTerms(*map(np.array, zip(*known, strict=True)))
         return LEXICAL_SCORES[plan.lexical](Matches(query, texts))
 
-    def _document_frequencies(self, ids: np.ndarray) -> np.ndarray:
+    def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         lexicon = self.snapshot.lexicon
         df = self.snapshot.remember("df", lambda: np.full(lexicon.last_id() + 1, -1))
         unread = np.unique(ids[df[ids] < 0])

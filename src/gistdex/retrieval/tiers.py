@@ -4,18 +4,22 @@ The first hundred places come from the candidates at depth 100, the places up to
 those at depth 1,000, and so on. So a page of ten is quick, and `eval` still measures that page.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from gistdex.retrieval.boosts import ScaledFeatures
 from gistdex.retrieval.fusion import Fusion
 from gistdex.retrieval.plan import Candidates, Plan
+from gistdex.retrieval.results import Alteration
 from gistdex.retrieval.shard import Shard
 
 HEAD_DEPTH = 100
 _GROWTH = 10
 _STEP_DOWN = 1e-6
+
+Scorer = Callable[[Candidates], np.ndarray]
 
 
 class Ranked(NamedTuple):
@@ -27,18 +31,38 @@ class Ranked(NamedTuple):
 
 
 class Tiers:
-    """Iterates over all hits, best first. Ties break by id."""
+    """Iterates over all hits, best first. Ties break by id.
+
+    `rescore` is called once the head is known, and what it returns scores documents in place of
+    the fusion. Boosts are added to either.
+    """
 
     def __init__(
-        self, shard: Shard, plan: Plan, keyword_weight: float, depth: int = HEAD_DEPTH
+        self,
+        shard: Shard,
+        plan: Plan,
+        keyword_weight: float,
+        depth: int = HEAD_DEPTH,
+        *,
+        rescore: Callable[["Tiers"], Scorer] | None = None,
+        boost: Mapping[str, float] | None = None,
     ) -> None:
         self.plan = plan
+        self.alterations: list[Alteration] = []
+        self.corrected: str | None = None
         self._shard, self._depth = shard, depth
         self.head = shard.candidates(plan, depth)
         self.fusion = Fusion.of(self.head, keyword_weight)
+        self._rescored = rescore(self) if rescore and not plan.passages else None
+        self._features = ScaledFeatures(shard, list(boost), self.head) if boost else None
+        self._boosts = list(boost.values()) if boost else []
+
+    def fused(self, candidates: Candidates) -> np.ndarray:
+        return self.fusion.scores(candidates.keyword, candidates.semantic)
 
     def scores(self, candidates: Candidates) -> np.ndarray:
-        return self.fusion.scores(candidates.keyword, candidates.semantic)
+        scores = (self._rescored or self.fused)(candidates)
+        return scores + self._features.of(candidates) @ self._boosts if self._features else scores
 
     def __iter__(self) -> Iterator[Ranked]:
         candidates, depth = self.head, self._depth
@@ -74,5 +98,5 @@ class Tiers:
         )
         for negated, document_id, key, keyword, semantic in ordered:
             # A matching document's other passages have no claim to be hits.
-            if keyword or semantic == semantic or not self.plan.passages:
+            if keyword or semantic == semantic or not self.plan.passages or self.plan.listing:
                 yield Ranked(document_id, key, 0.0 - negated, keyword, semantic)

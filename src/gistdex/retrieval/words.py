@@ -1,38 +1,74 @@
 """The words that a model has put close to a word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from gistdex.errors import NotFoundError
+from gistdex.models.contract import Encoder, unit_rows
 from gistdex.retrieval.shard import Shard
 from gistdex.store.rows import chunks
+from gistdex.text.analyzer import Analyzer
+
+_MOST_RELATED, _LEAST_COSINE = 3, 0.15
+
+
+class Neighbour(NamedTuple):
+    term: str
+    word: str
+    cosine: float
 
 
 def related_words(shard: Shard, word: str, k: int) -> list[tuple[str, float]]:
     """Words as the collection spells them, with their cosines, closest first."""
     if not shard.learned:
         raise NotFoundError("the index has no model yet: run gistdex learn")
-    encoder = shard.learned.encoder
-    columns, _ = encoder.vocabulary.bag(shard.analyzer.terms(word))
-    if not len(columns):
+    terms = shard.analyzer.terms(word)
+    if centre_of(shard.learned.encoder, terms) is None:
         raise NotFoundError(
             f"the model does not know {word!r}: try a word that several documents use"
         )
-    vectors = encoder.word_vectors()
-    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20
-    centre = (vectors[columns] / norms[columns, None]).sum(axis=0)
-    cosines = vectors @ centre / (norms * np.linalg.norm(centre) + 1e-20)
+    return [(near.word, near.cosine) for near in nearest_terms(shard, terms, k)]
 
-    def spelled() -> Iterator[tuple[str, float]]:
+
+def nearest_terms(shard: Shard, terms: Sequence[str], k: int) -> list[Neighbour]:
+    """Other terms, closest first. There are none if no model knows any of these."""
+    if not shard.learned or (centre := centre_of(shard.learned.encoder, terms)) is None:
+        return []
+    vocabulary, vectors = shard.learned.encoder.vocabulary, shard.learned.encoder.word_vectors()
+    cosines = vectors @ centre / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20)
+
+    def spelled() -> Iterator[Neighbour]:
         # A model that was learned elsewhere knows terms for which this index has no spelling.
         order = np.argsort(-cosines, kind="stable")
-        for part in chunks(order[~np.isin(order, columns)], 2 * k + 1):
-            terms = [encoder.vocabulary.terms[column] for column in part]
-            held = shard.statistics(terms).terms
-            for term, cosine in zip(terms, cosines[part].tolist(), strict=True):
+        for part in chunks(order[~np.isin(order, vocabulary.columns(terms))], 2 * k + 1):
+            others = [vocabulary.terms[column] for column in part]
+            held = shard.statistics(others).terms
+            for term, cosine in zip(others, cosines[part].tolist(), strict=True):
                 if term in held:
-                    yield held[term].word, cosine
+                    yield Neighbour(term, held[term].word, cosine)
 
     return list(islice(spelled(), max(k, 0)))
+
+
+def related_in(
+    text: str, terms: Sequence[str], encoder: Encoder, analyzer: Analyzer
+) -> list[Neighbour]:
+    """The other words of a text that do most to tie it to these terms."""
+    if (centre := centre_of(encoder, terms)) is None:
+        return []
+    spellings = {token.term: token.word for token in reversed(analyzer.tokens(text))}
+    columns, _ = encoder.vocabulary.bag(sorted(spellings.keys() - set(terms)))
+    cosines = unit_rows(encoder.word_vectors()[columns]) @ centre
+    closest = [i for i in np.argsort(-cosines)[:_MOST_RELATED] if cosines[i] > _LEAST_COSINE]
+    found = [(encoder.vocabulary.terms[columns[i]], float(cosines[i])) for i in closest]
+    return [Neighbour(term, spellings[term], cosine) for term, cosine in found]
+
+
+def centre_of(encoder: Encoder, terms: Sequence[str]) -> np.ndarray | None:
+    columns, _ = encoder.vocabulary.bag(terms)
+    if not len(columns):
+        return None
+    return unit_rows(encoder.vocabulary.idf[columns] @ unit_rows(encoder.word_vectors()[columns]))

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from gistdex.codes.coder import Coder
+from gistdex.codes.lists import ListScan
 from gistdex.codes.probe import Probe
-from gistdex.codes.scan import Scan
+from gistdex.codes.scan import Allowed, Scan
 from gistdex.store.analyses import PASSAGE_BITS
 from gistdex.store.database import Connection
+from gistdex.store.generations import cache_folder
 from gistdex.text.corpus import offsets_of, ranges
 
 _KEY = np.dtype("<i8")
 
-Bitmaps = tuple[np.ndarray | None, np.ndarray | None]
+Bitmaps = tuple[Allowed | None, Allowed | None]
 """Which codes a scan may return, in the base and in the tail. None allows all."""
 
 
@@ -25,6 +28,25 @@ def write_block(connection: Connection, keys: np.ndarray, codes: np.ndarray) -> 
             "INSERT INTO code_blocks (keys, codes) VALUES (?, ?)",
             (keys.astype(_KEY).tobytes(), codes.tobytes()),
         )
+
+
+def count_codes(connection: Connection) -> int:
+    (size,) = connection.execute("SELECT total(length(keys)) FROM code_blocks").fetchone()
+    return int(size) // _KEY.itemsize
+
+
+def covers(base: int, codes: int) -> bool:
+    """Whether a base of this size leaves a tail that is short enough to scan apart."""
+    return 8 * codes <= 9 * base
+
+
+def lists_folder(index: Path, model: int) -> Path:
+    return cache_folder(index) / f"lists-{model:012}"
+
+
+def saved_lists(folder: Path) -> dict[int, Path]:
+    """Each file is named after the number of codes that it holds."""
+    return {int(path.stem): path for path in folder.glob("*.faiss") if path.stem.isdecimal()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +66,17 @@ class ForwardIndex:
         codes = np.empty((0, code_bytes), np.uint8)
         return cls(np.empty(0, _KEY), codes, np.empty(0, np.int64), 0, Scan(codes))
 
-    def updated(self, connection: Connection, last_row: int, dead_rows: np.ndarray) -> Self:
-        """This index with the blocks that were written since, up to a row."""
+    def updated(
+        self,
+        connection: Connection,
+        last_row: int,
+        dead_rows: np.ndarray,
+        lists: Path | None = None,
+    ) -> Self:
+        """This index with the blocks that were written since, up to a row.
+
+        `lists` is the folder in which a writer may have left this model's codes grouped.
+        """
         keys, codes, last_block = [self.keys], [self.codes], self.last_block
         for number, key_bytes, code_bytes in connection.execute(
             "SELECT * FROM code_blocks WHERE number > ? ORDER BY number", (last_block,)
@@ -57,8 +88,15 @@ class ForwardIndex:
             codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
             last_block = number
         joined = np.concatenate(codes)
-        base = self.base if 8 * len(joined) <= 9 * len(self.base) else Scan(joined)
+        base = self._base_for(joined, lists)
         return type(self)(np.concatenate(keys), joined, dead_rows, last_block, base)
+
+    def _base_for(self, codes: np.ndarray, lists: Path | None) -> Scan:
+        grouped = len(self.base) if isinstance(self.base, ListScan) else 0
+        saved = saved_lists(lists) if lists else {}
+        if (count := max(saved, default=0)) > grouped:
+            return ListScan.load(codes, saved[count]) or Scan(codes)
+        return self.base if grouped or covers(len(self.base), len(codes)) else Scan(codes)
 
     def positions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the documents' codes are, and how many each has."""
@@ -89,7 +127,7 @@ class ForwardIndex:
     def bitmaps(self, wanted: np.ndarray) -> Bitmaps:
         """From a mask over the codes to what `top` takes."""
         base, tail = np.split(wanted, [len(self.base)])
-        return np.packbits(base, bitorder="little"), np.packbits(tail, bitorder="little")
+        return self.base.allow(base), self._tail.allow(tail)
 
     def live_mask(self) -> np.ndarray:
         live = np.ones(len(self.keys), bool)

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 import tantivy
-from tantivy import Occur, Query
+from tantivy import Query
 
+from gistdex.store import clauses
 from gistdex.store.analyses import TERM_ID, Analyses
+from gistdex.store.clauses import SCHEMA
 from gistdex.store.fieldterms import field_terms
 
 _MARKER_ROW = 0
@@ -23,24 +25,8 @@ _TIE = 1e-5
 # A sum of this many distinct powers of two is exact in a double.
 _ROWS_IN_A_SUM = 48
 _ROWS_IN_A_REQUEST = 60_000 * _ROWS_IN_A_SUM
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_integer_field("row", indexed=True, fast=True)
-    builder.add_integer_field("commit", fast=True)
-    builder.add_integer_field("bit", fast=True)
-    builder.add_text_field("fields", tokenizer_name="whitespace", index_option="basic")
-    builder.add_text_field("body", tokenizer_name="whitespace")
-    builder.add_text_field("title", tokenizer_name="whitespace")
-    return builder.build()
-
-
-SCHEMA = _schema()
-
-
-def token(term_id: int) -> str:
-    return term_id.to_bytes(TERM_ID.itemsize, "little").hex()
+# Above this share of the documents, it is quicker to rank them all and then drop the others.
+_BROAD_FILTER = 1 / 12
 
 
 class KeywordIndex:
@@ -124,14 +110,55 @@ class KeywordSearcher:
 
     def top(self, weights: Mapping[int, float], depth: int) -> np.ndarray:
         """The rows of the `depth` best matches by BM25, and of all that tie with the last."""
-        if not weights:
+        return self._top(clauses.weighted(weights), depth) if weights else np.empty(0, np.int64)
+
+    def top_among(
+        self, weights: Mapping[int, float], depth: int, among: Query, mask: np.ndarray, count: int
+    ) -> np.ndarray:
+        """As `top`, of the `count` documents that match `among`, whose rows `mask` marks."""
+        if not (weights and count):
             return np.empty(0, np.int64)
-        query = Query.boolean_query(
-            [
-                (Occur.Should, Query.boost_query(_term_query(term_id), weight))
-                for term_id, weight in weights.items()
-            ]
-        )
+        query, everything = clauses.weighted(weights), self._searcher.num_docs
+        if count > _BROAD_FILTER * everything:
+            limit = min(3 * depth * everything // count, everything)
+            hits = self._searcher.search(query, limit, count=False).hits
+            rows, scores = self._values("row", hits), np.array([score for score, _ in hits])
+            kept = mask[rows]
+            floor = scores[kept][depth - 1] * (1 - _TIE) if kept.sum() >= depth else 0
+            if len(hits) < limit or limit == everything or scores[-1] < floor:
+                return rows[kept & (scores >= floor)]
+        return self._top(clauses.every([Query.const_score_query(among, 0), query]), depth)
+
+    def mask(self, query: Query, last_row: int) -> np.ndarray:
+        """Which rows match. tantivy sums their bits, five times quicker than it lists them."""
+        sums = np.zeros(last_row // _ROWS_IN_A_SUM + 1, "<u8")
+        request = {
+            "histogram": {"field": "row", "interval": _ROWS_IN_A_SUM, "min_doc_count": 1},
+            "aggs": {"bits": {"sum": {"field": "bit"}}},
+        }
+        for first in range(0, last_row + 1, _ROWS_IN_A_REQUEST):
+            part = query
+            if last_row >= _ROWS_IN_A_REQUEST:
+                last = first + _ROWS_IN_A_REQUEST - 1
+                rows = Query.range_query(SCHEMA, "row", tantivy.FieldType.Integer, first, last)
+                part = clauses.every([query, rows])
+            buckets = self._searcher.aggregate(part, {"rows": request})["rows"]["buckets"]
+            places = np.array([bucket["key"] for bucket in buckets], np.int64) // _ROWS_IN_A_SUM
+            sums[places] = [bucket["bits"]["value"] for bucket in buckets]
+        octets = sums.view(np.uint8).reshape(len(sums), -1)[:, : _ROWS_IN_A_SUM // 8]
+        return np.unpackbits(octets, bitorder="little")[: last_row + 1].view(bool)
+
+    def count(self, query: Query) -> int:
+        documents = clauses.every([query], but=[clauses.one_of("row", [_MARKER_ROW])])
+        return self._searcher.search(documents, 1).count  # type: ignore[attr-defined]
+
+    def field_terms(
+        self, prefix: str, among: Query | None = None, limit: int | None = None
+    ) -> list[tuple[str, int]]:
+        """The commonest first, with their numbers of documents. Only `among` skips the deleted."""
+        return self._searcher.terms_with_prefix("fields", prefix, among, limit)
+
+    def _top(self, query: Query, depth: int) -> np.ndarray:
         everything = max(self._searcher.num_docs, 1)
         limit = min(depth + 8, everything)
         while len(hits := self._searcher.search(query, limit, count=False).hits) > depth:
@@ -150,7 +177,3 @@ class KeywordSearcher:
     def _values(self, field: str, hits: list[tuple[Any, tantivy.DocAddress]]) -> np.ndarray:
         values = self._searcher.fast_field_values(field, [address for _, address in hits])
         return np.array(values, np.int64)
-
-
-def _term_query(term_id: int) -> Query:
-    return Query.term_query(SCHEMA, "body", token(term_id), index_option="freq")

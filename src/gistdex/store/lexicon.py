@@ -1,17 +1,25 @@
 """The index's own terms: giving them ids, and counting them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gistdex.document import Document
+from gistdex.store.acronyms import read_acronyms
 from gistdex.store.analyses import TERM_ID, Analyses, Analysis
-from gistdex.store.database import Connection, number_list
+from gistdex.store.database import Connection, as_json, number_list
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.folding import fold_accents
 from gistdex.text.memo import Memo
 from gistdex.text.passages import passage_spans
 
 _REMEMBERED = 1_500_000
+_LAST_CHARACTER = "\U0010ffff"
+_SPELLINGS = (
+    "SELECT words.word, terms.term, df FROM words CROSS JOIN terms ON id = words.term "
+    "WHERE df > 0 AND"
+)
 
 
 class Term(NamedTuple):
@@ -20,6 +28,12 @@ class Term(NamedTuple):
     """A spelling from the collection, to show in place of the stem."""
     df: int
     cf: int
+
+
+class Spelling(NamedTuple):
+    word: str
+    term: str
+    df: int
 
 
 class Lexicon:
@@ -42,6 +56,57 @@ class Lexicon:
 
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         return np.array([df for (df,) in self._by_id("df", ids)], np.int64)
+
+    def ids_starting(self, start: str) -> list[int]:
+        """The terms of the words that start so, with or without its accents."""
+        return [term_id for (term_id,) in self._starting("id", start, "")]
+
+    def commonest_starting(self, start: str, limit: int) -> dict[str, int]:
+        """Some of those terms, with their df."""
+        return dict(self._starting("term, df", start, f"ORDER BY df DESC, term LIMIT {limit:d}"))
+
+    def missing_words(self, words: Sequence[str]) -> list[str]:
+        found = self._connection.execute(
+            "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM words JOIN terms "
+            "ON id = words.term WHERE words.word = value AND df > 0)",
+            (as_json(words),),
+        )
+        return [word for (word,) in found]
+
+    def spellings(self, words: Sequence[str]) -> list[Spelling]:
+        """Those of the words that the collection uses."""
+        found = self._connection.execute(
+            f"{_SPELLINGS} words.word IN (SELECT value FROM json_each(?))", (as_json(words),)
+        )
+        return list(map(Spelling._make, found))
+
+    def spellings_starting(self, start: str, shortest: int, longest: int) -> list[Spelling]:
+        found = self._connection.execute(
+            f"{_SPELLINGS} words.word BETWEEN ? AND ? AND length(words.word) BETWEEN ? AND ?",
+            (start, start + _LAST_CHARACTER, shortest, longest),
+        )
+        return list(map(Spelling._make, found))
+
+    def initials(self) -> str:
+        """Each character that starts a word. The search leaps from one to the next."""
+        found = self._connection.execute(
+            "WITH RECURSIVE leap(initial) AS (SELECT substr(min(word), 1, 1) FROM words UNION ALL "
+            "SELECT (SELECT substr(min(word), 1, 1) FROM words WHERE word > initial || ?) "
+            "FROM leap WHERE initial NOT NULL) SELECT initial FROM leap WHERE initial NOT NULL",
+            (_LAST_CHARACTER,),
+        )
+        return "".join(initial for (initial,) in found)
+
+    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
+        return read_acronyms(self._connection, keys)
+
+    def _starting(self, columns: str, start: str, order: str) -> list[tuple]:
+        return self._connection.execute(
+            f"SELECT {columns} FROM terms WHERE df > 0 AND id IN ("
+            "SELECT term FROM words WHERE word BETWEEN ?1 AND ?1 || ?3 UNION "
+            f"SELECT id FROM terms WHERE term BETWEEN ?2 AND ?2 || ?3) {order}",
+            (start, fold_accents(start), _LAST_CHARACTER),
+        ).fetchall()
 
     def _by_id(self, column: str, ids: np.ndarray) -> list[tuple]:
         return self._connection.execute(

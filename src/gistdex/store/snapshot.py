@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 import orjson
 
 from gistdex.store.database import Connection, State, Totals
-from gistdex.store.forward import ForwardIndex
-from gistdex.store.generations import cache_folder
+from gistdex.store.forward import ForwardIndex, lists_folder
 from gistdex.store.keywords import KeywordIndex, KeywordSearcher
 from gistdex.store.learned import Learned
 from gistdex.store.lexicon import Lexicon
@@ -69,7 +68,7 @@ class Snapshot:
             if view.forward is None:
                 code_bytes = self.learned.coder.code_bytes if self.learned else 0
                 earlier = view.earlier_forward or ForwardIndex.empty(code_bytes)
-                lists = cache_folder(self.folder) / f"lists-{self.state.model}"
+                lists = lists_folder(self.folder, self.state.model)
                 view.forward = earlier.updated(
                     self._connection, self.totals.last_row, self.rows.removed(), lists
                 )

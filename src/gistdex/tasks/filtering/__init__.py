@@ -1,0 +1,1 @@
+"""Standing queries, and the documents that match them: Keller & Bengio's batch filtering."""
