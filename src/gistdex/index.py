@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import numpy as np
-
+from gistdex.cluster.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
 from gistdex.errors import StorageError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import Ranking, RankingOptions
+from gistdex.retrieval.results import Results
 from gistdex.retrieval.searcher import Searcher
-from gistdex.retrieval.shard import LocalShard, Shard
+from gistdex.retrieval.shard import Shard
 from gistdex.sources.options import ReadingOptions
 from gistdex.sources.reading import Reading
-from gistdex.store.rows import chunks
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
@@ -38,27 +37,31 @@ class Index:
     Methods import their own modules, so that a search starts quickly.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, backend: Backend) -> None:
         """Use `create` or `open`."""
-        self._store = store
+        self._backend = backend
         self._warned_of_no_model = False
 
     @classmethod
-    def create(cls, path: FilePath, *, exist_ok: bool = False) -> Self:
-        if not exists(Path(path)):
-            return cls(Store.create(Path(path)))
-        if not exist_ok:
+    def create(
+        cls,
+        path: FilePath,
+        *,
+        exist_ok: bool = False,
+        shards: int | None = None,
+        scheduler: str | None = None,
+    ) -> Self:
+        """With `shards`, a Dask `scheduler` (an address, or "local") can share out the work."""
+        if exists(Path(path)) and not exist_ok:
             raise StorageError(f"the index {path} exists: use Index.open, or exist_ok=True")
-        return cls.open(path)
+        return cls(create_backend(Path(path), shards, scheduler))
 
     @classmethod
-    def open(cls, path: FilePath, read_only: bool = False) -> Self:
-        store = Store(Path(path), read_only=read_only)
-        store.recover()
-        return cls(store)
+    def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
+        return cls(open_backend(Path(path), read_only, scheduler))
 
     def close(self) -> None:
-        self._store.close()
+        self._backend.close()
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +74,7 @@ class Index:
             return shard.statistics(()).documents
 
     def __repr__(self) -> str:
-        return f"Index({str(self._store.folder)!r})"
+        return f"Index({str(self._backend.root.folder)!r})"
 
     # Changing
 
@@ -84,15 +87,9 @@ class Index:
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
         """Add or replace dictionaries, `Document` objects or a data frame's rows, as one batch."""
-        from gistdex.indexing.adding import Policy, add_documents
+        from gistdex.indexing.adding import Policy
 
-        return add_documents(
-            self._store,
-            lambda r: r.records(records),
-            Reading(**reading),
-            Policy(language),
-            progress,
-        )
+        return self._backend.add(records, Reading(**reading), Policy(language), progress)
 
     def index(
         self,
@@ -109,16 +106,14 @@ class Index:
 
         `prune` drops documents that have gone from these sources, over a fifth only with `yes`.
         """
-        from gistdex.indexing import adding, learning
+        from gistdex.indexing.adding import Policy
 
         if prune and "-" in sources:
             raise UsageError("--prune cannot tell what has gone from standard input: name files")
         pruned = [Path(source).resolve() for source in sources] if prune else []
-        policy = adding.Policy(language, skip_bad, pruned, prune_many=yes)
-        changes = adding.add_documents(
-            self._store, lambda r: r.read(sources), Reading(**reading), policy, progress
-        )
-        if learn and learning.is_due(self._store):
+        policy = Policy(language, skip_bad, pruned, prune_many=yes)
+        changes = self._backend.index(sources, Reading(**reading), policy, progress)
+        if learn and self._backend.learning_is_due():
             self.learn(progress=progress)
         return changes
 
@@ -137,36 +132,28 @@ class Index:
 
         What is not given is as it was last time. False means that there was too little text.
         """
-        from gistdex.indexing import learning
+        from gistdex.indexing.learning import Recipe
 
-        recipe = learning.Recipe.stored(self._store).changed(
+        recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
         )
-        return learning.learn(self._store, recipe, sources, progress)
+        return self._backend.learn(recipe, sources, progress)
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """How many documents went. An unknown id is no error."""
-        with self._store.write() as batch:
-            rows = set(map(batch.before.rows.find, _flattened(ids))) - {None}
-            batch.remove(np.fromiter(rows, np.int64))
-        return len(rows)
+        return self._backend.delete(list(_flattened(ids)))
 
     # Reading
 
     def get(self, id: str) -> Document:
-        with self._store.read() as snapshot:
-            return snapshot.rows.documents(snapshot.rows.require([str(id)]))[0]
+        return self._backend.get(str(id))
 
     def export(self) -> Iterator[Document]:
         """Every document as of the first step, in the order of their last change."""
-        with self._store.read() as snapshot:
-            for rows in chunks(snapshot.rows.live(), 500):
-                yield from snapshot.rows.documents(rows)
+        return self._backend.export()
 
     def info(self) -> dict[str, Any]:
-        from gistdex.tasks.info import describe
-
-        return describe(self._store)
+        return self._backend.info()
 
     # Searching
 
@@ -177,12 +164,13 @@ class Index:
         *,
         offset: int = 0,
         passages: bool = False,
+        facets: Sequence[str] = (),
         **options: Unpack[RankingOptions],
-    ) -> list[Hit]:
+    ) -> Results:
         """The `k` best documents after the first `offset`; with `passages`, the best passages."""
         with self._shard(ranking := Ranking.of(options)) as shard:
             searcher = Searcher(shard, ranking)
-            return searcher.hits(searcher.query(query, passages=passages), k, offset)
+            return searcher.search(query, k, offset, passages=passages, facets=facets)
 
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
@@ -261,7 +249,7 @@ class Index:
         progress: Progress = silent,
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
-        """Predict labels for new records, new files or stored `ids`; else for all the unlabelled."""
+        """Predict labels for new records, new files or stored `ids`; else for the unlabelled."""
         from gistdex.tasks.classify.predicting import Sorter
 
         with self._store.read() as snapshot:
@@ -301,27 +289,27 @@ class Index:
 
     def check(self, *, repair: bool = False, progress: Progress = silent) -> list[str]:
         """What is wrong with the index; with `repair`, what is still wrong after a rebuild."""
-        from gistdex.indexing.upkeep import check
-
-        return check(self._store, repair, progress)
+        return self._backend.check(repair, progress)
 
     def compact(self, *, progress: Progress = silent) -> None:
         """Give back the space of deleted and replaced documents."""
-        from gistdex.store.maintenance import rebuild
+        self._backend.compact(progress)
 
-        rebuild(self._store, progress)
+    @property
+    def _store(self) -> Store:
+        return self._backend.store
 
     @contextmanager
     def _shard(self, ranking: Ranking | None = None) -> Iterator[Shard]:
-        with self._store.read() as snapshot:
+        with self._backend.shard() as shard:
             wants_codes = ranking and ranking.mode != "keyword"
-            if wants_codes and not snapshot.learned and not self._warned_of_no_model:
+            if wants_codes and not shard.learned and not self._warned_of_no_model:
                 self._warned_of_no_model = True
                 warnings.warn(
                     "the index has no model yet, so search uses keywords alone: run learn",
                     stacklevel=4,
                 )
-            yield LocalShard(snapshot)
+            yield shard
 
 
 def _flattened(ids: Iterable[str | Iterable[str]]) -> Iterator[str]:

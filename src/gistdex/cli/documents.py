@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from gistdex.cli.options import IndexPath, Json, pairs, reading_options, with_options
+from gistdex.cli.options import IndexPath, Json, Scheduler, pairs, reading_options, with_options
 from gistdex.cli.output import counted, notice, print_json, progress_bars
 from gistdex.errors import GistdexError, LockedError
 from gistdex.index import Index
@@ -31,11 +31,16 @@ def index(
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Succeed despite unreadable files and repeated ids.")
     ] = False,
+    shards: Annotated[
+        int | None, Option(metavar="N", help="Spread a new index over this many shards.")
+    ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Add or update documents, and learn from them. Creates the index if need be."""
     is_new = not path.exists()
-    with Index.create(path, exist_ok=True) as opened, progress_bars() as progress:
+    opened = Index.create(path, exist_ok=True, shards=shards, scheduler=scheduler)
+    with opened, progress_bars() as progress:
         try:
             changes = opened.index(
                 *sources, language=language, learn=not no_learn, prune=prune, yes=yes,
@@ -80,10 +85,11 @@ def learn(
     device: Annotated[
         str | None, Option(metavar="NAME", help="Train with torch there, such as on cuda.")
     ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Learn the model again. What is not given stays as it was last time."""
-    with Index.open(path) as opened:
+    with Index.open(path, scheduler=scheduler) as opened:
         with progress_bars() as progress:
             learned = opened.learn(
                 model, bits=bits, settings=pairs("--set", settings), seed=seed,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gistdex.cli.options import Encoding, IndexPath, Json, K, with_options
+from gistdex.cli.options import Encoding, IndexPath, Json, K, Scheduler, with_options
 from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.errors import UsageError
@@ -33,11 +33,12 @@ def run(
     k: K = 1000,
     exclude_self: ExcludeSelf = False,
     encoding: Encoding = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Search for every query in a file, and print a TREC run."""
     from gistdex.evaluation.files import read_queries, run_lines
 
-    with Index.open(path) as opened, progress_bars() as progress:
+    with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         asked = read_queries(queries, encoding)
         found = opened.run(asked, k, exclude_self=exclude_self, progress=progress, **ranking)
     # All lines are made first, so that a refused id leaves no half-written run.
@@ -58,6 +59,7 @@ def eval(
     ] = None,
     exclude_self: ExcludeSelf = False,
     encoding: Encoding = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Measure keyword, semantic and hybrid search against relevance judgements."""
@@ -73,7 +75,8 @@ def eval(
                 hits.pop(query_id, None)
         measurements = compare_runs(read, read_qrels(files[0], encoding))
     else:
-        with Index.open(Path(files[0])) as opened, progress_bars() as progress:
+        opened = Index.open(Path(files[0]), scheduler=scheduler)
+        with opened, progress_bars() as progress:
             queries, qrels = read_queries(files[1], encoding), read_qrels(files[2], encoding)
             measurements = opened.eval(
                 queries, qrels, exclude_self=exclude_self, progress=progress, **ranking

@@ -18,6 +18,15 @@ Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The files' encoding, if not UTF-8.")
 ]
 
+Scheduler = Annotated[
+    str | None,
+    Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="A Dask scheduler to share out a sharded index's work, or local to start one.",
+    ),
+]
+
 Command = Callable[..., None]
 
 

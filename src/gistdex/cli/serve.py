@@ -1,0 +1,58 @@
+"""The command that starts the web app."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from gistdex.cli.options import IndexPath
+from gistdex.cli.output import counted, notice
+from gistdex.index import Index
+
+
+def serve(
+    path: IndexPath,
+    host: Annotated[
+        str, Option(metavar="H", help="The address to listen on. Any other needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    read_only: Annotated[bool, Option("--read-only", help="Refuse every change.")] = False,
+    token: Annotated[
+        str | None,
+        Option(metavar="SECRET", envvar="GISTDEX_TOKEN", help="What callers must present."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Another name that the server goes by; repeatable."),
+    ] = None,
+    max_request: Annotated[
+        int, Option(metavar="MB", min=1, help="The largest request, and so the largest upload.")
+    ] = 100,
+    no_clicks: Annotated[
+        bool, Option("--no-clicks", help="Do not log clicks for `gistdex tune`.")
+    ] = False,
+    open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
+) -> None:
+    """Start the web app and its JSON API. Creates the index if need be."""
+    import webbrowser
+    from threading import Thread
+
+    from gistdex.web import Access, create_app
+    from gistdex.web.server import address_of, listen, server_for
+
+    access = Access(host, token, tuple(allow_host or ()), read_only, max_request * 1_000_000)
+    with listen(host, port) as listener:
+        if not read_only:
+            is_new = not path.exists()
+            Index.create(path, exist_ok=True).close()
+            if is_new:
+                notice(f"made the empty index {path}")
+        with Index.open(path, read_only) as index:
+            name = path.resolve().name.removesuffix(".gdx")
+            app = create_app(index, access, name=name, log_clicks=not no_clicks)
+            address = address_of(listener)
+            notice(f"serving {counted(len(index), 'document')} at {address} (Ctrl-C stops it)")
+            if open_page:  # A browser in the terminal would block until it is closed.
+                Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            with suppress(KeyboardInterrupt):
+                server_for(app).run([listener])

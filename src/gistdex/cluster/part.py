@@ -1,0 +1,51 @@
+"""One shard's side of a search."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from gistdex.errors import StorageError
+from gistdex.retrieval.shard import LocalShard
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store
+
+Question = Callable[["Part"], Any]
+
+
+class Part(LocalShard):
+    def __init__(
+        self, snapshot: Snapshot, model: int | None, siblings: Callable[[], Sequence[Store]]
+    ) -> None:
+        """`model` is the generation that encodes the queries, and None if they are keywords."""
+        super().__init__(snapshot)
+        self._siblings = siblings
+        if model is None:
+            self.learned = None
+        elif not has_model(snapshot, model):
+            raise StorageError(
+                f"the shard {snapshot.folder} has another model than its index: search again, "
+                "and if no learn was running, run gistdex check --repair"
+            )
+
+    def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
+        """Those of the whole collection. TF-IDF needs them for every word of every candidate."""
+        lexicon = self.snapshot.lexicon
+        with ExitStack() as stack:
+            shards = [stack.enter_context(store.read()) for store in self._siblings()]
+            key = "collection df", *(shard.totals.commit for shard in shards)
+            df = self.snapshot.remember(key, lambda: np.full(lexicon.last_id() + 1, -1))
+            unread = np.unique(ids[df[ids] < 0])
+            terms = lexicon.terms(unread)
+            df[unread] = np.sum([_frequencies(shard, terms) for shard in shards], axis=0)
+        return df[ids]
+
+
+def has_model(snapshot: Snapshot, generation: int) -> bool:
+    """Whether a shard's codes come from the root's model of this generation."""
+    return bool(snapshot.learned) and snapshot.settings.get("root_model") == generation
+
+
+def _frequencies(shard: Snapshot, terms: Sequence[str]) -> list[int]:
+    return [term.df if term else 0 for term in map(shard.lexicon.get, terms)]
