@@ -1,0 +1,49 @@
+"""Putting documents in, reading them, and taking them out."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Form, Query
+
+from gistdex.web import schemas, uploads
+from gistdex.web.responses import Json
+from gistdex.web.site import Here
+
+router = APIRouter(tags=["Documents"])
+
+Ids = Annotated[list[str], Query(alias="id", description="A document's id; repeatable.")]
+_EXAMPLE = [{"id": "t-1", "title": "Valve leaks", "text": "The seal is worn.", "year": 2024}]
+
+
+@router.get("/documents", response_model=schemas.Documents)
+def get_documents(site: Here, ids: Ids) -> Json:
+    return Json({"documents": [site.index.get(id).to_dict() for id in ids]})
+
+
+@router.post("/documents", response_model=schemas.Changes)
+def add_documents(
+    site: Here, documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])]
+) -> Json:
+    """Add or replace documents, as one batch. They are on disk when the answer comes."""
+    return Json(site.index.add(documents))
+
+
+@router.delete("/documents", response_model=schemas.Deleted)
+def delete_documents(site: Here, ids: Ids) -> Json:
+    """An unknown id is no error."""
+    return Json({"deleted": site.index.delete(ids)})
+
+
+@router.post("/files", response_model=schemas.Uploaded)
+def add_files(
+    site: Here, upload: Annotated[schemas.Upload, Form(media_type="multipart/form-data")]
+) -> Json:
+    """Add the documents in files of any kind that `gistdex index` reads."""
+    reading = upload.model_dump(exclude={"files", "learn"}, exclude_none=True)
+    with (
+        uploads.saved(upload.files) as folder,
+        uploads.overheard() as notices,
+        site.work.turn("upload") as progress,
+    ):
+        changes = site.index.index(folder, learn=upload.learn, progress=progress, **reading)
+    changes.problems = [uploads.as_uploaded(problem, folder) for problem in changes.problems]
+    return Json(vars(changes) | {"notices": [uploads.as_uploaded(n, folder) for n in notices]})

@@ -1,0 +1,45 @@
+// Building the page. A string only ever becomes a text node, so no document can be markup.
+
+/** An element, such as `h("a.button.quiet", { href }, "Open")`. The properties may be left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const properties = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (value === undefined || value === null) continue;
+    if (name.includes("-")) element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  return fill(element, children);
+}
+
+/** Replaces an element's children. Arrays are flattened, and whatever is falsy is left out. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
+  svg.setAttribute("aria-hidden", "true");
+  use.setAttribute("href", `static/icons.svg#${name}`);
+  svg.append(use);
+  return svg;
+}
+
+/** Redraws a part of the page, and gives the focus back to the control with the same `data-key`. */
+export function redraw(element, ...children) {
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  fill(element, children);
+  if (key) [...element.querySelectorAll("[data-key]")].find((e) => e.dataset.key === key)?.focus();
+}
+
+/** Whether a key press is a shortcut, and not typing or a command to the browser. */
+export function isShortcut(event) {
+  const typing = event.target.matches("input:not([type=radio], [type=checkbox]), textarea, select");
+  const modified = event.ctrlKey || event.metaKey || event.altKey;
+  return !typing && !modified && !document.querySelector("dialog[open]");
+}

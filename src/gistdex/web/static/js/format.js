@@ -1,0 +1,28 @@
+// Numbers, sizes and times, as people read them.
+
+export const number = (n) => n.toLocaleString("en");
+
+export const counted = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
+
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export function size(bytes) {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export function ago(time) {
+  const minutes = (Date.now() - new Date(time)) / 60_000;
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${Math.floor(minutes)} min ago`;
+  if (minutes < 24 * 60) return `${counted(Math.floor(minutes / 60), "hour")} ago`;
+  return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
+}
+
+/** Any value that a field can hold. */
+export function valueText(value) {
+  if (Array.isArray(value)) return value.map(valueText).join(", ");
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}

@@ -1,0 +1,79 @@
+"""Long work that is under way, for a page to show as a progress bar."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from gistdex.errors import GistdexError
+from gistdex.progress import Progress
+
+
+@dataclass
+class Job:
+    running: bool = True
+    stage: str = ""
+    done: int = 0
+    total: int | None = None
+    error: str | None = None
+
+
+class Work:
+    """The latest job of each name."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, Job] = {}
+        self._threads: dict[str, threading.Thread] = {}
+        self._turns: dict[str, threading.Lock] = {}
+        self._starting = threading.Lock()
+        self._stopping = False
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[Progress]:
+        """Jobs of one name take turns, so that the second finds what the first has cached."""
+        with self._turns.setdefault(name, threading.Lock()), self._running(self._new(name)) as tell:
+            yield tell
+
+    def start(self, name: str, task: Callable[[Progress], object]) -> Job:
+        """Run a task in the background, unless one of this name is running."""
+        with self._starting:
+            if name not in self.jobs or not self.jobs[name].running:
+                thread = threading.Thread(target=self._run, args=(self._new(name), task), name=name)
+                self._threads[name] = thread
+                thread.start()
+            return self.jobs[name]
+
+    def stop(self) -> None:
+        """Each job ends when it next reports progress. What it has not committed is dropped."""
+        self._stopping = True
+        for thread in self._threads.values():
+            thread.join()
+
+    def _new(self, name: str) -> Job:
+        job = self.jobs[name] = Job()
+        return job
+
+    def _run(self, job: Job, task: Callable[[Progress], object]) -> None:
+        try:
+            with self._running(job) as progress:
+                task(progress)
+        except GistdexError:
+            pass  # The job holds its message.
+        except Exception:
+            logging.getLogger("uvicorn.error").exception("A job failed")
+
+    @contextmanager
+    def _running(self, job: Job) -> Iterator[Progress]:
+        def report(stage: str, done: int, total: int | None) -> None:
+            if self._stopping:
+                raise GistdexError("the server is stopping: try again when it is back")
+            job.stage, job.done, job.total = stage, done, total
+
+        try:
+            yield report
+        except Exception as error:
+            job.error = str(error) if isinstance(error, GistdexError) else "see the server's log"
+            raise
+        finally:
+            job.running = False
