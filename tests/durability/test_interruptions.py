@@ -1,0 +1,34 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.interruptions import OPERATIONS, Trials
+from gistdex import Index
+
+
+@pytest.fixture(scope="module")
+def trials(tmp_path_factory):
+    return Trials(tmp_path_factory.mktemp("trials"), seed=1)
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("by", ["kill", "ctrl-c", "full-disk"])
+def test_an_interrupted_writer_loses_nothing(trials, operation, by):
+    """`Trials.run` asserts that the index opens, passes its check, and holds whole batches."""
+    for _ in range(1 if operation == "learn" else 3):
+        assert trials.run(operation, by) in ("interrupted", "refused", "acknowledged")
+
+
+def test_ctrl_c_ends_the_command_quietly_and_keeps_earlier_batches(learned_path):
+    command = [sys.executable, "-m", "gistdex", "index", learned_path, "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b'{"id": "new", "text": "otter"}\n')
+        process.stdin.flush()
+        assert b"text from text" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+        assert process.wait() != 0
+    with Index.open(learned_path) as index:
+        assert (len(index), index.check()) == (240, [])

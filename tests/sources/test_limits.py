@@ -1,0 +1,47 @@
+import gzip
+import zipfile
+
+import pytest
+
+from gistdex.errors import GistdexError, InputError
+from gistdex.limits import DEEPEST_NESTING, FREE_EXPANSION, LONGEST_DOCUMENT, LONGEST_QUERY
+
+
+@pytest.mark.parametrize("depth", [DEEPEST_NESTING + 2, 100_000])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_deep_nesting(depth, name, write, read):
+    with pytest.raises(InputError, match=f"limit of {DEEPEST_NESTING} levels"):
+        read(write(name, '{"id": 1, "text": "a", "f": ' + "[" * depth + "]" * depth + "}"))
+
+
+def test_a_record_that_holds_itself(empty):
+    record = {"id": "1", "text": "a"}
+    record["self"] = record
+    with pytest.raises(InputError, match="record 1 is nested past"):
+        empty.add([record])
+
+
+def test_a_huge_document(write, read, empty):
+    with pytest.raises(InputError, match=f"limit of {LONGEST_DOCUMENT:,} characters"):
+        empty.add([{"id": "1", "text": "a" * (LONGEST_DOCUMENT + 1)}])
+    with pytest.raises(InputError, match=f"line 1 is over the limit of {LONGEST_DOCUMENT:,}"):
+        read(write("a.txt.gz", gzip.compress(b"a" * 1_000_000) * 2_000))
+
+
+def test_a_gzip_file_that_expands_without_end(write, read):
+    with pytest.raises(InputError, match="expands past the limit of 250 times"):
+        read(write("a.jsonl.gz", gzip.compress(b" " * 1_000_000 + b"\n") * 2_000))
+
+
+@pytest.mark.parametrize(("name", "library"), [("a.docx", "docx"), ("a.xlsx", "openpyxl")])
+def test_an_office_file_that_expands_without_end(name, library, tmp_path, read):
+    pytest.importorskip(library)
+    with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("part.xml", bytes(FREE_EXPANSION + 1))
+    with pytest.raises(InputError, match="expands past the limit"):
+        read(tmp_path / name)
+
+
+def test_a_huge_query(learned):
+    with pytest.raises(GistdexError, match=f"{LONGEST_QUERY:,}"):
+        learned.search("valve " * LONGEST_QUERY)

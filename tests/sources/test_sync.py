@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from gistdex import Index
+from gistdex.errors import InputError
+from tests import planted
+
+
+@pytest.fixture
+def notes(write, tmp_path, empty):
+    for i in range(10):
+        write(f"notes/{i}.txt", f"note number{i}")
+    empty.index(tmp_path / "notes", learn=False)
+    return tmp_path / "notes"
+
+
+def counts(changes):
+    return changes.added, changes.replaced, changes.unchanged, changes.skipped, changes.pruned
+
+
+def test_a_second_run_changes_only_what_has_changed(notes, empty):
+    (notes / "0.txt").write_text("otter")
+    (notes / "1.txt").rename(notes / "new.txt")
+    assert counts(empty.index(notes, learn=False)) == (1, 1, 8, 0, 0)
+    assert counts(empty.index(notes, learn=False, prune=True)) == (0, 0, 10, 0, 1)
+    assert [hit.id for hit in empty.search("number0 number1", mode="keyword")] == ["notes/new.txt"]
+
+
+def test_prune_spares_other_sources_and_unreadable_files(notes, empty, write):
+    empty.index(write("notes-2/a.txt", "x").parent, learn=False)
+    empty.add([{"id": "by hand", "text": "x"}])
+    (notes / "0.txt").write_bytes(b"caf\xe9")
+    assert counts(empty.index(notes, learn=False, prune=True)) == (0, 0, 9, 1, 0)
+    assert len(empty) == 12
+
+
+def test_prune_spares_the_rows_of_a_table_that_breaks_halfway(empty, write):
+    table = write("f/a.jsonl", "".join(f'{{"id": {i}, "text": "x"}}\n' for i in range(1500)))
+    empty.index(table.parent, learn=False)
+    table.write_text(table.read_text().replace('"id": 1400', "oops"))
+    assert empty.index(table.parent, learn=False, prune=True).pruned == 0
+
+
+def test_prune_asks_before_it_drops_over_a_fifth(notes, empty):
+    for i in range(3):
+        (notes / f"{i}.txt").unlink()
+    with pytest.raises(InputError, match="3 of the 10 .* --yes"):
+        empty.index(notes, learn=False, prune=True)
+    assert len(empty) == 10
+    assert empty.index(notes, learn=False, prune=True, yes=True).pruned == 3
+
+
+def test_prune_follows_a_folder_that_has_moved(notes, empty, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    moved = notes.rename(tmp_path / "elsewhere" / "notes")
+    assert empty.index(moved, learn=False).unchanged == 10
+    (moved / "0.txt").unlink()
+    assert empty.index(moved, learn=False, prune=True).pruned == 1
+
+
+def test_two_different_rows_with_one_id_are_reported(empty, write):
+    path = write("a.csv", "id,text\n1,otter\n1,otter\n1,stoat\n")
+    with pytest.raises(InputError, match="a.csv, line 4: a different document .* the id '1'"):
+        empty.index(path, learn=False)
+    assert len(empty) == 0
+    assert empty.index(path, learn=False, skip_bad=True).skipped == 1
+    assert empty.get("1").text == "otter"
+
+
+def test_options_are_remembered(empty, write):
+    empty.index(write("a.csv", "key,notes,day\n1,a,01/02/2024\n"), id="key", text=("notes",),
+                types={"day": "date:dmy"}, learn=False)  # fmt: skip
+    empty.index(write("b.csv", "key,notes,day\n2,b,03/04/2024\n"), learn=False)
+    assert empty.get("2").fields == {"day": "2024-04-03"}
+
+
+def test_an_unreadable_file_sets_the_exit_status_and_the_rest_go_in(gistdex, write, tmp_path):
+    write("f/good.txt", "otter")
+    write("f/bad.txt", b"caf\xe9")
+    command = "index", tmp_path / "i.gdx", tmp_path / "f", "--no-learn", "--json"
+    failed = gistdex(*command, status=1)
+    assert "bad.txt, line 1" in failed.stderr
+    assert (failed.json[0]["added"], failed.json[0]["skipped"]) == (1, 1)
+    assert gistdex(*command, "--skip-bad").json[0]["unchanged"] == 1
+
+
+def test_export_then_index_from_standard_input_loses_nothing(gistdex, empty, tmp_path):
+    odd = {"id": "Łódź 🦦", "text": "a\u2028b\r\n\0", "zip": "007", "deep": {"a": [1, None]}}
+    empty.add([*planted.records(8), odd], label="topic")
+    exported = "\n".join(json.dumps(document.to_dict()) for document in empty.export())
+    gistdex("index", tmp_path / "copy.gdx", "-", "--no-learn", input=exported)
+    with Index.open(tmp_path / "copy.gdx") as copy:
+        assert list(copy.export()) == list(empty.export())
+        assert copy.info()["fields"] == empty.info()["fields"]
