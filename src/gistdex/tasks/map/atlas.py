@@ -51,7 +51,7 @@ class Map:
         return f"<Map of {len(self.ids):,} documents in {len(self.regions)} regions>"
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``viewer.js`` takes, as JSON values."""
+        """What ``viewer/view.js`` takes, as JSON values."""
         x, y = self.points.astype(float).round(5).T.tolist()
         return {
             "ids": self.ids,

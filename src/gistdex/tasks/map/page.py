@@ -3,18 +3,20 @@
 import base64
 import hashlib
 import html
+import re
 from importlib.resources import files
 
 import orjson
 
 from gistdex.tasks.map.atlas import Map
 
+_LINKAGE = re.compile(r"^import .*\n|^export ", re.MULTILINE)
 _STYLE = """
 :root { color-scheme: light dark; }
 html, body, main { height: 100%; margin: 0; }
 """
 _START = """
-GistdexMap.mount(
+mount(
   document.querySelector("main"),
   JSON.parse(document.getElementById("data").textContent),
   { title: document.title },
@@ -23,9 +25,11 @@ GistdexMap.mount(
 
 
 def page(drawn: Map, title: str) -> str:
-    here = files(__package__)
-    script = (here / "viewer.js").read_text("utf-8") + _START
-    style = (here / "viewer.css").read_text("utf-8") + _STYLE
+    viewer = files(__package__) / "viewer"
+    modules = sorted((file for file in viewer.iterdir() if file.name.endswith(".js")), key=str)
+    # A page in one file cannot import, so the modules share one scope.
+    script = "".join(_LINKAGE.sub("", file.read_text("utf-8")) for file in modules) + _START
+    style = (viewer / "viewer.css").read_text("utf-8") + _STYLE
     # With no "<" in it, no document can close the element that holds the data.
     data = orjson.dumps(drawn.to_dict()).decode().replace("<", "\\u003c")
     policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
@@ -38,7 +42,7 @@ def page(drawn: Map, title: str) -> str:
 <style>{style}</style>
 <main></main>
 <script id="data" type="application/json">{data}</script>
-<script>{script}</script>
+<script type="module">{script}</script>
 </html>
 """
 
