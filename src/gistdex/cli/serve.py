@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from gistdex.cli.options import IndexPath
+from gistdex.cli.options import IndexPath, Scheduler
 from gistdex.cli.output import counted, notice
 from gistdex.index import Index
 
@@ -32,6 +32,7 @@ def serve(
         bool, Option("--no-clicks", help="Do not log clicks for `gistdex tune`.")
     ] = False,
     open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Start the web app and its JSON API. Creates the index if need be."""
     import webbrowser
@@ -47,7 +48,7 @@ def serve(
             Index.create(path, exist_ok=True).close()
             if is_new:
                 notice(f"made the empty index {path}")
-        with Index.open(path, read_only) as index:
+        with Index.open(path, read_only, scheduler=scheduler) as index:
             name = path.resolve().name.removesuffix(".gdx")
             app = create_app(index, access, name=name, log_clicks=not no_clicks)
             address = address_of(listener)

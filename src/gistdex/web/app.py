@@ -14,12 +14,12 @@ from gistdex.index import Index
 from gistdex.web.access import Access
 from gistdex.web.guard import Guard
 from gistdex.web.responses import Json, handle_failures
-from gistdex.web.routes import documents, search, upkeep
+from gistdex.web.routes import documents, labels, search, upkeep, watches
 from gistdex.web.schemas import Failure, Health
 from gistdex.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"
-_VIEWER = Path(__file__).parents[1] / "tasks" / "map"
+_VIEWER = Path(__file__).parents[1] / "tasks" / "map" / "viewer"
 _VIEWS = ("", "map", "label", "watches", "index")
 _TYPES = {
     ".html": "text/html",
@@ -55,7 +55,7 @@ def create_app(
     app.state.site = site
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
-    for routes in search, documents, upkeep:
+    for routes in search, documents, labels, watches, upkeep:
         app.include_router(routes.router, prefix="/api", dependencies=described)
 
     @app.get("/healthz", response_model=Health, tags=["Index"])
@@ -76,7 +76,7 @@ def _page_routes() -> APIRouter:
     files |= {
         f"/static/{file.relative_to(_STATIC).as_posix()}": file for file in _STATIC.rglob("*")
     }
-    files |= {f"/static/map/{name}": _VIEWER / name for name in ("viewer.js", "viewer.css")}
+    files |= {f"/static/map/{file.name}": file for file in _VIEWER.iterdir()}
     router = APIRouter()
     for address, file in files.items():
         if file.suffix in _TYPES:

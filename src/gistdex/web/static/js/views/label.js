@@ -35,7 +35,7 @@ export function labelView(root, lifetime) {
 
   async function show(returning) {
     const asking = () => get("suggestions", { n: 1, skip: skipped.slice(-MOST_SKIPPED) }, lifetime);
-    const first = () => whileWorking("classify", reading, "Reading the collection", asking());
+    const first = () => whileWorking("suggest", reading, "Reading the collection", asking());
     const suggestion = returning ?? (await (current ? asking() : first())).suggestions[0];
     const { labels } = await get("labels", {}, lifetime);
     const found = suggestion && (await get("documents", { id: suggestion.id }, lifetime)).documents[0];

@@ -1,5 +1,6 @@
 // Map: the collection as a picture. A search lights up its hits, and a region can be labelled.
 
+import { mount } from "../../map/view.js";
 import { addressOf, changed, go, parameter } from "../address.js";
 import { get, latestOnly, post } from "../api.js";
 import { canWrite, info } from "../collection.js";
@@ -56,7 +57,7 @@ export function mapView(root, lifetime) {
     data = await whileWorking("map", state, "Laying out the map", get("map", {}, lifetime));
     titles = new Map(data.ids.map((id, point) => [id, data.titles[point]]));
     const onPoint = (id) => go(changed({ doc: id }));
-    viewer = GistdexMap.mount(canvas, data, { search: false, onPoint, onSelect: select });
+    viewer = mount(canvas, data, { search: false, onPoint, onSelect: select });
     lifetime.addEventListener("abort", () => viewer.destroy());
     update();
   }, state)();

@@ -1,0 +1,74 @@
+"""Labelling documents, the labels predicted for the rest, and the map."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from gistdex.web import schemas
+from gistdex.web.responses import Json
+from gistdex.web.site import Here
+
+router = APIRouter(tags=["Labels"])
+
+Count = Annotated[int, Query(ge=0, le=1000)]
+
+
+@router.get("/labels", response_model=schemas.LabelCounts)
+def count_labels(site: Here) -> Json:
+    """How many documents have each label, the commonest first."""
+    return Json({"labels": site.index.labels()})
+
+
+@router.post("/labels", response_model=schemas.Labelled)
+def set_labels(site: Here, new: schemas.NewLabels) -> Json:
+    """An unknown id refuses the whole batch."""
+    before = {id: site.index.get(id).labels for id in new.labels}
+    return Json({"labelled": site.index.label(new.labels), "before": before})
+
+
+@router.get("/suggestions", response_model=schemas.Suggestions)
+def suggest(
+    site: Here,
+    n: Count = 10,
+    skip: Annotated[list[str] | None, Query(description="An id to pass over.")] = None,
+) -> Json:
+    """The documents most worth labelling next."""
+    with site.work.turn("suggest") as progress:
+        return Json({"suggestions": site.index.suggest(n, skip=skip or (), progress=progress)})
+
+
+@router.get("/predictions", response_model=schemas.Predictions)
+def classify(site: Here, k: Count = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Json:
+    """A page of the labels predicted for unlabelled documents, and how good they are."""
+    with site.work.turn("classify") as progress:
+        result = site.index.classify(progress=progress)
+    return Json(
+        {
+            "predictions": result[offset : offset + k],
+            "total": len(result),
+            "predicted": result.predicted,
+            "estimate": result.estimate,
+        }
+    )
+
+
+@router.get(
+    "/predictions.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}}
+)
+def download_predictions(site: Here) -> Response:
+    """Every prediction, as `gistdex classify -o FILE.csv` writes it. No cell is a formula."""
+    from gistdex.tasks.classify.results import save_predictions
+
+    with site.work.turn("classify") as progress, TemporaryDirectory() as folder:
+        save_predictions(site.index.classify(progress=progress), path := Path(folder, "all.csv"))
+        saved_as = {"content-disposition": 'attachment; filename="predictions.csv"'}
+        return Response(path.read_bytes(), headers=saved_as, media_type="text/csv")
+
+
+@router.get("/map", response_model=dict[str, Any])
+def draw_map(site: Here) -> Json:
+    """`Map.to_dict()`: a list of each document's `ids`, `titles`, `x`, `y` and `region`, and more."""
+    with site.work.turn("map") as progress:
+        return Json(site.index.map(colour="region", progress=progress).to_dict())
