@@ -1,15 +1,25 @@
-"""The options that shape a ranking."""
+"""The options that shape a ranking, and what a search reports beside its hits."""
 
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import orjson
 from typer import Option
 
 from gistdex.cli.options import pairs
+from gistdex.cli.output import notice, print_json, print_table
 from gistdex.errors import UsageError
 from gistdex.retrieval.lexical import LEXICAL_SCORES
 from gistdex.retrieval.options import MODES, RankingOptions
+
+if TYPE_CHECKING:
+    from gistdex.retrieval.results import Results
+
+Plain = Annotated[bool, Option("--plain", help="Read the query as words, with no operators.")]
+Facet = Annotated[
+    list[str] | None,
+    Option("--facet", metavar="FIELD", help="Count its values among keyword matches; repeatable."),
+]
 
 
 def _option(name: str, about: str, metavar: str | None = None) -> Any:
@@ -62,6 +72,29 @@ def ranking_options(
         "expand": expand or None,
     }
     return cast(RankingOptions, {name: value for name, value in given.items() if value is not None})
+
+
+def print_alterations(results: "Results") -> None:
+    for alteration in results.alterations:
+        notice(str(alteration))
+    if results.alterations:
+        notice("(--no-alter searches for the query as it was typed)")
+
+
+def print_facets(results: "Results", json: bool) -> None:
+    for field, counts in results.facets.items():
+        if json:
+            values = [{"value": value, "count": count} for value, count in counts]
+            print_json({"facet": field, "total": results.total, "values": values})
+        else:
+            print()
+            rows = [(_shown(value), f"{count:,}") for value, count in counts]
+            print_table((field, f"of {results.total:,}"), rows)
+
+
+def _shown(value: object) -> str:
+    """As a filter would have it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _value(text: str) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import orjson
 
 from gistdex.document import Document
-from gistdex.store.database import Connection, as_json
+from gistdex.store.database import Connection, as_json, settings
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.definitions import definitions
 
@@ -24,6 +24,14 @@ def read_acronyms(connection: Connection, keys: Sequence[str]) -> dict[str, dict
         (as_json(keys),),
     )
     return {name: orjson.loads(value) for name, value in found}
+
+
+def mine_afresh(connection: Connection, documents: Iterable[Document]) -> None:
+    stored = settings(connection)
+    connection.execute("DELETE FROM entries WHERE kind = 'acronym'")
+    writer = AcronymWriter()
+    writer.count(documents, +1)
+    writer.finish(connection, Analyzer(stored.get("language", "english"), stored.get("stop_words")))
 
 
 class AcronymWriter:

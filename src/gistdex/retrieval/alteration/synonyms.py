@@ -8,34 +8,42 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 from gistdex.errors import InputError
 from gistdex.retrieval.alteration.rules import Rule, Terms
+from gistdex.tabular.opening import open_input
 from gistdex.text.analyzer import Analyzer
 
 _PART = re.compile(r"\\.|=>|.")
 
 
-def read_synonyms(path: str | os.PathLike[str]) -> str:
-    """The file's text, once it is known to parse."""
-    try:
-        text = Path(path).read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}: check the synonyms file's path") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8: save the synonyms in that encoding") from error
-    _lines(text, str(path))
-    return text
+def read_synonyms(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+    """The file's rules, a line each, once they are known to parse."""
+    with open_input(path, encoding) as file:
+        return _checked(file.text(), file.name)
+
+
+@lru_cache(8)
+def _checked(text: str, name: str) -> str:
+    rules = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if (line := " ".join(line.split())) and not line.startswith("#"):
+            sides = list(_sides(line))
+            if len(sides) > 2 or not all(sides):
+                raise InputError(
+                    f"{name}, line {number}: write 'a, b, c' or 'a, b => c', not {line[:60]!r}"
+                )
+            rules.append(line)
+    return "\n".join(rules)
 
 
 @lru_cache(8)
 def synonym_rules(text: str, analyzer: Analyzer) -> tuple[dict[Terms, Rule], int]:
     """The rules by the terms that set them off, and the most terms in such a key."""
     targets: dict[Terms, dict[Terms, str]] = {}
-    for sources, outcomes in _lines(text, "the synonyms"):
-        analysed = {tuple(analyzer.terms(words)): words for words in outcomes}
-        for source in sources:
+    for sides in map(list, map(_sides, text.splitlines())):
+        analysed = {tuple(analyzer.terms(words)): words for words in sides[-1]}
+        for source in sides[0]:
             targets.setdefault(tuple(analyzer.terms(source)), {}).update(analysed)
     rules = {
         key: Rule("synonym" if key in found else "replacement", others)
@@ -43,20 +51,6 @@ def synonym_rules(text: str, analyzer: Analyzer) -> tuple[dict[Terms, Rule], int
         if key and (others := {terms: found[terms] for terms in found if terms and terms != key})
     }
     return rules, max(map(len, rules), default=0)
-
-
-@lru_cache(8)
-def _lines(text: str, name: str) -> list[tuple[list[str], list[str]]]:
-    lines = []
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if line and not line.startswith("#"):
-            sides = list(_sides(line))
-            if len(sides) > 2 or not all(sides):
-                raise InputError(
-                    f"{name}, line {number}: write 'a, b, c' or 'a, b => c', not {line[:60]!r}"
-                )
-            lines.append((sides[0], sides[-1]))
-    return lines
 
 
 def _sides(line: str) -> Iterator[list[str]]:

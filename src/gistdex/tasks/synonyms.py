@@ -1,0 +1,21 @@
+"""Keeping synonyms in the index, so that every search there uses them."""
+
+import os
+
+from gistdex.errors import UsageError
+from gistdex.retrieval.alteration.synonyms import read_synonyms
+from gistdex.store.store import Store
+
+
+def keep_synonyms(
+    store: Store, file: str | os.PathLike[str] | None, reset: bool, encoding: str | None
+) -> list[str]:
+    """The rules that the index has afterwards, a line each."""
+    if file and reset:
+        raise UsageError("give a file of synonyms or --reset, not both: a file replaces the rules")
+    if file or reset:
+        text = read_synonyms(file, encoding) if file else ""
+        with store.write() as batch:
+            batch.put_setting("synonyms", text)
+    with store.read() as snapshot:
+        return snapshot.settings.get("synonyms", "").splitlines()
