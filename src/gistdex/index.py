@@ -187,6 +187,14 @@ class Index:
         with self._shard() as shard:
             return related_words(shard, word, k)
 
+    def synonyms(
+        self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None
+    ) -> list[str]:
+        """The rules that every search uses. A `file` in Solr's format first replaces them."""
+        from gistdex.tasks.synonyms import keep_synonyms
+
+        return keep_synonyms(self._backend.root, file, reset, encoding)
+
     def run(
         self,
         queries: "Queries",

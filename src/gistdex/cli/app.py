@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gistdex.cli import documents, evaluation, labels, search, serve, upkeep
+from gistdex.cli import documents, evaluation, labels, search, serve, synonyms, upkeep
 from gistdex.cli import map as mapping
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
@@ -19,7 +19,7 @@ COMMANDS = {
     "Documents": [
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],
-    "Search": [search.search, search.similar, search.words, serve.serve],
+    "Search": [search.search, search.similar, search.words, synonyms.synonyms, serve.serve],
     "Labels": [labels.label, labels.classify, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval],
     "Upkeep": [upkeep.info, upkeep.check, upkeep.compact],

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option, echo, style
 
-from gistdex.cli.options import IndexPath, Json, K, with_options
+from gistdex.cli.options import IndexPath, Json, K, Scheduler, with_options
 from gistdex.cli.output import notice, print_json, printable
-from gistdex.cli.ranking import ranking_options
+from gistdex.cli.ranking import Facet, Plain, print_alterations, print_facets, ranking_options
 from gistdex.index import Index
 from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import RankingOptions
@@ -31,13 +31,26 @@ def search(
     k: K = 10,
     offset: Offset = 0,
     passages: Annotated[bool, Option("--passages", help="Rank passages, not documents.")] = False,
+    plain: Plain = False,
+    facet: Facet = None,
     explain: Explain = False,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Find documents by their words and their meaning."""
-    with Index.open(path) as opened:
-        hits = opened.search(query, k, offset=offset, passages=passages, **ranking)
-    print_hits(hits, offset, explain, json)
+    """Find documents by their words and their meaning.
+
+    QUERY may hold "a phrase", "near words"~5, +must, -not, AND, OR, (brackets), prefix* and
+    title:word.
+    """
+    ranking["syntax"] = not plain
+    with Index.open(path, scheduler=scheduler) as opened:
+        hits = opened.search(
+            query, k, offset=offset, passages=passages, facets=facet or (), **ranking
+        )
+    print_alterations(hits)
+    if k:
+        print_hits(hits, offset, explain, json)
+    print_facets(hits, json)
 
 
 @with_options(ranking=ranking_options)
@@ -48,10 +61,11 @@ def similar(
     k: K = 10,
     offset: Offset = 0,
     explain: Explain = False,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Find the documents most like one in the index."""
-    with Index.open(path) as opened:
+    with Index.open(path, scheduler=scheduler) as opened:
         hits = opened.similar(id, k, offset=offset, **ranking)
     print_hits(hits, offset, explain, json)
 

@@ -11,6 +11,7 @@ import orjson
 
 from gistdex.document import Document
 from gistdex.store import database, generations
+from gistdex.store.acronyms import AcronymWriter
 from gistdex.store.analyses import Analyses
 from gistdex.store.database import Connection, as_json, number_list
 from gistdex.store.forward import write_block
@@ -52,6 +53,7 @@ class Batch:
         self.analyzer = view.analyzer
         self.state = view.state._replace(revision=view.state.revision + 1)
         self.totals = view.totals
+        self._acronyms = AcronymWriter()
         self.keyword_writer: KeywordWriter | None = None
 
     def put_setting(self, name: str, value: Any) -> None:
@@ -115,6 +117,7 @@ class Batch:
             ],
         )
         records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
+        self._acronyms.count((arrival.document for arrival in arrivals), +1)
         replaced = [arrival.replaces for arrival in arrivals if arrival.replaces]
         self._admit(
             Analyses.of(np.array(rows), records),
@@ -133,17 +136,13 @@ class Batch:
             for new, old in enumerate(rows.tolist(), first):
                 self._copy_row(old, new, field, values[old])
             self._admit(self._rows.analyses(np.arange(first, first + len(rows))), None)
-            self.remove(rows)
+            self._retire(rows)
 
     def remove(self, rows: np.ndarray) -> None:
         """`rows` are live and distinct."""
         for part in chunks(rows):
-            self._open_commit().remove(part)
-            self._connection.execute(
-                "UPDATE documents SET removed = ? WHERE row IN (SELECT value FROM json_each(?))",
-                (self.totals.commit, number_list(part)),
-            )
-            self._count(self._rows.analyses(part), -1)
+            self._acronyms.count(self._rows.documents(part), -1)
+            self._retire(part)
 
     def replace_model(
         self, learned: Learned, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
@@ -158,6 +157,7 @@ class Batch:
     def finish(self) -> None:
         if self.keyword_writer:
             self._lexicon.finish()
+            self._acronyms.finish(self._connection, self.analyzer)
             totals = self.totals._replace(time=time.time())
             self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
         database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
@@ -186,6 +186,14 @@ class Batch:
         if self._view.learned:
             known, codes = self._view.learned.encode(self._rows.corpus_of(analyses))
             write_block(self._connection, analyses.passage_keys[known], codes)
+
+    def _retire(self, rows: np.ndarray) -> None:
+        self._open_commit().remove(rows)
+        self._connection.execute(
+            "UPDATE documents SET removed = ? WHERE row IN (SELECT value FROM json_each(?))",
+            (self.totals.commit, number_list(rows)),
+        )
+        self._count(self._rows.analyses(rows), -1)
 
     def _count(self, analyses: Analyses, sign: int) -> None:
         self._lexicon.count(analyses, sign)

@@ -39,10 +39,15 @@ def run_queries(
     progress: Progress,
 ) -> Run:
     searcher, run = Searcher(shard, ranking), {}
+    altered = 0
     for done, (query_id, text) in enumerate(queries.items(), 1):
         tiers = searcher.query(text, exclude=query_id if exclude_self else None, exhaustive=True)
+        altered += bool(tiers.alterations)
         run[query_id] = {hit.id: hit.score for hit in ranked_page(tiers, k)}
         progress(f"Searching ({ranking.mode})", done, len(queries))
+    if altered:
+        told = f"{altered:,} of {len(queries):,} queries were altered in {ranking.mode} mode"
+        notices.info("%s; --no-alter searches for them as they are", told)
     return run
 
 
