@@ -1,4 +1,4 @@
-"""The models, as scikit-learn transformers over raw text.
+"""The models, as scikit-learn estimators over raw text.
 
 They are imported on first use, because a search must not pay for importing scikit-learn.
 """
@@ -7,12 +7,46 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gistdex.models.estimators import GistEncoder
+    from gistdex.models.classifier.estimator import GistClassifier
+    from gistdex.models.deep.estimator import DeepEncoder
+    from gistdex.models.estimators import (
+        DBNEncoder,
+        GistEncoder,
+        HarmoniumEncoder,
+        HPLSAEncoder,
+        LDAEncoder,
+        LSAEncoder,
+        MPCAEncoder,
+        NNTREncoder,
+        NPLMEncoder,
+        PLSAEncoder,
+        PretrainedEncoder,
+        RAPEncoder,
+        TTMMEncoder,
+    )
 
-__all__ = ["GistEncoder"]
+__all__ = [
+    "DBNEncoder",
+    "DeepEncoder",
+    "GistClassifier",
+    "GistEncoder",
+    "HPLSAEncoder",
+    "HarmoniumEncoder",
+    "LDAEncoder",
+    "LSAEncoder",
+    "MPCAEncoder",
+    "NNTREncoder",
+    "NPLMEncoder",
+    "PLSAEncoder",
+    "PretrainedEncoder",
+    "RAPEncoder",
+    "TTMMEncoder",
+]
+
+_HOMES = {"DeepEncoder": "deep.estimator", "GistClassifier": "classifier.estimator"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("gistdex.models.estimators"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)

@@ -27,6 +27,19 @@ def setting(
     return field(default=default, metadata=metadata)
 
 
+def described(settings: type) -> dict[str, dict[str, Any]]:
+    """Each key that `parse_settings` takes, with its default and what it is about."""
+    found = {}
+    if presets := getattr(settings, "presets", {}):
+        found["preset"] = {"default": "", "about": f"values to start from: {', '.join(presets)}"}
+    for declared in fields(settings):
+        about, choices = declared.metadata["about"], declared.metadata["choices"]
+        if not all(choice in about for choice in choices):
+            about += f": {', '.join(choices)}"
+        found[declared.name] = {"default": declared.default, "about": about}
+    return found
+
+
 def parse_settings(model: str, settings: type[Value], given: Mapping[str, Any]) -> Value:
     """Settings from Python values or from the strings of ``--set KEY=VALUE``.
 
@@ -36,14 +49,15 @@ def parse_settings(model: str, settings: type[Value], given: Mapping[str, Any]) 
     presets = getattr(settings, "presets", {})
     if presets and "preset" in given:
         given = dict(given)
-        preset = str(given.pop("preset"))
-        _check_range(f"{model}'s preset", preset, {"choices": tuple(presets)})
-        given = presets[preset] | given
+        if preset := str(given.pop("preset")):
+            _check_range(f"{model}'s preset", preset, {"choices": tuple(presets)})
+            given = presets[preset] | given
     values = {}
     for key, value in given.items():
         declared = known.get(key.replace("-", "_"))
         if declared is None:
-            raise UsageError(f"{model} has no setting {key!r}: choose from {', '.join(known)}")
+            keys = ", ".join(described(settings))
+            raise UsageError(f"{model} has no setting {key!r}: choose from {keys}")
         kind = type(declared.default)
         try:
             values[declared.name] = _converted(value, kind)

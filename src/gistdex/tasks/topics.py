@@ -1,0 +1,32 @@
+"""A model's topics or units, by their top words."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from gistdex.errors import NotFoundError, UsageError
+from gistdex.models.bags import TopicEncoder
+from gistdex.retrieval.shard import Shard
+from gistdex.store.rows import chunks
+
+
+def top_words(shard: Shard, k: int) -> list[list[str]]:
+    """For each topic or unit, in the model's order, `k` words as the collection spells them."""
+    if k < 0:
+        raise UsageError(f"k cannot be negative, and it is {k}")
+    if not shard.learned:
+        raise NotFoundError("the index has no model yet: run gistdex learn")
+    encoder = shard.learned.encoder
+    terms, idf = encoder.vocabulary.terms, encoder.vocabulary.idf
+    # By weight alone, a topic would show the commonest words, and a unit the rarest.
+    telling = idf if isinstance(encoder, TopicEncoder) else idf * np.exp(-idf / 2)
+
+    def spelled(weights: np.ndarray) -> Iterator[str]:
+        # A model that was learned elsewhere knows terms for which this index has no spelling.
+        for part in chunks(np.argsort(-weights * telling, kind="stable"), 2 * k + 1):
+            wanted = [terms[column] for column in part if weights[column] > 0]
+            held = shard.statistics(wanted).terms
+            yield from (held[term].word for term in wanted if term in held)
+
+    return [list(islice(spelled(weights), k)) for weights in encoder.unit_weights()]
