@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gistdex.evaluation.report import Measurement
     from gistdex.indexing.adding import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.compare.trials import Result
     from gistdex.tasks.label import Labels
     from gistdex.tasks.map.atlas import Map
     from gistdex.tasks.runs import Judgements, Queries, Run
@@ -228,6 +229,32 @@ class Index:
             modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
             modes = modes if shard.learned else ("keyword",)
             return runs.evaluate(shard, asked, judgements, ranking, modes, exclude_self, progress)
+
+    # Models
+
+    def topics(self, k: int = 10) -> list[list[str]]:
+        """The top `k` words of each of the model's topics or units."""
+        from gistdex.tasks.topics import top_words
+
+        with self._shard() as shard:
+            return top_words(shard, k)
+
+    def compare(
+        self,
+        models: Sequence[str],
+        queries: "Queries | None" = None,
+        qrels: "Judgements | None" = None,
+        *,
+        exclude_self: bool = False,
+        progress: Progress = silent,
+        **options: Unpack[RankingOptions],
+    ) -> "list[Result]":
+        """Train and measure models such as "nntr:outputs=32". The index stays as it is."""
+        from gistdex.tasks.compare.trials import compare
+
+        with self._store.read() as snapshot:
+            ranking = Ranking.of(options)
+            return compare(snapshot, models, queries, qrels, ranking, exclude_self, progress)
 
     # Labels
 

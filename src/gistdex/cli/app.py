@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gistdex.cli import documents, evaluation, labels, search, serve, synonyms, upkeep
+from gistdex.cli import documents, evaluation, labels, models, search, serve, synonyms, upkeep
 from gistdex.cli import map as mapping
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
@@ -22,6 +22,7 @@ COMMANDS = {
     "Search": [search.search, search.similar, search.words, synonyms.synonyms, serve.serve],
     "Labels": [labels.label, labels.classify, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval],
+    "Models": [models.models, models.topics, models.compare],
     "Upkeep": [upkeep.info, upkeep.check, upkeep.compact],
 }  # fmt: skip
 

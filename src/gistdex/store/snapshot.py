@@ -1,13 +1,15 @@
 """The index as of one commit. This is all that retrieval and the tasks get."""
 
 import threading
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import orjson
 
+from gistdex.codes.scan import Scan
 from gistdex.store.database import Connection, State, Totals
 from gistdex.store.forward import ForwardIndex, lists_folder
 from gistdex.store.keywords import KeywordIndex, KeywordSearcher
@@ -74,6 +76,15 @@ class Snapshot:
                 )
                 view.earlier_forward = None
             return view.forward
+
+    def with_model(
+        self, learned: Learned, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
+    ) -> "Snapshot":
+        """The same documents under a model that is not stored, given their keys and codes."""
+        keys, codes = map(np.concatenate, zip(*blocks, strict=True))
+        forward = ForwardIndex(keys, codes, np.empty(0, np.int64), 0, Scan(codes))
+        view = replace(self._view, learned=learned, forward=forward, remembered={})
+        return Snapshot(self._connection, view)
 
     def entries(self, kind: str) -> dict[str, Any]:
         """What `Batch.put_entry` stored, oldest first."""
