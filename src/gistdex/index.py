@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gistdex.indexing.adding import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
     from gistdex.tasks.compare.trials import Result
+    from gistdex.tasks.duplicates import Group
     from gistdex.tasks.label import Labels
     from gistdex.tasks.map.atlas import Map
     from gistdex.tasks.runs import Judgements, Queries, Run
@@ -195,6 +196,13 @@ class Index:
         from gistdex.tasks.synonyms import keep_synonyms
 
         return keep_synonyms(self._backend.root, file, reset, encoding)
+
+    def duplicates(self, *, overlap: float = 0.8, progress: Progress = silent) -> "list[Group]":
+        """Groups of documents with at least this share of their words in common, largest first."""
+        from gistdex.tasks.duplicates import find_duplicates
+
+        with self._backend.snapshots() as snapshots:
+            return find_duplicates(snapshots, overlap, progress)
 
     def run(
         self,

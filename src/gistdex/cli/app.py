@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from gistdex.cli import documents, evaluation, labels, models, search, serve, synonyms, upkeep
+from gistdex.cli import (
+    documents,
+    duplicates,
+    evaluation,
+    labels,
+    models,
+    search,
+    serve,
+    synonyms,
+    upkeep,
+)
 from gistdex.cli import map as mapping
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
@@ -19,7 +29,7 @@ COMMANDS = {
     "Documents": [
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],
-    "Search": [search.search, search.similar, search.words, synonyms.synonyms, serve.serve],
+    "Search": [search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms, serve.serve],
     "Labels": [labels.label, labels.classify, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval],
     "Models": [models.models, models.topics, models.compare],

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from gistdex.cli.options import IndexPath, Json
+from gistdex.cli.options import IndexPath, Json, Scheduler
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
 from gistdex.index import Index
 
@@ -28,10 +28,11 @@ def check(
     repair: Annotated[
         bool, Option("--repair", help="First rebuild all that is derived from the documents.")
     ] = False,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Check that the keyword index and the codes agree with the stored documents."""
-    with Index.open(path) as opened, progress_bars() as progress:
+    with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         problems = opened.check(repair=repair, progress=progress)
     if json:
         print_json({"problems": problems})
@@ -41,9 +42,9 @@ def check(
         raise Exit(1)
 
 
-def compact(path: IndexPath) -> None:
+def compact(path: IndexPath, scheduler: Scheduler = None) -> None:
     """Give back the space of deleted and replaced documents."""
-    with Index.open(path) as opened, progress_bars() as progress:
+    with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         opened.compact(progress=progress)
 
 

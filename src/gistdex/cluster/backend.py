@@ -13,6 +13,7 @@ from gistdex.errors import UsageError
 from gistdex.progress import Progress
 from gistdex.retrieval.shard import Shard
 from gistdex.sources.reading import Reading
+from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
@@ -32,6 +33,9 @@ class Backend(Protocol):
 
     def shard(self) -> AbstractContextManager[Shard]:
         """The whole collection, to search."""
+
+    def snapshots(self) -> AbstractContextManager[list[Snapshot]]:
+        """The whole collection, to read in this process. All have the same model."""
 
     def add(
         self, records: Any, reading: Reading, policy: "Policy", progress: Progress

@@ -12,6 +12,7 @@ from gistdex.retrieval.shard import LocalShard, Shard
 from gistdex.sources.reading import Reading
 from gistdex.store.listing import update_lists
 from gistdex.store.rows import chunks
+from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Single:
     def shard(self) -> Iterator[Shard]:
         with self.store.read() as snapshot:
             yield LocalShard(snapshot)
+
+    @contextmanager
+    def snapshots(self) -> Iterator[list[Snapshot]]:
+        with self.store.read() as snapshot:
+            yield [snapshot]
 
     def add(
         self, records: Any, reading: Reading, policy: "Policy", progress: Progress

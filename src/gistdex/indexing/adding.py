@@ -19,7 +19,7 @@ from gistdex.store.store import Store
 from gistdex.text.languages import guess_language, language_named
 
 _CHARACTERS_IN_A_CHUNK = 8_000_000
-_LANGUAGE_SAMPLE = 200
+LANGUAGE_SAMPLE = 200
 _MOST_PRUNED_UNASKED = 0.2
 
 
@@ -98,17 +98,25 @@ def _settle_language(
     asked = asked and language_named(asked)
     if asked and asked != stored:
         if stored and batch.totals.last_row:
-            raise UsageError(
-                f"the index's language is {stored}, not {asked}: to change it, export the "
-                "documents and index them into a new folder"
-            )
+            raise language_conflict(stored, asked)
         batch.set_language(asked)
-    elif not stored and (sample := list(islice(stream, _LANGUAGE_SAMPLE))):
-        language = guess_language(f"{s.document.title} {s.document.text[:1000]}" for s in sample)
-        notices.info("language: %s (a guess; --language sets it)", language)
-        batch.set_language(language)
+    elif not stored and (sample := list(islice(stream, LANGUAGE_SAMPLE))):
+        batch.set_language(language_of(sample))
         return chain(sample, stream)
     return stream
+
+
+def language_of(sample: Sequence[Sourced]) -> str:
+    language = guess_language(f"{s.document.title} {s.document.text[:1000]}" for s in sample)
+    notices.info("language: %s (a guess; --language sets it)", language)
+    return language
+
+
+def language_conflict(stored: str, asked: str) -> UsageError:
+    return UsageError(
+        f"the index's language is {stored}, not {asked}: to change it, export the "
+        "documents and index them into a new folder"
+    )
 
 
 class _Sync:
@@ -149,7 +157,7 @@ class _Sync:
         self._waiting_characters = 0
 
     def prune(self, unreadable: set[str]) -> None:
-        named, spared = _inside(map(str, self._policy.prune)), _inside(unreadable)
+        named, spared = inside(map(str, self._policy.prune)), inside(unreadable)
         gone = [
             row
             for row, origin in self._batch.origins()
@@ -158,30 +166,38 @@ class _Sync:
             and named(origin)
             and not spared(origin)
         ]
-        held = self._batch.before.totals.documents
-        if len(gone) > _MOST_PRUNED_UNASKED * held and not self._policy.prune_many:
-            raise InputError(
-                f"--prune would drop {len(gone):,} of the {held:,} documents, so nothing was "
-                "changed: check the sources, and add --yes if that is right"
-            )
+        check_pruning(len(gone), self._batch.before.totals.documents, self._policy)
         self._batch.remove(np.array(gone, np.int64))
         self.changes.pruned = len(gone)
 
     def _met_again(self, sourced: Sourced, same: bool, first_origin: str) -> None:
         if same:
             self.changes.unchanged += 1
-            return
-        where = f" in {Path(first_origin).name}" if first_origin else ""
-        problem = f"{sourced.place}: a different document{where} has the id {sourced.document.id!r}"
-        if not self._policy.skip_bad:
-            raise InputError(
-                f"{problem}: make the ids distinct, name another field with --id, "
-                "or keep the first with --skip-bad"
-            )
-        self.changes.problems.append(problem)
+        else:
+            self.changes.problems.append(clash(sourced, first_origin, self._policy))
 
 
-def _inside(paths: Iterable[str]) -> Callable[[str], bool]:
+def clash(sourced: Sourced, first_origin: str, policy: Policy) -> str:
+    """What to report of a second, different document with an id, if the policy lets it pass."""
+    where = f" in {Path(first_origin).name}" if first_origin else ""
+    problem = f"{sourced.place}: a different document{where} has the id {sourced.document.id!r}"
+    if not policy.skip_bad:
+        raise InputError(
+            f"{problem}: make the ids distinct, name another field with --id, "
+            "or keep the first with --skip-bad"
+        )
+    return problem
+
+
+def check_pruning(gone: int, held: int, policy: Policy) -> None:
+    if gone > _MOST_PRUNED_UNASKED * held and not policy.prune_many:
+        raise InputError(
+            f"--prune would drop {gone:,} of the {held:,} documents, so nothing was "
+            "changed: check the sources, and add --yes if that is right"
+        )
+
+
+def inside(paths: Iterable[str]) -> Callable[[str], bool]:
     """A test for being one of these paths, or under one of them."""
     prefixes = tuple(path.rstrip(os.sep) + os.sep for path in paths if path)
     return lambda origin: (origin + os.sep).startswith(prefixes)
