@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from gistdex.store.snapshot import Snapshot
 AGE, CLICKS, PAGERANK = "age", "clicks", "pagerank"
 _LINKS = "links"
 _USUAL_DATES = ("date", "modified", "updated", "published", "created")
-_AFFIRMATIVE = {"yes", "y", "true", "1"}
 _CLICKS_FOR_HALF = 10
 _DAY = 86_400
 
@@ -32,7 +32,11 @@ def feature_names(kinds: Mapping[str, frozenset[str]]) -> frozenset[str]:
 
 
 def raw_features(
-    snapshot: Snapshot, kinds: Mapping[str, frozenset[str]], names: Sequence[str], rows: np.ndarray
+    snapshot: Snapshot,
+    kinds: Mapping[str, frozenset[str]],
+    names: Sequence[str],
+    rows: np.ndarray,
+    clicks_in: Path | None = None,
 ) -> np.ndarray:
     """(rows, names), with NaN where a document has no value. A field of that name comes first."""
     described: list[dict[str, Any]] = []
@@ -46,7 +50,7 @@ def raw_features(
         if name in kinds:
             return field(name)
         if name == CLICKS:
-            counts = click_counts(snapshot.folder, snapshot.rows.ids(rows))
+            counts = click_counts(clicks_in or snapshot.folder, snapshot.rows.ids(rows))
             return counts / (counts + _CLICKS_FOR_HALF)
         if name == AGE and (dates := [path for path in sorted(kinds) if DATE in kinds[path]]):
             usual = (path for word in _USUAL_DATES for path in dates if word in path.lower())
@@ -56,6 +60,11 @@ def raw_features(
         return np.full(len(rows), np.nan)
 
     return np.array([column(name) for name in names], float).reshape(len(names), len(rows)).T
+
+
+def affirmatives(path: str) -> tuple[str, ...]:
+    """A text counts as 1 if it says yes or repeats the field's name, as a label `spam` does."""
+    return "yes", "y", "true", "1", path.casefold()
 
 
 def _at(value: Any, path: str) -> list[Any]:
@@ -73,12 +82,10 @@ def _at(value: Any, path: str) -> list[Any]:
 
 
 def _numbers(values: list[Any], path: str) -> list[float]:
-    """A text counts as 1 if it says yes or repeats the field's name, as a label `spam` does."""
-
     def of_text(text: str) -> float:
         if (seconds := seconds_of(text)) is not None:
             return seconds
-        return text.casefold() in (*_AFFIRMATIVE, path.casefold())
+        return text.casefold() in affirmatives(path)
 
     scalars = [value for value in values if isinstance(value, str | int | float)]
     return [of_text(value) if isinstance(value, str) else value for value in scalars]

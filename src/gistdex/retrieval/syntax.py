@@ -27,7 +27,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _HAS_SYNTAX = re.compile(r'["“„*:]|(?<![^\s(])[-+]|AND|OR|NOT')
-_DEEPEST = 32
+_DEEPEST = _MOST_PREFIXES = 32
 
 
 class _NotSyntaxError(Exception):
@@ -62,7 +62,7 @@ class _Parser:
         self._ahead = [*_TOKEN.finditer(text)][::-1]
         self._pieces: list[Piece] = []
         self._prefixes: list[str] = []
-        self._depth = 0
+        self._depth = self._prefixes_read = 0
         self._negated = self._in_title = False
 
     def whole(self) -> Query:
@@ -124,7 +124,10 @@ class _Parser:
         elif text := token["word"]:
             if text.endswith("*") and (words := self._analyzer.words(text)):
                 return _Part((self._prefix(words),))
-            word = self._phrase(self._terms(Piece(text, token.start("word"))))
+            terms = self._terms(Piece(text, token.start("word")))
+            if self._all_words and not (token["sign"] or self._negated):
+                return _Part(tuple(self._phrase((term,)) for term in terms))
+            word = self._phrase(terms)
             return _Part((word,)) if self._all_words else _Part(words=(word,))
         raise _NotSyntaxError
 
@@ -139,6 +142,9 @@ class _Parser:
     def _prefix(self, words: list[str]) -> Condition | None:
         """The earlier words, as in ``e-mai*`` or ``err_4*``, are required as they are."""
         *earlier, start = words
+        self._prefixes_read += 1
+        if self._prefixes_read > _MOST_PREFIXES:
+            raise _NotSyntaxError
         if "_" in start or not start.isascii():  # These are its own parts or n-grams.
             earlier = [word for word in earlier if word not in start]
         terms = self._terms(Piece(" ".join(earlier), 0, quoted=True))

@@ -67,12 +67,12 @@ def _words(analyzer: Analyzer, chunk: str) -> list[str]:
 def _respelled(
     text: str, query: Query, better: dict[str, str], analyzer: Analyzer
 ) -> tuple[str, list[Alteration]]:
-    changes = {}
+    changes, shouted = {}, text.isupper() and len(text.split()) > 1
     for piece in reversed(query.pieces):
         for _, word, start, end in [] if piece.quoted else reversed(analyzer.tokens(piece.text)):
             typed = piece.text[start:end]
             # Capitals in a query that is not all capitals mark a name or an acronym.
-            if word in better and (typed[1:] == typed[1:].lower() or piece.text.isupper()):
+            if word in better and (typed[1:] == typed[1:].lower() or shouted):
                 text = text[: piece.start + start] + better[word] + text[piece.start + end :]
                 changes[word] = Alteration("spelling", typed, (better[word],))
     return text, [*changes.values()][::-1]

@@ -1,6 +1,7 @@
 """Correcting words that the index lacks, with the collection's own."""
 
 import math
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -54,9 +55,10 @@ def _other_terms(shard: Shard, word: str) -> list[Spelling]:
 
 
 def _alphabet(shard: Shard, word: str) -> set[str]:
-    """The letters that start the collection's words, as far as they are of this word's script."""
+    """The letters of this word's script. Some, such as ß, start no word but are in stop words."""
     blocks = {ord(letter) >> 8 for letter in word}
-    return {*word, *(c for c in shard.initials() if ord(c) >> 8 in blocks and c.isalpha())}
+    known = {*shard.initials(), *"".join(shard.analyzer.stop_words), *string.ascii_lowercase}
+    return {*word, *(c for c in known if ord(c) >> 8 in blocks and c.isalpha())}
 
 
 def _edits(word: str, alphabet: set[str]) -> set[str]:
