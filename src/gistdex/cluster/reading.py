@@ -1,4 +1,4 @@
-"""The first step of a build: reading the sources into spools, as one reader would have read them."""
+"""The first step of a build: reading the sources into spools, as one reader would have."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Shards on the workers of a Dask cluster. Dask does the scheduling, the transport and the retries."""
+"""Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
 
 import logging
 import os
@@ -15,6 +15,7 @@ from typing import Any
 from gistdex.cluster.layout import Layout
 from gistdex.cluster.overhearing import Notice, overheard, repeat
 from gistdex.cluster.part import Part, Question
+from gistdex.cluster.placement import homes
 from gistdex.cluster.workers import Ask, OpenShards, Result
 from gistdex.errors import GistdexError, StorageError, UsageError, import_extra
 from gistdex.progress import Progress, notices, silent
@@ -109,11 +110,13 @@ class Remote:
         stage: str = "",
         progress: Progress = silent,
     ) -> list[Result]:
-        """A shard goes to the same worker each time, for as long as the same workers live."""
+        """A shard's task goes to another worker only if its home is lost, or busy for long."""
+        if not tasks:
+            return []
         with self._cluster_errors():
-            homes = self._workers()
+            home = homes(self._layout.count, self._workers())
             futures = [
-                self._submit(task, workers=[homes[n % len(homes)]], allow_other_workers=True)
+                self._submit(task, workers=[home[n]], allow_other_workers=True)
                 for n, task in tasks.items()
             ]
             return self._results(futures, stage, progress)
@@ -138,9 +141,9 @@ class Remote:
                 raise outcome.error
         return [outcome.result for outcome in outcomes]
 
-    def _workers(self) -> list[str]:
+    def _workers(self) -> frozenset[str]:
         deadline = time.monotonic() + WORKER_WAIT_SECONDS
-        while not (workers := sorted(self._client.nthreads())):
+        while not (workers := frozenset(self._client.nthreads())):
             if time.monotonic() > deadline:
                 raise StorageError(
                     f"the scheduler at {self._address} has had no worker for "

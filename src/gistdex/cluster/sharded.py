@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.cluster.gathering import Gathered
 from gistdex.cluster.layout import Layout
+from gistdex.cluster.part import require_model
 from gistdex.cluster.single import Single
 from gistdex.cluster.workers import InProcess, OpenShards, Workers
 from gistdex.document import Document
@@ -17,6 +18,7 @@ from gistdex.errors import StorageError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.shard import Shard
 from gistdex.sources.reading import Reading
+from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import LOCK_WAIT_SECONDS, Store, write_lock
 
 if TYPE_CHECKING:
@@ -50,6 +52,14 @@ class Sharded:
         with self._workers.asking(root.state.model if spread else None) as ask:
             learned = root.learned if spread else None
             yield Gathered(self._layout, ask, root.analyzer, learned, root.settings)
+
+    @contextmanager
+    def snapshots(self) -> Iterator[list[Snapshot]]:
+        with self.root.read() as root, ExitStack() as stack:
+            shards = [stack.enter_context(store.read()) for store in self._shards.all()]
+            for shard in shards if root.learned else ():
+                require_model(shard, root.state.model)
+            yield shards
 
     def add(
         self, records: Any, reading: Reading, policy: "Policy", progress: Progress

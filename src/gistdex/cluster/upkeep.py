@@ -40,7 +40,7 @@ def repair_all(root: Store, layout: Layout, workers: Workers, progress: Progress
 
 
 def _problems_of(layout: Layout, number: int, model: int) -> list[str]:
-    """The shard is opened afresh, so that what is checked is the disk, and not a worker's memory."""
+    """The shard is opened afresh, so that the disk is checked, and not a worker's memory."""
     try:
         with closing(layout.open(number)) as store:
             if found := maintenance.problems(store, silent):
