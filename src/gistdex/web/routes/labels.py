@@ -69,6 +69,6 @@ def download_predictions(site: Here) -> Response:
 
 @router.get("/map", response_model=dict[str, Any])
 def draw_map(site: Here) -> Json:
-    """`Map.to_dict()`: a list of each document's `ids`, `titles`, `x`, `y` and `region`, and more."""
+    """`Map.to_dict()`: lists of `ids`, `titles`, `x`, `y` and `region`, the `regions`, and more."""
     with site.work.turn("map") as progress:
         return Json(site.index.map(colour="region", progress=progress).to_dict())

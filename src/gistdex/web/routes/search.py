@@ -116,7 +116,7 @@ async def similar(site: Here, asked: Annotated[Similar, Query()]) -> Json:
 def log_click(site: Here, click: schemas.Click) -> Json:
     """Tell `gistdex tune` that a hit was opened. A server with `--no-clicks` keeps nothing."""
     if site.log_clicks:
-        site.index.click(click.query, click.id, click.position)
+        site.index.record_click(click.query, click.id, click.position)
     return Json({"logged": site.log_clicks})
 
 

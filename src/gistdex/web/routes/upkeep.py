@@ -37,5 +37,5 @@ def learn(site: Here) -> Json:
 
 @router.get("/jobs", response_model=dict[str, Job])
 async def jobs(site: Here) -> Json:
-    """The progress of the latest job of each kind: `learn`, `upload`, `map`, `suggest`, `classify`."""
+    """The latest job of each kind: `learn`, `upload`, `map`, `suggest` and `classify`."""
     return Json(site.work.jobs)

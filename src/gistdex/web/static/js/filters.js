@@ -1,11 +1,30 @@
 // Narrowing a search: by the values of facets, and by an expression that the user writes.
 
 import { changed, go, parameter, parameters } from "./address.js";
+import { get } from "./api.js";
+import { categories } from "./collection.js";
 import { h, icon } from "./dom.js";
 import { number } from "./format.js";
 
 const SHOWN_AT_FIRST = 6;
+const MOST_FIELDS = 8;
+const PAUSE_MS = 150;
+const ENOUGH_TO_TELL = 500;
 const unfolded = new Set();
+const neverRepeating = new Set();
+
+/** Counting can take longer than ranking, so it waits for a pause and drops useless fields. */
+export async function countFacets(query, signal) {
+  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  const fields = categories().filter((field) => !neverRepeating.has(field));
+  const facet = [...new Set(["labels", ...fields.slice(0, MOST_FIELDS)])];
+  const counts = await get("search", { ...query, k: 0, facet }, signal);
+  for (const [field, values] of Object.entries(counts.facets)) {
+    const allDiffer = values.length > SHOWN_AT_FIRST && values[0].count === 1;
+    if (allDiffer && counts.total >= ENOUGH_TO_TELL) neverRepeating.add(field);
+  }
+  return counts;
+}
 
 /** The `[field, value]` pairs that the address holds. */
 export function chosenFacets() {

@@ -5,9 +5,10 @@
 
 import { currentView, parameter } from "./address.js";
 import { keepToken } from "./api.js";
-import { info, refreshInfo } from "./collection.js";
+import { info, isSharded, refreshInfo } from "./collection.js";
 import { fill, h, isShortcut } from "./dom.js";
 import { attempt, blank, showProblem } from "./feedback.js";
+import { counted } from "./format.js";
 import { showDocument } from "./sheet.js";
 import { indexView } from "./views/index.js";
 import { labelView } from "./views/label.js";
@@ -23,8 +24,20 @@ const VIEWS = {
   watches: watchesView,
   index: indexView,
 };
+const NEED_ONE_SHARD = ["map", "label", "watches"];
 const root = document.querySelector("#view");
 let shown;
+
+function viewNamed(name) {
+  if (!info.documents) return welcomeView;
+  return isSharded() && NEED_ONE_SHARD.includes(name) ? shardedView : VIEWS[name];
+}
+
+function shardedView() {
+  const heading = "This view does not work on a sharded index";
+  const why = `This one has ${counted(info.shards, "shard")}. Search works, and so does adding documents. For the map, labels and watches, export the documents and index them without --shards.`;
+  fill(root, blank("stack", heading, h("p", why)));
+}
 
 function render() {
   const name = currentView();
@@ -35,7 +48,7 @@ function render() {
   if (shown?.name !== name) {
     if (shown) root.focus();
     shown?.lifetime.abort();
-    const view = info.documents ? VIEWS[name] : welcomeView;
+    const view = viewNamed(name);
     const lifetime = new AbortController();
     shown = { name, lifetime, update: view(fill(root), lifetime.signal) };
     scrollTo(0, 0);

@@ -1,6 +1,6 @@
 // Label: the document most worth labelling, one key press for its label, and the next.
 
-import { download, get, latestOnly, post } from "../api.js";
+import { download, get, post } from "../api.js";
 import { canWrite } from "../collection.js";
 import { fill, h, icon, isShortcut, redraw } from "../dom.js";
 import { attempt, blank, showProblem, whileWorking } from "../feedback.js";
@@ -16,10 +16,10 @@ export function labelView(root, lifetime) {
   const [choices, problems, outlook] = [h("div.choices"), h("div"), h("div.stack")];
   const last = h("p.note.last", { role: "status" });
   const input = h("input", { ariaLabel: "New label", placeholder: "New label", autocomplete: "off" });
-  const nextSignal = latestOnly(lifetime);
   const [history, skipped, picked] = [[], [], new Set()];
   const known = new Set(); // Labels keep their order, and so their keys, while the view is open.
-  let current, busy;
+  let current, busy, waiting;
+  let predicting = Promise.resolve();
 
   /** One step at a time, so that a key pressed early cannot label a document not yet seen. */
   const step = (action) =>
@@ -47,7 +47,15 @@ export function labelView(root, lifetime) {
     fill(reading, found ? documentBody(found) : finished).scrollTo(0, 0);
     drawChoices();
     undoButton.disabled = !history.length;
-    drawOutlook(outlook, labels, nextSignal()).catch((error) => showProblem(outlook, error));
+    predict(labels);
+  }
+
+  /** Predicting for a large collection is slower than labelling, so only the latest labels wait. */
+  function predict(labels) {
+    waiting = labels;
+    predicting = predicting
+      .then(() => waiting === labels && drawOutlook(outlook, labels, lifetime))
+      .catch((error) => showProblem(outlook, error));
   }
 
   const give = (labels) =>

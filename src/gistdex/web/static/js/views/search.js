@@ -2,17 +2,16 @@
 
 import { addressOf, changed, go, parameter } from "../address.js";
 import { get, latestOnly, post } from "../api.js";
-import { canWrite, categories, info } from "../collection.js";
+import { canMap, canWatch, info } from "../collection.js";
 import { fill, h, icon, redraw } from "../dom.js";
 import { blank, showProblem } from "../feedback.js";
-import { expressionForm, facetGroups, filterChips, filterQuery } from "../filters.js";
+import { countFacets, expressionForm, facetGroups, filterChips, filterQuery } from "../filters.js";
 import { counted } from "../format.js";
 import { hitList } from "../hits.js";
 import { completed, searchBox } from "../querying.js";
 import { rememberHit } from "../sheet.js";
 
 const PAGE = 10;
-const MOST_FACETS = 8;
 const MODES = { "": "Hybrid", keyword: "Keyword", semantic: "Meaning", compare: "Side by side" };
 const TIPS = [
   ['"heat flow"', "an exact phrase"],
@@ -53,14 +52,13 @@ export function searchView(root, lifetime) {
       if (document.activeElement === document.body) results.querySelector("h3 a")?.focus();
     }
     shownPage = pageNumber();
-    // Counting can take longer than ranking, so the hits do not wait for it.
-    const facet = ["labels", ...categories().slice(0, MOST_FACETS)];
-    const counts = await get("search", { ...query, k: 0, facet }, signal).catch((error) => {
-      if (!error.status) throw error;
-      return { facets: {}, total: null };
-    });
-    redraw(groups, facetGroups(counts.facets));
-    fill(summary, asked && results.querySelector(".hit") && summaryOf(counts.total));
+    try {
+      const { facets, total } = await countFacets(query, signal);
+      redraw(groups, facetGroups(facets));
+      fill(summary, asked && results.querySelector(".hit") && summaryOf(total));
+    } catch (error) {
+      showProblem(groups, error); // The hits stay.
+    }
   }
 
   return () => {
@@ -86,11 +84,10 @@ function modeSwitch() {
 function queryActions() {
   const link = (view, picture, text) =>
     h("a.button.quiet", { href: addressOf(view, { q: parameter("q") }) }, icon(picture), text);
-  return [info.model && link("map", "map", "On the map"), canWrite() && link("watches", "bell", "Watch")];
+  return [canMap() && link("map", "map", "On the map"), canWatch() && link("watches", "bell", "Watch")];
 }
 
 function summaryOf(total) {
-  if (total === null) return null;
   if (!parameter("q").trim()) return counted(total, "document");
   if (!total) return "No document has these words, so these were found by meaning";
   return counted(total, "keyword match", "keyword matches");
