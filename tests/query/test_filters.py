@@ -243,7 +243,8 @@ def test_facets_give_values_back_as_they_came(index, name):
 def test_a_blank_query_counts_what_the_filter_lets_through(index):
     hits = index.search("", 0, mode="keyword", where="not open = true", facets=["open"])
     assert hits.total == sum(held["open"] != [True] for held in HELD.values())
-    assert index.search("", mode="keyword", facets=["open"]).facets == {"open": []}
+    assert index.search("", mode="keyword", facets=["open"]).total == len(HELD)
+    assert index.search("the", mode="keyword", facets=["open"]).facets == {"open": []}
 
 
 def test_an_unknown_facet_is_named(index):

@@ -97,8 +97,8 @@ def test_demands_select_what_a_plain_evaluation_selects(index, word, demands):
         assert Inspected(document, ANALYZER).meets(condition) == (record["id"] in expected)
 
 
-SCRAPS = ['"', "“", "”", "(", ")", "+", "-", "*", "~", "~3", ":", "title:", " ", " ", " AND ",
-          " OR ", " NOT ", "valve", "the", "se", "東京", "é", "a_b", "C++", "\0", "\ud83d"]  # fmt: skip
+SCRAPS = [*'"“”()+-*~:  é\0\ud83d', "~3", "title:", " AND ", " OR ", " NOT "]
+SCRAPS += ["valve", "the", "se", "東京", "a_b", "C++"]
 
 
 @settings(max_examples=200)

@@ -1,17 +1,22 @@
 """Counting the values of fields among a query's keyword matches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gistdex.retrieval.fields import Fields
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.results import Facets
 from gistdex.retrieval.shard import Shard
+from gistdex.store.conditions import AllOf
 from gistdex.store.fieldterms import split_term, value_of
 
 MOST_VALUES = 20
 
 
 def count_facets(shard: Shard, plan: Plan, names: Sequence[str]) -> tuple[int, Facets]:
+    """A blank query has no hits without a filter, but it counts every document."""
+    if plan.listing and not plan.condition:
+        plan = replace(plan, condition=AllOf(()))
     fields = Fields(shard)
     paths = {name: fields.path(name.strip("`")) for name in names}
     counts = shard.count(plan, list(dict.fromkeys(paths.values())), MOST_VALUES)

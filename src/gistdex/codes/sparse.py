@@ -1,0 +1,95 @@
+"""Sparse codes: a passage as a few learned terms with weights, which an inverted index can hold.
+
+The terms are the centres c of spherical k-means. A vector keeps its nearest few:
+
+    w_j = a cos(v, c_j)^2,    v ~ sum_j w_j c_j
+
+where a gives the sum the length of v. A query is not made sparse to score: q . sum_j w_j c_j.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+ENTRY = np.dtype([("term", "<u2"), ("weight", "<f2")])
+
+_USUAL_ENTRIES = 8
+_CENTRES_PER_ROOT = 8
+_ITERATIONS = 8
+_BLOCK = 1_000
+# Rounding can swap a code's last term for the next, which turns its vector this little.
+_SAME_COSINE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class SparseCoder:
+    centres: np.ndarray
+    """(terms, dimensions), each of length 1."""
+    entries: int
+    """How many terms a code has."""
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, passages: int, bits: int | None, seed: int) -> Self:
+        """`vectors` is a sample of that many `passages`. An entry takes 32 of the `bits`."""
+        import faiss
+
+        count = min(int(_CENTRES_PER_ROOT * math.sqrt(passages)), len(vectors))
+        kmeans = faiss.Kmeans(
+            vectors.shape[1],
+            count,
+            niter=_ITERATIONS,
+            spherical=True,
+            seed=seed % 2**31,
+            min_points_per_centroid=1,
+        )
+        kmeans.train(vectors / _lengths(vectors))
+        entries = max(1, bits // (8 * ENTRY.itemsize)) if bits else _USUAL_ENTRIES
+        return cls(kmeans.centroids, min(entries, count))
+
+    @property
+    def code_bytes(self) -> int:
+        return self.entries * ENTRY.itemsize
+
+    def encode(self, vectors: np.ndarray) -> np.ndarray:
+        """uint8, (n, code_bytes)."""
+        # In float32 a batch and a single row round differently, which can change the nearest.
+        centres = self.centres.astype(np.float64)
+        codes = np.empty((len(vectors), self.entries), ENTRY)
+        for start in range(0, len(vectors), _BLOCK):
+            block = vectors[start : start + _BLOCK].astype(np.float64)
+            products = block @ centres.T
+            terms = np.sort(np.argpartition(products, -self.entries)[:, -self.entries :])
+            weights = np.take_along_axis(products, terms, 1).clip(0) ** 2
+            weights *= _lengths(block) / _lengths(_summed(centres, terms, weights))
+            part = codes[start : start + _BLOCK]
+            part["term"], part["weight"] = terms, weights
+        return codes.view(np.uint8)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        entries = entries_of(codes)
+        return _summed(self.centres, entries["term"], entries["weight"].astype(np.float32))
+
+    def agree(self, some: np.ndarray, others: np.ndarray) -> bool:
+        differing = (some != others).any(axis=1)
+        if entries_of(others)["term"].max(initial=0) >= len(self.centres):
+            return False
+        products = self.directions(some[differing]) * self.directions(others[differing])
+        return bool((products.sum(axis=1) > _SAME_COSINE).all())
+
+    def directions(self, codes: np.ndarray) -> np.ndarray:
+        vectors = self.decode(codes)
+        return vectors / _lengths(vectors)
+
+
+def entries_of(codes: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(codes).view(ENTRY)
+
+
+def _summed(centres: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return sum(centres[terms[..., i]] * weights[..., i, None] for i in range(terms.shape[-1]))
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
