@@ -2,17 +2,19 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from gistdex.codes import lists
 from gistdex.codes.coder import BinaryCoder
+from gistdex.errors import LockedError
 from gistdex.progress import Progress, notices
 from gistdex.store.forward import count_codes, covers, lists_folder, saved_lists
 from gistdex.store.store import Store
 
 
 def update_lists(store: Store, progress: Progress) -> None:
-    """Group the codes if they are many, and have grown by an eighth. It takes no write lock.
+    """Group the codes if they are many, and have grown by an eighth. Writers can go on meanwhile.
 
     Within a model's generation codes are only appended, so the lists stay true of the first ones.
     """
@@ -32,6 +34,10 @@ def update_lists(store: Store, progress: Progress) -> None:
         _replace(folder, lists.ListScan.build(codes, progress))
     except OSError as error:
         notices.warning("cannot write %s (%s), so searches read every code", folder, error.strerror)
+        return
+    # Readers look for lists at each new revision. Another writer's will do as well as this one.
+    with suppress(LockedError), store.write():
+        pass
 
 
 def _replace(folder: Path, scan: lists.ListScan) -> None:

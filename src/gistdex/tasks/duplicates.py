@@ -1,0 +1,138 @@
+"""Groups of documents that are copies, or nearly so.
+
+A code says what a document is about, and many documents are about the same. So each code is
+followed by a sketch of the very words (Charikar 2002), which tells a copy from its neighbours.
+Hamming balls propose pairs, and the stored terms decide:
+
+    overlap(a, b) = sum_w min(n(a, w), n(b, w)) / max(|a|, |b|)
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from gistdex.codes.balls import neighbours
+from gistdex.codes.coder import BinaryCoder, signs
+from gistdex.errors import UsageError
+from gistdex.progress import Progress
+from gistdex.store.rows import chunks
+from gistdex.store.snapshot import Snapshot
+from gistdex.text.corpus import Corpus, offsets_of
+
+LEAST_OVERLAP = 0.5
+_CODE_BYTES, _SKETCH_BYTES = 16, 32
+_NEIGHBOURS = 8
+
+
+class Group(NamedTuple):
+    ids: list[str]
+    """Sorted. Each overlaps enough with another of the group, though perhaps not with all."""
+    overlap: float
+    """The least among the pairs that were found in it."""
+
+
+def find_duplicates(
+    snapshots: Sequence[Snapshot], overlap: float, progress: Progress
+) -> list[Group]:
+    if not LEAST_OVERLAP <= overlap <= 1:
+        raise UsageError(f"the overlap is a share from {LEAST_OVERLAP} to 1, not {overlap}")
+    documents = _Documents(snapshots)
+    if len(documents) < 2:
+        return []
+    pairs = _likely_pairs(documents.fingerprints(progress), overlap, progress)
+    overlaps = np.empty(len(pairs))
+    for part in chunks(np.arange(len(pairs))):
+        overlaps[part] = documents.overlaps(pairs[part])
+        progress("Comparing", int(part[-1]) + 1, len(pairs))
+    return _groups(documents, pairs[overlaps >= overlap], overlaps[overlaps >= overlap])
+
+
+class _Documents:
+    """Those of all the snapshots, numbered from 0."""
+
+    def __init__(self, snapshots: Sequence[Snapshot]) -> None:
+        self._snapshots = snapshots
+        self._rows = [snapshot.rows.live() for snapshot in snapshots]
+        self._starts = offsets_of([len(rows) for rows in self._rows])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def fingerprints(self, progress: Progress) -> np.ndarray:
+        """(documents, bytes): a code, where the model gives binary ones, and then a sketch."""
+        parts, done = [], 0
+        for snapshot, live in zip(self._snapshots, self._rows, strict=True):
+            for rows in chunks(live):
+                sketches = _sketches(snapshot.rows.corpus(rows, whole=True))
+                parts.append(np.hstack([_codes(snapshot, rows, sketches), sketches]))
+                progress("Reading", done := done + len(rows), len(self))
+        return np.concatenate(parts)
+
+    def overlaps(self, pairs: np.ndarray) -> np.ndarray:
+        numbers, places = np.unique(pairs, return_inverse=True)
+        corpus = Corpus.joined([s.rows.corpus(rows, whole=True) for s, rows in self._held(numbers)])
+        a, b = places.reshape(-1, 2).T
+        shared = corpus.counts[a].minimum(corpus.counts[b]).sum(axis=1, dtype=float)
+        return shared / np.maximum(corpus.lengths[a], corpus.lengths[b]).clip(1)
+
+    def ids(self, numbers: np.ndarray) -> list[str]:
+        return [id for snapshot, rows in self._held(numbers) for id in snapshot.rows.ids(rows)]
+
+    def _held(self, numbers: np.ndarray) -> list[tuple[Snapshot, np.ndarray]]:
+        """The rows of ascending numbers, with their snapshots."""
+        parts = np.split(numbers, numbers.searchsorted(self._starts[1:-1]))
+        return [
+            (self._snapshots[i], self._rows[i][part - self._starts[i]])
+            for i, part in enumerate(parts)
+            if len(part)
+        ]
+
+
+def _sketches(corpus: Corpus) -> np.ndarray:
+    """The signs of random projections of sqrt(n(d, w)). Those vectors' cosine is >= overlap."""
+    digests = (hashlib.blake2b(t.encode(), digest_size=_SKETCH_BYTES) for t in corpus.terms)
+    directions = np.frombuffer(b"".join(digest.digest() for digest in digests), np.uint8)
+    projected = corpus.counts.sqrt() @ signs(directions.reshape(-1, _SKETCH_BYTES))
+    return np.packbits(projected > 0, axis=1)
+
+
+def _codes(snapshot: Snapshot, rows: np.ndarray, sketches: np.ndarray) -> np.ndarray:
+    """A long document has that of its passages' mean. Where there is none, its sketch stands in."""
+    coder = snapshot.learned and snapshot.learned.coder
+    if not isinstance(coder, BinaryCoder):
+        return sketches[:, :0]
+    forward, width = snapshot.forward, min(coder.code_bytes, _CODE_BYTES)
+    positions, counts = forward.positions(rows)
+    codes = sketches[:, :width].copy()
+    codes[counts == 1] = forward.codes[positions[np.repeat(counts == 1, counts)], :width]
+    codes[counts > 1] = coder.encode(forward.mean_vectors(rows[counts > 1], coder))[:, :width]
+    return codes
+
+
+def _likely_pairs(fingerprints: np.ndarray, overlap: float, progress: Progress) -> np.ndarray:
+    """Sketches differ in angle / pi of their bits, on average. This allows four deviations."""
+    bits, chance = 8 * _SKETCH_BYTES, math.acos(overlap) / math.pi
+    furthest = bits * chance + 4 * math.sqrt(bits * chance * (1 - chance))
+    sketches, kept = fingerprints[:, -_SKETCH_BYTES:], []
+    for pairs in neighbours(fingerprints, _NEIGHBOURS, progress):
+        distances = np.bitwise_count(sketches[pairs[:, 0]] ^ sketches[pairs[:, 1]]).sum(axis=1)
+        kept.append(np.sort(pairs[distances <= furthest], axis=1))
+    return np.unique(np.concatenate(kept), axis=0)
+
+
+def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> list[Group]:
+    numbers, places = np.unique(pairs, return_inverse=True)
+    a, b = places.reshape(-1, 2).T
+    links = coo_array((overlaps, (a, b)), shape=(len(numbers), len(numbers)))
+    count, labels = connected_components(links, directed=False)
+    least = np.ones(count)
+    np.minimum.at(least, labels[a], overlaps)
+    groups = [Group([], overlap) for overlap in least.tolist()]
+    for id, label in sorted(zip(documents.ids(numbers), labels.tolist(), strict=True)):
+        groups[label].ids.append(id)
+    return sorted(groups, key=lambda group: (-len(group.ids), group.ids))
