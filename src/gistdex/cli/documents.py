@@ -77,7 +77,8 @@ def learn(
         Option("--from", metavar="SOURCE", help="Learn from documents that are not indexed."),
     ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the model.")
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting of the model, or codes=sparse."),
     ] = None,
     seed: Annotated[
         int | None, Option(metavar="N", min=0, help="The same seed gives the same model.")

@@ -22,7 +22,7 @@ ExcludeSelf = Annotated[
     bool, Option("--exclude-self", help="Drop the hit whose id is the query's.")
 ]
 
-_SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05
 
 
 @with_options(ranking=ranking_options)
@@ -92,12 +92,12 @@ def print_measurements(measurements: "Sequence[Measurement]", json: bool) -> Non
     rows = [(system, list(own)) for system, own in groupby(measurements, lambda m: m.system)]
     print_table(
         ["", *(m.measure for m in rows[0][1])],
-        [[system, *(f"{m.value:.4f}{_mark(m.p)}" for m in own)] for system, own in rows],
+        [[system, *(marked(m.value, m.p) for m in own)] for system, own in rows],
         text_columns=1 + len(rows[0][1]),
     )
     if len(rows) > 1:
-        print(f"* differs from {rows[0][0]} at p < {_SIGNIFICANT} (paired t-test)")
+        print(f"* differs from {rows[0][0]} at p < {SIGNIFICANT} (paired t-test)")
 
 
-def _mark(p: float | None) -> str:
-    return "*" if p is not None and p < _SIGNIFICANT else ""
+def marked(value: float, p: float | None) -> str:
+    return f"{value:.4f}{'*' if p is not None and p < SIGNIFICANT else ''}"

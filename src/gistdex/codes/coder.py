@@ -7,10 +7,11 @@ least squares. A query is never binarised: q . (b D + c) is linear in the stored
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from gistdex.codes.sparse import SparseCoder
 from gistdex.errors import UsageError
 
 _MOST_VECTORS = 20_000
@@ -96,7 +97,14 @@ class RealCoder:
         return codes.view("<f4")
 
 
-Coder = BinaryCoder | RealCoder
+Coder = BinaryCoder | RealCoder | SparseCoder
+
+
+def restored_coder(parts: dict[str, Any]) -> Coder:
+    """From its fields."""
+    if "centres" in parts:
+        return SparseCoder(**parts)
+    return RealCoder(**parts) if "dimensions" in parts else BinaryCoder(**parts)
 
 
 def fit_coder(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Coder:

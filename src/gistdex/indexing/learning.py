@@ -11,11 +11,13 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gistdex.codes.coder import check_bits, fit_coder
+from gistdex.codes.coder import Coder, check_bits, fit_coder
+from gistdex.codes.sparse import SparseCoder
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.indexing.adding import stored_reader
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
+from gistdex.models.near import NearWords
 from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
 from gistdex.progress import Progress, notices
@@ -70,10 +72,22 @@ class Recipe:
             seed=last.seed if seed is None else seed,
             device=device,
         )
-        parse_settings(name, model_named(name).settings, recipe.settings)
+        recipe.model_settings()
+        if (codes := recipe.settings.get("codes", "binary")) not in ("binary", "sparse"):
+            raise UsageError(f"codes are binary or sparse, not {codes!r}")
+        if recipe.sparse and not model_named(name).encoder.dot_product:
+            raise UsageError(f"{name} does not score by a dot product: use codes=binary")
         if recipe.seed < 0:
             raise UsageError(f"the seed cannot be negative, and it is {recipe.seed}")
         return recipe
+
+    @property
+    def sparse(self) -> bool:
+        return self.settings.get("codes") == "sparse"
+
+    def model_settings(self) -> Any:
+        own = {key: value for key, value in self.settings.items() if key != "codes"}
+        return parse_settings(self.model, model_named(self.model).settings, own)
 
 
 def learn(
@@ -155,11 +169,11 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> Learned:
         raise TooLittleTextError(f"{len(corpus)} passages are too few to learn from: add more")
     model = model_named(recipe.model)
     bits = model.bits if recipe.bits is None else recipe.bits
-    settings = parse_settings(model.name, model.settings, recipe.settings)
+    settings = recipe.model_settings()
     if recipe.device:
         model = _on_device(model, recipe.device)
     encoder = model.train(corpus, settings, recipe.seed, progress, bits=bits)
-    return with_codes(model.name, encoder, corpus, bits, recipe.seed)
+    return with_codes(model.name, encoder, corpus, bits, recipe)
 
 
 def _on_device(model: Model, device: str) -> Model:
@@ -168,16 +182,19 @@ def _on_device(model: Model, device: str) -> Model:
     return replace(model, trainer=partial(model.trainer, device=device))
 
 
-def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, seed: int) -> Learned:
+def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe) -> Learned:
     """Fit the coder to a sample of the corpus."""
-    sample = np.random.default_rng(seed).permutation(len(corpus))[:_CODER_SAMPLE]
+    sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODER_SAMPLE]
     vectors = encoder.encode(corpus.select(sample))
     vectors = vectors[vectors.any(axis=1)]
     if not len(vectors):
         raise TooLittleTextError("the documents share too few words to learn from: add more")
-    with threadpool_limits(1):  # Its many small products are quicker without BLAS's threads.
-        coder = fit_coder(vectors, bits, seed, rotate=not encoder.signs_are_bits)
-    return Learned(name, encoder, coder, coder.encode(vectors[:_BACKGROUND]))
+    if recipe.sparse:
+        coder: Coder = SparseCoder.fit(vectors, len(corpus), recipe.bits, recipe.seed)
+    else:
+        with threadpool_limits(1):  # Its many small products are quicker without BLAS's threads.
+            coder = fit_coder(vectors, bits, recipe.seed, rotate=not encoder.signs_are_bits)
+    return Learned(name, encoder, coder, coder.encode(vectors[:_BACKGROUND]), NearWords.of(encoder))
 
 
 def install(

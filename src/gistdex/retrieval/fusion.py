@@ -1,35 +1,73 @@
 """One score from a lexical and a semantic one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from gistdex.codes.probe import Probe
 from gistdex.retrieval.plan import Candidates
+from gistdex.store.learned import Learned
 
-DEFAULT_KEYWORD_WEIGHT = 0.625
+DEFAULT_KEYWORD_WEIGHT = 0.55
+FEEDBACK, LEADERS = 0.75, 5
+_FIRST_PASS_DOUBT, _SHARPNESS = 0.5, 4
 
 
 @dataclass(frozen=True)
 class Fusion:
-    """L x keyword / best keyword + (1 - L) x (semantic - ordinary) / (best semantic - ordinary).
+    """L x lexical / best lexical + (1 - L) x (semantic - ordinary) / (best semantic - ordinary).
 
-    A document that has no code counts as ordinary.
+    With feedback, the share `FEEDBACK` of the second part goes to a code's likeness to those of the
+    leading hits, which say more about the subject than a short query does. A document that has no
+    code counts as ordinary.
     """
 
     keyword_weight: float
     best_keyword: float
     best_semantic: float
     ordinary: float
+    leaders: Probe | None = None
+    trust: float = 1.0
+    """Scales the second part."""
 
     @classmethod
-    def of(cls, head: Candidates, keyword_weight: float) -> Self:
-        """The best scores are those of the first tier, so that they never depend on `k`."""
+    def of(
+        cls,
+        head: Candidates,
+        keyword_weight: float,
+        feedback: Learned | None = None,
+        trust: float = 1.0,
+    ) -> Self:
+        """All is taken from the first tier, so that it never depends on `k`."""
         best_semantic = np.fmax.reduce(head.semantic, initial=head.ordinary)
-        return cls(keyword_weight, head.keyword.max(initial=0), best_semantic, head.ordinary)
+        best_keyword = head.lexical.max(initial=0)
+        fusion = cls(keyword_weight, best_keyword, best_semantic, head.ordinary, trust=trust)
+        if not feedback:
+            return fusion
+        lexical, semantic = fusion._parts(head)
+        first_pass = fusion._mixed(lexical, _FIRST_PASS_DOUBT * semantic)
+        scores = np.where(np.isnan(head.semantic), 0, first_pass)
+        floor = np.sort(scores)[-LEADERS:].min(initial=np.inf)
+        leading = ((scores >= floor) & (scores > 0)).nonzero()[0]  # Ties lead together.
+        if not len(leading):
+            return fusion
+        leading = leading[scores[leading].argsort()]
+        weights = scores[leading] ** _SHARPNESS
+        leaders = feedback.mean_likeness(head.codes[leading], weights / weights.sum())
+        return replace(fusion, leaders=leaders)
 
-    def scores(self, keyword: np.ndarray, semantic: np.ndarray) -> np.ndarray:
-        lift = np.where(np.isnan(semantic), 0, semantic - self.ordinary)
-        return keyword * (self.keyword_weight / (self.best_keyword or 1)) + lift * (
-            (1 - self.keyword_weight) / (self.best_semantic - self.ordinary or 1)
-        )
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        lexical, semantic = self._parts(candidates)
+        if self.leaders:
+            likeness = self.leaders.score(candidates.codes) * ~np.isnan(candidates.semantic)
+            semantic = (1 - FEEDBACK) * semantic + FEEDBACK * likeness
+        return self._mixed(lexical, semantic)
+
+    def _mixed(self, lexical: np.ndarray, semantic: np.ndarray) -> np.ndarray:
+        return self.keyword_weight * lexical + (1 - self.keyword_weight) * self.trust * semantic
+
+    def _parts(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        lift = np.where(np.isnan(candidates.semantic), 0, candidates.semantic - self.ordinary)
+        best_lift = self.best_semantic - self.ordinary
+        return candidates.lexical / (self.best_keyword or 1), lift / (best_lift or 1)

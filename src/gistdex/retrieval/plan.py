@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex.retrieval.closeness import Near
 from gistdex.store.conditions import Condition
 from gistdex.store.lexicon import Term
 
@@ -42,6 +43,10 @@ class Plan:
     """Whether to meet the condition is to be a keyword match, even with none of the terms."""
     also: Sequence[str] = ()
     """The ids of documents that are candidates at any depth, if they meet the condition."""
+    near: Near | None = None
+    """Given where each half of the hybrid informs the other: see `closeness` and `Fusion`."""
+    understood: float = 1.0
+    """The share of the query that the model knows, and so how far its half is trusted."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +65,12 @@ class Candidates:
     """Passage keys. A document has that of its first passage."""
     ids: Sequence[str]
     keyword: np.ndarray
+    lexical: np.ndarray
+    """What is fused: the keyword score, read more closely if the plan has near words."""
     semantic: np.ndarray
     """NaN where there is no code, or the plan has no vector."""
+    codes: np.ndarray
+    """The code that has that score."""
     ordinary: float = 0.0
     """The mean semantic score in the collection."""
     complete: bool = True

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from heapq import nlargest
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class Searcher:
                 "shorten it, or index it and use similar"
             )
         altered = alter(self._shard, self._ranking, text, self._read)
-        plan = replace(self._plan(altered, not text.strip()), passages=passages, exclude=exclude)
+        plan = replace(self._plan(altered), passages=passages, exclude=exclude)
         everything = exhaustive and self._ranking.lexical != "bm25"
         tiers = self._tiers(plan, plan.statistics.passages + 1 if everything else HEAD_DEPTH)
         tiers.alterations, tiers.corrected = altered.alterations, altered.corrected
@@ -122,8 +122,8 @@ class Searcher:
 
         return parse_filter(self._ranking.where, self._ranking.params, Fields(self._shard))
 
-    def _plan(self, altered: Altered, blank: bool) -> Plan:
-        """A blank query lists what the filter lets through."""
+    def _plan(self, altered: Altered) -> Plan:
+        """A query with no words lists what its filter and its exclusions let through."""
         shard, query, terms = self._shard, altered.query, altered.terms
         added, meant = dict(altered.added), [*terms, *altered.added]
         for start in query.prefixes:
@@ -140,8 +140,22 @@ class Searcher:
         if shard.learned and self.keyword_weight < 1:
             vector = shard.learned.encoder.encode_query(meant, query.text)
         condition = all_of([self.filter, query.condition])
-        listing = bool(condition and (blank or query.prefixes))
-        return Plan(terms, weights, statistics, vector=vector, condition=condition, listing=listing)
+        listing = bool(query.prefixes) or not query.text.strip()
+        plan = Plan(terms, weights, statistics, vector=vector, condition=condition, listing=listing)
+        return self._informed(plan)
+
+    def _informed(self, plan: Plan) -> Plan:
+        """Scores other than BM25 are there to be compared, so they are fused as they stand."""
+        learned, weights = self._shard.learned, plan.weights
+        if not (learned and weights and self._ranking.lexical == "bm25"):
+            return plan
+        if not 0 < self.keyword_weight < 1:
+            return plan
+        vocabulary, rarity = learned.encoder.vocabulary, _rarity(plan.statistics)
+        worth = [weight * rarity[term] for term, weight in weights.items()]
+        known = compress(worth, vocabulary.columns(list(weights)) >= 0)
+        near = learned.near.of_terms(vocabulary, weights) if learned.near else {}
+        return replace(plan, near=near, understood=sum(known) / sum(worth))
 
     def _keyword_weight(self) -> float:
         ranking = self._ranking

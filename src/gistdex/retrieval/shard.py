@@ -7,6 +7,7 @@ import numpy as np
 
 from gistdex.codes.probe import Probe
 from gistdex.retrieval import features
+from gistdex.retrieval.closeness import CloseQuery, close_scores
 from gistdex.retrieval.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts, bm25_idf
 from gistdex.retrieval.plan import Candidates, Counts, Plan, Statistics
 from gistdex.store import census
@@ -19,6 +20,8 @@ from gistdex.store.selection import select
 from gistdex.store.snapshot import Snapshot
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import offsets_of
+
+_REMEMBERED_TERMS = 100_000
 
 
 class Shard(Protocol):
@@ -78,7 +81,7 @@ class LocalShard:
         self.analyzer = snapshot.analyzer
         self.learned = snapshot.learned
         self.settings: Mapping[str, Any] = snapshot.settings
-        self._terms: dict[str, Term | None] = {}
+        self._terms: dict[str, Term | None] = snapshot.remember("terms", dict)
 
     def statistics(self, terms: Iterable[str]) -> Statistics:
         totals = self.snapshot.totals
@@ -171,13 +174,13 @@ class LocalShard:
         return weights
 
     def _own(self, terms: Iterable[str]) -> dict[str, Term]:
-        found = {}
-        for name in terms:
-            if name not in self._terms:
-                self._terms[name] = self.snapshot.lexicon.get(name)
-            if term := self._terms[name]:
-                found[name] = term
-        return found
+        """Those that this shard holds. Searches of one revision share what they have looked up."""
+        known, names = self._terms, list(terms)
+        if unread := [name for name in names if name not in known]:
+            if len(known) > _REMEMBERED_TERMS:
+                known = {name: known[name] for name in names if name in known}
+            known.update(dict.fromkeys(unread) | self.snapshot.lexicon.look_up(unread))
+        return {name: term for name in names if (term := known[name])}
 
     def _probe(self, plan: Plan) -> Probe | None:
         if self.learned and plan.vector is not None:
@@ -197,23 +200,41 @@ class LocalShard:
             keys, ids = analyses.passage_keys, [analyses.ids[i] for i in analyses.passage_owners]
         else:
             keys, ids = analyses.rows << PASSAGE_BITS, list(analyses.ids)
-        keyword = self._keyword_scores(plan, analyses) if len(keys) else np.empty(0)
-        semantic, ordinary = np.full(len(keys), np.nan), 0.0
-        if probe and self.learned:
-            ordinary = self.learned.ordinary_score(probe)
-            forward = self.snapshot.forward
-            positions, counts = forward.positions(analyses.rows)
-            if len(positions):
-                scores = probe.score(forward.codes[positions])
-                if plan.passages:
-                    semantic[keys.searchsorted(forward.keys[positions])] = scores
-                else:
-                    coded = counts > 0
-                    semantic[coded] = np.maximum.reduceat(scores, offsets_of(counts)[:-1][coded])
-        return Candidates(keys, ids, keyword, semantic, ordinary, complete)
+        keyword, lexical = self._keyword_scores(plan, analyses, len(keys))
+        semantic, codes = self._semantic_scores(plan, probe, analyses.rows, keys)
+        ordinary = self.learned.ordinary_score(probe) if probe and self.learned else 0.0
+        return Candidates(keys, ids, keyword, lexical, semantic, codes, ordinary, complete)
 
-    def _keyword_scores(self, plan: Plan, analyses: Analyses) -> np.ndarray:
-        totals = plan.statistics
+    def _semantic_scores(
+        self, plan: Plan, probe: Probe | None, rows: np.ndarray, keys: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each key, the score of its best code, and that code."""
+        semantic = np.full(len(keys), np.nan)
+        if not probe:
+            return semantic, np.empty((len(keys), 0), np.uint8)
+        forward = self.snapshot.forward
+        positions, counts = forward.positions(rows)
+        found = forward.codes[positions]
+        scores = probe.score(found) if len(found) else np.empty(0)
+        if plan.passages:
+            coded = keys.searchsorted(forward.keys[positions])
+        else:
+            coded = counts.nonzero()[0]
+            if len(coded) < len(found):
+                order = np.lexsort((-scores, np.repeat(coded, counts[coded])))
+                best = order[offsets_of(counts)[coded]]
+                scores, found = scores[best], found[best]
+        codes = np.zeros((len(keys), found.shape[1]), np.uint8)
+        semantic[coded], codes[coded] = scores, found
+        return semantic, codes
+
+    def _keyword_scores(
+        self, plan: Plan, analyses: Analyses, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The plain score, and the one to fuse."""
+        totals, held = plan.statistics, self._own([*plan.weights, *(plan.near or ())])
+        if not (count and held):
+            return np.zeros(count), np.zeros(count)
         texts = Texts(
             analyses.tokens,
             analyses.passage_offsets if plan.passages else analyses.offsets,
@@ -221,15 +242,21 @@ class LocalShard:
             totals.tokens,
             totals.tokens / (totals.passages if plan.passages else totals.documents),
             self.document_frequencies,
+            analyses.passage_title_lengths if plan.passages else analyses.title_lengths,
         )
+        if plan.near is not None:
+            close = CloseQuery.of(
+                plan.terms, plan.weights, plan.near, totals.terms, held, totals.documents
+            )
+            matches = Matches(close.words, texts)
+            return LEXICAL_SCORES[plan.lexical](matches), close_scores(close, matches)
         known = sorted(
             (term.id, plan.weights[name], totals.terms[name].df, totals.terms[name].cf)
-            for name, term in self._own(plan.weights).items()
+            for name, term in held.items()
         )
-        if not known:
-            return np.zeros(len(texts))
         query = QueryTerms(*map(np.array, zip(*known, strict=True)))
-        return LEXICAL_SCORES[plan.lexical](Matches(query, texts))
+        scores = LEXICAL_SCORES[plan.lexical](Matches(query, texts))
+        return scores, scores
 
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         lexicon = self.snapshot.lexicon

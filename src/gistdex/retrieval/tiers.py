@@ -52,13 +52,17 @@ class Tiers:
         self.corrected: str | None = None
         self._shard, self._depth = shard, depth
         self.head = shard.candidates(plan, depth)
-        self.fusion = Fusion.of(self.head, keyword_weight)
+        self.fusion = self.fusion_at(keyword_weight)
         self._rescored = rescore(self) if rescore and not plan.passages else None
         self._features = ScaledFeatures(shard, list(boost), self.head) if boost else None
         self._boosts = list(boost.values()) if boost else []
 
+    def fusion_at(self, keyword_weight: float) -> Fusion:
+        feedback = None if self.plan.near is None else self._shard.learned
+        return Fusion.of(self.head, keyword_weight, feedback, self.plan.understood)
+
     def fused(self, candidates: Candidates) -> np.ndarray:
-        return self.fusion.scores(candidates.keyword, candidates.semantic)
+        return self.fusion.scores(candidates)
 
     def scores(self, candidates: Candidates) -> np.ndarray:
         scores = (self._rescored or self.fused)(candidates)

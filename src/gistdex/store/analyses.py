@@ -69,6 +69,12 @@ class Analyses:
         ]
         return np.sort(np.concatenate([self.offsets, *inner]))
 
+    @property
+    def passage_title_lengths(self) -> np.ndarray:
+        lengths = np.zeros(self.passage_counts.sum(), int)
+        lengths[offsets_of(self.passage_counts)[:-1]] = self.title_lengths
+        return lengths
+
     def term_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return term_counts(self.tokens, self.offsets)
 

@@ -18,6 +18,7 @@ from gistdex.store.forward import write_block
 from gistdex.store.keywords import KeywordWriter
 from gistdex.store.learned import Learned
 from gistdex.store.lexicon import LexiconWriter
+from gistdex.store.postings import post_codes
 from gistdex.store.rows import Rows, chunks
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.text.analyzer import Analyzer
@@ -149,10 +150,17 @@ class Batch:
     ) -> None:
         """`blocks` are the keys and codes of every live passage, in the order of the keys."""
         self.state = self.state._replace(model=self.state.revision)
-        learned.save(generations.model_folder(self._view.folder, self.state.model))
+        learned.save(folder := generations.model_folder(self._view.folder, self.state.model))
         self._connection.execute("DELETE FROM code_blocks")
         for keys, codes in blocks:
             write_block(self._connection, keys, codes)
+        post_codes(self._connection, folder, learned.coder)
+
+    def post_new_codes(self) -> None:
+        """Once SQLite has committed, since postings cannot be rolled back."""
+        if self._view.learned and self.state.model == self._view.state.model:
+            folder = generations.model_folder(self._view.folder, self.state.model)
+            post_codes(self._connection, folder, self._view.learned.coder)
 
     def finish(self) -> None:
         if self.keyword_writer:

@@ -14,6 +14,7 @@ from gistdex.codes.scan import Allowed, Scan
 from gistdex.store.analyses import PASSAGE_BITS
 from gistdex.store.database import Connection
 from gistdex.store.generations import cache_folder
+from gistdex.store.postings import PostingScan
 from gistdex.text.corpus import offsets_of, ranges
 
 _KEY = np.dtype("<i8")
@@ -72,10 +73,12 @@ class ForwardIndex:
         last_row: int,
         dead_rows: np.ndarray,
         lists: Path | None = None,
+        generation: Path | None = None,
     ) -> Self:
         """This index with the blocks that were written since, up to a row.
 
-        `lists` is the folder in which a writer may have left this model's codes grouped.
+        `lists` is the folder in which a writer may have left this model's codes grouped, and
+        `generation` the model's own, which has postings if the codes are sparse.
         """
         keys, codes, last_block = [self.keys], [self.codes], self.last_block
         for number, key_bytes, code_bytes in connection.execute(
@@ -88,7 +91,8 @@ class ForwardIndex:
             codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
             last_block = number
         joined = np.concatenate(codes)
-        base = self._base_for(joined, lists)
+        posted = generation and PostingScan.open(generation, joined)
+        base = posted or self._base_for(joined, lists)
         return type(self)(np.concatenate(keys), joined, dead_rows, last_block, base)
 
     def _base_for(self, codes: np.ndarray, lists: Path | None) -> Scan:

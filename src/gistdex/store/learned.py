@@ -11,9 +11,12 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 import orjson
 
-from gistdex.codes.coder import BinaryCoder, Coder, RealCoder, signs
+from gistdex.codes.coder import BinaryCoder, Coder, restored_coder, signs
 from gistdex.codes.probe import Probe
+from gistdex.codes.sparse import SparseCoder
+from gistdex.codes.sparse_probe import SparseProbe
 from gistdex.models.contract import Encoder, unit_rows
+from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -30,6 +33,7 @@ class Learned:
     coder: Coder
     background: np.ndarray
     """The codes of a random sample of passages, which show what an ordinary score is."""
+    near: NearWords | None = None
 
     def encode(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the passages that hold a known word, and their codes."""
@@ -43,6 +47,8 @@ class Learned:
             return False
         if isinstance(self.coder, BinaryCoder):
             return bool(np.bitwise_count(some ^ others).sum(axis=1).max(initial=0) <= 2)
+        if isinstance(self.coder, SparseCoder):
+            return self.coder.agree(some, others)
         return np.allclose(self.coder.decode(some), self.coder.decode(others), 1e-2, 1e-3)
 
     def probe(self, query: np.ndarray) -> Probe:
@@ -50,14 +56,31 @@ class Learned:
         coder = self.coder
         if self.encoder.dot_product and isinstance(coder, BinaryCoder):
             return Probe.linear(coder.decoder @ query, float(coder.offset @ query))
+        if isinstance(coder, SparseCoder):
+            return SparseProbe.product(coder, query)
         return Probe(lambda codes: self.encoder.score(query, coder.decode(codes)))
 
     def likeness(self, code: np.ndarray) -> Probe:
         """Scores codes by likeness to one: 1 - 2 Hamming distance / bits, or else the cosine."""
         if isinstance(self.coder, BinaryCoder):
             return Probe.hamming(code)
+        if isinstance(self.coder, SparseCoder):
+            return SparseProbe.cosine(self.coder, code)
         vector = unit_rows(self.coder.decode(code))
         return Probe(lambda codes: unit_rows(self.coder.decode(codes)) @ vector)
+
+    def mean_likeness(self, codes: np.ndarray, weights: np.ndarray) -> Probe:
+        """Scores codes by their weighted mean cosine with these, about the collection's centre."""
+        coder = self.coder
+        if isinstance(coder, BinaryCoder):
+            # Other codes decode to about the length of these, so the score is linear in the bits.
+            centred = signs(codes) - self._mean_signs
+            through = centred @ self._decoder_gram
+            squares = np.maximum((through * centred).sum(axis=1), 1e-12)
+            mean = (weights / squares) @ through
+            return Probe.linear(mean, -float(self._mean_signs @ mean))
+        mean = weights @ unit_rows(coder.decode(codes) - self._centre)
+        return Probe(lambda some: (unit_rows(coder.decode(some) - self._centre) * mean).sum(axis=1))
 
     def ordinary_score(self, probe: Probe) -> float:
         """The probe's mean score over the collection."""
@@ -69,6 +92,15 @@ class Learned:
     def _mean_signs(self) -> np.ndarray:
         return signs(self.background).mean(axis=0)
 
+    @cached_property
+    def _decoder_gram(self) -> np.ndarray:
+        assert isinstance(self.coder, BinaryCoder)
+        return self.coder.decoder @ self.coder.decoder.T
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return self.coder.decode(self.background).mean(axis=0)
+
     def save(self, folder: Path) -> None:
         folder.mkdir()
         vocabulary = self.encoder.vocabulary
@@ -77,6 +109,7 @@ class Learned:
             "terms": list(vocabulary.terms),
             "idf": _save(vocabulary.idf, folder, "idf"),
             "background": _save(self.background, folder, "background"),
+            "near": _save(self.near and vars(self.near), folder, "near"),
             "encoder": _save(self.encoder.parameters(), folder, "encoder"),
             "coder": _save(
                 {f.name: getattr(self.coder, f.name) for f in fields(self.coder)}, folder, "coder"
@@ -91,9 +124,10 @@ class Learned:
         manifest = orjson.loads((folder / _MANIFEST).read_bytes())
         vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
         parts = _load(manifest, folder)
-        coder = RealCoder if "dimensions" in parts["coder"] else BinaryCoder
+        coder = restored_coder(parts["coder"])
         encoder = model_named(parts["name"]).encoder(vocabulary, **parts["encoder"])
-        return cls(parts["name"], encoder, coder(**parts["coder"]), parts["background"])
+        near = parts.get("near") and NearWords(**parts["near"])
+        return cls(parts["name"], encoder, coder, parts["background"], near)
 
 
 def _save(value: Any, folder: Path, name: str) -> Any:

@@ -48,6 +48,14 @@ class Lexicon:
         ).fetchone()
         return found and Term(*found)
 
+    def look_up(self, terms: Sequence[str]) -> dict[str, Term]:
+        found = self._connection.execute(
+            "SELECT term, terms.id, word, df, cf FROM json_each(?) "
+            "CROSS JOIN terms ON term = value AND df > 0",
+            (as_json(terms),),
+        )
+        return {columns[0]: Term._make(columns[1:]) for columns in found}
+
     def last_id(self) -> int:
         return self._connection.execute("SELECT ifnull(max(id), 0) FROM terms").fetchone()[0]
 

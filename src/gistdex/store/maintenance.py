@@ -10,12 +10,14 @@ import numpy as np
 from gistdex.errors import StorageError
 from gistdex.progress import Progress, notices
 from gistdex.store import database, generations
+from gistdex.store.acronyms import mine_afresh
 from gistdex.store.checksums import damaged_files
 from gistdex.store.database import Connection
 from gistdex.store.encoding import encoded_blocks
 from gistdex.store.forward import write_block
 from gistdex.store.keywords import KeywordIndex
 from gistdex.store.learned import Learned
+from gistdex.store.postings import post_codes, posting_problems
 from gistdex.store.rows import Rows, chunks
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, index_keywords
@@ -50,6 +52,8 @@ def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
             sound = sound and snapshot.learned.same_codes(codes, stored_codes[part])
         if not sound or done != len(stored_keys):
             yield "the stored codes are not those that the model gives"
+        generation = generations.model_folder(snapshot.folder, snapshot.state.model)
+        yield from posting_problems(generation, snapshot.learned.coder, forward.codes)
 
 
 def rebuild(store: Store, progress: Progress) -> bool:
@@ -74,15 +78,17 @@ def rebuild(store: Store, progress: Progress) -> bool:
         )
         rows = Rows(connection, database.totals(connection, state.last_commit))
         _recount(connection, rows, state.last_commit)
+        mine_afresh(connection, (d for part in chunks(rows.live()) for d in rows.documents(part)))
         keywords = KeywordIndex(generations.keywords_folder(store.folder, revision), create=True)
         index_keywords(keywords, rows, database.totals(connection, 0), state.last_commit, progress)
 
         connection.execute("DELETE FROM code_blocks")
         learned = _readable_model(store.folder, state.model)
         if learned:
-            learned.save(generations.model_folder(store.folder, revision))
+            learned.save(generation := generations.model_folder(store.folder, revision))
             for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
                 write_block(connection, keys, codes)
+            post_codes(connection, generation, learned.coder)
         database.put_state(
             connection,
             state._replace(revision=revision, keywords=revision, model=revision if learned else 0),

@@ -12,6 +12,7 @@ import orjson
 from gistdex.codes.scan import Scan
 from gistdex.store.database import Connection, State, Totals
 from gistdex.store.forward import ForwardIndex, lists_folder
+from gistdex.store.generations import model_folder
 from gistdex.store.keywords import KeywordIndex, KeywordSearcher
 from gistdex.store.learned import Learned
 from gistdex.store.lexicon import Lexicon
@@ -71,8 +72,9 @@ class Snapshot:
                 code_bytes = self.learned.coder.code_bytes if self.learned else 0
                 earlier = view.earlier_forward or ForwardIndex.empty(code_bytes)
                 lists = lists_folder(self.folder, self.state.model)
+                generation = model_folder(self.folder, self.state.model)
                 view.forward = earlier.updated(
-                    self._connection, self.totals.last_row, self.rows.removed(), lists
+                    self._connection, self.totals.last_row, self.rows.removed(), lists, generation
                 )
                 view.earlier_forward = None
             return view.forward

@@ -104,6 +104,7 @@ class Store:
                 yield batch
                 batch.finish()
                 connection.commit()
+                batch.post_new_codes()
                 self._commit_keywords(batch)
             finally:
                 if batch.keyword_writer:

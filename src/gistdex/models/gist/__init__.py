@@ -31,6 +31,7 @@ class Settings:
     temperature: float = setting(0.2, "higher learns broader topics", least=0.01)
     shortest: int = setting(4, "fewest words in a training query", least=1)
     longest: int = setting(16, "most words in a training query", least=1)
+    openings: float = setting(0.3, "share of queries that are a passage's first words", most=1)
     removal: float = setting(0.9, "share of queries cut out of their passage", most=1)
     dropout: float = setting(0.3, "share of a passage's words hidden in training", most=0.95)
     batch: int = setting(512, "passages in a step", least=2, most=16_384)

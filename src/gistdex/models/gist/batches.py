@@ -28,7 +28,8 @@ def draw_batch(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> 
     lengths = corpus.offsets[passages + 1] - begins
     runs = rng.integers(min(settings.shortest, settings.longest), settings.longest + 1, size)
     runs = np.minimum(runs, lengths // 2)
-    places = rng.integers(lengths - runs + 1)
+    # A text opens with its title or its subject, which is more like a query than the rest is.
+    places = rng.integers(lengths - runs + 1) * (rng.random(size) >= settings.openings)
 
     starts = offsets_of(np.concatenate([runs, lengths]))
     shown = rng.random(starts[-1], np.float32) >= settings.dropout

@@ -1,0 +1,92 @@
+"""For each word, the few others that count as a partial match for it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gistdex.models.contract import Encoder, unit_rows
+from gistdex.text.vocabulary import Vocabulary
+
+PER_WORD = 5
+NEIGHBOUR_WEIGHT, KIN_WEIGHT = 0.15, 0.6
+_SHORTEST_STEM, _LEAST_KIN_COSINE = 4, 0.1
+_MOST_COMPARED = 16_000
+
+
+@dataclass(frozen=True, eq=False)
+class NearWords:
+    """Both arrays are (vocabulary, `PER_WORD`). An unused place has the weight 0.
+
+    A word's neighbours are those with the closest vectors. Its kin start with it, or it with them,
+    as "magnet" and "magnetosphere", and the model must agree that they are related.
+    """
+
+    columns: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Self:
+        vectors = unit_rows(encoder.word_vectors()).astype(np.float32)
+        idf = np.maximum(encoder.vocabulary.idf, 1e-6)
+        words, others, cosines = _neighbours(vectors, np.argsort(idf, kind="stable"))
+        kin = _kin(list(encoder.vocabulary.terms))
+        kin = kin[:, np.einsum("ij,ij->i", vectors[kin[0]], vectors[kin[1]]) > _LEAST_KIN_COSINE]
+        words, others = np.concatenate([kin, kin[::-1], [words, others]], axis=1)
+        weights = np.concatenate([np.full(kin.size, KIN_WEIGHT), NEIGHBOUR_WEIGHT * cosines])
+        # A common word is weak evidence for a rare one.
+        weights *= np.minimum(1, idf[others] / idf[words])
+
+        _, distinct = np.unique(words * len(idf) + others, return_index=True)
+        order = distinct[np.lexsort((-weights[distinct], words[distinct]))]
+        places = np.arange(len(order)) - words[order].searchsorted(words[order])
+        order, places = order[places < PER_WORD], places[places < PER_WORD]
+        shape = len(idf), PER_WORD
+        near = cls(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+        near.columns[words[order], places] = others[order]
+        near.weights[words[order], places] = weights[order]
+        return near
+
+    def of_terms(
+        self, vocabulary: Vocabulary, terms: Collection[str]
+    ) -> dict[str, tuple[str, float]]:
+        """The other terms that are near these, each with the one it is nearest to, and how near."""
+        ordered = sorted(terms)
+        columns = vocabulary.columns(ordered)
+        rows = zip(
+            ordered, columns.tolist(), self.columns[columns].tolist(),
+            self.weights[columns].tolist(), strict=True,
+        )  # fmt: skip
+        found: dict[str, tuple[str, float]] = {}
+        for term, column, others, weights in rows:
+            for other, weight in zip(others, weights if column >= 0 else (), strict=False):
+                name = vocabulary.terms[other]
+                if name not in terms and weight > found.get(name, ("", 0))[1]:
+                    found[name] = term, weight
+        return found
+
+
+def _neighbours(
+    vectors: np.ndarray, commonest_first: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of a word and a close one, and their cosines. The cost is quadratic, hence a cap."""
+    import faiss
+
+    compared = commonest_first[:_MOST_COMPARED]
+    table, k = vectors[compared], min(2 * PER_WORD, len(compared))
+    cosines, found = faiss.knn(table, table, k, faiss.METRIC_INNER_PRODUCT)
+    kept = (cosines > 0) & (found != np.arange(len(found))[:, None])
+    return compared[kept.nonzero()[0]], compared[found[kept]], cosines[kept]
+
+
+def _kin(terms: list[str]) -> np.ndarray:
+    """(2, pairs): a term, and a longer one that starts with it."""
+    columns = {term: column for column, term in enumerate(terms) if term.isalpha()}
+    pairs = [
+        (columns[term[:end]], column)
+        for term, column in columns.items()
+        for end in range(_SHORTEST_STEM, min(len(term), 32))
+        if term[:end] in columns
+    ]
+    return np.array(pairs, np.int64).reshape(-1, 2).T
