@@ -181,13 +181,16 @@ class Estimate(Answer):
     documents: int
 
 
+class Quality(Answer):
+    estimate: Estimate | None
+
+
 class Predictions(Answer):
     predictions: list[Prediction]
     total: int
     """How many documents have no label."""
     predicted: dict[str, int]
     """How many of them each label is predicted for."""
-    estimate: Estimate | None
 
 
 # Watches

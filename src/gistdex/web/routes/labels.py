@@ -39,19 +39,19 @@ def suggest(
         return Json({"suggestions": site.index.suggest(n, skip=skip or (), progress=progress)})
 
 
+@router.get("/estimate", response_model=schemas.Quality)
+def estimate(site: Here) -> Json:
+    """How good the predictions are, by cross-validation. Null while there are too few labels."""
+    return Json({"estimate": site.index.classify(ids=[]).estimate})
+
+
 @router.get("/predictions", response_model=schemas.Predictions)
 def classify(site: Here, k: Count = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Json:
-    """A page of the labels predicted for unlabelled documents, and how good they are."""
+    """A page of the labels predicted for unlabelled documents."""
     with site.work.turn("classify") as progress:
         result = site.index.classify(progress=progress)
-    return Json(
-        {
-            "predictions": result[offset : offset + k],
-            "total": len(result),
-            "predicted": result.predicted,
-            "estimate": result.estimate,
-        }
-    )
+    page = result[offset : offset + k]
+    return Json({"predictions": page, "total": len(result), "predicted": result.predicted})
 
 
 @router.get(

@@ -21,6 +21,13 @@ export function showProblem(place, error) {
 export const blank = (picture, heading, ...more) =>
   h("div.blank", h("span.badge", icon(picture)), h("h2", heading), more);
 
+/** A bar beside a figure, which it only illustrates. */
+export function shareBar(share) {
+  const bar = h("i.share");
+  bar.style.setProperty("--share", `${share * 100}%`);
+  return bar;
+}
+
 export function toast(message, undo) {
   const dismiss = () => shown.remove();
   const onclick = attempt(() => (dismiss(), undo()));

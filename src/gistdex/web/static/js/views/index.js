@@ -3,7 +3,7 @@
 import { get, post } from "../api.js";
 import { canWrite, info, refreshInfo } from "../collection.js";
 import { fill, h, icon } from "../dom.js";
-import { attempt, follow } from "../feedback.js";
+import { attempt, follow, shareBar } from "../feedback.js";
 import { capitalised, number, size } from "../format.js";
 import { uploader } from "../upload.js";
 
@@ -49,16 +49,14 @@ const modelFacts = () => [
   ["Model", info.model ?? "none yet"],
   ["Language", capitalised(info.language ?? "unknown")],
   ["Code per passage", info.model ? `${info.code_bytes} bytes` : "none"],
+  ...(info.shards ? [["Shards", number(info.shards)]] : []),
   ...Object.entries(info.settings).map(([name, value]) => [name, String(value)]),
 ];
 
 function storageChart() {
   const parts = Object.entries(info.bytes).filter(([, bytes]) => bytes > 0);
-  const rows = parts.map(([name, bytes]) => {
-    const meter = h("meter", { max: totalBytes(), value: bytes, ariaHidden: true });
-    return h("div", h("dt", capitalised(name)), h("dd", meter, h("span", size(bytes))));
-  });
-  return h("dl.facts.bars", rows);
+  const rows = parts.map(([name, bytes]) => [capitalised(name), [shareBar(bytes / totalBytes()), size(bytes)]]);
+  return h("dl.facts.bars", pairs(rows));
 }
 
 function fieldList() {

@@ -1,11 +1,12 @@
 // Label: the document most worth labelling, one key press for its label, and the next.
 
-import { download, get, post } from "../api.js";
+import { get, post } from "../api.js";
 import { canWrite } from "../collection.js";
 import { fill, h, icon, isShortcut, redraw } from "../dom.js";
-import { attempt, blank, showProblem, whileWorking } from "../feedback.js";
-import { counted, number, percent } from "../format.js";
+import { attempt, blank, whileWorking } from "../feedback.js";
+import { percent } from "../format.js";
 import { documentLink } from "../hits.js";
+import { outlookCard } from "../outlook.js";
 import { documentBody } from "../reading.js";
 
 const NUMBERED = 9;
@@ -13,13 +14,13 @@ const MOST_SKIPPED = 100; // They travel in the URL of a request.
 
 export function labelView(root, lifetime) {
   const reading = h("article.card.reading", { ariaLabel: "Document to label", tabIndex: 0 });
-  const [choices, problems, outlook] = [h("div.choices"), h("div"), h("div.stack")];
+  const [choices, problems] = [h("div.choices"), h("div")];
+  const [outlook, predict] = outlookCard(lifetime);
   const last = h("p.note.last", { role: "status" });
   const input = h("input", { ariaLabel: "New label", placeholder: "New label", autocomplete: "off" });
   const [history, skipped, picked] = [[], [], new Set()];
   const known = new Set(); // Labels keep their order, and so their keys, while the view is open.
-  let current, busy, waiting;
-  let predicting = Promise.resolve();
+  let current, busy;
 
   /** One step at a time, so that a key pressed early cannot label a document not yet seen. */
   const step = (action) =>
@@ -36,8 +37,8 @@ export function labelView(root, lifetime) {
   async function show(returning) {
     const asking = () => get("suggestions", { n: 1, skip: skipped.slice(-MOST_SKIPPED) }, lifetime);
     const first = () => whileWorking("suggest", reading, "Reading the collection", asking());
-    const suggestion = returning ?? (await (current ? asking() : first())).suggestions[0];
-    const { labels } = await get("labels", {}, lifetime);
+    const next = async () => (await (current ? asking() : first())).suggestions[0];
+    const [suggestion, { labels }] = await Promise.all([returning ?? next(), get("labels", {}, lifetime)]);
     const found = suggestion && (await get("documents", { id: suggestion.id }, lifetime)).documents[0];
     current = suggestion;
     picked.clear();
@@ -48,14 +49,6 @@ export function labelView(root, lifetime) {
     drawChoices();
     undoButton.disabled = !history.length;
     predict(labels);
-  }
-
-  /** Predicting for a large collection is slower than labelling, so only the latest labels wait. */
-  function predict(labels) {
-    waiting = labels;
-    predicting = predicting
-      .then(() => waiting === labels && drawOutlook(outlook, labels, lifetime))
-      .catch((error) => showProblem(outlook, error));
   }
 
   const give = (labels) =>
@@ -139,34 +132,10 @@ export function labelView(root, lifetime) {
   fill(root, page);
   if (!canWrite()) {
     page.append(h("p.note", "This server is read-only, so labels cannot be changed here."), outlook);
-    const draw = async () => drawOutlook(outlook, (await get("labels", {}, lifetime)).labels, lifetime);
-    attempt(draw, outlook)();
+    attempt(async () => predict((await get("labels", {}, lifetime)).labels))();
     return;
   }
   page.append(h("div.split.labelling", reading, controls, outlook));
   addEventListener("keydown", onKey, { signal: lifetime });
   step(() => show())();
-}
-
-/** How well the labels so far predict the rest. */
-async function drawOutlook(place, labels, signal) {
-  const heading = h("h2", "Predictions");
-  if (Object.keys(labels).length < 2) {
-    fill(place, h("section.card", heading, h("p.note", "They begin once two different labels are in use.")));
-    return;
-  }
-  const { estimate, predicted, total } = await get("predictions", { k: 0 }, signal);
-  const onclick = attempt(() => download("predictions.csv", {}, "predictions.csv"));
-  const save = h("button.button", { onclick, "data-key": "csv" }, icon("download"), "Download CSV");
-  const given = Object.values(labels).reduce((a, b) => a + b, 0);
-  const quality = estimate
-    ? h("p.estimate", h("b", percent(estimate.value)), `± ${percent(estimate.margin)} estimated ${estimate.measure}, from ${counted(given, "label")}`)
-    : h("p.note", `${counted(given, "label")} so far. A few more of each, and their accuracy can be estimated.`);
-  const rows = Object.entries(labels).map(([label, count]) => {
-    const guessed = Object.hasOwn(predicted, label) ? predicted[label] : 0;
-    const meter = h("meter", { max: total || 1, value: guessed, ariaHidden: true });
-    return h("tr", h("th", { scope: "row" }, label), h("td", number(count)), h("td", number(guessed)), h("td", meter));
-  });
-  const head = h("tr", ["Label", "Labelled", "Predicted"].map((name) => h("th", { scope: "col" }, name)), h("td"));
-  redraw(place, h("section.card", h("header", heading, save), quality, h("table", h("thead", head), h("tbody", rows))));
 }

@@ -6,7 +6,7 @@ import { get, latestOnly, post } from "../api.js";
 import { canWrite, info } from "../collection.js";
 import { fill, h, icon } from "../dom.js";
 import { attempt, blank, showProblem, toast, whileWorking } from "../feedback.js";
-import { counted } from "../format.js";
+import { counted, number } from "../format.js";
 import { documentLink } from "../hits.js";
 import { completed, searchBox } from "../querying.js";
 
@@ -34,9 +34,10 @@ export function mapView(root, lifetime) {
   }
 
   function select(ids, name) {
-    if (!ids?.length) return clear();
+    const dismiss = () => (parameter("q") ? go(changed({ q: "" })) : clear());
+    if (!ids?.length) return dismiss();
     viewer.highlight(ids);
-    return list(ids, name ?? "Your selection", () => (parameter("q") ? go(changed({ q: "" })) : clear()));
+    return list(ids, name ?? "Your selection", dismiss);
   }
 
   async function light(signal) {
@@ -70,7 +71,7 @@ function regionList({ regions, region, ids, colours }, onSelect) {
     const onclick = () => onSelect(ids.filter((_, point) => region[point] === place), name);
     const dot = h("i.dot");
     dot.style.background = colours[place % colours.length];
-    return h("li", h("button.region", { onclick }, dot, h("span", name), h("small", String(size))));
+    return h("li", h("button.region", { onclick }, dot, h("span", name), h("small", number(size))));
   });
   const hint = h("p.note", "Click a point to read it. Shift-drag to select an area.");
   return [h("h2.overline", "Regions"), h("ul.regions", items), hint];
