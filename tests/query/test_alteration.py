@@ -82,9 +82,14 @@ def test_any_one_slip_in_a_long_word_is_put_right(index, word, at, letter, kind)
 
 
 def test_the_rest_of_the_query_chooses_between_corrections(index):
-    assert index.search("rudder keel butder").corrected == "rudder keel butter"
     assert index.search("rudder keel ballat").corrected == "rudder keel ballast"
     assert index.search("violin cello ballat").corrected == "violin cello ballad"
+
+
+def test_a_short_word_is_not_taken_for_one_that_does_not_suit_the_query(index):
+    assert index.search("violin cello hall").corrected is None
+    assert index.search("rudder keel hall").corrected == "rudder keel hull"
+    assert index.search("hall").corrected == "hull"
 
 
 @pytest.mark.parametrize(

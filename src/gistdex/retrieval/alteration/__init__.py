@@ -14,7 +14,7 @@ from gistdex.retrieval.shard import Shard
 from gistdex.retrieval.words import nearest_terms
 from gistdex.text.analyzer import Analyzer, Token
 
-_WEIGHTS = {"acronym": 0.5, "synonym": 0.8, "replacement": 1.0}
+_WEIGHTS = {"acronym": 0.25, "synonym": 0.8, "replacement": 1.0}
 _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
 
 
@@ -26,6 +26,13 @@ class Altered:
     """Further terms, with their weights."""
     alterations: list[Alteration] = field(default_factory=list)
     corrected: str | None = None
+    restated: set[str] = field(default_factory=set)
+    """Added terms that say again what the model has already understood."""
+
+    @property
+    def meant(self) -> list[str]:
+        """The terms of the query's vector."""
+        return [*self.terms, *(term for term in self.added if term not in self.restated)]
 
 
 def alter(shard: Shard, ranking: Ranking, text: str, read: Callable[[str], Query]) -> Altered:
@@ -47,7 +54,7 @@ def alter(shard: Shard, ranking: Ranking, text: str, read: Callable[[str], Query
             free = _unquoted(query)
             rules = _synonyms(shard, ranking, analyzer.terms(free))
     if rules := acronym_rules(shard, analyzer.terms(free), free) | rules:
-        _apply(altered, rules, free, analyzer)
+        _apply(altered, rules, free, shard)
     if ranking.expand:
         _expand(altered, shard)
     return altered
@@ -95,8 +102,8 @@ def _synonyms(shard: Shard, ranking: Ranking, terms: list[str]) -> dict[Terms, R
     return found
 
 
-def _apply(altered: Altered, rules: dict[Terms, Rule], text: str, analyzer: Analyzer) -> None:
-    tokens = analyzer.tokens(text)
+def _apply(altered: Altered, rules: dict[Terms, Rule], text: str, shard: Shard) -> None:
+    tokens, learned = shard.analyzer.tokens(text), shard.learned
     for key, (kind, alternatives) in rules.items():
         if kind == "replacement":
             altered.terms = list((Counter(altered.terms) - Counter(key)).elements())
@@ -104,6 +111,8 @@ def _apply(altered: Altered, rules: dict[Terms, Rule], text: str, analyzer: Anal
             # Several words that stand for one share its weight.
             weight = _WEIGHTS[kind] * min(1, len(key) / len(terms)) ** 0.5
             altered.added.update(dict.fromkeys(terms, weight))
+            if kind == "acronym" and learned and learned.encoder.vocabulary.columns(key).min() >= 0:
+                altered.restated.update(terms)
         original = _as_typed(key, tokens, text)
         altered.alterations.append(Alteration(kind, original, tuple(alternatives.values())))
     if condition := altered.query.condition:

@@ -4,15 +4,15 @@ import math
 import string
 from collections.abc import Sequence
 
-import numpy as np
-
 from gistdex.models.contract import unit_rows
 from gistdex.retrieval.shard import Shard
 from gistdex.retrieval.words import centre_of
 from gistdex.store.lexicon import Spelling
 
 _SHORTEST, _SHORTEST_FOR_TWO_EDITS, _LONGEST = 4, 8, 32
+_SHORTEST_UNMISTAKABLE = 6
 _MOST_CORRECTED = 20
+_SUITED = 0.3
 _CONTEXT_WEIGHT = 10.0
 _FIRST_LETTER_COST = 2.0
 
@@ -30,8 +30,8 @@ def corrections(shard: Shard, words: Sequence[str], terms: Sequence[str]) -> dic
             continue  # A model that was learned elsewhere vouches for it.
         else:
             candidates = _other_terms(shard, word)
-        if candidates:
-            found[word] = _likeliest(shard, word, candidates, terms)
+        if candidates and (best := _likeliest(shard, word, candidates, terms)):
+            found[word] = best
     return found
 
 
@@ -49,7 +49,7 @@ def _other_terms(shard: Shard, word: str) -> list[Spelling]:
     edits = _edits(word, _alphabet(shard, word))
     if not shard.analyzer.stop_words.isdisjoint(edits):
         return []
-    if found := shard.spellings(sorted(edits)):
+    if found := shard.spellings(sorted(edit for edit in edits if len(edit) >= _SHORTEST)):
         return found
     return shard.spellings_near(word, word[:3]) if len(word) >= _SHORTEST_FOR_TWO_EDITS else []
 
@@ -72,14 +72,31 @@ def _edits(word: str, alphabet: set[str]) -> set[str]:
     return edits
 
 
-def _likeliest(shard: Shard, word: str, candidates: list[Spelling], terms: Sequence[str]) -> str:
-    """A common word, one that starts as typed, and one that suits the rest of the query."""
-    scores = np.array(
-        [math.log(c.df) - _FIRST_LETTER_COST * (c.word[0] != word[0]) for c in candidates]
-    )
-    encoder = shard.learned and len(candidates) > 1 and shard.learned.encoder
-    if encoder and (centre := centre_of(encoder, terms)) is not None:
-        columns = encoder.vocabulary.columns([candidate.term for candidate in candidates])
-        cosines = unit_rows(encoder.word_vectors()[columns]) @ centre
-        scores += _CONTEXT_WEIGHT * cosines * (columns >= 0)
-    return min(zip(-scores, (candidate.word for candidate in candidates), strict=True))[1]
+def _likeliest(
+    shard: Shard, word: str, candidates: list[Spelling], terms: Sequence[str]
+) -> str | None:
+    """A common word, one that starts as typed, and one that suits the rest of the query.
+
+    Short words are often a letter apart, as "alien" and "align" are. If the query finds something
+    as it is, a letter of a short word is changed only where the context calls for it.
+    """
+    cosines = _cosines(shard, candidates, terms)
+    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(shard.statistics(terms).terms)
+    scored = [
+        (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)
+        for (new, _, df), cosine in zip(candidates, cosines, strict=True)
+        if not (wary and cosine < _SUITED and _one_letter_differs(word, new))
+    ]
+    return max(scored)[1] if scored else None
+
+
+def _cosines(shard: Shard, candidates: list[Spelling], terms: Sequence[str]) -> list[float]:
+    encoder = shard.learned and shard.learned.encoder
+    if not encoder or (centre := centre_of(encoder, terms)) is None:
+        return [0.0] * len(candidates)
+    columns = encoder.vocabulary.columns([candidate.term for candidate in candidates])
+    return (unit_rows(encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()
+
+
+def _one_letter_differs(word: str, other: str) -> bool:
+    return len(word) == len(other) and sum(map(str.__ne__, word, other)) == 1
