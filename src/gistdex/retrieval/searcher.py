@@ -125,7 +125,7 @@ class Searcher:
     def _plan(self, altered: Altered) -> Plan:
         """A query with no words lists what its filter and its exclusions let through."""
         shard, query, terms = self._shard, altered.query, altered.terms
-        added, meant = dict(altered.added), [*terms, *altered.added]
+        added, meant = dict(altered.added), altered.meant
         for start in query.prefixes:
             completions = shard.terms_starting(start, _TERMS_OF_A_PREFIX)
             # Each counts as much as the commonest, or the rarest spelling would win.

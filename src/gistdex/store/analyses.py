@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gistdex.text.corpus import offsets_of
+from gistdex.text.numbering import TERM_ID
 
-TERM_ID = np.dtype("<i4")
 PASSAGE_BITS = 20
 """A passage's key is its document's row, shifted by this, plus its place in the document."""
 

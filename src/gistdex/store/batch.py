@@ -99,7 +99,7 @@ class Batch:
         self._open_commit()
         first, commit = self.totals.last_row + 1, self.totals.commit
         rows = range(first, first + len(arrivals))
-        analysed = [self._lexicon.analyse(arrival.document) for arrival in arrivals]
+        analysed = self._lexicon.analyse([arrival.document for arrival in arrivals])
         self._connection.executemany(
             "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
             [

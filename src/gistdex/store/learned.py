@@ -18,10 +18,9 @@ from gistdex.codes.sparse_probe import SparseProbe
 from gistdex.models.contract import Encoder, unit_rows
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
+from gistdex.store.checksums import MODEL_MANIFEST, array_checksums
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
-
-_MANIFEST = "model.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +114,14 @@ class Learned:
                 {f.name: getattr(self.coder, f.name) for f in fields(self.coder)}, folder, "coder"
             ),
         }
-        with _durable(folder / _MANIFEST) as file:
+        manifest["checksums"] = array_checksums(folder)
+        with _durable(folder / MODEL_MANIFEST) as file:
             file.write(orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Arrays are mapped, not read: a query touches only the rows of its own words."""
-        manifest = orjson.loads((folder / _MANIFEST).read_bytes())
+        manifest = orjson.loads((folder / MODEL_MANIFEST).read_bytes())
         vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
         parts = _load(manifest, folder)
         coder = restored_coder(parts["coder"])

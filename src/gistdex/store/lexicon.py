@@ -11,10 +11,9 @@ from gistdex.store.analyses import TERM_ID, Analyses, Analysis
 from gistdex.store.database import Connection, as_json, number_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.folding import fold_accents
-from gistdex.text.memo import Memo
+from gistdex.text.numbering import Numberer
 from gistdex.text.passages import passage_spans
 
-_REMEMBERED = 1_500_000
 _LAST_CHARACTER = "\U0010ffff"
 _SPELLINGS = (
     "SELECT words.word, terms.term, df FROM words CROSS JOIN terms ON id = words.term "
@@ -130,22 +129,28 @@ class LexiconWriter:
         self._connection = connection
         self._analyzer = analyzer
         self._last_id = Lexicon(connection).last_id()
-        self._chunk_ids = Memo(self._ids_of_chunk, _REMEMBERED)
-        self._word_ids = Memo(self._id_of_word, _REMEMBERED)
+        self._numberer = Numberer(analyzer, self._id_of_word)
         self._new_terms: dict[str, tuple[int, str]] = {}
         self._new_words: list[tuple[str, int]] = []
         self._changes = np.zeros((2, 0), np.int64)
 
-    def analyse(self, document: Document) -> Analysis:
-        title, text = self._ids(document.title), document.text
-        title_length = len(title) // TERM_ID.itemsize
-        spans = passage_spans(text)
-        if len(spans) == 1:
-            return Analysis(title_length, title + self._ids(text), None)
-        parts = [self._ids(text[start:end]) for start, end in spans]
-        token_ends = title_length + np.cumsum([len(part) for part in parts]) // TERM_ID.itemsize
-        table = np.column_stack([token_ends, [end for _, end in spans]]).astype(TERM_ID)
-        return Analysis(title_length, title + b"".join(parts), table.tobytes())
+    def analyse(self, documents: Sequence[Document]) -> list[Analysis]:
+        spans = [passage_spans(document.text) for document in documents]
+        texts = []
+        for document, own in zip(documents, spans, strict=True):
+            texts.append(document.title)
+            texts += [document.text[start:end] for start, end in own]
+        tokens, offsets = self._numberer.number(texts)
+        bounds, place, analysed = offsets.tolist(), 0, []
+        for own in spans:
+            start, title_end, *ends = bounds[place : place + len(own) + 2]
+            place += len(own) + 1
+            table = None
+            if len(own) > 1:
+                pairs = [(end - start, span[1]) for end, span in zip(ends, own, strict=True)]
+                table = np.array(pairs, TERM_ID).tobytes()
+            analysed.append(Analysis(title_end - start, tokens[start : ends[-1]].tobytes(), table))
+        return analysed
 
     def count(self, analyses: Analyses, sign: int) -> None:
         """Note documents that came (+1) or went (-1), and store the terms that are new."""
@@ -171,20 +176,12 @@ class LexiconWriter:
             "UPDATE terms SET df = df + ?, cf = cf + ? WHERE id = ?",
             zip(*self._changes[:, changed].tolist(), changed.tolist(), strict=True),
         )
-        # The memos refer back to this object, so only the cycle collector would free them.
-        self._chunk_ids.clear()
-        self._word_ids.clear()
+        del self._numberer  # It refers back to this object, which would keep its tables alive.
 
-    def _ids(self, text: str) -> bytes:
-        return b"".join(map(self._chunk_ids.__getitem__, text.split()))
-
-    def _ids_of_chunk(self, chunk: str) -> bytes:
-        return b"".join(map(self._word_ids.__getitem__, self._analyzer.words(chunk)))
-
-    def _id_of_word(self, word: str) -> bytes:
+    def _id_of_word(self, word: str) -> int:
         term = self._analyzer.term(word)
         if not term:
-            return b""
+            return 0
         found = self._new_terms.get(term) or (
             self._connection.execute("SELECT id FROM terms WHERE term = ?", (term,)).fetchone()
         )
@@ -192,4 +189,4 @@ class LexiconWriter:
             self._last_id += 1
             found = self._new_terms[term] = self._last_id, word
         self._new_words.append((word, found[0]))
-        return found[0].to_bytes(TERM_ID.itemsize, "little")
+        return found[0]

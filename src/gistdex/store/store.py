@@ -161,7 +161,7 @@ class Store:
                 with self._view_lock:
                     view = self._view = self._load_view(connection, state)
                 return view
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, KeyError, EOFError) as error:
                 # A writer can overtake us, and commit or sweep. Then the state has moved on.
                 if state == failed:
                     raise StorageError(

@@ -11,7 +11,7 @@ from gistdex.text import languages
 from gistdex.text.folding import fold_accents, fold_case
 from gistdex.text.memo import Memo
 from gistdex.text.stop_words import stop_words as usual_stop_words
-from gistdex.text.tokens import token_spans
+from gistdex.text.tokens import separator_table, token_spans
 
 # These stemmers read the accents of endings, so they must see a word before it loses them.
 _STEM_BEFORE_FOLDING = {
@@ -55,6 +55,7 @@ class Analyzer:
         snowball = "english" if self.language in languages.UNSPACED.values() else self.language
         self._stemmer = None if snowball == languages.NO_LANGUAGE else Stemmer.Stemmer(snowball, 0)
         self._stemmer_lock = threading.Lock()
+        self.separators = separator_table(lower=not self._turkish)
         self.chunk_terms = Memo(self._terms_of_chunk, _REMEMBERED)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,8 +74,8 @@ class Analyzer:
 
     def words(self, text: str) -> list[str]:
         """Every token in lower case, stop words included."""
-        if text.isascii() and text.isalnum():
-            return [self.word(text)]
+        if text.isascii() and (bare := text.removesuffix(".")).isalnum():
+            return [self.word(bare)]
         return [self.word(text[start:end]) for start, end in token_spans(text)]
 
     def word(self, token: str) -> str:

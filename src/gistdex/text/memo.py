@@ -3,23 +3,24 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+Key = TypeVar("Key", str, bytes)
 Value = TypeVar("Value")
 
 _LONGEST_KEY = 64
 
 
-class Memo(dict[str, Value]):
+class Memo(dict[Key, Value]):
     """Remembers `compute(key)` for short keys, and starts afresh at `capacity`.
 
     A hit runs no Python code, so ``map(memo.__getitem__, text.split())`` analyses text at the
     speed of a dictionary.
     """
 
-    def __init__(self, compute: Callable[[str], Value], capacity: int) -> None:
-        self._compute = compute
+    def __init__(self, compute: Callable[[Key], Value], capacity: int) -> None:
+        self._compute: Callable[[Key], Value] = compute
         self._capacity = capacity
 
-    def __missing__(self, key: str) -> Value:
+    def __missing__(self, key: Key) -> Value:
         value = self._compute(key)
         if len(key) <= _LONGEST_KEY:
             if len(self) >= self._capacity:

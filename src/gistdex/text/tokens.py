@@ -31,6 +31,12 @@ _GRAPHEME = regex.compile(r"\X")
 _GRAM_SIZES = {"syllabic": (1, 2), "alphabetic": (2, 3)}
 
 
+def separator_table(lower: bool) -> bytes:
+    """For `bytes.translate`: a space for each ASCII character that bears on no token."""
+    table = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_.+#'" else 32 for c in range(256))
+    return table.lower() if lower else table
+
+
 def token_spans(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each token, in reading order. Tokens may overlap.
 
