@@ -1,10 +1,9 @@
 """Many documents against many watches at once, as two matrix products."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +11,7 @@ from scipy.sparse import csr_array
 from gistdex.document import Document
 from gistdex.retrieval.lexical import TERM_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.snapshot import Snapshot
+from gistdex.tasks.filtering.interests import Interest
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus, offsets_of
 from gistdex.text.passages import passage_spans
@@ -49,15 +49,19 @@ class Analysed:
         return replace(self.passages, offsets=self.passages.offsets[self.firsts])
 
 
-class Interest(NamedTuple):
-    """What a watch scores by."""
+class Scorer:
+    """Both raw scores. It holds for all snapshots of the revision that it was made from."""
 
-    weights: Mapping[str, float]
-    """Every term, also those that the index lacks."""
-    vector: np.ndarray | None
+    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
+        self._keyword = _KeywordScorer(snapshot, interests, lexical)
+        self._semantic = _SemanticScorer(snapshot, interests)
+
+    def scores(self, snapshot: Snapshot, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
+        """The keyword shares and the semantic lifts: (documents, watches) each."""
+        return self._keyword.scores(snapshot, documents.whole), self._semantic.scores(documents)
 
 
-class KeywordScorer:
+class _KeywordScorer:
     """A lexical score, as a share of the one that the watch's own words would get.
 
     The share hardly moves as the index grows and a word gets commoner, so a threshold stays good.
@@ -65,8 +69,7 @@ class KeywordScorer:
 
     def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
         self._snapshot, self._lexical = snapshot, lexical
-        bags = [Counter(interest.weights) for interest in interests]
-        self._own = own = Corpus.from_terms([list(bag.elements()) for bag in bags])
+        own = Corpus.from_terms(interest.terms for interest in interests)
         self._columns = {term: column for column, term in enumerate(own.terms)}
         self._frequencies = lru_cache(_REMEMBERED_TERMS)(self._look_up)
         self._df, self._cf = np.reshape([self._look_up(term) for term in own.terms], (-1, 2)).T
@@ -82,6 +85,8 @@ class KeywordScorer:
     def _by_term(self, documents: Corpus) -> csr_array:
         """(documents, watched terms)."""
         size, totals = len(self._columns), self._snapshot.totals
+        if not size:
+            return csr_array((len(documents), 0))
         # Watched terms take the first ids, and the others follow in the corpus's order.
         ids = np.array([self._columns.get(t, size + i) for i, t in enumerate(documents.terms)], int)
 
@@ -109,7 +114,7 @@ class KeywordScorer:
         return (found.df, found.cf) if found else (1, 1)
 
 
-class SemanticScorer:
+class _SemanticScorer:
     """How far a document's best passage is above an ordinary one. 0 where the model is silent.
 
     It scores a passage's real vector: there is no call to squeeze what is not stored into bits.

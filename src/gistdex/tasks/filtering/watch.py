@@ -17,7 +17,6 @@ class Calibration:
 
     basis: str
     """The model and the ranking that it holds for."""
-    documents: int
     keyword_weight: float
     best_keyword: float
     best_lift: float
@@ -36,15 +35,21 @@ class Watch:
     added: str = ""
     """When, in ISO 8601."""
     syntax: bool = field(default=True, repr=False)
-    example_terms: dict[str, float] = field(default_factory=dict, repr=False)
+    example_terms: dict[str, int] = field(default_factory=dict, repr=False)
     """The examples' most telling terms, kept so that the watch outlives them."""
     chosen_threshold: float | None = field(default=None, repr=False)
-    after_commit: int = field(default=0, repr=False)
-    calibration: Calibration = field(default=Calibration("", 0, 1, 1, 1, 0), repr=False)
+    after_row: int = field(default=0, repr=False)
+    """The index's last row when the watch was added."""
+    after_time: float = field(default=0, repr=False)
+    """The time of the commit that had brought that row."""
+    calibration: Calibration = field(default=Calibration("", 1, 1, 1, 0), repr=False)
 
     @property
     def threshold(self) -> float:
-        """The least score that matches. The best indexed document scores about 1."""
+        """The least score that matches. The best indexed document scores about 1.
+
+        At 0, all that meets the watch's conditions matches.
+        """
         return self.calibration.threshold
 
     @property
