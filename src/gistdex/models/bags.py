@@ -83,6 +83,6 @@ def ratios(counts: np.ndarray, rows: np.ndarray, shares: np.ndarray) -> np.ndarr
 
 
 def normalised(masses: np.ndarray, axis: int) -> np.ndarray:
-    """Probabilities along `axis`. The floor keeps logs finite, and float32 out of its slow range."""
+    """Probabilities along `axis`. The floor keeps logs finite, and float32 quick."""
     totals = masses.sum(axis=axis, keepdims=True, dtype=np.float64).astype(masses.dtype)
     return np.maximum(masses / (totals + 1e-30), 1e-12)

@@ -26,7 +26,7 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     random_state: int
 
     def __init_subclass__(cls, model: str, **options: Any) -> None:
-        """Give the subclass the signature from which scikit-learn reads an estimator's parameters."""
+        """Give the subclass the signature from which scikit-learn reads its parameters."""
         super().__init_subclass__(**options)
         cls.model = model_named(model)
         defaults = {f.name: f.default for f in fields(cls.model.settings)}

@@ -15,7 +15,7 @@ from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 10, 300, 3_000
-X = {}
+_PRETRAINING_PACE = 3
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def pretrain(
         h_dream = machine.up(v_dream)
         machine.w.grad = v_dream.T @ h_dream - v.T @ h
         machine.k.grad, machine.b.grad = (v_dream - v).sum(dim=0), (h_dream - h).sum(dim=0)
-        adam.param_groups[0]["lr"] = rate * X.get("pre", 3)
+        adam.param_groups[0]["lr"] = rate * _PRETRAINING_PACE
         adam.step()
 
 

@@ -3,7 +3,7 @@
     NNTR(w, d) = MLP_T([MLP_W(one-hot w), MLP_D(TF-IDF of d)])                    (equation 2)
 
 is trained to be high where the word occurs in the passage and low elsewhere. A passage's vector is
-MLP_D's output, and its score for a query is the normalised sum of NNTR(w, d) over the query's words.
+MLP_D's output. Its score for a query is the normalised sum of NNTR(w, d) over the query's words.
 """
 
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class Settings:
     min_passages: int = setting(2, "leave out words that are in fewer passages", least=1)
     damping: bool = setting(True, "take log(1 + tf), and scale a passage's TF-IDF to length 1")
     unit_outputs: bool = setting(True, "scale the document MLP's output to length 1")
-    dropout: float = setting(0.6, "share of a passage's words hidden in training", most=0.95)
+    dropout: float = setting(0.8, "share of a passage's words hidden in training", most=0.95)
     balance: float = setting(0.25, "a positive pair weighs 1 / df to this power", most=1)
     even_passages: bool = setting(True, "each passage's positive pairs weigh the same in all")
     adam: bool = setting(True, "scale the stochastic gradient by Adam")

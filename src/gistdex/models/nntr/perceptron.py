@@ -1,7 +1,7 @@
 """A multi-layer perceptron with a linear output.
 
 The caller multiplies by the first layer's weights, because each of NNTR's three MLPs has its own
-short cut for that: a row look-up, a sparse product, and a sum of the word's and the passage's parts.
+short cut for that: a row look-up, a sparse product, and a word's part plus a passage's.
 """
 
 from collections.abc import Sequence

@@ -35,7 +35,7 @@ class Sampler:
         shares = df[inputs.indices] ** -settings.balance
         self._positives = np.concatenate([[0], np.cumsum(shares / shares.sum())])
 
-        # A word is as likely a negative as a positive. In the paper that is evenly, as balance is 1.
+        # A word is as likely a negative as a positive. With the paper's balance, all are alike.
         odds = df ** (1 - settings.balance)
         odds /= odds.sum()
         self._negatives = np.cumsum(odds)[:-1]

@@ -29,7 +29,7 @@ def random_network(vocabulary: Vocabulary, settings: Settings, rng: np.random.Ge
 
 
 def start_from_svd(network: Network, inputs: csr_array, rng: np.random.Generator) -> None:
-    """A passage starts at its centred SVD projection, and a word in the direction of its passages."""
+    """A passage starts at its centred SVD projection, and a word towards its passages."""
     words, table, bias = network.word[0], *network.document[:2]
     basis = svd_table(inputs, max(words.shape[1], table.shape[1]), rng)
     projections = inputs @ basis

@@ -1,4 +1,4 @@
-"""Stochastic gradient ascent, with the softmax's sum by importance sampling (Bengio & Senecal 2003)."""
+"""Gradient descent, with the softmax's sum by importance sampling (Bengio & Senecal 2003)."""
 
 import numpy as np
 import torch
@@ -11,15 +11,14 @@ from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
-_PASSES, _FEWEST_STEPS, _MOST_STEPS = 2, 200, 4_000
-X = {}
+_PASSES, _FEWEST_STEPS, _MOST_STEPS = 2, 200, 2_000
 
 
 class Network:
     def __init__(self, unigram: Tensor, settings: Settings, generator: torch.Generator) -> None:
         """It starts as the unigram model."""
         words, width = len(unigram), settings.context * settings.dimensions
-        self.c = X.get("s", 0.1) * torch.randn(words + 1, settings.dimensions, generator=generator)
+        self.c = 0.1 * torch.randn(words + 1, settings.dimensions, generator=generator)
         """Its last row stands for what comes before a passage's first word."""
         self.h = torch.randn(width, settings.hidden, generator=generator) / width**0.5
         self.d = torch.zeros(settings.hidden)
@@ -64,9 +63,7 @@ def train(
     size = len(corpus.tokens)
     unigram = torch.from_numpy(np.bincount(corpus.tokens) / size).float()
     network = Network(unigram, settings, generator)
-    optimiser = torch.optim.Adam(
-        network.parameters, settings.rate, weight_decay=X.get("wd", 0), fused=True
-    )
+    optimiser = torch.optim.Adam(network.parameters, fused=True)
     steps = settings.steps or min(max(_PASSES * size // settings.batch, _FEWEST_STEPS), _MOST_STEPS)
     for step in range(steps):
         batch = examples(corpus, rng.integers(size, size=settings.batch), settings.context)

@@ -94,15 +94,13 @@ def _loaded(name: str) -> Any:
     if is_path and not Path(name).is_dir():
         raise GistdexError(f"there is no model folder {name}: check the path, or put it back")
     library = import_extra("sentence_transformers", "pretrained", "the model pretrained")
-    import_extra(
-        "transformers", "pretrained", "the model pretrained"
-    ).logging.disable_progress_bar()
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
     for on_disk in (True,) if is_path else (True, False):
         try:
             return library.SentenceTransformer(name, local_files_only=on_disk)
-        except (
-            Exception
-        ) as error:  # Each kind of module that a model can hold fails in its own way.
+        except Exception as error:  # Each kind of module in a model fails in its own way.
             failure = error
     reason = (str(failure).strip() or type(failure).__name__).splitlines()[0]
     raise GistdexError(

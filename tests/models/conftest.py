@@ -1,0 +1,32 @@
+"""Small settings for every model, and a transformer small enough to build on the spot."""
+
+import pytest
+
+from gistdex.models.registry import MODEL_NAMES
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.corpus import Corpus
+from tests import planted
+from tests.models.small import SETTINGS, save_transformer, texts_of
+
+
+@pytest.fixture(scope="session")
+def transformer_path(tmp_path_factory):
+    return save_transformer(tmp_path_factory.mktemp("transformer"))
+
+
+@pytest.fixture(scope="session", params=MODEL_NAMES)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def small(name, request):
+    """The settings under which the model learns the planted topics in a moment."""
+    if name == "pretrained":
+        return SETTINGS[name] | {"name": str(request.getfixturevalue("transformer_path"))}
+    return SETTINGS[name]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return Corpus.from_texts(texts_of(planted.records()), Analyzer("english"))

@@ -1,0 +1,69 @@
+"""What the models' tests share."""
+
+import numpy as np
+
+from gistdex.models.registry import model_named
+from gistdex.models.settings import parse_settings
+from tests import planted
+
+_GIST = {"dimensions": 16, "steps": 30, "batch": 64}
+SETTINGS = {
+    "gist": _GIST,
+    "pretrained": _GIST,
+    "nntr": {"outputs": 8, "hidden": (32,), "steps": 60, "batch": 32},
+    "deep": {"layers": (24, 8), "steps": 150, "batch": 32},
+    "lsa": {"dimensions": 4},
+    "plsa": {"aspects": 4},
+    "hplsa": {"classes": 4},
+    "lda": {"topics": 4, "passes": 2},
+    "mpca": {"topics": 4, "passes": 2},
+    "ttmm": {"themes": 4, "topics": 4},
+    "harmonium": {"units": 8, "steps": 100},
+    "rap": {"units": 8, "steps": 100},
+    "dbn": {"units": 16, "hidden": (32,), "steps": 120, "batch": 32, "rate": 0.02},
+    "nplm": {"dimensions": 8, "hidden": 8, "steps": 100, "batch": 128, "rate": 0.03},
+}
+UNKNOWN_TO_THE_COLLECTION = "yacht"
+
+
+def texts_of(records):
+    return [f"{record['title']}\n{record['text']}" for record in records]
+
+
+def trained(name, corpus, /, seed=0, **settings):
+    model = model_named(name)
+    return model.train(corpus, parse_settings(name, model.settings, settings), seed)
+
+
+def save_transformer(folder, seed=0):
+    """A one-layer BERT with random weights, to which `yacht` means the same as `mast`."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", UNKNOWN_TO_THE_COLLECTION]
+    words += " ".join([*planted.TOPICS.values(), planted.COMMON]).split()
+    torch.manual_seed(seed)
+    bert = BertModel(
+        BertConfig(
+            vocab_size=len(words),
+            hidden_size=48,
+            num_hidden_layers=1,
+            num_attention_heads=2,
+            intermediate_size=16,
+            max_position_embeddings=32,
+        )
+    )
+    with torch.no_grad():
+        table = bert.embeddings.word_embeddings.weight
+        table *= 50
+        table[: words.index(UNKNOWN_TO_THE_COLLECTION)] = 0
+        table[words.index(UNKNOWN_TO_THE_COLLECTION)] = table[words.index("mast")]
+    bert.save_pretrained(folder)
+    BertTokenizer(dict(zip(words, np.arange(len(words)).tolist(), strict=True))).save_pretrained(
+        folder
+    )
+    SentenceTransformer(str(folder), device="cpu", local_files_only=True).save(
+        str(folder), create_model_card=False
+    )
+    return folder
