@@ -21,14 +21,18 @@ from gistdex.sources.reading import Reading
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from gistdex.evaluation.report import Measurement
     from gistdex.indexing.adding import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
     from gistdex.tasks.compare.trials import Result
     from gistdex.tasks.duplicates import Group
+    from gistdex.tasks.filtering.watch import Match, Watch
     from gistdex.tasks.label import Labels
     from gistdex.tasks.map.atlas import Map
     from gistdex.tasks.runs import Judgements, Queries, Run
+    from gistdex.tasks.tuning.tuning import Tuning
 
 FilePath = str | os.PathLike[str]
 
@@ -135,11 +139,14 @@ class Index:
         What is not given is as it was last time. False means that there was too little text.
         """
         from gistdex.indexing.learning import Recipe
+        from gistdex.tasks.refresh import refresh
 
         recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
         )
-        return self._backend.learn(recipe, sources, progress)
+        if learned := self._backend.learn(recipe, sources, progress):
+            refresh(self._backend.root, progress)
+        return learned
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """How many documents went. An unknown id is no error."""
@@ -263,6 +270,105 @@ class Index:
         with self._store.read() as snapshot:
             ranking = Ranking.of(options)
             return compare(snapshot, models, queries, qrels, ranking, exclude_self, progress)
+
+    # Tuning
+
+    def record_click(self, query: str, id: str, position: int) -> None:
+        """Note that someone chose this hit, for `tune`. The first hit's position is 1."""
+        from gistdex.tasks.tuning.lessons import record_click
+
+        with self._store.read() as snapshot:
+            record_click(snapshot, query, str(id), position)
+
+    def tune(
+        self,
+        queries: "Queries | None" = None,
+        qrels: "Judgements | None" = None,
+        *,
+        lexical: str = "bm25",
+        progress: Progress = silent,
+    ) -> "Tuning":
+        """Learn to rank from judgements, or else from clicks. It is kept if held-out queries gain."""
+        from gistdex.tasks.tuning.tuning import tune
+
+        return tune(self._store, queries, qrels, lexical, progress)
+
+    def reset_tuning(self) -> bool:
+        """Go back to the usual ranking, and say whether it was tuned. The clicks stay."""
+        from gistdex.tasks.tuning.tuning import reset
+
+        return reset(self._store)
+
+    # Watches
+
+    def add_watch(
+        self,
+        name: str,
+        query: str = "",
+        *,
+        like: Sequence[str] = (),
+        where: str | None = None,
+        threshold: float | None = None,
+        syntax: bool = True,
+    ) -> "Watch":
+        """Keep a standing query, of text or of example ids. It replaces one of the same name."""
+        from gistdex.tasks.filtering.keeping import add_watches
+
+        return add_watches(self._store, {name: query}, like, where, threshold, syntax)[0]
+
+    def add_watches(
+        self,
+        queries: "Queries",
+        *,
+        where: str | None = None,
+        threshold: float | None = None,
+        syntax: bool = False,
+        progress: Progress = silent,
+    ) -> "list[Watch]":
+        """A watch for each query, named by its id."""
+        from gistdex.tasks.filtering.keeping import add_watches
+
+        return add_watches(self._store, queries, (), where, threshold, syntax, progress)
+
+    def watches(self) -> "list[Watch]":
+        from gistdex.tasks.filtering.watch import stored_watches
+
+        with self._store.read() as snapshot:
+            return list(stored_watches(snapshot).values())
+
+    def remove_watch(self, name: str) -> None:
+        from gistdex.tasks.filtering.watch import drop_watch
+
+        with self._store.write() as batch:
+            drop_watch(batch, name)
+
+    def watch_matches(
+        self, name: str | None = None, *, since: "str | datetime | None" = None
+    ) -> "list[Match]":
+        """Among the documents indexed after each watch, or after `since`. The newest are first."""
+        from gistdex.tasks.filtering.matching import indexed_matches
+
+        with self._store.read() as snapshot:
+            return indexed_matches(snapshot, name, since)
+
+    def filter(
+        self,
+        records: Iterable[Mapping[str, Any] | Document] | Any = None,
+        *,
+        sources: Sequence[FilePath] = (),
+        all: bool = False,
+        live: bool = False,
+        reading: ReadingOptions | None = None,
+        **options: Unpack[RankingOptions],
+    ) -> "Iterator[Match]":
+        """Match new records or files against the watches. With `all`, whatever the threshold.
+
+        With `live`, a thread reads the records, and no match waits for a batch to fill.
+        """
+        from gistdex.tasks.filtering.matching import filter_documents
+
+        how = Reading(**reading or {}), Ranking.of(options)
+        return filter_documents(self._store, records, sources, *how, all, live)
 
     # Labels
 

@@ -18,7 +18,9 @@ from gistdex.cli import (
     search,
     serve,
     synonyms,
+    tune,
     upkeep,
+    watches,
 )
 from gistdex.cli import map as mapping
 from gistdex.cli.output import notice
@@ -30,8 +32,9 @@ COMMANDS = {
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],
     "Search": [search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms, serve.serve],
+    "Filtering": [watches.filter],
     "Labels": [labels.label, labels.classify, mapping.map],
-    "Measuring": [evaluation.run, evaluation.eval],
+    "Measuring": [evaluation.run, evaluation.eval, tune.tune],
     "Models": [models.models, models.topics, models.compare],
     "Upkeep": [upkeep.info, upkeep.check, upkeep.compact],
 }  # fmt: skip
@@ -63,8 +66,11 @@ def build_app(only: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
-    for panel, command in [pair for pair in every if pair[1].__name__ == only] or every:
+    chosen = [pair for pair in every if pair[1].__name__ == only]
+    for panel, command in chosen or every:
         app.command(rich_help_panel=panel)(command)
+    if not chosen:
+        app.add_typer(watches.group(), name="watch", rich_help_panel="Filtering")
     return app
 
 

@@ -14,11 +14,11 @@ from gistdex.progress import Progress, notices
 from gistdex.sources.reader import Reader, Sourced
 from gistdex.sources.reading import Reading
 from gistdex.store.batch import Arrival, Batch, digest_of
-from gistdex.store.rows import CHUNK
 from gistdex.store.store import Store
 from gistdex.text.languages import guess_language, language_named
 
-_CHARACTERS_IN_A_CHUNK = 8_000_000
+# Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
+_DOCUMENTS_IN_A_CHUNK, _CHARACTERS_IN_A_CHUNK = 1_000, 8_000_000
 LANGUAGE_SAMPLE = 200
 _MOST_PRUNED_UNASKED = 0.2
 
@@ -62,11 +62,8 @@ def add_documents(
             reading, reader = stored_reader(batch.before.settings, reading)
             stream = _settle_language(batch, _guarded(read(reader)), policy.language)
             sync = _Sync(batch, policy)
-            for done, sourced in enumerate(stream, 1):
-                sync.take(sourced)
-                if done % 100 == 0:
-                    progress("Indexing", done, None)
-            sync.flush()
+            for chunk in _chunks(stream, progress):
+                sync.take(chunk)
             sync.changes.problems += [file.message for file in reader.unreadable]
             if policy.prune:
                 sync.prune({file.origin for file in reader.unreadable})
@@ -89,6 +86,20 @@ def _guarded(stream: Iterable[Sourced]) -> Iterator[Sourced]:
         yield from stream
     except Exception as error:
         raise _CallerError(error) from error
+
+
+def _chunks(stream: Iterable[Sourced], progress: Progress) -> Iterator[list[Sourced]]:
+    chunk: list[Sourced] = []
+    characters = 0
+    for done, sourced in enumerate(stream, 1):
+        chunk.append(sourced)
+        characters += len(sourced.document.text)
+        if len(chunk) == _DOCUMENTS_IN_A_CHUNK or characters >= _CHARACTERS_IN_A_CHUNK:
+            yield chunk
+            chunk, characters = [], 0
+        if done % 50 == 0:
+            progress("Indexing", done, None)
+    yield chunk
 
 
 def _settle_language(
@@ -125,36 +136,29 @@ class _Sync:
         self._batch, self._policy = batch, policy
         self._last_old_row = batch.totals.last_row
         self._old_rows_met: set[int] = set()
-        self._waiting: dict[str, Arrival] = {}
-        self._waiting_characters = 0
 
-    def take(self, sourced: Sourced) -> None:
-        document, origin, _ = sourced
-        digest = digest_of(document)
-        if twin := self._waiting.get(document.id):
-            return self._met_again(sourced, twin.digest == digest, twin.origin)
-        version = self._batch.version(document.id)
-        if version:
-            if version.row > self._last_old_row or version.row in self._old_rows_met:
-                return self._met_again(sourced, version.digest == digest, version.origin)
-            self._old_rows_met.add(version.row)
-            if version.digest == digest:
+    def take(self, chunk: Sequence[Sourced]) -> None:
+        versions = self._batch.versions([sourced.document.id for sourced in chunk])
+        arrivals: dict[str, Arrival] = {}
+        for sourced in chunk:
+            document, origin, _ = sourced
+            digest, version = digest_of(document), versions.get(document.id)
+            if twin := arrivals.get(document.id):
+                self._met_again(sourced, twin.digest == digest, twin.origin)
+            elif not version:
+                self.changes.added += 1
+                arrivals[document.id] = Arrival(document, digest, origin)
+            elif version.row > self._last_old_row or version.row in self._old_rows_met:
+                self._met_again(sourced, version.digest == digest, version.origin)
+            elif version.digest == digest:
                 self.changes.unchanged += 1
+                self._old_rows_met.add(version.row)
                 if origin and origin != version.origin:
                     self._batch.move(version.row, origin)
-                return None
-        self.changes.replaced += bool(version)
-        self.changes.added += not version
-        self._waiting[document.id] = Arrival(document, digest, origin, version and version.row)
-        self._waiting_characters += len(document.text)
-        if len(self._waiting) >= CHUNK or self._waiting_characters >= _CHARACTERS_IN_A_CHUNK:
-            self.flush()
-        return None
-
-    def flush(self) -> None:
-        self._batch.add(list(self._waiting.values()))
-        self._waiting.clear()
-        self._waiting_characters = 0
+            else:
+                self.changes.replaced += 1
+                arrivals[document.id] = Arrival(document, digest, origin, version.row)
+        self._batch.add(list(arrivals.values()))
 
     def prune(self, unreadable: set[str]) -> None:
         named, spared = inside(map(str, self._policy.prune)), inside(unreadable)

@@ -16,6 +16,9 @@ from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
+_RUNAWAY = 1e12
+"""A weight this large overflows float32 once it is multiplied and squared."""
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder(ABC):
@@ -81,10 +84,11 @@ class Model:
         settings = settings or self.settings()
         if bits and self.encoder.signs_are_bits:
             settings = replace(settings, units=bits)
-        encoder = self.trainer(corpus, settings, seed, progress)
+        with np.errstate(over="ignore", invalid="ignore"):
+            encoder = self.trainer(corpus, settings, seed, progress)
         for value in encoder.parameters().values():
             for array in value if isinstance(value, tuple) else (value,):
-                if isinstance(array, np.ndarray) and not np.isfinite(array).all():
+                if isinstance(array, np.ndarray) and not (np.abs(array) < _RUNAWAY).all():
                     raise TrainingError(
                         f"training {self.name} diverged: lower its rate, as in --set rate=0.001"
                     )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gistdex.store.analyses import term_counts
+from gistdex.text.corpus import pair_counts, term_counts
 
 K1, B = 1.5, 0.75
 SMOOTHING = 0.7
@@ -67,8 +67,7 @@ class Matches:
 
     def counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each pair of a text and a query term that it holds: the two positions, and tf."""
-        pairs, tf = np.unique((self.owners << 32) | self.terms, return_counts=True)
-        return pairs >> 32, pairs & 0xFFFFFFFF, tf
+        return pair_counts((self.owners << 32) | self.terms)
 
     def by_text(self, owners: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(owners, values, len(self.texts)).astype(float, copy=False)

@@ -20,6 +20,7 @@ from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan, Statistics
 from gistdex.retrieval.query import Query
+from gistdex.retrieval.ranker import Ranker
 from gistdex.retrieval.results import Results
 from gistdex.retrieval.shard import Shard
 from gistdex.retrieval.tiers import HEAD_DEPTH, Ranked, Tiers
@@ -71,7 +72,9 @@ class Searcher:
         altered = alter(self._shard, self._ranking, text, self._read)
         plan = replace(self._plan(altered), passages=passages, exclude=exclude)
         everything = exhaustive and self._ranking.lexical != "bm25"
-        tiers = self._tiers(plan, plan.statistics.passages + 1 if everything else HEAD_DEPTH)
+        depth = plan.statistics.passages + 1 if everything else HEAD_DEPTH
+        ranker = Ranker.stored(self._shard, self._ranking) if plan.terms and not passages else None
+        tiers = self._tiers(plan, depth, ranker)
         tiers.alterations, tiers.corrected = altered.alterations, altered.corrected
         return tiers
 
@@ -168,9 +171,11 @@ class Searcher:
         tuned = self._shard.settings.get("keyword_weights") or {}
         return tuned.get(ranking.lexical, DEFAULT_KEYWORD_WEIGHT)
 
-    def _tiers(self, plan: Plan, depth: int = HEAD_DEPTH) -> Tiers:
+    def _tiers(self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None) -> Tiers:
         plan = replace(plan, lexical=self._ranking.lexical, by_keyword=self.keyword_weight > 0)
-        return Tiers(self._shard, plan, self.keyword_weight, depth, boost=self._ranking.boost)
+        plan, rescore = ranker.guide(plan) if ranker else (plan, None)
+        boost = self._ranking.boost
+        return Tiers(self._shard, plan, self.keyword_weight, depth, rescore=rescore, boost=boost)
 
     def _best_passages(
         self, tiers: Tiers, page: Sequence[Ranked], found: Sequence[Stored]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gistdex.text.corpus import offsets_of
+from gistdex.text.corpus import offsets_of, term_counts
 from gistdex.text.numbering import TERM_ID
 
 PASSAGE_BITS = 20
@@ -77,15 +77,6 @@ class Analyses:
 
     def term_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return term_counts(self.tokens, self.offsets)
-
-
-def term_counts(
-    tokens: np.ndarray, offsets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each distinct pair of a text and a term: the text's position, the term, and its count."""
-    owners = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets))
-    pairs, counts = np.unique(owners | tokens, return_counts=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, counts
 
 
 def passage_ends(table: bytes) -> np.ndarray:

@@ -79,12 +79,16 @@ class Batch:
         self.put_setting("stop_words", sorted(self.analyzer.stop_words))
 
     def version(self, document_id: str) -> Version | None:
-        """This batch's own changes count."""
+        return self.versions([document_id]).get(document_id)
+
+    def versions(self, ids: Sequence[str]) -> dict[str, Version]:
+        """Of those that are live. This batch's own changes count."""
         found = self._connection.execute(
-            "SELECT row, digest, origin FROM documents WHERE id = ? AND removed IS NULL",
-            (document_id,),
-        ).fetchone()
-        return found and Version(*found)
+            "SELECT id, row, digest, origin FROM documents "
+            f"WHERE id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
+            ids,
+        )
+        return {columns[0]: Version._make(columns[1:]) for columns in found}
 
     def origins(self) -> Iterator[tuple[int, str]]:
         return self._connection.execute("SELECT row, origin FROM documents WHERE removed IS NULL")
@@ -110,12 +114,16 @@ class Batch:
             ],
         )
         self._connection.executemany(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, "
-            "(SELECT annotations FROM contents WHERE row = ?))",
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, NULL)",
             [
-                (row, d.title, d.text, *map(_json_or_null, (d.labels, d.fields, d.parts)), replaces)
-                for row, (d, _, _, replaces) in zip(rows, arrivals, strict=True)
+                (row, d.title, d.text, *map(_json_or_null, (d.labels, d.fields, d.parts)))
+                for row, (d, _, _, _) in zip(rows, arrivals, strict=True)
             ],
+        )
+        self._connection.executemany(
+            "UPDATE contents SET annotations = old.annotations FROM contents AS old "
+            "WHERE contents.row = ? AND old.row = ? AND old.annotations NOT NULL",
+            [(row, a.replaces) for row, a in zip(rows, arrivals, strict=True) if a.replaces],
         )
         records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
         self._acronyms.count((arrival.document for arrival in arrivals), +1)

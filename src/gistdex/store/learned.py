@@ -1,5 +1,6 @@
 """A model's generation: its arrays as ``.npy`` files, and one JSON file that says what they are."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,6 +87,11 @@ class Learned:
         if probe.weights is None:
             return float(probe.score(self.background).mean())
         return float(self._mean_signs @ probe.weights) + probe.bias
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this model from others. Unlike its generation's number, it outlasts `compact`."""
+        return hashlib.sha256(self.background.tobytes()).hexdigest()[:16]
 
     @cached_property
     def _mean_signs(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from gistdex.evaluation.files import read_qrels, read_queries
 from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.ranker import remembered
 from gistdex.retrieval.searcher import Searcher, ranked_page
 from gistdex.retrieval.shard import Shard
 
@@ -80,7 +81,10 @@ def evaluate(
     exclude_self: bool,
     progress: Progress,
 ) -> list[Measurement]:
-    """A system for each mode. Each is tested against the first."""
+    """A system for each mode. Each is tested against the first.
+
+    Queries that `tune` has seen are measured apart, since their scores are not those of new ones.
+    """
     judged = judged_queries(queries, qrels)
     runs = {
         mode: in_shown_order(
@@ -90,4 +94,17 @@ def evaluate(
         )
         for mode in modes
     }
-    return compare_runs(runs, qrels)
+    if not (seen := remembered(shard, judged)):
+        return compare_runs(runs, qrels)
+    notices.warning(
+        "tune has seen %d of the %d queries: they are measured apart", len(seen), len(judged)
+    )
+    measurements = []
+    for suffix, ids in ("", qrels.keys() - seen), (" (remembered)", seen):
+        if own := {id: grades for id, grades in qrels.items() if id in ids}:
+            part = {
+                mode + suffix: {id: run[id] for id in own if id in run}
+                for mode, run in runs.items()
+            }
+            measurements += compare_runs(part, own)
+    return measurements

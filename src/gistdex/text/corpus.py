@@ -74,13 +74,12 @@ class Corpus:
         """n(d, w): float32, (passages, terms), with sorted indices."""
         from scipy.sparse import csr_array
 
-        ones = np.ones(len(self.tokens), np.float32)
-        counts = csr_array(
-            (ones, self.tokens.copy(), self.offsets.astype(np.int32)),
+        owners, terms, counts = term_counts(self.tokens, self.offsets)
+        starts = owners.searchsorted(np.arange(len(self) + 1)).astype(np.int32)
+        return csr_array(
+            (counts.astype(np.float32), terms.astype(np.int32), starts),
             shape=(len(self), len(self.terms)),
         )
-        counts.sum_duplicates()
-        return counts
 
     def over(self, terms: Sequence[str], columns: np.ndarray) -> Self:
         """The same passages in other terms: term `t` becomes `columns[t]`, or goes at -1."""
@@ -100,6 +99,25 @@ class Corpus:
             labels=labels and [labels[i] for i in passages],
             texts=texts and (lambda: np.array(texts(), dtype=object)[passages].tolist()),
         )
+
+
+def term_counts(
+    tokens: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each distinct pair of a text and a term: the text's position, the term, and its count."""
+    pairs = np.repeat(np.arange(len(offsets) - 1) << 32, np.diff(offsets))
+    pairs |= tokens
+    return pair_counts(pairs)
+
+
+def pair_counts(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The high and low halves of each distinct number, and its count. Sorts `pairs` in place."""
+    pairs.sort()
+    is_edge = np.ones(len(pairs) + 1, bool)
+    np.not_equal(pairs[1:], pairs[:-1], out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
+    distinct = pairs[edges[:-1]]
+    return distinct >> 32, distinct & 0xFFFFFFFF, edges[1:] - edges[:-1]
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Settings:
     openings: float = setting(0.3, "share of queries that are a passage's first words", most=1)
     removal: float = setting(0.9, "share of queries cut out of their passage", most=1)
     dropout: float = setting(0.3, "share of a passage's words hidden in training", most=0.95)
-    batch: int = setting(512, "passages in a step", least=2, most=16_384)
+    batch: int = setting(256, "passages in a step", least=2, most=16_384)
     steps: int = setting(0, "training steps; 0 chooses by the collection's size")
     rate: float = setting(0.01, "Adam's first learning rate, which falls linearly to 0")
 
