@@ -1,3 +1,5 @@
+import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +21,23 @@ def test_an_interrupted_writer_loses_nothing(trials, operation, by):
     """`Trials.run` asserts that the index opens, passes its check, and holds whole batches."""
     for _ in range(1 if operation == "learn" else 3):
         assert trials.run(operation, by) in ("interrupted", "refused", "acknowledged")
+
+
+def test_a_writer_killed_inside_the_keyword_commit_blocks_no_later_one(learned_path, tmp_path):
+    """All of tantivy's files are written, but its manifest does not name them yet."""
+    (keywords,) = learned_path.glob("keywords-*")
+    earlier = shutil.copytree(keywords, tmp_path / "earlier")
+    with Index.open(learned_path) as index:
+        index.delete("d0")
+    managed = keywords / ".managed.json"
+    names = [
+        name for path in (managed, earlier / managed.name) for name in json.loads(path.read_text())
+    ]
+    shutil.copytree(earlier, keywords, dirs_exist_ok=True)
+    managed.write_text(json.dumps(names))
+    with Index.open(learned_path) as index:
+        assert index.delete("d1") == 1
+        assert (len(index), index.check()) == (238, [])
 
 
 def test_ctrl_c_ends_the_command_quietly_and_keeps_earlier_batches(learned_path):

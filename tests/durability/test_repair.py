@@ -1,8 +1,12 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from gistdex import Index
+from gistdex.store import checking
+from tests import planted
 
 
 def largest(folder, pattern):
@@ -16,7 +20,14 @@ def scramble(path):
     path.write_bytes(content)
 
 
+def alter(folder, statement):
+    with closing(sqlite3.connect(folder / "store.sqlite")) as connection, connection:
+        connection.execute(statement)
+
+
 DAMAGE = {
+    "wrong counts": lambda folder: alter(folder, "UPDATE terms SET df = 200 WHERE term = 'leak'"),
+    "no codes": lambda folder: alter(folder, "DELETE FROM code_blocks"),
     "no keyword index": lambda folder: shutil.rmtree(largest(folder, "keywords-*")),
     "empty keyword manifest": lambda folder: largest(folder, "keywords-*/meta.json").write_text(""),
     "scrambled postings": lambda folder: scramble(largest(folder, "keywords-*/*.idx")),
@@ -37,6 +48,30 @@ def test_check_finds_damage_and_repair_restores_the_same_results(damage, learned
         assert index.check() != []
         assert index.check(repair=True) == []
         assert [hit.id for hit in index.search("valve leak")] == before
+
+
+@pytest.mark.parametrize("text", ["'other words'", "CAST(x'ff' AS TEXT)"])
+def test_check_names_a_document_that_has_rotted_and_its_remedy_works(text, learned_path):
+    alter(learned_path, f"UPDATE contents SET text = {text} WHERE row = 4")
+    with Index.open(learned_path) as index:
+        (problem,) = index.check()
+        assert "'d3' is not as it was stored" in problem
+        assert index.check(repair=True) == [problem]
+        assert len(list(index.export())) == 240
+        assert index.add(planted.records()).replaced == 1
+        assert index.check() == []
+
+
+def test_check_raises_no_false_alarm_when_the_index_is_compacted_under_it(learned, monkeypatch):
+    verify = checking.damaged_files
+
+    def verify_too_late(folder):
+        monkeypatch.undo()
+        learned.compact()
+        return verify(folder)
+
+    monkeypatch.setattr(checking, "damaged_files", verify_too_late)
+    assert learned.check() == []
 
 
 def test_the_command_names_the_remedy_for_a_damaged_index(gistdex, learned_path):

@@ -92,4 +92,4 @@ def test_export_then_index_from_standard_input_loses_nothing(gistdex, empty, tmp
     gistdex("index", tmp_path / "copy.gdx", "-", "--no-learn", input=exported)
     with Index.open(tmp_path / "copy.gdx") as copy:
         assert list(copy.export()) == list(empty.export())
-        assert copy.info()["fields"] == empty.info()["fields"]
+        assert copy.info()["types"] == empty.info()["types"]

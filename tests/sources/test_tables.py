@@ -73,7 +73,7 @@ def test_five_formats_give_the_same_documents_and_hits(tmp_path):
             index.index(source, learn=False)
             index.learn(settings={"steps": 3})
             hits = [(hit.id, hit.score) for hit in index.search("valve tide")]
-            results.append((list(index.export()), hits, index.info()["fields"]))
+            results.append((list(index.export()), hits, index.info()["types"]))
     assert len(results) == 5
     assert all(result == results[0] for result in results)
     assert [(d.id, d.text) for d in results[0][0]] == [(r["id"], r["text"]) for r in rows]

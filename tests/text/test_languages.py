@@ -82,7 +82,7 @@ def test_any_script_and_identifiers_can_be_found_without_naming_a_language(empty
         "อากาศ": "วันนี้อากาศดี", "café": unicodedata.normalize("NFD", "un café"),
         "ERR_CONN_42": "got ERR_CONN_42.", "C++": "written in C++, mostly", "v2.3": "since v2.3.",
     }  # fmt: skip
-    decoys = ["京都", "हिन्द", "err conn 42", "vitamin C", "C#", "v2 3", "v2.30"]
+    decoys = ["京都", "हि न दी", "err conn 42", "vitamin C", "C#", "v2 3", "v2.30"]
     empty.add({"id": text, "text": text} for text in [*decoys, *texts.values()])
     for query, text in texts.items():
         assert empty.search(query, mode="keyword")[0].id == text

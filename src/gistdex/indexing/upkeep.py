@@ -2,7 +2,8 @@
 
 from gistdex.indexing.learning import Recipe, learn
 from gistdex.progress import Progress
-from gistdex.store.maintenance import problems, rebuild
+from gistdex.store.checking import problems
+from gistdex.store.maintenance import rebuild
 from gistdex.store.store import Store
 
 

@@ -39,6 +39,11 @@ def file_id(path: Path) -> str:
     return path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
 
 
+def origin_of(path: Path) -> str:
+    """An absolute path as it is stored. A name need not be valid Unicode."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
 def _is_special(path: Path) -> bool:
     """Opening a pipe would wait for ever. A broken link is left to be reported."""
     return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113

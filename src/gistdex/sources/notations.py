@@ -81,6 +81,8 @@ def bracketed_list(value: Any) -> list[Any] | None:
 
 
 def separated_list(value: Any) -> list[Any]:
+    if type(value) is list:
+        return value
     if (listed := bracketed_list(value)) is not None:
         return listed
     if not isinstance(value, str):

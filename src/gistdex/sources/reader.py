@@ -12,7 +12,7 @@ from gistdex.errors import InputError, MissingExtraError
 from gistdex.progress import notices
 from gistdex.sources import formats
 from gistdex.sources.fieldtypes import FieldTypes
-from gistdex.sources.folders import file_id, files_under
+from gistdex.sources.folders import file_id, files_under, origin_of
 from gistdex.sources.frames import is_at_hand, rows_of
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import NoSuchField, header_for
@@ -64,7 +64,7 @@ class Reader:
         """A file that was named. `id` is its document's, if it holds only one."""
         with open_input(source, self.reading.encoding) as file:
             piped = file.live or source == STANDARD_INPUT
-            origin = "" if piped else str(Path(source).resolve())
+            origin = "" if piped else origin_of(Path(source).resolve())
             yield from self._opened(file, formats.format_of(file) or formats.TEXT, id, origin)
 
     def records(self, records: Any) -> Iterator[Sourced]:
@@ -78,14 +78,14 @@ class Reader:
         passed_over: Counter[str] = Counter()
 
         def note(relative: Path, message: str) -> None:
-            self.unreadable.append(Unreadable(str(root / relative), message))
+            self.unreadable.append(Unreadable(origin_of(root / relative), message))
 
         for relative in files_under(folder, note) if files is None else files:
             try:
                 with open_input(folder / relative, self.reading.encoding) as file:
                     if kind := formats.format_of(file):
                         id = file_id(Path(root.name) / relative)
-                        yield from self._opened(file, kind, id, str(root / relative))
+                        yield from self._opened(file, kind, id, origin_of(root / relative))
                     else:
                         passed_over[file.suffix or "without a suffix"] += 1
             except (InputError, MissingExtraError) as error:

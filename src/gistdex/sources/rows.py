@@ -38,6 +38,7 @@ class RowReader:
         self._sample: list[dict[Any, Any]] = []
         self._shapes: dict[tuple[Any, ...], Roles] = {}
         self._columns: dict[Any, tuple[str, Callable[[Any], Any]]] = {}
+        self._value = plain if table.typed else _cell_value
         self._told_of_hashing = False
 
     def documents(self, look_ahead: bool) -> Iterator[tuple[Document, str]]:
@@ -117,11 +118,6 @@ class RowReader:
                     fields[name] = value
         return fields
 
-    def _value(self, cell: Any) -> Any:
-        if not self._table.typed and isinstance(cell, str):
-            return plain(cell.strip()) or None
-        return plain(cell)
-
     def _column(self, key: Any, first: Any, row: dict[Any, Any]) -> tuple[str, Any]:
         name = plain(str(key))
         if (spelling := self._types.spelling(name)) not in row:
@@ -173,6 +169,10 @@ def _id(value: Any, place: str) -> str:
     if isinstance(value, list | dict):
         raise InputError(f"{place}: the id is not a single value; name another with --id FIELD")
     return cell_text(value)
+
+
+def _cell_value(cell: Any) -> Any:
+    return (plain(cell.strip()) or None) if isinstance(cell, str) else plain(cell)
 
 
 def _is_exported(row: dict[Any, Any]) -> bool:

@@ -8,6 +8,8 @@ from typing import Any
 
 from gistdex.limits import DEEPEST_NESTING
 
+_SEQUENCES = list, tuple
+
 
 class TooDeep(Exception):
     """A value is nested past the limit, or holds itself."""
@@ -19,7 +21,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value if value.isascii() else whole_characters(value)
     if depth > DEEPEST_NESTING:
         raise TooDeep
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [plain(item, depth + 1) for item in value]
     if value is None or isinstance(value, bool):
         return value

@@ -1,4 +1,7 @@
-"""The checksums that tantivy writes, which its Python package offers no way to verify."""
+"""Telling whether the derived files are as they were written.
+
+tantivy keeps a checksum in each file, which its Python package offers no way to verify.
+"""
 
 import mmap
 import zlib
@@ -7,6 +10,29 @@ from contextlib import suppress
 from pathlib import Path
 
 import orjson
+
+MODEL_MANIFEST = "model.json"
+
+
+def array_checksums(folder: Path) -> dict[str, int]:
+    """Of a model's arrays, by file name."""
+    checksums = {}
+    for path in sorted(folder.glob("*.npy")):
+        checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+        checksums[path.name] = checksum
+    return checksums
+
+
+def damaged_arrays(folder: Path) -> Iterator[str]:
+    """A message for each of a model's arrays that is not the one that its manifest lists."""
+    listed = orjson.loads((folder / MODEL_MANIFEST).read_bytes()).get("checksums", {})
+    found = array_checksums(folder)
+    for name, checksum in listed.items():
+        if found.get(name) != checksum:
+            yield f"{folder / name} does not match its checksum"
 
 
 def damaged_files(folder: Path) -> Iterator[str]:

@@ -1,59 +1,36 @@
-"""Checking what is derived against what the user gave, and deriving it again."""
+"""Deriving everything again from what the user gave, and the size of each part."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.errors import StorageError
 from gistdex.progress import Progress, notices
 from gistdex.store import database, generations
 from gistdex.store.acronyms import mine_afresh
-from gistdex.store.checksums import damaged_files
+from gistdex.store.checksums import damaged_arrays
 from gistdex.store.database import Connection
 from gistdex.store.encoding import encoded_blocks
 from gistdex.store.forward import write_block
 from gistdex.store.keywords import KeywordIndex
 from gistdex.store.learned import Learned
-from gistdex.store.postings import post_codes, posting_problems
+from gistdex.store.lexicon import Lexicon
+from gistdex.store.postings import post_codes
 from gistdex.store.rows import Rows, chunks
+from gistdex.store.salvage import salvage
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, index_keywords
 
 
-def problems(store: Store, progress: Progress) -> list[str]:
-    with store.connection() as connection:
-        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
-    if found:
-        return [f"{database.FILE_NAME} is damaged, so restore it from a backup: {found[0]}"]
-    try:
-        with store.read() as snapshot:
-            return list(_disagreements(snapshot, progress))
-    except (StorageError, ValueError, OSError) as error:
-        return [str(error)]
-
-
-def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
-    live = snapshot.rows.live()
-    if len(live) != snapshot.totals.documents:
-        yield f"{len(live)} documents are stored, but {snapshot.totals.documents} are counted"
-    yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
-    if wrong := len(np.setxor1d(live, snapshot.keywords.rows())):
-        yield f"the keyword index and the store disagree on {wrong} documents"
-    if snapshot.learned:
-        forward = snapshot.forward
-        mask, done, sound = forward.live_mask(), 0, True
-        stored_keys, stored_codes = forward.keys[mask], forward.codes[mask]
-        for keys, codes in encoded_blocks(snapshot.rows, live, snapshot.learned, progress):
-            part = slice(done, done := done + len(keys))
-            sound = sound and np.array_equal(keys, stored_keys[part])
-            sound = sound and snapshot.learned.same_codes(codes, stored_codes[part])
-        if not sound or done != len(stored_keys):
-            yield "the stored codes are not those that the model gives"
-        generation = generations.model_folder(snapshot.folder, snapshot.state.model)
-        yield from posting_problems(generation, snapshot.learned.coder, forward.codes)
+class Counts(NamedTuple):
+    df: np.ndarray
+    cf: np.ndarray
+    """Both by term id."""
+    documents: int
+    passages: int
 
 
 def rebuild(store: Store, progress: Progress) -> bool:
@@ -76,6 +53,7 @@ def rebuild(store: Store, progress: Progress) -> bool:
             "AND number NOT IN (SELECT arrived FROM documents)",
             (state.last_commit,),
         )
+        salvage(connection)
         rows = Rows(connection, database.totals(connection, state.last_commit))
         _recount(connection, rows, state.last_commit)
         mine_afresh(connection, (d for part in chunks(rows.live()) for d in rows.documents(part)))
@@ -100,31 +78,40 @@ def rebuild(store: Store, progress: Progress) -> bool:
 
 
 def _readable_model(folder: Path, generation: int) -> Learned | None:
-    try:
-        return Learned.load(generations.model_folder(folder, generation)) if generation else None
-    except (OSError, ValueError, KeyError, EOFError) as error:
-        notices.warning("The model's files cannot be read (%s), so it is dropped.", error)
+    if not generation:
         return None
+    model = generations.model_folder(folder, generation)
+    try:
+        if not (damage := next(damaged_arrays(model), "")):
+            return Learned.load(model)
+    except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
+        damage = str(error)
+    notices.warning("the model is damaged, and has to be learned again (%s)", damage)
+    return None
 
 
-def _recount(connection: Connection, rows: Rows, commit: int) -> None:
-    (size,) = connection.execute("SELECT ifnull(max(id), 0) + 1 FROM terms").fetchone()
-    df, cf = np.zeros((2, size), np.int64)
+def counted_afresh(rows: Rows, last_term: int) -> Counts:
+    df, cf = np.zeros((2, last_term + 1), np.int64)
     live, passages = rows.live(), 0
     for analyses in map(rows.analyses, chunks(live)):
         _, terms, counts = analyses.term_counts()
         np.add.at(df, terms, 1)
         np.add.at(cf, terms, counts)
         passages += int(analyses.passage_counts.sum())
+    return Counts(df, cf, len(live), passages)
+
+
+def _recount(connection: Connection, rows: Rows, commit: int) -> None:
+    df, cf, documents, passages = counted_afresh(rows, Lexicon(connection).last_id())
     connection.executemany(
         "UPDATE terms SET df = ?, cf = ? WHERE id = ?",
-        zip(df.tolist(), cf.tolist(), range(size), strict=True),
+        zip(df.tolist(), cf.tolist(), range(len(df)), strict=True),
     )
     connection.execute("DELETE FROM terms WHERE df = 0")
     connection.execute("DELETE FROM words WHERE term NOT IN (SELECT id FROM terms)")
     connection.execute(
         "UPDATE commits SET (documents, passages, tokens) = (?, ?, ?) WHERE number = ?",
-        (len(live), passages, int(cf.sum()), commit),
+        (documents, passages, int(cf.sum()), commit),
     )
 
 

@@ -1,18 +1,19 @@
 """A file or standard input, decompressed and decoded, with errors that name the place."""
 
 import codecs
-import gzip
 import io
 import os
 import stat
 import sys
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from gzip import BadGzipFile
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
+
+from isal import igzip, isal_zlib
 
 from gistdex.errors import GistdexError, InputError, UsageError
 from gistdex.limits import FREE_EXPANSION, GREATEST_EXPANSION, LONGEST_DOCUMENT
@@ -125,14 +126,15 @@ def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
     try:
         with ExitStack() as stack:
             if path == STANDARD_INPUT:
-                stream, live = _buffered(sys.stdin.buffer), not sys.stdin.buffer.seekable()
+                stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
+                live = not sys.stdin.buffer.seekable()
             else:
                 stream = stack.enter_context(Path(path).open("rb", _BUFFER))
                 live = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(_Gunzipped(name, stream), _BUFFER)
             yield InputFile(name, stream, encoding, live)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (BadGzipFile, EOFError, isal_zlib.error) as error:
         raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
     except OSError as error:
         raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
@@ -183,13 +185,9 @@ class _Tap(io.RawIOBase):
 class _Gunzipped(_Tap):
     def __init__(self, name: str, stream: io.BufferedReader) -> None:
         self._name = name
-        self._compressed = _buffered(stream)
-        super().__init__(gzip.GzipFile(fileobj=self._compressed))
+        self._compressed = _Tap(stream)
+        super().__init__(igzip.open(self._compressed))  # three times as quick as zlib
 
     def readinto(self, buffer: Any) -> int:
-        check_expansion(self._name, self._compressed.raw.drawn, self.drawn)
+        check_expansion(self._name, self._compressed.drawn, self.drawn)
         return super().readinto(buffer)
-
-
-def _buffered(stream: Any) -> Any:
-    return io.BufferedReader(_Tap(stream), _BUFFER)

@@ -1,5 +1,6 @@
 """The languages that gistdex knows: their names, and telling which a text is in."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from gistdex.errors import UsageError
@@ -48,13 +49,20 @@ def guess_language(texts: Iterable[str]) -> str:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    code, confidence = identifier.classify(sample)
-    code = _SAME_STEMS.get(code, code)
-    return NAMES.get(code, NO_LANGUAGE) if confidence >= _LEAST_CONFIDENCE else "english"
+    chances: dict[str, float] = defaultdict(float)
+    for code, chance in identifier.rank(sample):
+        chances[NAMES.get(_SAME_STEMS.get(code, code), NO_LANGUAGE)] += chance
+    likeliest = max(chances, key=chances.__getitem__)
+    in_doubt = chances[likeliest] < _LEAST_CONFIDENCE and _is_mostly_ascii(sample)
+    return "english" if in_doubt else likeliest
 
 
 def _is_plainly_english(sample: str) -> bool:
     """Spares the commonest case the half second that the library takes to load."""
     words = sample.split()
-    mostly_ascii = len(sample.encode("ascii", "ignore")) > 0.95 * len(sample)
-    return mostly_ascii and sum(word in _ONLY_ENGLISH for word in words) > 0.06 * len(words)
+    telling = sum(word in _ONLY_ENGLISH for word in words)
+    return _is_mostly_ascii(sample) and telling > 0.06 * len(words)
+
+
+def _is_mostly_ascii(sample: str) -> bool:
+    return len(sample.encode("ascii", "ignore")) > 0.95 * len(sample)
