@@ -1,4 +1,4 @@
-"""Every judged query against every document at once, which is far quicker than a search for each."""
+"""All judged queries against all documents at once: far quicker than a search for each."""
 
 import numpy as np
 from sklearn.preprocessing import normalize

@@ -7,13 +7,14 @@ A word's count falls in one of a few bins, and x_ik is 1 if word i is in bin k:
 The bin of absent words has a = W = 0, so a text's vector W x costs only the words that it has.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gistdex.models.bags import BagEncoder, training_counts
 from gistdex.models.boltzmann import Units, contrastive_divergence
-from gistdex.models.contract import Model
+from gistdex.models.contract import Model, unit_rows
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
@@ -26,7 +27,7 @@ class Settings:
     bins: int = setting(2, "a word's states besides absence: 1, 2-3, 4-7 ...", least=1, most=8)
     batch: int = setting(64, "passages in a step", least=1, most=1024)
     steps: int = setting(0, "training steps; 0 chooses by the collection's size")
-    rate: float = setting(0.03, "the first learning rate, which falls linearly to 0")
+    rate: float = setting(0.05, "the first learning rate, which falls linearly to 0")
     momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
     decay: float = setting(0.001, "weight decay")
 
@@ -40,6 +41,11 @@ class Harmonium(BagEncoder):
 
     def infer(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return self.w[_bin(counts, len(self.w)), words].sum(axis=1)
+
+    def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        """A query names a word once, but wants passages that have it in any bin."""
+        words, _ = self.vocabulary.bag(terms)
+        return unit_rows(self.w[:, words].sum(axis=(0, 1))) if len(words) else None
 
     def word_vectors(self) -> np.ndarray:
         return self.w.sum(axis=0)

@@ -25,7 +25,7 @@ class Settings:
     cap: int = setting(3, "the most that a word counts in one passage", least=1, most=1000)
     batch: int = setting(64, "passages in a step", least=1, most=1024)
     steps: int = setting(0, "training steps; 0 chooses by the collection's size")
-    rate: float = setting(0.03, "the first learning rate, which falls linearly to 0")
+    rate: float = setting(0.02, "the first learning rate, which falls linearly to 0")
     momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
     decay: float = setting(0.001, "weight decay")
 
