@@ -6,7 +6,7 @@ from gistdex.models.registry import model_named
 from gistdex.models.settings import parse_settings
 from tests import planted
 
-_GIST = {"dimensions": 16, "steps": 30, "batch": 64}
+_GIST = {"dimensions": 16, "steps": 100, "batch": 64}
 SETTINGS = {
     "gist": _GIST,
     "pretrained": _GIST,

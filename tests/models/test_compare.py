@@ -8,7 +8,7 @@ from gistdex.errors import UsageError
 from gistdex.tasks.compare.trials import recipe_of
 from tests import planted
 
-GOOD, POOR = "lsa:dimensions=4", "nplm:rate=0,steps=1"
+GOOD, POOR = "lsa:dimensions=4", "nplm:rate=0,steps=1,dimensions=2"
 QUERIES = {
     f"{topic}{n}": words.split()[n] for topic, words in planted.TOPICS.items() for n in range(3)
 }

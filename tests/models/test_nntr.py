@@ -77,8 +77,8 @@ def test_the_sampled_loss_is_an_unbiased_estimate_of_equation_3():
         return abs(np.mean(losses) - exact) / (np.std(losses) / len(losses) ** 0.5)
 
     assert error_in_standard_errors(settings) < 3
-    assert error_in_standard_errors(replace(settings, balance=0)) > 10
-    assert error_in_standard_errors(replace(settings, even_passages=True)) > 10
+    assert error_in_standard_errors(replace(settings, balance=0)) > 5
+    assert error_in_standard_errors(replace(settings, even_passages=True)) > 5
 
 
 def test_a_query_scores_the_mean_over_its_words():

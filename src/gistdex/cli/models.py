@@ -25,7 +25,7 @@ _BASES = {
 
 
 def models(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Explain only this one.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="Explain only this one.")] = None,
     json: Json = False,
 ) -> None:
     """List the models, with their settings."""
@@ -74,9 +74,9 @@ def compare(
     ranking: RankingOptions,
     queries: Annotated[
         str | None,
-        Argument(metavar="[QUERIES QRELS]", help="Without them, labels or titles serve."),
+        Argument(metavar="QUERIES", help="Without them, labels or titles serve."),
     ] = None,
-    qrels: Annotated[str | None, Argument(metavar="", hidden=True)] = None,
+    qrels: Annotated[str | None, Argument(metavar="QRELS", help="Their judgements.")] = None,
     names: Annotated[
         list[str] | None,
         Option(

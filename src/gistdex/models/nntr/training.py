@@ -48,7 +48,7 @@ def loss_and_gradients(network: Network, batch: Batch) -> tuple[float, list[Grad
     document_outputs = forward(document, batch.inputs @ document[0], activation)
     u, v = word_outputs[-1], document_outputs[-1]
     if network.unit_outputs:
-        norms = np.linalg.norm(v, axis=1, keepdims=True) + 1e-6
+        norms = np.sqrt((v * v).sum(axis=1, keepdims=True) + 1e-12)
         v = v / norms
     from_word, from_document = np.split(joint[0], [u.shape[1]])
     sums = (u @ from_word).reshape(*batch.words.shape, -1)

@@ -1,8 +1,10 @@
 """Training each model in memory, and marking it. Nothing is written to the index."""
 
+import logging
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,16 +12,19 @@ import numpy as np
 from gistdex.errors import UsageError
 from gistdex.evaluation.report import paired_p
 from gistdex.indexing.learning import MOST_PASSAGES, Recipe, train
+from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
-from gistdex.progress import Progress
+from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.shard import LocalShard
 from gistdex.store.encoding import encoded_blocks
 from gistdex.store.snapshot import Snapshot
 from gistdex.tasks import runs
 from gistdex.tasks.compare.exams import Exam, Marks, by_judgements, without_judgements
+from gistdex.text.corpus import Corpus
 
 _NEXT_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
+_WARM_UP_PASSAGES = 16
 _TUNED = ("keyword_weights", "ranker")
 
 
@@ -60,12 +65,14 @@ def compare(
         raise UsageError("give both QUERIES and QRELS, or neither")
     if ranking.mode == "keyword":
         raise UsageError("keyword mode uses no model: compare in hybrid or semantic mode")
-    if queries is None or qrels is None:
-        with without_judgements(snapshot, progress) as exam:
-            return list(_results(exam, recipes, ranking, progress))
-    asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
-    exam = by_judgements(snapshot, asked, judged, exclude_self, progress)
-    return list(_results(exam, recipes, ranking, progress))
+    with ExitStack() as stack:
+        stack.enter_context(_each_notice_once())
+        if queries is None or qrels is None:
+            exam = stack.enter_context(without_judgements(snapshot, progress))
+        else:
+            asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
+            exam = by_judgements(snapshot, asked, judged, exclude_self, progress)
+        return list(_results(exam, recipes, ranking, progress))
 
 
 def recipe_of(name: str) -> Recipe:
@@ -116,11 +123,38 @@ def _trained(exam: Exam, recipe: Recipe, progress: Progress) -> tuple[LocalShard
     most = max(1, MOST_PASSAGES * totals.documents // max(totals.passages, 1))
     rows = np.sort(np.random.default_rng(recipe.seed).permutation(exam.rows)[:most])
     corpus = exam.studied.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+    _warm_up(recipe, corpus)
     started = time.perf_counter()
     learned = train(corpus, recipe, progress)
     seconds = time.perf_counter() - started
     blocks = encoded_blocks(searched.rows, searched.rows.live(), learned, progress)
     return _untuned(searched.with_model(learned, blocks)), seconds
+
+
+def _warm_up(recipe: Recipe, corpus: Corpus) -> None:
+    """So that the first model to need a library is not charged for importing it."""
+    settings = recipe.model_settings()
+    brief = replace(settings, steps=1) if hasattr(settings, "steps") else settings
+    few = corpus.select(np.arange(min(len(corpus), _WARM_UP_PASSAGES)))
+    with suppress(TooLittleTextError):
+        model_named(recipe.model).train(few, brief)
+
+
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """The same queries are run many times, and would draw the same remarks."""
+    told: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.msg not in told
+        told.add(record.msg)
+        return new
+
+    notices.addFilter(is_new)
+    try:
+        yield
+    finally:
+        notices.removeFilter(is_new)
 
 
 def _untuned(snapshot: Snapshot) -> LocalShard:
