@@ -15,6 +15,9 @@ from gistdex import Index
 COPIES = 1_000
 CHANGED = (0.05, 0.10)
 
+Planted = dict[float, set[frozenset[str]]]
+"""Pairs of ids, by the share of words that was changed."""
+
 
 def altered(record: dict, share: float, pool: list[str], rng: np.random.Generator) -> dict:
     """A copy in which that share of the words, the title's included, are others from the pool."""
@@ -26,8 +29,7 @@ def altered(record: dict, share: float, pool: list[str], rng: np.random.Generato
     return {"title": " ".join(words[:in_title]), "text": " ".join(words[in_title:])}
 
 
-def write_collection(path: Path) -> dict[float, set[frozenset[str]]]:
-    """Returns the planted pairs of ids, by the share of words that was changed."""
+def write_collection(path: Path) -> Planted:
     rng = np.random.default_rng(0)
     rows = [
         {"id": str(i), "title": record["title"], "text": record["text"]}
@@ -44,19 +46,24 @@ def write_collection(path: Path) -> dict[float, set[frozenset[str]]]:
     return planted
 
 
-def report(index: Index, planted: dict[float, set[frozenset[str]]]) -> None:
+def measured(index: Index, planted: Planted, **options: float) -> list[object]:
     """Every reported pair that was not planted counts as wrong, though arXiv has true copies."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    groups = index.duplicates()
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    start = time.perf_counter()
+    groups = index.duplicates(**options)
+    seconds = time.perf_counter() - start
     found = {frozenset(pair) for group in groups for pair in combinations(group.ids, 2)}
     unplanted = len(found.difference(*planted.values()))
-    hits = {share: len(found & pairs) for share, pairs in planted.items()}
+    hits = [len(found & pairs) for pairs in planted.values()]
+    precision = hits[0] / (hits[0] + unplanted)
+    return [*(n / COPIES for n in hits), unplanted, precision, f"{seconds:.0f} s"]
+
+
+def report(index: Index, planted: Planted) -> None:
+    recalls = [f"Recall, {share:.0%} changed" for share in CHANGED]
     table(
-        ["Words changed", "Recall", "Precision"],
-        [(f"{share:.0%}", n / COPIES, n / (n + unplanted)) for share, n in hits.items()],
+        ["Overlap", *recalls, "Other pairs", f"Precision, {CHANGED[0]:.0%} changed", "Time"],
+        [["default", *measured(index, planted)], [".8", *measured(index, planted, overlap=0.8)]],
     )
-    print(f"\n{unplanted} pairs were not planted. {wall:.1f} s, and {cpu:.1f} CPU seconds.")
 
 
 def main() -> None:

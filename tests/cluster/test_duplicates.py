@@ -46,7 +46,7 @@ def by_brute_force(texts, overlap):
 
 @pytest.fixture(scope="module")
 def wanted(texts):
-    return by_brute_force(texts, 0.8)
+    return by_brute_force(texts, 0.85)
 
 
 @pytest.mark.parametrize(

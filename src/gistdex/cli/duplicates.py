@@ -15,7 +15,7 @@ def duplicates(
     path: IndexPath,
     overlap: Annotated[
         float, Option(metavar="SHARE", help="The share of their words that copies have in common.")
-    ] = 0.8,
+    ] = 0.85,
     json: Json = False,
 ) -> None:
     """List groups of documents that are copies, or nearly so."""

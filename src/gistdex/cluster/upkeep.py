@@ -10,13 +10,13 @@ from gistdex.cluster.workers import Workers
 from gistdex.errors import StorageError
 from gistdex.indexing.learning import Recipe
 from gistdex.progress import Progress, silent
-from gistdex.store import maintenance
+from gistdex.store import checking, maintenance
 from gistdex.store.rows import chunks
 from gistdex.store.store import Store
 
 
 def problems(root: Store, layout: Layout, workers: Workers, progress: Progress) -> list[str]:
-    if found := maintenance.problems(root, silent):
+    if found := checking.problems(root, silent):
         return found
     with root.read() as snapshot:
         model = snapshot.state.model
@@ -30,7 +30,7 @@ def problems(root: Store, layout: Layout, workers: Workers, progress: Progress) 
 
 def repair_all(root: Store, layout: Layout, workers: Workers, progress: Progress) -> None:
     """The caller holds the lock. A shard that has lost its model takes the root's again."""
-    model_was_lost = bool(maintenance.problems(root, silent)) and maintenance.rebuild(root, silent)
+    model_was_lost = bool(checking.problems(root, silent)) and maintenance.rebuild(root, silent)
     rebuilding = layout.each(partial(maintenance.rebuild, progress=silent))
     workers.on_shards(rebuilding, "Rebuilding", progress)
     if model_was_lost:
@@ -43,7 +43,7 @@ def _problems_of(layout: Layout, number: int, model: int) -> list[str]:
     """The shard is opened afresh, so that the disk is checked, and not a worker's memory."""
     try:
         with closing(layout.open(number)) as store:
-            if found := maintenance.problems(store, silent):
+            if found := checking.problems(store, silent):
                 return found
             with store.read() as snapshot:
                 if model and not has_model(snapshot, model):
