@@ -204,7 +204,7 @@ class Index:
 
         return keep_synonyms(self._backend.root, file, reset, encoding)
 
-    def duplicates(self, *, overlap: float = 0.8, progress: Progress = silent) -> "list[Group]":
+    def duplicates(self, *, overlap: float = 0.85, progress: Progress = silent) -> "list[Group]":
         """Groups of documents with at least this share of their words in common, largest first."""
         from gistdex.tasks.duplicates import find_duplicates
 
@@ -395,6 +395,7 @@ class Index:
         ids: Sequence[str] | None = None,
         field: str | None = None,
         threshold: float = 0.0,
+        use_model: bool = False,
         progress: Progress = silent,
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
@@ -402,7 +403,7 @@ class Index:
         from gistdex.tasks.classify.predicting import Sorter
 
         with self._store.read() as snapshot:
-            sorter = Sorter(snapshot, field, Reading(**reading), progress)
+            sorter = Sorter(snapshot, field, Reading(**reading), progress, use_model)
             return sorter.classify(records, sources, ids, threshold)
 
     def suggest(

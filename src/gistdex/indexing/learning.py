@@ -68,7 +68,7 @@ class Recipe:
         recipe = replace(
             last,
             bits=last.bits if bits is None else check_bits(bits),
-            settings={**last.settings, **settings},
+            settings={**last.settings, **{key: _plain(value) for key, value in settings.items()}},
             seed=last.seed if seed is None else seed,
             device=device,
         )
@@ -88,6 +88,11 @@ class Recipe:
     def model_settings(self) -> Any:
         own = {key: value for key, value in self.settings.items() if key != "codes"}
         return parse_settings(self.model, model_named(self.model).settings, own)
+
+
+def _plain(value: Any) -> Any:
+    """Settings are kept as JSON, which has no paths."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def learn(

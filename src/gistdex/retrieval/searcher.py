@@ -23,7 +23,7 @@ from gistdex.retrieval.query import Query
 from gistdex.retrieval.ranker import Ranker
 from gistdex.retrieval.results import Results
 from gistdex.retrieval.shard import Shard
-from gistdex.retrieval.tiers import HEAD_DEPTH, Ranked, Tiers
+from gistdex.retrieval.tiers import HEAD_DEPTH, QUICK_DEPTH, Ranked, Tiers
 from gistdex.store.analyses import PASSAGE_BITS
 from gistdex.store.conditions import Condition, all_of
 from gistdex.store.rows import Stored
@@ -62,8 +62,12 @@ class Searcher:
         passages: bool = False,
         exclude: str | None = None,
         exhaustive: bool = False,
+        deep: bool = False,
     ) -> Tiers:
-        """With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates."""
+        """With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates.
+
+        With `deep`, the head is large enough to learn from.
+        """
         if len(text) > LONGEST_QUERY:
             raise UsageError(
                 f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
@@ -71,9 +75,11 @@ class Searcher:
             )
         altered = alter(self._shard, self._ranking, text, self._read)
         plan = replace(self._plan(altered), passages=passages, exclude=exclude)
-        everything = exhaustive and self._ranking.lexical != "bm25"
-        depth = plan.statistics.passages + 1 if everything else HEAD_DEPTH
         ranker = Ranker.stored(self._shard, self._ranking) if plan.terms and not passages else None
+        is_rescored = ranker or self._ranking.boost or self._ranking.lexical != "bm25"
+        depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
+        if exhaustive and self._ranking.lexical != "bm25":
+            depth = plan.statistics.passages + 1
         tiers = self._tiers(plan, depth, ranker)
         tiers.alterations, tiers.corrected = altered.alterations, altered.corrected
         return tiers

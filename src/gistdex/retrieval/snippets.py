@@ -21,16 +21,18 @@ class Snippet(NamedTuple):
 def snippet_of(text: str, weights: Mapping[str, float], analyzer: Analyzer) -> Snippet:
     """`weights` says how much it is worth to show each term. White space is collapsed."""
     chunks = text.split()
-    misses, terms = weights.keys().isdisjoint, list(map(analyzer.chunk_terms.__getitem__, chunks))
-    marked = [i for i, found in enumerate(terms) if found and not misses(found)]
-    first = _best_start(marked, terms, weights, len(chunks))
+    marked = analyzer.chunks_holding(weights, " ".join(chunks))
+    first = _best_start(marked, weights, len(chunks))
     last = first + _WORDS
 
     shown = chunks[first:last]
     highlights: list[Span] = []
-    for i in marked:
+    for i, _ in marked:
         if first <= i < last:
             at = sum(map(len, shown[: i - first])) + i - first
+            if chunks[i].isascii() and chunks[i].isalnum():
+                highlights.append((at, at + len(chunks[i])))
+                continue
             for term, _, start, end in _tokens(analyzer, chunks[i]):
                 if term in weights:
                     _mark(highlights, at + start, at + end)
@@ -41,19 +43,23 @@ _tokens = lru_cache(10_000)(Analyzer.tokens)
 
 
 def _best_start(
-    marked: list[int], terms: list[tuple[str, ...]], weights: Mapping[str, float], length: int
+    marked: list[tuple[int, list[str]]], weights: Mapping[str, float], length: int
 ) -> int:
     """The earliest window that shows the greatest weight of distinct terms."""
     if length <= _WORDS:
         return 0
-    best, best_worth = 0, 0.0
-    latest: dict[str, int] = {}
-    for i in marked:
-        latest.update((term, i) for term in terms[i] if term in weights)
-        inside = [term for term, at in latest.items() if at > i - _WORDS + _LEAD]
-        if (worth := sum(map(weights.__getitem__, inside))) > best_worth + 1e-9:
-            best_worth = worth
-            best = 0 if i < _WORDS else min(map(latest.__getitem__, inside)) - _LEAD
+    best, best_worth, worth = 0, 0.0, 0.0
+    latest: dict[str, int] = {}  # The terms in the window, in the order in which they will leave.
+    for i, terms in marked:
+        for term in terms:
+            if latest.pop(term, None) is None:
+                worth += weights[term]
+            latest[term] = i
+        while (earliest := latest[oldest := next(iter(latest))]) <= i - _WORDS + _LEAD:
+            worth -= weights[oldest]
+            del latest[oldest]
+        if worth > best_worth + 1e-9:
+            best, best_worth = 0 if i < _WORDS else earliest - _LEAD, worth
     return max(0, min(best, length - _WORDS))
 
 

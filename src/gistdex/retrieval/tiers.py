@@ -1,7 +1,7 @@
 """A ranking that does not depend on how much of it is read.
 
-The first hundred places come from the candidates at depth 100, the places up to a thousand from
-those at depth 1,000, and so on. So a page of ten is quick, and `eval` still measures that page.
+The first twenty places come from the candidates at depth 30, the places up to 150 from those at depth
+200, then come depths 1,000, 10,000 and so on. So a first page is quick, and `eval` measures that page.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -15,8 +15,11 @@ from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.results import Alteration
 from gistdex.retrieval.shard import Shard
 
+QUICK_DEPTH = 30
 HEAD_DEPTH = 100
-_GROWTH = 10
+"""For a first tier that a boost or a ranker reorders."""
+_PLACES = {QUICK_DEPTH: 20, 200: 150}
+_NEXT_DEPTH = {QUICK_DEPTH: 200, 200: 1_000}
 _STEP_DOWN = 1e-6
 
 Scorer = Callable[[Candidates], np.ndarray]
@@ -75,7 +78,7 @@ class Tiers:
         while True:
             shift = None
             for hit in self._sorted(candidates):
-                if len(shown) >= depth and not candidates.complete:
+                if len(shown) >= _PLACES.get(depth, depth) and not candidates.complete:
                     break
                 if hit.key in shown:
                     continue
@@ -86,7 +89,7 @@ class Tiers:
                 yield hit._replace(score=floor) if shift else hit
             if candidates.complete:
                 return
-            depth *= _GROWTH
+            depth = _NEXT_DEPTH.get(depth, 10 * depth)
             candidates = self._shard.candidates(self.plan, depth)
 
     def _sorted(self, candidates: Candidates) -> Iterator[Ranked]:

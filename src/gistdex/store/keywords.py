@@ -60,7 +60,10 @@ def _as_os_errors() -> Iterator[None]:
 class KeywordWriter:
     """Must end with `close`, after `commit` or without it."""
 
+    @_as_os_errors()
     def __init__(self, writer: tantivy.IndexWriter) -> None:
+        # A commit that was cut short leaves files whose names the next one needs.
+        writer.garbage_collect_files()
         self._writer = writer
 
     @_as_os_errors()

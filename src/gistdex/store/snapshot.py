@@ -60,6 +60,7 @@ class Snapshot:
         self.learned = view.learned
         self.rows = Rows(connection, view.totals)
         self.lexicon = Lexicon(connection)
+        self.is_on_disk = True
 
     @property
     def forward(self) -> ForwardIndex:
@@ -86,7 +87,9 @@ class Snapshot:
         keys, codes = map(np.concatenate, zip(*blocks, strict=True))
         forward = ForwardIndex(keys, codes, np.empty(0, np.int64), 0, Scan(codes))
         view = replace(self._view, learned=learned, forward=forward, remembered={})
-        return Snapshot(self._connection, view)
+        snapshot = Snapshot(self._connection, view)
+        snapshot.is_on_disk = False
+        return snapshot
 
     def entries(self, kind: str) -> dict[str, Any]:
         """What `Batch.put_entry` stored, oldest first."""

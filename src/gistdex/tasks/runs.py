@@ -10,8 +10,8 @@ from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.ranker import remembered
-from gistdex.retrieval.searcher import Searcher, ranked_page
-from gistdex.retrieval.shard import Shard
+from gistdex.retrieval.shard import LocalShard, Shard
+from gistdex.tasks.batch import Job
 
 Queries = Mapping[str, str] | str | os.PathLike[str]
 """Query id to text, or a file of queries."""
@@ -39,12 +39,16 @@ def run_queries(
     exclude_self: bool,
     progress: Progress,
 ) -> Run:
-    searcher, run = Searcher(shard, ranking), {}
+    job, asked = Job(ranking, k, exclude_self), list(queries.items())
+    if isinstance(shard, LocalShard) and shard.snapshot.is_on_disk:
+        answers = job.shared_answers(shard, asked)
+    else:
+        answers = job.answers(shard, asked)
+    run: Run = {query_id: {} for query_id in queries}
     altered = 0
-    for done, (query_id, text) in enumerate(queries.items(), 1):
-        tiers = searcher.query(text, exclude=query_id if exclude_self else None, exhaustive=True)
-        altered += bool(tiers.alterations)
-        run[query_id] = {hit.id: hit.score for hit in ranked_page(tiers, k)}
+    for done, answer in enumerate(answers, 1):
+        altered += answer.altered
+        run[answer.query_id] = answer.hits
         progress(f"Searching ({ranking.mode})", done, len(queries))
     if altered:
         told = f"{altered:,} of {len(queries):,} queries were altered in {ranking.mode} mode"

@@ -1,8 +1,8 @@
 """From text to the terms that are indexed, learned and searched."""
 
 import threading
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Collection, Iterable
+from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
 import Stemmer
@@ -64,6 +64,18 @@ class Analyzer:
     def terms(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self.chunk_terms.__getitem__, text.split())))
 
+    def chunks_holding(self, terms: Collection[str], text: str) -> list[tuple[int, list[str]]]:
+        """The places of those chunks that hold some of the terms, with the terms that each holds.
+
+        `text` has one space between its chunks.
+        """
+        chunks = text.split(" ")
+        places: Iterable[int] = range(len(chunks))
+        if self.language == "english" and text.isascii() and len(terms) < len(chunks) / 4:
+            places = _places_of(map(_unchanged_start, terms), text.lower())
+        analysed = ((place, self.chunk_terms[chunks[place]]) for place in places)
+        return [(at, held) for at, own in analysed if (held := [t for t in own if t in terms])]
+
     def tokens(self, text: str) -> list[Token]:
         """The terms with their places. Slower than `terms`."""
         return [
@@ -98,6 +110,23 @@ class Analyzer:
 
     def _terms_of_chunk(self, chunk: str) -> tuple[str, ...]:
         return tuple(filter(None, map(self.term, self.words(chunk))))
+
+
+def _unchanged_start(stem: str) -> str:
+    """How every word with this English stem starts. The stemmer rewrites at most two letters."""
+    return stem[:-2] + stem[-2:].rstrip("eily") or stem[0]
+
+
+def _places_of(parts: Iterable[str], text: str) -> list[int]:
+    """Which of the text's chunks have one of the parts in them."""
+    found = []
+    for part in parts:
+        at = -1
+        while (at := text.find(part, at + 1)) >= 0:
+            found.append(at)
+    found.sort()
+    gaps = map(text.count, repeat(" "), [0, *found], found)
+    return list(dict.fromkeys(accumulate(gaps)))
 
 
 def _with_accented_ending(bare: str, endings: dict[str, str]) -> str:
