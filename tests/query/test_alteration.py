@@ -87,9 +87,9 @@ def test_the_rest_of_the_query_chooses_between_corrections(index):
 
 
 def test_a_short_word_is_not_taken_for_one_that_does_not_suit_the_query(index):
-    assert index.search("violin cello hall").corrected is None
-    assert index.search("rudder keel hall").corrected == "rudder keel hull"
-    assert index.search("hall").corrected == "hull"
+    assert index.search("violin cello yeest").corrected is None
+    assert index.search("flour oven yeest").corrected == "flour oven yeast"
+    assert index.search("yeest").corrected == "yeast"
 
 
 @pytest.mark.parametrize(
