@@ -30,8 +30,9 @@ def map(
     layout: Annotated[
         str,
         Option(
-            metavar="neighbours|deep",
-            help="Keep similar documents together, or use a 2-unit layer that learns from labels.",
+            metavar="neighbours|model|deep",
+            help="Place by broad topics, by the index's model, or by a 2-unit layer that learns "
+            "from labels.",
         ),
     ] = "neighbours",
     title: Annotated[

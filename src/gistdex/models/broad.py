@@ -15,6 +15,7 @@ def train_broad(corpus: Corpus, seed: int, progress: Progress) -> WordTable:
         temperature=0.35,
         shortest=8,
         longest=32,
+        openings=0.0,
         removal=0.9,
         dropout=0.3,
         batch=512,

@@ -18,7 +18,7 @@ from gistdex.store.rows import chunks
 from gistdex.store.snapshot import Snapshot
 from gistdex.tabular.table import column_key
 from gistdex.tasks.cache import cached, digest
-from gistdex.tasks.label import field_named, labels_of
+from gistdex.tasks.label import live_labels
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
 
@@ -30,14 +30,23 @@ _HEADLINE = 120
 class Collection:
     """Positions count the documents in the order of `ids`."""
 
-    def __init__(self, snapshot: Snapshot, text: Sequence[str], progress: Progress) -> None:
-        """With `text`, a document is its title and only those fields."""
+    def __init__(
+        self, snapshot: Snapshot, text: Sequence[str], use_model: bool, progress: Progress
+    ) -> None:
+        """With `text`, a document is its title and only those fields.
+
+        With `use_model` its topics are the vectors of the index's model, and none are learned.
+        """
+        if use_model and not snapshot.learned:
+            raise UsageError("the index has no model to use: run gistdex learn first")
         self.snapshot, self.progress = snapshot, progress
         self.text = sorted({column_key(name) for name in text})
-        live = snapshot.rows.live()
-        ids = snapshot.rows.ids(live)
-        order = sorted(range(len(ids)), key=ids.__getitem__)
-        self.rows, self.ids = live[order], [ids[i] for i in order]
+        self.encoder = snapshot.learned.encoder if use_model and snapshot.learned else None
+        self.variant = self.text, use_model
+        """What tells its cached values from those of other views of the same index."""
+        self.rows, self.ids, self._arrivals = snapshot.remember(
+            "documents by id", lambda: _by_id(snapshot)
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,12 +54,12 @@ class Collection:
     @cached_property
     def key(self) -> str:
         """Changes with the documents' text, but not with their labels."""
-        if self.text:
-            return digest(self.ids, self._limited_texts)
-        return digest(self.ids, self.snapshot.rows.arrival_times(self.rows))
+        model = self.snapshot.state.model if self.encoder else None
+        return digest(self.ids, self._limited_texts if self.text else self._arrivals, model)
 
     def labels(self, field: str | None) -> list[tuple[str, ...]]:
-        return labels_of(self.snapshot, self.rows, field and field_named(self.snapshot, field))
+        held = live_labels(self.snapshot, field)
+        return [held.get(row, ()) for row in self.rows.tolist()]
 
     def positions(self, ids: Sequence[str]) -> np.ndarray:
         by_row = np.argsort(self.rows)
@@ -67,18 +76,19 @@ class Collection:
 
     @cached_property
     def space(self) -> Space:
-        return cached(self.snapshot, Space, self.text, self.key, self._learn_space)
+        return cached(self.snapshot, Space, self.variant, self.key, self._learn_space)
 
     def features(self, positions: np.ndarray) -> Iterator[Features]:
         """A block at a time."""
         space, done = self.space, 0
         for block in chunks(positions, BLOCK):
-            yield space.features(self.corpus(block))
+            yield space.features(self.corpus(block), self.encoder)
             self.progress("Reading", done := done + len(block), len(positions))
 
     def features_of(self, documents: Sequence[Document]) -> Features:
         """For documents that are not in the index."""
-        return self.space.features(self._analysed([f"{d.title}\n{d.text}" for d in documents]))
+        corpus = self._analysed([f"{document.title}\n{document.text}" for document in documents])
+        return self.space.features(corpus, self.encoder)
 
     def sample(self, most_passages: int) -> np.ndarray:
         size = max(1, most_passages * len(self) // max(self.snapshot.totals.passages, 1))
@@ -86,6 +96,8 @@ class Collection:
 
     def _learn_space(self) -> Space:
         sample = self.sample(_MOST_PASSAGES)
+        if self.encoder:
+            return Space.around(self.corpus(sample), self.encoder)
         if self.text:
             texts = (self._limited_texts[i] for i in sample)
             passages = self._analysed([t[a:b] for t in texts for a, b in passage_spans(t)])
@@ -124,6 +136,14 @@ def headline(document: Document) -> str:
     """Its title, or else how its text begins."""
     words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
     return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
+
+
+def _by_id(snapshot: Snapshot) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """The documents' rows, ids and times of arrival."""
+    live = snapshot.rows.live()
+    ids = snapshot.rows.ids(live)
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    return live[order], [ids[i] for i in order], snapshot.rows.arrival_times(live)[order]
 
 
 def _text_parts(document: Document, whole: Sequence[str]) -> dict[str, str]:

@@ -35,12 +35,12 @@ def set_labels(store: Store, labels: Labels, field: str | None, reading: Reading
     with store.write() as batch:
         before = batch.before
         rows = _rows_of(before, list(given), labels)
-        field = field and field_named(before, field)
+        field = field and _field_named(before, field)
         values: list[Any] = [own or None for own in given.values()]
         if field:
             values, types = _field_values(before, field, list(given.values()))
             batch.put_setting("types", types)
-        present = labels_of(before, rows, field)
+        present = _labels_of(before, rows, field)
         changed = zip(rows.tolist(), values, present, strict=True)
         batch.annotate(
             {row: value for row, value, had in changed if value is not None or had}, field
@@ -50,12 +50,22 @@ def set_labels(store: Store, labels: Labels, field: str | None, reading: Reading
 
 def count_labels(snapshot: Snapshot, field: str | None) -> dict[str, int]:
     """How many documents have each label, the commonest first."""
-    held = labels_of(snapshot, snapshot.rows.live(), field and field_named(snapshot, field))
-    counts = Counter(label for own in held for label in own)
+    counts = Counter(label for own in live_labels(snapshot, field).values() for label in own)
     return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
-def labels_of(snapshot: Snapshot, rows: np.ndarray, field: str | None) -> list[tuple[str, ...]]:
+def live_labels(snapshot: Snapshot, field: str | None) -> dict[int, tuple[str, ...]]:
+    """By row, for the documents that have any."""
+
+    def read() -> dict[int, tuple[str, ...]]:
+        rows = snapshot.rows.live()
+        held = _labels_of(snapshot, rows, field and _field_named(snapshot, field))
+        return {row: own for row, own in zip(rows.tolist(), held, strict=True) if own}
+
+    return snapshot.remember(("labels", field), read)
+
+
+def _labels_of(snapshot: Snapshot, rows: np.ndarray, field: str | None) -> list[tuple[str, ...]]:
     """The documents' labels, or the values of a field read as labels."""
     return [
         own if field is None else labels_in(fields.get(field), None)
@@ -64,7 +74,7 @@ def labels_of(snapshot: Snapshot, rows: np.ndarray, field: str | None) -> list[t
     ]
 
 
-def field_named(snapshot: Snapshot, name: str) -> str | None:
+def _field_named(snapshot: Snapshot, name: str) -> str | None:
     """The field's stored spelling, or None if it is the one that `--label` took the labels from."""
     known = snapshot.settings.get("types", {})
     if name in known:

@@ -9,20 +9,21 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from gistdex.models.broad import train_broad
-from gistdex.models.contract import TooLittleTextError, unit_rows
+from gistdex.models.contract import Encoder, TooLittleTextError, unit_rows
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 _MOST_WORDS = 100_000
 _POOL = 12_000
+_NO_TABLE = np.zeros((0, 1), np.float32)
 
 
 class Features(NamedTuple):
     words: csr_array
     """TF-IDF: (documents, vocabulary), in rows of length 1."""
     topics: np.ndarray
-    """Centred `gist` vectors of length 1, or zeros."""
+    """Centred vectors of length 1, or zeros."""
     known: np.ndarray
     """How many of each document's tokens are in the vocabulary."""
     lengths: np.ndarray
@@ -69,14 +70,23 @@ class Space:
         try:
             encoder = train_broad(vocabulary.restrict(passages), seed, progress)
         except TooLittleTextError:
-            table = np.zeros((0, 1), np.float32)
+            table = _NO_TABLE
         else:
             rows = vocabulary.columns(encoder.vocabulary.terms)
             table = np.zeros((rows.max() + 1, encoder.table.shape[1]), np.float32)
             table[rows] = encoder.table
-        sample = documents.select(np.random.default_rng(seed).permutation(len(documents))[:_POOL])
-        vectors = unit_rows(vocabulary.weights(sample)[:, : len(table)] @ table)
-        vectors = vectors[vectors.any(axis=1)]
+        weights = vocabulary.weights(_pool_of(documents, seed))
+        return cls._centred(vocabulary, table, weights[:, : len(table)] @ table)
+
+    @classmethod
+    def around(cls, documents: Corpus, encoder: Encoder) -> Self:
+        """With a trained model's vectors as topics. `features` needs the same encoder."""
+        vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
+        return cls._centred(vocabulary, _NO_TABLE, encoder.encode(_pool_of(documents, 0)))
+
+    @classmethod
+    def _centred(cls, vocabulary: Vocabulary, table: np.ndarray, vectors: np.ndarray) -> Self:
+        vectors = unit_rows(vectors[vectors.any(axis=1)])
         mean = vectors.sum(axis=0) / (len(vectors) + 1)
         return cls(vocabulary.terms, vocabulary.idf, table, mean, unit_rows(vectors - mean))
 
@@ -84,11 +94,15 @@ class Space:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.terms, self.idf)
 
-    def features(self, documents: Corpus) -> Features:
+    def features(self, documents: Corpus, encoder: Encoder | None = None) -> Features:
         known = self.vocabulary.restrict(documents)
         words = self.vocabulary.weights(known)
         norms = np.sqrt(words.power(2).sum(axis=1))
         words.data /= np.repeat(norms, np.diff(words.indptr))
-        vectors = unit_rows(words[:, : len(self.table)] @ self.table)
-        topics = unit_rows(vectors - self.mean) * vectors.any(axis=1, keepdims=True)
+        vectors = encoder.encode(documents) if encoder else words[:, : len(self.table)] @ self.table
+        topics = unit_rows(unit_rows(vectors) - self.mean) * vectors.any(axis=1, keepdims=True)
         return Features(words, topics, known.lengths, documents.lengths)
+
+
+def _pool_of(documents: Corpus, seed: int) -> Corpus:
+    return documents.select(np.random.default_rng(seed).permutation(len(documents))[:_POOL])

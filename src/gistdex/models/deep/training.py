@@ -22,7 +22,7 @@ from gistdex.models.deep.objective import (
 )
 from gistdex.models.descent import Adam, Gradient
 from gistdex.models.labelled import Labelled
-from gistdex.progress import Progress
+from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 1_000
@@ -40,7 +40,17 @@ def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> 
     if not settings.layers:
         raise TrainingError("deep needs at least one layer: give some, as in --set layers=100,20")
     inputs = Inputs.of(corpus, settings, seed, progress)
-    trainer = Trainer(inputs, corpus.labels or [], settings, np.random.default_rng(seed), progress)
+    return train_on(inputs, corpus.labels or [], settings, seed, progress)
+
+
+def train_on(
+    inputs: Inputs,
+    labels: Sequence[tuple[str, ...]],
+    settings: Settings,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Stack:
+    trainer = Trainer(inputs, labels, settings, np.random.default_rng(seed), progress)
     for depth in range(len(settings.layers)):
         trainer.add_stage(depth)
     if settings.labels == "finetune" and trainer.has_labels:

@@ -14,6 +14,7 @@ from gistdex.models.classifier import choosing
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Verdicts, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
+from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
 from gistdex.sources.reading import Reading
 from gistdex.store.snapshot import Snapshot
@@ -31,15 +32,20 @@ class Sorter:
     """The classifier of one field, or of the labels, as of one snapshot."""
 
     def __init__(
-        self, snapshot: Snapshot, field: str | None, reading: Reading, progress: Progress
+        self,
+        snapshot: Snapshot,
+        field: str | None,
+        reading: Reading,
+        progress: Progress,
+        use_model: bool = False,
     ) -> None:
-        self._collection = Collection(snapshot, reading.text, progress)
+        self._collection = Collection(snapshot, reading.text, use_model, progress)
         self._field, self._reading = field, reading
         if field and column_key(field) in self._collection.text:
             raise UsageError(f"{field} cannot be predicted from itself: leave it out of --text")
         self._labels = self._collection.labels(field)
         self._labelled = Labelled.of(self._labels)
-        self._unlabelled = np.setdiff1d(np.arange(len(self._labels)), self._labelled.positions)
+        self._unlabelled = np.delete(np.arange(len(self._labels)), self._labelled.positions)
 
     def classify(
         self,
@@ -134,8 +140,15 @@ class Sorter:
             features = Features.joined(list(collection.features(labelled.positions)))
             return train(features, labelled, collection.space.pool, collection.progress)
 
-        key = digest(collection.key, self._labels)
-        return cached(collection.snapshot, Classifier, [self._field, collection.text], key, fit)
+        learned = collection.snapshot.learned
+        if collection.encoder and learned and model_named(learned.name).uses_labels:
+            notices.warning(
+                "%s may have learned from these labels, which makes the probabilities and the "
+                "estimate too hopeful",
+                learned.name,
+            )
+        key, variant = digest(collection.key, self._labels), [self._field, collection.variant]
+        return cached(collection.snapshot, Classifier, variant, key, fit)
 
     def _remedy(self) -> str:
         if not self._field:

@@ -77,6 +77,9 @@ class Classification(Sequence[Prediction]):
     ) -> None:
         self.counts = dict(zip(classifier.classes, classifier.counts.tolist(), strict=True))
         """How many labelled documents each label had."""
+        accepted = verdicts.accepted.sum(axis=0).tolist()
+        self.predicted = dict(zip(classifier.classes, accepted, strict=True))
+        """How many of these documents were given each label."""
         self.estimate = Estimate.of(classifier)
         self.abstentions = int((~verdicts.accepted.any(axis=1)).sum())
         self._classes, self._ids, self._titles = classifier.classes, ids, titles

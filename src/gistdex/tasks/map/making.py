@@ -17,7 +17,7 @@ from gistdex.tasks.map.palette import colours_for
 from gistdex.tasks.map.regions import anchor
 from gistdex.tasks.map.survey import Survey, survey
 
-LAYOUTS, COLOURS = ("neighbours", "deep"), ("label", "region")
+LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
 _NAME_WORDS = 3
 
 
@@ -28,7 +28,7 @@ def make_map(
         raise UsageError(f"unknown layout {layout!r}: choose from {', '.join(LAYOUTS)}")
     if colour not in (None, *COLOURS):
         raise UsageError(f"cannot colour by {colour!r}: give label or region, or use --field")
-    collection = Collection(snapshot, (), progress)
+    collection = Collection(snapshot, (), layout == "model", progress)
     if not len(collection):
         raise UsageError("the index has no documents to map: add some with gistdex index")
     given = collection.labels(field)

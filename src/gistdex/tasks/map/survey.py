@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, diags_array
 
 from gistdex.models import deep
 from gistdex.models.classifier.space import Features
+from gistdex.models.contract import Encoder
 from gistdex.store.rows import chunks
 from gistdex.tasks.collection import BLOCK, Collection
 from gistdex.tasks.map import layout, regions
@@ -28,7 +29,10 @@ class Survey:
 
 
 def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Survey:
-    """With `labels`, even empty ones, the points come from `deep`, and otherwise from t-SNE."""
+    """With `labels`, even empty ones, the points come from a `deep` model trained here.
+
+    Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
+    """
     everyone = np.arange(len(collection))
     sample = np.sort(np.random.default_rng(0).permutation(everyone)[: layout.LANDMARKS])
     features = Features.joined(list(collection.features(sample)))
@@ -36,10 +40,12 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
     sample, features = sample[readable], features.select(np.flatnonzero(readable))
     points, blank = np.zeros((len(collection), 2)), np.ones(len(collection), bool)
     collection.progress("Laying out", 0, None)
+    flat = collection.encoder if features.topics.shape[1] == 2 else None
     if labels is not None and len(sample):
-        encode = _deep_layout(collection, sample, labels)
+        flat = _deep_encoder(collection, sample, labels)
+    if flat:
         for block in chunks(everyone, BLOCK):
-            points[block] = encode(block)
+            points[block] = flat.encode(collection.corpus(block))
     else:
         points[sample] = layout.embed(features.topics)
 
@@ -48,7 +54,7 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
     for block, part in zip(chunks(everyone, BLOCK), collection.features(everyone), strict=True):
         blank[block] = ~part.topics.any(axis=1) | (not len(sample))
         further = ~blank[block] & ~np.isin(block, sample)
-        if labels is None and further.any():
+        if not flat and further.any():
             points[block[further]] = layout.place(
                 part.topics[further], features.topics, points[sample]
             )
@@ -74,14 +80,13 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
     )
 
 
-def _deep_layout(
+def _deep_encoder(
     collection: Collection, sample: np.ndarray, labels: Sequence[tuple[str, ...]]
-) -> Callable[[np.ndarray], np.ndarray]:
+) -> Encoder:
     labelled = np.flatnonzero([len(own) for own in labels])[: layout.LANDMARKS]
     taught = np.union1d(sample, labelled)
     corpus = replace(collection.corpus(taught), labels=[labels[i] for i in taught])
-    encoder = deep.MODEL.train(corpus, _DEEP, progress=collection.progress)
-    return lambda positions: encoder.encode(collection.corpus(positions))
+    return deep.MODEL.train(corpus, _DEEP, progress=collection.progress)
 
 
 def _is_wordlike(term: str) -> bool:
