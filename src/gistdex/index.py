@@ -277,8 +277,8 @@ class Index:
         """Note that someone chose this hit, for `tune`. The first hit's position is 1."""
         from gistdex.tasks.tuning.lessons import record_click
 
-        with self._store.read() as snapshot:
-            record_click(snapshot, query, str(id), position)
+        with self._backend.root.read() as snapshot:
+            record_click(snapshot, query, self.get(id).id, position)
 
     def tune(
         self,

@@ -145,10 +145,12 @@ def is_due(store: Store, documents: int | None = None) -> bool:
 
 def sample_corpus(snapshot: Snapshot, recipe: Recipe, most: int = MOST_PASSAGES) -> Corpus:
     """The passages of a random sample of documents, about `most` of them."""
-    rows, totals = snapshot.rows.live(), snapshot.totals
-    if totals.passages > most:
+    totals = snapshot.totals
+    if totals.passages <= most:
+        rows = snapshot.rows.live()
+    else:
         size = max(1, most * totals.documents // totals.passages)
-        rows = np.sort(np.random.default_rng(recipe.seed).choice(rows, size, replace=False))
+        rows = snapshot.rows.sample(size, np.random.default_rng(recipe.seed))
     return snapshot.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
 
 

@@ -1,6 +1,6 @@
 """For each word, the few others that count as a partial match for it."""
 
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +13,9 @@ PER_WORD = 5
 NEIGHBOUR_WEIGHT, KIN_WEIGHT = 0.15, 0.6
 _SHORTEST_STEM, _LEAST_KIN_COSINE = 4, 0.1
 _MOST_COMPARED = 16_000
+
+Near = Mapping[str, Sequence[tuple[str, float]]]
+"""For each of a query's terms, the terms that are near it, and how near."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class NearWords:
     def of(cls, encoder: Encoder) -> Self:
         vectors = unit_rows(encoder.word_vectors()).astype(np.float32)
         idf = np.maximum(encoder.vocabulary.idf, 1e-6)
-        words, others, cosines = _neighbours(vectors, np.argsort(idf, kind="stable"))
+        words, others, cosines = _neighbours(vectors, idf)
         kin = _kin(list(encoder.vocabulary.terms))
         kin = kin[:, np.einsum("ij,ij->i", vectors[kin[0]], vectors[kin[1]]) > _LEAST_KIN_COSINE]
         words, others = np.concatenate([kin, kin[::-1], [words, others]], axis=1)
@@ -48,33 +51,23 @@ class NearWords:
         near.weights[words[order], places] = weights[order]
         return near
 
-    def of_terms(
-        self, vocabulary: Vocabulary, terms: Collection[str]
-    ) -> dict[str, tuple[str, float]]:
-        """The other terms that are near these, each with the one it is nearest to, and how near."""
-        ordered = sorted(terms)
-        columns = vocabulary.columns(ordered)
-        rows = zip(
-            ordered, columns.tolist(), self.columns[columns].tolist(),
-            self.weights[columns].tolist(), strict=True,
-        )  # fmt: skip
-        found: dict[str, tuple[str, float]] = {}
-        for term, column, others, weights in rows:
-            for other, weight in zip(others, weights if column >= 0 else (), strict=False):
-                name = vocabulary.terms[other]
-                if name not in terms and weight > found.get(name, ("", 0))[1]:
-                    found[name] = term, weight
-        return found
+    def of_terms(self, vocabulary: Vocabulary, terms: Sequence[str]) -> Near:
+        columns, names = vocabulary.columns(terms), vocabulary.terms
+        others, weights = self.columns[columns].tolist(), self.weights[columns].tolist()
+        return {
+            term: [(names[other], w) for other, w in zip(others[i], weights[i], strict=True) if w]
+            for i, term in enumerate(terms)
+            if columns[i] >= 0
+        }
 
 
-def _neighbours(
-    vectors: np.ndarray, commonest_first: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _neighbours(vectors: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of a word and a close one, and their cosines. The cost is quadratic, hence a cap."""
     import faiss
 
-    compared = commonest_first[:_MOST_COMPARED]
-    table, k = vectors[compared], min(2 * PER_WORD, len(compared))
+    compared = np.argsort(idf, kind="stable")[:_MOST_COMPARED]
+    table = vectors[compared]
+    k = min(2 * PER_WORD, len(table))
     cosines, found = faiss.knn(table, table, k, faiss.METRIC_INNER_PRODUCT)
     kept = (cosines > 0) & (found != np.arange(len(found))[:, None])
     return compared[kept.nonzero()[0]], compared[found[kept]], cosines[kept]

@@ -8,36 +8,38 @@ K is BM25's saturation for the text's length. A word is prominent near the start
 more so in its title. A bursty term, which comes again once it has come, is more likely a subject.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from heapq import nlargest
+from itertools import pairwise, repeat
 from typing import Self
 
 import numpy as np
 
-from gistdex.retrieval.lexical import K1, Matches, QueryTerms, Texts, bm25_idf
+from gistdex.models.near import PER_WORD, Near
+from gistdex.retrieval.lexical import K1, Matches, QueryTerms, Texts
 from gistdex.store.lexicon import Term
+from gistdex.text.corpus import pair_counts
 
 OPENING, OPENING_WORDS, TITLE = 2.0, 10, 2.0
 PRESENCE, BURSTINESS, PAIRS = 0.2, 0.3, 0.2
 B = 0.7
-MOST_TERMS = 256
-
-Near = Mapping[str, tuple[str, float]]
-"""For a term that is not in the query: the query's term that it stands in for, and how well."""
+MOST_TERMS = 128
 
 
 @dataclass(frozen=True)
 class CloseQuery:
     words: QueryTerms
     """The query's terms and, with no weight, those near them."""
-    slots: np.ndarray
-    """For each of `words`, which of the query's terms it counts for."""
+    stand_ins: np.ndarray
+    """(terms, 1 + PER_WORD): the positions in `words` of each term and of those near it."""
     nearness: np.ndarray
+    """In the same shape."""
     worth: np.ndarray
-    """By slot: weight x idf x burstiness."""
-    pairs: np.ndarray
-    """By the slots of two terms, the worth of finding them side by side in that order."""
+    """By term: weight x idf x burstiness."""
+    pairs: Mapping[int, float]
+    """By first x len(words) + second, the worth of finding two words side by side."""
 
     @classmethod
     def of(
@@ -50,52 +52,57 @@ class CloseQuery:
         documents: int,
     ) -> Self:
         """`counted` has the collection's counts of the query's terms, and `held` a shard's ids."""
-        own = np.array([(w, counted[t].df, counted[t].cf) for t, w in weights.items()]).T
-        idf = bm25_idf(own[1], documents)
-        worth = own[0] * idf * (own[2] / own[1]) ** BURSTINESS
-        kept = np.argsort(-worth, kind="stable")[:MOST_TERMS]
-        names, idf = list(weights), idf[kept].tolist()
-        slots = {names[place]: slot for slot, place in enumerate(kept.tolist())}
+        idf = {t: math.log((documents + 1) / (counted[t].df + 0.5)) for t in weights}
+        worth = {
+            t: weight * idf[t] * (counted[t].cf / counted[t].df) ** BURSTINESS
+            for t, weight in weights.items()
+        }
+        terms = nlargest(MOST_TERMS, worth, key=worth.__getitem__)
+        names = sorted(held, key=held.__getitem__)
+        places = {name: place for place, name in enumerate(names)}
 
-        pairs = np.zeros((len(slots), len(slots)))
-        for first, second in pairwise(map(slots.get, order)):
-            if first is not None and second is not None and first != second:
-                pairs[first, second] = PAIRS * (idf[first] + idf[second]) / 2
-
-        words = [
-            (held[t].id, w, counted[t].df, counted[t].cf, slots.get(t, 0), t in slots)
-            for t, w in weights.items()
-            if t in held
-        ] + [
-            (held[other].id, 0, 1, 1, slots[term], nearness)
-            for other, (term, nearness) in near.items()
-            if other in held and term in slots
-        ]
-        ids, *columns, word_slots, nearness = np.array(sorted(words), float).reshape(-1, 6).T
-        terms = QueryTerms(ids.astype(np.int32), *columns)
-        return cls(terms, word_slots.astype(int), nearness, worth[kept], pairs)
+        stand_ins, nearness = [], []
+        for term in terms:
+            own = [pair for pair in [(term, 1.0), *near.get(term, ())] if pair[0] in places]
+            padding = [0] * (1 + PER_WORD - len(own))
+            stand_ins.append([places[name] for name, _ in own] + padding)
+            nearness.append([weight for _, weight in own] + padding)
+        pairs = {
+            places[a] * len(names) + places[b]: PAIRS * (idf[a] + idf[b]) / 2
+            for a, b in pairwise(order)
+            if a != b and a in idf and b in idf and a in places and b in places
+        }
+        columns = np.array(
+            [(weights[t], counted[t].df, counted[t].cf) if t in idf else (0, 1, 1) for t in names]
+        )
+        words = QueryTerms(np.array([held[name].id for name in names], np.int32), *columns.T)
+        by_term = np.array([worth[term] for term in terms])
+        return cls(words, np.array(stand_ins), np.array(nearness), by_term, pairs)
 
 
 def close_scores(query: CloseQuery, matches: Matches) -> np.ndarray:
     """`matches` are those of `query.words`."""
-    texts, owners, width = matches.texts, matches.owners, len(query.worth)
-    slots, nearness = query.slots[matches.terms], query.nearness[matches.terms]
-    saturation = K1 * (1 - B + B / texts.mean_length * texts.lengths)
-    evidence = nearness * _prominence(matches.places - texts.offsets[owners], owners, texts)
-    n = np.bincount(owners * width + slots, evidence, len(texts) * width).reshape(-1, width)
-    strengths = n / (n + saturation[:, None]) + PRESENCE * np.minimum(n, 1)
-    scores = (strengths * query.worth).sum(axis=1)
-
-    exact = nearness == 1
-    places, owners, slots = matches.places[exact], owners[exact], slots[exact]
-    firsts = ((places[1:] == places[:-1] + 1) & (owners[1:] == owners[:-1])).nonzero()[0]
-    found = np.sort((owners[firsts] * width + slots[firsts]) * width + slots[firsts + 1])
-    tf = found.searchsorted(found, "right") - found.searchsorted(found)
-    owners, pairs = np.divmod(found, width * width)
-    # Each of a pair's tf occurrences adds its share of tf / (tf + K).
-    return scores + matches.by_text(owners, query.pairs.take(pairs) / (tf + saturation[owners]))
+    texts, owners, width = matches.texts, matches.owners, len(query.words.ids)
+    saturation = K1 * (1 - B) + K1 * B / texts.mean_length * texts.lengths
+    cells = matches.terms * len(texts) + owners
+    prominence = _prominence(matches.places - texts.offsets[owners], owners, texts)
+    by_word = np.bincount(cells, prominence, width * len(texts)).reshape(width, -1)
+    # Unlike a matrix product, these sums give equal texts exactly equal scores.
+    n = (by_word[query.stand_ins] * query.nearness[:, :, None]).sum(axis=1)
+    strengths = n / (n + saturation) + PRESENCE * np.minimum(n, 1)
+    scores = (strengths * query.worth[:, None]).sum(axis=0)
+    return scores + _pair_scores(query, matches, saturation) if query.pairs else scores
 
 
 def _prominence(places: np.ndarray, owners: np.ndarray, texts: Texts) -> np.ndarray:
     in_title = texts.title_lengths is not None and places < texts.title_lengths[owners]
     return 1 + OPENING * OPENING_WORDS / (OPENING_WORDS + places) + TITLE * in_title
+
+
+def _pair_scores(query: CloseQuery, matches: Matches, saturation: np.ndarray) -> np.ndarray:
+    places, owners, words = matches.places, matches.owners, matches.terms
+    firsts = ((places[1:] - places[:-1] == 1) & (owners[1:] == owners[:-1])).nonzero()[0]
+    pairs = words[firsts] * len(query.words.ids) + words[firsts + 1]
+    owners, pairs, tf = pair_counts((owners[firsts] << 32) | pairs)
+    worth = np.fromiter(map(query.pairs.get, pairs.tolist(), repeat(0.0)), float, len(pairs))
+    return matches.by_text(owners, worth * tf / (tf + saturation[owners]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.retrieval.closeness import Near
+from gistdex.models.near import Near
 from gistdex.store.conditions import Condition
 from gistdex.store.lexicon import Term
 

@@ -13,6 +13,7 @@ from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
 from gistdex.retrieval.alteration import Altered, alter
 from gistdex.retrieval.boosts import check_boosts
+from gistdex.retrieval.closeness import MOST_TERMS
 from gistdex.retrieval.evidence import Evidence
 from gistdex.retrieval.fields import Fields
 from gistdex.retrieval.fusion import DEFAULT_KEYWORD_WEIGHT
@@ -163,7 +164,8 @@ class Searcher:
         vocabulary, rarity = learned.encoder.vocabulary, _rarity(plan.statistics)
         worth = [weight * rarity[term] for term, weight in weights.items()]
         known = compress(worth, vocabulary.columns(list(weights)) >= 0)
-        near = learned.near.of_terms(vocabulary, weights) if learned.near else {}
+        leading = nlargest(MOST_TERMS, weights, key=lambda term: weights[term] * rarity[term])
+        near = learned.near.of_terms(vocabulary, leading) if learned.near else {}
         return replace(plan, near=near, understood=sum(known) / sum(worth))
 
     def _keyword_weight(self) -> float:

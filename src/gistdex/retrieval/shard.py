@@ -1,5 +1,6 @@
 """The steps of a search that need the stored data. Fusing and cutting happen above them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -22,6 +23,7 @@ from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import offsets_of
 
 _REMEMBERED_TERMS = 100_000
+_SPARED_WORTH, _LONG_POSTINGS = 0.15, 300
 
 
 class Shard(Protocol):
@@ -94,7 +96,7 @@ class LocalShard:
         among = plan.condition and select(snapshot, plan.condition)
         if plan.by_keyword:
             top = among.top_by_keyword if among else snapshot.keywords.top
-            by_keyword = top(self._nominating_weights(plan), depth)
+            by_keyword = top(self._nominating_weights(plan, depth), depth)
         if among and plan.listing and len(by_keyword) < depth and (plan.by_keyword or not probe):
             by_keyword = np.union1d(by_keyword, among.rows[:depth])
         if probe:
@@ -163,9 +165,11 @@ class LocalShard:
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
         return self.snapshot.lexicon.acronyms(keys)
 
-    def _nominating_weights(self, plan: Plan) -> dict[int, float]:
+    def _nominating_weights(self, plan: Plan, depth: int) -> dict[int, float]:
         """tantivy applies this shard's idf, so among several the weights put that right."""
         own, whole = self._own(plan.weights), plan.statistics
+        if plan.near is not None and not plan.condition:
+            own = _without_the_commonest(own, plan, depth)
         weights = {term.id: plan.weights[name] for name, term in own.items()}
         if whole.documents != (documents := self.snapshot.totals.documents):
             for name, term in own.items():
@@ -232,7 +236,8 @@ class LocalShard:
         self, plan: Plan, analyses: Analyses, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The plain score, and the one to fuse."""
-        totals, held = plan.statistics, self._own([*plan.weights, *(plan.near or ())])
+        near = [name for others in (plan.near or {}).values() for name, _ in others]
+        totals, held = plan.statistics, self._own([*plan.weights, *near])
         if not (count and held):
             return np.zeros(count), np.zeros(count)
         texts = Texts(
@@ -264,3 +269,21 @@ class LocalShard:
         unread = np.unique(ids[df[ids] < 0])
         df[unread] = lexicon.document_frequencies(unread)
         return df[ids]
+
+
+def _without_the_commonest(own: dict[str, Term], plan: Plan, depth: int) -> dict[str, Term]:
+    """Words with long postings and little worth take most of the time, and change few nominees.
+
+    They still count when the nominees are scored.
+    """
+    documents, counted = plan.statistics.documents, plan.statistics.terms
+    worth = {
+        t: weight * math.log1p(documents / counted[t].df) for t, weight in plan.weights.items()
+    }
+    spare, kept = _SPARED_WORTH * sum(worth.values()), dict(own)
+    for name in sorted(own, key=worth.__getitem__):
+        spare -= worth[name]
+        if spare < 0 or own[name].df < _LONG_POSTINGS * depth:
+            break
+        del kept[name]
+    return kept if any(term.df > 2 * depth for term in kept.values()) else own

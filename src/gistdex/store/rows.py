@@ -40,6 +40,17 @@ class Rows:
         )
         return np.array([row for (row,) in found], np.int64)
 
+    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """About so many visible rows, ascending, in a time that does not grow with the rest."""
+        last, live = self._totals.last_row, self._totals.documents
+        drawn = np.sort(rng.choice(last, min(last, size * last // live), replace=False)) + 1
+        found = self._connection.execute(
+            "SELECT row FROM json_each(?) CROSS JOIN documents ON row = value "
+            "WHERE removed IS NULL OR removed > ?",
+            (number_list(drawn), self._totals.commit),
+        )
+        return np.array([row for (row,) in found], np.int64)
+
     def removed(self, after: int = 0) -> np.ndarray:
         """The rows that were removed after a commit, until `compact` forgets them."""
         found = self._connection.execute(
