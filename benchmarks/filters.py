@@ -27,11 +27,9 @@ def abstracts(path: Path) -> Index:
     return Index.open(path, read_only=True)
 
 
-def timed(
-    index: Index, query: str, low: float = 0, high: float | None = None
-) -> tuple[float, bool]:
+def timed(index: Index, query: str, low: float = 0, high: float = 0) -> tuple[float, bool]:
     """Milliseconds, and whether the page is full of documents that pass."""
-    where = high and f"draw >= {low} and draw < {high}"
+    where = f"draw >= {low} and draw < {high}" if high else None
     start = time.perf_counter()
     hits = index.search(query, where=where)
     elapsed = 1000 * (time.perf_counter() - start)

@@ -47,7 +47,7 @@ SCHEMES: dict[str, Scheme] = {
 
 def ranked(shard: Shard, mode: str, query: str, parsed: Doc, scheme: Scheme) -> dict[str, float]:
     searcher = Searcher(shard, Ranking(mode))
-    tiers = searcher.query(query)
+    tiers = searcher.query(query, deep=True)
     if len(tiers.plan.terms) >= LONG:
         scale = {term: scheme(word) for word in parsed for term in shard.analyzer.terms(word.text)}
         weights = {term: weight * scale.get(term, 1) for term, weight in tiers.plan.weights.items()}

@@ -129,7 +129,10 @@ def test_a_common_word_is_an_acronym_only_in_capitals(empty):
     texts = ["computed axial tomography (CAT)", *["the cat sleeps"] * 20]
     empty.add([{"id": i, "text": text} for i, text in enumerate(texts)], language="english")
     assert not search(empty, "cat")[1]
+    assert not search(empty, "Wild-Cat")[1]
     assert search(empty, "CAT")[1]
+    empty.add({"id": f"more{i}", "text": "the CAT"} for i in range(200))
+    assert not search(empty, "CAT")[1]
 
 
 RULES = "# furniture\ncouch, sofa\n\ntelly, goggle box => television\nNYC, new york\n"

@@ -217,6 +217,14 @@ def test_a_filter_of_any_breadth_gives_a_full_page(owned, mode, percent):
     assert [hit.fields["draw"] < percent for hit in hits] == [True] * 10
 
 
+@pytest.mark.parametrize("straddling", [0, 5])
+def test_two_bounds_may_be_met_by_two_values_of_a_list(empty, straddling):
+    values = [[i] for i in range(3000)] + [[-1, 9999]] * straddling
+    empty.add({"id": i, "text": "otter", "n": n} for i, n in enumerate(values))
+    expected = {*range(100, 330), *range(3000, len(values))} - {200}
+    assert passing(empty, "n >= 100 and n != 200 and n < 330") == set(map(str, expected))
+
+
 def test_facets_count_the_keyword_matches_that_pass_the_filter(learned):
     matching = [
         record

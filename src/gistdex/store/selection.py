@@ -18,30 +18,42 @@ from gistdex.store.conditions import (
     Phrase,
     Prefix,
     Within,
+    with_ranges_joined,
 )
 from gistdex.store.forward import Bitmaps, ForwardIndex
-from gistdex.store.keywords import KeywordSearcher
 from gistdex.store.rows import chunks
 from gistdex.store.snapshot import Snapshot
 
 # Below this share of the codes, scoring them one by one beats a scan that skips the rest.
 _FEW_CODES = 1 / 40
+_FEW_ROWS = 200
 
 
 class Selection:
     """Remembered for as long as the index stays as it is, so it holds no connection."""
 
-    def __init__(self, query: Query, keywords: KeywordSearcher, last_row: int) -> None:
-        self._query, self._keywords = query, keywords
-        self.mask = keywords.mask(query, last_row)
+    def __init__(self, snapshot: Snapshot, condition: Condition) -> None:
+        self._query, self._keywords = compiled(snapshot, condition), snapshot.keywords
+        self.mask = self._keywords.mask(self._query, snapshot.totals.last_row)
         """By row."""
         self.count = int(np.count_nonzero(self.mask))
+        self._simplify(snapshot, condition)
         self._positions: np.ndarray | None = None
         self._bitmaps: Bitmaps | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
         return np.flatnonzero(self.mask)
+
+    def _simplify(self, snapshot: Snapshot, condition: Condition) -> None:
+        """tantivy reads a range's postings whole for every search, so find a cheaper equivalent."""
+        if self.count <= _FEW_ROWS:
+            self._query = clauses.some([clauses.one_of("row", [r]) for r in self.rows.tolist()])
+        elif (joined := with_ranges_joined(condition)) != condition:
+            # It can only be narrower, where a list has one value above a range and one below.
+            query = compiled(snapshot, joined)
+            if self._keywords.count(query) == self.count:
+                self._query = query
 
     def top_by_keyword(self, weights: dict[int, float], depth: int) -> np.ndarray:
         return self._keywords.top_among(weights, depth, self._query, self.mask, self.count)
@@ -63,12 +75,7 @@ class Selection:
 
 
 def select(snapshot: Snapshot, condition: Condition) -> Selection:
-    return snapshot.remember(
-        condition,
-        lambda: Selection(
-            compiled(snapshot, condition), snapshot.keywords, snapshot.totals.last_row
-        ),
-    )
+    return snapshot.remember(condition, lambda: Selection(snapshot, condition))
 
 
 def compiled(snapshot: Snapshot, condition: Condition) -> Query:

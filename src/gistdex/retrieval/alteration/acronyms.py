@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from gistdex.retrieval.alteration.rules import Rule, Terms
 from gistdex.retrieval.shard import Shard
 from gistdex.store.acronyms import LONGEST_MEANING
+from gistdex.text.analyzer import Analyzer
 
-# In lower case, "cat" is an acronym only if this share of the documents that use it define it.
-_DEFINED_SHARE = 0.1
+# In a large collection, almost any word has been made an acronym by someone. So a definition
+# counts only if this share of the documents that use a side give it. "cat" needs more than "CAT".
+_LEAST_SHARE, _LEAST_SHARE_IN_LOWER_CASE = 0.01, 0.1
 
 
 def acronym_rules(shard: Shard, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
@@ -21,29 +23,39 @@ def acronym_rules(shard: Shard, terms: Sequence[str], text: str) -> dict[Terms, 
         if not (words := _usual(counts)):
             continue
         own, other = tuple(key.split()), tuple(shard.analyzer.terms(words))
-        if set(other) <= set(terms):
+        if set(other) <= set(terms) or (share := _share(shard, own, counts[words])) < _LEAST_SHARE:
             continue
-        short, meaning = (own[0], other) if len(own) == 1 else (other[0], own)
-        if _stands_for(shard, short, meaning, text if len(own) == 1 else ""):
+        if len(own) > 1:
+            holds = _mostly_means(shard, other[0], own)
+        else:
+            holds = share >= _LEAST_SHARE_IN_LOWER_CASE or _in_capitals(key, text, shard.analyzer)
+        if holds:
             rules[own] = Rule("acronym", {other: words})
     return rules
 
 
 def _usual(counts: Mapping[str, int]) -> str | None:
     """The other side of most of the definitions."""
-    words = min(counts, key=lambda words: (-counts[words], words))
+    words = max(counts, key=counts.__getitem__)
     return words if 2 * counts[words] > sum(counts.values()) else None
 
 
-def _stands_for(shard: Shard, short: str, meaning: Terms, typed: str) -> bool:
-    """Whether the term `short` is the acronym: by its capitals, or by how it is mostly used."""
-    if not (len(typed.split()) > 3 and typed.isupper()):
-        capitals = (chunk for chunk in typed.split() if sum(map(str.isupper, chunk)) > 1)
-        if any(short in shard.analyzer.chunk_terms[chunk] for chunk in capitals):
-            return True
-    counts = shard.acronyms([short]).get(short, {})
-    term = shard.statistics([short]).terms.get(short)
-    words = counts and _usual(counts)
-    if not (term and words and tuple(shard.analyzer.terms(words)) == meaning):
+def _share(shard: Shard, terms: Terms, definitions: int) -> float:
+    """Of the documents that hold the rarest of the terms."""
+    return definitions / min((t.df for t in shard.statistics(terms).terms.values()), default=1)
+
+
+def _mostly_means(shard: Shard, short: str, meaning: Terms) -> bool:
+    counts = shard.acronyms([short]).get(short)
+    if not (counts and (words := _usual(counts))):
         return False
-    return counts[words] >= _DEFINED_SHARE * term.df
+    is_common = _share(shard, (short,), counts[words]) >= _LEAST_SHARE_IN_LOWER_CASE
+    return is_common and tuple(shard.analyzer.terms(words)) == meaning
+
+
+def _in_capitals(short: str, text: str, analyzer: Analyzer) -> bool:
+    """A sentence that is all in capitals says nothing of its words."""
+    if text.isupper() and len(text.split()) > 3:
+        return False
+    typed = (text[start:end] for term, _, start, end in analyzer.tokens(text) if term == short)
+    return any(sum(map(str.isupper, word)) > 1 for word in typed)
