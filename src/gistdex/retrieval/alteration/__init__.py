@@ -120,8 +120,10 @@ def _apply(altered: Altered, rules: dict[Terms, Rule], text: str, shard: Shard) 
 
 
 def _as_typed(key: Terms, tokens: list[Token], text: str) -> str:
-    terms = tuple(token.term for token in tokens)
-    first = next((i for i in range(len(terms)) if terms[i : i + len(key)] == key), None)
+    starts = (i for i, token in enumerate(tokens) if token.term == key[0])
+    first = next(
+        (i for i in starts if tuple(t.term for t in tokens[i : i + len(key)]) == key), None
+    )
     if first is None:
         return " ".join(key)
     return text[tokens[first].start : tokens[first + len(key) - 1].end]

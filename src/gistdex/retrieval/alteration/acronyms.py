@@ -18,17 +18,18 @@ def acronym_rules(shard: Shard, terms: Sequence[str], text: str) -> dict[Terms, 
     for skipped in range(1, LONGEST_MEANING):
         runs = [f"{run} {term}" for run, term in zip(runs, terms[skipped:], strict=False)]
         keys += runs
-    rules = {}
+    rules, held, capitals = {}, set(terms), None
     for key, counts in shard.acronyms(keys).items():
         if not (words := _usual(counts)):
             continue
         own, other = tuple(key.split()), tuple(shard.analyzer.terms(words))
-        if set(other) <= set(terms) or (share := _share(shard, own, counts[words])) < _LEAST_SHARE:
+        if set(other) <= held or (share := _share(shard, own, counts[words])) < _LEAST_SHARE:
             continue
         if len(own) > 1:
             holds = _mostly_means(shard, other[0], own)
-        else:
-            holds = share >= _LEAST_SHARE_IN_LOWER_CASE or _in_capitals(key, text, shard.analyzer)
+        elif not (holds := share >= _LEAST_SHARE_IN_LOWER_CASE):
+            capitals = _in_capitals(text, shard.analyzer) if capitals is None else capitals
+            holds = key in capitals
         if holds:
             rules[own] = Rule("acronym", {other: words})
     return rules
@@ -53,9 +54,9 @@ def _mostly_means(shard: Shard, short: str, meaning: Terms) -> bool:
     return is_common and tuple(shard.analyzer.terms(words)) == meaning
 
 
-def _in_capitals(short: str, text: str, analyzer: Analyzer) -> bool:
-    """A sentence that is all in capitals says nothing of its words."""
+def _in_capitals(text: str, analyzer: Analyzer) -> set[str]:
+    """The terms that were typed so. A sentence that is all in capitals says nothing of its words."""
     if text.isupper() and len(text.split()) > 3:
-        return False
-    typed = (text[start:end] for term, _, start, end in analyzer.tokens(text) if term == short)
-    return any(sum(map(str.isupper, word)) > 1 for word in typed)
+        return set()
+    tokens = analyzer.tokens(text)
+    return {term for term, _, start, end in tokens if sum(map(str.isupper, text[start:end])) > 1}
