@@ -1,7 +1,7 @@
 """Every model with its defaults: retrieval on the seven, and similar documents on two more sets.
 
-Each model has a process of its own, so that its memory can be measured. Each finished row is kept,
-and ``--resume`` takes up a run that was cut short. No model sees a label.
+Each model has a process of its own, so that its memory can be measured. No model sees a label.
+Trained models are kept, and ``--resume`` measures those again and trains only what is missing.
 
 python -m benchmarks.models [--resume] [MODEL]...
 """
@@ -26,8 +26,11 @@ from benchmarks.report import table
 from benchmarks.seven import measured
 from gistdex import Index
 from gistdex.codes.coder import BinaryCoder, signs
+from gistdex.indexing.learning import install
 from gistdex.models.contract import unit_rows
 from gistdex.models.registry import MODEL_NAMES
+from gistdex.progress import silent
+from gistdex.store.learned import Learned
 from gistdex.text.corpus import Corpus
 
 LABELLED = ("20ng", "reuters")
@@ -36,6 +39,7 @@ HEADER = (
     *("20ng P@100", "reuters P@100", "seconds", "MB"),
 )
 _QUERIES = 2_000
+_KEPT = CACHE / "models"
 
 
 def build(folder: Path) -> None:
@@ -48,9 +52,22 @@ def build(folder: Path) -> None:
 
 
 @contextmanager
-def copy_of(path: Path) -> Iterator[Index]:
+def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
+    """The index under a model, and the CPU seconds and megabytes that learning it took."""
+    kept = _KEPT / model / path.name
     with TemporaryDirectory() as folder, Index.open(shutil.copytree(path, f"{folder}/i")) as index:
-        yield index
+        if (kept / "cost.json").exists():
+            install(index._store, Learned.load(kept), silent, {})
+        else:
+            started = time.process_time()
+            index.learn(model)
+            cost = time.process_time() - started, peak_megabytes()
+            shutil.rmtree(kept, ignore_errors=True)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            with index._store.read() as snapshot:
+                snapshot.learned.save(kept)
+            (kept / "cost.json").write_text(json.dumps(cost))
+        yield index, json.loads((kept / "cost.json").read_text())
 
 
 def precision_at_100(index: Index, name: str) -> float:
@@ -74,18 +91,13 @@ def share_of_likes(asked: np.ndarray, stored: np.ndarray, test: Split, train: Sp
 
 
 def row_of(model: str, folder: Path) -> list:
-    with copy_of(folder / "20ng") as index:
-        started = time.process_time()
-        index.learn(model)
-        cost = time.process_time() - started, peak_megabytes()
+    with learned_copy(folder / "20ng", model) as (index, cost):
         size, alike = index.info()["code_bytes"], [precision_at_100(index, "20ng")]
-    with copy_of(folder / "reuters") as index:
-        index.learn(model)
+    with learned_copy(folder / "reuters", model) as (index, _):
         alike.append(precision_at_100(index, "reuters"))
     alone, hybrid = [], []
     for name in SEVEN:
-        with copy_of(folder / name) as index:
-            index.learn(model)
+        with learned_copy(folder / name, model) as (index, _):
             matrices = Matrices(index, name)
             alone.append(matrices.average_precisions(matrices.semantic()).mean())
             hybrid.append(measured(index, name, 10)["nDCG@10"])
@@ -101,15 +113,13 @@ def peak_megabytes() -> float:
 
 
 def rows(models: list[str], resume: bool) -> Iterator[list]:
-    CACHE.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as folder:
         build(Path(folder))
         for model in models:
-            kept = CACHE / f"models-{model}.json"
-            if not (resume and kept.exists()):
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                    kept.write_text(json.dumps(pool.submit(row_of, model, Path(folder)).result()))
-            yield json.loads(kept.read_text())
+            if not resume:
+                shutil.rmtree(_KEPT / model, ignore_errors=True)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                yield pool.submit(row_of, model, Path(folder)).result()
 
 
 if __name__ == "__main__":
