@@ -65,6 +65,11 @@ def test_files_that_share_no_query_are_refused():
         compare_runs({"run": {"q1": {"a": 1.0}}}, {"1": {"a": 1}})
 
 
+def test_judgements_that_name_none_of_the_hits_get_a_notice(caplog):
+    compare_runs({"run": {"1": {"8": 1.0}}}, {"1": {"8.0": 1}})
+    assert "the hits are 8, and the judged documents 8.0" in caplog.text
+
+
 def test_each_system_is_tested_against_the_first():
     (first, qrels), (second, _) = random_case(0), random_case(1)
     report = compare_runs({"first": first, "second": second, "same": first}, qrels)

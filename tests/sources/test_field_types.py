@@ -41,7 +41,12 @@ def column(write):
         (["2024-01-02", "2024-01-02 09:30:00"], "date", ["2024-01-02", "2024-01-02T09:30:00"]),
         (["01/02/2024", "13/02/2024"], "date", ["2024-02-01", "2024-02-13"]),
         (["1/2/24", "2/13/24 1:05 PM"], "date", ["2024-01-02", "2024-02-13T13:05:00"]),
-        (["2 Jan 2024", "March 3, 2024", "04-May-24"], "date", ["2024-01-02", "2024-03-03", "2024-05-04"]),
+        (["2 Jan 2024", "March 3, 2024"], "date", ["2024-01-02", "2024-03-03"]),
+        (["04-May-24"], "date", ["2024-05-04"]),
+        (["１２．５"], "number", [12.5]),
+        (["5"] * 19 + ["unknown"], "number", [5] * 19 + ["unknown"]),
+        (["2024-01-02"] * 19 + ["soon"], "date", ["2024-01-02"] * 19 + ["soon"]),
+        (["12345"] * 19 + ["01234"], "text", ["12345"] * 19 + ["01234"]),
         (["2024-02-30"], "text", ["2024-02-30"]),
         (["['a', 'b']", "[]"], "list", [["a", "b"], []]),
         (["NA", "DE"], "text", ["NA", "DE"]),
@@ -66,6 +71,12 @@ def test_a_doubtful_column_stays_text_until_its_notation_is_stated(
     assert column([cell], separator=separator) == ("text", [cell])
     assert f"--type f={stated}" in caplog.text
     assert column([cell], stated, "text", separator) == (stated.partition(":")[0], [value])
+
+
+@pytest.mark.parametrize("cells", [["$5", "$6.50"], ["5", "6", "about 7"]])
+def test_a_column_that_is_almost_numbers_stays_text_with_a_notice(cells, column, caplog):
+    assert column(cells) == ("text", cells)
+    assert "--type f=number" in caplog.text
 
 
 def test_a_stated_type_converts_what_would_not_be_inferred(column):

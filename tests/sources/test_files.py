@@ -79,6 +79,10 @@ def test_a_file_name_that_is_not_utf8_can_be_indexed(write, tmp_path, empty):
     assert empty.index(tmp_path / "f", learn=False, prune=True).unchanged == 1
 
 
+def test_the_colours_of_a_log_are_not_part_of_its_words(write, read):
+    assert read(write("a.log", "\x1b[1;31mERROR\x1b[0m: leak"))[0].text == "ERROR: leak"
+
+
 def test_a_missing_extra_gives_the_install_command(write, read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
     with pytest.raises(MissingExtraError, match=r"pip install .*\[files\]"):

@@ -45,7 +45,7 @@ def test_prune_spares_the_rows_of_a_table_that_breaks_halfway(empty, write):
 def test_prune_asks_before_it_drops_over_a_fifth(notes, empty):
     for i in range(3):
         (notes / f"{i}.txt").unlink()
-    with pytest.raises(InputError, match="3 of the 10 .* --yes"):
+    with pytest.raises(InputError, match=r"3 of the 10 .* --yes"):
         empty.index(notes, learn=False, prune=True)
     assert len(empty) == 10
     assert empty.index(notes, learn=False, prune=True, yes=True).pruned == 3
@@ -61,7 +61,7 @@ def test_prune_follows_a_folder_that_has_moved(notes, empty, tmp_path):
 
 def test_two_different_rows_with_one_id_are_reported(empty, write):
     path = write("a.csv", "id,text\n1,otter\n1,otter\n1,stoat\n")
-    with pytest.raises(InputError, match="a.csv, line 4: a different document .* the id '1'"):
+    with pytest.raises(InputError, match=r"a\.csv, line 4: a different document .* the id '1'"):
         empty.index(path, learn=False)
     assert len(empty) == 0
     assert empty.index(path, learn=False, skip_bad=True).skipped == 1

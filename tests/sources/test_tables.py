@@ -41,6 +41,9 @@ SAVED = {
     "lines": LINES,
     "array.json": json.dumps(RECORDS, indent=2),
     "array.jsonl": json.dumps(RECORDS),
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "by-id.json": json.dumps({d.id: {"title": d.title, "text": d.text} for d in EXPECTED}),
+    "columns.json": json.dumps({k: dict(enumerate(r[k] for r in RECORDS)) for k in RECORDS[0]}),
     "wrapped.json": json.dumps({"count": 2, "results": RECORDS}),
 }
 
@@ -53,10 +56,9 @@ def test_files_as_people_save_them_give_the_same_documents(name, write, read):
 def test_five_formats_give_the_same_documents_and_hits(tmp_path):
     pandas, openpyxl = pytest.importorskip("pandas"), pytest.importorskip("openpyxl")
     pytest.importorskip("pyarrow")
-    rows = [
-        row | {"id": f"{i:03}", "text": row["text"] + '; "é",\nmore', "day": date(2024, 3, 1 + i % 28)}
-        for i, row in enumerate(planted.records(200))
-    ]  # fmt: skip
+    rows = planted.records(200)
+    for i, row in enumerate(rows):
+        row.update(id=f"{i:03}", text=row["text"] + '; "é",\nmore', day=date(2024, 3, 1 + i % 28))
     frame = pandas.DataFrame(rows)
     frame.to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "b.csv").write_text("Report\n\n" + frame.to_csv(sep=";", index=False), "utf-8")
@@ -97,8 +99,10 @@ def test_quotes_in_an_unquoted_tsv_are_text(write, read):
     assert [d.text for d in documents] == ['"Stop" he said', '"open', "plain"]
 
 
-def test_a_row_of_totals_is_passed_over_with_a_notice(write, read, caplog):
-    assert len(read(write("a.csv", "id,text,cost\n1,pump,5\n,,5\n"))) == 1
+@pytest.mark.parametrize("aside", [",,5", "Total:,,5", ",,(EUR)"])
+def test_a_row_of_totals_or_units_is_passed_over_with_a_notice(aside, write, read, caplog):
+    path = write("a.csv", f"id,text,cost\n1,pump,5\n{aside}\n")
+    assert read(path) == [Document("1", "pump", fields={"cost": 5})]
     assert "line 3 has no id, title or text" in caplog.text
 
 
@@ -131,6 +135,7 @@ def test_a_workbook_gives_every_sheet_of_documents_and_ids_as_shown(tmp_path, re
         ("a.json", '[\n{"text": "a"}\n{"text": "b"}]', "a.json, line 3 is not valid JSON"),
         ("a.json", '[{"text": "a"},', "a.json, line 1 is not valid JSON"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-12], "damaged or cut short"),
+        ("a.zip", b"PK\x03\x04\xff", "unpack .* first"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "save .* as .xlsx"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
@@ -177,7 +182,7 @@ def test_options_name_fields_and_texts_are_joined(write, read):
 
 def test_a_mistyped_option_is_refused_but_a_remembered_one_may_be_absent(write):
     path, given = write("a.csv", CLEAN), Reading(text=("notes",), label="team")
-    with pytest.raises(InputError, match="no field 'notes'. The fields are id, title, text"):
+    with pytest.raises(InputError, match=r"no field 'notes'\. The fields are id, title, text"):
         list(Reader(given.over(Reading())).read([path]))
     remembered = Reading().over(Reading.from_dict(given.to_dict()))
     assert remembered == given
@@ -212,7 +217,12 @@ def test_a_pipe_yields_each_row_as_it_arrives(header, tmp_path):
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_frames_are_read_with_their_missing_values(library):
-    columns = {"id": [1, 2], "text": ["a", None], "cost": [1.5, None], "day": [date(2024, 1, 2), None]}  # fmt: skip
+    columns = {
+        "id": [1, 2],
+        "text": ["a", None],
+        "cost": [1.5, None],
+        "day": [date(2024, 1, 2), None],
+    }
     frame = pytest.importorskip(library).DataFrame(columns)
     if library == "pandas":
         frame = frame.astype({"day": "datetime64[ns]", "cost": "Float64"}).set_index("id")
@@ -245,3 +255,13 @@ def test_an_exported_record_is_restored_whatever_the_options(write, read):
 def test_label_files_with_and_without_a_header(content, write):
     labels = read_labels(write("labels", content), Reading(label_separator="|"))
     assert labels == {"007": ("bug", "ui"), "8": ()}
+
+
+def test_labels_come_from_the_sheet_that_has_them_and_accents_make_one_class(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Exported by", "accounts"])
+    sheet = book.create_sheet()
+    for cells in (["id", "label"], [1, "caf\u00e9"], [2, "cafe\u0301"]):
+        sheet.append(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert read_labels(tmp_path / "a.xlsx", Reading()) == {"1": ("café",), "2": ("café",)}

@@ -56,6 +56,14 @@ def _report_coverage(runs: Mapping[str, Run], qrels: Qrels) -> None:
             f"no query has judgements: the queries are {_some(unjudged)}, and the judged ones "
             f"{_some(list(qrels))}; check that the two files belong together"
         )
+    found = {id: None for run in runs.values() for hits in run.values() for id in hits}
+    judged = {id: None for grades in qrels.values() for id in grades}
+    if found and found.keys().isdisjoint(judged):
+        notices.warning(
+            "no hit has a judgement: the hits are %s, and the judged documents %s; check the ids",
+            _some(list(found)),
+            _some(list(judged)),
+        )
     if unjudged:
         notices.warning("queries left out for lack of judgements: %s", _some(unjudged))
     if absent := [query for query in qrels if query not in asked]:

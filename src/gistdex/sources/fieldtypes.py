@@ -1,5 +1,6 @@
 """Deciding each field's type from a sample, and converting its values to that type."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -16,6 +17,8 @@ _NO_VALUE = {
     "", "-", "–", "—", "?", "n/a", "na", "nan", "nat", "null", "none", "\\n", "inf", "-inf",
     "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
 }  # fmt: skip
+_CODE = re.compile(r"\+?[0-9 ]+")
+"""Digits that are no number: a postcode such as 01234, or a telephone number."""
 _STATED_POINT = partial(notations.stated_number, ".")
 _STATED_COMMA = partial(notations.stated_number, ",")
 _CHOICES: dict[str, tuple[Notation, ...]] = {
@@ -28,6 +31,7 @@ _CHOICES: dict[str, tuple[Notation, ...]] = {
     "list": (notations.separated_list,),
     "text": (notations.text,),
 }
+_NEARLY_ALL = 0.9
 _EITHER = {"number": ("number:point", "number:comma"), "date": ("date:dmy", "date:mdy")}
 
 
@@ -63,13 +67,37 @@ class FieldTypes:
         if kind is None and all(isinstance(value, dict) for value in sample):
             return plain
         settled = kind is not None
-        kind = kind or _inferred_type(telling, table.typed)
+        kind = kind or self._inferred_type(name, telling, table)
         notation = self._notation(name, kind, telling, table)
         if notation is None:
             self.types.setdefault(name, kind.partition(":")[0] if settled else "text")
             return notations.text
         self.types[name] = kind = kind.partition(":")[0]
         return partial(self._convert, name, kind, notation) if kind in _EITHER else notation
+
+    def _inferred_type(self, name: str, sample: list[Any], table: Table) -> str:
+        """A few cells such as "unknown" do not turn a column of numbers or dates into text."""
+        if not sample:
+            return "text"
+        if any(isinstance(value, list) for value in sample):
+            return "list"
+        enough = _NEARLY_ALL * len(sample)
+        # Where a format has numbers and lists of its own, a string is one by its writer's choice.
+        if not (table.typed and any(isinstance(value, str) for value in sample)):
+            if not _misfits(sample, notations.bracketed_list):
+                return "list"
+            misfits = _misfits(sample, POINT, COMMA)
+            if not any(_CODE.fullmatch(str(value)) for value in misfits):
+                if len(sample) - len(misfits) >= enough:
+                    return "number"
+                if 2 * len(_misfits(sample, *_CHOICES["number"])) < len(sample):
+                    self._notify(
+                        f"type of {name}",
+                        f"{table.name}: {name} is kept as text, since {str(misfits[0])[:40]!r} is "
+                        f"not plainly a number; pass --type {_quoted(f'{name}=number')} if it is",
+                    )
+        dates = len(sample) - len(_misfits(sample, DAY_FIRST, MONTH_FIRST))
+        return "date" if dates >= enough else "text"
 
     def _notation(self, name: str, kind: str, sample: list[Any], table: Table) -> Notation | None:
         """The notation that fits most of the sample. None if two do, and they disagree."""
@@ -108,21 +136,9 @@ class FieldTypes:
         return value
 
 
-def _inferred_type(sample: list[Any], typed: bool) -> str:
-    def all_fit(*choices: Notation) -> bool:
-        return any(all(notation(value) is not None for value in sample) for notation in choices)
-
-    if not sample:
-        return "text"
-    if any(isinstance(value, list) for value in sample):
-        return "list"
-    # Where a format has numbers and lists of its own, a string is one by its writer's choice.
-    if not (typed and any(isinstance(value, str) for value in sample)):
-        if all_fit(POINT, COMMA):
-            return "number"
-        if all_fit(notations.bracketed_list):
-            return "list"
-    return "date" if all_fit(DAY_FIRST, MONTH_FIRST) else "text"
+def _misfits(sample: list[Any], *choices: Notation) -> list[Any]:
+    """The values that the best of these notations cannot read."""
+    return min(([v for v in sample if notation(v) is None] for notation in choices), key=len)
 
 
 def _native_type(value: Any) -> str:

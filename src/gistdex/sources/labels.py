@@ -1,6 +1,7 @@
 """Labels in a cell, and files of ids and labels."""
 
 import os
+import unicodedata
 from typing import Any
 
 from gistdex.errors import InputError
@@ -40,4 +41,6 @@ def labels_in(value: Any, separator: str | None) -> tuple[str, ...]:
     value = plain(value)
     if (items := bracketed_list(value)) is None:
         items = value.split(separator) if separator and isinstance(value, str) else [value]
-    return tuple(dict.fromkeys(filter(None, map(cell_text, items))))
+    # Composed and decomposed accents look alike, and must not make two classes.
+    labels = (unicodedata.normalize("NFC", cell_text(item)) for item in items)
+    return tuple(dict.fromkeys(filter(None, labels)))

@@ -22,6 +22,7 @@ _WRITTEN_DATE = re.compile(
     rf"(\d{{1,4}}|[a-z]{{3,9}})([-/. ]) ?(\d\d?|[a-z]{{3,9}}),?\2 ?(\d{{1,4}}){_CLOCK}", re.I
 )
 _SIGNIFICANT_DIGITS = 17
+_NARROW = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 
 
 def _number_pattern(point: str, groups: str) -> re.Pattern[str]:
@@ -36,6 +37,7 @@ _NUMBERS = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", ".")}
 def number(point: str, value: Any) -> int | float | None:
     if not isinstance(value, str):
         return value if type(value) in (int, float) else None
+    value = value if value.isascii() else value.translate(_NARROW)
     if not _NUMBERS[point].fullmatch(value):
         return None
     bare = re.sub(rf"[^-+0-9eE{point}]", "", value.replace("−", "-")).replace(",", ".")

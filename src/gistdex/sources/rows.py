@@ -25,6 +25,10 @@ SAMPLE = 1_000
 
 _EXPORTED = {"id", "title", "text", "labels", "fields"}
 _MOST_SHAPES = 1_000
+_NO_ID = {
+    "", "-", "total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totaal",
+    "totale", "итого", "合计", "合計",
+}  # fmt: skip
 
 
 class RowReader:
@@ -66,7 +70,9 @@ class RowReader:
         keys = list(dict.fromkeys(chain.from_iterable(self._sample)))
         # One row, which is all that a pipe shows, may well lack a title or a label.
         require_named(keys, self._reading, USUAL_NAMES if whole_sample else ("id", "text"), name)
-        mapping = roles_of(keys, self._reading, name).describe()
+        roles = roles_of(keys, self._reading, name)
+        self._sample = [row for row in self._sample if not self._is_aside(row, roles)]
+        mapping = roles.describe()
         self._notify(f"mapping {mapping}", f"{name}: {mapping}")
 
     def _document(self, row: Any, place: str) -> Document | None:
@@ -92,7 +98,7 @@ class RowReader:
         )
         if not self._table.typed:
             id = id.strip()
-            if roles.id is not None and not (id or title.strip() or text.strip()):
+            if self._is_aside(row, roles):
                 message = f"{place} has no id, title or text, and such rows are passed over"
                 self._notify(f"totals in {self._table.name}", message)
                 return None
@@ -102,6 +108,14 @@ class RowReader:
         fields = self._fields(row, roles) if roles.others else {}
         id = id or self._hash(title, text, fields, roles)
         return Document(id, text, title, labels, fields, parts)
+
+    def _is_aside(self, row: dict[Any, Any], roles: Roles) -> bool:
+        """Whether a sheet's row holds totals or units, rather than a document."""
+        if self._table.typed or roles.id is None:
+            return False
+        return cell_text(row[roles.id]).casefold().rstrip(":") in _NO_ID and all(
+            cell_text(row.get(key)) in ("", "-") for key in (roles.title, *roles.text)
+        )
 
     def _roles(self, row: dict[Any, Any], place: str) -> Roles:
         if len(self._shapes) >= _MOST_SHAPES:

@@ -1,6 +1,7 @@
 """Small files with a few set columns and perhaps no header: queries, judgements and labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from gistdex.errors import InputError
@@ -18,15 +19,17 @@ def read_columns(
     with none of those names are taken in order, if the table has no others.
     """
     header = Header({column_key(name) for names in columns.values() for name in names}, True)
-    for table in read_tables(file, header):
-        number = 0
-        for number, row in table.rows:
-            place = table.place(number)
-            if not isinstance(row, dict):
-                raise InputError(f"{place} is not an object: give it {' and '.join(columns)}")
-            yield place, _picked(place, row, columns, by_order=not table.typed)
-        if number:  # any further sheets hold something else
-            return
+    opened = [
+        (table, first) for table in read_tables(file, header) for first in islice(table.rows, 1)
+    ]
+    if not opened:
+        return
+    table, first = max(opened, key=lambda pair: _likeness(pair[1][1], header, len(columns)))
+    for number, row in chain([first], table.rows):
+        place = table.place(number)
+        if not isinstance(row, dict):
+            raise InputError(f"{place} is not an object: give it {' and '.join(columns)}")
+        yield place, _picked(place, row, columns, by_order=not table.typed)
 
 
 def cell_text(value: Any) -> str:
@@ -36,6 +39,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value) if value.is_integer() else value)
     return str(value).strip()
+
+
+def _likeness(row: Any, header: Header, width: int) -> tuple[int, bool]:
+    """Of a workbook's sheets, the one to read has the columns' names, or else their number."""
+    return (header.matches(list(row)), len(row) == width) if isinstance(row, dict) else (0, False)
 
 
 def _picked(

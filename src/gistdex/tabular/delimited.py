@@ -1,6 +1,7 @@
 """CSV and TSV, with whichever separator the spreadsheet chose."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from gistdex.tabular.table import HEADER_WITHIN, Cells, Header, Table, named_row
 
 _SEPARATORS = "\t,;|"
 _SAMPLE_LINES = 200
+_CODE_FENCE = re.compile(r"```\w*")
 
 
 def read_delimited(file: InputFile, header: Header) -> Iterator[Table]:
@@ -80,7 +82,7 @@ def _rows(name: str, lines: Iterable[str], separator: str, padded: bool) -> Iter
             # Most programs that write tabs quote nothing, so these marks are part of the text.
             rows = [line.removesuffix("\n").split("\t") for line in taken]
         for offset, cells in enumerate(rows):
-            if any(map(str.strip, cells)):
+            if any(map(str.strip, cells)) and (cells[1:] or not _CODE_FENCE.fullmatch(cells[0])):
                 yield number + offset, cells
         number += len(taken)
         taken.clear()

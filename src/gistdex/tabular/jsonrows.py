@@ -90,15 +90,24 @@ def _values(name: str, text: str, line: int | None = None) -> Iterator[Any]:
 
 
 def _unwrapped(values: Iterator[Any], header: Header) -> Iterator[Any]:
-    """Web services wrap their records, as in ``{"count": 2, "results": [...]}``."""
     for first in values:
-        if isinstance(first, dict) and header.matches(list(first)) < 2:
-            lists = [
-                value
-                for value in first.values()
-                if value and isinstance(value, list) and isinstance(value[0], dict)
-            ]
-            if len(lists) == 1 and header.matches(list(lists[0][0])) > header.matches(list(first)):
-                return chain(lists[0], values)
-        return chain([first], values)
+        inner = _records_in(first, header) if first and isinstance(first, dict) else None
+        return chain([first] if inner is None else inner, values)
     return values
+
+
+def _records_in(outer: dict[str, Any], header: Header) -> Iterable[Any] | None:
+    """The records of an object that is not one itself."""
+    known, parts = header.matches(list(outer)), list(outer.values())
+    if all(isinstance(part, dict) for part in parts):
+        if not known and header.matches(list(parts[0])):  # {"d1": {"text": ...}, "d2": ...}
+            return ({"id": id} | record for id, record in outer.items())
+        if known > 1 and all(part.keys() == parts[0].keys() for part in parts):  # pandas' columns
+            return ({name: outer[name][row] for name in outer} for row in parts[0])
+    # Web services wrap their records, as in {"count": 2, "results": [...]}.
+    lists = [
+        part for part in parts if part and isinstance(part, list) and isinstance(part[0], dict)
+    ]
+    if known < 2 and len(lists) == 1 and header.matches(list(lists[0][0])) > known:
+        return lists[0]
+    return None

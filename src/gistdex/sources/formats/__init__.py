@@ -28,6 +28,7 @@ _SAVE_AS = {
     ".doc": ".docx", ".odt": ".docx", ".rtf": ".docx", ".xls": ".xlsx", ".ods": ".xlsx",
     ".ppt": ".pdf", ".pptx": ".pdf", ".msg": ".eml",
 }  # fmt: skip
+_ARCHIVES = {".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz", ".zst"}
 _TREC = re.compile(r"(?:<!--.*?-->\s*)?<DOC[\s>]", re.DOTALL)
 _MAIL = re.compile(
     r"From \S+ .*\d\d:\d\d.*\n[\w-]+:|(?:Return-Path|Received|Delivered-To|Message-I[Dd]|From): "
@@ -56,6 +57,8 @@ def format_of(file: InputFile) -> str | None:
 
 
 def documents_in(file: InputFile, kind: str, id: str) -> Iterator[tuple[Document, str]]:
+    if file.suffix in _ARCHIVES:
+        raise InputError(f"{file.suffix} files cannot be read: unpack {file.name} first")
     if file.suffix in _SAVE_AS:
         raise InputError(
             f"{file.suffix} files cannot be read: save {file.name} as {_SAVE_AS[file.suffix]}"

@@ -1,5 +1,6 @@
 """Plain text, and what the formats of whole files have in common."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from gistdex.document import Document
 from gistdex.tabular.opening import InputFile
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # as a terminal's output has, glued to its words
+
 
 def documents(file: InputFile, id: str) -> Iterator[tuple[Document, str]]:
-    yield file_document(id, file.text()), file.name
+    yield file_document(id, _COLOUR.sub("", file.text())), file.name
 
 
 def file_document(id: str, text: str, title: str = "", **fields: Any) -> Document:
