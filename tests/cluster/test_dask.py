@@ -26,7 +26,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Port .* is already in use")
 @pytest.fixture(scope="module")
 def running():
     options = {"n_workers": 2, "threads_per_worker": 1, "silence_logs": logging.CRITICAL}
-    with LocalCluster(**options, **LOOPBACK) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(**options, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,  # A user's process has no default client.
+    ):
         yield client
 
 
@@ -141,7 +144,14 @@ def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_the_index(shard
     assert not opened & listeners()
 
 
-def test_a_scheduler_that_is_absent_or_has_no_workers(sharded_path, monkeypatch):
+def test_the_command_uses_a_running_cluster(client, gistdex, source, tmp_path):
+    on_dask = "--scheduler", client.scheduler.address, "--json"
+    built = gistdex("index", tmp_path / "new", source, "--shards", 2, "--no-learn", *on_dask)
+    assert built.json[0]["added"] == 604 and "language: english" in built.stderr
+    assert gistdex("search", tmp_path / "new", "torch", *on_dask).json[0]["id"] == "café"
+
+
+def test_a_scheduler_that_is_absent(sharded_path, monkeypatch):
     monkeypatch.setattr(remote, "CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -149,14 +159,20 @@ def test_a_scheduler_that_is_absent_or_has_no_workers(sharded_path, monkeypatch)
             Index.open(sharded_path, scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")
     with pytest.raises(UsageError, match="not a scheduler's address"):
         Index.open(sharded_path, scheduler="127.0.0.1:port")
-    monkeypatch.undo()
+
+
+def test_a_cluster_that_has_no_workers_and_then_no_scheduler(sharded_path, monkeypatch):
+    monkeypatch.setattr(remote, "CONNECT_SECONDS", 2)
     monkeypatch.setattr(remote, "WORKER_WAIT_SECONDS", 0.2)
     with (
         LocalCluster(n_workers=0, **LOOPBACK) as cluster,
         Index.open(sharded_path, scheduler=cluster.scheduler_address) as index,
-        pytest.raises(StorageError, match="no worker"),
     ):
-        index.search("keel")
+        with pytest.raises(StorageError, match="no worker"):
+            index.search("keel")
+        cluster.close()
+        with pytest.raises(StorageError, match="check that the scheduler"):
+            index.search("keel")
 
 
 def test_homes_are_even_and_mostly_outlast_the_loss_of_a_worker():

@@ -1,6 +1,7 @@
 """Writing to shards has the effect that it has on one index."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def test_a_folder_is_read_and_pruned_as_one_reader_would(tmp_path):
     (folder := tmp_path / "notes").mkdir()
     for i in range(12):
         (folder / f"{i}.txt").write_text(f"The valve number {i} leaks, and we must replace it.")
+    (folder / os.fsdecode(b"caf\xe9.txt")).write_text("This name is not valid Unicode.")
     (folder / "bad.jsonl").write_text("{broken")
     (first := tmp_path / "a.csv").write_text("id,text,code\na,The first one,A7\n")
     (second := tmp_path / "b.csv").write_text("id,text,code\nb,The second one,12\n")
@@ -79,9 +81,9 @@ def test_a_folder_is_read_and_pruned_as_one_reader_would(tmp_path):
 
         for path in folder.glob("*.txt"):
             path.unlink()
-        with pytest.raises(InputError, match="would drop 11 of the 13"):
+        with pytest.raises(InputError, match="would drop 12 of the 14"):
             sharded.index(folder, prune=True)
-        assert len(sharded) == 13
+        assert len(sharded) == 14
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What one shard does with its part of the spools."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -15,6 +16,8 @@ from gistdex.sources.reading import Reading
 from gistdex.store.batch import digest_of
 from gistdex.store.listing import update_lists
 from gistdex.store.store import Store
+
+_IDS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
@@ -41,25 +44,25 @@ class Delivery:
         """
         changes = Changes()
         met: dict[str, tuple[bytes, str]] = {}
-        old_rows = set()
-        if not self.policy.prune and next(self._documents(number), None) is None:
+        for sourced in self._documents(number):
+            id, digest = sourced.document.id, digest_of(sourced.document)
+            if id not in met:
+                met[id] = digest, sys.intern(sourced.origin)
+            elif met[id][0] == digest:
+                changes.unchanged += 1
+            else:
+                changes.problems.append(adding.clash(sourced, met[id][1], self.policy))
+        if not (met or self.policy.prune):
             return changes
+
+        ids, old_rows = iter(met), set()
         with store.write() as batch:
-            for sourced in self._documents(number):
-                document, digest = sourced.document, digest_of(sourced.document)
-                if first := met.get(document.id):
-                    if first[0] == digest:
-                        changes.unchanged += 1
-                    else:
-                        changes.problems.append(adding.clash(sourced, first[1], self.policy))
-                    continue
-                met[document.id] = digest, sourced.origin
-                if version := batch.version(document.id):
+            while some := list(islice(ids, _IDS_AT_ONCE)):
+                for id, version in batch.versions(some).items():
                     old_rows.add(version.row)
-                    changes.unchanged += version.digest == digest
-                    changes.replaced += version.digest != digest
-                else:
-                    changes.added += 1
+                    changes.unchanged += version.digest == met[id][0]
+                    changes.replaced += version.digest != met[id][0]
+            changes.added = len(met) - len(old_rows)
             if self.policy.prune:
                 named = adding.inside(map(str, self.policy.prune))
                 spared = adding.inside(file.origin for file in self.unreadable)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gistdex.errors import InputError
-from gistdex.sources.folders import file_id, files_under
+from gistdex.sources.folders import file_id, files_under, origin_of
 from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.tabular.opening import STANDARD_INPUT
 
@@ -51,7 +51,7 @@ def travels(source: str | os.PathLike[str]) -> bool:
 
 def _groups(folder: Path, unreadable: list[Unreadable]) -> Iterator[list[Path]]:
     def note(relative: Path, message: str) -> None:
-        unreadable.append(Unreadable(str(folder.resolve() / relative), message))
+        unreadable.append(Unreadable(origin_of(folder.resolve() / relative), message))
 
     group: list[Path] = []
     size = 0

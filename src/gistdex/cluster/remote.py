@@ -7,7 +7,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -75,6 +75,8 @@ class Remote:
         if address == "local":
             address = self._resources.enter_context(self._local_cluster()).scheduler_address
         try:
+            # Parsed first, since a client that fails on its address hangs when it is collected.
+            self._distributed.comm.addressing.get_address_host_port(address)
             client = self._distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
@@ -128,12 +130,12 @@ class Remote:
 
     def _results(self, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
         """Waits for every task, so that none is still writing when another's error is raised."""
-        while (done := sum(future.done() for future in futures)) < len(futures):
-            progress(stage, done, len(futures))
-            with suppress(TimeoutError):
-                self._distributed.wait(futures, timeout=1)
-                break
-            self._workers()
+        while pending := [future for future in futures if not future.done()]:
+            progress(stage, len(futures) - len(pending), len(futures))
+            try:
+                pending[-1].exception(timeout=1)
+            except TimeoutError:
+                self._workers()
         outcomes: list[_Outcome] = self._client.gather(futures)
         for outcome in outcomes:
             repeat(outcome.notices)

@@ -36,7 +36,11 @@ class Sharded:
         if scheduler:
             from gistdex.cluster.remote import Remote
 
-            self._workers = Remote(layout, scheduler)
+            try:
+                self._workers = Remote(layout, scheduler)
+            except BaseException:
+                root.close()
+                raise
 
     @property
     def store(self) -> Store:

@@ -26,7 +26,8 @@ def write_spool(path: Path, stream: Iterable[Sourced], layout: Layout) -> None:
     parts, size = [bytearray() for _ in layout.numbers], 0
     with draft.open("wb") as file:
         for d, origin, place in stream:
-            record = d.id, d.text, d.title, d.labels, d.fields, d.parts, origin, place
+            shown = place.encode(errors="backslashreplace").decode()  # It has a file's name in it.
+            record = d.id, d.text, d.title, d.labels, d.fields, d.parts, origin, shown
             line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
             parts[layout.number_of(d.id)] += line
             if (size := size + len(line)) >= _BLOCK_BYTES:
