@@ -17,6 +17,18 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="a skip fails, but for a GPU's")
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("--fail-on-skip"):
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        if any("GPU" not in report.longrepr[2] for report in reporter.stats.get("skipped", ())):
+            reporter.write_line("\nA skipped test is a failure here.", red=True)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session")
 def planted_path(tmp_path_factory):
     """The folder of an index of `planted.records()` with a model. Do not write to it."""

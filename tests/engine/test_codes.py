@@ -18,7 +18,8 @@ def test_the_scan_finds_nearly_all_of_the_exact_top(bits, filtered):
     np.testing.assert_allclose(probe.score(codes), exact, atol=1e-3)
 
     wanted = rng.random(len(codes)) < (0.3 if filtered else 1)
-    top = Scan(codes).top(probe, 100, np.packbits(wanted, bitorder="little") if filtered else None)
+    scan = Scan(codes)
+    top = scan.top(probe, 100, scan.allow(wanted) if filtered else None)
     best = np.argsort(-np.where(wanted, exact, -np.inf))[:100]
     assert wanted[top].all() and 100 <= len(top) < 130
     assert len(np.intersect1d(top, best)) >= 95
@@ -29,7 +30,7 @@ def test_the_scan_returns_a_whole_tie_and_no_padding():
     codes[::5] = codes[0]
     scan, probe = Scan(codes), Probe.hamming(codes[0])
     assert sorted(scan.top(probe, 10)) == list(range(0, 5_000, 5))
-    three = np.packbits(np.arange(5_000) < 3, bitorder="little")
+    three = scan.allow(np.arange(5_000) < 3)
     assert sorted(scan.top(probe, 10, three)) == [0, 1, 2]
 
 

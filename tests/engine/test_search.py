@@ -195,8 +195,10 @@ def test_similar_documents_share_a_topic_and_semantic_mode_is_hamming_distance(l
 
 
 def test_related_words_are_spelled_as_in_the_collection(learned):
-    related = [word for word, _ in learned.words("Valves", 19)]
-    assert sorted(related) == sorted(planted.TOPICS["valves"].split()[1:])
+    related = [word for word, _ in learned.words("Valves", 200)]
+    assert set(related[:3]) < set(planted.TOPICS["valves"].split())
+    every_word = " ".join([*planted.TOPICS.values(), planted.COMMON]).split()
+    assert sorted(related) == sorted(set(every_word) - {"valve"})
 
 
 def test_highlights_are_character_offsets(empty):

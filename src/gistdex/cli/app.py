@@ -31,7 +31,10 @@ COMMANDS = {
     "Documents": [
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],
-    "Search": [search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms, serve.serve],
+    "Search": [
+        search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms,
+        serve.serve,
+    ],
     "Filtering": [watches.filter],
     "Labels": [labels.label, labels.classify, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval, tune.tune],

@@ -39,8 +39,7 @@ def search(
 ) -> None:
     """Find documents by their words and their meaning.
 
-    QUERY may hold "a phrase", "near words"~5, +must, -not, AND, OR, (brackets), prefix* and
-    title:word.
+    Operators: "a phrase", "near words"~5, +must, -not, AND, OR, (), prefix*, title:word.
     """
     ranking["syntax"] = not plain
     with Index.open(path, scheduler=scheduler) as opened:
@@ -93,7 +92,7 @@ def print_hits(hits: Sequence[Hit], offset: int, explain: bool, json: bool) -> N
         page = f", page {hit.passage.page}" if hit.passage.page else ""
         title, source = printable(hit.title).strip(), printable(hit.id) + page
         heading = f"{style(title, bold=True)}  {style(source, dim=True)}" if title else source
-        by_meaning = style("  (by meaning)", fg="cyan") if not hit.keyword else ""
+        by_meaning = style("  (by meaning)", fg="cyan") if _by_meaning(hit) else ""
         echo(f"{rank:>2}. {heading}{by_meaning}")
         if hit.snippet:
             echo(_highlighted(hit))
@@ -101,6 +100,10 @@ def print_hits(hits: Sequence[Hit], offset: int, explain: bool, json: bool) -> N
             semantic = "none" if hit.semantic is None else f"{hit.semantic:.3f}"
             parts = f"score {hit.score:.3f}, keyword {hit.keyword:.3f}, semantic {semantic}"
             echo(_INDENT + style(parts, dim=True))
+
+
+def _by_meaning(hit: Hit) -> bool:
+    return not hit.keyword and hit.semantic is not None
 
 
 def _highlighted(hit: Hit) -> str:

@@ -48,11 +48,10 @@ class Fusion:
         lexical, semantic = fusion._parts(head)
         first_pass = fusion._mixed(lexical, _FIRST_PASS_DOUBT * semantic)
         scores = np.where(np.isnan(head.semantic), 0, first_pass)
-        floor = np.sort(scores)[-LEADERS:].min(initial=np.inf)
-        leading = ((scores >= floor) & (scores > 0)).nonzero()[0]  # Ties lead together.
-        if not len(leading):
+        best = np.sort(scores[scores > 0])[-LEADERS:]
+        if not len(best):
             return fusion
-        leading = leading[scores[leading].argsort()]
+        leading = (scores >= best[0]).nonzero()[0]  # Ties lead together.
         weights = scores[leading] ** _SHARPNESS
         leaders = feedback.mean_likeness(head.codes[leading], weights / weights.sum())
         return replace(fusion, leaders=leaders)

@@ -73,11 +73,7 @@ class Learned:
         """Scores codes by their weighted mean cosine with these, about the collection's centre."""
         coder = self.coder
         if isinstance(coder, BinaryCoder):
-            # Other codes decode to about the length of these, so the score is linear in the bits.
-            centred = signs(codes) - self._mean_signs
-            through = centred @ self._decoder_gram
-            squares = np.maximum((through * centred).sum(axis=1), 1e-12)
-            mean = (weights / squares) @ through
+            mean = weights @ (signs(codes) - self._mean_signs) @ self._cosine_form
             return Probe.linear(mean, -float(self._mean_signs @ mean))
         mean = weights @ unit_rows(coder.decode(codes) - self._centre)
         return Probe(lambda some: (unit_rows(coder.decode(some) - self._centre) * mean).sum(axis=1))
@@ -98,9 +94,12 @@ class Learned:
         return signs(self.background).mean(axis=0)
 
     @cached_property
-    def _decoder_gram(self) -> np.ndarray:
+    def _cosine_form(self) -> np.ndarray:
+        """Decoded codes are all about equally long, so their cosine is bilinear in the bits."""
         assert isinstance(self.coder, BinaryCoder)
-        return self.coder.decoder @ self.coder.decoder.T
+        gram = self.coder.decoder @ self.coder.decoder.T
+        centred = signs(self.background[:128]) - self._mean_signs
+        return gram / max((centred @ gram * centred).sum(axis=1).mean(), 1e-12)
 
     @cached_property
     def _centre(self) -> np.ndarray:

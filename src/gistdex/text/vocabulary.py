@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import repeat, takewhile
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from gistdex.text.corpus import Corpus
+from gistdex.text.phrases import likeliest_phrases, with_phrases
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,6 +37,16 @@ class Vocabulary:
         idf = np.log((len(corpus) + 1) / df).astype(np.float32)
         return cls([corpus.terms[column] for column in columns], idf)
 
+    def and_phrases(self, corpus: Corpus, most: int) -> Self:
+        """These terms, and after them up to `most` of the corpus's phrases."""
+        phrased = with_phrases(corpus, likeliest_phrases(corpus, most))
+        phrases = self.of_columns(phrased, np.arange(len(corpus.terms), len(phrased.terms)))
+        return type(self)([*self.terms, *phrases.terms], np.concatenate([self.idf, phrases.idf]))
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        return list(takewhile(lambda term: " " in term, reversed(self.terms)))
+
     def __len__(self) -> int:
         return len(self.terms)
 
@@ -51,6 +62,8 @@ class Vocabulary:
         """The corpus over these terms alone."""
         if corpus.terms is self.terms:
             return corpus
+        if self.phrases:
+            corpus = with_phrases(corpus, self.phrases)
         return corpus.over(self.terms, self.columns(corpus.terms))
 
     def counts(self, corpus: Corpus) -> "csr_array":

@@ -15,6 +15,7 @@ learn which words keep company.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from gistdex.text.corpus import Corpus
 class Settings:
     dimensions: int = setting(256, "width of a word's vector", least=2, most=2048)
     words: int = setting(60_000, "most words in the vocabulary", least=2)
+    phrases: int = setting(0, "most two-word phrases that get vectors of their own")
     temperature: float = setting(0.2, "higher learns broader topics", least=0.01)
     shortest: int = setting(4, "fewest words in a training query", least=1)
     longest: int = setting(16, "most words in a training query", least=1)
@@ -48,6 +50,8 @@ class WordTable(Encoder):
         return unit_rows(self.vocabulary.weights(corpus) @ self.table)
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        if self.vocabulary.phrases:
+            terms = [*terms, *map(" ".join, pairwise(terms))]
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None

@@ -32,6 +32,8 @@ def train(
 ) -> tuple[Vocabulary, np.ndarray]:
     rng = np.random.default_rng(seed)
     vocabulary = require_words(Vocabulary.of(corpus, settings.words))
+    if settings.phrases:
+        vocabulary = vocabulary.and_phrases(corpus, settings.phrases)
     corpus = vocabulary.restrict(corpus)
     corpus = corpus.select(np.flatnonzero(corpus.lengths >= 2))
     if len(corpus) < 2:

@@ -1,0 +1,35 @@
+"""bm25s with its numba back end. As a program, it reads, tokenises and indexes JSON Lines."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import bm25s
+import numpy as np
+import Stemmer
+
+from benchmarks.data import full_text, records
+
+
+class Bm25s:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._stemmer = Stemmer.Stemmer("english")
+        self._model = bm25s.BM25(backend="numba")
+        self._model.index(self._tokens(texts), show_progress=False)
+
+    def top(self, query: str, k: int) -> np.ndarray:
+        return self._model.retrieve(self._tokens([query]), k=k, show_progress=False).documents[0]
+
+    def scores(self, query: str) -> np.ndarray:
+        """For every document."""
+        (terms,) = self._tokens([query], return_ids=False)
+        return self._model.get_scores(terms or [""])
+
+    def _tokens(self, texts: Sequence[str], **options: bool):
+        return bm25s.tokenize(
+            texts, stopwords="en", stemmer=self._stemmer, show_progress=False, **options
+        )
+
+
+if __name__ == "__main__":
+    Bm25s([full_text(record) for path in sys.argv[1:] for record in records(Path(path))])
