@@ -22,9 +22,7 @@ _WIDEST_QUERY = 60
 
 def add(
     path: IndexPath,
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Also the query, if alone.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Alone, also the query.")] = None,
     query: Annotated[str, Argument(metavar="[QUERY]", help="Words, or query syntax.")] = "",
     like: Annotated[
         list[str] | None, Option(metavar="ID", help="An example document; repeatable.")
@@ -118,9 +116,7 @@ def filter(
     ],
     reading: ReadingOptions,
     ranking: RankingOptions,
-    every_pair: Annotated[
-        bool, Option("--all", help="Print scores under the threshold too.")
-    ] = False,
+    every_pair: Annotated[bool, Option("--all", help="Ignore the thresholds.")] = False,
     json: Json = False,
 ) -> None:
     """Match new documents against the watches, without indexing them."""

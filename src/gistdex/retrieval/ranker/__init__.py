@@ -37,7 +37,7 @@ class Ranker:
 
     @classmethod
     def stored(cls, shard: Shard, ranking: Ranking) -> Self | None:
-        """It is the default of hybrid mode: a keyword weight that is given asks for plain fusion."""
+        """Hybrid mode uses it, unless a keyword weight is given, which asks for plain fusion."""
         if ranking.mode != "hybrid" or ranking.keyword_weight is not None:
             return None
         kept: dict[str, Any] | None = shard.settings.get(SETTING)

@@ -24,8 +24,8 @@ _BEST_HITS = 100
 _WATCHES_AT_A_TIME = 100
 _ONE_MENTION = 0.3
 """The keyword share of a rather long document that has each of a watch's words once."""
-_THRESHOLD = 0.65
 _KEYWORD_WEIGHT = 0.625
+_LEAST_THRESHOLD, _CROWD = 0.35, 20
 
 
 def calibrated(
@@ -101,7 +101,7 @@ class _Survey:
         scores = fused([calibration], keyword[:, None], lift[:, None])[:, 0]
         threshold = watch.chosen_threshold
         if threshold is None:
-            threshold = 0.0 if interest.exact else _THRESHOLD
+            threshold = 0.0 if interest.exact else _usual_threshold(scores[others])
         would_match = self._count(interest, scores, threshold)
         return replace(calibration, threshold=threshold, would_match=would_match)
 
@@ -113,6 +113,12 @@ class _Survey:
                 return selection.count
             matching &= selection.mask[self._rows]
         return round(self._stands_for[matching].sum())
+
+
+def _usual_threshold(scores: np.ndarray) -> float:
+    """Where many documents come close to the best, a new one must come closer still."""
+    crowd = np.sort(scores)[-_CROWD] if len(scores) >= _CROWD else 0.5
+    return round(_LEAST_THRESHOLD + max(float(crowd), 0) / 2, 2)
 
 
 def _best_rows(shard: LocalShard, interest: Interest) -> np.ndarray:

@@ -25,7 +25,6 @@ def record_click(snapshot: Snapshot, query: str, document_id: str, position: int
         raise UsageError(f"a position is a whole number, and the first is 1, not {position!r}")
     if not isinstance(query, str) or len(query) > LONGEST_QUERY:
         raise UsageError(f"a click's query is text, of at most {LONGEST_QUERY:,} characters")
-    snapshot.rows.require([document_id])
     storable = query.encode(errors="replace").decode()
     clicks.record(snapshot.folder, storable, document_id, int(position))
 

@@ -52,7 +52,7 @@ def run_trial(
     queries, plans, examples, untuned, by_weight = [], [], [], [], []
     words: dict[str, int] = {}
     for place, text in enumerate(texts):
-        tiers, best = searcher.query(text), max(lessons[text].values())
+        tiers, best = searcher.query(text, deep=True), max(lessons[text].values())
         gains = {id: worth / best for id, worth in lessons[text].items()}
         queries.append(query := Judged(text, bag_of(tiers.plan), gains))
         progress("Searching", place + 1, len(texts))
@@ -79,7 +79,7 @@ def run_trial(
 
 
 def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
-    """`ndcg` is (queries, at 10 and at 100, weights). The deeper measure chooses: it is steadier."""
+    """`ndcg` is (queries, at 10 and at 100, weights). The deeper, steadier measure chooses."""
     folds = np.arange(len(ndcg)) % FOLDS
     nearest_default = 1e-9 * np.abs(KEYWORD_WEIGHTS - DEFAULT_KEYWORD_WEIGHT)
     chosen = np.array(
@@ -124,7 +124,7 @@ def _outside(items: Sequence[Item], fold: int) -> list[Item]:
 def _example(
     shard: LocalShard, tiers: Tiers, query: Judged, words: dict[str, int], fold: int
 ) -> list[Example]:
-    """The head and the relevant documents that it missed, or nothing if none of those has a code."""
+    """The head and the relevant documents that it missed, if any of those has a code."""
     missed = sorted(query.gains.keys() - set(tiers.head.ids))
     parts = [tiers.head]
     if missed:
