@@ -52,7 +52,5 @@ def test_it_can_be_changed_and_compacted(stored):
     assert stored.add([stored.get("d50"), {"id": "d1", "text": "cello sonata"}]).unchanged == 1
     stored.compact()
     assert stored.check() == []
-    assert stored.get("d1").labels == ("recipes",)
-    assert (
-        stored.search("cello sonata", 40, mode="semantic", where="labels = 'recipes'")[0].id == "d1"
-    )
+    hit = stored.search("cello sonata", mode="semantic", where="labels = 'recipes'")[0]
+    assert hit.id == "d1"

@@ -150,6 +150,24 @@ def test_a_message_gives_its_subject_body_and_people(write, read):
     ]
 
 
+def test_a_message_gives_every_part_that_is_shown_once(write, read):
+    mail = message("Fwd", "before")
+    mail.add_alternative("<p>before</p>", subtype="html")
+    mail.add_attachment(b"\0", "image", "png", disposition="inline")
+    mail.add_attachment("after", disposition="inline")
+    mail.add_attachment("not shown", filename="notes.txt")
+    mail.add_attachment(message("Pump", "it leaks"))
+    assert read(write("a.eml", bytes(mail)))[0].text == "before\n\nafter\n\nPump\n\nit leaks"
+
+
+def test_one_bad_message_is_reported_and_the_rest_of_its_mailbox_goes_in(write, empty):
+    opening = b"From a@example.org Tue Jan  2 09:30:00 2024\nSubject: x\n\n"
+    path = write("a.mbox", b"".join(opening + body for body in (b"one\n", b"\xe9\n", b"two\n")))
+    changes = empty.index(path, learn=False)
+    assert (changes.added, changes.skipped) == (2, 1)
+    assert "a.mbox, message 2 is not utf-8 text" in changes.problems[0]
+
+
 def test_messages_keep_their_ids_when_a_mailbox_changes(tmp_path, read):
     box = mailbox.mbox(tmp_path / "Inbox")
     first = box.add(message("one", "x"))

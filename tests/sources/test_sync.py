@@ -68,6 +68,19 @@ def test_two_different_rows_with_one_id_are_reported(empty, write):
     assert empty.get("1").text == "otter"
 
 
+def test_skip_bad_reports_bad_rows_and_named_files_and_prunes_none_of_them(empty, write):
+    lines = '{"id": 1, "text": "a"}\n{"id": 2, "text": "b"}\n{"id": 3, "text": "c"}\n'
+    paths = write("a.jsonl", lines), write("b.csv", "id,text\n4,d\n5,e\n"), write("c.txt", "f")
+    empty.index(*paths, learn=False)
+    write("a.jsonl", lines.replace('"b"}', "").replace('"c"', '"changed"') + '{"id": 9}\n')
+    write("b.csv", "id,text\n4,d,d\n5,changed\n")
+    write("c.txt", b"\xe9")
+    with pytest.raises(InputError, match="line 2 is not valid JSON"):
+        empty.index(*paths, learn=False)
+    changes = empty.index(*paths, learn=False, skip_bad=True, prune=True, yes=True)
+    assert counts(changes) == (0, 2, 1, 4, 0)
+
+
 def test_options_are_remembered(empty, write):
     empty.index(write("a.csv", "key,notes,day\n1,a,01/02/2024\n"), id="key", text=("notes",),
                 types={"day": "date:dmy"}, learn=False)  # fmt: skip

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +51,10 @@ class Reader:
         self.types = self._field_types.types
 
     def read(self, sources: Sequence[str | os.PathLike[str]]) -> Iterator[Sourced]:
-        """A bad file in a folder is noted in `unreadable`. One that was named is an error."""
+        """A bad file in a folder is noted in `unreadable`, as is a bad message in a mailbox.
+
+        A bad row, or a bad file that was named, is an error unless the reading skips those.
+        """
         for source in sources:
             if source != STANDARD_INPUT and not os.path.exists(source):  # noqa: PTH110
                 raise InputError(f"there is no file or folder {str(source)!r}: check the path")
@@ -62,10 +66,13 @@ class Reader:
 
     def file(self, source: str | os.PathLike[str], id: str) -> Iterator[Sourced]:
         """A file that was named. `id` is its document's, if it holds only one."""
-        with open_input(source, self.reading.encoding) as file:
-            piped = file.live or source == STANDARD_INPUT
-            origin = "" if piped else origin_of(Path(source).resolve())
-            yield from self._opened(file, formats.format_of(file) or formats.TEXT, id, origin)
+        origin = "" if source == STANDARD_INPUT else origin_of(Path(source).resolve())
+        try:
+            with open_input(source, self.reading.encoding) as file:
+                kind = formats.format_of(file) or formats.TEXT
+                yield from self._opened(file, kind, id, "" if file.live else origin)
+        except InputError as error:
+            self._refuse(origin, error)
 
     def records(self, records: Any) -> Iterator[Sourced]:
         """Dictionaries, `Document` objects, or a pandas or Polars frame."""
@@ -99,8 +106,11 @@ class Reader:
             yield from self._tables(file, origin)
             return
         for document, place in formats.documents_in(file, kind, id):
-            document = storable(document, self._field_types, place)
-            yield Sourced(self._labelled(document), origin, place)
+            if isinstance(document, InputError):
+                self.unreadable.append(Unreadable(origin, str(document)))
+            else:
+                stored = storable(document, self._field_types, place)
+                yield Sourced(self._labelled(stored), origin, place)
 
     def _tables(self, file: InputFile, origin: str) -> Iterator[Sourced]:
         """A workbook may have sheets of notes or totals beside its documents."""
@@ -125,8 +135,13 @@ class Reader:
 
     def _table(self, table: Table, origin: str, look_ahead: bool) -> Iterator[Sourced]:
         rows = RowReader(table, self.reading, self._field_types, self._notify)
-        for document, place in rows.documents(look_ahead):
+        for document, place in rows.documents(look_ahead, partial(self._refuse, origin)):
             yield Sourced(document, origin, place)
+
+    def _refuse(self, origin: str, error: InputError) -> None:
+        if not self.reading.skip_bad:
+            raise error from None
+        self.unreadable.append(Unreadable(origin, str(error)))
 
     def _labelled(self, document: Document) -> Document:
         for name, value in document.fields.items():

@@ -23,6 +23,8 @@ class Reading:
     label_separator: str | None = None
     types: dict[str, str] = field(default_factory=dict)
     encoding: str | None = None
+    skip_bad: bool = field(default=False, compare=False)
+    """Whether bad rows and bad named files are only noted. It is never remembered."""
     remembered: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
     """The options that come from an earlier run. A source may lack the fields that they name."""
 

@@ -45,8 +45,10 @@ class RowReader:
         self._value = plain if table.typed else _cell_value
         self._told_of_hashing = False
 
-    def documents(self, look_ahead: bool) -> Iterator[tuple[Document, str]]:
-        """Each row's document and place."""
+    def documents(
+        self, look_ahead: bool, refuse: Callable[[InputError], None]
+    ) -> Iterator[tuple[Document, str]]:
+        """Each row's document and place. `refuse` hears of each bad row, and may raise."""
         table = self._table
         head = list(islice(table.rows, SAMPLE if look_ahead else 1))
         self._sample = [row for _, row in head if isinstance(row, dict) and not _is_exported(row)]
@@ -57,13 +59,11 @@ class RowReader:
             place = f"{prefix}{number}"
             try:
                 document = self._document(row, place)
-            except TooDeep:
-                raise too_deep(place) from None
-            if document is None:
+            except (TooDeep, InputError) as error:
+                refuse(error if isinstance(error, InputError) else too_deep(place))
                 continue
-            if len(document.text) + len(document.title) > LONGEST_DOCUMENT:
-                raise too_long(place)
-            yield document, place
+            if document is not None:
+                yield document, place
 
     def _announce(self, whole_sample: bool) -> None:
         name = self._table.name
@@ -77,6 +77,8 @@ class RowReader:
 
     def _document(self, row: Any, place: str) -> Document | None:
         if type(row) is not dict:
+            if isinstance(row, InputError):
+                raise row
             if isinstance(row, Document):
                 return storable(row, self._types, place)
             if not isinstance(row, Mapping):
@@ -102,6 +104,8 @@ class RowReader:
                 message = f"{place} has no id, title or text, and such rows are passed over"
                 self._notify(f"totals in {self._table.name}", message)
                 return None
+        if len(text) + len(title) > LONGEST_DOCUMENT:
+            raise too_long(place)
         labels: tuple[str, ...] = ()
         if roles.label is not None:
             labels = labels_in(row[roles.label], self._reading.label_separator)

@@ -27,6 +27,8 @@ def read_columns(
     table, first = max(opened, key=lambda pair: _likeness(pair[1][1], header, len(columns)))
     for number, row in chain([first], table.rows):
         place = table.place(number)
+        if isinstance(row, InputError):
+            raise row
         if not isinstance(row, dict):
             raise InputError(f"{place} is not an object: give it {' and '.join(columns)}")
         yield place, _picked(place, row, columns, by_order=not table.typed)

@@ -44,7 +44,11 @@ def _lines(name: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
                 yield number, record
                 continue
         # Python writes NaN, half emoji and integers of any length, and only it reads them back.
-        for record in _values(name, line, number):
+        try:
+            records = list(_values(name, line, number))
+        except InputError as error:
+            records = [error]
+        for record in records:
             yield number, record
 
 

@@ -21,6 +21,7 @@ class Table:
     unit: str
     """What the rows' numbers count: ``line``, ``row`` or ``record``."""
     rows: Iterator[tuple[int, Any]]
+    """Where one cannot be read but the next may be, an `InputError` stands in its place."""
     typed: bool = True
     """False where a string may stand for a number or a list, as in CSV."""
     decimal_comma: bool = False
@@ -68,7 +69,7 @@ def is_blank(cell: Any) -> bool:
 
 def named_rows(
     place: str, head: Sequence[Cells], rest: Iterable[Cells], header: Header
-) -> Iterator[tuple[int, dict[str, Any]]]:
+) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """The rows under the header, as dictionaries. `place` lacks only a row's number."""
     if not head:
         return
@@ -85,10 +86,12 @@ def named_rows(
             if cells == titles:  # files joined end to end repeat their header
                 continue
             if _filled(cells[len(names) :]):
-                raise InputError(
+                misfit = InputError(
                     f"{place} {number} has {len(cells)} cells where {len(names)} are expected: "
                     "put quotes around cells that hold the separator, or name every column"
                 )
+                yield number, misfit
+                continue
             padded = [*cells, *[None] * (len(names) - len(cells))]
             yield number, dict(zip(names, padded, strict=False))
 

@@ -56,7 +56,10 @@ def format_of(file: InputFile) -> str | None:
     return None if "\0" in file.opening else TEXT
 
 
-def documents_in(file: InputFile, kind: str, id: str) -> Iterator[tuple[Document, str]]:
+def documents_in(
+    file: InputFile, kind: str, id: str
+) -> Iterator[tuple[Document | InputError, str]]:
+    """An error stands in for a message that cannot be read, so that it hides no others."""
     if file.suffix in _ARCHIVES:
         raise InputError(f"{file.suffix} files cannot be read: unpack {file.name} first")
     if file.suffix in _SAVE_AS:

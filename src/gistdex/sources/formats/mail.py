@@ -6,7 +6,6 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from email.message import EmailMessage
 from email.utils import getaddresses, parsedate_to_datetime
 from functools import partial
 from typing import Any
@@ -21,14 +20,20 @@ from gistdex.tabular.opening import InputFile
 _SEPARATOR = re.compile(rb"From \S+ .*\d\d:\d\d")
 _ESCAPED_FROM = re.compile(rb">+From ")
 # Mail programs name a narrow character set, and then write its wider successor.
-_WIDER = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949", "us-ascii": None}
+_WIDER = {
+    "iso-8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "us-ascii": None,
+    "unknown-8bit": None,
+    "x-unknown": None,
+}
 
 
-def documents(file: InputFile, id: str) -> Iterator[tuple[Document, str]]:
+def documents(file: InputFile, id: str) -> Iterator[tuple[Document | InputError, str]]:
     if file.suffix == ".eml" or not file.opening.startswith("From "):
         yield _document(file, file.stream.read(), id, file.name), file.name
         return
-    problems = []
     for number, source in enumerate(_messages(file), 1):
         place = f"{file.name}, message {number}"
         # A message's position changes as others are deleted, so its id comes from its content.
@@ -36,10 +41,7 @@ def documents(file: InputFile, id: str) -> Iterator[tuple[Document, str]]:
         try:
             yield _document(file, source, f"{id}#{key}", place), place
         except InputError as error:
-            problems.append(error)
-    if problems:  # only now, so that one bad message does not hide those after it
-        more = f" ({len(problems) - 1} more messages are unreadable)" if problems[1:] else ""
-        raise InputError(f"{problems[0]}{more}")
+            yield error, place
 
 
 def _messages(file: InputFile) -> Iterator[bytes]:
@@ -84,20 +86,27 @@ def _addresses(header: str | None) -> list[str]:
     return [address.lower() for _, address in getaddresses([header or ""]) if address]
 
 
-def _body(message: EmailMessage, encoding: str | None, place: str) -> str:
-    for kind in ("plain", "html"):
-        if (part := message.get_body((kind,))) is None:
-            continue
-        declared = part.get_content_charset("us-ascii")
-        charset = _WIDER.get(declared, declared) or encoding or "utf-8"
-        payload: Any = part.get_payload(decode=True)
-        try:
-            text = payload.decode(charset).replace("\r\n", "\n")
-        except (UnicodeError, LookupError) as error:
-            raise InputError(
-                f"{place} is not {charset} text: correct the charset in its header, "
-                "or where it has none, pass --encoding"
-            ) from error
-        if text.strip():
-            return Page(text).text if kind == "html" else text
-    return ""
+def _body(part: Any, encoding: str | None, place: str) -> str:
+    """All that a mail program shows: each part in turn, forwarded messages too."""
+    if part.is_multipart():
+        parts = part.get_payload()
+        if part.get_content_subtype() == "alternative":  # The plainest comes first.
+            return next(filter(None, (_body(one, encoding, place) for one in parts)), "")
+        forwarded = part.get_content_type() == "message/rfc822"
+        subjects = [str(one.get("subject", "")) for one in parts if forwarded]
+        texts = [*subjects, *(_body(one, encoding, place) for one in parts)]
+        return "\n\n".join(filter(None, texts))
+    # A multipart whose boundary never comes is one piece of text.
+    shown = part.get_content_type().startswith(("text/plain", "text/html", "multipart/"))
+    if not shown or part.is_attachment():
+        return ""
+    declared = part.get_content_charset("us-ascii")
+    charset = _WIDER.get(declared, declared) or encoding or "utf-8"
+    try:
+        text = part.get_payload(decode=True).decode(charset).replace("\r\n", "\n")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{place} is not {charset} text: correct the charset in its header, "
+            "or where it has none, pass --encoding"
+        ) from error
+    return (Page(text).text if part.get_content_subtype() == "html" else text).strip()
