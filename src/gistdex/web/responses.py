@@ -38,6 +38,8 @@ def handle_failures(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Json:
+        if isinstance(error.body, bytes):
+            return failure(415, "the body has to be JSON: send 'Content-Type: application/json'")
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         return failure(422, f"{place}: {first['msg']}; /openapi.json describes each request")

@@ -16,7 +16,7 @@ async function call(method, path, { query = {}, body, signal }) {
   }
   let response;
   try {
-    const address = `api/${path}?${new URLSearchParams(pairs)}`;
+    const address = `api/${path}${pairs.length ? "?" : ""}${new URLSearchParams(pairs)}`;
     response = await fetch(address, { method, headers, body, signal });
   } catch (error) {
     throw signal?.aborted ? error : new Error("the server does not answer: check that it is running");

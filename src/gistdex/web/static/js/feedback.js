@@ -5,6 +5,7 @@ import { fill, h, icon } from "./dom.js";
 import { capitalised, number, percent } from "./format.js";
 
 const TOAST_MS = 8000;
+const UNDO_MS = 60_000;
 const POLL_MS = 300;
 
 /** Nothing, for a request that the page itself has given up. */
@@ -31,9 +32,10 @@ export function shareBar(share) {
 export function toast(message, undo) {
   const dismiss = () => shown.remove();
   const onclick = attempt(() => (dismiss(), undo()));
-  const shown = h("div.toast", h("span", message), undo && h("button", { onclick }, "Undo"));
+  const close = h("button", { ariaLabel: "Dismiss", onclick: dismiss }, icon("close"));
+  const shown = h("div.toast", h("span", message), undo && [h("button", { onclick }, "Undo"), close]);
   fill(document.querySelector("#toasts"), shown);
-  setTimeout(dismiss, TOAST_MS);
+  setTimeout(dismiss, undo ? UNDO_MS : TOAST_MS);
 }
 
 /** An event handler whose failure is shown, in `place` or else as a toast. */

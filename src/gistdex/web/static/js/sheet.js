@@ -21,7 +21,7 @@ export function showDocument(id) {
   if (id === shownId) return;
   shownId = id;
   const signal = nextSignal();
-  if (!id) return sheet.close();
+  if (!id) return fill(sheet).close();
   const [body, similar] = [h("article", h("h2", { id: "sheet-title", hidden: true }, id)), h("section")];
   fill(sheet, h("div", toolbar(id), body, similar));
   sheet.scrollTo(0, 0);

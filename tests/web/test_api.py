@@ -1,0 +1,174 @@
+"""Each route answers as the method behind it does."""
+
+import csv
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gistdex import Index
+from gistdex.store.clicks import clicks_by_query
+from tests import planted
+from tests.web.serving import answer, finished, found, refusal, serving
+
+LABELS = {f"d{i}": [list(planted.TOPICS)[i % 4]] for i in range(24)}
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword", "semantic"])
+def test_hits_are_those_of_the_library(api, learned, mode):
+    asked = {"k": 7, "offset": 3, "mode": mode, "where": "year >= 2003"}
+    hits = answer(api.get("/api/search", params={"q": "valve -pump", **asked}))["hits"]
+    expected = [hit.to_dict() for hit in learned.search("valve -pump", syntax=True, **asked)]
+    assert len(expected) == 7
+    assert [{key: hit[key] for key in expected[0]} for hit in hits] == expected
+    ids = answer(api.get("/api/search/ids", params={"q": "valve -pump", **asked}))["ids"]
+    assert ids == [hit["id"] for hit in hits]
+
+
+def test_an_empty_mode_or_filter_is_the_default(api):
+    assert found(api, "valve", mode="", where="") == found(api, "valve") != []
+
+
+def test_a_hit_found_by_meaning_has_the_words_that_led_to_it(api):
+    hits = answer(api.get("/api/search", params={"q": "violin", "k": 50}))["hits"]
+    hit = next(hit for hit in hits if "violin" not in f"{hit['title']} {hit['snippet']}")
+    assert hit["related"]
+    assert set(hit["related"]) <= set(planted.TOPICS["music"].split())
+    assert {hit["snippet"][a:b] for a, b in hit["related_highlights"]} <= set(hit["related"])
+
+
+def test_spelling_facets_and_parameters(api):
+    asked = {"q": "spinaker", "facet": "topic", "where": "year < :y", "params": '{"y": 2010}'}
+    results = answer(api.get("/api/search", params=asked))
+    count = sum(
+        "spinnaker" in r["title"] + r["text"] and r["year"] < 2010 for r in planted.records()
+    )
+    assert results["corrected"] == "spinnaker"
+    assert results["facets"] == {"topic": [{"value": "sailing", "count": count}]}
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("search?q=a&k=-1", 422, "query.k"),
+        ("search?q=a&k=1001", 422, "1000"),
+        ("search?q=a&mode=magic", 422, "hybrid"),
+        ("search?query=a", 422, "query.query"),
+        ("search?q=a&where=yaer>1", 400, "did you mean 'year'"),
+        ("search?q=a&params=[1]", 400, "JSON object"),
+        ("similar?id=nobody", 404, "nobody"),
+        ("documents?id=nobody", 404, "nobody"),
+        ("predictions", 400, "label"),
+        ("matches?name=nothing", 404, "nothing"),
+        ("nowhere", 404, "Not Found"),
+    ],
+)
+def test_a_wrong_request_gets_a_message(api, path, status, said):
+    assert said in refusal(api.get(f"/api/{path}"), status)
+
+
+def test_documents_are_added_read_and_deleted(api):
+    document = {"id": "a/b Łódź 🦦?", "text": "A quasar", "year": 1999}
+    assert answer(api.post("/api/documents", json=[document]))["added"] == 1
+    assert found(api, "quasar") == [document["id"]]
+    [stored] = answer(api.get("/api/documents", params={"id": document["id"]}))["documents"]
+    assert (stored["text"], stored["fields"]) == ("A quasar", {"year": 1999})
+    assert answer(api.delete("/api/documents", params={"id": document["id"]})) == {"deleted": 1}
+    assert found(api, "quasar") == []
+
+
+def test_a_bad_document_refuses_its_whole_batch(api, learned):
+    twins = [{"id": "x", "text": "quasar"}, {"id": "x", "text": "pulsar"}]
+    assert "'x'" in refusal(api.post("/api/documents", json=twins), 400)
+    assert len(learned) == 240
+
+
+@pytest.mark.parametrize("route", ["documents", "labels", "watches", "clicks"])
+@pytest.mark.parametrize(
+    "body", [b"", b"{", b"\xff", b"[" * 100_000, b'{"labels": {"\\ud800": []}, "name": "\\ud800"}']
+)
+def test_a_body_that_is_not_json_is_refused(api, route, body):
+    response = api.post(f"/api/{route}", content=body, headers={"content-type": "application/json"})
+    assert response.status_code in (400, 422)
+    assert response.json()["message"]
+
+
+def test_a_body_without_its_type_is_told_so(api):
+    assert "Content-Type" in refusal(api.post("/api/documents", data={"text": "quasar"}), 415)
+
+
+def test_uploads_are_read_like_files(api):
+    files = [
+        ("files", ("notes/sky.md", b"# Sky\n\nA quasar.")),
+        ("files", ("rows.csv", "id;text\nr1;Un pulsar à côté\n".encode("utf-8-sig"))),
+    ]
+    assert answer(api.post("/api/files", files=files))["added"] == 2
+    assert found(api, "quasar") == ["uploads/notes/sky.md"]
+    assert found(api, "côté") == ["r1"]
+    assert answer(api.post("/api/files", files=files))["unchanged"] == 2
+
+
+def test_labels_are_set_predicted_and_taken_back(api):
+    before = answer(api.post("/api/labels", json={"labels": LABELS}))["before"]
+    assert answer(api.get("/api/labels"))["labels"] == dict.fromkeys(planted.TOPICS, 6)
+
+    result = answer(api.get("/api/predictions", params={"k": 5, "offset": 2}))
+    assert (result["total"], len(result["predictions"])) == (216, 5)
+    assert result["predicted"] == dict.fromkeys(planted.TOPICS, 54)
+    assert answer(api.get("/api/estimate"))["estimate"]["value"] > 0.9
+    rows = list(csv.DictReader(io.StringIO(api.get("/api/predictions.csv").text)))
+    assert len(rows) == 216
+    assert all(row["label"] == list(planted.TOPICS)[int(row["id"][1:]) % 4] for row in rows)
+
+    [first] = answer(api.get("/api/suggestions", params={"n": 1}))["suggestions"]
+    [second] = answer(api.get(f"/api/suggestions?n=1&skip={first['id']}"))["suggestions"]
+    assert len({first["id"], second["id"]} - LABELS.keys()) == 2
+
+    answer(api.post("/api/labels", json={"labels": before}))
+    assert answer(api.get("/api/labels"))["labels"] == {}
+
+
+def test_a_watch_lists_new_documents_that_match(api):
+    answer(api.post("/api/watches", json={"name": "boats", "query": "mast rudder keel"}))
+    new = [{"id": "boat", "text": "mast rudder keel hull"}, {"id": "cake", "text": "flour sugar"}]
+    answer(api.post("/api/documents", json=new))
+    assert [match["id"] for match in answer(api.get("/api/matches"))["matches"]] == ["boat"]
+    answer(api.delete("/api/watches", params={"name": "boats"}))
+    assert answer(api.get("/api/watches")) == {"watches": []}
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+def test_clicks_are_logged_unless_turned_off(learned, learned_path, wanted):
+    with serving(learned, log_clicks=wanted) as api:
+        click = {"query": "valve", "id": "d0", "position": 2}
+        assert answer(api.post("/api/clicks", json=click)) == {"logged": wanted}
+    assert [row[:3] for row in clicks_by_query(learned_path)] == [("valve", "d0", 1)] * wanted
+
+
+def test_searches_and_writes_go_on_while_it_learns(api, learned):
+    def add_and_find(n):
+        answer(api.post("/api/documents", json=[{"id": f"n{n}", "text": f"valve unique{n}x"}]))
+        return found(api, f"unique{n}x", alter=False)[0]
+
+    words = learned.info()["vocabulary"]
+    answer(api.post("/api/documents", json=[{"text": f"quasar pulsar {n}"} for n in range(30)]))
+    assert answer(api.post("/api/learn"), 202)["running"]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(add_and_find, range(12))) == [f"n{n}" for n in range(12)]
+    assert finished(api, "learn")["error"] is None
+    assert answer(api.get("/api/info"))["vocabulary"] > words
+    assert learned.check() == []
+
+
+def test_learning_from_nothing_says_so(empty):
+    with serving(empty) as api:
+        answer(api.post("/api/learn"), 202)
+        assert "add more documents" in finished(api, "learn")["error"]
+
+
+def test_a_sharded_index_is_searched_and_the_rest_says_why_not(tmp_path):
+    with Index.create(tmp_path / "sharded.gdx", shards=2) as index, serving(index) as api:
+        answer(api.post("/api/documents", json=planted.records(40)))
+        assert found(api, "valve", mode="keyword")
+        for path in "map", "labels", "suggestions", "watches", "matches":
+            assert "sharded" in refusal(api.get(f"/api/{path}"), 400)
