@@ -4,6 +4,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError
+from gistdex.sources.formats.html import Page
 from tests import planted
 
 
@@ -79,6 +80,33 @@ def test_skip_bad_reports_bad_rows_and_named_files_and_prunes_none_of_them(empty
         empty.index(*paths, learn=False)
     changes = empty.index(*paths, learn=False, skip_bad=True, prune=True, yes=True)
     assert counts(changes) == (0, 2, 1, 4, 0)
+
+
+def test_skip_bad_gives_up_on_a_table_of_something_else(empty, write):
+    changes = empty.index(write("a.json", str(list(range(9_000)))), learn=False, skip_bad=True)
+    assert changes.skipped == 20
+
+
+def test_a_file_is_parsed_again_only_if_it_or_the_options_have_changed(empty, write, monkeypatch):
+    parsed, feed = [], Page.feed
+    monkeypatch.setattr(Page, "feed", lambda page, text: (parsed.append(text), feed(page, text)))
+
+    def run(**options):
+        parsed.clear()
+        return counts(empty.index(site, learn=False, prune=True, **options))[:3], sorted(parsed)
+
+    for name in "abcd":
+        site = write(f"site/{name}.html", name).parent
+    assert run() == ((4, 0, 0), list("abcd"))
+    assert run() == ((0, 0, 4), [])
+    write("site/a.html", "A")
+    empty.delete("site/b.html")
+    empty.add([{"id": "site/c.html", "text": "by hand"}])
+    assert run() == ((1, 2, 1), list("Abc"))
+    assert run(label="folder") == ((0, 4, 0), list("Abcd"))
+    empty.label({"site/d.html": "kept"})
+    assert run()[0] == (0, 0, 4)
+    assert empty.get("site/d.html").labels == ("kept",)
 
 
 def test_options_are_remembered(empty, write):

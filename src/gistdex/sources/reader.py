@@ -1,12 +1,13 @@
 """One run over files, folders, standard input or Python records."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from gistdex.document import Document
 from gistdex.errors import InputError, MissingExtraError
@@ -14,6 +15,7 @@ from gistdex.progress import notices
 from gistdex.sources import formats
 from gistdex.sources.fieldtypes import FieldTypes
 from gistdex.sources.folders import file_id, files_under, origin_of
+from gistdex.sources.formats.mailbox import messages_in
 from gistdex.sources.frames import is_at_hand, rows_of
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import NoSuchField, header_for
@@ -38,6 +40,14 @@ class Unreadable(NamedTuple):
     message: str
 
 
+class Memory(Protocol):
+    """Keeps what files were parsed to."""
+
+    def recall(self, id: str, stamp: str) -> Document | None: ...
+
+    def note(self, document: Document, stamp: str) -> None: ...
+
+
 class Reader:
     """Streams documents that can be stored, and notes field types and bad files as it goes."""
 
@@ -46,6 +56,7 @@ class Reader:
             codec_named(reading.encoding)
         self.reading = reading
         self.unreadable: list[Unreadable] = []
+        self.memory: Memory | None = None
         self._told: set[str] = set()
         self._field_types = FieldTypes(reading.types, known_types or {}, self._notify)
         self.types = self._field_types.types
@@ -104,13 +115,30 @@ class Reader:
     def _opened(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
         if kind == formats.ROWS:
             yield from self._tables(file, origin)
-            return
+        elif kind == formats.MAILBOX:
+            for message, own_id in messages_in(file, id):
+                try:
+                    yield from self._opened(message, "mail", own_id, origin)
+                except InputError as error:
+                    self.unreadable.append(Unreadable(origin, str(error)))
+        elif self.memory and kind in formats.SLOW:
+            stamp = self._stamp(file)
+            if not (document := self.memory.recall(id, stamp)):
+                document = next(self._parsed(file, kind, id, origin)).document
+                self.memory.note(document, stamp)
+            yield Sourced(document, origin, file.name)
+        else:
+            yield from self._parsed(file, kind, id, origin)
+
+    def _parsed(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
         for document, place in formats.documents_in(file, kind, id):
-            if isinstance(document, InputError):
-                self.unreadable.append(Unreadable(origin, str(document)))
-            else:
-                stored = storable(document, self._field_types, place)
-                yield Sourced(self._labelled(stored), origin, place)
+            document = storable(document, self._field_types, place)
+            yield Sourced(self._labelled(document), origin, place)
+
+    def _stamp(self, file: InputFile) -> str:
+        """Changes with the file's bytes, the options, and the version that would parse it."""
+        how = _version(), self.reading.to_dict(), file.digest()
+        return hashlib.blake2b(repr(how).encode(), digest_size=16).hexdigest()
 
     def _tables(self, file: InputFile, origin: str) -> Iterator[Sourced]:
         """A workbook may have sheets of notes or totals beside its documents."""
@@ -154,3 +182,10 @@ class Reader:
             self._told.add(topic)
             tell = notices.info if topic.startswith("mapping") else notices.warning
             tell("%s", message, extra={"topic": topic})
+
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("gistdex")

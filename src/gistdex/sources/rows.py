@@ -25,6 +25,8 @@ SAMPLE = 1_000
 
 _EXPORTED = {"id", "title", "text", "labels", "fields"}
 _MOST_SHAPES = 1_000
+_HOPELESS = 20
+"""A table that opens with this many bad rows is not one of documents."""
 _NO_ID = {
     "", "-", "total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totaal",
     "totale", "итого", "合计", "合計",
@@ -55,14 +57,19 @@ class RowReader:
         if self._sample:
             self._announce(look_ahead)
         prefix = f"{table.name}, {table.unit} "
-        for number, row in chain(head, table.rows):
+        any_read = False
+        for tried, (number, row) in enumerate(chain(head, table.rows), 1):
             place = f"{prefix}{number}"
             try:
                 document = self._document(row, place)
             except (TooDeep, InputError) as error:
-                refuse(error if isinstance(error, InputError) else too_deep(place))
+                problem = error if isinstance(error, InputError) else too_deep(place)
+                if tried >= _HOPELESS and not any_read:
+                    raise InputError(f"{problem} (no row before it can be read either)") from None
+                refuse(problem)
                 continue
             if document is not None:
+                any_read = True
                 yield document, place
 
     def _announce(self, whole_sample: bool) -> None:

@@ -18,6 +18,7 @@ from gistdex.store.forward import write_block
 from gistdex.store.keywords import KeywordIndex
 from gistdex.store.learned import Learned
 from gistdex.store.lexicon import Lexicon
+from gistdex.store.parses import forget_stray_parses
 from gistdex.store.postings import post_codes
 from gistdex.store.rows import Rows, chunks
 from gistdex.store.salvage import salvage
@@ -54,6 +55,7 @@ def rebuild(store: Store, progress: Progress) -> bool:
             (state.last_commit,),
         )
         salvage(connection)
+        forget_stray_parses(connection)
         rows = Rows(connection, database.totals(connection, state.last_commit))
         _recount(connection, rows, state.last_commit)
         mine_afresh(connection, (d for part in chunks(rows.live()) for d in rows.documents(part)))

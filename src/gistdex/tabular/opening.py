@@ -1,6 +1,7 @@
 """A file or standard input, decompressed and decoded, with errors that name the place."""
 
 import codecs
+import hashlib
 import io
 import os
 import stat
@@ -81,6 +82,14 @@ class InputFile:
         """The bytes, for a library that jumps about in them."""
         return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
 
+    def digest(self) -> str:
+        """Of the bytes, which can still be read afterwards."""
+        if not self.stream.seekable():
+            self.stream = in_memory(self.stream.read())
+        digest = hashlib.file_digest(self.stream, "sha256").hexdigest()
+        self.stream.seek(0)
+        return digest
+
     def archive(self) -> BinaryIO:
         """The bytes of a zip archive, as Office files are, that keeps to the limit on expansion."""
         stream = self.seekable()
@@ -138,6 +147,10 @@ def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
         raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
     except OSError as error:
         raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
+
+
+def in_memory(content: bytes) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(content))  # type: ignore[return-value]
 
 
 def codec_named(encoding: str) -> str:

@@ -12,6 +12,9 @@ from gistdex.tabular.opening import InputFile
 
 ROWS = "rows"
 TEXT = "text"
+MAILBOX = "mailbox"
+SLOW = ("pdf", "docx", "html", "markdown", "mail")
+"""One document a file, and much slower to parse than to recognise."""
 
 _SUFFIXES = {
     ROWS: " ".join(TABLE_READERS),
@@ -20,7 +23,8 @@ _SUFFIXES = {
     "html": ".html .htm .xhtml",
     "pdf": ".pdf",
     "docx": ".docx",
-    "mail": ".eml .mbox .mbx",
+    "mail": ".eml",
+    MAILBOX: ".mbox .mbx",
     "trec": ".trec .sgml",
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
@@ -46,7 +50,7 @@ def format_of(file: InputFile) -> str | None:
     if named:
         return named
     if _MAIL.match(file.opening):
-        return "mail"
+        return MAILBOX if file.opening.startswith("From ") else "mail"
     if file.suffix:
         return None
     if file.head.startswith(b"%PDF-"):
@@ -56,10 +60,7 @@ def format_of(file: InputFile) -> str | None:
     return None if "\0" in file.opening else TEXT
 
 
-def documents_in(
-    file: InputFile, kind: str, id: str
-) -> Iterator[tuple[Document | InputError, str]]:
-    """An error stands in for a message that cannot be read, so that it hides no others."""
+def documents_in(file: InputFile, kind: str, id: str) -> Iterator[tuple[Document, str]]:
     if file.suffix in _ARCHIVES:
         raise InputError(f"{file.suffix} files cannot be read: unpack {file.name} first")
     if file.suffix in _SAVE_AS:
