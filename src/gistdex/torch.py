@@ -31,7 +31,7 @@ def as_module(source: Index | TextEncoder) -> "GistModule | DeepModule":
             encoder, analyzer = shard.learned.encoder if shard.learned else None, shard.analyzer
     else:
         encoder, analyzer = getattr(source, "encoder_", None), getattr(source, "analyzer_", None)
-    if isinstance(encoder, WordTable):
+    if type(encoder) is WordTable:  # A subclass encodes in its own way.
         return GistModule(analyzer, encoder.vocabulary, encoder.table)
     if isinstance(encoder, Stack):
         return DeepModule(analyzer, encoder)

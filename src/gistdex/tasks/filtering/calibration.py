@@ -22,8 +22,8 @@ SAMPLE = 10_000
 """Of a larger collection, this many random documents are scored, and each watch's best hits."""
 _BEST_HITS = 100
 _WATCHES_AT_A_TIME = 100
-_ONE_MENTION = 0.3
-"""The keyword share of a rather long document that has each of a watch's words once."""
+_ONE_MENTION = 0.5
+"""The keyword share of an ordinary document that has each of a watch's words once."""
 _KEYWORD_WEIGHT = 0.625
 _LEAST_THRESHOLD, _CROWD = 0.35, 20
 
@@ -52,7 +52,8 @@ def fused(calibrations: Sequence[Calibration], keyword: np.ndarray, lift: np.nda
     weights, best_keyword, best_lift = np.reshape(
         [(c.keyword_weight, c.best_keyword, c.best_lift) for c in calibrations], (-1, 3)
     ).T
-    return keyword * (weights / best_keyword) + lift * ((1 - weights) / best_lift)
+    scores = keyword * (weights / best_keyword) + lift * ((1 - weights) / best_lift)
+    return scores.round(6)  # A matrix product's last bits vary with the size of the batch.
 
 
 def floor_of(threshold: float) -> float:
