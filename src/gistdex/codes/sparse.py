@@ -9,6 +9,7 @@ where a gives the sum the length of v. A query is not made sparse to score: q . 
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -88,7 +89,8 @@ def entries_of(codes: np.ndarray) -> np.ndarray:
 
 
 def _summed(centres: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return sum(centres[terms[..., i]] * weights[..., i, None] for i in range(terms.shape[-1]))
+    parts = (centres[terms[..., i]] * weights[..., i, None] for i in range(terms.shape[-1]))
+    return reduce(np.add, parts)
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
