@@ -59,6 +59,9 @@ def classify(
     threshold: Annotated[
         float, Option(metavar="P", min=0, max=1, help="Accept no label less likely than this.")
     ] = 0.0,
+    use_model: Annotated[
+        bool, Option("--use-model", help="Take topics from the index's model, and learn none.")
+    ] = False,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Write .csv, .jsonl or .json.")
     ] = None,
@@ -72,6 +75,8 @@ def classify(
         suffix_among(output, SUFFIXES)
     if suggest and sources:
         raise UsageError("--suggest chooses among the index's documents: index the new ones first")
+    if suggest and (use_model or threshold):
+        raise UsageError("--use-model and --threshold do not apply to --suggest: leave them out")
     if reading["label"] and not sources:
         raise UsageError("--label is for reading files: to predict a field, use --field")
     predictions: Sequence[Prediction]
@@ -86,6 +91,7 @@ def classify(
                 sources=sources or (),
                 field=field,
                 threshold=threshold,
+                use_model=use_model,
                 progress=progress,
                 **reading,
             )

@@ -29,7 +29,7 @@ from gistdex.text.corpus import Corpus
 
 MOST_COUNT = 5
 """A word counts no more often than this in one passage: a Poisson cannot explain bursts."""
-_PICTURE_UNITS = 3
+PICTURE_UNITS = 3
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Stack(Encoder):
     def _vectors(self, codes: np.ndarray) -> np.ndarray:
         """Centred, and of length 1 unless they are coordinates to draw."""
         centred = codes - self.mean
-        return centred if len(self.mean) <= _PICTURE_UNITS else unit_rows(centred)
+        return centred if len(self.mean) <= PICTURE_UNITS else unit_rows(centred)
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:
