@@ -118,7 +118,8 @@ class Index:
             raise UsageError("--prune cannot tell what has gone from standard input: name files")
         pruned = [Path(source).resolve() for source in sources] if prune else []
         policy = Policy(language, skip_bad, pruned, prune_many=yes)
-        changes = self._backend.index(sources, Reading(**reading), policy, progress)
+        how = Reading(**reading, skip_bad=skip_bad)
+        changes = self._backend.index(sources, how, policy, progress)
         if learn and self._backend.learning_is_due():
             self.learn(progress=progress)
         return changes

@@ -29,7 +29,7 @@ def index(
     ] = False,
     yes: Annotated[bool, Option("--yes", help="Let --prune drop over a fifth.")] = False,
     skip_bad: Annotated[
-        bool, Option("--skip-bad", help="Succeed despite unreadable files and repeated ids.")
+        bool, Option("--skip-bad", help="Report bad files, rows and repeated ids; add the rest.")
     ] = False,
     shards: Annotated[
         int | None, Option(metavar="N", help="Spread a new index over this many shards.")

@@ -28,7 +28,7 @@ class Single:
     @contextmanager
     def shard(self) -> Iterator[Shard]:
         with self.store.read() as snapshot:
-            yield LocalShard(snapshot)
+            yield LocalShard(snapshot, has_spare_core=True)
 
     @contextmanager
     def snapshots(self) -> Iterator[list[Snapshot]]:

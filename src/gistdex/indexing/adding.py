@@ -14,6 +14,7 @@ from gistdex.progress import Progress, notices
 from gistdex.sources.reader import Reader, Sourced
 from gistdex.sources.reading import Reading
 from gistdex.store.batch import Arrival, Batch, digest_of
+from gistdex.store.parses import Parses
 from gistdex.store.store import Store
 from gistdex.text.languages import guess_language, language_named
 
@@ -60,6 +61,7 @@ def add_documents(
     try:
         with store.write() as batch:
             reading, reader = stored_reader(batch.before.settings, reading)
+            reader.memory = parses = Parses(batch)
             stream = _settle_language(batch, _guarded(read(reader)), policy.language)
             sync = _Sync(batch, policy)
             for chunk in _chunks(stream, progress):
@@ -67,6 +69,7 @@ def add_documents(
             sync.changes.problems += [file.message for file in reader.unreadable]
             if policy.prune:
                 sync.prune({file.origin for file in reader.unreadable})
+            parses.finish()
             batch.put_setting("reading", reading.to_dict())
             batch.put_setting("types", reader.types)
     except _CallerError as error:

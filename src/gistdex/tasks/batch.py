@@ -46,7 +46,7 @@ class Job:
 
     def shared_answers(self, shard: LocalShard, asked: Asked) -> Iterator[Answer]:
         """In any order. The first few show whether the rest are worth sharing."""
-        times = []
+        shard, times = LocalShard(shard.snapshot), []
         for done, answer in enumerate(self.answers(shard, asked), 1):
             yield answer
             times.append(

@@ -20,6 +20,7 @@ def describe(store: Store) -> dict[str, Any]:
             "vocabulary": len(learned.encoder.vocabulary) if learned else 0,
             "settings": recipe.get("settings", {}),
             "seed": recipe.get("seed", 0),
+            "tuned_from": (settings.get("tuned from") or {}).get("source"),
             "types": settings.get("types", {}),
             "format": FORMAT,
             "bytes": sizes(store, snapshot),

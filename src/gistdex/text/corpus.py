@@ -123,11 +123,11 @@ def pair_counts(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where each of several runs starts when they are laid end to end, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """``arange(start, start + length)`` for each pair, joined."""
     offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])

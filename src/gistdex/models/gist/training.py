@@ -1,12 +1,12 @@
 """Training `gist` on all cores, with closed-form gradients that touch only a batch's words."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from gistdex.models.contract import TooLittleTextError, require_words
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from gistdex.models.gist.torch_training import TorchTrainer
 
 _INITIAL_SPREAD = 0.1
-_PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 2_000
 _MOST_THREADS = 8
 
 
@@ -39,15 +38,18 @@ def train(
     if len(corpus) < 2:
         raise TooLittleTextError("the documents share too few words to learn from: add more")
     table = _INITIAL_SPREAD * svd_table(vocabulary.weights(corpus), settings.dimensions, rng)
-    steps = settings.steps or min(
-        max(len(corpus) // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS
-    )
+    steps = settings.steps or steps_for(len(corpus))
 
     with _trainer(table, corpus.tokens, vocabulary.idf, settings.temperature, device) as trainer:
         for step in range(steps):
             trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))
             progress("Learning", step + 1, steps)
     return vocabulary, table
+
+
+def steps_for(passages: int) -> int:
+    """Long training on few passages learns them by heart, and forgets their subjects."""
+    return max(20, min(passages // 4, 500), min(passages // 25, 2_000))
 
 
 @contextmanager
@@ -61,7 +63,7 @@ def _trainer(
         yield trainer
         trainer.finish()
     else:
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        threads = min(cpu_count(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             yield Trainer(table, tokens, idf, temperature, pool, threads)
 
