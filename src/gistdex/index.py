@@ -289,7 +289,7 @@ class Index:
         lexical: str = "bm25",
         progress: Progress = silent,
     ) -> "Tuning":
-        """Learn to rank from judgements, or else from clicks. It is kept if held-out queries gain."""
+        """Learn to rank from judgements, or else from clicks. Kept if held-out queries gain."""
         from gistdex.tasks.tuning.tuning import tune
 
         return tune(self._store, queries, qrels, lexical, progress)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -133,7 +134,7 @@ def test_the_ranking_does_not_depend_on_k_and_its_scores_fall(learned, mode):
     learned.add(planted.records(2500, seed=5))
     everything = learned.search("gasket report tide", 3000, mode=mode)
     assert len(set(ids(everything))) == len(everything) > 1000
-    assert all(a.score >= b.score for a, b in zip(everything, everything[1:], strict=False))
+    assert all(a.score >= b.score for a, b in pairwise(everything))
     for k in (1, 10, 150, 1001):
         assert ids(learned.search("gasket report tide", k, mode=mode)) == ids(everything[:k])
     run = learned.run({"q": "gasket report tide"}, mode=mode)

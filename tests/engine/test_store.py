@@ -54,7 +54,7 @@ def test_a_batch_that_fails_leaves_nothing(learned, learned_path, error):
         yield from ({"id": f"n{i}", "text": "otter"} for i in range(6000))
         raise error("halfway")
 
-    with pytest.raises(error, match="^halfway$"):
+    with pytest.raises(error, match=r"^halfway$"):
         learned.add(records())
     assert found(learned, "otter") == [] and len(learned) == 240
     with Index.open(learned_path) as second:
@@ -104,7 +104,7 @@ def test_a_newer_format_is_refused_with_both_versions(learned_path):
     connection = sqlite3.connect(learned_path / "store.sqlite")
     connection.execute("PRAGMA user_version = 99")
     connection.close()
-    with pytest.raises(GistdexError, match="has format 99.*up to format 1"):
+    with pytest.raises(GistdexError, match=r"has format 99.*up to format 1"):
         Index.open(learned_path)
 
 

@@ -1,7 +1,8 @@
 """A ranking that does not depend on how much of it is read.
 
-The first twenty places come from the candidates at depth 30, the places up to 150 from those at depth
-200, then come depths 1,000, 10,000 and so on. So a first page is quick, and `eval` measures that page.
+The first twenty places come from the candidates at depth 30, the places up to 150 from those at
+depth 200, and then come depths 1,000, 10,000 and so on. So a first page is quick, and `eval` still
+measures that page.
 """
 
 from collections.abc import Callable, Iterator, Mapping

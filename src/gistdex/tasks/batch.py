@@ -1,7 +1,7 @@
 """Answering many queries on all cores.
 
-Much of a search holds the interpreter's lock, so the other cores get processes. Each opens the index
-for itself. This process works too, from the far end of the queue, so nobody waits for them to start.
+Much of a search holds the interpreter's lock, so the other cores get processes, which each open the
+index. This process works too, from the far end of the queue, and so never waits for them to start.
 """
 
 import time
@@ -49,9 +49,7 @@ class Job:
         shard, times = LocalShard(shard.snapshot), []
         for done, answer in enumerate(self.answers(shard, asked), 1):
             yield answer
-            times.append(
-                time.perf_counter()
-            )  # From the second on, since the first loads the codes.
+            times.append(time.perf_counter())  # The first loads the codes, and is not timed.
             if (spent := times[-1] - times[0]) > _SECONDS_ALONE:
                 each = spent / (done - 1)
                 if each * (len(asked) - done) > _SECONDS_WORTH_SHARING and _other_cores():

@@ -30,7 +30,7 @@ class Settings:
     dimensions: int = setting(256, "width of a word's vector", least=2, most=2048)
     words: int = setting(60_000, "most words in the vocabulary", least=2)
     phrases: int = setting(0, "most two-word phrases that get vectors of their own")
-    temperature: float = setting(0.2, "higher learns broader topics", least=0.01)
+    temperature: float = setting(0.0, "higher learns broader topics; 0 chooses, usually 0.2")
     shortest: int = setting(4, "fewest words in a training query", least=1)
     longest: int = setting(16, "most words in a training query", least=1)
     openings: float = setting(0.3, "share of queries that are a passage's first words", most=1)

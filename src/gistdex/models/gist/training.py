@@ -39,8 +39,9 @@ def train(
         raise TooLittleTextError("the documents share too few words to learn from: add more")
     table = _INITIAL_SPREAD * svd_table(vocabulary.weights(corpus), settings.dimensions, rng)
     steps = settings.steps or steps_for(len(corpus))
+    temperature = settings.temperature or temperature_for(len(corpus))
 
-    with _trainer(table, corpus.tokens, vocabulary.idf, settings.temperature, device) as trainer:
+    with _trainer(table, corpus.tokens, vocabulary.idf, temperature, device) as trainer:
         for step in range(steps):
             trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))
             progress("Learning", step + 1, steps)
@@ -50,6 +51,11 @@ def train(
 def steps_for(passages: int) -> int:
     """Long training on few passages learns them by heart, and forgets their subjects."""
     return max(20, min(passages // 4, 500), min(passages // 25, 2_000))
+
+
+def temperature_for(passages: int) -> float:
+    """A few hundred passages can teach only broad subjects."""
+    return float(np.interp(passages, [300, 1_000], [0.35, 0.2]))
 
 
 @contextmanager
