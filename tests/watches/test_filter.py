@@ -179,6 +179,13 @@ def test_memory_is_flat(watched):
     assert used[-1] - used[1] < 50_000
 
 
+def test_forgetting_a_streams_words_changes_no_score(watched, monkeypatch):
+    records = planted.records(600, seed=3)
+    expected = scores(watched, records)
+    monkeypatch.setattr("gistdex.tasks.filtering.analysis._REMEMBERED", 20)
+    assert scores(watched, records) == expected
+
+
 def test_wrong_calls_fail_at_once(learned):
     with pytest.raises(UsageError, match="watch add"):
         learned.filter(FRESH)

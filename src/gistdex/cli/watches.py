@@ -120,7 +120,10 @@ def filter(
     json: Json = False,
 ) -> None:
     """Match new documents against the watches, without indexing them."""
-    with Index.open(path) as index:
+    from threadpoolctl import threadpool_limits
+
+    # Between small products, BLAS's threads would only spin.
+    with Index.open(path) as index, threadpool_limits(1):
         found = index.filter(sources=sources, all=every_pair, reading=reading, **ranking)
         _print_matches(found, json)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from gistdex.document import Document
 
-BATCH = 512
+BATCH = 256
 _CHARACTERS_IN_A_BATCH = 4_000_000
 
 

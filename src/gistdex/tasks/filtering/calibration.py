@@ -14,8 +14,9 @@ from gistdex.store.analyses import PASSAGE_BITS
 from gistdex.store.rows import chunks
 from gistdex.store.selection import select
 from gistdex.store.snapshot import Snapshot
+from gistdex.tasks.filtering.analysis import Analysed
 from gistdex.tasks.filtering.interests import Interest, interest_of
-from gistdex.tasks.filtering.scoring import Analysed, Scorer
+from gistdex.tasks.filtering.scoring import Scorer
 from gistdex.tasks.filtering.watch import Calibration, Watch
 
 SAMPLE = 10_000
@@ -52,8 +53,10 @@ def fused(calibrations: Sequence[Calibration], keyword: np.ndarray, lift: np.nda
     weights, best_keyword, best_lift = np.reshape(
         [(c.keyword_weight, c.best_keyword, c.best_lift) for c in calibrations], (-1, 3)
     ).T
-    scores = keyword * (weights / best_keyword) + lift * ((1 - weights) / best_lift)
-    return scores.round(6)  # A matrix product's last bits vary with the size of the batch.
+    scores = keyword * (weights / best_keyword)
+    scores += lift * ((1 - weights) / best_lift)
+    # A matrix product's last bits vary with the size of the batch.
+    return scores.round(6, out=scores)
 
 
 def floor_of(threshold: float) -> float:

@@ -25,10 +25,11 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.tabular.opening import STANDARD_INPUT
 from gistdex.tasks.collection import headline
+from gistdex.tasks.filtering.analysis import Analysed, StreamAnalyzer
 from gistdex.tasks.filtering.arrivals import BATCH, full_batches, live_batches
 from gistdex.tasks.filtering.calibration import calibrated, floor_of, fused
 from gistdex.tasks.filtering.interests import interest_of
-from gistdex.tasks.filtering.scoring import Analysed, Scorer
+from gistdex.tasks.filtering.scoring import Scorer
 from gistdex.tasks.filtering.sieve import Sieve
 from gistdex.tasks.filtering.watch import Match, Watch, iso_time, no_such_watch, stored_watches
 
@@ -88,18 +89,21 @@ def filter_documents(
     with store.read() as snapshot:
         panel = Panel(snapshot, list(stored_watches(snapshot).values()), ranking)
         _, reader = stored_reader(snapshot.settings, reading)
+        first_analyzer = StreamAnalyzer(snapshot.analyzer)
     if not panel.watches:
         raise UsageError("the index has no watches to filter by: add one with watch add")
     stream = reader.read(sources) if sources else reader.records(records)
     batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
 
-    def matches(panel: Panel) -> Iterator[Match]:
+    def matches(panel: Panel, analyzer: StreamAnalyzer) -> Iterator[Match]:
         for batch in batches(sourced.document for sourced in stream):
             # A stream can run for days, so it holds no snapshot, and follows the index's changes.
             with store.read() as snapshot:
                 if snapshot.state != panel.state:
                     panel = Panel(snapshot, list(stored_watches(snapshot).values()), ranking)
-                analysed, sieve = Analysed.of(batch, snapshot.analyzer), Sieve(batch, snapshot)
+                if snapshot.analyzer.language != analyzer.language:  # Its first documents came.
+                    analyzer = StreamAnalyzer(snapshot.analyzer)
+                analysed, sieve = analyzer.analyse(batch), Sieve(batch, snapshot)
                 found = panel.matches(snapshot, analysed, sieve.mask, every_pair)
             titles = list(map(headline, batch))
             for place, watch, score in found:
@@ -107,7 +111,7 @@ def filter_documents(
         for file in reader.unreadable:
             notices.warning("skipped %s", file.message)
 
-    return matches(panel)
+    return matches(panel, first_analyzer)
 
 
 def indexed_matches(

@@ -1,52 +1,20 @@
 """Many documents against many watches at once, as two matrix products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.document import Document
 from gistdex.retrieval.lexical import TERM_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.snapshot import Snapshot
+from gistdex.tasks.filtering.analysis import Analysed
 from gistdex.tasks.filtering.interests import Interest
-from gistdex.text.analyzer import Analyzer
-from gistdex.text.corpus import Corpus, offsets_of
-from gistdex.text.passages import passage_spans
+from gistdex.text.corpus import Corpus
 
 _USUAL_LENGTH = 100
 """Stands in for the mean length while the index is empty."""
 _REMEMBERED_TERMS = 100_000
-
-
-@dataclass(frozen=True)
-class Analysed:
-    """Documents, indexed or not."""
-
-    passages: Corpus
-    firsts: np.ndarray
-    """Where each document's passages start, and where the last one's end."""
-
-    @classmethod
-    def of(cls, documents: Sequence[Document], analyzer: Analyzer) -> Self:
-        spans = [passage_spans(document.text) for document in documents]
-        texts = (
-            f"{'' if start else document.title}\n{document.text[start:end]}".strip()
-            for document, own in zip(documents, spans, strict=True)
-            for start, end in own
-        )
-        return cls(Corpus.from_texts(texts, analyzer), offsets_of(list(map(len, spans))))
-
-    @classmethod
-    def stored(cls, snapshot: Snapshot, rows: np.ndarray) -> Self:
-        analyses = snapshot.rows.analyses(rows)
-        return cls(snapshot.rows.corpus_of(analyses), offsets_of(analyses.passage_counts))
-
-    @property
-    def whole(self) -> Corpus:
-        return replace(self.passages, offsets=self.passages.offsets[self.firsts])
 
 
 class Scorer:
