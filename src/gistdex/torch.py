@@ -8,7 +8,7 @@ import numpy as np
 from gistdex.errors import UsageError, import_extra
 from gistdex.index import Index
 from gistdex.models.contract import Encoder
-from gistdex.models.deep import _PICTURE_UNITS, MOST_COUNT, Stack
+from gistdex.models.deep import MOST_COUNT, PICTURE_UNITS, Stack
 from gistdex.models.estimator import TextEncoder, text_list
 from gistdex.models.gist import WordTable
 from gistdex.text.analyzer import Analyzer
@@ -57,7 +57,7 @@ class DeepModule(torch.nn.Module):
     def __init__(self, analyzer: Analyzer, stack: Stack) -> None:
         super().__init__()
         self.analyzer, self.vocabulary = analyzer, stack.vocabulary
-        self.linear, self.normalised = stack.linear, len(stack.mean) > _PICTURE_UNITS
+        self.linear, self.normalised = stack.linear, len(stack.mean) > PICTURE_UNITS
         self.below = None
         if stack.table is not None:
             self.below = GistModule(analyzer, stack.vocabulary, stack.table)
