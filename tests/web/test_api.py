@@ -2,8 +2,11 @@
 
 import csv
 import io
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from gistdex import Index
@@ -158,6 +161,23 @@ def test_searches_and_writes_go_on_while_it_learns(api, learned):
     assert finished(api, "learn")["error"] is None
     assert answer(api.get("/api/info"))["vocabulary"] > words
     assert learned.check() == []
+
+
+def test_stopping_ends_long_work_with_an_answer(learned, monkeypatch):
+    begun = threading.Event()
+
+    def endless(progress, **_):
+        begun.set()
+        while True:
+            progress("Laying out", 0, None)
+            time.sleep(0.01)
+
+    monkeypatch.setattr(learned, "map", endless)
+    with ThreadPoolExecutor(1) as pool, serving(learned) as api:
+        address = api.base_url.join("api/map")
+        response = pool.submit(httpx.get, address, timeout=120, trust_env=False)
+        assert begun.wait(120)
+    assert "stopping" in refusal(response.result(), 400)
 
 
 def test_learning_from_nothing_says_so(empty):

@@ -138,6 +138,7 @@ class Upload(Request):
     title: str | None = None
     text: list[str] | None = None
     label: str | None = None
+    language: str | None = None
     encoding: str | None = None
 
 

@@ -2,13 +2,21 @@
 
 import os
 import socket
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
 
 from gistdex.errors import GistdexError
 
-_SECONDS_TO_FINISH = 5
+_SECONDS_TO_FINISH = 30
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """It waits for open requests, so those that lay out a map or learn are ended first."""
+        cast(FastAPI, self.config.app).state.site.work.interrupt()
+        await super().shutdown(sockets)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -43,4 +51,4 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         ws="none",
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    return uvicorn.Server(config)
+    return _Server(config)

@@ -44,9 +44,12 @@ class Work:
                 thread.start()
             return self.jobs[name]
 
-    def stop(self) -> None:
+    def interrupt(self) -> None:
         """Each job ends when it next reports progress. What it has not committed is dropped."""
         self._stopping = True
+
+    def stop(self) -> None:
+        self.interrupt()
         for thread in self._threads.values():
             thread.join()
 

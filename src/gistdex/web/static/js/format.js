@@ -6,7 +6,8 @@ export const counted = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A first word that may be the name of a file or a field is left as it is. */
+export const capitalised = (text) => text.replace(/^[a-z](?=[a-z]*(?: |$))/, (first) => first.toUpperCase());
 
 export function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));

@@ -13,6 +13,7 @@ const OPTIONS = [
   ["title", "Title column", "--title"],
   ["id", "Id column", "--id"],
   ["label", "Label column", "--label"],
+  ["language", "Language", "--language"],
   ["encoding", "Encoding", "--encoding"],
 ];
 
@@ -21,7 +22,7 @@ export function uploader(onAdded) {
   const inputs = OPTIONS.map(([name, text, flag]) =>
     h("label.field", h("span", text, " ", h("code", flag)), h("input", { name, placeholder: "automatic" })),
   );
-  const options = h("details.options", h("summary", "How to read spreadsheets and JSON"), h("div.grid", inputs));
+  const options = h("details.options", h("summary", "Columns, language and encoding"), h("div.grid", inputs));
 
   async function send(files) {
     if (!files.length || zone.inert) return;
