@@ -9,10 +9,10 @@ from gistdex.tasks.map.palette import GREY, rgb
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.
 _OVERSIZE = 2
-_WIDTH, _HEIGHT, _MARGIN, _SIDE = 4800, 3000, 130, 1050
+_WIDTH, _HEIGHT, _MARGIN, _SIDE = 4800, 3000, 130, 1200
 _PAPER, _INK, _MUTED = "#ffffff", "#191d24", "#69727f"
 _MOST_POINTS = 200_000
-_LINE = 76
+_LINE, _HALO = 76, 8
 
 Box = tuple[float, float, float, float]
 
@@ -88,9 +88,9 @@ def _write_name(
         box = x - half, y - 66, x + half, y + (62 if rest else 8)
         if not any(a < box[2] and box[0] < c and b < box[3] and box[1] < d for a, b, c, d in taken):
             taken.append(box)
-            pen.rounded_rectangle(box, 22, (*rgb(_PAPER), 190))
-            pen.text((x, y - 10), first, _INK, bold, "ms")
-            pen.text((x, y + 43), rest, _INK, regular, "ms")
+            # A halo hides fewer points than a box would.
+            for text, font, base in ((rest, regular, y + 43), (first, bold, y - 10)):
+                pen.text((x, base), text, _INK, font, "ms", stroke_width=_HALO, stroke_fill=_PAPER)
             return
 
 

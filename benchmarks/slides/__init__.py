@@ -1,0 +1,1 @@
+"""The experiments of Szummer & Ranzato's talk, "Deep networks for information retrieval"."""
