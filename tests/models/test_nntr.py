@@ -11,7 +11,6 @@ from gistdex.models.nntr.start import random_network
 from gistdex.models.nntr.training import loss_and_gradients
 from gistdex.models.settings import parse_settings
 from gistdex.text.corpus import Corpus
-from gistdex.text.vocabulary import Vocabulary
 from tests.models.small import trained
 
 TINY = Corpus.from_terms(map(list, ["aab", "abc", "ad", "abcdeef", "ag", "bh"]))
@@ -22,7 +21,7 @@ def network_of(**given):
     """In float64, with biases that are not 0."""
     settings = parse_settings("nntr", Settings, {"outputs": 3, "min_passages": 1} | given)
     rng = np.random.default_rng(0)
-    network = random_network(Vocabulary.of(TINY, 100, 1), settings, rng)
+    network = random_network(TINY, settings, rng)
     parts = {
         part: tuple(p + rng.normal(0, 0.2, p.shape) for p in getattr(network, part))
         for part in ("word", "document", "joint")
@@ -87,6 +86,12 @@ def test_a_query_scores_the_mean_over_its_words():
     expected = [np.mean([nntr(network, w, d) for w in words]) for d in range(len(TINY))]
     scores = network.score(network.encode_query(["b", "e", "unknown", "e"]), network.encode(TINY))
     np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+def test_a_word_that_comes_in_bursts_weighs_more_in_a_query():
+    network, _ = network_of(burstiness=1)
+    # Each is in one passage, where e occurs twice.
+    assert network.encode_query(["e", "f"])[:, 0] == pytest.approx([2 / 3, 1 / 3])
 
 
 @pytest.mark.parametrize(("preset", "hidden"), [("retrieval", 25), ("filtering", 10)])

@@ -26,9 +26,9 @@ _BLOCK = 256
 
 @dataclass(frozen=True)
 class Settings:
-    outputs: int = setting(96, "outputs of the document MLP", least=1, most=1024)
+    outputs: int = setting(128, "outputs of the document MLP", least=1, most=1024)
     word_outputs: int = setting(0, "outputs of the word MLP; 0 is the same number", most=1024)
-    hidden: tuple[int, ...] = setting((192,), "hidden layers of the joint MLP", least=1, most=4096)
+    hidden: tuple[int, ...] = setting((256,), "hidden layers of the joint MLP", least=1, most=4096)
     word_hidden: tuple[int, ...] = setting((), "hidden layers of the word MLP", least=1, most=1024)
     document_hidden: tuple[int, ...] = setting(
         (), "hidden layers of the document MLP", least=1, most=1024
@@ -46,11 +46,12 @@ class Settings:
     damping: bool = setting(True, "take log(1 + tf), and scale a passage's TF-IDF to length 1")
     unit_outputs: bool = setting(True, "scale the document MLP's output to length 1")
     dropout: float = setting(0.8, "share of a passage's words hidden in training", most=0.95)
-    balance: float = setting(0.25, "a positive pair weighs 1 / df to this power", most=1)
+    balance: float = setting(0.4, "a positive pair weighs 1 / df to this power", most=1)
     even_passages: bool = setting(True, "each passage's positive pairs weigh the same in all")
     adam: bool = setting(True, "scale the stochastic gradient by Adam")
     joint_rate: float = setting(0.1, "the joint MLP's rate, as a multiple of the others'")
     query_idf: bool = setting(True, "weigh a query's words by idf")
+    burstiness: float = setting(0.7, "and by their cf / df to this power", most=4)
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "retrieval": {"outputs": 10, "hidden": (25,)},
@@ -74,6 +75,7 @@ class Settings:
             "adam": False,
             "joint_rate": 1,
             "query_idf": False,
+            "burstiness": 0,
         },
     }
 
@@ -86,7 +88,8 @@ class Network(Encoder):
     activation: str
     damping: bool
     unit_outputs: bool
-    query_idf: bool
+    query_weights: np.ndarray
+    """What each word weighs in a query."""
 
     dot_product: ClassVar[bool] = False
 
@@ -111,7 +114,7 @@ class Network(Encoder):
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None
-        weights = counts * self.vocabulary.idf[words] if self.query_idf else counts
+        weights = counts * self.query_weights[words]
         u = forward(self.word, self.word[0][words], self.activation)[-1]
         return np.column_stack([weights / weights.sum(), u @ self.joint[0][: u.shape[1]]])
 

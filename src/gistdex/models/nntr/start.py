@@ -3,16 +3,20 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.contract import unit_rows
+from gistdex.models.contract import require_words, unit_rows
 from gistdex.models.nntr import Network, Settings
 from gistdex.models.nntr.perceptron import random_layers
 from gistdex.models.svd import svd_table
+from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 _WORD_SPREAD, _DOCUMENT_SPREAD, _SCORE_SPREAD = 0.5, 2.0, 2.0
 
 
-def random_network(vocabulary: Vocabulary, settings: Settings, rng: np.random.Generator) -> Network:
+def random_network(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> Network:
+    vocabulary = require_words(Vocabulary.of(corpus, settings.words, settings.min_passages))
+    counts = vocabulary.counts(corpus)
+    burstiness = (counts.sum(axis=0) / counts.sign().sum(axis=0)) ** settings.burstiness
     word_outputs = settings.word_outputs or settings.outputs
     network = Network(
         vocabulary,
@@ -22,7 +26,7 @@ def random_network(vocabulary: Vocabulary, settings: Settings, rng: np.random.Ge
         activation=settings.activation,
         damping=settings.damping,
         unit_outputs=settings.unit_outputs,
-        query_idf=settings.query_idf,
+        query_weights=burstiness * vocabulary.idf if settings.query_idf else burstiness,
     )
     network.word[0][:] *= _WORD_SPREAD * len(vocabulary) ** 0.5  # Only one of its inputs is on.
     return network

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.contract import require_words
 from gistdex.models.descent import Adam, Descent, Gradient
 from gistdex.models.nntr import Network, Settings
 from gistdex.models.nntr.perceptron import backward, forward
@@ -11,15 +10,13 @@ from gistdex.models.nntr.sampling import Batch, Sampler
 from gistdex.models.nntr.start import random_network, start_from_svd
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
-from gistdex.text.vocabulary import Vocabulary
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 20, 250, 1_500
 
 
 def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Network:
     rng = np.random.default_rng(seed)
-    vocabulary = require_words(Vocabulary.of(corpus, settings.words, settings.min_passages))
-    network = random_network(vocabulary, settings, rng)
+    network = random_network(corpus, settings, rng)
     inputs = network.inputs(corpus)
     inputs = inputs[np.diff(inputs.indptr) > 0]
     if settings.svd_start:

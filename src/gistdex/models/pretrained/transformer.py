@@ -14,6 +14,7 @@ from gistdex.text.corpus import Corpus
 
 _REMEMBERED = 30_000
 """Learning encodes a sample of up to 20,000 passages to fit the codes, and then all passages."""
+_REMEMBERED_QUERIES = 1_024
 _BATCH = 16
 _PROBE = "Heat flows through a slab, and the tide turns at noon."
 _SAME_MODEL = 0.999
@@ -26,6 +27,7 @@ class Transformer:
         self._name, self._model = name, _loaded(name)
         self._lock = threading.Lock()
         self._remembered: OrderedDict[bytes, np.ndarray] = OrderedDict()
+        self.query = lru_cache(_REMEMBERED_QUERIES)(self._query)
         self.fingerprint = self.query(_PROBE)
 
     def verified(self, fingerprint: np.ndarray) -> Self:
@@ -37,7 +39,7 @@ class Transformer:
             )
         return self
 
-    def query(self, text: str) -> np.ndarray:
+    def _query(self, text: str) -> np.ndarray:
         with self._lock:
             return self._encoded(self._model.encode_query, [text])[0]
 
