@@ -1,11 +1,11 @@
 """Keller & Bengio's batch filtering: learn on some documents, and filter others by the queries.
 
-python -m benchmarks.filtering [default|paper|parallel]
+python -m benchmarks.filtering [default|paper|parallel] [MODEL...]
 """
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,14 +20,9 @@ from gistdex import Index
 
 THRESHOLDS = np.arange(0, 1.5, 0.01)
 PAPER = {"lexical": "tfidf", "keyword_weight": 0.5}
-TFIDF = {"lexical": "tfidf", "mode": "keyword"}
-# `learn` keeps the settings while the model stays the same, so no model follows itself.
-MODELS = {
-    "`nntr`, the paper's sizes": ("nntr", {"preset": "filtering"}),
-    "`plsa`": ("plsa", {}),
-    "`nntr`": ("nntr", {}),
-    "`gist`": ("gist", {}),
-}
+KEYWORD = {"mode": "keyword"}
+MODELS = "nntr", "nntr:filtering", "plsa"
+"""After a colon comes a preset, which stays until another model is learned."""
 
 
 class Task(NamedTuple):
@@ -82,49 +77,55 @@ def task(name: str, indexed: list[dict], stream: list[dict]) -> Iterator[Task]:
         yield Task(index, stream, qrels)
 
 
-def halves() -> Iterator[Task]:
+def over_halves(measure: Callable[[Task], list[float]]) -> Iterator[list[object]]:
     """The documents at even positions are indexed, and those at odd ones are the stream."""
+    rows = []
     for name in SEVEN:
         documents = records(corpus_path(name))
         with task(name, documents[::2], documents[1::2]) as half:
-            yield half
+            rows.append(measure(half))
+        yield [name, *rows[-1]]
+    yield ["mean", *np.mean(rows, axis=0).tolist()]
 
 
-def default(half: Task) -> dict[str, float]:
+def default(half: Task) -> list[float]:
     half.index.learn()
-    return {
-        "MAP, keyword mode": half.mean_average_precision(mode="keyword"),
-        "MAP, default": half.mean_average_precision(),
-        "F1, keyword mode": half.f1(mode="keyword"),
-        "F1, default": half.f1(),
-        "F1, best single threshold": half.best_f1(),
-    }
+    ranked = [half.mean_average_precision(**ranking) for ranking in (KEYWORD, {}, PAPER)]
+    return [*ranked, half.f1(**KEYWORD), half.f1(), half.best_f1()]
 
 
-def paper(half: Task, sources: tuple[Path, ...] = ()) -> dict[str, float]:
-    found = {"TF-IDF": half.mean_average_precision(**TFIDF)}
-    for label, (model, settings) in MODELS.items():
-        half.index.learn(model, settings=settings, sources=sources)
-        found[label] = half.mean_average_precision(**PAPER)
+def paper(one: Task, models: Sequence[str]) -> list[float]:
+    found = [one.mean_average_precision(**KEYWORD, lexical="tfidf")]
+    for model in models:
+        learn(one.index, model)
+        found.append(one.mean_average_precision(**PAPER))
     return found
 
 
-def parallel() -> None:
-    """The index holds ohsumed, which gives the keyword statistics and calibrates the watches."""
-    sources = tuple(labelled_path("ohsumed", split) for split in ("train", "test"))
-    with task("med", records(sources[0]), records(corpus_path("med"))) as med:
-        found = paper(med, sources)
-        found["BM25"] = med.mean_average_precision(mode="keyword")
-        found["`gist` with BM25, the default"] = med.mean_average_precision()
-    table(["Learned from ohsumed", "MAP on med"], found.items())
+def parallel(models: Sequence[str]) -> Iterator[list[object]]:
+    """The index holds half of med, as above, but the model has read only ohsumed."""
+    ohsumed, documents = [labelled_path("ohsumed", "train")], records(corpus_path("med"))
+    with task("med", documents[::2], documents[1::2]) as med:
+        yield ["none", *(med.mean_average_precision(lexical=name) for name in ("tfidf", "bm25"))]
+        for model in models:
+            learn(med.index, model, ohsumed)
+            yield [model, med.mean_average_precision(**PAPER), med.mean_average_precision()]
 
 
-def main(part: str = "default") -> None:
-    if part == "parallel":
-        return parallel()
-    columns = list(map({"default": default, "paper": paper}[part], halves()))
-    rows = {label: [column[label] for column in columns] for label in columns[0]}
-    return table(["", *SEVEN, "mean"], ([k, *row, float(np.mean(row))] for k, row in rows.items()))
+def learn(index: Index, model: str, sources: Sequence[Path] = ()) -> None:
+    name, _, preset = model.partition(":")
+    index.learn(name, settings={"preset": preset} if preset else {}, sources=sources)
+
+
+def main(part: str = "default", *models: str) -> None:
+    models = models or MODELS
+    if part == "default":
+        header = ["MAP, keyword", "MAP, default", "MAP, `gist` and TF-IDF"]
+        table(["", *header, "F1, keyword", "F1, default", "F1, hindsight"], over_halves(default))
+    elif part == "paper":
+        table(["", "TF-IDF", *models], over_halves(lambda half: paper(half, models)))
+    else:
+        table(["Model", "With TF-IDF", "With BM25"], parallel(["gist", *models]))
 
 
 if __name__ == "__main__":

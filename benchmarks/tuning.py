@@ -58,17 +58,16 @@ def simulate_clicks(index: Index, name: str, shown: int) -> int:
 
 
 def from_clicks(name: str) -> Iterator[list[object]]:
-    for shown in SHOWN, 10:
-        with built(name) as index:
-            untuned, clicks = measured(index, name), simulate_clicks(index, name, shown)
-            index.tune()
-            yield [name, shown, f"{clicks:,}", untuned, measured(index, name)]
+    with built(name) as index:
+        untuned, clicks = measured(index, name), simulate_clicks(index, name, SHOWN)
+        index.tune()
+        yield [name, f"{clicks:,}", untuned, measured(index, name)]
 
 
 def main(part: str = "judgements") -> None:
     header, rows = {
         "judgements": (["Test queries"], from_judgements),
-        "clicks": (["Hits shown", "Clicks"], from_clicks),
+        "clicks": (["Clicks"], from_clicks),
     }[part]
     table(["", *header, "Untuned", "Tuned"], (row for name in COLLECTIONS for row in rows(name)))
 

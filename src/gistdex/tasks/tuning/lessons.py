@@ -16,6 +16,7 @@ Lessons = dict[str, dict[str, float]]
 """A query's text to document id to worth, which is above 0."""
 
 _DEEPEST_POSITION = 2**31
+_DOUBT = 5
 
 
 def record_click(snapshot: Snapshot, query: str, document_id: str, position: int) -> None:
@@ -50,13 +51,13 @@ def from_judgements(
 def from_clicks(snapshot: Snapshot) -> Lessons:
     """A document's worth is its clicks, corrected for position.
 
-    The correction makes much of one stray click far down, so n clicks are believed n / (n + 1).
+    The correction makes much of a stray click far down, so clicks that few share are doubted.
     """
     log = clicks.clicks_by_query(snapshot.folder)
     texts = _first_texts(snapshot, [query for query, *_ in log])
     lessons: Lessons = defaultdict(lambda: defaultdict(float))
     for query, document_id, count, corrected in log:
-        lessons[texts[query]][document_id] += corrected * count / (count + 1)
+        lessons[texts[query]][document_id] += corrected * (count / (count + 1)) ** _DOUBT
     return among_indexed(snapshot, lessons)
 
 
