@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.interruptions import OPERATIONS, Trials
+from benchmarks.interruptions import ENDINGS, OPERATIONS, Trials
 from gistdex import Index
 
 
@@ -20,7 +20,7 @@ def trials(tmp_path_factory):
 def test_an_interrupted_writer_loses_nothing(trials, operation, by):
     """`Trials.run` asserts that the index opens, passes its check, and holds whole batches."""
     for _ in range(1 if operation == "learn" else 3):
-        assert trials.run(operation, by) in ("interrupted", "refused", "acknowledged")
+        assert trials.run(operation, by) in ENDINGS
 
 
 def test_a_writer_killed_inside_the_keyword_commit_blocks_no_later_one(learned_path, tmp_path):
