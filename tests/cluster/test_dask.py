@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from gistdex import Index
-from gistdex.cluster import remote
+from gistdex.cluster import machines, remote
 from gistdex.cluster.placement import homes
 from gistdex.errors import InputError, StorageError, UsageError
 from tests import planted
@@ -104,6 +104,26 @@ def test_workers_answer_and_see_changes_that_others_make(client, sharded, sharde
         assert index.delete("d1") == 1
         index.compact()
     assert len(sharded) == 601
+
+
+def test_workers_on_other_machines_never_meet_a_write_ahead_log(
+    client, plain, sharded_path, monkeypatch
+):
+    """This machine is made to disown its addresses."""
+    monkeypatch.setattr(machines, "own_addresses", set)
+    address = client.scheduler.address
+    with Index.open(sharded_path) as other, Index.open(sharded_path, scheduler=address) as index:
+        other.search("keel")
+        with pytest.raises(StorageError, match="stop whatever has it open"):
+            index.search("keel")
+    with Index.open(sharded_path, scheduler=address) as index:
+        for one in plain, index:
+            one.add([{"id": "new", "text": "keel tiller"}])
+            one.delete("d2")
+            one.compact()
+        assert index.run(QUERIES, 5, mode="keyword") == plain.run(QUERIES, 5, mode="keyword")
+        assert index.learn() and index.check(repair=True) == []
+        assert not list(sharded_path.rglob("*-shm"))
 
 
 def test_the_client_opens_neither_sources_nor_shards(client, source, tmp_path, monkeypatch):

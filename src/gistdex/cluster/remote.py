@@ -1,7 +1,6 @@
 """Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
 
 import logging
-import os
 import threading
 import time
 import uuid
@@ -12,12 +11,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from distributed import Client, LocalCluster
+from distributed.comm.addressing import get_address_host_port
+from loky import cpu_count
+
 from gistdex.cluster.layout import Layout
+from gistdex.cluster.machines import admit
 from gistdex.cluster.overhearing import Notice, overheard, repeat
 from gistdex.cluster.part import Part, Question
 from gistdex.cluster.placement import homes
 from gistdex.cluster.workers import Ask, OpenShards, Result
-from gistdex.errors import GistdexError, StorageError, UsageError, import_extra
+from gistdex.errors import GistdexError, StorageError, UsageError
 from gistdex.progress import Progress, notices, silent
 from gistdex.store.store import Store
 
@@ -32,9 +36,9 @@ _held_lock = threading.Lock()
 class Remote:
     """`address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object."""
 
-    def __init__(self, layout: Layout, address: str) -> None:
-        self._layout, self._address = layout, address
-        self._distributed = import_extra("distributed", "cluster", "--scheduler")
+    def __init__(self, root: Store, layout: Layout, address: str) -> None:
+        self._root, self._layout, self._address = root, layout, address
+        self._admitted: frozenset[str] = frozenset()
         self._resources = ExitStack()
         try:
             self._client = self._connect()
@@ -46,6 +50,7 @@ class Remote:
         self, tasks: Sequence[Callable[[], Result]], stage: str = "", progress: Progress = silent
     ) -> list[Result]:
         with self._cluster_errors():
+            self._workers()
             return self._results([self._submit(task) for task in tasks], stage, progress)
 
     def on_shards(
@@ -76,10 +81,8 @@ class Remote:
             address = self._resources.enter_context(self._local_cluster()).scheduler_address
         try:
             # Parsed first, since a client that fails on its address hangs when it is collected.
-            self._distributed.comm.addressing.get_address_host_port(address)
-            client = self._distributed.Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False
-            )
+            get_address_host_port(address)
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
             raise UsageError(
                 f"{address!r} is not a scheduler's address: give local, or one such as "
@@ -96,8 +99,8 @@ class Remote:
     def _local_cluster(self) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")
-            return self._distributed.LocalCluster(
-                n_workers=min(os.cpu_count() or 1, self._layout.count),
+            return LocalCluster(
+                n_workers=min(cpu_count(), self._layout.count),
                 threads_per_worker=1,
                 processes=True,
                 host="127.0.0.1",
@@ -152,6 +155,9 @@ class Remote:
                     f"{WORKER_WAIT_SECONDS:g} seconds: start one with dask worker {self._address}"
                 )
             time.sleep(0.1)
+        if not workers <= self._admitted:
+            admit(workers, self._root, self._layout)
+            self._admitted = workers
         return workers
 
     @contextmanager

@@ -14,7 +14,7 @@ from gistdex.cluster.part import require_model
 from gistdex.cluster.single import Single
 from gistdex.cluster.workers import InProcess, OpenShards, Workers
 from gistdex.document import Document
-from gistdex.errors import StorageError, UsageError
+from gistdex.errors import StorageError, UsageError, import_extra
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.shard import Shard
 from gistdex.sources.reading import Reading
@@ -34,10 +34,11 @@ class Sharded:
         self._shards = OpenShards(layout)
         self._workers: Workers = InProcess(self._shards)
         if scheduler:
-            from gistdex.cluster.remote import Remote
-
             try:
-                self._workers = Remote(layout, scheduler)
+                import_extra("distributed", "cluster", "--scheduler")
+                from gistdex.cluster.remote import Remote
+
+                self._workers = Remote(root, layout, scheduler)
             except BaseException:
                 root.close()
                 raise
