@@ -60,8 +60,8 @@ ENGLISH = (
 def test_snippets_find_every_form_of_a_word(chunks, data):
     analyzer = Analyzer()
     terms = data.draw(st.sets(st.sampled_from(analyzer.terms(ENGLISH)), max_size=3))
-    found = [place for place, _ in analyzer.chunks_holding(terms, " ".join(chunks))]
-    assert found == [i for i, chunk in enumerate(chunks) if terms & set(analyzer.terms(chunk))]
+    found = analyzer.chunks_holding(terms, chunks)
+    assert found == [(i, t) for i, c in enumerate(chunks) for t in analyzer.terms(c) if t in terms]
 
 
 @given(st.lists(st.text("abc", max_size=6), max_size=6))

@@ -154,7 +154,13 @@ class LocalShard:
         return features.raw_features(self.snapshot, kinds, names, keys >> PASSAGE_BITS)
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
-        return self.snapshot.lexicon.missing_words(words)
+        met: set[str] = self.snapshot.remember("words", set)
+        if not (new := [word for word in words if word not in met]):
+            return []
+        missing = self.snapshot.lexicon.missing_words(new)
+        if len(met) < _REMEMBERED_TERMS:
+            met.update(set(new).difference(missing))
+        return missing
 
     def spellings(self, words: Sequence[str]) -> list[Spelling]:
         return self.snapshot.lexicon.spellings(words)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from gistdex.text.analyzer import Analyzer
@@ -21,40 +22,39 @@ class Snippet(NamedTuple):
 def snippet_of(text: str, weights: Mapping[str, float], analyzer: Analyzer) -> Snippet:
     """`weights` says how much it is worth to show each term. White space is collapsed."""
     chunks = text.split()
-    marked = analyzer.chunks_holding(weights, " ".join(chunks))
+    marked = analyzer.chunks_holding(weights, chunks)
     first = _best_start(marked, weights, len(chunks))
     last = first + _WORDS
 
     shown = chunks[first:last]
     highlights: list[Span] = []
-    for i, _ in marked:
-        if first <= i < last:
-            at = sum(map(len, shown[: i - first])) + i - first
-            if chunks[i].isascii() and chunks[i].isalnum():
-                highlights.append((at, at + len(chunks[i])))
-                continue
-            for term, _, start, end in _tokens(analyzer, chunks[i]):
-                if term in weights:
-                    _mark(highlights, at + start, at + end)
+    letters_before = [0, *accumulate(map(len, shown))]
+    for i in {i - first: None for i, _ in marked if first <= i < last}:
+        chunk, at = shown[i], letters_before[i] + i
+        if chunk.isascii() and (word := chunk.rstrip(".,;:")).isalnum():
+            highlights.append((at, at + len(word)))
+            continue
+        for term, _, start, end in _tokens(analyzer, chunk):
+            if term in weights:
+                _mark(highlights, at + start, at + end)
     return _trimmed(" ".join(shown), highlights, first > 0, last < len(chunks))
 
 
 _tokens = lru_cache(10_000)(Analyzer.tokens)
 
 
-def _best_start(
-    marked: list[tuple[int, list[str]]], weights: Mapping[str, float], length: int
-) -> int:
+def _best_start(marked: list[tuple[int, str]], weights: Mapping[str, float], length: int) -> int:
     """The earliest window that shows the greatest weight of distinct terms."""
     if length <= _WORDS:
         return 0
     best, best_worth, worth = 0, 0.0, 0.0
     latest: dict[str, int] = {}  # The terms in the window, in the order in which they will leave.
-    for i, terms in marked:
-        for term in terms:
-            if latest.pop(term, None) is None:
-                worth += weights[term]
-            latest[term] = i
+    for i, term in marked:
+        before = latest.pop(term, None)
+        latest[term] = i
+        if before is not None and before > i - _WORDS + _LEAD:
+            continue
+        worth += weights[term] if before is None else 0
         while (earliest := latest[oldest := next(iter(latest))]) <= i - _WORDS + _LEAD:
             worth -= weights[oldest]
             del latest[oldest]

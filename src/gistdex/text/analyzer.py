@@ -1,7 +1,8 @@
 """From text to the terms that are indexed, learned and searched."""
 
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
@@ -64,17 +65,17 @@ class Analyzer:
     def terms(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self.chunk_terms.__getitem__, text.split())))
 
-    def chunks_holding(self, terms: Collection[str], text: str) -> list[tuple[int, list[str]]]:
-        """The places of those chunks that hold some of the terms, with the terms that each holds.
-
-        `text` has one space between its chunks.
-        """
-        chunks = text.split(" ")
+    def chunks_holding(
+        self, terms: Collection[str], chunks: Sequence[str]
+    ) -> list[tuple[int, str]]:
+        """Each occurrence of one of the terms: the place of its chunk, and the term."""
         places: Iterable[int] = range(len(chunks))
-        if self.language == "english" and text.isascii() and len(terms) < len(chunks) / 4:
-            places = _places_of(map(_unchanged_start, terms), text.lower())
-        analysed = ((place, self.chunk_terms[chunks[place]]) for place in places)
-        return [(at, held) for at, own in analysed if (held := [t for t in own if t in terms])]
+        if self.language == "english" and len(terms) < len(chunks) / 4:
+            text = " ".join(chunks)
+            if text.isascii():
+                places = _places_of(map(_unchanged_start, terms), text.lower())
+        own = self.chunk_terms
+        return [(at, term) for at in places for term in own[chunks[at]] if term in terms]
 
     def tokens(self, text: str) -> list[Token]:
         """The terms with their places. Slower than `terms`."""
@@ -86,7 +87,7 @@ class Analyzer:
 
     def words(self, text: str) -> list[str]:
         """Every token in lower case, stop words included."""
-        if text.isascii() and (bare := text.removesuffix(".")).isalnum():
+        if text.isascii() and (bare := text.rstrip(".,;:)").lstrip("(")).isalnum():
             return [self.word(bare)]
         return [self.word(text[start:end]) for start, end in token_spans(text)]
 
@@ -112,12 +113,13 @@ class Analyzer:
         return tuple(filter(None, map(self.term, self.words(chunk))))
 
 
+@lru_cache(1_000)
 def _unchanged_start(stem: str) -> str:
     """How every word with this English stem starts. The stemmer rewrites at most two letters."""
     return stem[:-2] + stem[-2:].rstrip("eily") or stem[0]
 
 
-def _places_of(parts: Iterable[str], text: str) -> list[int]:
+def _places_of(parts: Iterable[str], text: str) -> Iterable[int]:
     """Which of the text's chunks have one of the parts in them."""
     found = []
     for part in parts:
@@ -126,7 +128,7 @@ def _places_of(parts: Iterable[str], text: str) -> list[int]:
             found.append(at)
     found.sort()
     gaps = map(text.count, repeat(" "), [0, *found], found)
-    return list(dict.fromkeys(accumulate(gaps)))
+    return dict.fromkeys(accumulate(gaps))
 
 
 def _with_accented_ending(bare: str, endings: dict[str, str]) -> str:
