@@ -2,7 +2,8 @@
 
 python -m benchmarks.speed [indexing|queries|start|batch|small]
 
-`indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use.
+`indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use, as does
+`benchmarks.sizes`.
 """
 
 import gzip
@@ -11,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -53,6 +54,10 @@ def quietly(*command: object) -> None:
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
 
 
+def abstracts() -> Iterator[str]:
+    return (full_text(paper) for path in ABSTRACTS for paper in records(path))
+
+
 def titles(count: int) -> list[str]:
     return [paper["title"] for paper in records(ABSTRACTS[1])[:count]]
 
@@ -72,9 +77,6 @@ def indexing() -> None:
     unit = costs["bm25s, 400,000"][0]
     rows = ([n, f"{s:.1f}", f"{s / unit:.2f}", f"{b / 1e9:.2f}"] for n, (s, b) in costs.items())
     table(["documents indexed", "seconds", "x bm25s", "peak GB"], rows)
-    with Index.open(LARGE) as index:
-        sizes = index.info()["bytes"]
-        table(list(sizes), [[f"{size / len(index):.0f} bytes" for size in sizes.values()]])
 
 
 def medians(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -> dict[str, float]:
@@ -90,15 +92,17 @@ def queries() -> None:
     import faiss
 
     from benchmarks.peers import minilm
+    from benchmarks.peers.bm25 import Bm25s
     from benchmarks.peers.engine import Tantivy
 
     analyzer, asked = Analyzer(), titles(2_000)
-    texts = (full_text(paper) for path in ABSTRACTS for paper in records(path))
-    engine = Tantivy(CACHE / "abstracts.tantivy", map(analyzer.terms, texts))
+    engine = Tantivy(CACHE / "abstracts.tantivy", map(analyzer.terms, abstracts()))
+    bm25 = Bm25s(abstracts(), CACHE / "abstracts.bm25s")
     stems = {query: list(dict.fromkeys(analyzer.terms(query))) for query in asked}
     with Index.open(LARGE) as bare, Index.open(LARGE) as full, Index.open(LARGE) as plain:
         systems = {
             "tantivy, top 100": lambda query: engine.top(stems[query], 100),
+            "bm25s, top 10": lambda query: bm25.top(query, 10),
             "gistdex, keyword top 10": lambda query: plain.search(query, mode="keyword"),
             "gistdex, hybrid top 10": bare.search,
             "gistdex, hybrid top 10 with snippets": lambda q: [h.snippet for h in full.search(q)],

@@ -1,7 +1,7 @@
 """bm25s with its numba back end. As a program, it reads, tokenises and indexes JSON Lines."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import bm25s
@@ -12,10 +12,16 @@ from benchmarks.data import full_text, records
 
 
 class Bm25s:
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Iterable[str], folder: Path | None = None) -> None:
+        """With a `folder`, the index is kept there, and the texts are read only the first time."""
         self._stemmer = Stemmer.Stemmer("english")
+        if folder and folder.exists():
+            self._model = bm25s.BM25.load(folder)
+            return
         self._model = bm25s.BM25(backend="numba")
-        self._model.index(self._tokens(texts), show_progress=False)
+        self._model.index(self._tokens(list(texts)), show_progress=False)
+        if folder:
+            self._model.save(folder)
 
     def top(self, query: str, k: int) -> np.ndarray:
         return self._model.retrieve(self._tokens([query]), k=k, show_progress=False).documents[0]

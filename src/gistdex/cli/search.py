@@ -91,7 +91,9 @@ def print_hits(hits: Sequence[Hit], offset: int, explain: bool, json: bool) -> N
             continue
         page = f", page {hit.passage.page}" if hit.passage.page else ""
         title, source = printable(hit.title).strip(), printable(hit.id) + page
-        heading = f"{style(title, bold=True)}  {style(source, dim=True)}" if title else source
+        heading = style(source, bold=True)
+        if title and title != source:
+            heading = f"{style(title, bold=True)}  {style(source, dim=True)}"
         by_meaning = style("  (by meaning)", fg="cyan") if _by_meaning(hit) else ""
         echo(f"{rank:>2}. {heading}{by_meaning}")
         if hit.snippet:
