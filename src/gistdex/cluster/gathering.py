@@ -84,7 +84,7 @@ class Gathered:
             cut = [path for path in paths if len(part.values[path]) >= nominees]
             if unseen := [t for p in cut for t in values[p] if t not in part.values[p]]:
                 recounts[number] = methodcaller("count_terms", plan, unseen)
-        more = summed(self._ask(recounts))
+        more = summed(self._ask(recounts) if recounts else ())
         return Counts(
             sum(part.total for part in parts),
             {p: {term: n + more[term] for term, n in values[p].items()} for p in paths},

@@ -1,13 +1,11 @@
 """Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
 
 import logging
-import threading
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,22 +13,19 @@ from distributed import Client, LocalCluster
 from distributed.comm.addressing import get_address_host_port
 from loky import cpu_count
 
+from gistdex.cluster.hosting import Outcome, answer, answer_own, on_store, perform
 from gistdex.cluster.layout import Layout
 from gistdex.cluster.machines import admit
-from gistdex.cluster.overhearing import Notice, overheard, repeat
-from gistdex.cluster.part import Part, Question
+from gistdex.cluster.overhearing import repeat
+from gistdex.cluster.part import Question
 from gistdex.cluster.placement import homes
-from gistdex.cluster.workers import Ask, OpenShards, Result
+from gistdex.cluster.workers import Ask, Result
 from gistdex.errors import GistdexError, StorageError, UsageError
-from gistdex.progress import Progress, notices, silent
+from gistdex.progress import Progress, silent
 from gistdex.store.store import Store
 
 CONNECT_SECONDS = 10.0
 WORKER_WAIT_SECONDS = 30.0
-
-_held: dict[Layout, OpenShards] = {}
-"""In a worker: the shards that it has opened. They outlast the client that asked."""
-_held_lock = threading.Lock()
 
 
 class Remote:
@@ -59,15 +54,13 @@ class Remote:
         stage: str = "",
         progress: Progress = silent,
     ) -> list[Result]:
-        bound = {n: partial(_on_store, self._layout, n, task) for n, task in tasks.items()}
+        bound = {n: partial(on_store, self._layout, n, task) for n, task in tasks.items()}
         return self._at_home(bound, stage, progress)
 
     @contextmanager
     def asking(self, model: int | None) -> Iterator[Ask]:
         """Each question meets its shard as it is then, since any worker must be able to answer."""
-        yield lambda questions: self._at_home(
-            {n: partial(_answer, self._layout, n, model, ask) for n, ask in questions.items()}
-        )
+        yield partial(self._ask, model)
 
     def within_reach(self, progress: Progress) -> Progress:
         return silent
@@ -109,6 +102,23 @@ class Remote:
                 silence_logs=logging.CRITICAL,
             )
 
+    def _ask(self, model: int | None, questions: Mapping[int, Question]) -> list[Any]:
+        """The homes are called directly, which is several times quicker than a task each.
+
+        What a lost worker leaves unanswered becomes a task, which Dask sees through.
+        """
+        tasks = {n: partial(answer, self._layout, n, model, ask) for n, ask in questions.items()}
+        shares: dict[str, dict[int, Callable[[], Any]]] = {}
+        with self._cluster_errors():
+            home = homes(self._layout.count, self._workers())
+            for number, task in tasks.items():
+                shares.setdefault(home[number], {})[number] = task
+            replies = self._client.run(answer_own, shares, workers=[*shares], on_error="ignore")
+        answers = {n: _unwrapped(own) for reply in replies.values() for n, own in reply.items()}
+        left = {number: task for number, task in tasks.items() if number not in answers}
+        answers.update(zip(left, self._at_home(left), strict=True))
+        return [answers[number] for number in tasks]
+
     def _at_home(
         self,
         tasks: Mapping[int, Callable[[], Result]],
@@ -129,7 +139,7 @@ class Remote:
     def _submit(self, task: Callable[[], Any], **placing: Any) -> Any:
         # As a partial the task is opaque, so Dask does not take a query's words for its own keys.
         key = f"gistdex-{uuid.uuid4().hex}"
-        return self._client.submit(partial(_perform, task), key=key, **placing)
+        return self._client.submit(partial(perform, task), key=key, **placing)
 
     def _results(self, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
         """Waits for every task, so that none is still writing when another's error is raised."""
@@ -139,12 +149,7 @@ class Remote:
                 pending[-1].exception(timeout=1)
             except TimeoutError:
                 self._workers()
-        outcomes: list[_Outcome] = self._client.gather(futures)
-        for outcome in outcomes:
-            repeat(outcome.notices)
-            if outcome.error:
-                raise outcome.error
-        return [outcome.result for outcome in outcomes]
+        return list(map(_unwrapped, self._client.gather(futures)))
 
     def _workers(self) -> frozenset[str]:
         deadline = time.monotonic() + WORKER_WAIT_SECONDS
@@ -155,7 +160,7 @@ class Remote:
                     f"{WORKER_WAIT_SECONDS:g} seconds: start one with dask worker {self._address}"
                 )
             time.sleep(0.1)
-        if not workers <= self._admitted:
+        if workers != self._admitted:
             admit(workers, self._root, self._layout)
             self._admitted = workers
         return workers
@@ -174,39 +179,8 @@ class Remote:
             ) from error
 
 
-@dataclass
-class _Outcome:
-    notices: list[Notice]
-    result: Any = None
-    error: GistdexError | None = None
-
-
-def _perform(task: Callable[[], Any]) -> _Outcome:
-    """Runs in a worker. A user's mistake is an answer, and not a failure for the worker to log."""
-    notices.setLevel(logging.INFO)
-    with overheard() as heard:
-        try:
-            return _Outcome(heard, task())
-        except GistdexError as error:
-            return _Outcome(heard, error=error)
-
-
-def _held_shards(layout: Layout) -> OpenShards:
-    with _held_lock:
-        if layout not in _held:
-            for other in list(_held):
-                remade = other.root == layout.root and other.identity != layout.identity
-                if remade or not other.root.exists():
-                    _held.pop(other).close()
-            _held[layout] = OpenShards(layout)
-        return _held[layout]
-
-
-def _on_store(layout: Layout, number: int, task: Callable[[Store], Result]) -> Result:
-    return task(_held_shards(layout)[number])
-
-
-def _answer(layout: Layout, number: int, model: int | None, question: Question) -> Any:
-    shards = _held_shards(layout)
-    with shards[number].read() as snapshot:
-        return question(Part(snapshot, model, shards.all))
+def _unwrapped(outcome: Outcome) -> Any:
+    repeat(outcome.notices)
+    if outcome.error:
+        raise outcome.error
+    return outcome.result
