@@ -126,7 +126,7 @@ async def _answer(site: Site, find: Callable[[], dict[str, Any]]) -> Json:
 
 def _explained(hit: Hit) -> dict[str, Any]:
     """Where no word of the query shows why a hit was found, related words do."""
-    if hit.highlights or hit.semantic is None:
+    if hit.keyword or hit.semantic is None:
         return hit.to_dict()
     return hit.to_dict() | {"related": hit.related, "related_highlights": hit.related_highlights}
 

@@ -10,8 +10,6 @@ export const canWrite = () => !info.server.read_only;
 
 export const isSharded = () => Boolean(info.shards);
 
-export const canMap = () => Boolean(info.model) && !isSharded();
-
 export const canWatch = () => canWrite() && !isSharded();
 
 /** The fields whose values may be few enough to count or to colour by. */

@@ -53,9 +53,10 @@ export function hitList(hits, { start = 1, onOpen, aside } = {}) {
   const items = hits.map((hit, place) => {
     const opened = () => onOpen?.(hit, place);
     const link = documentLink(hit.id, hit.title, { onclick: opened, onauxclick: opened });
+    const text = hit.snippet.replace(/ …$/, "\u00a0…"); // Never alone on a line.
     const snippet = hit.highlights.length
-      ? marked(hit.snippet, hit.highlights)
-      : marked(hit.snippet, hit.related_highlights ?? [], "mark.related");
+      ? marked(text, hit.highlights)
+      : marked(text, hit.related_highlights ?? [], "mark.related");
     return h(
       "li.hit",
       h("h3", link, aside?.(hit, place)),

@@ -2,7 +2,7 @@
 
 import { addressOf, changed, go, parameter } from "./address.js";
 import { get, latestOnly } from "./api.js";
-import { canMap, canWatch } from "./collection.js";
+import { canWatch, isSharded } from "./collection.js";
 import { fill, h, icon } from "./dom.js";
 import { showProblem } from "./feedback.js";
 import { documentLink } from "./hits.js";
@@ -47,7 +47,7 @@ function toolbar(id) {
   const close = { ariaLabel: "Close", autofocus: true, onclick: () => sheet.close() };
   return h(
     "header",
-    canMap() && action("map", { focus: id }, "map", "Show on the map"),
+    !isSharded() && action("map", { focus: id }, "map", "Show on the map"),
     canWatch() && action("watches", { like: id }, "bell", "Watch for more"),
     h("button.button.quiet.square", close, icon("close")),
   );

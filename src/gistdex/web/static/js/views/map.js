@@ -1,11 +1,11 @@
 // Map: the collection as a picture. A search lights up its hits, and a region can be labelled.
 
 import { mount } from "../../map/view.js";
-import { addressOf, changed, go, parameter } from "../address.js";
+import { changed, go, parameter } from "../address.js";
 import { get, latestOnly, post } from "../api.js";
 import { canWrite, info } from "../collection.js";
 import { fill, h, icon } from "../dom.js";
-import { attempt, blank, showProblem, toast, whileWorking } from "../feedback.js";
+import { attempt, showProblem, toast, whileWorking } from "../feedback.js";
 import { counted, number } from "../format.js";
 import { documentLink } from "../hits.js";
 import { completed, searchBox } from "../querying.js";
@@ -14,11 +14,6 @@ const LISTED = 50;
 const hitsToLight = () => Math.min(1000, Math.max(20, Math.ceil(info.documents / 50)));
 
 export function mapView(root, lifetime) {
-  if (!info.model) {
-    const learn = h("a.button", { href: addressOf("index") }, "Go to the index");
-    fill(root, blank("map", "The map needs a model", h("p", "Learn one, and come back."), learn));
-    return undefined;
-  }
   const [canvas, state, selection] = [h("div.canvas"), h("div.state"), h("div.selection")];
   const panel = h("aside.panel", searchBox("Light up a search", lifetime), selection);
   fill(root, h("div.map", h("h1.unseen", "Map"), panel, h("div.stage", canvas, state)));

@@ -2,7 +2,7 @@
 
 import { addressOf, changed, go, parameter } from "../address.js";
 import { get, latestOnly, post } from "../api.js";
-import { canMap, canWatch, info } from "../collection.js";
+import { canWatch, info, isSharded } from "../collection.js";
 import { fill, h, icon, redraw } from "../dom.js";
 import { blank, showProblem } from "../feedback.js";
 import { countFacets, expressionForm, facetGroups, filterChips, filterQuery } from "../filters.js";
@@ -84,7 +84,7 @@ function modeSwitch() {
 function queryActions() {
   const link = (view, picture, text) =>
     h("a.button.quiet", { href: addressOf(view, { q: parameter("q") }) }, icon(picture), text);
-  return [canMap() && link("map", "map", "On the map"), canWatch() && link("watches", "bell", "Watch")];
+  return [!isSharded() && link("map", "map", "On the map"), canWatch() && link("watches", "bell", "Watch")];
 }
 
 function summaryOf(total) {
