@@ -1,8 +1,8 @@
-"""The server under load, on a copy of an index of the 400,000 abstracts.
+"""The server on the 400,000 abstracts: one request's cost, and 16 clients beside a writer.
 
-python -m benchmarks.serving [INDEX]
+python -m benchmarks.serving [latency] [load]
 
-Without INDEX it builds one. It fails if a request fails or an acknowledged write is lost.
+`load` works on a copy, and fails if a request fails or an acknowledged write is lost.
 """
 
 import http.client
@@ -18,16 +18,19 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 from urllib.parse import urlencode
 
 import numpy as np
 
 from benchmarks.data import ABSTRACTS, records
 from benchmarks.report import table
+from benchmarks.speed import LARGE, titles
 from gistdex import Index
 
-CLIENTS, SECONDS, CALM_SECONDS = 16, 60, 10
-WARM_UP, TIMED = 100, 500
+CLIENTS = 16
+WARM_SECONDS, CALM_SECONDS, SECONDS = 2, 10, 60
+WARM_UP, TIMED = 250, 750
 BATCH, PAUSE_SECONDS = 10, 0.5
 QUERY_WORDS = 5
 
@@ -55,13 +58,11 @@ class Client:
 def served(path: Path) -> Iterator[int]:
     """The server is killed at the end, so that only what it had made durable is left."""
     command = [sys.executable, "-m", "gistdex", "serve", str(path), "--port", "0"]
-    log = path.with_suffix(".log")
-    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            while not (address := re.search(r":(\d+)/", log.read_text())):
-                if server.poll() is not None:
-                    raise RuntimeError(log.read_text())
-                time.sleep(0.1)
+            if not (address := re.search(r":(\d+)/", line := server.stderr.readline())):
+                raise RuntimeError(line)
+            Thread(target=sys.stderr.writelines, args=[server.stderr], daemon=True).start()
             yield int(address[1])
         finally:
             server.kill()
@@ -73,9 +74,10 @@ def milliseconds(action: Callable[[str], object], query: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def one_at_a_time(path: Path, port: int, queries: Iterator[str]) -> None:
+def latency() -> None:
     """Each way gets queries of its own, in turn, so that none finds another's in a cache."""
-    with Index.open(path, read_only=True) as index:
+    queries = typed_queries()
+    with Index.open(LARGE, read_only=True) as index, served(LARGE) as port:
         ways = {
             "`Index.search`": index.search,
             "`Index.search`, reading each snippet": lambda q: [h.snippet for h in index.search(q)],
@@ -141,19 +143,17 @@ def lost_among(ids: list[str], index: Index) -> set[str]:
     return set(ids) - (by_word & {hit.id for hit in by_code})
 
 
-def main() -> None:
-    abstracts = records(ABSTRACTS[0])
-    starts = [" ".join(abstract["title"].split()[:QUERY_WORDS]) for abstract in abstracts]
-    queries, acknowledged = itertools.cycle(starts), []
+def typed_queries() -> Iterator[str]:
+    """The first words of titles, since people type less than a whole one."""
+    return itertools.cycle([" ".join(title.split()[:QUERY_WORDS]) for title in titles(50_000)])
+
+
+def load() -> None:
+    queries, abstracts, acknowledged = typed_queries(), records(ABSTRACTS[0])[:5_000], []
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "abstracts.gdx")
-        if sys.argv[1:]:
-            shutil.copytree(sys.argv[1], path)
-        else:
-            with Index.create(path) as index:
-                index.index(*ABSTRACTS)
+        path = shutil.copytree(LARGE, Path(folder, LARGE.name))
         with served(path) as port:
-            one_at_a_time(path, port, queries)
+            under_load(port, queries, lambda: time.sleep(WARM_SECONDS))
             calm = under_load(port, queries, lambda: time.sleep(CALM_SECONDS))
             busy = under_load(port, queries, lambda: write_and_learn(port, abstracts, acknowledged))
         table(
@@ -162,11 +162,14 @@ def main() -> None:
         )
         with Index.open(path) as index:
             lost = lost_among(acknowledged, index)
-    print(
-        f"\nNo request failed. Of {len(acknowledged):,} acknowledged documents, {len(lost)} lost."
-    )
-    sys.exit(bool(lost))
+    print(f"\nNo request failed. Lost: {len(lost)} of {len(acknowledged):,} added documents.")
+    if lost:
+        sys.exit(1)
 
 
 if __name__ == "__main__":
-    main()
+    if not LARGE.exists():
+        with Index.create(LARGE) as large:
+            large.index(*ABSTRACTS)
+    for part in sys.argv[1:] or ["latency", "load"]:
+        {"latency": latency, "load": load}[part]()
