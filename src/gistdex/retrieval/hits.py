@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -100,5 +100,5 @@ class Hit:
             "fields": self.fields,
             "snippet": self.snippet,
             "highlights": [list(span) for span in self.highlights],
-            "passage": {k: v for k, v in asdict(self.passage).items() if v is not None},
+            "passage": {k: v for k, v in vars(self.passage).items() if v is not None},
         }
