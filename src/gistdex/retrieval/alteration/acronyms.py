@@ -55,7 +55,7 @@ def _mostly_means(shard: Shard, short: str, meaning: Terms) -> bool:
 
 
 def _in_capitals(text: str, analyzer: Analyzer) -> set[str]:
-    """The terms that were typed so. A sentence that is all in capitals says nothing of its words."""
+    """The terms that were typed so. A sentence that is all in capitals marks none."""
     if text.isupper() and len(text.split()) > 3:
         return set()
     tokens = analyzer.tokens(text)
