@@ -23,11 +23,12 @@ from gistdex.cli import (
     watches,
 )
 from gistdex.cli import map as mapping
+from gistdex.cli.options import Command
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
 from gistdex.progress import notices
 
-COMMANDS = {
+COMMANDS: dict[str, list[Command]] = {
     "Documents": [
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],

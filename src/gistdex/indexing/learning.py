@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -184,9 +184,10 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> Learned:
 
 
 def _on_device(model: Model, device: str) -> Model:
-    if "device" not in inspect.signature(model.trainer).parameters:
+    trainer: Callable[..., Encoder] = model.trainer
+    if "device" not in inspect.signature(trainer).parameters:
         raise UsageError(f"{model.name} trains on the CPU only: leave out --device")
-    return replace(model, trainer=partial(model.trainer, device=device))
+    return replace(model, trainer=partial(trainer, device=device))
 
 
 def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe) -> Learned:

@@ -105,10 +105,11 @@ class LocalShard:
 
         is_hybrid = plan.by_keyword and (plan.vector is not None or plan.like is not None)
         if is_hybrid and self.has_spare_core and documents > _WORTH_A_THREAD:
-            by_keyword, (scoring, by_code) = side_by_side(from_postings, from_codes)
+            by_keyword, scanned = side_by_side(from_postings, from_codes)
         else:
             by_keyword = from_postings() if plan.by_keyword else none
-            scoring, by_code = from_codes()
+            scanned = from_codes()
+        scoring, by_code = scanned
         lists = plan.listing and (plan.by_keyword or not scoring.probe)
         if among and lists and len(by_keyword) < depth:
             by_keyword = np.union1d(by_keyword, among.rows[:depth])
