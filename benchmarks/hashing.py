@@ -13,7 +13,8 @@ import numpy as np
 from benchmarks.labelled import COLLECTIONS, indexed, split
 from benchmarks.report import table
 
-BROAD = {"dimensions": 128, "temperature": 0.35, "shortest": 8, "longest": 32, "openings": 0}
+BROAD = {"dimensions": 48, "words": 15_000, "temperature": 0.35, "dropout": 0.6}
+BROAD |= {"shortest": 16, "longest": 64, "openings": 0, "batch": 512, "steps": 800}
 LABELLED = {"layers": "32", "words": 20_000, "labels": "alone", "dropout": 0.5}
 SYSTEMS = {
     "no labels, 16 bits": ("gist", 16, BROAD),

@@ -40,16 +40,9 @@ def groups() -> None:
     train = split("20ng", "train")
     truth = {d["id"]: own[0] for d, own in zip(train.documents, train.labels, strict=True)}
     with indexed(train.documents) as index:
-        maps = {"neighbours, no labels": index.map(), "deep, no labels": index.map(layout="deep")}
-        index.label(truth)
-        maps["deep, all labels"] = index.map(layout="deep")
-    table(
-        ["Layout", "Ten nearest in the same group"],
-        (
-            [name, neighbour_agreement(drawn.points, np.array([truth[id] for id in drawn.ids]))]
-            for name, drawn in maps.items()
-        ),
-    )
+        drawn = index.map()
+    agreement = neighbour_agreement(drawn.points, np.array([truth[id] for id in drawn.ids]))
+    table(["Without labels", "Ten nearest in the same group"], [["20ng", agreement]])
 
 
 def scale(folder: str) -> None:

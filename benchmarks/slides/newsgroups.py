@@ -1,5 +1,6 @@
 """Classifying 20 Newsgroups from few labels, with a linear SVM on the codes."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,18 @@ from benchmarks.slides.plots import Panel, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, inputs, trained
 from gistdex.models import deep
 from gistdex.models.contract import unit_rows
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
 
 NAME = "20ng"
 _COUNTS = (2, 5, 10)
-_CORPORA = "train", "test"
+_SMALL = (100, 20)
+
+
+@functools.cache
+def corpora(vocabulary: Vocabulary) -> list[Corpus]:
+    """The training documents and the test ones."""
+    return [vocabulary.restrict(corpus(NAME, part)) for part in ("train", "test")]
 
 
 def accuracy(features: list[Any], labelled: np.ndarray) -> float:
@@ -28,12 +37,12 @@ def accuracy(features: list[Any], labelled: np.ndarray) -> float:
 def codes(stack: deep.Stack, stages: int | None = None) -> list[np.ndarray]:
     """Of the top stage or a lower one, centred and of length 1 as `encode` gives them."""
     lower = replace(stack, weights=stack.weights[:stages], biases=stack.biases[:stages])
-    train, test = (lower.codes(corpus(NAME, part)) for part in _CORPORA)
+    train, test = map(lower.codes, corpora(stack.vocabulary))
     return [unit_rows(z - train.mean(axis=0)) for z in (train, test)]
 
 
 def top_classifier(stack: deep.Stack) -> float:
-    best = stack.probabilities(corpus(NAME, "test")).argmax(axis=1)
+    best = stack.probabilities(corpora(stack.vocabulary)[1]).argmax(axis=1)
     return micro_f1(np.array(stack.classes)[best, None], split(NAME, "test").labels)
 
 
@@ -47,13 +56,15 @@ def mean_accuracy(features: list[Any], count: int) -> float:
 
 
 def stack_accuracy(count: int, **settings: Any) -> float:
-    runs = [trained(NAME, count, seed, **settings) for seed in range(len(draws(count)))]
+    runs = [
+        trained(NAME, count, seed, layers=_SMALL, **settings) for seed in range(len(draws(count)))
+    ]
     return float(np.mean([accuracy(codes(run.stack), run.labelled) for run in runs]))
 
 
 def few_labels() -> None:
     vocabulary = inputs(NAME).vocabulary
-    words = [normalize(vocabulary.weights(corpus(NAME, part))) for part in _CORPORA]
+    words = [normalize(vocabulary.weights(part)) for part in corpora(vocabulary)]
     runs = [[trained(NAME, count, seed) for seed in DRAWS] for count in _COUNTS]
     sizes = {
         f"{units} units": [
@@ -77,18 +88,21 @@ def ways_of_using_labels() -> None:
     rows = {"stages": [stack_accuracy(count) for count in counts]}
     for way in ("bottleneck", "finetune", "alone"):
         rows[way] = [stack_accuracy(count, labels=way) for count in counts]
-    unsupervised = codes(trained(NAME, ALL, labels="ignored").stack)
+    unsupervised = codes(trained(NAME, ALL, layers=_SMALL, labels="ignored").stack)
     rows["ignored"] = [mean_accuracy(unsupervised, count) for count in counts]
     table(["labels=", "10 labels a class", "All"], ([row, *own] for row, own in rows.items()))
 
 
 def on_gist() -> None:
-    counts, below = (2, 10, ALL), inputs(NAME, "gist", deep.Settings.words)
-    vectors = [unit_rows(below.vocabulary.weights(corpus(NAME, p)) @ below.table) for p in _CORPORA]
+    counts, below = (10, ALL), inputs(NAME, "gist", deep.Settings.words)
+    vectors = [
+        unit_rows(below.vocabulary.weights(part) @ below.table)
+        for part in corpora(below.vocabulary)
+    ]
     vectors = [unit_rows(part - vectors[0].mean(axis=0)) for part in vectors]
     rows = {
         "deep on counts": [stack_accuracy(count) for count in counts],
-        "deep on gist": [stack_accuracy(count, input="gist", layers=(100, 20)) for count in counts],
+        "deep on gist": [stack_accuracy(count, input="gist") for count in counts],
         "gist alone": [mean_accuracy(vectors, count) for count in counts],
     }
-    table(["Labels a class", "2", "10", "All"], ([row, *own] for row, own in rows.items()))
+    table(["Features", "10 labels a class", "All"], ([row, *own] for row, own in rows.items()))

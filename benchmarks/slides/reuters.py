@@ -1,4 +1,4 @@
-"""Retrieval on Reuters-21578: test stories find training ones by cosine, and should share a topic."""
+"""Retrieval on Reuters-21578: test stories find training ones by cosine, judged by topic."""
 
 import functools
 import time

@@ -23,9 +23,14 @@ def word_scale(documents: int) -> float:
     return float(np.clip(0.5 * (documents / 100) ** 0.25, 0.5, 1.5))
 
 
-def fit_planes(features: Features, truth: np.ndarray, tolerance: float = 0.02) -> Planes:
-    """It stops when a pass changes the dual variables by less than `tolerance` of their sum."""
-    scale = np.float32(word_scale(len(truth)))
+def fit_planes(
+    features: Features, truth: np.ndarray, emphasis: float = 1.0, tolerance: float = 0.02
+) -> Planes:
+    """`emphasis` multiplies the words' scale.
+
+    It stops when a pass changes the dual variables by less than `tolerance` of their sum.
+    """
+    scale = np.float32(emphasis * word_scale(len(truth)))
     sparse = features.words * scale
     dense = np.column_stack([features.topics, np.full(len(truth), BIAS_SCALE, np.float32)])
     word_weights = np.zeros((sparse.shape[1], truth.shape[1]), np.float32)

@@ -13,6 +13,7 @@ from gistdex.progress import Progress, silent
 FEW_LABELS = 150
 _DRIFT_STEPS, _PULL, _TEMPERATURE, _BACKGROUND_COSINE = 3, 0.6, 0.1, 0.5
 _ENOUGH_HELD_OUT = 4_000
+_LITERAL_EMPHASIS, _MOST_FOR_LITERAL, _CLEAR_DEVIATIONS = 6.0, 2_000, 2
 
 
 def train(
@@ -25,13 +26,23 @@ def train(
         examples = features._replace(topics=drifted(features.topics, pool))
 
     folds = _folds(truth)
-    tested, margins = np.zeros(0, int), np.zeros((0, truth.shape[1]), np.float32)
-    for done, fold in enumerate(folds, 1):
-        rest = np.setdiff1d(np.arange(len(truth)), fold)
-        planes = fit_planes(examples.select(rest), truth[rest])
-        tested = np.concatenate([tested, fold])
-        margins = np.concatenate([margins, planes.margins(features.select(fold))])
-        progress("Cross-validating", done, len(folds))
+    tested = np.concatenate([np.zeros(0, int), *folds])
+
+    def held_out_margins(examples: Features, emphasis: float) -> np.ndarray:
+        parts = [np.zeros((0, truth.shape[1]), np.float32)]
+        for done, fold in enumerate(folds, 1):
+            rest = np.setdiff1d(np.arange(len(truth)), fold)
+            planes = fit_planes(examples.select(rest), truth[rest], emphasis)
+            parts.append(planes.margins(features.select(fold)))
+            progress("Cross-validating", done, len(folds))
+        return np.concatenate(parts)
+
+    margins, emphasis = held_out_margins(examples, 1.0), 1.0
+    # Labels such as "urgent" hang on a word or two, and cut across the topics.
+    if len(truth) <= _MOST_FOR_LITERAL:
+        literal = held_out_margins(features, _LITERAL_EMPHASIS)
+        if _is_clearly_better(literal, margins, truth[tested]):
+            examples, margins, emphasis = features, literal, _LITERAL_EMPHASIS
 
     reliable, given = calibration.reliability(features)[tested], truth[tested]
     # A class's only example is bound to be missed when held out, which says nothing of margins.
@@ -41,7 +52,7 @@ def train(
     held_out = np.column_stack(
         [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
     )
-    planes = fit_planes(examples, truth)
+    planes = fit_planes(examples, truth, emphasis)
     return Classifier(labelled.classes, truth.sum(axis=0), exclusive, *planes, scaling, held_out)
 
 
@@ -58,6 +69,13 @@ def drifted(topics: np.ndarray, pool: np.ndarray) -> np.ndarray:
         shares /= 1 + shares.sum(axis=1, keepdims=True)
         centres = unit_rows(_PULL * unit_rows(shares.T @ pool) + (1 - _PULL) * topics)
     return centres * topics.any(axis=1, keepdims=True)
+
+
+def _is_clearly_better(margins: np.ndarray, others: np.ndarray, truth: np.ndarray) -> bool:
+    """By a sign test on whose best class is right."""
+    right, other = (truth[np.arange(len(truth)), m.argmax(axis=1)] for m in (margins, others))
+    wins, losses = (right & ~other).sum(), (other & ~right).sum()
+    return bool(wins - losses > _CLEAR_DEVIATIONS * np.sqrt(wins + losses))
 
 
 def _folds(truth: np.ndarray) -> list[np.ndarray]:

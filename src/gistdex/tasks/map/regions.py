@@ -25,8 +25,9 @@ def divide(points: np.ndarray, topics: np.ndarray, everywhere: np.ndarray) -> np
     if not 2 <= wanted <= count:
         return np.zeros(len(everywhere), int)
     with warnings.catch_warnings():
-        # Islands are expected: the library joins each to the nearest, and says so.
+        # The library copes with islands, and with points that all but coincide, and says so.
         warnings.filterwarnings("ignore", "the number of connected components")
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
         cells = KMeans(count, n_init=1, max_iter=30, random_state=0).fit(points)
         centres = cells.cluster_centers_
         adjacent = kneighbors_graph(centres, min(_ADJACENT_CELLS, count - 1))
