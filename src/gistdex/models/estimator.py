@@ -41,10 +41,11 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
         def __init__(self: TextEncoder, **parameters: Any) -> None:
             signature.bind(self, **parameters)
-            vars(self).update(defaults | parameters)
+            for name, value in (defaults | parameters).items():
+                setattr(self, name, value)
 
         vars(__init__)["__signature__"] = signature
-        cls.__init__ = __init__  # type: ignore[method-assign]
+        cls.__init__ = __init__  # type: ignore[method-assign, assignment]
 
     def fit(self, texts: Iterable[str], labels: Iterable[Any] | None = None) -> Self:
         """Each of `labels` is one label, a list of them, or None where the text is unlabelled."""

@@ -29,7 +29,7 @@ def setting(
 
 def described(settings: type) -> dict[str, dict[str, Any]]:
     """Each key that `parse_settings` takes, with its default and what it is about."""
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     if presets := getattr(settings, "presets", {}):
         found["preset"] = {"default": "", "about": f"values to start from: {', '.join(presets)}"}
     for declared in fields(settings):

@@ -67,6 +67,6 @@ class Sampler:
         return Batch(
             inputs,
             words=np.hstack([x.indices[entries], negatives]),
-            targets=np.repeat(np.float32([1, -1]), settings.pairs),
+            targets=np.repeat(np.array([1, -1], np.float32), settings.pairs),
             weights=weights.astype(np.float32),
         )

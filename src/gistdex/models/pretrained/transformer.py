@@ -50,7 +50,7 @@ class Transformer:
         vectors = np.zeros((len(corpus), len(self.fingerprint)), np.float32)
         with self._lock:
             texts, missing = corpus.texts(), []
-            for position in np.flatnonzero(corpus.lengths):
+            for position in np.flatnonzero(corpus.lengths).tolist():
                 if (known := self._remembered.get(_key(texts[position]))) is None:
                     missing.append(position)
                 else:
