@@ -63,8 +63,8 @@ class Watch:
 
     @classmethod
     def from_entry(cls, entry: dict[str, Any]) -> Self:
-        typed = {"like": tuple(entry["like"]), "calibration": Calibration(**entry["calibration"])}
-        return cls(**entry | typed)
+        like, calibration = tuple(entry.pop("like")), Calibration(**entry.pop("calibration"))
+        return cls(**entry, like=like, calibration=calibration)
 
 
 @dataclass(slots=True)

@@ -70,12 +70,9 @@ def run_trial(
     if examples and shard.learned:
         tables = fit_shifts(examples, len(words), FOLDS, shard.learned.coder.decode)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
-    return Trial(
-        queries,
-        np.array(untuned),
-        *_choose_keyword_weight(np.array(by_weight)),
-        *_fit_ranker(shard, plans, queries, shifts, features, progress),
-    )
+    weight, reweighted = _choose_keyword_weight(np.array(by_weight))
+    weights, ranked = _fit_ranker(shard, plans, queries, shifts, features, progress)
+    return Trial(queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked)
 
 
 def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
@@ -95,7 +92,7 @@ def _fit_ranker(
     shifts: Sequence[dict[str, np.ndarray]],
     features: Sequence[str],
     progress: Progress,
-) -> tuple[dict[str, float], dict[str, np.ndarray], np.ndarray]:
+) -> tuple[dict[str, float], np.ndarray]:
     """A query's signals come from the other folds' judgements, as a new query's would."""
     unweighted = {FEATURE + name: 0.0 for name in features}
     rankers = [
@@ -114,7 +111,7 @@ def _fit_ranker(
     weights = [fit_weights(_outside(signals, f), _outside(gains, f)) for f in range(FOLDS + 1)]
     held_out = [head.ndcg(signals[i] @ weights[i % FOLDS]) for i, head in enumerate(heads)]
     named = dict(zip(columns, weights[-1].tolist(), strict=True))
-    return {name: w for name, w in named.items() if w}, shifts[-1], np.array(held_out)
+    return {name: w for name, w in named.items() if w}, np.array(held_out)
 
 
 def _outside(items: Sequence[Item], fold: int) -> list[Item]:

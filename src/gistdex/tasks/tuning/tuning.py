@@ -144,7 +144,9 @@ class _Outcome:
             len(trial.untuned),
             _winner(trial),
             trial.keyword_weight,
-            *(float(own.mean()) for own in (trial.untuned, trial.reweighted, trial.ranked)),
+            float(trial.untuned.mean()),
+            float(trial.reweighted.mean()),
+            float(trial.ranked.mean()),
             trial.weights,
         )
 
