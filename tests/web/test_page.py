@@ -175,6 +175,7 @@ def test_an_empty_index_leads_to_the_first_search(empty, visit, tmp_path):
         button(page, "Start searching").click()
         page.get_by_role("searchbox").fill("valves")
         expect(page.locator(".hit .snippet")).to_have_text("A leaking valve")
+        page.close()  # Before its server goes.
 
 
 def test_scripts_and_formulas_stay_text(api, visit, learned):
@@ -220,6 +221,7 @@ def test_a_token_is_asked_for_and_read_only_offers_no_changes(learned, visit):
         button(page, "Sign in").click()
         expect(page.locator(".figures dd").first).to_have_text("240")
         expect(page.get_by_role("button")).to_have_count(0)
+        page.close()
 
 
 @pytest.mark.filterwarnings("ignore:the index has no model")
@@ -232,6 +234,7 @@ def test_on_a_sharded_index_search_works_and_other_views_say_that_they_do_not(vi
         for view in "Map", "Label", "Watches":
             link(page, view).click()
             expect(page.get_by_text("does not work on a sharded index")).to_be_visible()
+        page.close()
 
 
 def test_every_view_fits_a_phone_and_names_its_controls(api, visit):

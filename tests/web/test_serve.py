@@ -24,7 +24,7 @@ def served(path, *options):
                 yield client
         finally:
             server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.stderr.read()
+        assert not server.stderr.read()
     assert server.returncode == 0
 
 
@@ -35,7 +35,8 @@ def test_the_command_line_searches_and_adds_while_it_runs(gistdex, learned_path,
         gistdex("index", learned_path, new)
         assert found(api, "quasar") == ["q"]
 
-        answer(api.post("/api/documents", json=[{"id": "p", "text": "A pulsar"}]))
+        added = answer(api.post("/api/documents", json=[{"id": "p", "body": "A pulsar"}]))
+        assert "text from body" in added["notices"][0]
         printed = gistdex("search", learned_path, "pulsar", "--json").json
         assert [hit["id"] for hit in printed] == ["p"]
         assert answer(api.get("/api/search?q=pulsar"))["hits"] == printed

@@ -1,5 +1,6 @@
 """The command that starts the web app."""
 
+import logging
 from contextlib import suppress
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Option
 from gistdex.cli.options import IndexPath, Scheduler
 from gistdex.cli.output import counted, notice
 from gistdex.index import Index
+from gistdex.progress import notices
 
 
 def serve(
@@ -42,6 +44,8 @@ def serve(
     from gistdex.web.server import address_of, listen, server_for
 
     access = Access(host, token, tuple(allow_host or ()), read_only, max_request * 1_000_000)
+    for printer in notices.handlers:  # How each batch was read goes to its caller instead.
+        printer.setLevel(logging.WARNING)
     with listen(host, port) as listener:
         if not read_only:
             is_new = not path.exists()

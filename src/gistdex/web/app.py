@@ -1,14 +1,13 @@
 """The routes, the page and the guard, put together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Security
+from fastapi import APIRouter, FastAPI, Request, Security
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from starlette.types import Receive, Scope, Send
 
 from gistdex.index import Index
 from gistdex.web.access import Access
@@ -80,13 +79,9 @@ def _page_routes() -> APIRouter:
     router = APIRouter()
     for address, file in files.items():
         if file.suffix in _TYPES:
-            router.add_route(address, _File(file), methods=["GET"], include_in_schema=False)
+            router.add_route(address, _sender(file), methods=["GET"], include_in_schema=False)
     return router
 
 
-class _File:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await FileResponse(self._path, media_type=_TYPES[self._path.suffix])(scope, receive, send)
+def _sender(file: Path) -> Callable[[Request], FileResponse]:
+    return lambda request: FileResponse(file, media_type=_TYPES[file.suffix])

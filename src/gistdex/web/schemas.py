@@ -122,6 +122,8 @@ class Changes(Answer):
     unchanged: int
     skipped: int
     problems: list[str]
+    notices: list[str]
+    """Such as which field was taken for the text."""
 
 
 class Deleted(Answer):
@@ -140,10 +142,6 @@ class Upload(Request):
     label: str | None = None
     language: str | None = None
     encoding: str | None = None
-
-
-class Uploaded(Changes):
-    notices: list[str]
 
 
 # Labels

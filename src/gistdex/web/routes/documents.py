@@ -24,7 +24,9 @@ def add_documents(
     site: Here, documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])]
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
-    return Json(site.index.add(documents))
+    with uploads.overheard() as notices:
+        changes = site.index.add(documents)
+    return Json(vars(changes) | {"notices": notices})
 
 
 @router.delete("/documents", response_model=schemas.Deleted)
@@ -33,7 +35,7 @@ def delete_documents(site: Here, ids: Ids) -> Json:
     return Json({"deleted": site.index.delete(ids)})
 
 
-@router.post("/files", response_model=schemas.Uploaded)
+@router.post("/files", response_model=schemas.Changes)
 def add_files(
     site: Here, upload: Annotated[schemas.Upload, Form(media_type="multipart/form-data")]
 ) -> Json:
