@@ -6,6 +6,7 @@ import pkgutil
 import signal
 import socket
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -104,6 +105,15 @@ def test_workers_answer_and_see_changes_that_others_make(client, sharded, sharde
         assert index.delete("d1") == 1
         index.compact()
     assert len(sharded) == 601
+
+
+def test_threads_share_a_cluster_as_a_servers_do(client, sharded, sharded_path):
+    with (
+        Index.open(sharded_path, scheduler=client.scheduler.address) as index,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        found = [[hit.id for hit in hits] for hits in pool.map(index.search, QUERIES.values())]
+    assert found == [[hit.id for hit in sharded.search(query)] for query in QUERIES.values()]
 
 
 def test_workers_on_other_machines_never_meet_a_write_ahead_log(

@@ -164,3 +164,11 @@ def test_the_command_reads_a_pipe_into_shards(gistdex, source, tmp_path):
     assert gistdex("index", path, "-", *options, input=source.read_text()).json[0]["added"] == 604
     assert gistdex("search", path, "torch", "--json").json[0]["id"] == "café"
     assert gistdex("info", path, "--json").json[0]["shards"] == 3
+
+
+@pytest.mark.parametrize("recipe", [{"bits": 0}, {"settings": {"codes": "sparse"}}])
+def test_other_kinds_of_code(plain, sharded, source, recipe):
+    for index in plain, sharded:
+        index.learn(sources=[source], **recipe)
+    wanted, found = (index.search("keel tiller", mode="semantic") for index in (plain, sharded))
+    assert [hit.id for hit in found] == [hit.id for hit in wanted] != []

@@ -44,7 +44,7 @@ def build(
     held, ever_held = map(sum, zip(*workers.on_shards(layout.each(_sizes)), strict=True))
     stored = settings.get("language")
     language = language_named(policy.language) if policy.language else stored
-    if stored and language != stored and ever_held:
+    if stored and language and language != stored and ever_held:
         raise adding.language_conflict(stored, language)
 
     with _spool_folder(layout) as folder:

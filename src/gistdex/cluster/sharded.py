@@ -126,7 +126,8 @@ class Sharded:
             yield from Single(store).export()
 
     def info(self) -> dict[str, Any]:
-        facts = Single(self.root).info() | {"shards": self._layout.count}
+        facts = Single(self.root).info()
+        facts["shards"] = self._layout.count
         for part in self._workers.on_shards(self._layout.each(_plainly("info"))):
             facts["documents"] += part["documents"]
             facts["passages"] += part["passages"]
