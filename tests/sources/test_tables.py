@@ -135,6 +135,7 @@ def test_a_workbook_gives_every_sheet_of_documents_and_ids_as_shown(tmp_path, re
         ("a.json", '[\n{"text": "a"}\n{"text": "b"}]', "a.json, line 3 is not valid JSON"),
         ("a.json", '[{"text": "a"},', "a.json, line 1 is not valid JSON"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-12], "damaged or cut short"),
+        ("a.jsonl.gz", gzip.compress(b"")[:10] + b"\xff" * 20, "damaged or cut short"),
         ("a.zip", b"PK\x03\x04\xff", "unpack .* first"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "save .* as .xlsx"),
     ],

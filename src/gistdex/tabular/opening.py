@@ -14,13 +14,14 @@ from gzip import BadGzipFile
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from gistdex.errors import GistdexError, InputError, UsageError
 from gistdex.limits import FREE_EXPANSION, GREATEST_EXPANSION, LONGEST_DOCUMENT
 
 STANDARD_INPUT = "-"
 _BUFFER = 1 << 16
+_GZIP_ERRORS: tuple[Any, ...] = BadGzipFile, EOFError, igzip_lib.IsalError
 
 
 class InputFile:
@@ -134,6 +135,7 @@ def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
     name = "standard input" if path == STANDARD_INPUT else os.fspath(path)
     try:
         with ExitStack() as stack:
+            stream: Any
             if path == STANDARD_INPUT:
                 stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
                 live = not sys.stdin.buffer.seekable()
@@ -143,14 +145,14 @@ def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(_Gunzipped(name, stream), _BUFFER)
             yield InputFile(name, stream, encoding, live)
-    except (BadGzipFile, EOFError, isal_zlib.error) as error:
+    except _GZIP_ERRORS as error:
         raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
     except OSError as error:
         raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
 
 
 def in_memory(content: bytes) -> io.BufferedReader:
-    return io.BufferedReader(io.BytesIO(content))  # type: ignore[return-value]
+    return io.BufferedReader(io.BytesIO(content))
 
 
 def codec_named(encoding: str) -> str:
