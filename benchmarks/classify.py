@@ -102,7 +102,7 @@ def samples(name: str) -> tuple[np.ndarray, Split]:
     """MiniLM is slow, so it gets samples: training documents to draw labels from, and test ones."""
     labels, test = split(name, "train").labels, split(name, "test")
     if name == "20ng":
-        return per_class(labels, 50, 0), test.sample(1_000)
+        return per_class(labels, 50, 0), test.sample(600)
     return at_random(labels, 500, 0), test.sample(400)
 
 

@@ -82,7 +82,7 @@ def test_any_stored_field_can_be_predicted(index):
     index.label({"d0": "yes", "d1": "no", "d2": "yes", "d3": "no"}, field="wet")
     assert index.classify(["keel hull mast"], field="wet")[0].labels == ("yes",)
     assert index.classify(["keel hull mast"], field="topic")[0].labels == ("sailing",)
-    with pytest.raises(GistdexError, match="the fields are: .*topic"):
+    with pytest.raises(GistdexError, match=r"the fields are: .*topic"):
         index.classify(field="team")
 
 

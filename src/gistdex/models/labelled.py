@@ -29,7 +29,7 @@ class Labelled(NamedTuple):
         columns = {name: column for column, name in enumerate(classes)}
         positions = np.flatnonzero([len(own) for own in labels])
         truth = np.zeros((len(positions), len(classes)), bool)
-        for row, position in zip(truth, positions, strict=True):
+        for row, position in zip(truth, positions.tolist(), strict=True):
             row[[columns[label] for label in labels[position]]] = True
         return cls(positions, classes, truth)
 

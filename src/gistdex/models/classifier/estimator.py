@@ -44,8 +44,8 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
             )
         labelled = Labelled.of(label_sets)
         require_classes(labelled, "label more of the texts")
-        self._width = np.shape(labels)[1] if _is_matrix(labels) else 0  # type: ignore[arg-type]
-        self._columns = labelled.classes if self._width else slice(None)
+        self._width = _matrix_width(labels)
+        self._columns: Any = labelled.classes if self._width else slice(None)
         self.classes_ = np.arange(self._width) if self._width else np.array(labelled.classes)
 
         self.analyzer_ = Analyzer(self.language)
@@ -106,15 +106,16 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _is_matrix(labels: Any) -> bool:
-    return getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1
+def _matrix_width(labels: Any) -> int:
+    """0 unless the labels are a matrix with a column for each class."""
+    return labels.shape[1] if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1 else 0
 
 
 def _label_sets(labels: Any) -> list[tuple[Any, ...]]:
     """The labels keep their types, so that predictions compare equal to them."""
     if getattr(labels, "ndim", 1) == 2:
         labels = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
-        if _is_matrix(labels):
+        if _matrix_width(labels):
             return [tuple(np.flatnonzero(row > 0).tolist()) for row in labels]
     sets = [
         tuple(v for v in (own if isinstance(own, _SEVERAL) else [own]) if not _is_missing(v))

@@ -45,8 +45,8 @@ def make_map(
     predicted = np.zeros(len(first), bool)
     if colour != "region" and 2 <= classes <= MOST_CLASSES and None in first:
         sorter = Sorter(snapshot, field, Reading(), progress)
-        for position, label in sorter.best_guesses():
-            first[position], predicted[position] = label, True
+        for position, guess in sorter.best_guesses():
+            first[position], predicted[position] = guess, True
     labels = [label for label, _ in Counter(filter(None, first)).most_common()]
     places: dict[str | None, int] = {name: place for place, name in enumerate(labels)}
     label = np.array([places.get(name, -1) for name in first])
