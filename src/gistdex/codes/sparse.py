@@ -47,7 +47,7 @@ class SparseCoder:
         )
         kmeans.train(vectors / _lengths(vectors))
         entries = max(1, bits // (8 * ENTRY.itemsize)) if bits else _USUAL_ENTRIES
-        return cls(kmeans.centroids, min(entries, count))
+        return cls(np.asarray(kmeans.centroids), min(entries, count))
 
     @property
     def code_bytes(self) -> int:
