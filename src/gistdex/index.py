@@ -191,7 +191,7 @@ class Index:
             return searcher.hits(searcher.like(str(id)), k, offset)
 
     def words(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """The words that the model puts closest to this one, with their cosines."""
+        """The words that the model puts closest to this one, with scores from -1 to 1."""
         from gistdex.retrieval.words import related_words
 
         with self._shard() as shard:

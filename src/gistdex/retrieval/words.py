@@ -1,7 +1,9 @@
 """The words that a model has put close to a word."""
 
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from gistdex.store.rows import chunks
 from gistdex.text.analyzer import Analyzer
 
 _MOST_RELATED, _LEAST_COSINE = 3, 0.15
+_RESERVES = 200
 
 
 class Neighbour(NamedTuple):
@@ -22,7 +25,10 @@ class Neighbour(NamedTuple):
 
 
 def related_words(shard: Shard, word: str, k: int) -> list[tuple[str, float]]:
-    """Words as the collection spells them, with their cosines, closest first."""
+    """Words as the collection spells them, closest first.
+
+    A score is a cosine times df / (df + 2), since a rare word is close to whatever stood beside it.
+    """
     if not shard.learned:
         raise NotFoundError("the index has no model yet: run gistdex learn")
     terms = shard.analyzer.terms(word)
@@ -30,7 +36,10 @@ def related_words(shard: Shard, word: str, k: int) -> list[tuple[str, float]]:
         raise NotFoundError(
             f"the model does not know {word!r}: try a word that several documents use"
         )
-    return [(near.word, near.cosine) for near in nearest_terms(shard, terms, k)]
+    nearest = nearest_terms(shard, terms, k + _RESERVES)
+    held = shard.statistics(near.term for near in nearest).terms
+    scores = {n.word: n.cosine * held[n.term].df / (held[n.term].df + 2) for n in nearest}
+    return nlargest(k, scores.items(), key=itemgetter(1))
 
 
 def nearest_terms(shard: Shard, terms: Sequence[str], k: int) -> list[Neighbour]:
