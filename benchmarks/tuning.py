@@ -14,7 +14,7 @@ from benchmarks.seven import built, judged, measures
 from gistdex import Index
 
 COLLECTIONS = "scifact", "nfcorpus"
-VISITS, SHOWN = 20, 100
+VISITS, SHOWN = (20, 200), 100
 CLICKED_IF_RELEVANT, CLICKED_ANYWAY = 0.9, 0.05
 
 
@@ -42,15 +42,15 @@ def from_judgements(name: str) -> Iterator[list[object]]:
             yield [name, f"{label} ({len(ids)})", untuned[label], measured(index, name, ids)]
 
 
-def simulate_clicks(index: Index, name: str, shown: int) -> int:
+def simulate_clicks(index: Index, name: str, visits: int) -> int:
     """A visitor looks at position r with probability 1 / r, and clicks on some of what is seen."""
     queries, qrels = judged(name, "train")
     rng, clicks = np.random.default_rng(0), 0
-    for query, hits in index.run(queries, shown).items():
+    for query, hits in index.run(queries, SHOWN).items():
         ids = list(hits)
         relevant = np.array([qrels[query].get(id, 0) > 0 for id in ids], bool)
         appeal = np.where(relevant, CLICKED_IF_RELEVANT, CLICKED_ANYWAY)
-        clicked = rng.random((VISITS, len(ids))) < appeal / np.arange(1, len(ids) + 1)
+        clicked = rng.random((visits, len(ids))) < appeal / np.arange(1, len(ids) + 1)
         for place in clicked.nonzero()[1].tolist():
             index.record_click(queries[query], ids[place], place + 1)
             clicks += 1
@@ -58,16 +58,17 @@ def simulate_clicks(index: Index, name: str, shown: int) -> int:
 
 
 def from_clicks(name: str) -> Iterator[list[object]]:
-    with built(name) as index:
-        untuned, clicks = measured(index, name), simulate_clicks(index, name, SHOWN)
-        index.tune()
-        yield [name, f"{clicks:,}", untuned, measured(index, name)]
+    for visits in VISITS:
+        with built(name) as index:
+            untuned, clicks = measured(index, name), simulate_clicks(index, name, visits)
+            index.tune()
+            yield [name, visits, f"{clicks:,}", untuned, measured(index, name)]
 
 
 def main(part: str = "judgements") -> None:
     header, rows = {
         "judgements": (["Test queries"], from_judgements),
-        "clicks": (["Clicks"], from_clicks),
+        "clicks": (["Visits a query", "Clicks"], from_clicks),
     }[part]
     table(["", *header, "Untuned", "Tuned"], (row for name in COLLECTIONS for row in rows(name)))
 

@@ -48,7 +48,7 @@ def from_judgements(
     return kept
 
 
-def from_clicks(snapshot: Snapshot) -> Lessons:
+def from_clicks(snapshot: Snapshot, doubt: int = _DOUBT) -> Lessons:
     """A document's worth is its clicks, corrected for position.
 
     The correction makes much of a stray click far down, so clicks that few share are doubted.
@@ -57,7 +57,7 @@ def from_clicks(snapshot: Snapshot) -> Lessons:
     texts = _first_texts(snapshot, [query for query, *_ in log])
     lessons: Lessons = defaultdict(lambda: defaultdict(float))
     for query, document_id, count, corrected in log:
-        lessons[texts[query]][document_id] += corrected * (count / (count + 1)) ** _DOUBT
+        lessons[texts[query]][document_id] += corrected * (count / (count + 1)) ** doubt
     return among_indexed(snapshot, lessons)
 
 

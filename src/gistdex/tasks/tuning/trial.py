@@ -43,8 +43,14 @@ class Trial:
 
 
 def run_trial(
-    shard: LocalShard, lessons: Lessons, lexical: str, features: Sequence[str], progress: Progress
+    shard: LocalShard,
+    lessons: Lessons,
+    yardstick: Lessons,
+    lexical: str,
+    features: Sequence[str],
+    progress: Progress,
 ) -> Trial:
+    """It learns from `lessons`, and measures by the worths that `yardstick` gives their queries."""
     texts = sorted(lessons)
     texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
     # A keyword weight that is given turns off whatever was tuned before.
@@ -59,7 +65,7 @@ def run_trial(
         if place >= MOST_FITTED:
             continue
         plans.append(tiers.plan)
-        head = _Head(tiers.head, query)
+        head = _Head(tiers.head, yardstick[text])
         untuned.append(head.ndcg(tiers.fused(tiers.head)))
         fused = np.array([tiers.fusion_at(w).scores(tiers.head) for w in KEYWORD_WEIGHTS])
         by_weight.append([head.ndcg(fused), head.ndcg(fused, HEAD_DEPTH)])
@@ -71,7 +77,7 @@ def run_trial(
         tables = fit_shifts(examples, len(words), FOLDS, shard.learned.coder.decode)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
     weight, reweighted = _choose_keyword_weight(np.array(by_weight))
-    weights, ranked = _fit_ranker(shard, plans, queries, shifts, features, progress)
+    weights, ranked = _fit_ranker(shard, plans, queries, yardstick, shifts, features, progress)
     return Trial(queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked)
 
 
@@ -89,6 +95,7 @@ def _fit_ranker(
     shard: LocalShard,
     plans: Sequence[Plan],
     queries: Sequence[Judged],
+    yardstick: Lessons,
     shifts: Sequence[dict[str, np.ndarray]],
     features: Sequence[str],
     progress: Progress,
@@ -99,15 +106,15 @@ def _fit_ranker(
         Ranker(shard, unweighted, Memory(_outside(queries, fold)), shifts[fold].get)
         for fold in range(FOLDS)
     ]
-    fitted, heads, signals = queries[:MOST_FITTED], [], []
+    fitted, heads, signals, gains = queries[:MOST_FITTED], [], [], []
     for place, query in enumerate(fitted):
         plan, guidance = rankers[place % FOLDS].guide(plans[place])
         tiers = Tiers(shard, plan, DEFAULT_KEYWORD_WEIGHT)
         columns = guidance.signals(tiers).of(tiers.head)
-        heads.append(_Head(tiers.head, query))
+        heads.append(_Head(tiers.head, yardstick[query.text]))
+        gains.append(_gains(tiers.head, query.gains))
         signals.append(np.column_stack(list(columns.values())))
         progress("Tuning", place + 1, len(fitted))
-    gains = [head.gains for head in heads]
     weights = [fit_weights(_outside(signals, f), _outside(gains, f)) for f in range(FOLDS + 1)]
     held_out = [head.ndcg(signals[i] @ weights[i % FOLDS]) for i, head in enumerate(heads)]
     named = dict(zip(columns, weights[-1].tolist(), strict=True))
@@ -148,13 +155,14 @@ def _gains(candidates: Candidates, gains: Mapping[str, float]) -> np.ndarray:
 class _Head:
     """A query's candidates, to measure any scores of."""
 
-    def __init__(self, candidates: Candidates, query: Judged) -> None:
-        self.gains = _gains(candidates, query.gains)
+    def __init__(self, candidates: Candidates, gains: Mapping[str, float]) -> None:
+        self._gains = _gains(candidates, gains)
         self._by_id = np.argsort(np.array(candidates.ids, str))
-        self._ideal = np.sort(list(query.gains.values()))[::-1]
+        self._ideal = np.sort(list(gains.values()))[::-1]
 
     def ndcg(self, scores: np.ndarray, depth: int = 10) -> np.ndarray:
         """Along the last axis. Ties break by id, as in a search."""
         order = self._by_id[np.argsort(-scores[..., self._by_id], kind="stable")[..., :depth]]
         discounts, ideal = 1 / np.log2(np.arange(depth) + 2), self._ideal[:depth]
-        return self.gains[order] @ discounts[: order.shape[-1]] / (ideal @ discounts[: len(ideal)])
+        found = self._gains[order] @ discounts[: order.shape[-1]]
+        return found / (ideal @ discounts[: len(ideal)])

@@ -138,7 +138,9 @@ class _Outcome:
         # A document's count of clicks would give away those of the query that is held out.
         features = sorted(shard.feature_names() - ({CLICKS} if source == "clicks" else set()))
         lessons = {text: lessons[text] for text in fullest}
-        self._trial = trial = run_trial(shard, lessons, lexical, features, progress)
+        # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
+        yardstick = lessons | from_clicks(snapshot, doubt=0) if source == "clicks" else lessons
+        self._trial = trial = run_trial(shard, lessons, yardstick, lexical, features, progress)
         self.tuning = Tuning(
             source,
             len(trial.untuned),
