@@ -17,7 +17,7 @@ from gistdex.codes.scan import Scan
 from gistdex.store.store import Store
 
 CODES, FLIPPED, QUERIES, DEPTH = 20_000_000, 0.1, 200, 100
-FILTERS = {"none": None, "half pass": 0.5, "a twentieth pass": 0.05}
+FILTERS = {"none": None, "a random half pass": 0.5, "a random twentieth pass": 0.05}
 _BLOCK = 100_000
 
 

@@ -81,11 +81,11 @@ class ListScan(Scan):
         return super().allow(wanted)._replace(in_lists=np.array(counts))
 
     def _search(self, query: np.ndarray, limit: int, allowed: Allowed | None) -> Any:
-        """Only allowed codes count as read, so a filter widens the search, at most to all."""
+        """The allowed codes are read as if there were no others, so a filter widens the search."""
         import faiss
 
         sizes = self._sizes if allowed is None else allowed.in_lists
-        wanted = max(_READ_PER_ROOT * len(self) ** 0.5, _READ_PER_HIT * limit)
+        wanted = max(_READ_PER_ROOT * sizes.sum() ** 0.5, _READ_PER_HIT * limit)
         read = np.cumsum(sizes[np.argsort(-(self._means @ query[0]))])
         options = faiss.SearchParametersIVF(
             nprobe=min(int(read.searchsorted(wanted)) + 1, len(read))
