@@ -26,7 +26,7 @@ def two_units() -> None:
     words = [normalize(stack.vocabulary.weights(part)) for part in (corpus(NAME, "train"), test)]
     layouts = {
         "LSA, centred": PCA(2, random_state=0).fit(words[0]).transform(words[1]),
-        "deep, 5000-100-10-5-2": stack.encode(test),
+        "deep, 5000-100-10-5-2": stack.coordinates(test),
     }
     table(
         [f"{len(shown):,} abstracts", "Ten nearest in the same class"],

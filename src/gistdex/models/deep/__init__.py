@@ -76,9 +76,12 @@ class Stack(Encoder):
 
     def codes(self, corpus: Corpus) -> np.ndarray:
         """The top stage's z: (passages, units)."""
-        if self.table is not None:
-            return self._top(unit_rows(self.vocabulary.weights(corpus) @ self.table))
-        return self._top(self.vocabulary.counts(corpus).minimum(MOST_COUNT).log1p())
+        return self._top(self._inputs(corpus))
+
+    def coordinates(self, corpus: Corpus) -> np.ndarray:
+        """The top units before the logistic function, which would press a picture to its edges."""
+        *lower, top = map(Affine, self.weights, self.biases)
+        return top(code_of(self._inputs(corpus), lower, self.linear))
 
     def probabilities(self, corpus: Corpus) -> np.ndarray:
         """What the top stage's classifier says: (passages, `classes`)."""
@@ -109,6 +112,11 @@ class Stack(Encoder):
     def unit_weights(self) -> np.ndarray:
         first = self.weights[0]
         return (first if self.table is None else self.table @ first).T
+
+    def _inputs(self, corpus: Corpus) -> np.ndarray:
+        if self.table is not None:
+            return unit_rows(self.vocabulary.weights(corpus) @ self.table)
+        return self.vocabulary.counts(corpus).minimum(MOST_COUNT).log1p()
 
     def _top(self, x: np.ndarray) -> np.ndarray:
         return code_of(x, list(map(Affine, self.weights, self.biases)), self.linear)

@@ -44,8 +44,9 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
     if labels is not None and len(sample):
         flat = _deep_encoder(collection, sample, labels)
     if flat:
+        locate = flat.coordinates if isinstance(flat, deep.Stack) else flat.encode
         for block in chunks(everyone, BLOCK):
-            points[block] = flat.encode(collection.corpus(block))
+            points[block] = locate(collection.corpus(block))
     else:
         points[sample] = layout.embed(features.topics)
 
