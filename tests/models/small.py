@@ -6,10 +6,9 @@ from gistdex.models.registry import model_named
 from gistdex.models.settings import parse_settings
 from tests import planted
 
-_GIST = {"dimensions": 16, "steps": 100, "batch": 64}
 SETTINGS = {
-    "gist": _GIST,
-    "pretrained": _GIST,
+    "gist": {},
+    "pretrained": {},
     "nntr": {"outputs": 8, "hidden": (32,), "steps": 60, "batch": 32},
     "deep": {"layers": (24, 8), "steps": 150, "batch": 32},
     "lsa": {"dimensions": 4},
@@ -36,7 +35,7 @@ def trained(name, corpus, /, seed=0, **settings):
 
 
 def save_transformer(folder, seed=0):
-    """A one-layer BERT with random weights, to which `yacht` means the same as `mast`."""
+    """A one-layer BERT to which all words are unrelated, but `yacht` means `mast`."""
     import torch
     from sentence_transformers import SentenceTransformer
     from transformers import BertConfig, BertModel, BertTokenizer
@@ -47,7 +46,7 @@ def save_transformer(folder, seed=0):
     bert = BertModel(
         BertConfig(
             vocab_size=len(words),
-            hidden_size=48,
+            hidden_size=128,
             num_hidden_layers=1,
             num_attention_heads=2,
             intermediate_size=16,
@@ -56,7 +55,7 @@ def save_transformer(folder, seed=0):
     )
     with torch.no_grad():
         table = bert.embeddings.word_embeddings.weight
-        table *= 50
+        table[:] = torch.eye(*table.shape)
         table[: words.index(UNKNOWN_TO_THE_COLLECTION)] = 0
         table[words.index(UNKNOWN_TO_THE_COLLECTION)] = table[words.index("mast")]
     bert.save_pretrained(folder)

@@ -30,7 +30,7 @@ def test_it_finds_a_word_that_only_the_transformer_knows(learned, transformer_pa
     assert not learned.search(UNKNOWN_TO_THE_COLLECTION, alter=False)
     learned.learn("pretrained", bits=bits, settings=SMALL | {"name": transformer_path})
     hits = learned.search(UNKNOWN_TO_THE_COLLECTION, 5, alter=False)
-    assert ["mast" in f"{hit.title} {hit.text}" for hit in hits] == [True] * 5
+    assert ["mast" in f"{hit.title} {hit.passage.text}" for hit in hits] == [True] * 5
     assert learned.info()["code_bytes"] == size
 
 

@@ -211,8 +211,9 @@ def test_the_command_prints_a_match_while_the_pipe_is_open(watched, learned_path
 def test_the_commands(gistdex, learned_path, tmp_path):
     assert "of 240 documents" in gistdex("watch", "add", learned_path, "gasket leak").stdout
     new = planted.write_jsonl(tmp_path / "new.jsonl", FRESH)
-    filtered = gistdex("filter", learned_path, new, "--json").json
     gistdex("index", learned_path, new)
+    # Filtered afterwards, since indexing moves each idf a little.
+    filtered = gistdex("filter", learned_path, new, "--json").json
     later = gistdex("watch", "matches", learned_path, "--json").json
     assert {match["id"] for match in later} == {match["id"] for match in filtered} != set()
     assert gistdex("watch", "list", learned_path, "--json").json[0]["query"] == "gasket leak"

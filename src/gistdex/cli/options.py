@@ -27,7 +27,7 @@ Scheduler = Annotated[
     ),
 ]
 
-Command = Callable[..., None]
+Command = Callable[..., object]
 
 
 def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:

@@ -70,8 +70,8 @@ _LISTS = {
     "polish": """i a oraz lub albo ale że się w we na do z ze o od po za dla przez przy jest są był
         była było być to ten ta te tego który która które nie jak co kto gdzie kiedy czy""",
     "portuguese": """o a os as um uma uns umas de do da dos das em no na nos nas ao aos à às por
-        pelo pela para com sem e ou mas que se não é são foi foram tem eu ele ela eles elas seu sua este
-        esta isso qual quais quem onde quando como""",
+        pelo pela para com sem e ou mas que se não é são foi foram tem eu ele ela eles elas seu sua
+        este esta isso qual quais quem onde quando como""",
     "romanian": """și şi sau dar că să de la în din pe cu pentru prin un o unei unui al a ai ale cel
         cea este sunt fost nu se el ea ei ele acest această care ce cine unde când cum""",
     "russian": """и а но или что чтобы если как в во на с со к ко о об от до из за по у для при без
