@@ -13,11 +13,11 @@ import numpy as np
 from benchmarks.labelled import COLLECTIONS, indexed, split
 from benchmarks.report import table
 
-BROAD = {"dimensions": 48, "words": 15_000, "temperature": 0.35, "dropout": 0.6}
-BROAD |= {"shortest": 16, "longest": 64, "openings": 0, "batch": 512, "steps": 800}
+BROAD = {"dimensions": 32, "words": 30_000, "temperature": 0.5, "dropout": 0.6}
+BROAD |= {"shortest": 16, "longest": 64, "openings": 0, "batch": 512, "steps": 1500}
 LABELLED = {"layers": "32", "words": 20_000, "labels": "alone", "dropout": 0.5}
 SYSTEMS = {
-    "no labels, 16 bits": ("gist", 16, BROAD | {"dimensions": 32}),
+    "no labels, 16 bits": ("gist", 16, BROAD),
     "no labels, 32 bits": ("gist", 32, BROAD),
     "no labels, 64 bits": ("gist", 64, BROAD),
     "all labels, 32 bits": ("deep", 32, LABELLED),
