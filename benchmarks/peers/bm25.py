@@ -24,12 +24,15 @@ class Bm25s:
             self._model.save(folder)
 
     def top(self, query: str, k: int) -> np.ndarray:
-        return self._model.retrieve(self._tokens([query]), k=k, show_progress=False).documents[0]
+        return self._model.retrieve([self._terms(query)], k=k, show_progress=False).documents[0]
 
     def scores(self, query: str) -> np.ndarray:
         """For every document."""
-        (terms,) = self._tokens([query], return_ids=False)
-        return self._model.get_scores(terms or [""])
+        return self._model.get_scores(self._terms(query))
+
+    def _terms(self, query: str) -> list[str]:
+        """bm25s refuses a query with no terms, and knows the empty one."""
+        return self._tokens([query], return_ids=False)[0] or [""]
 
     def _tokens(self, texts: Sequence[str], **options: bool):
         return bm25s.tokenize(
