@@ -1,5 +1,7 @@
 """The table of commands, and how failures become one line and an exit status."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -84,6 +86,9 @@ class _NoticeHandler(logging.Handler):
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and at exit, slows a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
