@@ -1,6 +1,6 @@
 """Time and memory, as ratios to the peers' in the same run. Keep the machine quiet.
 
-python -m benchmarks.speed [indexing|queries|start|batch|small]
+python -m benchmarks.speed [indexing|queries|start|batch|small|dense]
 
 `indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use, as does
 `benchmarks.sizes`.
@@ -144,22 +144,31 @@ def batch() -> None:
     table(["hits a query", "queries a second, one core", "two cores", "ratio"], rows)
 
 
-def small() -> None:
+def minilm_seconds(texts: Sequence[str], sampled: int = 160) -> float:
+    """To encode them all, scaled up from a sample."""
     from benchmarks.peers import minilm
 
+    minilm.encode(["The first call loads the model."])
+    sample = [texts[i] for i in np.random.default_rng(0).choice(len(texts), sampled, replace=False)]
+    return seconds(minilm.encode, sample) * len(texts) / sampled
+
+
+def dense() -> None:
+    hours = minilm_seconds(list(abstracts()), 640) / 3600
+    table(["400,000 abstracts", "hours"], [["MiniLM, from a sample", f"{hours:.1f}"]])
+
+
+def small() -> None:
     def row(name: str) -> list[str]:
-        texts = [full_text(document) for document in records(corpus_path(name))]
-        sample = np.random.default_rng(0).choice(texts, 160, replace=False).tolist()
-        theirs = seconds(minilm.encode, sample) * len(texts) / len(sample)
+        theirs = minilm_seconds([full_text(document) for document in records(corpus_path(name))])
         with TemporaryDirectory() as folder:
             ours = seconds(quietly, GISTDEX, "index", Path(folder, name), corpus_path(name))
         return [name, f"{ours:.1f}", f"{theirs:.0f}", f"{ours / theirs:.3f}"]
 
-    minilm.encode(["The first call loads the model."])
     table(["seconds", "gistdex index", "MiniLM, from a sample", "ratio"], map(row, SEVEN))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (indexing, queries, start, batch, small)}
+    parts = {part.__name__: part for part in (indexing, queries, start, batch, small, dense)}
     for name in sys.argv[1:] or parts:
         parts[name]()
