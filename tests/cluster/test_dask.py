@@ -5,6 +5,8 @@ import os
 import pkgutil
 import signal
 import socket
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,19 +28,26 @@ pytestmark = pytest.mark.filterwarnings("ignore:Port .* is already in use")
 
 @pytest.fixture(scope="module")
 def running():
-    options = {"n_workers": 2, "threads_per_worker": 1, "silence_logs": logging.CRITICAL}
     with (
-        LocalCluster(**options, **LOOPBACK) as cluster,
+        LocalCluster(n_workers=0, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,  # A user's process has no default client.
     ):
-        yield client
+        yield client, (workers := [])
+        for worker in workers:
+            worker.kill()
+            worker.wait()
 
 
 @pytest.fixture
-def client(running):
-    """The last test's victim has been replaced."""
-    running.wait_for_workers(2)
-    return running
+def client(running, pytestconfig):
+    """Replaces the last test's victim, since one of Dask's nannies does not always."""
+    client, workers = running
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
+    command += ["--no-nanny", "--nthreads=1", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
+    while sum(worker.poll() is None for worker in workers) < 2:
+        workers.append(subprocess.Popen(command, cwd=pytestconfig.rootpath))
+    client.wait_for_workers(2, timeout=120)
+    return client
 
 
 def die_in(owner, method, calls, marker):
