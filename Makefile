@@ -8,7 +8,7 @@ demo: .venv/demo-ready
 	@$(BIN)/python examples/demo.py $(if $(DOCS),"$$DOCS")
 
 test: .venv/test-ready
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/lint-ready
 	$(BIN)/ruff check .
@@ -29,8 +29,10 @@ reference: .venv/test-ready
 	$(BIN)/python -m pip install --quiet --editable ".[files]"
 	@touch $@
 
+# torch is pinned, and first: on Linux a plain requirement can bring a CUDA build of several gigabytes.
 .venv/test-ready: pyproject.toml .venv/pip-ready
-	$(BIN)/python -m pip install --quiet --editable ".[files,cluster,langchain]" --group test --group reference
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -m pip install --quiet --editable ".[files,cluster,langchain,pretrained]" --group test --group reference
 	@touch $@
 
 .venv/lint-ready: .venv/test-ready

@@ -3,15 +3,18 @@
 python -m benchmarks.tuning [judgements|clicks]
 """
 
+import sqlite3
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
 import numpy as np
 
 from benchmarks.report import table
 from benchmarks.seven import built, judged, measures
 from gistdex import Index
+from gistdex.store.clicks import FILE_NAME
 
 COLLECTIONS = "scifact", "nfcorpus"
 VISITS, SHOWN = (20, 200), 100
@@ -43,18 +46,24 @@ def from_judgements(name: str) -> Iterator[list[object]]:
 
 
 def simulate_clicks(index: Index, name: str, visits: int) -> int:
-    """A visitor looks at position r with probability 1 / r, and clicks on some of what is seen."""
+    """A visitor looks at position r with probability 1 / r, and clicks on some of what is seen.
+
+    The log is written in one go, because `record_click` waits for the disk each time.
+    """
     queries, qrels = judged(name, "train")
-    rng, clicks = np.random.default_rng(0), 0
+    rng, log = np.random.default_rng(0), []
     for query, hits in index.run(queries, SHOWN).items():
         ids = list(hits)
         relevant = np.array([qrels[query].get(id, 0) > 0 for id in ids], bool)
         appeal = np.where(relevant, CLICKED_IF_RELEVANT, CLICKED_ANYWAY)
         clicked = rng.random((visits, len(ids))) < appeal / np.arange(1, len(ids) + 1)
-        for place in clicked.nonzero()[1].tolist():
-            index.record_click(queries[query], ids[place], place + 1)
-            clicks += 1
-    return clicks
+        log += [(queries[query], ids[place], place + 1) for place in clicked.nonzero()[1].tolist()]
+    index.record_click(*log[0])
+    with index._store.read() as snapshot:
+        path = snapshot.folder / FILE_NAME
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executemany("INSERT INTO clicks VALUES (0, ?, ?, ?)", log[1:])
+    return len(log)
 
 
 def from_clicks(name: str) -> Iterator[list[object]]:

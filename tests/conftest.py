@@ -9,6 +9,7 @@ import sys
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+from xdist import is_xdist_worker
 
 from gistdex import Index
 from tests import planted
@@ -22,7 +23,7 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionfinish(session):
-    if session.config.getoption("--fail-on-skip"):
+    if session.config.getoption("--fail-on-skip") and not is_xdist_worker(session):
         reporter = session.config.pluginmanager.get_plugin("terminalreporter")
         if any("GPU" not in report.longrepr[2] for report in reporter.stats.get("skipped", ())):
             reporter.write_line("\nA skipped test is a failure here.", red=True)

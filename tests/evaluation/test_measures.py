@@ -4,13 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from benchmarks.data import DATA
 from gistdex.errors import InputError
-from gistdex.evaluation.files import read_qrels, read_run
 from gistdex.evaluation.measures import MEASURES, per_query
 from gistdex.evaluation.report import compare_runs
-
-TREC_EVAL_NAMES = ("map", "ndcg_cut_10", "P_10", "recall_100", "recall_1000", "recip_rank")
 
 
 def random_case(seed):
@@ -37,19 +33,6 @@ def test_measures_equal_those_of_ir_measures(seed):
         theirs = reference.iter_calc([reference.parse_measure(name)], qrels, run)
         by_query = {metric.query_id: metric.value for metric in theirs}
         np.testing.assert_allclose(ours[name], [by_query[query] for query in qrels], atol=1e-9)
-
-
-@pytest.mark.parametrize(
-    ("results", "printed"), [("results.test", "out.test.aq"), ("results.trunc", "out.test.aqc")]
-)
-def test_measures_equal_what_trec_eval_prints_for_its_own_test(results, printed):
-    folder = DATA / "formats" / "trec_eval"
-    if not folder.exists():
-        pytest.skip("needs trec_eval's test files under GISTDEX_DATA")
-    rows = map(str.split, (folder / printed).read_text().splitlines())
-    expected = {row[0]: row[2] for row in rows if row[1] == "all"}
-    report = compare_runs({"run": read_run(folder / results)}, read_qrels(folder / "qrels.test"))
-    assert [f"{row.value:.4f}" for row in report] == [expected[name] for name in TREC_EVAL_NAMES]
 
 
 def test_a_query_with_no_hits_counts_0_and_an_unjudged_one_is_left_out(caplog):

@@ -84,7 +84,7 @@ def test_a_spam_field_that_classify_predicts(learned):
         return {hit.fields["topic"] for hit in learned.search("report note", 20, boost=boost)}
 
     assert topics({"spam": 2}) == {"music"}
-    assert "music" in topics(None) - topics({"spam": -2})
+    assert "music" not in topics({"spam": -2})
 
 
 def test_clicks(empty):

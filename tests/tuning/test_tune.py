@@ -164,13 +164,14 @@ def test_clicks_teach_what_judgements_do(learned, training, unseen):
     assert ndcg(learned, unseen) > before + 0.5
 
 
-def test_clicks_are_corrected_for_position(learned):
-    for id, position, clicks in ("d0", 1, 12), ("d4", 4, 6), ("d8", 9, 1):
+def test_clicks_are_corrected_for_position_and_strays_are_ignored(learned):
+    for id, position, clicks in ("d0", 1, 12), ("d4", 4, 6), ("d8", 2, 3), ("d12", 9, 1):
         for _ in range(clicks):
             learned.record_click("valve", id, position)
     with learned._store.read() as snapshot:
         worth = from_clicks(snapshot)["valve"]
     assert worth["d4"] > worth["d0"] > worth["d8"]
+    assert "d12" not in worth
 
 
 def test_bad_clicks_and_too_little_to_learn_from_are_refused(learned, learned_path, training):

@@ -16,7 +16,7 @@ Lessons = dict[str, dict[str, float]]
 """A query's text to document id to worth, which is above 0."""
 
 _DEEPEST_POSITION = 2**31
-_DOUBT = 5
+_DOUBT, _NOISE = 5, 0.1
 
 
 def record_click(snapshot: Snapshot, query: str, document_id: str, position: int) -> None:
@@ -48,10 +48,22 @@ def from_judgements(
     return kept
 
 
-def from_clicks(snapshot: Snapshot, doubt: int = _DOUBT) -> Lessons:
+def from_clicks(snapshot: Snapshot) -> Lessons:
+    """Every hit gets a few idle clicks, so those far below a query's best teach nothing.
+
+    The root keeps its most clicked answer from drowning the others.
+    """
+    lessons = {}
+    for text, worth in corrected_clicks(snapshot, _DOUBT).items():
+        least = _NOISE * max(worth.values())
+        lessons[text] = {id: value**0.5 for id, value in worth.items() if value >= least}
+    return lessons
+
+
+def corrected_clicks(snapshot: Snapshot, doubt: int = 0) -> Lessons:
     """A document's worth is its clicks, corrected for position.
 
-    The correction makes much of a stray click far down, so clicks that few share are doubted.
+    The correction makes much of a stray click far down, so `doubt` shrinks clicks that few share.
     """
     log = clicks.clicks_by_query(snapshot.folder)
     texts = _first_texts(snapshot, [query for query, *_ in log])

@@ -19,7 +19,13 @@ from gistdex.store.batch import Batch
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.tasks import runs
-from gistdex.tasks.tuning.lessons import Lessons, among_indexed, from_clicks, from_judgements
+from gistdex.tasks.tuning.lessons import (
+    Lessons,
+    among_indexed,
+    corrected_clicks,
+    from_clicks,
+    from_judgements,
+)
 from gistdex.tasks.tuning.trial import FOLDS, Trial, run_trial
 
 FEWEST_QUERIES = FOLDS
@@ -139,7 +145,7 @@ class _Outcome:
         features = sorted(shard.feature_names() - ({CLICKS} if source == "clicks" else set()))
         lessons = {text: lessons[text] for text in fullest}
         # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
-        yardstick = lessons | from_clicks(snapshot, doubt=0) if source == "clicks" else lessons
+        yardstick = lessons | corrected_clicks(snapshot) if source == "clicks" else lessons
         self._trial = trial = run_trial(shard, lessons, yardstick, lexical, features, progress)
         self.tuning = Tuning(
             source,
