@@ -80,11 +80,13 @@ def test_a_spam_field_that_classify_predicts(learned):
     learned.label(marks, "spam")
     learned.label({p.id: p.labels for p in learned.classify(field="spam")}, "spam")
 
-    def topics(boost):
-        return {hit.fields["topic"] for hit in learned.search("report note", 20, boost=boost)}
+    def topics(boost, query="report note"):
+        return {hit.fields["topic"] for hit in learned.search(query, 20, boost=boost)}
 
     assert topics({"spam": 2}) == {"music"}
     assert "music" not in topics({"spam": -2})
+    musical = "violin report note"
+    assert "music" in topics(None, musical) - topics({"spam": -2}, musical)
 
 
 def test_clicks(empty):
