@@ -31,7 +31,7 @@ class Bm25s:
         return self._model.get_scores(self._terms(query))
 
     def _terms(self, query: str) -> list[str]:
-        """bm25s refuses a query with no terms, and knows the empty one."""
+        """bm25s refuses a query with no terms, but accepts the empty string as a term."""
         return self._tokens([query], return_ids=False)[0] or [""]
 
     def _tokens(self, texts: Sequence[str], **options: bool):
