@@ -12,8 +12,8 @@ from benchmarks.peers import svm
 from benchmarks.report import table
 from benchmarks.slides.plots import Panel, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, inputs, trained
+from gistdex.arrays import unit_rows
 from gistdex.models import deep
-from gistdex.models.contract import unit_rows
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

@@ -9,8 +9,9 @@ from benchmarks.labelled import DRAWS, at_random, classes_of, memberships, split
 from benchmarks.report import table
 from benchmarks.slides.plots import Panel, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, trained
+from gistdex.arrays import unit_rows
 from gistdex.models import deep
-from gistdex.models.contract import Encoder, unit_rows
+from gistdex.models.contract import Encoder
 from gistdex.models.registry import model_named
 
 NAME = "reuters"

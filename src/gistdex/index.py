@@ -7,32 +7,31 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from gistdex.cluster.backend import Backend, create_backend, open_backend
+from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
 from gistdex.errors import StorageError, UsageError
 from gistdex.progress import Progress, silent
-from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import Ranking, RankingOptions
-from gistdex.retrieval.results import Results
+from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.results.hits import Hit
+from gistdex.retrieval.results.page import Results
 from gistdex.retrieval.searcher import Searcher
-from gistdex.retrieval.shard import Shard
-from gistdex.sources.options import ReadingOptions
-from gistdex.sources.reading import Reading
+from gistdex.sources.options import Reading, ReadingOptions
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
     from datetime import datetime
 
     from gistdex.evaluation.report import Measurement
-    from gistdex.indexing.adding import Changes
+    from gistdex.indexing.add import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
-    from gistdex.tasks.compare.trials import Result
+    from gistdex.tasks.common.labels import Labels
+    from gistdex.tasks.common.runs import Judgements, Queries, Run
+    from gistdex.tasks.compare.runner import Result
     from gistdex.tasks.duplicates import Group
-    from gistdex.tasks.filtering.watch import Match, Watch
-    from gistdex.tasks.label import Labels
-    from gistdex.tasks.map.atlas import Map
-    from gistdex.tasks.runs import Judgements, Queries, Run
-    from gistdex.tasks.tuning.tuning import Tuning
+    from gistdex.tasks.map.map import Map
+    from gistdex.tasks.tuning.service import Tuning
+    from gistdex.tasks.watches.watch import Match, Watch
 
 FilePath = str | os.PathLike[str]
 
@@ -93,7 +92,7 @@ class Index:
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
         """Add or replace dictionaries, `Document` objects or a data frame's rows, as one batch."""
-        from gistdex.indexing.adding import Policy
+        from gistdex.indexing.add import Policy
 
         return self._backend.add(records, Reading(**reading), Policy(language), progress)
 
@@ -112,7 +111,7 @@ class Index:
 
         `prune` drops documents that have gone from these sources, over a fifth only with `yes`.
         """
-        from gistdex.indexing.adding import Policy
+        from gistdex.indexing.add import Policy
 
         if prune and "-" in sources:
             raise UsageError("--prune cannot tell what has gone from standard input: name files")
@@ -139,8 +138,8 @@ class Index:
 
         What is not given is as it was last time. False means that there was too little text.
         """
-        from gistdex.indexing.learning import Recipe
-        from gistdex.tasks.refresh import refresh
+        from gistdex.indexing.learn import Recipe
+        from gistdex.tasks.after_learn import refresh
 
         recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
@@ -192,7 +191,7 @@ class Index:
 
     def words(self, word: str, k: int = 10) -> list[tuple[str, float]]:
         """The words that the model puts closest to this one, with scores from -1 to 1."""
-        from gistdex.retrieval.words import related_words
+        from gistdex.retrieval.related_words import related_words
 
         with self._shard() as shard:
             return related_words(shard, word, k)
@@ -222,7 +221,7 @@ class Index:
         **options: Unpack[RankingOptions],
     ) -> "Run":
         """Search for many queries. `exclude_self` drops the hit whose id is the query's."""
-        from gistdex.tasks import runs
+        from gistdex.tasks.common import runs
 
         asked = runs.load_queries(queries)
         with self._shard(ranking := Ranking.of(options)) as shard:
@@ -238,7 +237,7 @@ class Index:
         **options: Unpack[RankingOptions],
     ) -> "list[Measurement]":
         """Measure each mode, or only the one given, with a paired test against keyword mode."""
-        from gistdex.tasks import runs
+        from gistdex.tasks.common import runs
 
         asked, judgements = runs.load_queries(queries), runs.load_judgements(qrels)
         with self._shard(ranking := Ranking.of(options)) as shard:
@@ -266,7 +265,7 @@ class Index:
         **options: Unpack[RankingOptions],
     ) -> "list[Result]":
         """Train and measure models such as "nntr:outputs=32". The index stays as it is."""
-        from gistdex.tasks.compare.trials import compare
+        from gistdex.tasks.compare.runner import compare
 
         with self._store.read() as snapshot:
             ranking = Ranking.of(options)
@@ -276,7 +275,7 @@ class Index:
 
     def record_click(self, query: str, id: str, position: int) -> None:
         """Note that someone chose this hit, for `tune`. The first hit's position is 1."""
-        from gistdex.tasks.tuning.lessons import record_click
+        from gistdex.tasks.tuning.training_data import record_click
 
         with self._backend.root.read() as snapshot:
             record_click(snapshot, query, self.get(id).id, position)
@@ -290,13 +289,13 @@ class Index:
         progress: Progress = silent,
     ) -> "Tuning":
         """Learn to rank from judgements, or else from clicks. Kept if held-out queries gain."""
-        from gistdex.tasks.tuning.tuning import tune
+        from gistdex.tasks.tuning.service import tune
 
         return tune(self._store, queries, qrels, lexical, progress)
 
     def reset_tuning(self) -> bool:
         """Go back to the usual ranking, and say whether it was tuned. The clicks stay."""
-        from gistdex.tasks.tuning.tuning import reset
+        from gistdex.tasks.tuning.service import reset
 
         return reset(self._store)
 
@@ -313,7 +312,7 @@ class Index:
         syntax: bool = True,
     ) -> "Watch":
         """Keep a standing query, of text or of example ids. It replaces one of the same name."""
-        from gistdex.tasks.filtering.keeping import add_watches
+        from gistdex.tasks.watches.registry import add_watches
 
         return add_watches(self._store, {name: query}, like, where, threshold, syntax)[0]
 
@@ -327,18 +326,18 @@ class Index:
         progress: Progress = silent,
     ) -> "list[Watch]":
         """A watch for each query, named by its id."""
-        from gistdex.tasks.filtering.keeping import add_watches
+        from gistdex.tasks.watches.registry import add_watches
 
         return add_watches(self._store, queries, (), where, threshold, syntax, progress)
 
     def watches(self) -> "list[Watch]":
-        from gistdex.tasks.filtering.watch import stored_watches
+        from gistdex.tasks.watches.watch import stored_watches
 
         with self._store.read() as snapshot:
             return list(stored_watches(snapshot).values())
 
     def remove_watch(self, name: str) -> None:
-        from gistdex.tasks.filtering.watch import drop_watch
+        from gistdex.tasks.watches.watch import drop_watch
 
         with self._store.write() as batch:
             drop_watch(batch, name)
@@ -347,7 +346,7 @@ class Index:
         self, name: str | None = None, *, since: "str | datetime | None" = None
     ) -> "list[Match]":
         """Among the documents indexed after each watch, or after `since`. The newest are first."""
-        from gistdex.tasks.filtering.matching import indexed_matches
+        from gistdex.tasks.watches.percolator import indexed_matches
 
         with self._store.read() as snapshot:
             return indexed_matches(snapshot, name, since)
@@ -366,7 +365,7 @@ class Index:
 
         With `live`, a thread reads the records, and no match waits for a batch to fill.
         """
-        from gistdex.tasks.filtering.matching import filter_documents
+        from gistdex.tasks.watches.percolator import filter_documents
 
         how = Reading(**reading or {}), Ranking.of(options)
         return filter_documents(self._store, records, sources, *how, all, live)
@@ -377,13 +376,13 @@ class Index:
         self, labels: "Labels", field: str | None = None, **reading: Unpack[ReadingOptions]
     ) -> int:
         """Set labels, or a field, from a file or a mapping of ids. None takes a label off again."""
-        from gistdex.tasks.label import set_labels
+        from gistdex.tasks.common.labels import set_labels
 
         return set_labels(self._store, labels, field, Reading(**reading))
 
     def labels(self, field: str | None = None) -> dict[str, int]:
         """How many documents have each label, or each value of a field."""
-        from gistdex.tasks.label import count_labels
+        from gistdex.tasks.common.labels import count_labels
 
         with self._store.read() as snapshot:
             return count_labels(snapshot, field)
@@ -401,7 +400,7 @@ class Index:
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
         """Predict labels for new records, new files or stored `ids`; else for the unlabelled."""
-        from gistdex.tasks.classify.predicting import Sorter
+        from gistdex.tasks.classify.service import Sorter
 
         with self._store.read() as snapshot:
             sorter = Sorter(snapshot, field, Reading(**reading), progress, use_model)
@@ -417,7 +416,7 @@ class Index:
         progress: Progress = silent,
     ) -> "list[Prediction]":
         """The documents most worth labelling next, apart from the ids in `skip`."""
-        from gistdex.tasks.classify.predicting import Sorter
+        from gistdex.tasks.classify.service import Sorter
 
         with self._store.read() as snapshot:
             return Sorter(snapshot, field, Reading(text=text), progress).suggest(n, skip)
@@ -431,7 +430,7 @@ class Index:
         progress: Progress = silent,
     ) -> "Map":
         """The collection in two dimensions, with named regions. `Map.save` draws it."""
-        from gistdex.tasks.map.making import make_map
+        from gistdex.tasks.map.build import make_map
 
         with self._store.read() as snapshot:
             return make_map(snapshot, field, colour, layout, progress)

@@ -4,7 +4,7 @@ from typing import Any
 
 from gistdex.errors import import_extra
 from gistdex.index import Index
-from gistdex.retrieval.hits import Hit
+from gistdex.retrieval.results.hits import Hit
 
 import_extra("langchain_core", "langchain", "the LangChain retriever")
 

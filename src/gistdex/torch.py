@@ -7,9 +7,9 @@ import numpy as np
 
 from gistdex.errors import UsageError, import_extra
 from gistdex.index import Index
+from gistdex.models.base_estimator import TextEncoder, text_list
 from gistdex.models.contract import Encoder
 from gistdex.models.deep import MOST_COUNT, PICTURE_UNITS, Stack
-from gistdex.models.estimator import TextEncoder, text_list
 from gistdex.models.gist import WordTable
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.interruptions import ENDINGS, OPERATIONS, Trials
+from benchmarks.store.interruptions import ENDINGS, OPERATIONS, Trials
 from gistdex import Index
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from gistdex import Index
-from gistdex.store import checking
+from gistdex.store.integrity import check
 from tests import planted
 
 
@@ -63,14 +63,14 @@ def test_check_names_a_document_that_has_rotted_and_its_remedy_works(text, learn
 
 
 def test_check_raises_no_false_alarm_when_the_index_is_compacted_under_it(learned, monkeypatch):
-    verify = checking.damaged_files
+    verify = check.damaged_files
 
     def verify_too_late(folder):
         monkeypatch.undo()
         learned.compact()
         return verify(folder)
 
-    monkeypatch.setattr(checking, "damaged_files", verify_too_late)
+    monkeypatch.setattr(check, "damaged_files", verify_too_late)
     assert learned.check() == []
 
 

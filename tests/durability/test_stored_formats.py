@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from gistdex import Document, Index
-from gistdex.store.database import FORMAT
+from gistdex.store.sqlite.database import FORMAT
 from tests.durability.stored_index import STORED
 
 ODD_ID = "Łódź 🦦"

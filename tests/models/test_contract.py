@@ -12,7 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from gistdex import models
-from gistdex.models.contract import TooLittleTextError, unit_rows
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex.errors import UsageError
+from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader
-from gistdex.sources.reading import Reading
 from gistdex.sources.rows import SAMPLE
 
 

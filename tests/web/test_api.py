@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from gistdex import Index
-from gistdex.store.clicks import clicks_by_query
+from gistdex.store.sqlite.clicks import clicks_by_query
 from tests import planted
 from tests.web.serving import answer, finished, found, refusal, serving
 

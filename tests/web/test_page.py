@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gistdex import Index
-from gistdex.store.clicks import clicks_by_query
+from gistdex.store.sqlite.clicks import clicks_by_query
 from tests import planted
 from tests.web.serving import FORMULA, SCRIPT, TOKEN, serving
 

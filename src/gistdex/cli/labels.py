@@ -68,8 +68,8 @@ def classify(
     json: Json = False,
 ) -> None:
     """Predict labels from those given. With --text, only from the title and those fields."""
+    from gistdex.files import suffix_among
     from gistdex.tasks.classify.results import SUFFIXES, save_predictions
-    from gistdex.tasks.files import suffix_among
 
     if output:
         suffix_among(output, SUFFIXES)

@@ -40,8 +40,8 @@ def map(
     ] = None,
 ) -> None:
     """Draw the collection in two dimensions, with each region named by its telling words."""
-    from gistdex.tasks.files import suffix_among
-    from gistdex.tasks.map.atlas import SUFFIXES
+    from gistdex.files import suffix_among
+    from gistdex.tasks.map.map import SUFFIXES
 
     suffix_among(output, SUFFIXES)
     with Index.open(path) as index, progress_bars() as progress:

@@ -15,7 +15,7 @@ from gistdex.index import Index
 from gistdex.retrieval.options import RankingOptions
 
 if TYPE_CHECKING:
-    from gistdex.tasks.compare.trials import Result
+    from gistdex.tasks.compare.runner import Result
 
 _BASES = {
     "judgements": "By the judgements of {:,} queries.",

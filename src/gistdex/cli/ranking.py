@@ -9,11 +9,11 @@ from typer import Option
 from gistdex.cli.options import pairs
 from gistdex.cli.output import notice, print_json, print_table
 from gistdex.errors import UsageError
-from gistdex.retrieval.lexical import LEXICAL_SCORES
 from gistdex.retrieval.options import MODES, RankingOptions
+from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
 
 if TYPE_CHECKING:
-    from gistdex.retrieval.results import Results
+    from gistdex.retrieval.results.page import Results
 
 Plain = Annotated[bool, Option("--plain", help="Read the query as words, with no operators.")]
 Facet = Annotated[

@@ -11,8 +11,8 @@ from gistdex.cli.options import IndexPath, Json, K, Scheduler, with_options
 from gistdex.cli.output import notice, print_json, printable
 from gistdex.cli.ranking import Facet, Plain, print_alterations, print_facets, ranking_options
 from gistdex.index import Index
-from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import RankingOptions
+from gistdex.retrieval.results.hits import Hit
 
 Offset = Annotated[int, Option(min=0, metavar="N", help="How many hits to pass over.")]
 Explain = Annotated[bool, Option("--explain", help="Show each hit's keyword and semantic parts.")]

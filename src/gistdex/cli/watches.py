@@ -15,7 +15,7 @@ from gistdex.retrieval.options import RankingOptions
 from gistdex.sources.options import ReadingOptions
 
 if TYPE_CHECKING:
-    from gistdex.tasks.filtering.watch import Match, Watch
+    from gistdex.tasks.watches.watch import Match, Watch
 
 _WIDEST_QUERY = 60
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.probe import Probe
+from gistdex.codes.scorer import Probe
 from gistdex.codes.sparse import SparseCoder, entries_of
 
 

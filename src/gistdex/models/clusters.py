@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from gistdex.arrays import unit_rows
 from gistdex.models.bags import normalised
-from gistdex.models.contract import unit_rows
 from gistdex.models.svd import svd_table
 
 _DIMENSIONS, _ROUNDS = 64, 4

@@ -103,9 +103,3 @@ def require_words(vocabulary: Vocabulary) -> Vocabulary:
     if len(vocabulary) < 2:
         raise TooLittleTextError("the documents share too few words to learn from: add more")
     return vocabulary
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Each row scaled to length 1. Zeros stay zeros."""
-    norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return vectors / np.maximum(norms, 1e-20)

@@ -1,6 +1,6 @@
 """The scikit-learn transformer of each model. `gistdex models` lists their settings."""
 
-from gistdex.models.estimator import TextEncoder
+from gistdex.models.base_estimator import TextEncoder
 
 
 class GistEncoder(TextEncoder, model="gist"):

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.models.contract import Encoder, unit_rows
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import Encoder
 from gistdex.text.vocabulary import Vocabulary
 
 PER_WORD = 5

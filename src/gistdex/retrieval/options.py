@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, Self, TypedDict
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.lexical import LEXICAL_SCORES
+from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
 
 MODES = ("hybrid", "keyword", "semantic")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gistdex.models.near import Near
 from gistdex.store.conditions import Condition
-from gistdex.store.lexicon import Term
+from gistdex.store.sqlite.lexicon import Term
 
 
 @dataclass(frozen=True)

@@ -11,23 +11,23 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
-from gistdex.retrieval.alteration import Altered, alter
-from gistdex.retrieval.boosts import check_boosts
-from gistdex.retrieval.closeness import MOST_TERMS
-from gistdex.retrieval.evidence import Evidence
-from gistdex.retrieval.fields import Fields
-from gistdex.retrieval.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan, Statistics
-from gistdex.retrieval.query import Query
-from gistdex.retrieval.ranker import Ranker
-from gistdex.retrieval.results import Results
-from gistdex.retrieval.shard import Shard
-from gistdex.retrieval.tiers import HEAD_DEPTH, QUICK_DEPTH, Ranked, Tiers
-from gistdex.store.analyses import PASSAGE_BITS
+from gistdex.retrieval.query.fields import Fields
+from gistdex.retrieval.query.parsed import Query
+from gistdex.retrieval.query.rewrite.rewriter import Altered, alter
+from gistdex.retrieval.ranking.bm25_extended import MOST_TERMS
+from gistdex.retrieval.ranking.boosts import check_boosts
+from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
+from gistdex.retrieval.ranking.ltr.ranker import Ranker
+from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, Ranked, Tiers
+from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.results.highlight import Evidence
+from gistdex.retrieval.results.hits import Hit
+from gistdex.retrieval.results.page import Results
 from gistdex.store.conditions import Condition, all_of
-from gistdex.store.rows import Stored
+from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.sqlite.documents import Stored
 
 _TERMS_OF_AN_EXAMPLE = 32
 _TERMS_OF_A_PREFIX, _MEANINGS_OF_A_PREFIX = 30, 3
@@ -50,7 +50,7 @@ class Searcher:
         tiers = self.query(text, passages=passages)
         results = Results(self.hits(tiers, k, offset), tiers.alterations, tiers.corrected)
         if facets:
-            from gistdex.retrieval.facets import count_facets
+            from gistdex.retrieval.results.facets import count_facets
 
             names = [facets] if isinstance(facets, str) else facets
             results.total, results.facets = count_facets(self._shard, tiers.plan, names)
@@ -121,14 +121,14 @@ class Searcher:
         analyzer, ranking = self._shard.analyzer, self._ranking
         if not ranking.syntax:
             return Query.plain(text, analyzer, all_words=ranking.all_words)
-        from gistdex.retrieval.syntax import parse_query
+        from gistdex.retrieval.query.parser import parse_query
 
         return parse_query(text, analyzer, all_words=ranking.all_words)
 
     def _filter(self) -> Condition | None:
         if not self._ranking.where:
             return None
-        from gistdex.retrieval.filters import parse_filter
+        from gistdex.retrieval.query.where import parse_filter
 
         return parse_filter(self._ranking.where, self._ranking.params, Fields(self._shard))
 

@@ -7,7 +7,7 @@ from typing import Any
 from gistdex.errors import InputError
 from gistdex.sources.mapping import USUAL_NAMES
 from gistdex.sources.notations import bracketed_list
-from gistdex.sources.reading import Reading
+from gistdex.sources.options import Reading
 from gistdex.sources.values import TooDeep, plain
 from gistdex.tabular.columns import cell_text, read_columns
 from gistdex.tabular.jsonrows import too_deep

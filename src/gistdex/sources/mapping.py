@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gistdex.errors import InputError
-from gistdex.sources.reading import Reading
+from gistdex.sources.options import Reading
 from gistdex.tabular.table import Header, column_key
 
 USUAL_NAMES = {

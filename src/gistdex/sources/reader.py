@@ -19,7 +19,7 @@ from gistdex.sources.formats.mailbox import messages_in
 from gistdex.sources.frames import is_at_hand, rows_of
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import NoSuchField, header_for
-from gistdex.sources.reading import Reading
+from gistdex.sources.options import Reading
 from gistdex.sources.rows import RowReader, storable
 from gistdex.tabular.formats import read_tables
 from gistdex.tabular.opening import STANDARD_INPUT, InputFile, codec_named, open_input

@@ -13,7 +13,7 @@ from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.sources.fieldtypes import FieldTypes, Notify
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import USUAL_NAMES, Roles, possible_ids, require_named, roles_of
-from gistdex.sources.reading import Reading
+from gistdex.sources.options import Reading
 from gistdex.sources.values import TooDeep, plain
 from gistdex.tabular.columns import cell_text
 from gistdex.tabular.jsonrows import too_deep

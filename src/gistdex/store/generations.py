@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from gistdex.store.database import State
+from gistdex.store.sqlite.database import State
 
 _GENERATION = re.compile(r"(keywords|model)-\d+")
 

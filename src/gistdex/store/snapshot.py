@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 
-from gistdex.codes.scan import Scan
-from gistdex.store.database import Connection, State, Totals
-from gistdex.store.forward import ForwardIndex, lists_folder
+from gistdex.codes.flat import Scan
 from gistdex.store.generations import model_folder
-from gistdex.store.keywords import KeywordIndex, KeywordSearcher
-from gistdex.store.learned import Learned
-from gistdex.store.lexicon import Lexicon
-from gistdex.store.rows import Rows
+from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
+from gistdex.store.sqlite.database import Connection, State, Totals
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.vectors.code_store import ForwardIndex, lists_folder
+from gistdex.store.vectors.model import Learned
 from gistdex.text.analyzer import Analyzer
 
 Value = TypeVar("Value")

@@ -11,15 +11,17 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, LockedError, StorageError
 from gistdex.progress import Progress, silent
-from gistdex.store import database, generations
-from gistdex.store.batch import Batch
-from gistdex.store.database import Connection, State
-from gistdex.store.keywords import KeywordIndex
-from gistdex.store.learned import Learned
-from gistdex.store.rows import Rows, chunks
+from gistdex.store import generations
+from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot, View
+from gistdex.store.sqlite import database
+from gistdex.store.sqlite.database import Connection, State
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.transaction import Batch
+from gistdex.store.vectors.model import Learned
 from gistdex.text.analyzer import Analyzer
 
 LOCK_WAIT_SECONDS = 30.0

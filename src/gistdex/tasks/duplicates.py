@@ -16,13 +16,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gistdex.codes.balls import neighbours
-from gistdex.codes.coder import BinaryCoder, signs
+from gistdex.arrays import chunks, offsets_of
+from gistdex.codes.binary import BinaryCoder, signs
+from gistdex.codes.multihash import neighbours
 from gistdex.errors import UsageError
 from gistdex.progress import Progress
-from gistdex.store.rows import chunks
 from gistdex.store.snapshot import Snapshot
-from gistdex.text.corpus import Corpus, offsets_of
+from gistdex.text.corpus import Corpus
 
 LEAST_OVERLAP = 0.5
 _CODE_BYTES, _SKETCH_BYTES = 16, 32

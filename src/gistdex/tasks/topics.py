@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from gistdex.arrays import chunks
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.models.bags import TopicEncoder
-from gistdex.retrieval.shard import Shard
-from gistdex.store.rows import chunks
+from gistdex.retrieval.reader import Shard
 
 
 def top_words(shard: Shard, k: int) -> list[list[str]]:

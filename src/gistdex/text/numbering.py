@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from gistdex.arrays import offsets_of, ranges
 from gistdex.text.analyzer import Analyzer
-from gistdex.text.corpus import offsets_of, ranges
 from gistdex.text.memo import Memo
 
 TERM_ID = np.dtype("<i4")

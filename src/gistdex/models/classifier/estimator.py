@@ -9,10 +9,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gistdex.errors import UsageError
+from gistdex.models.base_estimator import text_list
 from gistdex.models.classifier.space import Space
 from gistdex.models.classifier.trained import Verdicts, require_classes
 from gistdex.models.classifier.training import train
-from gistdex.models.estimator import text_list
 from gistdex.models.labelled import Labelled
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus

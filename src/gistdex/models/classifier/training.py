@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from gistdex.arrays import unit_rows
 from gistdex.models.classifier import calibration
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.svm import fit_planes
 from gistdex.models.classifier.trained import Classifier, accept
-from gistdex.models.contract import unit_rows
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, silent
 

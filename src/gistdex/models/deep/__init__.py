@@ -20,8 +20,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex.arrays import unit_rows
 from gistdex.errors import UsageError
-from gistdex.models.contract import Encoder, Model, unit_rows
+from gistdex.models.contract import Encoder, Model
 from gistdex.models.deep.objective import Affine, class_probabilities, code_of
 from gistdex.models.settings import setting
 from gistdex.progress import Progress

@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gistdex.models.base_estimator import TextEncoder, text_list
 from gistdex.models.deep import Stack
-from gistdex.models.estimator import TextEncoder, text_list
 from gistdex.text.corpus import Corpus
 
 

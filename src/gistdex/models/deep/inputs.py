@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
+from gistdex.arrays import unit_rows
 from gistdex.models.broad import train_broad
-from gistdex.models.contract import require_words, unit_rows
+from gistdex.models.contract import require_words
 from gistdex.models.deep import MOST_COUNT, Settings
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus

@@ -19,7 +19,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from gistdex.models.contract import Encoder, Model, unit_rows
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import Encoder, Model
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex.arrays import offsets_of, ranges
 from gistdex.models.gist import Settings
-from gistdex.text.corpus import Corpus, offsets_of, ranges
+from gistdex.text.corpus import Corpus
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from gistdex.arrays import ranges
 from gistdex.errors import TrainingError, UsageError, import_extra
 from gistdex.models.gist.batches import Batch
-from gistdex.text.corpus import ranges
 
 torch: Any = import_extra("torch", "torch", "--device")
 

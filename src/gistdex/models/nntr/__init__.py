@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from gistdex.models.contract import Encoder, Model, unit_rows
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import Encoder, Model
 from gistdex.models.nntr.perceptron import Layers, forward
 from gistdex.models.settings import setting
 from gistdex.progress import Progress

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.contract import require_words, unit_rows
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import require_words
 from gistdex.models.nntr import Network, Settings
 from gistdex.models.nntr.perceptron import random_layers
 from gistdex.models.svd import svd_table

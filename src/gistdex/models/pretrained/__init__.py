@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex.arrays import unit_rows
 from gistdex.models import gist
-from gistdex.models.contract import Model, unit_rows
+from gistdex.models.contract import Model
 from gistdex.models.pretrained.transformer import Transformer, located, transformer_named
 from gistdex.models.settings import setting
 from gistdex.progress import Progress

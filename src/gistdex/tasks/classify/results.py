@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import orjson
 
+from gistdex.files import replacing, suffix_among
 from gistdex.spreadsheet import write_csv
-from gistdex.tasks.files import replacing, suffix_among
 
 if TYPE_CHECKING:
     from gistdex.models.classifier.trained import Classifier, Verdicts

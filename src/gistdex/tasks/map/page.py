@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import orjson
 
-from gistdex.tasks.map.atlas import Map
+from gistdex.tasks.map.map import Map
 
 _LINKAGE = re.compile(r"^import .*\n|^export ", re.MULTILINE)
 _STYLE = """

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gistdex.tasks.map.atlas import Map
 from gistdex.tasks.map.fonts import Font, fonts_for
+from gistdex.tasks.map.map import Map
 from gistdex.tasks.map.palette import GREY, rgb
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.

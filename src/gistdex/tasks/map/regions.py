@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.neighbors import kneighbors_graph
 
-from gistdex.models.contract import unit_rows
+from gistdex.arrays import unit_rows
 
 MOST_REGIONS = 30
 _CELLS_PER_REGION = 12

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.hits import Hit
 from gistdex.retrieval.options import RankingOptions
+from gistdex.retrieval.results.hits import Hit
 from gistdex.web import schemas
 from gistdex.web.responses import Json
 from gistdex.web.site import Here, Site

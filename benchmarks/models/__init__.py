@@ -1,0 +1,1 @@
+"""The models beside one another, and beside their papers."""

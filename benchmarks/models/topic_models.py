@@ -1,0 +1,106 @@
+"""What the classic models cost.
+
+python -m benchmarks.models.topic_models gensim     lsa, lda and plsa beside gensim, on 20ng
+python -m benchmarks.models.topic_models large      plsa with the paper's 1,000 aspects
+python -m benchmarks.models.topic_models hashing    dbn at 32 bits
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from benchmarks.data import ABSTRACTS, records
+from benchmarks.labelled import indexed, split
+from benchmarks.models.compare import peak_megabytes, precision_at_100, share_of_likes
+from benchmarks.report import table
+from gistdex.models.registry import model_named
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+Encode = Callable[[Corpus], np.ndarray]
+_QUERIES, _ABSTRACTS = 1_000, 25_000
+
+
+def ours(model: str, corpus: Corpus) -> Encode:
+    return model_named(model).train(corpus).encode
+
+
+def gensim_lsi(corpus: Corpus) -> Encode:
+    """With the vocabulary, the weights and the size of `lsa`."""
+    from gensim.models import LsiModel
+    from sklearn.preprocessing import normalize
+
+    settings = model_named("lsa").settings()
+    vocabulary = Vocabulary.of(corpus, settings.words)
+    x = _streamed(normalize(vocabulary.weights(corpus)))
+    names = dict(enumerate(vocabulary.terms))
+    axes = LsiModel(x, settings.dimensions, names, dtype=np.float32, random_seed=0).projection.u
+    return lambda texts: vocabulary.weights(texts) @ axes[:, : settings.dimensions]
+
+
+def gensim_lda(passes: int, corpus: Corpus) -> Encode:
+    """With the vocabulary and the size of `lda`, and its square roots of topic shares."""
+    from gensim.models import LdaModel
+
+    settings = model_named("lda").settings()
+    vocabulary = Vocabulary.of(corpus, settings.words)
+    x, names = _streamed(vocabulary.counts(corpus)), dict(enumerate(vocabulary.terms))
+    lda = LdaModel(x, settings.topics, names, passes=passes, eval_every=None, random_state=0)
+    return lambda texts: np.sqrt(lda.inference(list(_streamed(vocabulary.counts(texts))))[0])
+
+
+def _streamed(matrix: object) -> object:
+    from gensim.matutils import Sparse2Corpus
+
+    return Sparse2Corpus(matrix, documents_columns=False)
+
+
+def beside_gensim() -> Iterator[list]:
+    train, test = split("20ng", "train"), split("20ng", "test").sample(_QUERIES)
+    stored, asked = (Corpus.from_texts(part.texts, Analyzer("english")) for part in (train, test))
+    systems = {
+        "`lsa`": partial(ours, "lsa"),
+        "gensim's LSI": gensim_lsi,
+        "`lda`": partial(ours, "lda"),
+        "gensim's LDA, 1 pass (its default)": partial(gensim_lda, 1),
+        "gensim's LDA, 3 passes": partial(gensim_lda, 3),
+        "`plsa`": partial(ours, "plsa"),
+    }
+    for name, fit in systems.items():
+        fit(stored.select(np.arange(20)))  # Imports and compiles.
+        started = time.process_time()
+        encode = fit(stored)
+        seconds = time.process_time() - started
+        yield [name, f"{seconds:.1f}", share_of_likes(encode(asked), encode(stored), test, train)]
+
+
+def large() -> Iterator[list]:
+    with indexed(records(ABSTRACTS[0])[:_ABSTRACTS]) as index:
+        started = time.process_time()
+        index.learn("plsa", settings={"aspects": 1000})
+        yield [
+            f"{len(index):,}",
+            f"{time.process_time() - started:.0f}",
+            f"{peak_megabytes():,.0f}",
+        ]
+
+
+def hashing() -> Iterator[list]:
+    with indexed(split("20ng", "train").documents) as index:
+        index.learn("dbn", bits=32)
+        yield ["`dbn`, 32 bits", precision_at_100(index, "20ng")]
+
+
+PARTS = {
+    "gensim": (["20ng", "CPU seconds to train", "P@100"], beside_gensim),
+    "large": (["Abstracts", "CPU seconds", "MB"], large),
+    "hashing": (["20ng", "P@100"], hashing),
+}
+
+if __name__ == "__main__":
+    header, rows = PARTS[sys.argv[1]]
+    table(header, rows())

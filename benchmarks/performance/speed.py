@@ -1,0 +1,174 @@
+"""Time and memory, as ratios to the peers' in the same run. Keep the machine quiet.
+
+python -m benchmarks.performance.speed [indexing|queries|start|batch|small|dense]
+
+`indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use, as does
+`benchmarks.sizes`.
+"""
+
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from benchmarks.data import ABSTRACTS, CACHE, SEVEN, corpus_path, full_text, records
+from benchmarks.report import table
+from gistdex import Index
+from gistdex.text.analyzer import Analyzer
+
+GISTDEX = Path(sys.executable).with_name("gistdex")
+LARGE = CACHE / "abstracts.gdx"
+
+
+def cost(*command: object) -> tuple[float, int]:
+    """Seconds, and the peak of the resident bytes of all its processes."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    assert process.returncode == 0
+    return time.perf_counter() - started, peak
+
+
+def seconds(call: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - started
+
+
+def quietly(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+
+def abstracts() -> Iterator[str]:
+    return (full_text(paper) for path in ABSTRACTS for paper in records(path))
+
+
+def titles(count: int) -> list[str]:
+    return [paper["title"] for paper in records(ABSTRACTS[1])[:count]]
+
+
+def indexing() -> None:
+    shutil.rmtree(LARGE, ignore_errors=True)
+    with TemporaryDirectory() as folder:
+        tenth = Path(folder, "tenth.jsonl.gz")
+        with gzip.open(ABSTRACTS[0]) as lines:
+            tenth.write_bytes(gzip.compress(b"".join(islice(lines, 40_000)), 1))
+        quietly(GISTDEX, "index", Path(folder, "warm"), corpus_path("med"))  # numba compiles once.
+        costs = {
+            "bm25s, 400,000": cost(sys.executable, "-m", "benchmarks.peers.bm25", *ABSTRACTS),
+            "gistdex, 400,000": cost(GISTDEX, "index", LARGE, *ABSTRACTS),
+            "gistdex, 40,000": cost(GISTDEX, "index", Path(folder, "tenth"), tenth),
+        }
+    unit = costs["bm25s, 400,000"][0]
+    rows = ([n, f"{s:.1f}", f"{s / unit:.2f}", f"{b / 1e9:.2f}"] for n, (s, b) in costs.items())
+    table(["documents indexed", "seconds", "x bm25s", "peak GB"], rows)
+
+
+def medians(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -> dict[str, float]:
+    """Systems take turns, a hundred queries each. No system sees a query twice."""
+    times: dict[str, list[float]] = {name: [] for name in systems}
+    for start in range(0, len(asked), 100):
+        for name, search in systems.items():
+            times[name] += [seconds(search, query) for query in asked[start : start + 100]]
+    return {name: median(own[len(own) // 4 :]) for name, own in times.items()}
+
+
+def queries() -> None:
+    import faiss
+
+    from benchmarks.peers import minilm
+    from benchmarks.peers.bm25 import Bm25s
+    from benchmarks.peers.engine import Tantivy
+
+    analyzer, asked = Analyzer(), titles(2_000)
+    engine = Tantivy(CACHE / "abstracts.tantivy", map(analyzer.terms, abstracts()))
+    bm25 = Bm25s(abstracts(), CACHE / "abstracts.bm25s")
+    stems = {query: list(dict.fromkeys(analyzer.terms(query))) for query in asked}
+    with Index.open(LARGE) as bare, Index.open(LARGE) as full, Index.open(LARGE) as plain:
+        systems = {
+            "tantivy, top 100": lambda query: engine.top(stems[query], 100),
+            "bm25s, top 10": lambda query: bm25.top(query, 10),
+            "gistdex, keyword top 10": lambda query: plain.search(query, mode="keyword"),
+            "gistdex, hybrid top 10": bare.search,
+            "gistdex, hybrid top 10 with snippets": lambda q: [h.snippet for h in full.search(q)],
+        }
+        found = medians(systems, asked)
+    # A flat scan costs the same whatever the vectors hold, and real ones would take hours.
+    flat = faiss.IndexFlatIP(384)
+    flat.add(np.random.default_rng(0).standard_normal((400_000, 384), np.float32))
+    dense = {"MiniLM + faiss, top 10": lambda query: flat.search(minilm.encode([query]), 10)}
+    found |= medians(dense, asked[:100])
+    unit = found["tantivy, top 100"]
+    rows = ([name, f"{1000 * s:.2f}", f"{s / unit:.2f}"] for name, s in found.items())
+    table(["median query", "ms", "x tantivy"], rows)
+
+
+def start() -> None:
+    imports = sys.executable, "-c", "import numpy, faiss, tantivy"
+    systems = {
+        "import numpy, faiss, tantivy": lambda _: quietly(*imports),
+        "gistdex search": lambda query: quietly(GISTDEX, "search", LARGE, query),
+    }
+    pairs = [[seconds(run, query) for run in systems.values()] for query in titles(15)]
+    times = np.median(pairs, axis=0)
+    rows = ([n, f"{s:.2f}", f"{s / times[0]:.2f}"] for n, s in zip(systems, times, strict=True))
+    table(["a new process", "seconds", "ratio"], rows)
+
+
+def batch() -> None:
+    cores, rows = sorted(os.sched_getaffinity(0)), []
+    with Index.open(LARGE) as index:
+        for k, count in (10, 6_000), (1000, 800):
+            asked = dict(enumerate(titles(count)))
+            index.run(dict(islice(asked.items(), 50)), k)
+            rates = []
+            for used in 1, 2:
+                os.sched_setaffinity(0, cores[:used])
+                rates.append(count / seconds(index.run, asked, k))
+            rows.append([k, *(f"{rate:.0f}" for rate in rates), f"{rates[1] / rates[0]:.2f}"])
+    table(["hits a query", "queries a second, one core", "two cores", "ratio"], rows)
+
+
+def minilm_seconds(texts: Sequence[str], sampled: int = 160) -> float:
+    """To encode them all, scaled up from a sample."""
+    from benchmarks.peers import minilm
+
+    minilm.encode(["The first call loads the model."])
+    sample = [texts[i] for i in np.random.default_rng(0).choice(len(texts), sampled, replace=False)]
+    return seconds(minilm.encode, sample) * len(texts) / sampled
+
+
+def dense() -> None:
+    hours = minilm_seconds(list(abstracts()), 640) / 3600
+    table(["400,000 abstracts", "hours"], [["MiniLM, from a sample", f"{hours:.1f}"]])
+
+
+def small() -> None:
+    def row(name: str) -> list[str]:
+        theirs = minilm_seconds([full_text(document) for document in records(corpus_path(name))])
+        with TemporaryDirectory() as folder:
+            ours = seconds(quietly, GISTDEX, "index", Path(folder, name), corpus_path(name))
+        return [name, f"{ours:.1f}", f"{theirs:.0f}", f"{ours / theirs:.3f}"]
+
+    table(["seconds", "gistdex index", "MiniLM, from a sample", "ratio"], map(row, SEVEN))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (indexing, queries, start, batch, small, dense)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,1 @@
+"""Sharded indexes and clusters."""

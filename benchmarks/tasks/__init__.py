@@ -1,0 +1,1 @@
+"""Classifying, mapping, watching, tuning and finding duplicates."""

@@ -1,0 +1,89 @@
+"""What `Index` asks of the storage under it, and the choice between one store and shards."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from gistdex.document import Document
+from gistdex.errors import UsageError
+from gistdex.local import Single
+from gistdex.progress import Progress
+from gistdex.retrieval.reader import Shard
+from gistdex.sharding.layout import MOST_SHARDS, Layout, divide
+from gistdex.sources.options import Reading, Sources
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store, exists
+
+if TYPE_CHECKING:
+    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.learn import Recipe
+
+
+class Backend(Protocol):
+    root: Store
+    """Holds the settings and the model. Above shards, it holds no documents."""
+
+    @property
+    def store(self) -> Store:
+        """The one store that holds every document. A sharded index has none, and says so."""
+
+    def shard(self) -> AbstractContextManager[Shard]:
+        """The whole collection, to search."""
+
+    def snapshots(self) -> AbstractContextManager[list[Snapshot]]:
+        """The whole collection, to read in this process. All have the same model."""
+
+    def add(
+        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes": ...
+
+    def index(
+        self, sources: Sources, reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes": ...
+
+    def learning_is_due(self) -> bool: ...
+
+    def learn(self, recipe: "Recipe", sources: Sources, progress: Progress) -> bool: ...
+
+    def delete(self, ids: Sequence[str]) -> int: ...
+
+    def get(self, id: str) -> Document: ...
+
+    def export(self) -> Iterator[Document]: ...
+
+    def info(self) -> dict[str, Any]: ...
+
+    def check(self, repair: bool, progress: Progress) -> list[str]: ...
+
+    def compact(self, progress: Progress) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> Backend:
+    """Makes the index if it is not there. One that has had documents keeps its shards."""
+    if shards is not None and not 1 <= shards <= MOST_SHARDS:
+        raise UsageError(f"the number of shards is from 1 to {MOST_SHARDS:,}, not {shards}")
+    if scheduler and shards is None and not exists(folder):
+        raise UsageError("--scheduler shares out shards, and a new index has none: add --shards N")
+    with closing(Store(folder) if exists(folder) else Store.create(folder)) as store:
+        if shards is not None:
+            divide(store, shards)
+    return open_backend(folder, False, scheduler)
+
+
+def open_backend(folder: Path, read_only: bool, scheduler: str | None) -> Backend:
+    store = Store(folder, read_only=read_only)
+    store.recover()
+    if layout := Layout.of(store):
+        from gistdex.sharding.backend import Sharded
+
+        return Sharded(store, layout, scheduler)
+    if scheduler:
+        store.close()
+        raise UsageError(
+            f"{folder} has no shards for --scheduler to share out: leave it out, or export the "
+            "documents and index them into a new folder with --shards N"
+        )
+    return Single(store)

@@ -1,0 +1,103 @@
+"""A plain index: one store. Methods import their own modules, so that a search starts quickly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gistdex.arrays import chunks
+from gistdex.document import Document
+from gistdex.progress import Progress
+from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.sources.options import Reading
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store
+from gistdex.store.vectors.ivf_cache import update_lists
+
+if TYPE_CHECKING:
+    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.learn import Recipe
+    from gistdex.sources.options import Sources
+
+
+class Single:
+    def __init__(self, store: Store) -> None:
+        self.root = self.store = store
+
+    @contextmanager
+    def shard(self) -> Iterator[Shard]:
+        with self.store.read() as snapshot:
+            yield LocalShard(snapshot, has_spare_core=True)
+
+    @contextmanager
+    def snapshots(self) -> Iterator[list[Snapshot]]:
+        with self.store.read() as snapshot:
+            yield [snapshot]
+
+    def add(
+        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes":
+        from gistdex.indexing.add import add_documents
+
+        changes = add_documents(self.store, lambda r: r.records(records), reading, policy, progress)
+        update_lists(self.store, progress)
+        return changes
+
+    def index(
+        self, sources: "Sources", reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes":
+        from gistdex.indexing.add import add_documents
+
+        changes = add_documents(self.store, lambda r: r.read(sources), reading, policy, progress)
+        update_lists(self.store, progress)
+        return changes
+
+    def learning_is_due(self) -> bool:
+        from gistdex.indexing.learn import is_due
+
+        return is_due(self.store)
+
+    def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
+        from gistdex.indexing.learn import learn
+
+        learned = learn(self.store, recipe, sources, progress)
+        update_lists(self.store, progress)
+        return learned
+
+    def delete(self, ids: Sequence[str]) -> int:
+        with self.store.write() as batch:
+            rows = set(map(batch.before.rows.find, ids)) - {None}
+            batch.remove(np.fromiter(rows, np.int64))
+        return len(rows)
+
+    def get(self, id: str) -> Document:
+        with self.store.read() as snapshot:
+            return snapshot.rows.documents(snapshot.rows.require([id]))[0]
+
+    def export(self) -> Iterator[Document]:
+        with self.store.read() as snapshot:
+            for rows in chunks(snapshot.rows.live(), 500):
+                yield from snapshot.rows.documents(rows)
+
+    def info(self) -> dict[str, Any]:
+        from gistdex.store.summary import describe
+
+        return describe(self.store)
+
+    def check(self, repair: bool, progress: Progress) -> list[str]:
+        from gistdex.indexing.repair import check
+
+        problems = check(self.store, repair, progress)
+        if repair and not problems:
+            update_lists(self.store, progress)
+        return problems
+
+    def compact(self, progress: Progress) -> None:
+        from gistdex.store.integrity.rebuild import rebuild
+
+        rebuild(self.store, progress)
+        update_lists(self.store, progress)
+
+    def close(self) -> None:
+        self.store.close()

@@ -1,0 +1,120 @@
+"""Which documents of a batch meet a condition, with no index to ask."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+
+from gistdex.document import Document
+from gistdex.store.conditions import (
+    AllOf,
+    AnyOf,
+    Condition,
+    Near,
+    Not,
+    OneOf,
+    Phrase,
+    Prefix,
+    Within,
+)
+from gistdex.store.inverted.field_terms import field_terms
+from gistdex.store.snapshot import Snapshot
+from gistdex.text.folding import fold_accents
+
+
+class Sieve:
+    """Gives the answers that the index would, if it held the documents."""
+
+    def __init__(self, documents: Sequence[Document], snapshot: Snapshot) -> None:
+        self._documents, self._snapshot = documents, snapshot
+        self._everything = set(range(len(documents)))
+
+    def mask(self, condition: Condition) -> np.ndarray:
+        mask = np.zeros(len(self._documents), bool)
+        mask[list(self._meeting(condition))] = True
+        return mask
+
+    def _meeting(self, condition: Condition) -> set[int]:
+        match condition:
+            case AllOf(parts):
+                return self._everything.intersection(*map(self._meeting, parts))
+            case AnyOf(parts):
+                return set().union(*map(self._meeting, parts))
+            case Not(part):
+                return self._everything - self._meeting(part)
+            case OneOf(terms):
+                return self._fields.any_of(terms)
+            case Within(stem, low, high):
+                return self._fields.any_of(self._fields.between(stem + low, stem + high))
+            case Prefix(start, in_title):
+                postings = self._in_titles if in_title else self._anywhere
+                return postings.any_of(self._terms_starting(start))
+        holding = self._everything.intersection(*map(self._anywhere.of, condition.terms))
+        return {place for place in holding if self._holds(condition, *self._terms[place])}
+
+    @staticmethod
+    def _holds(condition: Phrase | Near, title: list[str], text: list[str]) -> bool:
+        terms = title if condition.in_title else [*title, "", *text]
+        if isinstance(condition, Near):
+            return condition.holds(terms, condition.terms)
+        return f" {' '.join(condition.terms)} " in f" {' '.join(terms)} "
+
+    def _terms_starting(self, start: str) -> set[str]:
+        """A word that starts so brings its term, and with that the term's other words."""
+        snapshot = self._snapshot
+        indexed = snapshot.remember(
+            ("terms starting", start),
+            lambda: snapshot.lexicon.terms(np.array(snapshot.lexicon.ids_starting(start), int)),
+        )
+        spelled = map(snapshot.analyzer.term, self._words.starting(start))
+        return {*indexed, *self._anywhere.starting(fold_accents(start)), *spelled}
+
+    @cached_property
+    def _terms(self) -> list[tuple[list[str], list[str]]]:
+        terms = self._snapshot.analyzer.terms
+        return [(terms(document.title), terms(document.text)) for document in self._documents]
+
+    @cached_property
+    def _anywhere(self) -> "_Postings":
+        return _Postings({*title, *text} for title, text in self._terms)
+
+    @cached_property
+    def _in_titles(self) -> "_Postings":
+        return _Postings(title for title, _ in self._terms)
+
+    @cached_property
+    def _words(self) -> "_Postings":
+        chunks = {chunk for d in self._documents for chunk in f"{d.title} {d.text}".split()}
+        return _Postings(map(self._snapshot.analyzer.words, chunks))
+
+    @cached_property
+    def _fields(self) -> "_Postings":
+        return _Postings(field_terms(d.labels, d.fields) for d in self._documents)
+
+
+class _Postings:
+    def __init__(self, documents: Iterable[Iterable[str]]) -> None:
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, terms in enumerate(documents):
+            for term in terms:
+                self._places[term].append(place)
+
+    def of(self, term: str) -> Sequence[int]:
+        return self._places.get(term, ())
+
+    def any_of(self, terms: Iterable[str]) -> set[int]:
+        return set().union(*map(self.of, terms))
+
+    def between(self, low: str, high: str) -> list[str]:
+        return self._sorted[bisect_left(self._sorted, low) : bisect_left(self._sorted, high)]
+
+    def starting(self, start: str) -> Iterable[str]:
+        later = self._sorted[bisect_left(self._sorted, start) :]
+        return takewhile(lambda term: term.startswith(start), later)
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._places)

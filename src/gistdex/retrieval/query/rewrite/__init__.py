@@ -1,0 +1,1 @@
+"""Query rewriting: spelling, acronyms, synonyms and expansion."""

@@ -1,0 +1,72 @@
+"""One score from a lexical and a semantic one."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gistdex.codes.scorer import Probe
+from gistdex.retrieval.plan import Candidates
+from gistdex.store.vectors.model import Learned
+
+DEFAULT_KEYWORD_WEIGHT = 0.55
+FEEDBACK, LEADERS = 0.75, 5
+_FIRST_PASS_DOUBT, _SHARPNESS = 0.5, 4
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """L x lexical / best lexical + (1 - L) x (semantic - ordinary) / (best semantic - ordinary).
+
+    With feedback, the share `FEEDBACK` of the second part goes to a code's likeness to those of the
+    leading hits, which say more about the subject than a short query does. A document that has no
+    code counts as ordinary.
+    """
+
+    keyword_weight: float
+    best_keyword: float
+    best_semantic: float
+    ordinary: float
+    leaders: Probe | None = None
+    trust: float = 1.0
+    """Scales the second part."""
+
+    @classmethod
+    def of(
+        cls,
+        head: Candidates,
+        keyword_weight: float,
+        feedback: Learned | None = None,
+        trust: float = 1.0,
+    ) -> Self:
+        """All is taken from the first tier, so that it never depends on `k`."""
+        best_semantic = np.fmax.reduce(head.semantic, initial=head.ordinary)
+        best_keyword = head.lexical.max(initial=0)
+        fusion = cls(keyword_weight, best_keyword, best_semantic, head.ordinary, trust=trust)
+        if not feedback:
+            return fusion
+        lexical, semantic = fusion._parts(head)
+        first_pass = fusion._mixed(lexical, _FIRST_PASS_DOUBT * semantic)
+        scores = np.where(np.isnan(head.semantic), 0, first_pass)
+        best = np.sort(scores[scores > 0])[-LEADERS:]
+        if not len(best):
+            return fusion
+        leading = (scores >= best[0]).nonzero()[0]  # Ties lead together.
+        weights = scores[leading] ** _SHARPNESS
+        leaders = feedback.mean_likeness(head.codes[leading], weights / weights.sum())
+        return replace(fusion, leaders=leaders)
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        lexical, semantic = self._parts(candidates)
+        if self.leaders:
+            likeness = self.leaders.score(candidates.codes) * ~np.isnan(candidates.semantic)
+            semantic = (1 - FEEDBACK) * semantic + FEEDBACK * likeness
+        return self._mixed(lexical, semantic)
+
+    def _mixed(self, lexical: np.ndarray, semantic: np.ndarray) -> np.ndarray:
+        return self.keyword_weight * lexical + (1 - self.keyword_weight) * self.trust * semantic
+
+    def _parts(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        lift = np.where(np.isnan(candidates.semantic), 0, candidates.semantic - self.ordinary)
+        best_lift = self.best_semantic - self.ordinary
+        return candidates.lexical / (self.best_keyword or 1), lift / (best_lift or 1)

@@ -1,0 +1,1 @@
+"""Learning to rank: the ranker that `tune` fits."""

@@ -1,0 +1,1 @@
+"""Hits, with their snippets and facets."""

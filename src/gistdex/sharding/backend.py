@@ -1,0 +1,193 @@
+"""An index in shards. A write holds one lock over them all, and is atomic in each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import methodcaller
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gistdex.document import Document
+from gistdex.errors import StorageError, UsageError, import_extra
+from gistdex.local import Single
+from gistdex.progress import Progress, silent
+from gistdex.retrieval.reader import Shard
+from gistdex.sharding.executor import InProcess, OpenShards, Workers
+from gistdex.sharding.layout import Layout
+from gistdex.sharding.search.coordinator import Gathered
+from gistdex.sharding.search.shard_reader import require_model
+from gistdex.sources.options import Reading
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import LOCK_WAIT_SECONDS, Store, write_lock
+
+if TYPE_CHECKING:
+    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.learn import Recipe
+    from gistdex.sources.options import Sources
+
+
+class Sharded:
+    def __init__(self, root: Store, layout: Layout, scheduler: str | None) -> None:
+        self.root = root
+        self._layout = layout
+        self._shards = OpenShards(layout)
+        self._workers: Workers = InProcess(self._shards)
+        if scheduler:
+            try:
+                import_extra("distributed", "cluster", "--scheduler")
+                from gistdex.sharding.dask.client import Remote
+
+                self._workers = Remote(root, layout, scheduler)
+            except BaseException:
+                root.close()
+                raise
+
+    @property
+    def store(self) -> Store:
+        raise UsageError(
+            f"this does not work on a sharded index, and {self.root.folder} has "
+            f"{self._layout.count} shards: export the documents, and index them without --shards"
+        )
+
+    @contextmanager
+    def shard(self) -> Iterator[Shard]:
+        with self.root.read() as root:
+            spread = root.learned and root.settings.get("spread_model") == root.state.model
+        with self._workers.asking(root.state.model if spread else None) as ask:
+            learned = root.learned if spread else None
+            yield Gathered(self._layout, ask, root.analyzer, learned, root.settings)
+
+    @contextmanager
+    def snapshots(self) -> Iterator[list[Snapshot]]:
+        with self.root.read() as root, ExitStack() as stack:
+            shards = [stack.enter_context(store.read()) for store in self._shards.all()]
+            for shard in shards if root.learned else ():
+                require_model(shard, root.state.model)
+            yield shards
+
+    def add(
+        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes":
+        from gistdex.sharding.ingest.build import build
+        from gistdex.sharding.ingest.splits import Piece
+
+        pieces = [Piece(lambda reader: reader.records(records), travels=False)]
+        with self._writing(progress):
+            return build(*self._parts, pieces, [], reading, policy, progress)
+
+    def index(
+        self, sources: "Sources", reading: Reading, policy: "Policy", progress: Progress
+    ) -> "Changes":
+        from gistdex.sharding.ingest.build import build
+        from gistdex.sharding.ingest.splits import pieces_of
+
+        pieces, unlisted = pieces_of(sources)
+        with self._writing(progress):
+            return build(*self._parts, pieces, unlisted, reading, policy, progress)
+
+    def learning_is_due(self) -> bool:
+        from gistdex.indexing.learn import is_due
+
+        with self.shard() as shard:
+            return is_due(self.root, shard.statistics(()).documents)
+
+    def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
+        from gistdex.sharding.ingest.splits import travels
+        from gistdex.sharding.model_sync import learn_at_root
+
+        self._require_writable()
+        if all(map(travels, sources)):
+            paths = [Path(source).absolute() for source in sources]
+            steps = self._workers.within_reach(progress)
+            task = partial(learn_at_root, self._layout, recipe, paths, steps)
+            (learned,) = self._workers.run([task], "Learning", progress)
+        else:
+            learned = learn_at_root(self._layout, recipe, sources, progress)
+        with self._writing(progress):
+            return learned
+
+    def delete(self, ids: Sequence[str]) -> int:
+        by_shard = defaultdict(list)
+        for id in set(ids):
+            by_shard[self._layout.number_of(id)].append(id)
+        with self._writing(silent):
+            # Counted apart, since a deletion that is run again finds nothing.
+            counts = self._workers.on_shards({n: partial(_held, of) for n, of in by_shard.items()})
+            self._workers.on_shards({n: _plainly("delete", of) for n, of in by_shard.items()})
+        return sum(counts)
+
+    def get(self, id: str) -> Document:
+        return self._workers.on_shards({self._layout.number_of(id): _plainly("get", id)})[0]
+
+    def export(self) -> Iterator[Document]:
+        """A shard at a time. All are opened first, so that a missing one stops it at once."""
+        for store in self._shards.all():
+            yield from Single(store).export()
+
+    def info(self) -> dict[str, Any]:
+        facts = Single(self.root).info()
+        facts["shards"] = self._layout.count
+        for part in self._workers.on_shards(self._layout.each(_plainly("info"))):
+            facts["documents"] += part["documents"]
+            facts["passages"] += part["passages"]
+            facts["bytes"] = {name: n + part["bytes"][name] for name, n in facts["bytes"].items()}
+        return facts
+
+    def check(self, repair: bool, progress: Progress) -> list[str]:
+        from gistdex.sharding.repair import problems, repair_all
+
+        if repair:
+            with self._locked():
+                repair_all(*self._parts, progress)
+        return problems(*self._parts, progress)
+
+    def compact(self, progress: Progress) -> None:
+        with self._writing(progress):
+            compacting = self._layout.each(_plainly("compact", silent))
+            self._workers.on_shards(compacting, "Compacting", progress)
+
+    def close(self) -> None:
+        self._workers.close()
+        self._shards.close()
+        self.root.close()
+
+    @property
+    def _parts(self) -> tuple[Store, Layout, Workers]:
+        return self.root, self._layout, self._workers
+
+    @contextmanager
+    def _writing(self, progress: Progress) -> Iterator[None]:
+        """Hold the lock, with every shard on the root's model."""
+        from gistdex.sharding.model_sync import spread_model
+
+        with self._locked():
+            spread_model(*self._parts, progress)
+            yield
+            spread_model(*self._parts, progress)  # One may have been learned meanwhile.
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._require_writable()
+        with write_lock(self._layout.shards_folder, LOCK_WAIT_SECONDS):
+            yield
+
+    def _require_writable(self) -> None:
+        if self.root.read_only:
+            raise StorageError(
+                f"{self.root.folder} is open read-only: open it without that to write"
+            )
+
+
+def _plainly(method: str, *arguments: Any) -> Callable[[Store], Any]:
+    """The task of treating a shard as the plain index that it is."""
+    return partial(_on_single, methodcaller(method, *arguments))
+
+
+def _on_single(call: Callable[[Single], Any], store: Store) -> Any:
+    return call(Single(store))
+
+
+def _held(ids: Sequence[str], store: Store) -> int:
+    with store.read() as snapshot:
+        return sum(snapshot.rows.find(id) is not None for id in ids)

@@ -1,0 +1,1 @@
+"""Running the shards' work on a Dask cluster."""

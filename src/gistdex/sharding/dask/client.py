@@ -1,0 +1,186 @@
+"""Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
+
+import logging
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from distributed import Client, LocalCluster
+from distributed.comm.addressing import get_address_host_port
+from loky import cpu_count
+
+from gistdex.errors import GistdexError, StorageError, UsageError
+from gistdex.progress import Progress, silent
+from gistdex.sharding.dask.hosts import admit
+from gistdex.sharding.dask.placement import homes
+from gistdex.sharding.dask.worker import Outcome, answer, answer_own, on_store, perform
+from gistdex.sharding.executor import Ask, Result
+from gistdex.sharding.layout import Layout
+from gistdex.sharding.log_capture import repeat
+from gistdex.sharding.search.shard_reader import Question
+from gistdex.store.store import Store
+
+CONNECT_SECONDS = 10.0
+WORKER_WAIT_SECONDS = 30.0
+
+
+class Remote:
+    """`address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object."""
+
+    def __init__(self, root: Store, layout: Layout, address: str) -> None:
+        self._root, self._layout, self._address = root, layout, address
+        self._admitted: frozenset[str] = frozenset()
+        self._resources = ExitStack()
+        try:
+            self._client = self._connect()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(
+        self, tasks: Sequence[Callable[[], Result]], stage: str = "", progress: Progress = silent
+    ) -> list[Result]:
+        with self._cluster_errors():
+            self._workers()
+            return self._results([self._submit(task) for task in tasks], stage, progress)
+
+    def on_shards(
+        self,
+        tasks: Mapping[int, Callable[[Store], Result]],
+        stage: str = "",
+        progress: Progress = silent,
+    ) -> list[Result]:
+        bound = {n: partial(on_store, self._layout, n, task) for n, task in tasks.items()}
+        return self._at_home(bound, stage, progress)
+
+    @contextmanager
+    def asking(self, model: int | None) -> Iterator[Ask]:
+        """Each question meets its shard as it is then, since any worker must be able to answer."""
+        yield partial(self._ask, model)
+
+    def within_reach(self, progress: Progress) -> Progress:
+        return silent
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _connect(self) -> Any:
+        address = self._address
+        if address == "local":
+            address = self._resources.enter_context(self._local_cluster()).scheduler_address
+        try:
+            # Parsed first, since a client that fails on its address hangs when it is collected.
+            get_address_host_port(address)
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except ValueError as error:
+            raise UsageError(
+                f"{address!r} is not a scheduler's address: give local, or one such as "
+                "tcp://10.0.0.5:8786"
+            ) from error
+        except OSError as error:
+            raise StorageError(
+                f"no Dask scheduler answers at {address}: start one with dask scheduler, "
+                "or pass --scheduler local"
+            ) from error
+        self._resources.callback(client.close)
+        return client
+
+    def _local_cluster(self) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Port .* is already in use")
+            return LocalCluster(
+                n_workers=min(cpu_count(), self._layout.count),
+                threads_per_worker=1,
+                processes=True,
+                host="127.0.0.1",
+                dashboard_address=None,
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+
+    def _ask(self, model: int | None, questions: Mapping[int, Question]) -> list[Any]:
+        """The homes are called directly, which is several times quicker than a task each.
+
+        What a lost worker leaves unanswered becomes a task, which Dask sees through.
+        """
+        tasks = {n: partial(answer, self._layout, n, model, ask) for n, ask in questions.items()}
+        shares: dict[str, dict[int, Callable[[], Any]]] = {}
+        with self._cluster_errors():
+            home = homes(self._layout.count, self._workers())
+            for number, task in tasks.items():
+                shares.setdefault(home[number], {})[number] = task
+            replies = self._client.run(answer_own, shares, workers=[*shares], on_error="ignore")
+        answers = {n: _unwrapped(own) for reply in replies.values() for n, own in reply.items()}
+        left = {number: task for number, task in tasks.items() if number not in answers}
+        answers.update(zip(left, self._at_home(left), strict=True))
+        return [answers[number] for number in tasks]
+
+    def _at_home(
+        self,
+        tasks: Mapping[int, Callable[[], Result]],
+        stage: str = "",
+        progress: Progress = silent,
+    ) -> list[Result]:
+        """A shard's task goes to another worker only if its home is lost, or busy for long."""
+        if not tasks:
+            return []
+        with self._cluster_errors():
+            home = homes(self._layout.count, self._workers())
+            futures = [
+                self._submit(task, workers=[home[n]], allow_other_workers=True)
+                for n, task in tasks.items()
+            ]
+            return self._results(futures, stage, progress)
+
+    def _submit(self, task: Callable[[], Any], **placing: Any) -> Any:
+        # As a partial the task is opaque, so Dask does not take a query's words for its own keys.
+        key = f"gistdex-{uuid.uuid4().hex}"
+        return self._client.submit(partial(perform, task), key=key, **placing)
+
+    def _results(self, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
+        """Waits for every task, so that none is still writing when another's error is raised."""
+        while pending := [future for future in futures if not future.done()]:
+            progress(stage, len(futures) - len(pending), len(futures))
+            try:
+                pending[-1].exception(timeout=1)
+            except TimeoutError:
+                self._workers()
+        return list(map(_unwrapped, self._client.gather(futures)))
+
+    def _workers(self) -> frozenset[str]:
+        deadline = time.monotonic() + WORKER_WAIT_SECONDS
+        while not (workers := frozenset(self._client.nthreads())):
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    f"the scheduler at {self._address} has had no worker for "
+                    f"{WORKER_WAIT_SECONDS:g} seconds: start one with dask worker {self._address}"
+                )
+            time.sleep(0.1)
+        if workers != self._admitted:
+            admit(workers, self._root, self._layout)
+            self._admitted = workers
+        return workers
+
+    @contextmanager
+    def _cluster_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except GistdexError:
+            raise
+        except Exception as error:
+            reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+            raise StorageError(
+                f"the cluster at {self._address} failed ({reason}): check that the scheduler and "
+                "its workers are running, with this version of gistdex, and try again"
+            ) from error
+
+
+def _unwrapped(outcome: Outcome) -> Any:
+    repeat(outcome.notices)
+    if outcome.error:
+        raise outcome.error
+    return outcome.result

@@ -1,0 +1,66 @@
+"""What runs in a Dask worker: it holds shards open, and performs tasks on them."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gistdex.errors import GistdexError
+from gistdex.progress import notices
+from gistdex.sharding.executor import OpenShards, Result
+from gistdex.sharding.layout import Layout
+from gistdex.sharding.log_capture import Notice, overheard
+from gistdex.sharding.search.shard_reader import Part, Question
+from gistdex.store.store import Store
+
+_held: dict[Layout, OpenShards] = {}
+"""They outlast the client that asked."""
+_held_lock = threading.Lock()
+
+
+@dataclass
+class Outcome:
+    notices: list[Notice]
+    result: Any = None
+    error: GistdexError | None = None
+
+
+def perform(task: Callable[[], Any]) -> Outcome:
+    """A user's mistake is an answer, and not a failure for the worker to log."""
+    notices.setLevel(logging.INFO)
+    with overheard() as heard:
+        try:
+            return Outcome(heard, task())
+        except GistdexError as error:
+            return Outcome(heard, error=error)
+
+
+def on_store(layout: Layout, number: int, task: Callable[[Store], Result]) -> Result:
+    return task(_held_shards(layout)[number])
+
+
+def answer(layout: Layout, number: int, model: int | None, question: Question) -> Any:
+    shards = _held_shards(layout)
+    with shards[number].read() as snapshot:
+        return question(Part(snapshot, model, shards.all))
+
+
+async def answer_own(
+    shares: Mapping[str, Mapping[int, Callable[[], Any]]], dask_worker: Any
+) -> dict[int, Outcome]:
+    """Dask calls it in the worker's event loop, which must stay free, and supplies the worker."""
+    own = shares[dask_worker.address]
+    return await asyncio.to_thread(lambda: {n: perform(task) for n, task in own.items()})
+
+
+def _held_shards(layout: Layout) -> OpenShards:
+    with _held_lock:
+        if layout not in _held:
+            for other in list(_held):
+                remade = other.root == layout.root and other.identity != layout.identity
+                if remade or not other.root.exists():
+                    _held.pop(other).close()
+            _held[layout] = OpenShards(layout)
+        return _held[layout]

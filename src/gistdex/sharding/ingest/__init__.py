@@ -1,0 +1,1 @@
+"""Reading sources in parallel, and loading each shard with its documents."""

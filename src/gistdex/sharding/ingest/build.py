@@ -1,0 +1,94 @@
+"""Adding documents to shards, in three steps whose tasks run side by side.
+
+Workers read the sources into spools, each shard's changes are vetted, and each shard takes its
+documents as one batch. Bad input stops the first two, which change nothing. If the third is cut
+short, the same call finds the finished shards unchanged, and builds the rest.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gistdex.indexing import add
+from gistdex.indexing.add import Changes, Policy
+from gistdex.progress import Progress
+from gistdex.sharding.executor import Workers
+from gistdex.sharding.ingest.loader import Delivery
+from gistdex.sharding.ingest.read import spool_pieces
+from gistdex.sharding.ingest.splits import Piece
+from gistdex.sharding.layout import Layout
+from gistdex.sources.options import Reading
+from gistdex.sources.reader import Unreadable
+from gistdex.store.store import Store
+from gistdex.text.languages import language_named
+
+
+def build(
+    root: Store,
+    layout: Layout,
+    workers: Workers,
+    pieces: Sequence[Piece],
+    unlisted: Sequence[Unreadable],
+    reading: Reading,
+    policy: Policy,
+    progress: Progress,
+) -> Changes:
+    """The caller holds the lock. `unlisted` are the folders that could not be cut into pieces."""
+    with root.read() as snapshot:
+        settings = snapshot.settings
+    reading, reader = add.stored_reader(settings, reading)
+    held, ever_held = map(sum, zip(*workers.on_shards(layout.each(_sizes)), strict=True))
+    stored = settings.get("language")
+    language = language_named(policy.language) if policy.language else stored
+    if stored and language and language != stored and ever_held:
+        raise add.language_conflict(stored, language)
+
+    with _spool_folder(layout) as folder:
+        spools = {folder / f"{i}.spool": piece for i, piece in enumerate(pieces)}
+        types, unreadable = spool_pieces(spools, reading, reader.types, layout, workers, progress)
+        delivery = Delivery(layout, list(spools), reading, policy, types, [*unlisted, *unreadable])
+        language = language or workers.run([delivery.language])[0]
+        delivery = replace(delivery, policy=replace(policy, language=language))
+
+        vetting = {n: partial(delivery.vet, n) for n in layout.numbers}
+        parts = workers.on_shards(vetting, "Comparing", progress)
+        changes = _summed(parts, delivery.unreadable)
+        add.check_pruning(changes.pruned, held, policy)
+
+        delivery.load(None, root)
+        news = types != settings.get("types") or language != stored
+        loading = {n: partial(delivery.load, n) for n in layout.numbers}
+        due = {n: load for n, load in loading.items() if news or parts[n] != Changes()}
+        workers.on_shards(due, "Indexing", progress)
+    return changes
+
+
+def _sizes(store: Store) -> tuple[int, int]:
+    with store.read() as snapshot:
+        return snapshot.totals.documents, snapshot.totals.last_row
+
+
+def _summed(parts: Sequence[Changes], unreadable: Sequence[Unreadable]) -> Changes:
+    problems = [problem for part in parts for problem in part.problems]
+    problems += [file.message for file in unreadable]
+    counts = {
+        name: sum(getattr(part, name) for part in parts)
+        for name in ("added", "replaced", "unchanged", "pruned")
+    }
+    return Changes(**counts, skipped=len(problems), problems=problems)
+
+
+@contextmanager
+def _spool_folder(layout: Layout) -> Iterator[Path]:
+    """A new name each time, since the tasks of a client that died may still be writing."""
+    spools = layout.shards_folder / "spools"
+    shutil.rmtree(spools, ignore_errors=True)
+    (folder := spools / os.urandom(8).hex()).mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(spools, ignore_errors=True)

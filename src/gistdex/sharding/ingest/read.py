@@ -1,0 +1,69 @@
+"""The first step of a build: reading the sources into spools, as one reader would have."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from gistdex.progress import Progress
+from gistdex.sharding.executor import Workers
+from gistdex.sharding.ingest.splits import Piece
+from gistdex.sharding.ingest.spool import write_spool
+from gistdex.sharding.layout import Layout
+from gistdex.sharding.log_capture import Notice, overheard, repeat
+from gistdex.sources.options import Reading
+from gistdex.sources.reader import Reader, Unreadable
+from gistdex.tabular.table import column_key
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """What a reader learns besides the documents."""
+
+    types: dict[str, str]
+    unreadable: list[Unreadable]
+    notices: list[Notice]
+
+
+def spool_pieces(
+    pieces: Mapping[Path, Piece],
+    reading: Reading,
+    known_types: Mapping[str, str],
+    layout: Layout,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[dict[str, str], list[Unreadable]]:
+    """Write each piece to its path. The first piece that has a field settles the field's type."""
+
+    def spooled(paths: Sequence[Path], types: Mapping[str, str]) -> dict[Path, _Findings]:
+        tasks = [partial(_spool, pieces[path], path, reading, types, layout) for path in paths]
+        return dict(zip(paths, workers.run(tasks, "Reading", progress), strict=True))
+
+    found = spooled([path for path, piece in pieces.items() if piece.travels], known_types)
+    types = dict(known_types)
+    misread = []
+    for path, piece in pieces.items():
+        if not piece.travels:
+            found[path] = _spool(piece, path, reading, types, layout)
+            types |= found[path].types
+            continue
+        settled = {column_key(name): (name, kind) for name, kind in types.items()}
+        own = {n: kind for n, kind in found[path].types.items() if known_types.get(n) != kind}
+        for name, kind in own.items():
+            earlier = settled.get(column_key(name))
+            if earlier is None or earlier == (name, known_types.get(name)):
+                types[name] = kind
+            elif earlier != (name, kind):
+                misread.append(path)
+    found |= spooled(list(dict.fromkeys(misread)), types)
+    repeat(notice for path in pieces for notice in found[path].notices)
+    return types, [file for path in pieces for file in found[path].unreadable]
+
+
+def _spool(
+    piece: Piece, path: Path, reading: Reading, types: Mapping[str, str], layout: Layout
+) -> _Findings:
+    reader = Reader(reading, types)
+    with overheard() as heard:
+        write_spool(path, piece.read(reader), layout)
+    return _Findings(reader.types, reader.unreadable, heard)

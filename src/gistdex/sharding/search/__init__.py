@@ -1,0 +1,1 @@
+"""Scattering a search over the shards, and merging their answers."""

@@ -1,0 +1,184 @@
+"""Many shards that answer as one: each step of a search is scattered, and the answers are merged.
+
+A key here is a shard's own key with its row r replaced by r x shards + the shard's number.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from gistdex.errors import StorageError, UsageError
+from gistdex.retrieval.plan import Candidates, Counts, Plan, Statistics
+from gistdex.retrieval.ranking.features import PAGERANK, feature_names
+from gistdex.sharding.executor import Ask
+from gistdex.sharding.layout import Layout
+from gistdex.sharding.search.merge import commonest, merged_candidates, merged_statistics, summed
+from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.sqlite.documents import Stored
+from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.store.vectors.model import Learned
+from gistdex.text.analyzer import Analyzer
+
+_PLACE = (1 << PASSAGE_BITS) - 1
+_NOMINEES_PER_PLACE = 10
+"""For the collection's k commonest of something, each shard names this many times k."""
+
+
+class Gathered:
+    """A `Shard` made of all of an index's."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        ask: Ask,
+        analyzer: Analyzer,
+        learned: Learned | None,
+        settings: Mapping[str, Any],
+    ) -> None:
+        self._layout, self._ask = layout, ask
+        self.analyzer, self.learned, self.settings = analyzer, learned, settings
+        self._kinds: dict[str, frozenset[str]] = {}
+
+    # Ranking
+
+    def statistics(self, terms: Iterable[str]) -> Statistics:
+        return merged_statistics(self._ask_all("statistics", list(terms)))
+
+    def candidates(self, plan: Plan, depth: int) -> Candidates:
+        parts = self._ask_all("candidates", plan, self._share(depth, plan.statistics))
+        return self._merged(dict(enumerate(parts)))
+
+    def score(self, plan: Plan, keys: np.ndarray) -> Candidates:
+        return self._merged(self._ask_holders(keys, "score", plan))
+
+    def fetch(self, keys: np.ndarray) -> list[Stored]:
+        return self._by_key(keys, "fetch")
+
+    def example(self, document_id: str) -> tuple[list[str], np.ndarray | None]:
+        home = self._layout.number_of(document_id)
+        return self._ask({home: methodcaller("example", document_id)})[0]
+
+    # Fields
+
+    def field_paths(self) -> Iterable[str]:
+        return self._kinds_by_path.keys()
+
+    def field_kinds(self, path: str) -> frozenset[str]:
+        if path not in self._kinds:
+            self._kinds[path] = frozenset().union(*self._ask_all("field_kinds", path))
+        return self._kinds[path]
+
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+        """The leading values are counted again where a shard's list may have cut them off."""
+        nominees = _NOMINEES_PER_PLACE * limit
+        parts: list[Counts] = self._ask_all("count", plan, paths, nominees)
+        values = {p: commonest(summed(part.values[p] for part in parts), limit) for p in paths}
+        recounts = {}
+        for number, part in enumerate(parts):
+            cut = [path for path in paths if len(part.values[path]) >= nominees]
+            if unseen := [t for p in cut for t in values[p] if t not in part.values[p]]:
+                recounts[number] = methodcaller("count_terms", plan, unseen)
+        more = summed(self._ask(recounts) if recounts else ())
+        return Counts(
+            sum(part.total for part in parts),
+            {p: {term: n + more[term] for term, n in values[p].items()} for p in paths},
+        )
+
+    def feature_names(self) -> frozenset[str]:
+        return feature_names(self._kinds_by_path)
+
+    def features(self, names: Sequence[str], keys: np.ndarray) -> np.ndarray:
+        kinds = self._kinds_by_path
+        if any(name.partition(":")[0] == PAGERANK and name not in kinds for name in names):
+            raise UsageError(
+                f"a boost by {PAGERANK} does not work on a sharded index, whose links cross "
+                "shards: store each document's rank in a field, and boost by that"
+            )
+        rows = self._by_key(keys, "features_among", self._layout.root, kinds, names)
+        return np.array(rows, float).reshape(len(keys), len(names))
+
+    # Words
+
+    def missing_words(self, words: Sequence[str]) -> list[str]:
+        missing = set.intersection(*map(set, self._ask_all("missing_words", words)))
+        return [word for word in words if word in missing]
+
+    def spellings(self, words: Sequence[str]) -> list[Spelling]:
+        return self._recounted(self._ask_all("spellings", words))
+
+    def spellings_near(self, word: str, start: str) -> list[Spelling]:
+        return self._recounted(self._ask_all("spellings_near", word, start))
+
+    def initials(self) -> str:
+        return self._initials
+
+    def terms_starting(self, start: str, limit: int) -> dict[str, int]:
+        nominees = self._ask_all("terms_starting", start, _NOMINEES_PER_PLACE * limit)
+        terms = self.statistics(commonest(summed(nominees), 2 * limit)).terms
+        return commonest({name: term.df for name, term in terms.items()}, limit)
+
+    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
+        parts = self._ask_all("acronyms", keys)
+        found = {key: summed(part.get(key, {}) for part in parts) for key in keys}
+        return {key: dict(counts) for key, counts in found.items() if counts}
+
+    @cached_property
+    def _initials(self) -> str:
+        return "".join(sorted(set(chain.from_iterable(self._ask_all("initials")))))
+
+    @cached_property
+    def _kinds_by_path(self) -> dict[str, frozenset[str]]:
+        kinds: dict[str, frozenset[str]] = {}
+        for part in self._ask_all("kinds_by_path"):
+            kinds |= {path: own | kinds.get(path, own) for path, own in part.items()}
+        return kinds
+
+    def _recounted(self, parts: Sequence[Sequence[Spelling]]) -> list[Spelling]:
+        """A term's df includes the shards that have it only in other spellings."""
+        found = sorted({(word, term) for word, term, _ in chain.from_iterable(parts)})
+        terms = self.statistics({term for _, term in found}).terms if found else {}
+        return [Spelling(word, term, terms[term].df) for word, term in found if term in terms]
+
+    # Scattering
+
+    def _ask_all(self, method: str, *arguments: Any) -> list[Any]:
+        return self._ask(self._layout.each(methodcaller(method, *arguments)))
+
+    def _ask_holders(self, keys: np.ndarray, method: str, *arguments: Any) -> dict[int, Any]:
+        """Each shard that has some of the keys is given its own, as the last argument."""
+        rows, numbers = np.divmod(keys >> PASSAGE_BITS, self._layout.count)
+        own = (rows << PASSAGE_BITS) | (keys & _PLACE)
+        holders = np.unique(numbers).tolist() or [0]
+        asked = {n: methodcaller(method, *arguments, own[numbers == n]) for n in holders}
+        return dict(zip(asked, self._ask(asked), strict=True))
+
+    def _by_key(self, keys: np.ndarray, method: str, *arguments: Any) -> list[Any]:
+        """For a method that gives one item for each key."""
+        answers = self._ask_holders(keys, method, *arguments)
+        if sum(map(len, answers.values())) < len(keys):
+            raise StorageError(f"{self._layout.root} was compacted during the search: try again")
+        streams = {number: iter(answer) for number, answer in answers.items()}
+        return [next(streams[n]) for n in ((keys >> PASSAGE_BITS) % self._layout.count).tolist()]
+
+    def _merged(self, answers: Mapping[int, Candidates]) -> Candidates:
+        parts = []
+        for number, part in answers.items():
+            rows = (part.keys >> PASSAGE_BITS) * self._layout.count + number
+            parts.append(replace(part, keys=(rows << PASSAGE_BITS) | (part.keys & _PLACE)))
+        return merged_candidates(parts)
+
+    def _share(self, depth: int, totals: Statistics) -> int:
+        """How deep a shard must look to find its part of the collection's `depth` best.
+
+        Ids are hashed, so that part is binomial, and this is four deviations above its mean. A
+        long document's passages are all in one shard, which calls for more.
+        """
+        mean = depth / self._layout.count
+        length = totals.passages / totals.documents if totals.documents else 1
+        return min(depth, math.ceil((mean + 4 * math.sqrt(mean) + 4) * length))

@@ -1,0 +1,84 @@
+"""One shard's side of a search."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gistdex.errors import StorageError
+from gistdex.retrieval.plan import Plan
+from gistdex.retrieval.ranking.features import raw_features
+from gistdex.retrieval.reader import LocalShard
+from gistdex.store.conditions import OneOf, all_of
+from gistdex.store.inverted import field_stats
+from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store
+
+Question = Callable[["Part"], Any]
+
+
+class Part(LocalShard):
+    def __init__(
+        self, snapshot: Snapshot, model: int | None, siblings: Callable[[], Sequence[Store]]
+    ) -> None:
+        """`model` is the generation that encodes the queries, and None if they are keywords."""
+        super().__init__(snapshot)
+        self._siblings = siblings
+        if model is None:
+            self.learned = None
+        else:
+            require_model(snapshot, model)
+
+    def kinds_by_path(self) -> dict[str, frozenset[str]]:
+        return field_stats.kinds_by_path(self.snapshot)
+
+    def count_terms(self, plan: Plan, terms: Sequence[str]) -> dict[str, int]:
+        """How many keyword matches have each of these field terms."""
+        narrowed = {term: all_of([plan.condition, OneOf(frozenset([term]))]) for term in terms}
+        return {
+            term: self.count(replace(plan, condition=condition), (), 0).total
+            for term, condition in narrowed.items()
+        }
+
+    def features_among(
+        self,
+        root: Path,
+        kinds: Mapping[str, frozenset[str]],
+        names: Sequence[str],
+        keys: np.ndarray,
+    ) -> np.ndarray:
+        """As `features`, given the whole collection's fields and its log of clicks."""
+        return raw_features(self.snapshot, kinds, names, keys >> PASSAGE_BITS, root)
+
+    def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
+        """Those of the whole collection. TF-IDF needs them for every word of every candidate."""
+        lexicon = self.snapshot.lexicon
+        with ExitStack() as stack:
+            shards = [stack.enter_context(store.read()) for store in self._siblings()]
+            key = "collection df", *(shard.totals.commit for shard in shards)
+            df = self.snapshot.remember(key, lambda: np.full(lexicon.last_id() + 1, -1))
+            unread = np.unique(ids[df[ids] < 0])
+            terms = lexicon.terms(unread)
+            df[unread] = np.sum([_frequencies(shard, terms) for shard in shards], axis=0)
+        return df[ids]
+
+
+def has_model(snapshot: Snapshot, generation: int) -> bool:
+    """Whether a shard's codes come from the root's model of this generation."""
+    return bool(snapshot.learned) and snapshot.settings.get("root_model") == generation
+
+
+def require_model(snapshot: Snapshot, generation: int) -> None:
+    if not has_model(snapshot, generation):
+        raise StorageError(
+            f"the shard {snapshot.folder} has another model than its index: try again, "
+            "and if no learn was running, run gistdex check --repair"
+        )
+
+
+def _frequencies(shard: Snapshot, terms: Sequence[str]) -> list[int]:
+    return [term.df if term else 0 for term in map(shard.lexicon.get, terms)]

@@ -1,0 +1,89 @@
+"""Checking what the user gave against its digests, and what is derived against what they gave."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gistdex.errors import StorageError
+from gistdex.progress import Progress
+from gistdex.store import generations
+from gistdex.store.integrity.checksums import damaged_arrays, damaged_files
+from gistdex.store.integrity.rebuild import counted_afresh
+from gistdex.store.integrity.salvage import altered_documents
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.sqlite import database
+from gistdex.store.store import Store
+from gistdex.store.vectors.encoding import encoded_blocks
+from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.sparse_index import posting_problems
+
+_REMEDY = "run gistdex check --repair"
+
+
+def problems(store: Store, progress: Progress) -> list[str]:
+    """A message for each fault, with its remedy. Writers can go on meanwhile."""
+    with store.connection() as connection:
+        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
+        if found:
+            return [f"{database.FILE_NAME} is damaged, so restore it from a backup: {found[0]}"]
+        altered = [
+            f"the document {id!r} is not as it was stored: {_REMEDY}, then index it again"
+            for _, id in altered_documents(connection)
+        ]
+        while True:
+            before = database.state(connection)
+            derived = _derived_problems(store, progress)
+            after = database.state(connection)
+            # A writer that switches generations sweeps away the files that were being checked.
+            if not derived or (before.keywords, before.model) == (after.keywords, after.model):
+                return altered + derived
+
+
+def _derived_problems(store: Store, progress: Progress) -> list[str]:
+    try:
+        with store.read() as snapshot:
+            # A library may do anything with a damaged file, so none is read further.
+            found = list(_damage(snapshot)) or list(_disagreements(snapshot, progress))
+    except StorageError as error:
+        return [str(error)]
+    except (ValueError, IndexError, OSError) as error:
+        found = [str(error)]
+    return [f"{problem}: {_REMEDY}" for problem in found]
+
+
+def _damage(snapshot: Snapshot) -> Iterator[str]:
+    yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
+    if snapshot.learned:
+        yield from damaged_arrays(generations.model_folder(snapshot.folder, snapshot.state.model))
+
+
+def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
+    live = snapshot.rows.live()
+    if len(live) != snapshot.totals.documents:
+        yield f"{len(live):,} documents are stored, but {snapshot.totals.documents:,} are counted"
+    if wrong := len(np.setxor1d(live, snapshot.keywords.rows())):
+        yield f"the keyword index and the store disagree on {wrong:,} documents"
+    # The terms' counts are those of the last commit, which a reader may not see yet.
+    if snapshot.totals.commit == snapshot.state.last_commit:
+        df = counted_afresh(snapshot.rows, snapshot.lexicon.last_id()).df
+        used = np.flatnonzero(df)
+        if not np.array_equal(df[used], snapshot.lexicon.document_frequencies(used)):
+            yield "the counts of words are not those of the documents"
+    if snapshot.learned:
+        yield from _code_problems(snapshot, snapshot.learned, live, progress)
+
+
+def _code_problems(
+    snapshot: Snapshot, learned: Learned, live: np.ndarray, progress: Progress
+) -> Iterator[str]:
+    forward = snapshot.forward
+    mask, done, sound = forward.live_mask(), 0, True
+    stored_keys, stored_codes = forward.keys[mask], forward.codes[mask]
+    for keys, codes in encoded_blocks(snapshot.rows, live, learned, progress):
+        part = slice(done, done := done + len(keys))
+        sound = sound and np.array_equal(keys, stored_keys[part])
+        sound = sound and learned.same_codes(codes, stored_codes[part])
+    if not sound or done != len(stored_keys):
+        yield "the stored codes are not those that the model gives"
+    generation = generations.model_folder(snapshot.folder, snapshot.state.model)
+    yield from posting_problems(generation, learned.coder, forward.codes)

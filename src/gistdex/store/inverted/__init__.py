@@ -1,0 +1,1 @@
+"""The inverted index in tantivy, and the filters that it evaluates."""

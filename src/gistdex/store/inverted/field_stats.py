@@ -1,0 +1,56 @@
+"""Which fields the documents have, and how often each value occurs."""
+
+from collections.abc import Sequence
+
+from gistdex.store.conditions import Condition
+from gistdex.store.inverted.field_terms import (
+    BOOLEAN,
+    DATE,
+    NUMBER,
+    OBJECT,
+    PRESENT,
+    TEXT,
+    path_key,
+)
+from gistdex.store.inverted.filter import compiled
+from gistdex.store.snapshot import Snapshot
+
+_SCALARS = NUMBER, DATE, TEXT, BOOLEAN
+# Objects that are keyed by ids have a field for each. Only the commonest are listed.
+_MOST_FIELDS = 10_000
+
+
+def kinds_at(snapshot: Snapshot, path: str) -> frozenset[str]:
+    """Deleted documents count until the index is compacted."""
+    stem, terms = PRESENT + path_key(path), snapshot.keywords.field_terms
+    return snapshot.remember(
+        stem, lambda: frozenset(kind for kind in (*_SCALARS, OBJECT) if terms(stem + kind))
+    )
+
+
+def kinds_by_path(snapshot: Snapshot) -> dict[str, frozenset[str]]:
+    def compute() -> dict[str, frozenset[str]]:
+        kinds: dict[str, frozenset[str]] = {}
+        for term, _ in snapshot.keywords.field_terms(PRESENT, limit=_MOST_FIELDS):
+            path = bytes.fromhex(term[len(PRESENT) : -1]).decode()
+            kinds[path] = kinds.get(path, frozenset()) | {term[-1]}
+        return kinds
+
+    return snapshot.remember("fields", compute)
+
+
+def count_values(
+    snapshot: Snapshot, matching: Condition | None, paths: Sequence[str], limit: int
+) -> tuple[int, dict[str, dict[str, int]]]:
+    """How many documents match, and the commonest terms of each field. None matches nothing."""
+    if matching is None:
+        return 0, {path: {} for path in paths}
+    query, keywords = compiled(snapshot, matching), snapshot.keywords
+    return keywords.count(query), {
+        path: {
+            term: count
+            for kind in kinds_at(snapshot, path).intersection(_SCALARS)
+            for term, count in keywords.field_terms(path_key(path) + kind, query, limit)
+        }
+        for path in paths
+    }

@@ -1,0 +1,122 @@
+"""The documents that meet a condition."""
+
+from functools import cached_property
+
+import numpy as np
+from tantivy import Query
+
+from gistdex.arrays import chunks
+from gistdex.codes.scorer import Probe
+from gistdex.store.conditions import (
+    AllOf,
+    AnyOf,
+    Condition,
+    Near,
+    Not,
+    OneOf,
+    Phrase,
+    Prefix,
+    Within,
+    with_ranges_joined,
+)
+from gistdex.store.inverted import queries
+from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.vectors.code_store import Bitmaps, ForwardIndex
+
+# Below this share of the codes, scoring them one by one beats a scan that skips the rest.
+_FEW_CODES = 1 / 40
+_FEW_ROWS = 200
+
+
+class Selection:
+    """Remembered for as long as the index stays as it is, so it holds no connection."""
+
+    def __init__(self, snapshot: Snapshot, condition: Condition) -> None:
+        self._query, self._keywords = compiled(snapshot, condition), snapshot.keywords
+        self.mask = self._keywords.mask(self._query, snapshot.totals.last_row)
+        """By row."""
+        self.count = int(np.count_nonzero(self.mask))
+        self._simplify(snapshot, condition)
+        self._positions: np.ndarray | None = None
+        self._bitmaps: Bitmaps | None = None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.flatnonzero(self.mask)
+
+    def _simplify(self, snapshot: Snapshot, condition: Condition) -> None:
+        """tantivy reads a range's postings whole for every search, so find a cheaper equivalent."""
+        if self.count <= _FEW_ROWS:
+            self._query = queries.some([queries.one_of("row", [r]) for r in self.rows.tolist()])
+        elif (joined := with_ranges_joined(condition)) != condition:
+            # It can only be narrower, where a list has one value above a range and one below.
+            query = compiled(snapshot, joined)
+            if self._keywords.count(query) == self.count:
+                self._query = query
+
+    def top_by_keyword(self, weights: dict[int, float], depth: int) -> np.ndarray:
+        return self._keywords.top_among(weights, depth, self._query, self.mask, self.count)
+
+    def top_by_code(self, forward: ForwardIndex, probe: Probe, depth: int) -> np.ndarray:
+        """Passage keys."""
+        if self.count > _FEW_CODES * len(forward.keys):
+            if self._bitmaps is None:
+                self._bitmaps = forward.bitmaps(self.mask[forward.keys >> PASSAGE_BITS])
+            return forward.top(probe, depth, self._bitmaps)
+        if self._positions is None:
+            self._positions = forward.positions(self.rows)[0]
+        positions = self._positions
+        if len(positions) > depth:
+            parts = chunks(positions)
+            scores = np.concatenate([probe.score(forward.codes.take(p, axis=0)) for p in parts])
+            positions = positions[scores >= np.partition(scores, -depth)[-depth]]
+        return forward.keys[positions]
+
+
+def select(snapshot: Snapshot, condition: Condition) -> Selection:
+    return snapshot.remember(condition, lambda: Selection(snapshot, condition))
+
+
+def compiled(snapshot: Snapshot, condition: Condition) -> Query:
+    match condition:
+        case AllOf(parts):
+            return queries.every(
+                [compiled(snapshot, part) for part in parts if not isinstance(part, Not)],
+                but=[compiled(snapshot, part.part) for part in parts if isinstance(part, Not)],
+            )
+        case AnyOf(parts):
+            return queries.some([compiled(snapshot, part) for part in parts])
+        case Not(part):
+            return queries.every([], but=[compiled(snapshot, part)])
+        case OneOf(terms):
+            return queries.one_of("fields", terms)
+        case Within(stem, low, high):
+            return queries.within(stem, low, high)
+        case Prefix(start, in_title):
+            ids = snapshot.lexicon.ids_starting(start)
+            return queries.one_of(queries.text_field(in_title), map(queries.token, ids))
+    known = [snapshot.lexicon.get(term) for term in condition.terms]
+    if None in known:
+        return Query.empty_query()
+    ids = [term.id for term in known if term]
+    if isinstance(condition, Phrase):
+        return queries.phrase(ids, condition.in_title)
+    return _near(snapshot, condition, ids)
+
+
+def _near(snapshot: Snapshot, near: Near, ids: list[int]) -> Query:
+    """tantivy's slop is exact only for two terms. Of more, it finds what is worth checking."""
+    reach = near.slack + len(ids) - 2
+    pairs = queries.every([queries.pair(ids[0], i, reach, near.in_title) for i in ids[1:]])
+    if len(ids) == 2:
+        return pairs
+    rows = []
+    possible = np.flatnonzero(snapshot.keywords.mask(pairs, snapshot.totals.last_row))
+    for analyses in map(snapshot.rows.analyses, chunks(possible)):
+        for i, row in enumerate(analyses.rows.tolist()):
+            tokens = analyses.tokens[analyses.offsets[i] : analyses.offsets[i + 1]].tolist()
+            title, text = tokens[: analyses.title_lengths[i]], tokens[analyses.title_lengths[i] :]
+            if near.holds(title if near.in_title else [*title, None, *text], ids):
+                rows.append(row)
+    return queries.one_of("row", rows)

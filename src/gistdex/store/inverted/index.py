@@ -1,0 +1,182 @@
+"""The positional inverted index, in tantivy.
+
+Its tokens are term ids in hexadecimal, so tantivy analyses nothing and the index can be rebuilt
+from stored ids. A marker document at row 0 holds the number of the last commit that it has.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tantivy
+from tantivy import Query
+
+from gistdex.store.inverted import queries
+from gistdex.store.inverted.field_terms import field_terms
+from gistdex.store.inverted.queries import SCHEMA
+from gistdex.store.sqlite.token_store import TERM_ID, Analyses
+
+_MARKER_ROW = 0
+_WRITER_MEMORY = 200_000_000
+# Segments sum a score's parts in different orders, so equal scores can differ in the last bits.
+_TIE = 1e-5
+# A sum of this many distinct powers of two is exact in a double.
+_ROWS_IN_A_SUM = 48
+_ROWS_IN_A_REQUEST = 60_000 * _ROWS_IN_A_SUM
+# Above this share of the documents, it is quicker to rank them all and then drop the others.
+_BROAD_FILTER = 1 / 12
+
+
+class KeywordIndex:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        if create:
+            folder.mkdir()
+        self._index = (
+            tantivy.Index(SCHEMA, str(folder)) if create else tantivy.Index.open(str(folder))
+        )
+        self._index.config_reader(reload_policy="manual")
+
+    def searcher(self) -> "KeywordSearcher":
+        """A view of the last commit, which later commits do not change."""
+        self._index.reload()
+        return KeywordSearcher(self._index.searcher())
+
+    def writer(self) -> "KeywordWriter":
+        # One thread keeps up with analysis, and leaves a core for it.
+        return KeywordWriter(self._index.writer(_WRITER_MEMORY, num_threads=1))
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """tantivy reports a full disk, like all else, as a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise OSError(str(error)) from error
+
+
+class KeywordWriter:
+    """Must end with `close`, after `commit` or without it."""
+
+    @_as_os_errors()
+    def __init__(self, writer: tantivy.IndexWriter) -> None:
+        # A commit that was cut short leaves files whose names the next one needs.
+        writer.garbage_collect_files()
+        self._writer = writer
+
+    @_as_os_errors()
+    def add(
+        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]]
+    ) -> None:
+        """`described` holds each document's labels and fields."""
+        width = 2 * TERM_ID.itemsize + 1
+        tokens = analyses.tokens.tobytes().hex(" ", TERM_ID.itemsize)
+        starts = (analyses.offsets * width).tolist()
+        title_ends = ((analyses.offsets[:-1] + analyses.title_lengths) * width).tolist()
+        for i, row in enumerate(analyses.rows.tolist()):
+            title = tokens[starts[i] : title_ends[i]]
+            document = tantivy.Document()
+            document.add_integer("row", row)
+            document.add_integer("bit", 1 << row % _ROWS_IN_A_SUM)
+            document.add_text("fields", " ".join(field_terms(*described[i])))
+            document.add_text("title", title)
+            # As two values they are a position apart, so no phrase runs from one into the other.
+            document.add_text("body", title)
+            document.add_text("body", tokens[title_ends[i] : starts[i + 1]])
+            self._writer.add_document(document)
+
+    def remove(self, rows: np.ndarray) -> None:
+        self._writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "row", rows.tolist()))
+
+    @_as_os_errors()
+    def commit(self, number: int) -> None:
+        self.remove(np.array([_MARKER_ROW]))
+        marker = tantivy.Document()
+        marker.add_integer("row", _MARKER_ROW)
+        marker.add_integer("commit", number)
+        self._writer.add_document(marker)
+        self._writer.commit()
+
+    @_as_os_errors()
+    def close(self) -> None:
+        """Drops what is not committed. Without the wait, each commit would leave a segment."""
+        self._writer.wait_merging_threads()
+
+
+class KeywordSearcher:
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+        found = searcher.search(Query.term_query(SCHEMA, "row", _MARKER_ROW), 1, count=False).hits
+        self.commit = int(self._values("commit", found)[0]) if found else 0
+
+    def top(self, weights: Mapping[int, float], depth: int) -> np.ndarray:
+        """The rows of the `depth` best matches by BM25, and of all that tie with the last."""
+        return self._top(queries.weighted(weights), depth) if weights else np.empty(0, np.int64)
+
+    def top_among(
+        self, weights: Mapping[int, float], depth: int, among: Query, mask: np.ndarray, count: int
+    ) -> np.ndarray:
+        """As `top`, of the `count` documents that match `among`, whose rows `mask` marks."""
+        if not (weights and count):
+            return np.empty(0, np.int64)
+        query, everything = queries.weighted(weights), self._searcher.num_docs
+        if count > _BROAD_FILTER * everything:
+            limit = min(3 * depth * everything // count, everything)
+            hits = self._searcher.search(query, limit, count=False).hits
+            rows, scores = self._values("row", hits), np.array([score for score, _ in hits])
+            kept = mask[rows]
+            floor = scores[kept][depth - 1] * (1 - _TIE) if kept.sum() >= depth else 0
+            if len(hits) < limit or limit == everything or scores[-1] < floor:
+                return rows[kept & (scores >= floor)]
+        return self._top(queries.every([Query.const_score_query(among, 0), query]), depth)
+
+    def mask(self, query: Query, last_row: int) -> np.ndarray:
+        """Which rows match. tantivy sums their bits, five times quicker than it lists them."""
+        sums = np.zeros(last_row // _ROWS_IN_A_SUM + 1, "<u8")
+        request = {
+            "histogram": {"field": "row", "interval": _ROWS_IN_A_SUM, "min_doc_count": 1},
+            "aggs": {"bits": {"sum": {"field": "bit"}}},
+        }
+        for first in range(0, last_row + 1, _ROWS_IN_A_REQUEST):
+            part = query
+            if last_row >= _ROWS_IN_A_REQUEST:
+                last = first + _ROWS_IN_A_REQUEST - 1
+                rows = Query.range_query(SCHEMA, "row", tantivy.FieldType.Integer, first, last)
+                part = queries.every([query, rows])
+            buckets = self._searcher.aggregate(part, {"rows": request})["rows"]["buckets"]
+            places = np.array([bucket["key"] for bucket in buckets], np.int64) // _ROWS_IN_A_SUM
+            sums[places] = [bucket["bits"]["value"] for bucket in buckets]
+        octets = sums.view(np.uint8).reshape(len(sums), -1)[:, : _ROWS_IN_A_SUM // 8]
+        return np.unpackbits(octets, bitorder="little")[: last_row + 1].view(bool)
+
+    def count(self, query: Query) -> int:
+        documents = queries.every([query], but=[queries.one_of("row", [_MARKER_ROW])])
+        return self._searcher.search(documents, 1).count  # type: ignore[attr-defined]
+
+    def field_terms(
+        self, prefix: str, among: Query | None = None, limit: int | None = None
+    ) -> list[tuple[str, int]]:
+        """The commonest first, with their numbers of documents. Only `among` skips the deleted."""
+        return self._searcher.terms_with_prefix("fields", prefix, among, limit)
+
+    def _top(self, query: Query, depth: int) -> np.ndarray:
+        everything = max(self._searcher.num_docs, 1)
+        limit = min(depth + 8, everything)
+        while len(hits := self._searcher.search(query, limit, count=False).hits) > depth:
+            floor = hits[depth - 1][0] * (1 - _TIE)
+            if hits[-1][0] < floor or len(hits) < limit or limit == everything:
+                return self._values("row", [hit for hit in hits if hit[0] >= floor])
+            limit = min(8 * limit, everything)
+        return self._values("row", hits)
+
+    def rows(self) -> np.ndarray:
+        """Every indexed row, ascending."""
+        limit = max(self._searcher.num_docs, 1)
+        rows = self._values("row", self._searcher.search(Query.all_query(), limit).hits)
+        return np.sort(rows[rows != _MARKER_ROW])
+
+    def _values(self, field: str, hits: list[tuple[Any, tantivy.DocAddress]]) -> np.ndarray:
+        values = self._searcher.fast_field_values(field, [address for _, address in hits])
+        return np.array(values, np.int64)

@@ -1,0 +1,1 @@
+"""The SQLite tables, which hold all that the user gave."""

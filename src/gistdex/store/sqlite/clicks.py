@@ -1,0 +1,72 @@
+"""The log of clicks. It has a file of its own, so that a click never waits for a long write."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from gistdex.errors import StorageError
+from gistdex.store.sqlite.database import as_json
+
+FILE_NAME = "clicks.sqlite"
+DEEPEST_CORRECTED = 50
+
+_SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS clicks (
+    time REAL NOT NULL, query TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL
+);
+CREATE INDEX IF NOT EXISTS clicks_by_id ON clicks (id, position);
+"""
+# People look at position r about 1 / r as often as at the first, so a click there stands for r.
+# The cap keeps one stray click far down from outweighing all others (Joachims et al. 2017).
+_CORRECTED = f"total(min(position, {DEEPEST_CORRECTED}))"
+
+
+def record(folder: Path, query: str, document_id: str, position: int) -> None:
+    with _connected(folder) as connection:
+        connection.executescript(_SCHEMA)
+        connection.execute(
+            "INSERT INTO clicks VALUES (?, ?, ?, ?)", (time.time(), query, document_id, position)
+        )
+        connection.commit()
+
+
+def click_counts(folder: Path, ids: Sequence[str]) -> np.ndarray:
+    """Each document's clicks, corrected for position."""
+    found = _select(
+        folder,
+        f"SELECT (SELECT {_CORRECTED} FROM clicks WHERE clicks.id = value) FROM json_each(?)",
+        as_json(list(ids)),
+    )
+    return np.array(found, float).ravel() if found else np.zeros(len(ids))
+
+
+def clicks_by_query(folder: Path) -> list[tuple[str, str, int, float]]:
+    """For each pair of a query and a document: its clicks, and those corrected for position."""
+    return _select(folder, f"SELECT query, id, count(), {_CORRECTED} FROM clicks GROUP BY 1, 2")
+
+
+def _select(folder: Path, statement: str, *parameters: str) -> list[tuple]:
+    if not (folder / FILE_NAME).exists():
+        return []
+    with _connected(folder) as connection:
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return []  # The first click is still being written.
+        return connection.execute(statement, parameters).fetchall()
+
+
+@contextmanager
+def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / FILE_NAME
+    try:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise StorageError(
+            f"{path}: {error}: check the disk's free space and the folder's permissions, "
+            "or delete this file to start the log of clicks afresh"
+        ) from error

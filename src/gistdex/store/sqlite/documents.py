@@ -1,0 +1,162 @@
+"""The stored documents, as of one commit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from gistdex.document import Document
+from gistdex.errors import NotFoundError
+from gistdex.store.sqlite.database import Connection, Totals, number_list
+from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.sqlite.token_store import Analyses, text_spans
+from gistdex.text.corpus import Corpus
+
+
+class Stored(NamedTuple):
+    document: Document
+    spans: list[tuple[int, int]]
+    """Where each passage is in the text."""
+
+
+class Rows:
+    """Methods that take rows answer in the order of those rows."""
+
+    def __init__(self, connection: Connection, totals: Totals) -> None:
+        self._connection = connection
+        self._totals = totals
+
+    def live(self, after: int = 0) -> np.ndarray:
+        """The rows above `after` that are visible, ascending."""
+        found = self._connection.execute(
+            "SELECT row FROM documents WHERE row > ? AND row <= ? "
+            "AND (removed IS NULL OR removed > ?)",
+            (after, self._totals.last_row, self._totals.commit),
+        )
+        return np.array([row for (row,) in found], np.int64)
+
+    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """About so many visible rows, ascending, in a time that does not grow with the rest."""
+        last, live = self._totals.last_row, self._totals.documents
+        drawn = np.sort(rng.choice(last, min(last, size * last // live), replace=False)) + 1
+        found = self._connection.execute(
+            "SELECT row FROM json_each(?) CROSS JOIN documents ON row = value "
+            "WHERE removed IS NULL OR removed > ?",
+            (number_list(drawn), self._totals.commit),
+        )
+        return np.array([row for (row,) in found], np.int64)
+
+    def removed(self, after: int = 0) -> np.ndarray:
+        """The rows that were removed after a commit, until `compact` forgets them."""
+        found = self._connection.execute(
+            "SELECT row FROM documents WHERE removed > ? AND removed <= ?",
+            (after, self._totals.commit),
+        )
+        return np.array([row for (row,) in found], np.int64)
+
+    def find(self, document_id: str) -> int | None:
+        found = self._connection.execute(
+            "SELECT row FROM documents WHERE id = ?1 AND removed IS NULL AND added <= ?2 UNION ALL "
+            "SELECT row FROM documents WHERE id = ?1 AND removed > ?2 AND added <= ?2",
+            (document_id.encode(errors="replace").decode(), self._totals.commit),
+        ).fetchone()
+        return found and found[0]
+
+    def require(self, ids: Sequence[str]) -> np.ndarray:
+        rows = [self.find(document_id) for document_id in ids]
+        if None in rows:
+            raise NotFoundError(
+                f"no document has the id {ids[rows.index(None)]!r}: search and export show ids"
+            )
+        return np.array(rows, np.int64)
+
+    def ids(self, rows: np.ndarray) -> list[str]:
+        return [document_id for (document_id,) in self._select("documents.id", "documents", rows)]
+
+    def arrival_times(self, rows: np.ndarray) -> np.ndarray:
+        """When each document's text was added, in seconds since 1970."""
+        column = "(SELECT time FROM commits WHERE number = arrived)"
+        return np.array([time for (time,) in self._select(column, "documents", rows)])
+
+    def analyses(self, rows: np.ndarray) -> Analyses:
+        columns = "documents.id, title_length, tokens, passages"
+        return Analyses.of(rows, self._select(columns, "documents", rows))
+
+    def stored(self, rows: np.ndarray) -> list[Stored]:
+        found = self._select(
+            "documents.id, text, title, labels, fields, annotations, parts, passages",
+            "documents",
+            rows,
+            "CROSS JOIN contents USING (row)",
+        )
+        return [
+            Stored(
+                Document(document_id, text, title, *labels_and_fields(*columns), _spans(parts)),
+                text_spans(passages, text),
+            )
+            for document_id, text, title, *columns, parts, passages in found
+        ]
+
+    def documents(self, rows: np.ndarray) -> list[Document]:
+        return [stored.document for stored in self.stored(rows)]
+
+    def labels_and_fields(self, rows: np.ndarray) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
+        found = self._select("labels, fields, annotations", "contents", rows)
+        return [labels_and_fields(*columns) for columns in found]
+
+    def corpus(self, rows: np.ndarray, *, whole: bool = False, labelled: bool = False) -> Corpus:
+        """The documents' passages, or with `whole` each document as one."""
+        return self.corpus_of(self.analyses(rows), whole=whole, labelled=labelled)
+
+    def corpus_of(
+        self, analyses: Analyses, *, whole: bool = False, labelled: bool = False
+    ) -> Corpus:
+        """Its `texts` can be called only while the snapshot is open."""
+        present = np.zeros(analyses.tokens.max(initial=0) + 1, bool)
+        present[analyses.tokens] = True
+        ids = np.flatnonzero(present)
+        numbers = np.empty(len(present), np.int32)
+        numbers[ids] = np.arange(len(ids))
+        corpus = Corpus(
+            terms=Lexicon(self._connection).terms(ids),
+            tokens=numbers[analyses.tokens],
+            offsets=analyses.offsets if whole else analyses.passage_offsets,
+            texts=lambda: self._texts(analyses.rows, whole),
+        )
+        if not labelled:
+            return corpus
+        labels = [labels for labels, _ in self.labels_and_fields(analyses.rows)]
+        return replace(
+            corpus, labels=labels if whole else [labels[i] for i in analyses.passage_owners]
+        )
+
+    def _texts(self, rows: np.ndarray, whole: bool) -> list[str]:
+        return [
+            f"{'' if start else document.title}\n{document.text[start:end]}".strip()
+            for document, spans in self.stored(rows)
+            for start, end in ([(0, len(document.text))] if whole else spans)
+        ]
+
+    def _select(self, columns: str, table: str, rows: np.ndarray, join: str = "") -> list[Any]:
+        return self._connection.execute(
+            f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON {table}.row = value {join}",
+            (number_list(rows),),
+        ).fetchall()
+
+
+def _spans(parts: str | None) -> dict[str, tuple[int, int]]:
+    return {name: tuple(span) for name, span in orjson.loads(parts).items()} if parts else {}
+
+
+def labels_and_fields(
+    labels: str | None, fields: str | None, annotations: str | None
+) -> tuple[tuple[str, ...], dict[str, Any]]:
+    """Those that the document came with, under those that `label` set."""
+    own_labels = orjson.loads(labels) if labels else ()
+    own_fields = orjson.loads(fields) if fields else {}
+    if not annotations:
+        return tuple(own_labels), own_fields
+    given = orjson.loads(annotations)
+    return tuple(given.get("labels", own_labels)), own_fields | given.get("fields", {})

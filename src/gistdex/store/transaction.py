@@ -1,0 +1,245 @@
+"""One write: all of it becomes visible, or none."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from gistdex.arrays import chunks
+from gistdex.document import Document
+from gistdex.store import generations
+from gistdex.store.inverted.index import KeywordWriter
+from gistdex.store.snapshot import Snapshot, View
+from gistdex.store.sqlite import database
+from gistdex.store.sqlite.acronyms import AcronymWriter
+from gistdex.store.sqlite.database import Connection, as_json, number_list
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.lexicon import LexiconWriter
+from gistdex.store.sqlite.token_store import Analyses
+from gistdex.store.vectors.code_store import write_block
+from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.sparse_index import post_codes
+from gistdex.text.analyzer import Analyzer
+
+
+class Version(NamedTuple):
+    """The live row of an id."""
+
+    row: int
+    digest: bytes
+    origin: str
+
+
+class Arrival(NamedTuple):
+    document: Document
+    digest: bytes
+    origin: str
+    replaces: int | None = None
+
+
+def digest_of(document: Document) -> bytes:
+    """Equal for equal content, whatever the order of the fields."""
+    content = document.title, document.text, document.labels, document.fields
+    return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()[:16]
+
+
+class Batch:
+    def __init__(self, connection: Connection, view: View) -> None:
+        self._connection = connection
+        self._view = view
+        self.before = Snapshot(connection, view)
+        """The documents as they were when the batch began."""
+        self.analyzer = view.analyzer
+        self.state = view.state._replace(revision=view.state.revision + 1)
+        self.totals = view.totals
+        self._acronyms = AcronymWriter()
+        self.keyword_writer: KeywordWriter | None = None
+
+    def put_setting(self, name: str, value: Any) -> None:
+        self._connection.execute("REPLACE INTO settings VALUES (?, ?)", (name, as_json(value)))
+
+    def put_entry(self, kind: str, name: str, value: Any) -> None:
+        self._connection.execute(
+            "INSERT INTO entries VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3",
+            (kind, name, as_json(value)),
+        )
+
+    def remove_entries(self, kind: str, name: str | None = None) -> int:
+        """One entry, or with no name all of the kind."""
+        return self._connection.execute(
+            "DELETE FROM entries WHERE kind = ? AND name = ifnull(?, name)", (kind, name)
+        ).rowcount
+
+    def set_language(self, language: str) -> None:
+        """Before any document is added. The stop words are stored, so no upgrade changes them."""
+        self.analyzer = Analyzer(language)
+        self.put_setting("language", self.analyzer.language)
+        self.put_setting("stop_words", sorted(self.analyzer.stop_words))
+
+    def version(self, document_id: str) -> Version | None:
+        return self.versions([document_id]).get(document_id)
+
+    def versions(self, ids: Sequence[str]) -> dict[str, Version]:
+        """Of those that are live. This batch's own changes count."""
+        found = self._connection.execute(
+            "SELECT id, row, digest, origin FROM documents "
+            f"WHERE id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
+            ids,
+        )
+        return {columns[0]: Version._make(columns[1:]) for columns in found}
+
+    def origins(self) -> Iterator[tuple[int, str]]:
+        return self._connection.execute("SELECT row, origin FROM documents WHERE removed IS NULL")
+
+    def move(self, row: int, origin: str) -> None:
+        self._connection.execute("UPDATE documents SET origin = ? WHERE row = ?", (origin, row))
+
+    def add(self, arrivals: Sequence[Arrival]) -> None:
+        """A replacement keeps the annotations of the row that it replaces."""
+        if not arrivals:
+            return
+        self._open_commit()
+        first, commit = self.totals.last_row + 1, self.totals.commit
+        rows = range(first, first + len(arrivals))
+        analysed = self._lexicon.analyse([arrival.document for arrival in arrivals])
+        self._connection.executemany(
+            "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
+            [
+                (row, document.id, commit, digest, origin, *analysis)
+                for row, (document, digest, origin, _), analysis in zip(
+                    rows, arrivals, analysed, strict=True
+                )
+            ],
+        )
+        self._connection.executemany(
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, NULL)",
+            [
+                (row, d.title, d.text, *map(_json_or_null, (d.labels, d.fields, d.parts)))
+                for row, (d, _, _, _) in zip(rows, arrivals, strict=True)
+            ],
+        )
+        self._connection.executemany(
+            "UPDATE contents SET annotations = old.annotations FROM contents AS old "
+            "WHERE contents.row = ? AND old.row = ? AND old.annotations NOT NULL",
+            [(row, a.replaces) for row, a in zip(rows, arrivals, strict=True) if a.replaces],
+        )
+        records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
+        self._acronyms.count((arrival.document for arrival in arrivals), +1)
+        replaced = [arrival.replaces for arrival in arrivals if arrival.replaces]
+        self._admit(
+            Analyses.of(np.array(rows), records),
+            None if replaced else [(a.document.labels, a.document.fields) for a in arrivals],
+        )
+        self.remove(np.array(replaced, np.int64))
+
+    def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
+        """Lay labels, or values of a field, over the documents at these rows. None takes one off.
+
+        Annotations outlast a replacement of the document.
+        """
+        for rows in chunks(np.fromiter(values, np.int64)):
+            self._open_commit()
+            first = self.totals.last_row + 1
+            for new, old in enumerate(rows.tolist(), first):
+                self._copy_row(old, new, field, values[old])
+            self._admit(self._rows.analyses(np.arange(first, first + len(rows))), None)
+            self._retire(rows)
+
+    def remove(self, rows: np.ndarray) -> None:
+        """`rows` are live and distinct."""
+        for part in chunks(rows):
+            self._acronyms.count(self._rows.documents(part), -1)
+            self._retire(part)
+
+    def replace_model(
+        self, learned: Learned, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
+    ) -> None:
+        """`blocks` are the keys and codes of every live passage, in the order of the keys."""
+        self.state = self.state._replace(model=self.state.revision)
+        learned.save(folder := generations.model_folder(self._view.folder, self.state.model))
+        self._connection.execute("DELETE FROM code_blocks")
+        for keys, codes in blocks:
+            write_block(self._connection, keys, codes)
+        post_codes(self._connection, folder, learned.coder)
+
+    def post_new_codes(self) -> None:
+        """Once SQLite has committed, since postings cannot be rolled back."""
+        if self._view.learned and self.state.model == self._view.state.model:
+            folder = generations.model_folder(self._view.folder, self.state.model)
+            post_codes(self._connection, folder, self._view.learned.coder)
+
+    def finish(self) -> None:
+        if self.keyword_writer:
+            self._lexicon.finish()
+            self._acronyms.finish(self._connection, self.analyzer)
+            totals = self.totals._replace(time=time.time())
+            self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
+        database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
+
+    @cached_property
+    def _lexicon(self) -> LexiconWriter:
+        return LexiconWriter(self._connection, self.analyzer)
+
+    @property
+    def _rows(self) -> Rows:
+        return Rows(self._connection, self.totals)
+
+    def _open_commit(self) -> KeywordWriter:
+        if self.keyword_writer is None:
+            self.keyword_writer = self._view.keyword_index.writer()
+            self.totals = self.totals._replace(commit=self.totals.commit + 1)
+        return self.keyword_writer
+
+    def _admit(
+        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]] | None
+    ) -> None:
+        """Count, index and encode rows that have just been inserted."""
+        self.totals = self.totals._replace(last_row=int(analyses.rows[-1]))
+        self._count(analyses, +1)
+        self._open_commit().add(analyses, described or self._rows.labels_and_fields(analyses.rows))
+        if self._view.learned:
+            known, codes = self._view.learned.encode(self._rows.corpus_of(analyses))
+            write_block(self._connection, analyses.passage_keys[known], codes)
+
+    def _retire(self, rows: np.ndarray) -> None:
+        self._open_commit().remove(rows)
+        self._connection.execute(
+            "UPDATE documents SET removed = ? WHERE row IN (SELECT value FROM json_each(?))",
+            (self.totals.commit, number_list(rows)),
+        )
+        self._count(self._rows.analyses(rows), -1)
+
+    def _count(self, analyses: Analyses, sign: int) -> None:
+        self._lexicon.count(analyses, sign)
+        self.totals = self.totals._replace(
+            documents=self.totals.documents + sign * len(analyses),
+            passages=self.totals.passages + sign * int(analyses.passage_counts.sum()),
+            tokens=self.totals.tokens + sign * len(analyses.tokens),
+        )
+
+    def _copy_row(self, old: int, new: int, field: str | None, value: Any) -> None:
+        found = self._connection.execute("SELECT annotations FROM contents WHERE row = ?", (old,))
+        annotations = orjson.loads(found.fetchone()[0] or "{}")
+        place = annotations if field is None else annotations.setdefault("fields", {})
+        name = "labels" if field is None else field
+        place[name] = value
+        if value is None:
+            del place[name]
+        self._connection.execute(
+            "INSERT INTO contents SELECT ?, title, text, labels, fields, parts, ? "
+            "FROM contents WHERE row = ?",
+            (new, _json_or_null(annotations), old),
+        )
+        self._connection.execute(
+            "INSERT INTO documents SELECT ?, id, ?, NULL, arrived, digest, origin, title_length, "
+            "tokens, passages FROM documents WHERE row = ?",
+            (new, self.totals.commit, old),
+        )
+
+
+def _json_or_null(value: Any) -> str | None:
+    return as_json(value) if value else None

@@ -1,0 +1,157 @@
+"""An index's documents as classifying and mapping see them: whole, and in the order of their ids.
+
+Labelling a document gives it a new row, so nothing here may depend on rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gistdex.arrays import chunks
+from gistdex.document import Document
+from gistdex.errors import UsageError
+from gistdex.models.classifier.space import Features, Space
+from gistdex.progress import Progress
+from gistdex.sources.labels import labels_in
+from gistdex.sources.mapping import USUAL_NAMES
+from gistdex.store.snapshot import Snapshot
+from gistdex.tabular.table import column_key
+from gistdex.tasks.common.cache import cached, digest
+from gistdex.tasks.common.labels import live_labels
+from gistdex.text.corpus import Corpus
+from gistdex.text.passages import passage_spans
+
+_MOST_PASSAGES = 50_000
+BLOCK = 10_000
+_HEADLINE = 120
+
+
+class Collection:
+    """Positions count the documents in the order of `ids`."""
+
+    def __init__(
+        self, snapshot: Snapshot, text: Sequence[str], use_model: bool, progress: Progress
+    ) -> None:
+        """With `text`, a document is its title and only those fields.
+
+        With `use_model` its topics are the vectors of the index's model, and none are learned.
+        """
+        if use_model and not snapshot.learned:
+            raise UsageError("the index has no model to use: run gistdex learn first")
+        self.snapshot, self.progress = snapshot, progress
+        self.text = sorted({column_key(name) for name in text})
+        self.encoder = snapshot.learned.encoder if use_model and snapshot.learned else None
+        self.variant = self.text, use_model
+        """What tells its cached values from those of other views of the same index."""
+        self.rows, self.ids, self._arrivals = snapshot.remember(
+            "documents by id", lambda: _by_id(snapshot)
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with the documents' text, but not with their labels."""
+        model = self.snapshot.state.model if self.encoder else None
+        return digest(self.ids, self._limited_texts if self.text else self._arrivals, model)
+
+    def labels(self, field: str | None) -> list[tuple[str, ...]]:
+        held = live_labels(self.snapshot, field)
+        return [held.get(row, ()) for row in self.rows.tolist()]
+
+    def positions(self, ids: Sequence[str]) -> np.ndarray:
+        by_row = np.argsort(self.rows)
+        wanted = self.snapshot.rows.require([str(id) for id in ids])
+        return by_row[np.searchsorted(self.rows, wanted, sorter=by_row)]
+
+    def headlines(self, positions: np.ndarray) -> list[str]:
+        return [headline(document) for document in self.documents(positions)]
+
+    def corpus(self, positions: np.ndarray) -> Corpus:
+        if self.text:
+            return self._analysed([self._limited_texts[i] for i in positions])
+        return self.snapshot.rows.corpus(self.rows[positions], whole=True)
+
+    @cached_property
+    def space(self) -> Space:
+        return cached(self.snapshot, Space, self.variant, self.key, self._learn_space)
+
+    def features(self, positions: np.ndarray) -> Iterator[Features]:
+        """A block at a time."""
+        space, done = self.space, 0
+        for block in chunks(positions, BLOCK):
+            yield space.features(self.corpus(block), self.encoder)
+            self.progress("Reading", done := done + len(block), len(positions))
+
+    def features_of(self, documents: Sequence[Document]) -> Features:
+        """For documents that are not in the index."""
+        corpus = self._analysed([f"{document.title}\n{document.text}" for document in documents])
+        return self.space.features(corpus, self.encoder)
+
+    def sample(self, most_passages: int) -> np.ndarray:
+        size = max(1, most_passages * len(self) // max(self.snapshot.totals.passages, 1))
+        return np.sort(np.random.default_rng(0).permutation(len(self))[:size])
+
+    def _learn_space(self) -> Space:
+        sample = self.sample(_MOST_PASSAGES)
+        if self.encoder:
+            return Space.around(self.corpus(sample), self.encoder)
+        if self.text:
+            texts = (self._limited_texts[i] for i in sample)
+            passages = self._analysed([t[a:b] for t in texts for a, b in passage_spans(t)])
+        else:
+            passages = self.snapshot.rows.corpus(self.rows[sample])
+        return Space.learn(self.corpus(sample), passages, progress=self.progress)
+
+    def _analysed(self, texts: Sequence[str]) -> Corpus:
+        return Corpus.from_texts(texts, self.snapshot.analyzer)
+
+    def documents(self, positions: np.ndarray) -> Iterator[Document]:
+        for block in chunks(self.rows[positions]):
+            yield from self.snapshot.rows.documents(block)
+
+    @cached_property
+    def _limited_texts(self) -> list[str]:
+        reading = self.snapshot.settings.get("reading", {})
+        titles = [reading["title"]] if reading.get("title") else USUAL_NAMES["title"]
+        bodies = reading.get("text") or USUAL_NAMES["text"]
+        whole = [column_key(name) for name in bodies]
+        texts, met = [], {column_key(name) for name in titles}
+        for document in self.documents(np.arange(len(self))):
+            parts = _text_parts(document, whole)
+            met.update(parts)
+            own = dict.fromkeys(parts[name] for name in self.text if name in parts)
+            texts.append("\n".join([document.title, *own]))
+        if missing := [name for name in self.text if name not in met]:
+            raise UsageError(
+                f"the indexed documents have no text field {missing[0]!r}: give --text fields that "
+                f"they have, such as {', '.join((reading.get('text') or ['text'])[:8])}"
+            )
+        return texts
+
+
+def headline(document: Document) -> str:
+    """Its title, or else how its text begins."""
+    words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
+    return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
+
+
+def _by_id(snapshot: Snapshot) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """The documents' rows, ids and times of arrival."""
+    live = snapshot.rows.live()
+    ids = snapshot.rows.ids(live)
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    return live[order], [ids[i] for i in order], snapshot.rows.arrival_times(live)[order]
+
+
+def _text_parts(document: Document, whole: Sequence[str]) -> dict[str, str]:
+    """Each field as text. A text that was not joined from several goes by any name in `whole`."""
+    parts = {
+        column_key(name): value if isinstance(value, str) else " ".join(labels_in(value, None))
+        for name, value in document.fields.items()
+    }
+    if not document.parts:
+        return dict.fromkeys(whole, document.text) | parts
+    return parts | {column_key(n): document.text[a:b] for n, (a, b) in document.parts.items()}

@@ -1,0 +1,114 @@
+"""Running many queries, and measuring the rankings against judgements."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gistdex.errors import InputError
+from gistdex.evaluation.files import read_qrels, read_queries
+from gistdex.evaluation.report import Measurement, compare_runs
+from gistdex.progress import Progress, notices
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.ranking.ltr.ranker import remembered
+from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.tasks.common.parallel import Job
+
+Queries = Mapping[str, str] | str | os.PathLike[str]
+"""Query id to text, or a file of queries."""
+Judgements = Mapping[str, Mapping[str, int]] | str | os.PathLike[str]
+"""Query id to document id to grade, or a file of judgements."""
+Run = dict[str, dict[str, float]]
+"""Query id to document id to score, best first."""
+
+EVALUATED_DEPTH = 1_000
+
+
+def load_queries(queries: Queries) -> Mapping[str, str]:
+    return queries if isinstance(queries, Mapping) else read_queries(queries)
+
+
+def load_judgements(qrels: Judgements) -> Mapping[str, Mapping[str, int]]:
+    return qrels if isinstance(qrels, Mapping) else read_qrels(qrels)
+
+
+def run_queries(
+    shard: Shard,
+    queries: Mapping[str, str],
+    ranking: Ranking,
+    k: int,
+    exclude_self: bool,
+    progress: Progress,
+) -> Run:
+    job, asked = Job(ranking, k, exclude_self), list(queries.items())
+    if isinstance(shard, LocalShard) and shard.snapshot.is_on_disk:
+        answers = job.shared_answers(shard, asked)
+    else:
+        answers = job.answers(shard, asked)
+    run: Run = {query_id: {} for query_id in queries}
+    altered = 0
+    for done, answer in enumerate(answers, 1):
+        altered += answer.altered
+        run[answer.query_id] = answer.hits
+        progress(f"Searching ({ranking.mode})", done, len(queries))
+    if altered:
+        told = f"{altered:,} of {len(queries):,} queries were altered in {ranking.mode} mode"
+        notices.info("%s; --no-alter searches for them as they are", told)
+    return run
+
+
+def in_shown_order(run: Run) -> Run:
+    """Scores with no ties, since trec_eval's measures would break those in their own way."""
+    return {
+        query_id: {document_id: -float(rank) for rank, document_id in enumerate(hits)}
+        for query_id, hits in run.items()
+    }
+
+
+def judged_queries(
+    queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
+) -> dict[str, str]:
+    judged = {query_id: text for query_id, text in queries.items() if query_id in qrels}
+    if not judged:
+        raise InputError("none of the queries has judgements: check that the files belong together")
+    if unjudged := [query_id for query_id in queries if query_id not in qrels]:
+        more = f" and {len(unjudged) - 5:,} more" if len(unjudged) > 5 else ""
+        notices.warning("unjudged queries are left out: %s%s", ", ".join(unjudged[:5]), more)
+    return judged
+
+
+def evaluate(
+    shard: Shard,
+    queries: Mapping[str, str],
+    qrels: Mapping[str, Mapping[str, int]],
+    ranking: Ranking,
+    modes: tuple[str, ...],
+    exclude_self: bool,
+    progress: Progress,
+) -> list[Measurement]:
+    """A system for each mode. Each is tested against the first.
+
+    Queries that `tune` has seen are measured apart, since their scores are not those of new ones.
+    """
+    judged = judged_queries(queries, qrels)
+    runs = {
+        mode: in_shown_order(
+            run_queries(
+                shard, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
+            )
+        )
+        for mode in modes
+    }
+    if not (seen := remembered(shard, judged)):
+        return compare_runs(runs, qrels)
+    notices.warning(
+        "tune has seen %d of the %d queries: they are measured apart", len(seen), len(judged)
+    )
+    measurements = []
+    for suffix, ids in ("", qrels.keys() - seen), (" (remembered)", seen):
+        if own := {id: grades for id, grades in qrels.items() if id in ids}:
+            part = {
+                mode + suffix: {id: run[id] for id in own if id in run}
+                for mode, run in runs.items()
+            }
+            measurements += compare_runs(part, own)
+    return measurements

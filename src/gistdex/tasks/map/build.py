@@ -1,0 +1,80 @@
+"""`map` on an index."""
+
+from collections import Counter
+
+import numpy as np
+
+from gistdex.errors import UsageError
+from gistdex.models.labelled import MOST_CLASSES
+from gistdex.progress import Progress
+from gistdex.sources.options import Reading
+from gistdex.store.snapshot import Snapshot
+from gistdex.tasks.classify.service import Sorter
+from gistdex.tasks.common.cache import cached, digest
+from gistdex.tasks.common.collection import Collection
+from gistdex.tasks.map.map import Map, Region
+from gistdex.tasks.map.palette import colours_for
+from gistdex.tasks.map.projection import Survey, survey
+from gistdex.tasks.map.regions import anchor
+
+LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
+_NAME_WORDS = 3
+
+
+def make_map(
+    snapshot: Snapshot, field: str | None, colour: str | None, layout: str, progress: Progress
+) -> Map:
+    if layout not in LAYOUTS:
+        raise UsageError(f"unknown layout {layout!r}: choose from {', '.join(LAYOUTS)}")
+    if colour not in (None, *COLOURS):
+        raise UsageError(f"cannot colour by {colour!r}: give label or region, or use --field")
+    collection = Collection(snapshot, (), layout == "model", progress)
+    if not len(collection):
+        raise UsageError("the index has no documents to map: add some with gistdex index")
+    given = collection.labels(field)
+    classes = len({label for own in given for label in own})
+    if not classes and (field or colour == "label"):
+        lacking = f"the field {field!r}" if field else "a label"
+        raise UsageError(f"no document has {lacking} to colour by: set it with gistdex label")
+
+    taught = given if layout == "deep" else None
+    key = digest(collection.key, taught)
+    surveyed = cached(snapshot, Survey, layout, key, lambda: survey(collection, taught))
+
+    first = [own[0] if own else None for own in given]
+    predicted = np.zeros(len(first), bool)
+    if colour != "region" and 2 <= classes <= MOST_CLASSES and None in first:
+        sorter = Sorter(snapshot, field, Reading(), progress)
+        for position, guess in sorter.best_guesses():
+            first[position], predicted[position] = guess, True
+    labels = [label for label, _ in Counter(filter(None, first)).most_common()]
+    places: dict[str | None, int] = {name: place for place, name in enumerate(labels)}
+    label = np.array([places.get(name, -1) for name in first])
+
+    colour = colour or ("label" if field or classes > 1 else "region")
+    return Map(
+        name=snapshot.folder.stem,
+        ids=collection.ids,
+        titles=collection.headlines(np.arange(len(collection))),
+        words=surveyed.document_words,
+        points=surveyed.points,
+        region=surveyed.region,
+        regions=_named_regions(surveyed),
+        label=label,
+        predicted=predicted,
+        labels=labels,
+        colour=colour,
+        colours=colours_for(surveyed.points, label if colour == "label" else surveyed.region),
+    )
+
+
+def _named_regions(surveyed: Survey) -> list[Region]:
+    regions: list[Region] = []
+    for number, words in enumerate(surveyed.region_words):
+        names = (", ".join(words[:count]) for count in range(_NAME_WORDS, len(words) + 1))
+        taken = {region.name for region in regions}
+        name = next((name for name in names if name not in taken), ", ".join(words))
+        points = surveyed.points[surveyed.region == number]
+        x, y = anchor(points).astype(float).round(5).tolist()
+        regions.append(Region(name or "no shared words", words, x, y, len(points)))
+    return regions

@@ -1,0 +1,168 @@
+"""Fitting the keyword weight and the ranker, and measuring each on queries that it has not seen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from gistdex.progress import Progress
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.plan import Candidates, Plan
+from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
+from gistdex.retrieval.ranking.ltr.query_log import Judged, Memory, bag_of
+from gistdex.retrieval.ranking.ltr.ranker import Ranker
+from gistdex.retrieval.ranking.ltr.signals import FEATURE
+from gistdex.retrieval.ranking.paging import HEAD_DEPTH, Tiers
+from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.searcher import Searcher
+from gistdex.store.keys import PASSAGE_BITS
+from gistdex.tasks.tuning.losses import Example, fit_shifts, fit_weights
+from gistdex.tasks.tuning.training_data import Lessons
+
+FOLDS = 5
+MOST_FITTED = 3_000
+"""Queries beyond this many are remembered, but not fitted to."""
+KEYWORD_WEIGHTS = np.arange(1, 20) / 20
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Trial:
+    queries: list[Judged]
+    untuned: np.ndarray
+    """Each query's nDCG@10."""
+    keyword_weight: float
+    reweighted: np.ndarray
+    """The same, at the keyword weight that the other folds chose."""
+    weights: dict[str, float]
+    shifts: dict[str, np.ndarray]
+    ranked: np.ndarray
+    """The same, by a ranker that has seen only the other folds."""
+
+
+def run_trial(
+    shard: LocalShard,
+    lessons: Lessons,
+    yardstick: Lessons,
+    lexical: str,
+    features: Sequence[str],
+    progress: Progress,
+) -> Trial:
+    """It learns from `lessons`, and measures by the worths that `yardstick` gives their queries."""
+    texts = sorted(lessons)
+    texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
+    # A keyword weight that is given turns off whatever was tuned before.
+    searcher = Searcher(shard, Ranking(lexical=lexical, keyword_weight=DEFAULT_KEYWORD_WEIGHT))
+    queries, plans, examples, untuned, by_weight = [], [], [], [], []
+    words: dict[str, int] = {}
+    for place, text in enumerate(texts):
+        tiers, best = searcher.query(text, deep=True), max(lessons[text].values())
+        gains = {id: worth / best for id, worth in lessons[text].items()}
+        queries.append(query := Judged(text, bag_of(tiers.plan), gains))
+        progress("Searching", place + 1, len(texts))
+        if place >= MOST_FITTED:
+            continue
+        plans.append(tiers.plan)
+        head = _Head(tiers.head, yardstick[text])
+        untuned.append(head.ndcg(tiers.fused(tiers.head)))
+        fused = np.array([tiers.fusion_at(w).scores(tiers.head) for w in KEYWORD_WEIGHTS])
+        by_weight.append([head.ndcg(fused), head.ndcg(fused, HEAD_DEPTH)])
+        if tiers.plan.vector is not None and shard.learned and shard.learned.encoder.dot_product:
+            examples += _example(shard, tiers, query, words, place % FOLDS)
+
+    tables = np.zeros((0, FOLDS + 1, 0))
+    if examples and shard.learned:
+        tables = fit_shifts(examples, len(words), FOLDS, shard.learned.coder.decode)
+    shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
+    weight, reweighted = _choose_keyword_weight(np.array(by_weight))
+    weights, ranked = _fit_ranker(shard, plans, queries, yardstick, shifts, features, progress)
+    return Trial(queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked)
+
+
+def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
+    """`ndcg` is (queries, at 10 and at 100, weights). The deeper, steadier measure chooses."""
+    folds = np.arange(len(ndcg)) % FOLDS
+    nearest_default = 1e-9 * np.abs(KEYWORD_WEIGHTS - DEFAULT_KEYWORD_WEIGHT)
+    chosen = np.array(
+        [(ndcg[folds != f, 1].mean(axis=0) - nearest_default).argmax() for f in range(FOLDS + 1)]
+    )
+    return float(KEYWORD_WEIGHTS[chosen[-1]]), ndcg[np.arange(len(ndcg)), 0, chosen[folds]]
+
+
+def _fit_ranker(
+    shard: LocalShard,
+    plans: Sequence[Plan],
+    queries: Sequence[Judged],
+    yardstick: Lessons,
+    shifts: Sequence[dict[str, np.ndarray]],
+    features: Sequence[str],
+    progress: Progress,
+) -> tuple[dict[str, float], np.ndarray]:
+    """A query's signals come from the other folds' judgements, as a new query's would."""
+    unweighted = {FEATURE + name: 0.0 for name in features}
+    rankers = [
+        Ranker(shard, unweighted, Memory(_outside(queries, fold)), shifts[fold].get)
+        for fold in range(FOLDS)
+    ]
+    fitted, heads, signals, gains = queries[:MOST_FITTED], [], [], []
+    for place, query in enumerate(fitted):
+        plan, guidance = rankers[place % FOLDS].guide(plans[place])
+        tiers = Tiers(shard, plan, DEFAULT_KEYWORD_WEIGHT)
+        columns = guidance.signals(tiers).of(tiers.head)
+        heads.append(_Head(tiers.head, yardstick[query.text]))
+        gains.append(_gains(tiers.head, query.gains))
+        signals.append(np.column_stack(list(columns.values())))
+        progress("Tuning", place + 1, len(fitted))
+    weights = [fit_weights(_outside(signals, f), _outside(gains, f)) for f in range(FOLDS + 1)]
+    held_out = [head.ndcg(signals[i] @ weights[i % FOLDS]) for i, head in enumerate(heads)]
+    named = dict(zip(columns, weights[-1].tolist(), strict=True))
+    return {name: w for name, w in named.items() if w}, np.array(held_out)
+
+
+def _outside(items: Sequence[Item], fold: int) -> list[Item]:
+    return [item for place, item in enumerate(items) if place % FOLDS != fold]
+
+
+def _example(
+    shard: LocalShard, tiers: Tiers, query: Judged, words: dict[str, int], fold: int
+) -> list[Example]:
+    """The head and the relevant documents that it missed, if any of those has a code."""
+    missed = sorted(query.gains.keys() - set(tiers.head.ids))
+    parts = [tiers.head]
+    if missed:
+        parts.append(shard.score(tiers.plan, shard.snapshot.rows.require(missed) << PASSAGE_BITS))
+    coded = ~np.isnan(np.concatenate([part.semantic for part in parts]))
+    gains = np.concatenate([_gains(part, query.gains) for part in parts])[coded]
+    if not gains.any():
+        return []
+    example = Example(
+        np.array([words.setdefault(term, len(words)) for term in query.bag], int),
+        np.array(list(query.bag.values()), np.float32),
+        np.concatenate([part.codes for part in parts])[coded],
+        np.concatenate([tiers.fused(part) for part in parts])[coded].astype(np.float32),
+        gains.astype(np.float32),
+        fold,
+    )
+    return [example]
+
+
+def _gains(candidates: Candidates, gains: Mapping[str, float]) -> np.ndarray:
+    return np.array([gains.get(id, 0.0) for id in candidates.ids])
+
+
+class _Head:
+    """A query's candidates, to measure any scores of."""
+
+    def __init__(self, candidates: Candidates, gains: Mapping[str, float]) -> None:
+        self._gains = _gains(candidates, gains)
+        self._by_id = np.argsort(np.array(candidates.ids, str))
+        self._ideal = np.sort(list(gains.values()))[::-1]
+
+    def ndcg(self, scores: np.ndarray, depth: int = 10) -> np.ndarray:
+        """Along the last axis. Ties break by id, as in a search."""
+        order = self._by_id[np.argsort(-scores[..., self._by_id], kind="stable")[..., :depth]]
+        discounts, ideal = 1 / np.log2(np.arange(depth) + 2), self._ideal[:depth]
+        found = self._gains[order] @ discounts[: order.shape[-1]]
+        return found / (ideal @ discounts[: len(ideal)])

@@ -1,0 +1,183 @@
+"""`tune`: keeping what did better on held-out queries, and undoing it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from heapq import nlargest
+from typing import Any
+
+import numpy as np
+
+from gistdex.errors import InputError, UsageError
+from gistdex.evaluation.report import paired_p
+from gistdex.progress import Progress, notices
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.ranking.features import CLICKS
+from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
+from gistdex.retrieval.ranking.ltr import ranker
+from gistdex.retrieval.reader import LocalShard
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store
+from gistdex.store.transaction import Batch
+from gistdex.tasks.common import runs
+from gistdex.tasks.tuning.cross_validation import FOLDS, Trial, run_trial
+from gistdex.tasks.tuning.training_data import (
+    Lessons,
+    among_indexed,
+    corrected_clicks,
+    from_clicks,
+    from_judgements,
+)
+
+FEWEST_QUERIES = FOLDS
+MOST_QUERIES = 20_000
+_CHANCE = 0.1
+"""A gain counts if a two-sided paired t-test puts it under this: 5% on the side that matters."""
+_SOURCE = "tuned from"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The measures are mean nDCG@10, each query's from a fit that did not see it."""
+
+    source: str
+    """"judgements" or "clicks"."""
+    queries: int
+    kept: str | None
+    """"ranker", "keyword weight", or None where the old ranking stays."""
+    keyword_weight: float
+    """The best on these queries."""
+    untuned: float
+    with_keyword_weight: float
+    with_ranker: float
+    weights: Mapping[str, float]
+    """The ranker's, by signal."""
+
+    @property
+    def gain(self) -> float:
+        """That of what was kept."""
+        measures = {"ranker": self.with_ranker, "keyword weight": self.with_keyword_weight}
+        return measures[self.kept] - self.untuned if self.kept else 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"gain": self.gain}
+
+    def __str__(self) -> str:
+        if not self.kept:
+            return f"no clear gain on {self.queries:,} held-out queries"
+        return (
+            f"the tuned {self.kept} raises nDCG@10 from {self.untuned:.3f} to "
+            f"{self.untuned + self.gain:.3f} on {self.queries:,} held-out queries"
+        )
+
+
+def tune(
+    store: Store,
+    queries: runs.Queries | None,
+    qrels: runs.Judgements | None,
+    lexical: str,
+    progress: Progress,
+) -> Tuning:
+    """From the judgements, or with none from the log of clicks."""
+    Ranking(lexical=lexical)
+    if (queries is None) != (qrels is None):
+        raise UsageError("give both queries and judgements, or neither to tune from clicks")
+    with store.read() as snapshot:
+        if queries is None or qrels is None:
+            source, lessons = "clicks", from_clicks(snapshot)
+        else:
+            asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
+            source, lessons = "judgements", from_judgements(snapshot, asked, judged)
+        if len(lessons) < FEWEST_QUERIES:
+            raise InputError(
+                f"tuning needs {source} for at least {FEWEST_QUERIES} different queries, and there "
+                f"are {len(lessons)}: " + ("judge more" if qrels else "give QUERIES and QRELS")
+            )
+        outcome = _Outcome(snapshot, lessons, source, lexical, progress)
+    if outcome.tuning.kept:
+        with store.write() as batch:
+            outcome.keep(batch)
+    return outcome.tuning
+
+
+def tune_again(store: Store, progress: Progress) -> None:
+    """For a new model. With no gain the ranking is the usual one, until the next model."""
+    with store.read() as snapshot:
+        if not (last := snapshot.settings.get(_SOURCE)):
+            return
+        remembered = {query.text: query.gains for query in ranker.judged_queries(snapshot)}
+        by_clicks = last["source"] == "clicks" and from_clicks(snapshot)
+        lessons = by_clicks or among_indexed(snapshot, remembered)
+        outcome = None
+        if len(lessons) >= FEWEST_QUERIES:
+            outcome = _Outcome(snapshot, lessons, last["source"], last["lexical"], progress)
+    with store.write() as batch:
+        if batch.before.settings.get(_SOURCE) != last:
+            return
+        if outcome and outcome.tuning.kept:
+            outcome.keep(batch)
+        else:
+            _turn_off(batch)
+    notices.info("tuned again: %s", outcome.tuning if outcome else "too few judgements are left")
+
+
+def reset(store: Store) -> bool:
+    with store.write() as batch:
+        _turn_off(batch)
+        batch.remove_entries(ranker.QUERIES)
+        batch.put_setting(_SOURCE, None)
+        return bool(batch.before.settings.get(_SOURCE))
+
+
+def _turn_off(batch: Batch) -> None:
+    batch.remove_entries(ranker.SHIFT)
+    batch.put_setting(ranker.SETTING, None)
+    batch.put_setting("keyword_weights", None)
+
+
+class _Outcome:
+    def __init__(
+        self, snapshot: Snapshot, lessons: Lessons, source: str, lexical: str, progress: Progress
+    ) -> None:
+        shard, self._lexical = LocalShard(snapshot), lexical
+        self._model = snapshot.learned and snapshot.learned.fingerprint
+        fullest = nlargest(MOST_QUERIES, lessons, key=lambda text: sum(lessons[text].values()))
+        # A document's count of clicks would give away those of the query that is held out.
+        features = sorted(shard.feature_names() - ({CLICKS} if source == "clicks" else set()))
+        lessons = {text: lessons[text] for text in fullest}
+        # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
+        yardstick = lessons | corrected_clicks(snapshot) if source == "clicks" else lessons
+        self._trial = trial = run_trial(shard, lessons, yardstick, lexical, features, progress)
+        self.tuning = Tuning(
+            source,
+            len(trial.untuned),
+            _winner(trial),
+            trial.keyword_weight,
+            float(trial.untuned.mean()),
+            float(trial.reweighted.mean()),
+            float(trial.ranked.mean()),
+            trial.weights,
+        )
+
+    def keep(self, batch: Batch) -> None:
+        trial, lexical = self._trial, self._lexical
+        _turn_off(batch)
+        batch.put_setting(_SOURCE, {"source": self.tuning.source, "lexical": lexical})
+        batch.put_entry(ranker.QUERIES, "", list(map(tuple, trial.queries)))
+        helps = trial.reweighted.mean() > trial.untuned.mean()
+        weight = trial.keyword_weight if helps else DEFAULT_KEYWORD_WEIGHT
+        batch.put_setting("keyword_weights", {lexical: weight})
+        if self.tuning.kept == "ranker":
+            kept = {"lexical": lexical, "model": self._model, "weights": trial.weights}
+            batch.put_setting(ranker.SETTING, kept)
+            for term, shift in trial.shifts.items():
+                batch.put_entry(ranker.SHIFT, term, shift.astype(float).round(4).tolist())
+
+
+def _winner(trial: Trial) -> str | None:
+    def is_better(held_out: np.ndarray) -> bool:
+        p = paired_p(held_out, trial.untuned)
+        return held_out.mean() > trial.untuned.mean() and p is not None and p < _CHANCE
+
+    tried = {"keyword weight": trial.reweighted, "ranker": trial.ranked}
+    better = [name for name, held_out in tried.items() if is_better(held_out)]
+    return max(better, key=lambda name: tried[name].mean(), default=None)

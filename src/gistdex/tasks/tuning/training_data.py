@@ -1,0 +1,91 @@
+"""Judgements and clicks, as queries with the worth of each document that answered them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from numbers import Integral
+
+from gistdex.errors import InputError, StorageError, UsageError
+from gistdex.limits import LONGEST_QUERY
+from gistdex.progress import notices
+from gistdex.retrieval.ranking.ltr.query_log import wording
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.sqlite import clicks
+from gistdex.tasks.common.runs import judged_queries
+
+Lessons = dict[str, dict[str, float]]
+"""A query's text to document id to worth, which is above 0."""
+
+_DEEPEST_POSITION = 2**31
+_DOUBT, _NOISE = 5, 0.1
+
+
+def record_click(snapshot: Snapshot, query: str, document_id: str, position: int) -> None:
+    if snapshot.read_only:
+        raise StorageError(f"{snapshot.folder} is open read-only: open it without that to write")
+    if not (isinstance(position, Integral) and 1 <= position < _DEEPEST_POSITION):
+        raise UsageError(f"a position is a whole number, and the first is 1, not {position!r}")
+    if not isinstance(query, str) or len(query) > LONGEST_QUERY:
+        raise UsageError(f"a click's query is text, of at most {LONGEST_QUERY:,} characters")
+    storable = query.encode(errors="replace").decode()
+    clicks.record(snapshot.folder, storable, document_id, int(position))
+
+
+def from_judgements(
+    snapshot: Snapshot, queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
+) -> Lessons:
+    """A file of queries often holds those of other splits too, so only `qrels` says which count."""
+    asked = judged_queries({id: queries[id] for id in qrels if id in queries}, qrels)
+    texts = _first_texts(snapshot, list(asked.values()))
+    lessons: Lessons = defaultdict(dict)
+    for query_id, text in asked.items():
+        grades = {str(id): float(grade) for id, grade in qrels[query_id].items() if grade > 0}
+        lessons[texts[text]] |= grades
+    kept = among_indexed(snapshot, lessons)
+    if not kept:
+        raise InputError("no relevant document is in the index: check that the ids are the index's")
+    if lost := sum(map(len, lessons.values())) - sum(map(len, kept.values())):
+        notices.warning("%s judgements are of documents that the index lacks", f"{lost:,}")
+    return kept
+
+
+def from_clicks(snapshot: Snapshot) -> Lessons:
+    """Every hit gets a few idle clicks, so those far below a query's best teach nothing.
+
+    The root keeps its most clicked answer from drowning the others.
+    """
+    lessons = {}
+    for text, worth in corrected_clicks(snapshot, _DOUBT).items():
+        least = _NOISE * max(worth.values())
+        lessons[text] = {id: value**0.5 for id, value in worth.items() if value >= least}
+    return lessons
+
+
+def corrected_clicks(snapshot: Snapshot, doubt: int = 0) -> Lessons:
+    """A document's worth is its clicks, corrected for position.
+
+    The correction makes much of a stray click far down, so `doubt` shrinks clicks that few share.
+    """
+    log = clicks.clicks_by_query(snapshot.folder)
+    texts = _first_texts(snapshot, [query for query, *_ in log])
+    lessons: Lessons = defaultdict(lambda: defaultdict(float))
+    for query, document_id, count, corrected in log:
+        lessons[texts[query]][document_id] += corrected * (count / (count + 1)) ** doubt
+    return among_indexed(snapshot, lessons)
+
+
+def among_indexed(snapshot: Snapshot, lessons: Mapping[str, Mapping[str, float]]) -> Lessons:
+    indexed = set(filter(snapshot.rows.find, {id for worth in lessons.values() for id in worth}))
+    kept = {
+        text: {id: value for id, value in worth.items() if id in indexed}
+        for text, worth in lessons.items()
+    }
+    return {text: worth for text, worth in kept.items() if worth}
+
+
+def _first_texts(snapshot: Snapshot, texts: list[str]) -> dict[str, str]:
+    """For each text, the first with its wording. A query must not be held out from its own twin."""
+    firsts: dict[str, str] = {}
+    return {
+        text: firsts.setdefault(wording(text, snapshot.analyzer), text)
+        for text in dict.fromkeys(texts)
+    }

@@ -1,0 +1,78 @@
+"""Documents as the passages that watches score, whether they are indexed or not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gistdex.arrays import offsets_of
+from gistdex.document import Document
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.sqlite.token_store import TERM_ID
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.corpus import Corpus
+from gistdex.text.memo import Memo
+from gistdex.text.passages import passage_spans
+
+_REMEMBERED = 200_000
+
+
+@dataclass(frozen=True)
+class Analysed:
+    passages: Corpus
+    firsts: np.ndarray
+    """Where each document's passages start, and where the last one's end."""
+
+    @classmethod
+    def stored(cls, snapshot: Snapshot, rows: np.ndarray) -> Self:
+        analyses = snapshot.rows.analyses(rows)
+        return cls(snapshot.rows.corpus_of(analyses), offsets_of(analyses.passage_counts))
+
+    @property
+    def whole(self) -> Corpus:
+        return replace(self.passages, offsets=self.passages.offsets[self.firsts])
+
+
+class StreamAnalyzer:
+    """Numbers a stream's terms as indexing does, so that a word met before costs one look-up."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer, self.language = analyzer, analyzer.language
+        self._start_afresh()
+
+    def analyse(self, documents: Sequence[Document]) -> Analysed:
+        if len(self._terms) > _REMEMBERED:
+            self._start_afresh()
+        spans = [passage_spans(document.text) for document in documents]
+        texts = [
+            f"{'' if start else document.title}\n{document.text[start:end]}".strip()
+            for document, own in zip(documents, spans, strict=True)
+            for start, end in own
+        ]
+        parts = [b"".join(map(self._of_chunk.__getitem__, text.split())) for text in texts]
+        tokens = np.frombuffer(b"".join(parts), TERM_ID)
+        present = np.zeros(len(self._terms), bool)
+        present[tokens] = True
+        passages = Corpus(
+            [self._terms[number] for number in present.nonzero()[0].tolist()],
+            (present.cumsum(dtype=np.int32) - 1)[tokens],
+            offsets_of([len(part) // TERM_ID.itemsize for part in parts]),
+            texts=lambda: texts,
+        )
+        return Analysed(passages, offsets_of(list(map(len, spans))))
+
+    def _start_afresh(self) -> None:
+        terms: list[str] = []
+        numbers = {"": b""}
+        analyzer = self._analyzer
+
+        def number(word: str) -> bytes:
+            if (term := analyzer.term(word)) not in numbers:
+                numbers[term] = len(terms).to_bytes(TERM_ID.itemsize, "little")
+                terms.append(term)
+            return numbers[term]
+
+        of_word = Memo(number, _REMEMBERED).__getitem__
+        self._terms = terms
+        self._of_chunk = Memo(lambda c: b"".join(map(of_word, analyzer.words(c))), _REMEMBERED)

@@ -1,0 +1,123 @@
+"""Many documents against many watches at once, as two matrix products."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gistdex.retrieval.ranking.lexical import TERM_SCORES, Matches, QueryTerms, Texts
+from gistdex.store.snapshot import Snapshot
+from gistdex.tasks.watches.analysis import Analysed
+from gistdex.tasks.watches.compiled import Interest
+from gistdex.text.corpus import Corpus
+
+_USUAL_LENGTH = 100
+"""Stands in for the mean length while the index is empty."""
+_REMEMBERED_TERMS = 100_000
+
+
+class Scorer:
+    """Both raw scores. It holds for all snapshots of the revision that it was made from."""
+
+    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
+        self._keyword = _KeywordScorer(snapshot, interests, lexical)
+        self._semantic = _SemanticScorer(snapshot, interests)
+
+    def scores(self, snapshot: Snapshot, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
+        """The keyword shares and the semantic lifts: (documents, watches) each."""
+        return self._keyword.scores(snapshot, documents.whole), self._semantic.scores(documents)
+
+
+class _KeywordScorer:
+    """A lexical score, as a share of the one that the watch's own words would get.
+
+    The share hardly moves as the index grows and a word gets commoner, so a threshold stays good.
+    """
+
+    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
+        self._snapshot, self._lexical = snapshot, lexical
+        own = Corpus.from_terms(interest.terms for interest in interests)
+        self._columns = {term: column for column, term in enumerate(own.terms)}
+        self._frequencies = lru_cache(_REMEMBERED_TERMS)(self._look_up)
+        self._df, self._cf = np.reshape([self._look_up(term) for term in own.terms], (-1, 2)).T
+        weights = own.counts.sign() if lexical == "tfidf" else own.counts
+        full_marks = self._by_term(own).multiply(weights).sum(axis=1)
+        self._weights = csr_array(weights.T.multiply(1 / np.maximum(full_marks, 1e-12)))
+
+    def scores(self, snapshot: Snapshot, documents: Corpus) -> np.ndarray:
+        """(documents, watches)."""
+        self._snapshot = snapshot
+        return (self._by_term(documents) @ self._weights).toarray()
+
+    def _by_term(self, documents: Corpus) -> csr_array:
+        """(documents, watched terms)."""
+        size, totals = len(self._columns), self._snapshot.totals
+        if not size:
+            return csr_array((len(documents), 0))
+        # Watched terms take the first ids, and the others follow in the corpus's order.
+        ids = np.array([self._columns.get(t, size + i) for i, t in enumerate(documents.terms)], int)
+
+        def document_frequencies(wanted: np.ndarray) -> np.ndarray:
+            df = np.ones(size + len(ids))
+            df[ids] = [self._frequencies(term)[0] for term in documents.terms]
+            return df[wanted]
+
+        texts = Texts(
+            ids[documents.tokens],
+            documents.offsets,
+            max(totals.documents, 2),
+            max(totals.tokens, _USUAL_LENGTH),
+            totals.tokens / totals.documents if totals.tokens else _USUAL_LENGTH,
+            document_frequencies,
+        )
+        query = QueryTerms(np.arange(size), np.ones(size), self._df, self._cf)
+        owners, terms, values = TERM_SCORES[self._lexical](Matches(query, texts))
+        # TF-IDF divides by the root of the query's length, which a share does not notice.
+        return csr_array((values, (owners, terms)), shape=(len(documents), size))
+
+    def _look_up(self, term: str) -> tuple[int, int]:
+        """df and cf. A term that the index lacks is as rare as any."""
+        found = self._snapshot.lexicon.get(term)
+        return (found.df, found.cf) if found else (1, 1)
+
+
+class _SemanticScorer:
+    """How far a document's best passage is above an ordinary one. 0 where the model is silent.
+
+    It scores a passage's real vector: there is no call to squeeze what is not stored into bits.
+    """
+
+    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest]) -> None:
+        self._learned, self._watches = snapshot.learned, len(interests)
+        self._vectors = {n: i.vector for n, i in enumerate(interests) if i.vector is not None}
+        self._ordinary = np.zeros(len(interests))
+        self._matrix = None
+        if not (learned := snapshot.learned) or not self._vectors:
+            return
+        for column, vector in self._vectors.items():
+            self._ordinary[column] = learned.ordinary_score(learned.probe(vector))
+        if learned.encoder.dot_product:
+            # In float32 a batch and a single document would round differently.
+            self._matrix = np.zeros((len(vector), len(interests)))
+            self._matrix[:, list(self._vectors)] = np.transpose(list(self._vectors.values()))
+
+    def scores(self, documents: Analysed) -> np.ndarray:
+        """(documents, watches)."""
+        if not self._learned or not self._vectors:
+            return np.zeros((len(documents.firsts) - 1, self._watches))
+        encoder = self._learned.encoder
+        passages = encoder.encode(documents.passages)
+        if self._matrix is not None:
+            lifts = passages @ self._matrix
+        else:
+            lifts = np.zeros((len(passages), self._watches))
+            for column, vector in self._vectors.items():
+                lifts[:, column] = encoder.score(vector, passages)
+        lifts -= self._ordinary
+        known, starts = passages.any(axis=1), documents.firsts[:-1]
+        lifts[~known] = -np.inf
+        if len(starts) < len(passages):
+            lifts = np.maximum.reduceat(lifts, starts)
+        lifts[~np.logical_or.reduceat(known, starts)] = 0
+        return lifts

@@ -1,0 +1,115 @@
+"""The sublinear search of codes, against scoring every one."""
+
+import numpy as np
+import pytest
+
+from gistdex import Index
+from gistdex.codes import ivf
+from gistdex.codes.binary import signs
+from gistdex.codes.ivf import ListScan
+from gistdex.codes.scorer import Probe
+from tests import planted
+
+COUNT, DEPTH = 40_000, 20
+
+
+@pytest.fixture(scope="module")
+def codes():
+    """Noisy copies of a hundred codes."""
+    rng = np.random.default_rng(0)
+    centres = rng.integers(256, size=(100, 16), dtype=np.uint8)
+    return np.resize(centres, (COUNT, 16)) ^ np.packbits(rng.random((COUNT, 128)) < 0.15, axis=1)
+
+
+@pytest.fixture(scope="module")
+def scan(codes):
+    return ListScan.build(codes)
+
+
+@pytest.fixture
+def frugal(monkeypatch):
+    """A query reads about a tenth of these codes, as it would of millions."""
+    monkeypatch.setattr(ivf, "_READ_PER_ROOT", 20)
+    monkeypatch.setattr(ivf, "_READ_PER_HIT", 10)
+
+
+def probes(codes):
+    rng = np.random.default_rng(1)
+    return [Probe.linear(signs(code) + rng.normal(0, 0.5, 128)) for code in codes[:20]]
+
+
+@pytest.mark.parametrize("share", [1, 0.3, 0.01, 0.0002])
+def test_the_best_allowed_codes_are_found(codes, scan, frugal, share):
+    wanted = np.random.default_rng(2).random(COUNT) < share
+    allowed, recalls = scan.allow(wanted) if share < 1 else None, []
+    for probe in probes(codes):
+        best = np.flatnonzero(wanted)[np.argsort(-probe.score(codes[wanted]))[:DEPTH]]
+        found = scan.top(probe, DEPTH, allowed)
+        assert wanted[found].all() and len(found) >= len(best)
+        recalls.append(np.isin(best, found).mean())
+    assert np.mean(recalls) >= 0.9
+
+
+def test_a_filter_that_leaves_only_distant_codes_still_fills_the_page(codes, scan, frugal):
+    probe = probes(codes)[0]
+    scores = probe.score(codes)
+    wanted = scores < np.quantile(scores, 0.02)
+    found = scan.top(probe, DEPTH, scan.allow(wanted))
+    assert len(found) >= DEPTH and wanted[found].all()
+
+
+def test_a_query_reads_only_some_lists(codes, scan, frugal):
+    class Counting:
+        def search(self, query, limit, params):
+            self.lists_read = params.nprobe
+            return scan._index.search(query, limit, params=params)
+
+        def __getattr__(self, name):
+            return getattr(scan._index, name)
+
+    ListScan(codes, counting := Counting()).top(probes(codes)[0], DEPTH)
+    assert 0 < counting.lists_read <= counting.nlist / 5
+
+
+def saved(path):
+    return [file.name for file in path.glob("cache/lists-*/*")]
+
+
+def hits(index, **options):
+    return [hit.id for hit in index.search("keel tiller", mode="semantic", **options)]
+
+
+def grouped(index):
+    with index._store.read() as snapshot:
+        return isinstance(snapshot.forward.base, ListScan)
+
+
+def test_an_index_groups_its_codes_once_they_are_many(learned, learned_path, monkeypatch):
+    monkeypatch.setattr(ivf, "FEWEST_CODES", 1_000)
+    rows = planted.records(1_200)
+    learned.add(rows[:900])
+    assert not saved(learned_path) and not grouped(learned)
+    learned.add(rows[900:1_000])
+    assert saved(learned_path) == ["1000.faiss"]
+
+    learned.add([{"id": "late", "text": "keel tiller", "year": 1}])
+    learned.delete(gone := next(id for id in hits(learned) if id != "late"))
+    assert grouped(learned) and saved(learned_path) == ["1000.faiss"]
+    assert "late" in hits(learned) and gone not in hits(learned)
+    assert all(learned.get(id).fields["year"] > 2012 for id in hits(learned, where="year > 2012"))
+
+    learned.add(rows[1_000:])
+    assert saved(learned_path) == ["1201.faiss"]
+    learned.compact()
+    assert saved(learned_path) == ["1200.faiss"] and grouped(learned)
+
+
+def test_damaged_lists_cost_only_speed(learned, learned_path, monkeypatch):
+    monkeypatch.setattr(ivf, "FEWEST_CODES", 1_000)
+    learned.add(planted.records(1_000))
+    wanted = hits(learned)
+    (file,) = learned_path.glob("cache/lists-*/*")
+    file.write_bytes(file.read_bytes()[:2_000])
+    with Index.open(learned_path) as index:
+        assert hits(index) == wanted and not grouped(index)
+        assert index.check(repair=True) == [] and grouped(index)

@@ -1,0 +1,209 @@
+"""Query syntax, against a plain evaluation over lists of words."""
+
+from itertools import product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gistdex import Document, Index
+from gistdex.retrieval.query.parser import parse_query
+from gistdex.text.analyzer import Analyzer
+from tests import planted
+from tests.retrieval.reference import Inspected
+
+RECORDS = planted.records()
+ANALYZER = Analyzer()
+WORDS = st.sampled_from((planted.TOPICS["valves"] + " " + planted.COMMON).split())
+
+
+@pytest.fixture(scope="module")
+def index(planted_path):
+    with Index.open(planted_path, read_only=True) as opened:
+        yield opened
+
+
+def words_of(record, in_title):
+    title = record["title"].split()
+    return title if in_title else [*title, None, *record["text"].split()]
+
+
+def has_phrase(words, phrase):
+    return any(words[i : i + len(phrase)] == phrase for i in range(len(words)))
+
+
+def has_near(words, wanted, slack):
+    places = [[i for i, word in enumerate(words) if word == one] for one in wanted]
+    return any(max(some) - min(some) < len(wanted) + slack for some in product(*places))
+
+
+@st.composite
+def atoms(draw):
+    """The text of a demand, and whether a record meets it."""
+    in_title = draw(st.integers(0, 4)) == 0
+    source = draw(st.sampled_from(RECORDS))
+    source = [word for word in words_of(source, in_title) if word]
+    start = draw(st.integers(0, len(source) - 1))
+    word, run = source[start], source[start : start + draw(st.integers(1, 3))]
+    near = draw(st.lists(st.sampled_from(source), min_size=1, max_size=4, unique=True))
+    slack, prefix = draw(st.integers(0, 6)), word[: draw(st.integers(1, 4))]
+    text, holds = draw(
+        st.sampled_from(
+            [
+                (word, lambda words: word in words),
+                (f'"{" ".join(run)}"', lambda words: has_phrase(words, run)),
+                (f'"{" ".join(near)}"~{slack}', lambda words: has_near(words, near, slack)),
+                (f"{prefix}*", lambda words: any(w and w.startswith(prefix) for w in words)),
+            ]
+        )
+    )
+    return "title:" * in_title + text, lambda record: holds(words_of(record, in_title))
+
+
+def combined(inner):
+    def joined(operator, quantifier):
+        return st.lists(inner, min_size=2, max_size=3).map(
+            lambda parts: (
+                f"({f' {operator} '.join(text for text, _ in parts)})",
+                lambda record: quantifier(holds(record) for _, holds in parts),
+            )
+        )
+
+    negated = st.tuples(st.sampled_from(["-", "NOT "]), inner).map(
+        lambda pair: (f"({pair[0]}{pair[1][0]})", lambda record: not pair[1][1](record))
+    )
+    return joined("AND", all) | joined("OR", any) | negated
+
+
+DEMANDS = st.lists(st.tuples(st.sampled_from("+-"), st.recursive(atoms(), combined, max_leaves=5)),
+                   min_size=1, max_size=2)  # fmt: skip
+
+
+@settings(max_examples=120)
+@given(WORDS, DEMANDS)
+def test_demands_select_what_a_plain_evaluation_selects(index, word, demands):
+    query = " ".join([word, *(sign + text for sign, (text, _) in demands)])
+    expected = {
+        record["id"]
+        for record in RECORDS
+        if all(holds(record) == (sign == "+") for sign, (_, holds) in demands)
+    }
+    hits = index.run({"q": query}, mode="semantic", syntax=True, alter=False)["q"]
+    assert hits.keys() == expected
+
+    condition = parse_query(query, ANALYZER).condition
+    for record in RECORDS[:40]:
+        document = Document(record["id"], record["text"], record["title"])
+        assert Inspected(document, ANALYZER).meets(condition) == (record["id"] in expected)
+
+
+SCRAPS = [*'"“”()+-*~:  é\0\ud83d', "~3", "title:", " AND ", " OR ", " NOT "]
+SCRAPS += ["valve", "the", "se", "東京", "a_b", "C++"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(SCRAPS), max_size=12).map("".join), st.booleans())
+def test_no_text_is_refused(index, query, all_words):
+    hits = index.search(query, 3, syntax=True, all_words=all_words, facets=["topic"])
+    assert len(hits) <= 3
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '"valve gasket',
+        "(valve -gasket",
+        "valve -gasket)",
+        "valve AND",
+        "OR valve -gasket",
+        '5" valve -gasket',
+        "(" * 500 + "valve -gasket" + ")" * 500,
+        " ".join(f"v{i}*" for i in range(100)) + " valve",
+    ],
+)
+def test_text_that_does_not_parse_is_searched_as_words(index, query):
+    hits = index.search(query, syntax=True)
+    assert hits
+    assert hits == index.search(query)
+
+
+@pytest.fixture
+def found(empty):
+    empty.add(
+        {"id": id, "title": title, "text": text}
+        for id, title, text in [
+            ("otter", "River otters", "The otter swims in cold water"),
+            ("beaver", "Dams", "A beaver dams the river; water is cold"),
+            ("mail", "E-mail", "Send e-mail about ERR_42 to the café"),
+            ("post", "Post", "Mail with an e in it, from 東京都"),
+            ("kyoto", "", "京都と東北"),
+        ]
+    )
+
+    def search(query, **options):
+        hits = empty.search(query, **{"mode": "keyword", "syntax": True, **options})
+        return " ".join(sorted(hit.id for hit in hits))
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("query", "ids"),
+    [
+        ('"cold water"', "otter"),
+        ("“cold water”", "otter"),
+        ('"cold water"~0', "beaver otter"),
+        ('"swims in the cold"', "otter"),
+        ('"otters otter"', ""),
+        ("water -beaver", "otter"),
+        ("water NOT beavers", "otter"),
+        ("water - beaver", "beaver otter"),
+        ("+dams otter", "beaver"),
+        ("otter OR beaver AND dams", "beaver otter"),
+        ("(otter OR beaver) AND dams", "beaver"),
+        ("otter and beaver", "beaver otter"),
+        ("+(otter mail) -send", "otter post"),
+        ("title:river", "otter"),
+        ("title:(dams OR post)", "beaver post"),
+        ("bea*", "beaver"),
+        ("swims*", "otter"),
+        ("CAFE*", "mail"),
+        ("err_4*", "mail"),
+        ("e-mail", "mail post"),
+        ("+e-mail", "mail"),
+        ('"東京"', "post"),
+        ("+京都 -東京", "kyoto"),
+        ("+zzqx water", ""),
+        ("water -zzqx +the", "beaver otter"),
+        ("-water", "kyoto mail post"),
+    ],
+)
+def test_examples(found, query, ids):
+    assert found(query) == ids
+
+
+@pytest.mark.parametrize("syntax", [False, True])
+def test_all_words_asks_for_every_word_in_any_order(found, syntax):
+    assert found("the river beaver", all_words=True, syntax=syntax) == "beaver"
+    assert found("water-cold +river", all_words=True, syntax=syntax) == "beaver otter"
+    assert found("river zzqx", all_words=True, syntax=syntax) == ""
+
+
+def test_the_library_takes_plain_words_unless_asked(found):
+    assert found("water -beaver", syntax=False) == "beaver otter"
+
+
+def test_an_unwanted_word_neither_scores_nor_is_marked(index):
+    plain = index.search("valve", mode="keyword", k=100)
+    narrowed = index.search("valve -violin", mode="keyword", k=100, syntax=True)
+    assert [(h.id, h.keyword, h.highlights) for h in narrowed] == [
+        (h.id, h.keyword, h.highlights) for h in plain
+    ]
+
+
+def test_a_mark_covers_the_word_and_markup_stays_text(empty):
+    empty.add([{"id": "a", "text": "Ça 🙂 running <b>"}], language="english")
+    for query in "run", '"run"', "run*":
+        (hit,) = empty.search(query, mode="keyword", syntax=True)
+        assert hit.snippet == "Ça 🙂 running <b>"
+        assert [hit.snippet[start:end] for start, end in hit.highlights] == ["running"]
