@@ -26,11 +26,11 @@ from benchmarks.report import table
 from benchmarks.retrieval.seven import measured
 from gistdex import Index
 from gistdex.arrays import unit_rows
-from gistdex.codes.binary import BinaryCoder, signs
+from gistdex.codes.binary import BinaryCodec, signs
 from gistdex.indexing.learn import install
 from gistdex.models.registry import MODEL_NAMES
 from gistdex.progress import silent
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.corpus import Corpus
 
 LABELLED = ("20ng", "reuters")
@@ -57,7 +57,7 @@ def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
     kept = _KEPT / model / path.name
     with TemporaryDirectory() as folder, Index.open(shutil.copytree(path, f"{folder}/i")) as index:
         if (kept / "cost.json").exists():
-            install(index._store, Learned.load(kept), silent, {})
+            install(index._store, TrainedModel.load(kept), silent, {})
         else:
             started = time.process_time()
             index.learn(model)
@@ -75,10 +75,10 @@ def precision_at_100(index: Index, name: str) -> float:
     train, test = split(name, "train"), split(name, "test").sample(_QUERIES)
     with index._store.read() as snapshot:
         learned, analyzer = snapshot.learned, snapshot.analyzer
-        stored = snapshot.forward.mean_vectors(snapshot.rows.live(), learned.coder)
+        stored = snapshot.code_store.mean_vectors(snapshot.rows.live(), learned.codec)
     asked = learned.encoder.encode(Corpus.from_texts(test.texts, analyzer))
-    if isinstance(learned.coder, BinaryCoder):
-        stored, asked = (signs(learned.coder.encode(vectors)) for vectors in (stored, asked))
+    if isinstance(learned.codec, BinaryCodec):
+        stored, asked = (signs(learned.codec.encode(vectors)) for vectors in (stored, asked))
     return share_of_likes(asked, stored, test, train)
 
 

@@ -43,7 +43,7 @@ class Matrices:
             vectors = learned.encoder.encode(snapshot.rows.corpus_of(analyses))
         known, firsts = vectors.any(axis=1), offsets_of(analyses.passage_counts)[:-1]
         if coded:
-            vectors = learned.coder.decode(learned.coder.encode(vectors))
+            vectors = learned.codec.decode(learned.codec.encode(vectors))
         lifts = np.zeros(self._relevant.shape)
         for row, terms, text in zip(lifts, self._terms, self._texts, strict=True):
             if (query := learned.encoder.encode_query(terms, text)) is not None:

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import ABSTRACTS
 from benchmarks.report import table
 from gistdex import Index
-from gistdex.codes.flat import Scan
-from gistdex.codes.ivf import ListScan
-from gistdex.codes.scorer import Probe
+from gistdex.codes.flat import FlatScan
+from gistdex.codes.ivf import IVFScan
+from gistdex.codes.scorer import CodeScorer
 from gistdex.store.store import Store
 
 CODES, FLIPPED, QUERIES, DEPTH = 20_000_000, 0.1, 200, 100
@@ -21,7 +21,7 @@ FILTERS = {"none": None, "a random half pass": 0.5, "a random twentieth pass": 0
 _BLOCK = 100_000
 
 
-def real_codes(path: Path) -> tuple[np.ndarray, list[Probe]]:
+def real_codes(path: Path) -> tuple[np.ndarray, list[CodeScorer]]:
     """An index's codes, and some of its titles as queries."""
     with Store(path).read() as snapshot:
         rows = np.random.default_rng(0).choice(snapshot.rows.live(), QUERIES, replace=False)
@@ -30,7 +30,9 @@ def real_codes(path: Path) -> tuple[np.ndarray, list[Probe]]:
             learned.encoder.encode_query(terms(document.title))
             for document in snapshot.rows.documents(rows)
         ]
-        return snapshot.forward.codes, [learned.probe(v) for v in vectors if v is not None]
+        return snapshot.code_store.codes, [
+            learned.query_scorer(v) for v in vectors if v is not None
+        ]
 
 
 def multiplied(real: np.ndarray) -> np.ndarray:
@@ -42,13 +44,13 @@ def multiplied(real: np.ndarray) -> np.ndarray:
     return codes
 
 
-def exact_cut(scan: Scan, probe: Probe, allowed: object) -> float:
+def exact_cut(scan: FlatScan, scorer: CodeScorer, allowed: object) -> float:
     """The true score of the last wanted hit. The scan's rounding moves none ten times as deep."""
-    return np.sort(probe.score(scan.codes[scan.top(probe, 10 * DEPTH, allowed)]))[-DEPTH]
+    return np.sort(scorer.score(scan.codes[scan.top(scorer, 10 * DEPTH, allowed)]))[-DEPTH]
 
 
-def recall(found: np.ndarray, cut: float, probe: Probe, codes: np.ndarray) -> float:
-    return float(np.mean(np.sort(probe.score(codes[found]))[-DEPTH:] >= cut))
+def recall(found: np.ndarray, cut: float, scorer: CodeScorer, codes: np.ndarray) -> float:
+    return float(np.mean(np.sort(scorer.score(codes[found]))[-DEPTH:] >= cut))
 
 
 def timed(work: Callable, *arguments: object) -> tuple[float, np.ndarray]:
@@ -64,18 +66,18 @@ def bandwidth(codes: np.ndarray) -> float:
     return codes.nbytes / min(timed(one)[0] for one in passes)
 
 
-def compare(full: Scan, lists: ListScan, probes: Sequence[Probe]) -> None:
+def compare(full: FlatScan, lists: IVFScan, scorers: Sequence[CodeScorer]) -> None:
     rows, rng, rates = [], np.random.default_rng(0), []
     for name, share in FILTERS.items():
         mask = share and rng.random(len(full), np.float32) < share
         in_full, in_lists = (share and scan.allow(mask) for scan in (full, lists))
         measured = []
-        for probe in probes:
-            cut = exact_cut(full, probe, in_full)
-            slow, by_scan = timed(full.top, probe, DEPTH, in_full)
-            quick, by_lists = timed(lists.top, probe, DEPTH, in_lists)
+        for scorer in scorers:
+            cut = exact_cut(full, scorer, in_full)
+            slow, by_scan = timed(full.top, scorer, DEPTH, in_full)
+            quick, by_lists = timed(lists.top, scorer, DEPTH, in_lists)
             assert not share or mask[by_lists].all()
-            recalls = (recall(found, cut, probe, full.codes) for found in (by_scan, by_lists))
+            recalls = (recall(found, cut, scorer, full.codes) for found in (by_scan, by_lists))
             measured.append((slow, quick, *recalls))
         slow, quick, of_scan, of_lists = np.mean(measured, axis=0).tolist()
         rates.append(full.codes.nbytes / slow)
@@ -93,15 +95,15 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         with Index.create(path := Path(folder, "index")) as index:
             index.index(*ABSTRACTS)
-        real, probes = real_codes(path)
+        real, scorers = real_codes(path)
     codes = multiplied(real)
     import faiss  # noqa: F401  Loaded now, so that the limit reaches its threads.
 
     with threadpool_limits(1):
         start = time.process_time()
-        lists = ListScan.build(codes)
+        lists = IVFScan.build(codes)
         print(f"Grouping took {time.process_time() - start:.0f} CPU seconds.")
-        compare(Scan(codes), lists, probes)
+        compare(FlatScan(codes), lists, scorers)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ RANKINGS = {
     "without burstiness": [(bm25_extended, "BURSTINESS", 0)],
     "without word pairs": [(bm25_extended, "PAIRS", 0)],
     "plain BM25 and codes, L = 0.625": [
-        (searcher.Searcher, "_informed", lambda _, plan: plan),
+        (searcher.Searcher, "_with_near_words", lambda _, plan: plan),
         (searcher, "DEFAULT_KEYWORD_WEIGHT", 0.625),
     ],
 }

@@ -15,8 +15,8 @@ from benchmarks.data import SEVEN
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built, judged, measures
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.ranking.paging import Tiers
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.ranking.paging import PagedRanking
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
 
 LONG = 5
@@ -45,24 +45,26 @@ SCHEMES: dict[str, Scheme] = {
 }
 
 
-def ranked(shard: Shard, mode: str, query: str, parsed: Doc, scheme: Scheme) -> dict[str, float]:
-    searcher = Searcher(shard, Ranking(mode))
-    tiers = searcher.query(query, deep=True)
-    if len(tiers.plan.terms) >= LONG:
-        scale = {term: scheme(word) for word in parsed for term in shard.analyzer.terms(word.text)}
-        weights = {term: weight * scale.get(term, 1) for term, weight in tiers.plan.weights.items()}
-        tiers = Tiers(shard, replace(tiers.plan, weights=weights), searcher.keyword_weight)
-    return {hit.id: hit.score for hit in ranked_page(tiers, 10)}
+def ranked(
+    reader: IndexReader, mode: str, query: str, parsed: Doc, scheme: Scheme
+) -> dict[str, float]:
+    searcher = Searcher(reader, Ranking(mode))
+    paged = searcher.query(query, deep=True)
+    if len(paged.plan.terms) >= LONG:
+        scale = {term: scheme(word) for word in parsed for term in reader.analyzer.terms(word.text)}
+        weights = {term: weight * scale.get(term, 1) for term, weight in paged.plan.weights.items()}
+        paged = PagedRanking(reader, replace(paged.plan, weights=weights), searcher.keyword_weight)
+    return {hit.id: hit.score for hit in ranked_page(paged, 10)}
 
 
 def scores(name: str, parse: Callable[[str], Doc]) -> Mapping[tuple[str, str], float]:
     queries, qrels = judged(name)
     # A tagger takes words in capitals for names.
     parsed = {id: parse(text.lower() if text.isupper() else text) for id, text in queries.items()}
-    with built(name) as index, index._shard() as shard:
+    with built(name) as index, index._reader() as reader:
         return {
             (label, mode): measures(
-                {id: ranked(shard, mode, queries[id], parsed[id], scheme) for id in queries}, qrels
+                {id: ranked(reader, mode, queries[id], parsed[id], scheme) for id in queries}, qrels
             )["nDCG@10"]
             for label, scheme in SCHEMES.items()
             for mode in MODES

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.local import Single
+from gistdex.local import LocalBackend
 from gistdex.progress import Progress
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.sharding.layout import MOST_SHARDS, Layout, divide
 from gistdex.sources.options import Reading, Sources
 from gistdex.store.snapshot import Snapshot
@@ -28,7 +28,7 @@ class Backend(Protocol):
     def store(self) -> Store:
         """The one store that holds every document. A sharded index has none, and says so."""
 
-    def shard(self) -> AbstractContextManager[Shard]:
+    def reader(self) -> AbstractContextManager[IndexReader]:
         """The whole collection, to search."""
 
     def snapshots(self) -> AbstractContextManager[list[Snapshot]]:
@@ -77,13 +77,13 @@ def open_backend(folder: Path, read_only: bool, scheduler: str | None) -> Backen
     store = Store(folder, read_only=read_only)
     store.recover()
     if layout := Layout.of(store):
-        from gistdex.sharding.backend import Sharded
+        from gistdex.sharding.backend import ShardedBackend
 
-        return Sharded(store, layout, scheduler)
+        return ShardedBackend(store, layout, scheduler)
     if scheduler:
         store.close()
         raise UsageError(
             f"{folder} has no shards for --scheduler to share out: leave it out, or export the "
             "documents and index them into a new folder with --shards N"
         )
-    return Single(store)
+    return LocalBackend(store)

@@ -12,7 +12,7 @@ from gistdex.document import Document
 from gistdex.errors import StorageError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking, RankingOptions
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.hits import Hit
 from gistdex.retrieval.results.page import Results
 from gistdex.retrieval.searcher import Searcher
@@ -75,8 +75,8 @@ class Index:
         self.close()
 
     def __len__(self) -> int:
-        with self._shard() as shard:
-            return shard.statistics(()).documents
+        with self._reader() as reader:
+            return reader.statistics(()).documents
 
     def __repr__(self) -> str:
         return f"Index({str(self._backend.root.folder)!r})"
@@ -177,24 +177,24 @@ class Index:
         **options: Unpack[RankingOptions],
     ) -> Results:
         """The `k` best documents after the first `offset`; with `passages`, the best passages."""
-        with self._shard(ranking := Ranking.of(options)) as shard:
-            searcher = Searcher(shard, ranking)
+        with self._reader(ranking := Ranking.of(options)) as reader:
+            searcher = Searcher(reader, ranking)
             return searcher.search(query, k, offset, passages=passages, facets=facets)
 
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
     ) -> list[Hit]:
         """The documents most like one that is in the index, without itself."""
-        with self._shard(ranking := Ranking.of(options)) as shard:
-            searcher = Searcher(shard, ranking)
+        with self._reader(ranking := Ranking.of(options)) as reader:
+            searcher = Searcher(reader, ranking)
             return searcher.hits(searcher.like(str(id)), k, offset)
 
     def words(self, word: str, k: int = 10) -> list[tuple[str, float]]:
         """The words that the model puts closest to this one, with scores from -1 to 1."""
         from gistdex.retrieval.related_words import related_words
 
-        with self._shard() as shard:
-            return related_words(shard, word, k)
+        with self._reader() as reader:
+            return related_words(reader, word, k)
 
     def synonyms(
         self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None
@@ -224,8 +224,8 @@ class Index:
         from gistdex.tasks.common import runs
 
         asked = runs.load_queries(queries)
-        with self._shard(ranking := Ranking.of(options)) as shard:
-            return runs.run_queries(shard, asked, ranking, k, exclude_self, progress)
+        with self._reader(ranking := Ranking.of(options)) as reader:
+            return runs.run_queries(reader, asked, ranking, k, exclude_self, progress)
 
     def eval(
         self,
@@ -240,10 +240,10 @@ class Index:
         from gistdex.tasks.common import runs
 
         asked, judgements = runs.load_queries(queries), runs.load_judgements(qrels)
-        with self._shard(ranking := Ranking.of(options)) as shard:
+        with self._reader(ranking := Ranking.of(options)) as reader:
             modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
-            modes = modes if shard.learned else ("keyword",)
-            return runs.evaluate(shard, asked, judgements, ranking, modes, exclude_self, progress)
+            modes = modes if reader.learned else ("keyword",)
+            return runs.evaluate(reader, asked, judgements, ranking, modes, exclude_self, progress)
 
     # Models
 
@@ -251,8 +251,8 @@ class Index:
         """The top `k` words of each of the model's topics or units."""
         from gistdex.tasks.topics import top_words
 
-        with self._shard() as shard:
-            return top_words(shard, k)
+        with self._reader() as reader:
+            return top_words(reader, k)
 
     def compare(
         self,
@@ -400,11 +400,11 @@ class Index:
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
         """Predict labels for new records, new files or stored `ids`; else for the unlabelled."""
-        from gistdex.tasks.classify.service import Sorter
+        from gistdex.tasks.classify.service import IndexClassifier
 
         with self._store.read() as snapshot:
-            sorter = Sorter(snapshot, field, Reading(**reading), progress, use_model)
-            return sorter.classify(records, sources, ids, threshold)
+            classifier = IndexClassifier(snapshot, field, Reading(**reading), progress, use_model)
+            return classifier.classify(records, sources, ids, threshold)
 
     def suggest(
         self,
@@ -416,10 +416,10 @@ class Index:
         progress: Progress = silent,
     ) -> "list[Prediction]":
         """The documents most worth labelling next, apart from the ids in `skip`."""
-        from gistdex.tasks.classify.service import Sorter
+        from gistdex.tasks.classify.service import IndexClassifier
 
         with self._store.read() as snapshot:
-            return Sorter(snapshot, field, Reading(text=text), progress).suggest(n, skip)
+            return IndexClassifier(snapshot, field, Reading(text=text), progress).suggest(n, skip)
 
     def map(
         self,
@@ -450,16 +450,16 @@ class Index:
         return self._backend.store
 
     @contextmanager
-    def _shard(self, ranking: Ranking | None = None) -> Iterator[Shard]:
-        with self._backend.shard() as shard:
+    def _reader(self, ranking: Ranking | None = None) -> Iterator[IndexReader]:
+        with self._backend.reader() as reader:
             wants_codes = ranking and ranking.mode != "keyword"
-            if wants_codes and not shard.learned and not self._warned_of_no_model:
+            if wants_codes and not reader.learned and not self._warned_of_no_model:
                 self._warned_of_no_model = True
                 warnings.warn(
                     "the index has no model yet, so search uses keywords alone: run learn",
                     stacklevel=4,
                 )
-            yield shard
+            yield reader
 
 
 def _flattened(ids: Iterable[str | Iterable[str]]) -> Iterator[str]:

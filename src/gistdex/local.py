@@ -9,11 +9,11 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.progress import Progress
-from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
-from gistdex.store.vectors.ivf_cache import update_lists
+from gistdex.store.vectors.ivf_cache import update_ivf
 
 if TYPE_CHECKING:
     from gistdex.indexing.add import Changes, Policy
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from gistdex.sources.options import Sources
 
 
-class Single:
+class LocalBackend:
     def __init__(self, store: Store) -> None:
         self.root = self.store = store
 
     @contextmanager
-    def shard(self) -> Iterator[Shard]:
+    def reader(self) -> Iterator[IndexReader]:
         with self.store.read() as snapshot:
-            yield LocalShard(snapshot, has_spare_core=True)
+            yield LocalReader(snapshot, has_spare_core=True)
 
     @contextmanager
     def snapshots(self) -> Iterator[list[Snapshot]]:
@@ -41,7 +41,7 @@ class Single:
         from gistdex.indexing.add import add_documents
 
         changes = add_documents(self.store, lambda r: r.records(records), reading, policy, progress)
-        update_lists(self.store, progress)
+        update_ivf(self.store, progress)
         return changes
 
     def index(
@@ -50,7 +50,7 @@ class Single:
         from gistdex.indexing.add import add_documents
 
         changes = add_documents(self.store, lambda r: r.read(sources), reading, policy, progress)
-        update_lists(self.store, progress)
+        update_ivf(self.store, progress)
         return changes
 
     def learning_is_due(self) -> bool:
@@ -62,7 +62,7 @@ class Single:
         from gistdex.indexing.learn import learn
 
         learned = learn(self.store, recipe, sources, progress)
-        update_lists(self.store, progress)
+        update_ivf(self.store, progress)
         return learned
 
     def delete(self, ids: Sequence[str]) -> int:
@@ -90,14 +90,14 @@ class Single:
 
         problems = check(self.store, repair, progress)
         if repair and not problems:
-            update_lists(self.store, progress)
+            update_ivf(self.store, progress)
         return problems
 
     def compact(self, progress: Progress) -> None:
         from gistdex.store.integrity.rebuild import rebuild
 
         rebuild(self.store, progress)
-        update_lists(self.store, progress)
+        update_ivf(self.store, progress)
 
     def close(self) -> None:
         self.store.close()

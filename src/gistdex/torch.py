@@ -27,8 +27,8 @@ def as_module(source: Index | TextEncoder) -> "GistModule | DeepModule":
     """
     encoder: Encoder | None
     if isinstance(source, Index):
-        with source._shard() as shard:
-            encoder, analyzer = shard.learned.encoder if shard.learned else None, shard.analyzer
+        with source._reader() as reader:
+            encoder, analyzer = reader.learned.encoder if reader.learned else None, reader.analyzer
     else:
         encoder, analyzer = getattr(source, "encoder_", None), getattr(source, "analyzer_", None)
     if type(encoder) is WordTable:  # A subclass encodes in its own way.

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from gistdex.codes.binary import fit_coder, signs
-from gistdex.codes.flat import Scan
-from gistdex.codes.scorer import Probe
+from gistdex.codes.binary import fit_codec, signs
+from gistdex.codes.flat import FlatScan
+from gistdex.codes.scorer import CodeScorer
 
 
 @pytest.mark.parametrize("bits", [16, 24, 128, 136, 512])
@@ -13,13 +13,13 @@ from gistdex.codes.scorer import Probe
 def test_the_scan_finds_nearly_all_of_the_exact_top(bits, filtered):
     rng = np.random.default_rng(bits)
     codes = rng.integers(256, size=(20_000, bits // 8), dtype=np.uint8)
-    probe = Probe.linear(rng.standard_normal(bits, np.float32), 0.5)
-    exact = signs(codes) @ probe.weights + 0.5
-    np.testing.assert_allclose(probe.score(codes), exact, atol=1e-3)
+    scorer = CodeScorer.linear(rng.standard_normal(bits, np.float32), 0.5)
+    exact = signs(codes) @ scorer.weights + 0.5
+    np.testing.assert_allclose(scorer.score(codes), exact, atol=1e-3)
 
     wanted = rng.random(len(codes)) < (0.3 if filtered else 1)
-    scan = Scan(codes)
-    top = scan.top(probe, 100, scan.allow(wanted) if filtered else None)
+    scan = FlatScan(codes)
+    top = scan.top(scorer, 100, scan.allow(wanted) if filtered else None)
     best = np.argsort(-np.where(wanted, exact, -np.inf))[:100]
     assert wanted[top].all() and 100 <= len(top) < 130
     assert len(np.intersect1d(top, best)) >= 95
@@ -28,10 +28,10 @@ def test_the_scan_finds_nearly_all_of_the_exact_top(bits, filtered):
 def test_the_scan_returns_a_whole_tie_and_no_padding():
     codes = np.random.default_rng(0).integers(256, size=(5_000, 16), dtype=np.uint8)
     codes[::5] = codes[0]
-    scan, probe = Scan(codes), Probe.hamming(codes[0])
-    assert sorted(scan.top(probe, 10)) == list(range(0, 5_000, 5))
+    scan, scorer = FlatScan(codes), CodeScorer.hamming(codes[0])
+    assert sorted(scan.top(scorer, 10)) == list(range(0, 5_000, 5))
     three = scan.allow(np.arange(5_000) < 3)
-    assert sorted(scan.top(probe, 10, three)) == [0, 1, 2]
+    assert sorted(scan.top(scorer, 10, three)) == [0, 1, 2]
 
 
 def test_more_bits_decode_closer_to_the_vectors():
@@ -39,8 +39,8 @@ def test_more_bits_decode_closer_to_the_vectors():
     vectors = (rng.standard_normal((2_000, 48)) * np.linspace(2, 0.1, 48) + 1).astype(np.float32)
 
     def unexplained(bits):
-        coder = fit_coder(vectors, bits)
-        return ((coder.decode(coder.encode(vectors)) - vectors) ** 2).mean() / vectors.var(0).mean()
+        codec = fit_codec(vectors, bits)
+        return ((codec.decode(codec.encode(vectors)) - vectors) ** 2).mean() / vectors.var(0).mean()
 
     errors = [unexplained(bits) for bits in (16, 64, 256, 0)]
     assert errors == sorted(errors, reverse=True)

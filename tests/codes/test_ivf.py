@@ -6,8 +6,8 @@ import pytest
 from gistdex import Index
 from gistdex.codes import ivf
 from gistdex.codes.binary import signs
-from gistdex.codes.ivf import ListScan
-from gistdex.codes.scorer import Probe
+from gistdex.codes.ivf import IVFScan
+from gistdex.codes.scorer import CodeScorer
 from tests import planted
 
 COUNT, DEPTH = 40_000, 20
@@ -23,7 +23,7 @@ def codes():
 
 @pytest.fixture(scope="module")
 def scan(codes):
-    return ListScan.build(codes)
+    return IVFScan.build(codes)
 
 
 @pytest.fixture
@@ -33,28 +33,28 @@ def frugal(monkeypatch):
     monkeypatch.setattr(ivf, "_READ_PER_HIT", 10)
 
 
-def probes(codes):
+def scorers(codes):
     rng = np.random.default_rng(1)
-    return [Probe.linear(signs(code) + rng.normal(0, 0.5, 128)) for code in codes[:20]]
+    return [CodeScorer.linear(signs(code) + rng.normal(0, 0.5, 128)) for code in codes[:20]]
 
 
 @pytest.mark.parametrize("share", [1, 0.3, 0.01, 0.0002])
 def test_the_best_allowed_codes_are_found(codes, scan, frugal, share):
     wanted = np.random.default_rng(2).random(COUNT) < share
     allowed, recalls = scan.allow(wanted) if share < 1 else None, []
-    for probe in probes(codes):
-        best = np.flatnonzero(wanted)[np.argsort(-probe.score(codes[wanted]))[:DEPTH]]
-        found = scan.top(probe, DEPTH, allowed)
+    for scorer in scorers(codes):
+        best = np.flatnonzero(wanted)[np.argsort(-scorer.score(codes[wanted]))[:DEPTH]]
+        found = scan.top(scorer, DEPTH, allowed)
         assert wanted[found].all() and len(found) >= len(best)
         recalls.append(np.isin(best, found).mean())
     assert np.mean(recalls) >= 0.9
 
 
 def test_a_filter_that_leaves_only_distant_codes_still_fills_the_page(codes, scan, frugal):
-    probe = probes(codes)[0]
-    scores = probe.score(codes)
+    scorer = scorers(codes)[0]
+    scores = scorer.score(codes)
     wanted = scores < np.quantile(scores, 0.02)
-    found = scan.top(probe, DEPTH, scan.allow(wanted))
+    found = scan.top(scorer, DEPTH, scan.allow(wanted))
     assert len(found) >= DEPTH and wanted[found].all()
 
 
@@ -67,7 +67,7 @@ def test_a_query_reads_only_some_lists(codes, scan, frugal):
         def __getattr__(self, name):
             return getattr(scan._index, name)
 
-    ListScan(codes, counting := Counting()).top(probes(codes)[0], DEPTH)
+    IVFScan(codes, counting := Counting()).top(scorers(codes)[0], DEPTH)
     assert 0 < counting.lists_read <= counting.nlist / 5
 
 
@@ -81,7 +81,7 @@ def hits(index, **options):
 
 def grouped(index):
     with index._store.read() as snapshot:
-        return isinstance(snapshot.forward.base, ListScan)
+        return isinstance(snapshot.code_store.base, IVFScan)
 
 
 def test_an_index_groups_its_codes_once_they_are_many(learned, learned_path, monkeypatch):

@@ -7,9 +7,9 @@ import pytest
 
 from gistdex import Index
 from gistdex.arrays import unit_rows
-from gistdex.codes.flat import Scan
-from gistdex.codes.sparse import SparseCoder
-from gistdex.codes.sparse_probe import SparseProbe
+from gistdex.codes.flat import FlatScan
+from gistdex.codes.sparse import SparseCodec
+from gistdex.codes.sparse_scorer import SparseScorer
 from gistdex.errors import UsageError
 from tests import planted
 
@@ -39,7 +39,7 @@ def index(path):
 
 @pytest.fixture
 def no_scan(monkeypatch):
-    monkeypatch.setattr(Scan, "top", lambda *_: pytest.fail("the codes were scanned"))
+    monkeypatch.setattr(FlatScan, "top", lambda *_: pytest.fail("the codes were scanned"))
 
 
 def by_meaning(index, query, k=10, **options):
@@ -50,15 +50,15 @@ def test_a_code_keeps_its_vector_and_scores_as_that_does():
     rng = np.random.default_rng(0)
     clusters = rng.normal(size=(20, 16))[rng.integers(20, size=2000)]
     vectors = (clusters + rng.normal(0, 0.3, clusters.shape)).astype(np.float32)
-    coder = SparseCoder.fit(vectors, len(vectors), None, 0)
-    codes = coder.encode(vectors)
-    restored = coder.decode(codes)
+    codec = SparseCodec.fit(vectors, len(vectors), None, 0)
+    codes = codec.encode(vectors)
+    restored = codec.decode(codes)
     assert np.linalg.norm(restored - vectors) < 0.3 * np.linalg.norm(vectors)
-    products = SparseProbe.product(coder, vectors[0]).score(codes)
+    products = SparseScorer.product(codec, vectors[0]).score(codes)
     np.testing.assert_allclose(products, restored @ vectors[0], 0, 1e-4)
     cosines = unit_rows(restored) @ unit_rows(restored[0])
-    np.testing.assert_allclose(SparseProbe.cosine(coder, codes[0]).score(codes), cosines, 0, 1e-5)
-    assert all(np.array_equal(coder.encode(vectors[[i]])[0], codes[i]) for i in range(100))
+    np.testing.assert_allclose(SparseScorer.cosine(codec, codes[0]).score(codes), cosines, 0, 1e-5)
+    assert all(np.array_equal(codec.encode(vectors[[i]])[0], codes[i]) for i in range(100))
 
 
 def test_postings_find_documents_by_meaning(index, no_scan):
@@ -121,7 +121,7 @@ def test_postings_that_a_crash_left_behind_catch_up(index, path, sparse_path, mo
     with Index.open(path) as reopened:
         assert by_meaning(reopened, "violin")[0][0] == "a"
         reopened.delete("d0")
-        monkeypatch.setattr(Scan, "top", None)
+        monkeypatch.setattr(FlatScan, "top", None)
         assert by_meaning(reopened, "violin")[0][0] == "a"
         assert reopened.check() == []
 

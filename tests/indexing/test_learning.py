@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
 def stored_codes(path):
     with Store(path).read() as snapshot:
-        return snapshot.forward.codes
+        return snapshot.code_store.codes
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 15])

@@ -46,8 +46,8 @@ def test_close_scores_follow_their_formula(query, texts):
     tokens = np.array([TERMS[word].id for text in texts for word in text], np.int32)
     offsets = offsets_of([len(text) for text in texts])
     laid = Texts(tokens, offsets, DOCUMENTS, 600, MEAN_LENGTH, None, np.full(len(texts), TITLE))
-    close = c.CloseQuery.of(query, Counter(query), NEAR, TERMS, TERMS, DOCUMENTS)
-    scores = c.close_scores(close, Matches(close.words, laid))
+    close = c.ExtendedQuery.of(query, Counter(query), NEAR, TERMS, TERMS, DOCUMENTS)
+    scores = c.extended_scores(close, Matches(close.words, laid))
     assert scores.tolist() == pytest.approx([plainly(query, text) for text in texts])
 
 

@@ -9,8 +9,8 @@ from starlette.testclient import TestClient
 
 from gistdex import Index
 from gistdex.errors import NotFoundError, StorageError, UsageError
-from gistdex.retrieval.reader import Shard
-from gistdex.sharding.search.coordinator import Gathered
+from gistdex.retrieval.reader import IndexReader
+from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.web import Access, create_app
 from tests import planted
 
@@ -32,8 +32,10 @@ def assert_same(wanted, found):
 
 
 def test_every_step_of_a_search_is_scattered():
-    steps = {name for name, value in vars(Shard).items() if callable(value) and name[0] != "_"}
-    assert steps <= vars(Gathered).keys()
+    steps = {
+        name for name, value in vars(IndexReader).items() if callable(value) and name[0] != "_"
+    }
+    assert steps <= vars(MultiShardReader).keys()
 
 
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=5))

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistdex.codes.sparse import SparseCoder
+from gistdex.codes.sparse import SparseCodec
 from gistdex.errors import UsageError
 
 _MOST_VECTORS = 20_000
@@ -34,7 +34,7 @@ def signs(codes: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class BinaryCoder:
+class BinaryCodec:
     mean: np.ndarray
     projection: np.ndarray
     """P: (dimensions, bits)."""
@@ -81,7 +81,7 @@ class BinaryCoder:
 
 
 @dataclass(frozen=True, eq=False)
-class RealCoder:
+class RealCodec:
     """Keeps a vector as it is: its code is its float32 bytes."""
 
     dimensions: int
@@ -97,27 +97,27 @@ class RealCoder:
         return codes.view("<f4")
 
 
-Coder = BinaryCoder | RealCoder | SparseCoder
+Codec = BinaryCodec | RealCodec | SparseCodec
 
 
-def restored_coder(parts: dict[str, Any]) -> Coder:
+def restored_codec(parts: dict[str, Any]) -> Codec:
     """From its fields."""
     if "centres" in parts:
-        return SparseCoder(**parts)
-    return RealCoder(**parts) if "dimensions" in parts else BinaryCoder(**parts)
+        return SparseCodec(**parts)
+    return RealCodec(**parts) if "dimensions" in parts else BinaryCodec(**parts)
 
 
-def fit_coder(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Coder:
+def fit_codec(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Codec:
     """`vectors` is a sample of the collection's: (n, dimensions), without all-zero rows.
 
     Without `rotate`, vectors that have a dimension for each bit keep their own signs.
     """
     if check_bits(bits) == 0:
-        return RealCoder(vectors.shape[1])
+        return RealCodec(vectors.shape[1])
     if not rotate and vectors.shape[1] == bits:
         origin, axes = np.zeros(bits, np.float32), np.eye(bits, dtype=np.float32)
-        return BinaryCoder.with_decoder(vectors, origin, axes)
-    return BinaryCoder.fit(vectors, bits, np.random.default_rng(seed))
+        return BinaryCodec.with_decoder(vectors, origin, axes)
+    return BinaryCodec.fit(vectors, bits, np.random.default_rng(seed))
 
 
 def _nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:

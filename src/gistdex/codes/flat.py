@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gistdex.codes.binary import signs
-from gistdex.codes.scorer import Probe
+from gistdex.codes.scorer import CodeScorer
 
 _BLOCK = 16_384
 _CODES_IN_A_STRIDE = 64  # For one query at a time, a fifth quicker than faiss's own 32.
@@ -18,10 +18,10 @@ class Allowed(NamedTuple):
     bitmap: np.ndarray
     """Packed with the low bit first."""
     in_lists: np.ndarray = np.empty(0, np.int64)
-    """How many of them each of a `ListScan`'s lists holds."""
+    """How many of them each of a `IVFScan`'s lists holds."""
 
 
-class Scan:
+class FlatScan:
     """Searches a fixed array of codes, (n, bytes)."""
 
     def __init__(self, codes: np.ndarray) -> None:
@@ -34,10 +34,10 @@ class Scan:
         """From a mask over the codes to what `top` takes."""
         return Allowed(np.packbits(wanted, bitorder="little"))
 
-    def top(self, probe: Probe, depth: int, allowed: Allowed | None = None) -> np.ndarray:
+    def top(self, scorer: CodeScorer, depth: int, allowed: Allowed | None = None) -> np.ndarray:
         """The positions of the `depth` best codes, and of all that tie with the last."""
-        if probe.weights is not None and 8 * depth < len(self):
-            return self._simd_top(probe.weights, depth, allowed)
+        if scorer.weights is not None and 8 * depth < len(self):
+            return self._simd_top(scorer.weights, depth, allowed)
         if allowed is None:
             positions = np.arange(len(self))
         else:
@@ -46,7 +46,7 @@ class Scan:
         if len(positions) <= depth:
             return positions
         blocks = np.split(positions, range(_BLOCK, len(positions), _BLOCK))
-        scores = np.concatenate([probe.score(self.codes[block]) for block in blocks])
+        scores = np.concatenate([scorer.score(self.codes[block]) for block in blocks])
         return positions[scores >= np.partition(scores, -depth)[-depth]]
 
     def _simd_top(self, weights: np.ndarray, depth: int, allowed: Allowed | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Sublinear search: codes grouped into lists around k-means centres, of which a query reads a few.
 
 A centre is the mean of its codes' signs, so its product with a query's weights is the mean score
-in its list. The lists with the best means are scanned as `Scan` scans everything.
+in its list. The lists with the best means are scanned as `FlatScan` scans everything.
 """
 
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from gistdex.codes.binary import signs
-from gistdex.codes.flat import Allowed, Scan, sign_patterns
+from gistdex.codes.flat import Allowed, FlatScan, sign_patterns
 from gistdex.progress import Progress, silent
 
 FEWEST_CODES = 2_000_000
@@ -25,8 +25,8 @@ _ITERATIONS = 10
 _BLOCK = 100_000
 
 
-class ListScan(Scan):
-    """A `Scan` that reads only the most promising lists."""
+class IVFScan(FlatScan):
+    """A `FlatScan` that reads only the most promising lists."""
 
     def __init__(self, codes: np.ndarray, index: Any) -> None:
         super().__init__(codes)

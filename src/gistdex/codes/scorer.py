@@ -13,7 +13,7 @@ _BYTE_SIGNS = signs(np.arange(256, dtype=np.uint8)[:, None])
 
 
 @dataclass(frozen=True)
-class Probe:
+class CodeScorer:
     score: Callable[[np.ndarray], np.ndarray]
     """From codes, (n, bytes), to scores, (n,)."""
     weights: np.ndarray | None = None

@@ -25,7 +25,7 @@ _SAME_COSINE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class SparseCoder:
+class SparseCodec:
     centres: np.ndarray
     """(terms, dimensions), each of length 1."""
     entries: int

@@ -13,9 +13,9 @@ from gistdex.errors import GistdexError, InputError, UsageError
 from gistdex.progress import Progress, notices
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced
-from gistdex.store.parse_cache import Parses
+from gistdex.store.parse_cache import ParseCache
 from gistdex.store.store import Store
-from gistdex.store.transaction import Arrival, Batch, digest_of
+from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
 from gistdex.text.languages import guess_language, language_named
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
@@ -61,7 +61,7 @@ def add_documents(
     try:
         with store.write() as batch:
             reading, reader = stored_reader(batch.before.settings, reading)
-            reader.memory = parses = Parses(batch)
+            reader.parse_cache = parses = ParseCache(batch)
             stream = _settle_language(batch, _guarded(read(reader)), policy.language)
             sync = _Sync(batch, policy)
             for chunk in _chunks(stream, progress):
@@ -106,7 +106,7 @@ def _chunks(stream: Iterable[Sourced], progress: Progress) -> Iterator[list[Sour
 
 
 def _settle_language(
-    batch: Batch, stream: Iterator[Sourced], asked: str | None
+    batch: WriteTransaction, stream: Iterator[Sourced], asked: str | None
 ) -> Iterator[Sourced]:
     stored = batch.before.settings.get("language")
     asked = asked and language_named(asked)
@@ -134,7 +134,7 @@ def language_conflict(stored: str, asked: str) -> UsageError:
 
 
 class _Sync:
-    def __init__(self, batch: Batch, policy: Policy) -> None:
+    def __init__(self, batch: WriteTransaction, policy: Policy) -> None:
         self.changes = Changes()
         self._batch, self._policy = batch, policy
         self._last_old_row = batch.totals.last_row

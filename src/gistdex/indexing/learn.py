@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gistdex.codes.binary import Coder, check_bits, fit_coder
-from gistdex.codes.sparse import SparseCoder
+from gistdex.codes.binary import Codec, check_bits, fit_codec
+from gistdex.codes.sparse import SparseCodec
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.indexing.add import stored_reader
@@ -25,14 +25,14 @@ from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
 
 MOST_PASSAGES = 100_000
 FEWEST_PASSAGES = 10
-_CODER_SAMPLE = 20_000
+_CODEC_SAMPLE = 20_000
 _BACKGROUND = 1_024
 
 
@@ -171,7 +171,7 @@ def parallel_corpus(documents: Iterable[Document], analyzer: Analyzer, seed: int
     return Corpus.from_texts((text for text, _ in kept), analyzer, [labels for _, labels in kept])
 
 
-def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> Learned:
+def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> TrainedModel:
     if len(corpus) < FEWEST_PASSAGES:
         raise TooLittleTextError(f"{len(corpus)} passages are too few to learn from: add more")
     model = model_named(recipe.model)
@@ -190,23 +190,27 @@ def _on_device(model: Model, device: str) -> Model:
     return replace(model, trainer=partial(trainer, device=device))
 
 
-def with_codes(name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe) -> Learned:
+def with_codes(
+    name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe
+) -> TrainedModel:
     """Fit the coder to a sample of the corpus."""
-    sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODER_SAMPLE]
+    sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODEC_SAMPLE]
     vectors = encoder.encode(corpus.select(sample))
     vectors = vectors[vectors.any(axis=1)]
     if not len(vectors):
         raise TooLittleTextError("the documents share too few words to learn from: add more")
     if recipe.sparse:
-        coder: Coder = SparseCoder.fit(vectors, len(corpus), recipe.bits, recipe.seed)
+        codec: Codec = SparseCodec.fit(vectors, len(corpus), recipe.bits, recipe.seed)
     else:
         with threadpool_limits(1):  # Its many small products are quicker without BLAS's threads.
-            coder = fit_coder(vectors, bits, recipe.seed, rotate=not encoder.signs_are_bits)
-    return Learned(name, encoder, coder, coder.encode(vectors[:_BACKGROUND]), NearWords.of(encoder))
+            codec = fit_codec(vectors, bits, recipe.seed, rotate=not encoder.signs_are_bits)
+    return TrainedModel(
+        name, encoder, codec, codec.encode(vectors[:_BACKGROUND]), NearWords.of(encoder)
+    )
 
 
 def install(
-    store: Store, learned: Learned, progress: Progress, settings: Mapping[str, Any]
+    store: Store, learned: TrainedModel, progress: Progress, settings: Mapping[str, Any]
 ) -> None:
     """Encode without the write lock, then take it for late arrivals and the switch."""
     with store.read() as snapshot:

@@ -14,11 +14,11 @@ from gistdex.store.sqlite.lexicon import Term
 First = TypeVar("First")
 Second = TypeVar("Second")
 
-_SPARED_WORTH, _LONG_POSTINGS = 0.15, 300
+_SPARED_WEIGHT, _LONG_POSTINGS = 0.15, 300
 _spare_thread = ThreadPoolExecutor(1, "gistdex-scan")
 
 
-def nominating_weights(
+def candidate_query_weights(
     plan: Plan, own: Mapping[str, Term], documents: int, depth: int
 ) -> dict[int, float]:
     """By term id. `own` and `documents` are a shard's counts."""
@@ -53,7 +53,7 @@ def _without_the_commonest(own: Mapping[str, Term], plan: Plan, depth: int) -> M
     """
     documents, counted = plan.statistics.documents, plan.statistics.terms
     worth = {t: w * math.log1p(documents / counted[t].df) for t, w in plan.weights.items()}
-    spare, kept = _SPARED_WORTH * sum(worth.values()), dict(own)
+    spare, kept = _SPARED_WEIGHT * sum(worth.values()), dict(own)
     for name in sorted(own, key=worth.__getitem__):
         spare -= worth[name]
         if spare < 0 or own[name].df < _LONG_POSTINGS * depth:

@@ -50,7 +50,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Counts:
+class FacetCounts:
     """How many keyword matches there are, and by field, how many have each field term."""
 
     total: int

@@ -5,29 +5,29 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gistdex.retrieval.candidates import nominating_weights, side_by_side
-from gistdex.retrieval.plan import Candidates, Counts, Plan, Statistics
+from gistdex.retrieval.candidates import candidate_query_weights, side_by_side
+from gistdex.retrieval.plan import Candidates, FacetCounts, Plan, Statistics
 from gistdex.retrieval.ranking import features
 from gistdex.retrieval.ranking.scoring import Scoring
 from gistdex.store.conditions import Phrase, all_of, any_of
 from gistdex.store.inverted import field_stats
-from gistdex.store.inverted.filter import select
+from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling, Term
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 _REMEMBERED_TERMS = 100_000
 _WORTH_A_THREAD = 100_000
 
 
-class Shard(Protocol):
+class IndexReader(Protocol):
     """One index, or several that answer as one. Keys mean something only to the shard."""
 
     analyzer: Analyzer
-    learned: Learned | None
+    learned: TrainedModel | None
     settings: Mapping[str, Any]
 
     def statistics(self, terms: Iterable[str]) -> Statistics: ...
@@ -48,7 +48,7 @@ class Shard(Protocol):
     def field_kinds(self, path: str) -> frozenset[str]:
         """The kinds of value that the field has had, as `fieldterms` names them."""
 
-    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> FacetCounts:
         """With at least the `limit` commonest values of each field."""
 
     def feature_names(self) -> frozenset[str]: ...
@@ -74,7 +74,7 @@ class Shard(Protocol):
         """For the terms of an acronym or a meaning, how often each other side is defined."""
 
 
-class LocalShard:
+class LocalReader:
     def __init__(self, snapshot: Snapshot, *, has_spare_core: bool = False) -> None:
         self.snapshot, self.has_spare_core = snapshot, has_spare_core
         self.analyzer = snapshot.analyzer
@@ -88,19 +88,23 @@ class LocalShard:
 
     def candidates(self, plan: Plan, depth: int) -> Candidates:
         snapshot, none = self.snapshot, np.empty(0, np.int64)
-        among = plan.condition and select(snapshot, plan.condition)
+        among = plan.condition and filter_bitmap(snapshot, plan.condition)
         own, documents = self._own(plan.weights), snapshot.totals.documents
 
         def from_postings() -> np.ndarray:
             top = among.top_by_keyword if among else snapshot.keywords.top
-            return top(nominating_weights(plan, own, documents, depth), depth)
+            return top(candidate_query_weights(plan, own, documents, depth), depth)
 
         def from_codes() -> tuple[Scoring, np.ndarray]:
             scoring = self._scoring(plan)
-            if not (probe := scoring.probe):
+            if not (scorer := scoring.scorer):
                 return scoring, none
-            forward = snapshot.forward
-            keys = among.top_by_code(forward, probe, depth) if among else forward.top(probe, depth)
+            code_store = snapshot.code_store
+            keys = (
+                among.top_by_code(code_store, scorer, depth)
+                if among
+                else code_store.top(scorer, depth)
+            )
             return scoring, keys >> PASSAGE_BITS
 
         is_hybrid = plan.by_keyword and (plan.vector is not None or plan.like is not None)
@@ -110,7 +114,7 @@ class LocalShard:
             by_keyword = from_postings() if plan.by_keyword else none
             scanned = from_codes()
         scoring, by_code = scanned
-        lists = plan.listing and (plan.by_keyword or not scoring.probe)
+        lists = plan.listing and (plan.by_keyword or not scoring.scorer)
         if among and lists and len(by_keyword) < depth:
             by_keyword = np.union1d(by_keyword, among.rows[:depth])
         complete = max(len(by_keyword), len(by_code)) < depth
@@ -128,13 +132,15 @@ class LocalShard:
         rows = self.snapshot.rows.require([document_id])
         corpus = self.snapshot.rows.corpus(rows, whole=True)
         terms = [corpus.terms[token] for token in corpus.tokens.tolist()]
-        forward = self.snapshot.forward
-        positions, _ = forward.positions(rows)
+        code_store = self.snapshot.code_store
+        positions, _ = code_store.positions(rows)
         if not self.learned or not len(positions):
             return terms, None
         if len(positions) == 1:
-            return terms, forward.codes[positions[0]]
-        return terms, self.learned.coder.encode(forward.mean_vectors(rows, self.learned.coder))[0]
+            return terms, code_store.codes[positions[0]]
+        return terms, self.learned.codec.encode(code_store.mean_vectors(rows, self.learned.codec))[
+            0
+        ]
 
     def field_paths(self) -> Iterable[str]:
         return field_stats.kinds_by_path(self.snapshot).keys()
@@ -142,10 +148,10 @@ class LocalShard:
     def field_kinds(self, path: str) -> frozenset[str]:
         return field_stats.kinds_at(self.snapshot, path)
 
-    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> FacetCounts:
         words = None if plan.listing else any_of(Phrase((term,)) for term in plan.weights)
         matching = all_of([words, plan.condition]) if words or plan.listing else None
-        return Counts(*field_stats.count_values(self.snapshot, matching, paths, limit))
+        return FacetCounts(*field_stats.count_values(self.snapshot, matching, paths, limit))
 
     def feature_names(self) -> frozenset[str]:
         return features.feature_names(field_stats.kinds_by_path(self.snapshot))

@@ -11,7 +11,7 @@ import numpy as np
 from gistdex.arrays import chunks, unit_rows
 from gistdex.errors import NotFoundError
 from gistdex.models.contract import Encoder
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.text.analyzer import Analyzer
 
 _MOST_RELATED, _LEAST_COSINE = 3, 0.15
@@ -24,29 +24,29 @@ class Neighbour(NamedTuple):
     cosine: float
 
 
-def related_words(shard: Shard, word: str, k: int) -> list[tuple[str, float]]:
+def related_words(reader: IndexReader, word: str, k: int) -> list[tuple[str, float]]:
     """Words as the collection spells them, closest first.
 
     A score is a cosine times df / (df + 2), since a rare word is close to whatever stood beside it.
     """
-    if not shard.learned:
+    if not reader.learned:
         raise NotFoundError("the index has no model yet: run gistdex learn")
-    terms = shard.analyzer.terms(word)
-    if centre_of(shard.learned.encoder, terms) is None:
+    terms = reader.analyzer.terms(word)
+    if centre_of(reader.learned.encoder, terms) is None:
         raise NotFoundError(
             f"the model does not know {word!r}: try a word that several documents use"
         )
-    nearest = nearest_terms(shard, terms, k + _RESERVES)
-    held = shard.statistics(near.term for near in nearest).terms
+    nearest = nearest_terms(reader, terms, k + _RESERVES)
+    held = reader.statistics(near.term for near in nearest).terms
     scores = {n.word: n.cosine * held[n.term].df / (held[n.term].df + 2) for n in nearest}
     return nlargest(k, scores.items(), key=itemgetter(1))
 
 
-def nearest_terms(shard: Shard, terms: Sequence[str], k: int) -> list[Neighbour]:
+def nearest_terms(reader: IndexReader, terms: Sequence[str], k: int) -> list[Neighbour]:
     """Other terms, closest first. There are none if no model knows any of these."""
-    if not shard.learned or (centre := centre_of(shard.learned.encoder, terms)) is None:
+    if not reader.learned or (centre := centre_of(reader.learned.encoder, terms)) is None:
         return []
-    vocabulary, vectors = shard.learned.encoder.vocabulary, shard.learned.encoder.word_vectors()
+    vocabulary, vectors = reader.learned.encoder.vocabulary, reader.learned.encoder.word_vectors()
     cosines = vectors @ centre / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20)
 
     def spelled() -> Iterator[Neighbour]:
@@ -54,7 +54,7 @@ def nearest_terms(shard: Shard, terms: Sequence[str], k: int) -> list[Neighbour]
         order = np.argsort(-cosines, kind="stable")
         for part in chunks(order[~np.isin(order, vocabulary.columns(terms))], 2 * k + 1):
             others = [vocabulary.terms[column] for column in part]
-            held = shard.statistics(others).terms
+            held = reader.statistics(others).terms
             for term, cosine in zip(others, cosines[part].tolist(), strict=True):
                 if term in held:
                     yield Neighbour(term, held[term].word, cosine)

@@ -15,14 +15,14 @@ from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan, Statistics
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.parsed import Query
-from gistdex.retrieval.query.rewrite.rewriter import Altered, alter
+from gistdex.retrieval.query.rewrite.rewriter import Rewritten, rewrite
 from gistdex.retrieval.ranking.bm25_extended import MOST_TERMS
 from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
 from gistdex.retrieval.ranking.ltr.ranker import Ranker
-from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, Ranked, Tiers
-from gistdex.retrieval.reader import Shard
-from gistdex.retrieval.results.highlight import Evidence
+from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking, Ranked
+from gistdex.retrieval.reader import IndexReader
+from gistdex.retrieval.results.highlight import Highlighter
 from gistdex.retrieval.results.hits import Hit
 from gistdex.retrieval.results.page import Results
 from gistdex.store.conditions import Condition, all_of
@@ -37,23 +37,23 @@ _PLACE = (1 << PASSAGE_BITS) - 1
 class Searcher:
     """Without a model, every mode ranks by keywords."""
 
-    def __init__(self, shard: Shard, ranking: Ranking) -> None:
-        self._shard, self._ranking = shard, ranking
+    def __init__(self, reader: IndexReader, ranking: Ranking) -> None:
+        self._reader, self._ranking = reader, ranking
         self.keyword_weight = self._keyword_weight()
         self.filter = self._filter()
         if ranking.boost:
-            check_boosts(shard, ranking.boost)
+            check_boosts(reader, ranking.boost)
 
     def search(
         self, text: str, k: int, offset: int, *, passages: bool, facets: Sequence[str] = ()
     ) -> Results:
-        tiers = self.query(text, passages=passages)
-        results = Results(self.hits(tiers, k, offset), tiers.alterations, tiers.corrected)
+        paged = self.query(text, passages=passages)
+        results = Results(self.hits(paged, k, offset), paged.alterations, paged.corrected)
         if facets:
             from gistdex.retrieval.results.facets import count_facets
 
             names = [facets] if isinstance(facets, str) else facets
-            results.total, results.facets = count_facets(self._shard, tiers.plan, names)
+            results.total, results.facets = count_facets(self._reader, paged.plan, names)
         return results
 
     def query(
@@ -64,7 +64,7 @@ class Searcher:
         exclude: str | None = None,
         exhaustive: bool = False,
         deep: bool = False,
-    ) -> Tiers:
+    ) -> PagedRanking:
         """With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates.
 
         With `deep`, the head is large enough to learn from.
@@ -74,36 +74,38 @@ class Searcher:
                 f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
                 "shorten it, or index it and use similar"
             )
-        altered = alter(self._shard, self._ranking, text, self._read)
-        plan = replace(self._plan(altered), passages=passages, exclude=exclude)
-        ranker = Ranker.stored(self._shard, self._ranking) if plan.terms and not passages else None
+        rewritten = rewrite(self._reader, self._ranking, text, self._read)
+        plan = replace(self._plan(rewritten), passages=passages, exclude=exclude)
+        ranker = Ranker.stored(self._reader, self._ranking) if plan.terms and not passages else None
         is_rescored = ranker or self._ranking.boost or self._ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
         if exhaustive and self._ranking.lexical != "bm25":
             depth = plan.statistics.passages + 1
-        tiers = self._tiers(plan, depth, ranker)
-        tiers.alterations, tiers.corrected = altered.alterations, altered.corrected
-        return tiers
+        paged = self._paged(plan, depth, ranker)
+        paged.alterations, paged.corrected = rewritten.alterations, rewritten.corrected
+        return paged
 
-    def like(self, document_id: str) -> Tiers:
+    def like(self, document_id: str) -> PagedRanking:
         """The document's most telling terms, and its code, stand in for a query."""
-        terms, code = self._shard.example(document_id)
-        statistics = self._shard.statistics(set(terms))
-        idf, counts = _rarity(statistics), Counter(terms)
-        telling = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
-        weights = {term: float(counts[term]) for term in telling}
+        terms, code = self._reader.example(document_id)
+        statistics = self._reader.statistics(set(terms))
+        idf, counts = _idf(statistics), Counter(terms)
+        top_terms = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
+        weights = {term: float(counts[term]) for term in top_terms}
         like = code if self.keyword_weight < 1 else None
         plan = Plan((), weights, statistics, like=like, exclude=document_id, condition=self.filter)
-        return self._tiers(plan)
+        return self._paged(plan)
 
-    def hits(self, tiers: Tiers, k: int, offset: int = 0) -> list[Hit]:
-        page = ranked_page(tiers, k, offset)
-        found = self._shard.fetch(np.array([hit.key for hit in page], np.int64))
-        places = self._best_passages(tiers, page, found)
-        rarity = _rarity(tiers.plan.statistics)
-        worth = {term: rarity[term] for term in tiers.plan.weights}
-        learned = self._shard.learned
-        evidence = Evidence(worth, self._shard.analyzer, learned.encoder if learned else None)
+    def hits(self, paged: PagedRanking, k: int, offset: int = 0) -> list[Hit]:
+        page = ranked_page(paged, k, offset)
+        found = self._reader.fetch(np.array([hit.key for hit in page], np.int64))
+        places = self._best_passages(paged, page, found)
+        idf = _idf(paged.plan.statistics)
+        term_weights = {term: idf[term] for term in paged.plan.weights}
+        learned = self._reader.learned
+        highlighter = Highlighter(
+            term_weights, self._reader.analyzer, learned.encoder if learned else None
+        )
         return [
             Hit(
                 hit.id,
@@ -112,13 +114,13 @@ class Searcher:
                 None if math.isnan(hit.semantic) else hit.semantic,
                 document,
                 spans[places.get(hit.key, hit.key & _PLACE)],
-                evidence,
+                highlighter,
             )
             for hit, (document, spans) in zip(page, found, strict=True)
         ]
 
     def _read(self, text: str) -> Query:
-        analyzer, ranking = self._shard.analyzer, self._ranking
+        analyzer, ranking = self._reader.analyzer, self._ranking
         if not ranking.syntax:
             return Query.plain(text, analyzer, all_words=ranking.all_words)
         from gistdex.retrieval.query.parser import parse_query
@@ -130,81 +132,85 @@ class Searcher:
             return None
         from gistdex.retrieval.query.where import parse_filter
 
-        return parse_filter(self._ranking.where, self._ranking.params, Fields(self._shard))
+        return parse_filter(self._ranking.where, self._ranking.params, Fields(self._reader))
 
-    def _plan(self, altered: Altered) -> Plan:
+    def _plan(self, rewritten: Rewritten) -> Plan:
         """A query with no words lists what its filter and its exclusions let through."""
-        shard, query, terms = self._shard, altered.query, altered.terms
-        added, meant = dict(altered.added), altered.meant
+        reader, query, terms = self._reader, rewritten.query, rewritten.terms
+        added, meant = dict(rewritten.added), rewritten.meant
         for start in query.prefixes:
-            completions = shard.terms_starting(start, _TERMS_OF_A_PREFIX)
+            completions = reader.terms_starting(start, _TERMS_OF_A_PREFIX)
             # Each counts as much as the commonest, or the rarest spelling would win.
-            documents = shard.statistics(()).documents
+            documents = reader.statistics(()).documents
             idf = {term: math.log1p(documents / df) for term, df in completions.items()}
             added |= {term: min(idf.values()) / idf[term] for term in idf}
             meant += [*completions][:_MEANINGS_OF_A_PREFIX]
-        statistics = shard.statistics([*terms, *added])
+        statistics = reader.statistics([*terms, *added])
         weights = {term: weight for term, weight in added.items() if term in statistics.terms}
         weights.update(Counter(term for term in terms if term in statistics.terms))
         vector = None
-        if shard.learned and self.keyword_weight < 1:
-            vector = shard.learned.encoder.encode_query(meant, query.text)
+        if reader.learned and self.keyword_weight < 1:
+            vector = reader.learned.encoder.encode_query(meant, query.text)
         condition = all_of([self.filter, query.condition])
         listing = bool(query.prefixes) or not query.text.strip()
         plan = Plan(terms, weights, statistics, vector=vector, condition=condition, listing=listing)
-        return self._informed(plan)
+        return self._with_near_words(plan)
 
-    def _informed(self, plan: Plan) -> Plan:
+    def _with_near_words(self, plan: Plan) -> Plan:
         """Scores other than BM25 are there to be compared, so they are fused as they stand."""
-        learned, weights = self._shard.learned, plan.weights
+        learned, weights = self._reader.learned, plan.weights
         if not (learned and weights and self._ranking.lexical == "bm25"):
             return plan
         if not 0 < self.keyword_weight < 1:
             return plan
-        vocabulary, rarity = learned.encoder.vocabulary, _rarity(plan.statistics)
-        worth = [weight * rarity[term] for term, weight in weights.items()]
-        known = compress(worth, vocabulary.columns(list(weights)) >= 0)
-        leading = nlargest(MOST_TERMS, weights, key=lambda term: weights[term] * rarity[term])
+        vocabulary, idf = learned.encoder.vocabulary, _idf(plan.statistics)
+        term_weights = [weight * idf[term] for term, weight in weights.items()]
+        known = compress(term_weights, vocabulary.columns(list(weights)) >= 0)
+        leading = nlargest(MOST_TERMS, weights, key=lambda term: weights[term] * idf[term])
         near = learned.near.of_terms(vocabulary, leading) if learned.near else {}
-        return replace(plan, near=near, understood=sum(known) / sum(worth))
+        return replace(plan, near=near, understood=sum(known) / sum(term_weights))
 
     def _keyword_weight(self) -> float:
         ranking = self._ranking
-        if ranking.mode == "keyword" or not self._shard.learned:
+        if ranking.mode == "keyword" or not self._reader.learned:
             return 1.0
         if ranking.mode == "semantic":
             return 0.0
         if ranking.keyword_weight is not None:
             return ranking.keyword_weight
-        tuned = self._shard.settings.get("keyword_weights") or {}
+        tuned = self._reader.settings.get("keyword_weights") or {}
         return tuned.get(ranking.lexical, DEFAULT_KEYWORD_WEIGHT)
 
-    def _tiers(self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None) -> Tiers:
+    def _paged(
+        self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None
+    ) -> PagedRanking:
         plan = replace(plan, lexical=self._ranking.lexical, by_keyword=self.keyword_weight > 0)
         plan, rescore = ranker.guide(plan) if ranker else (plan, None)
         boost = self._ranking.boost
-        return Tiers(self._shard, plan, self.keyword_weight, depth, rescore=rescore, boost=boost)
+        return PagedRanking(
+            self._reader, plan, self.keyword_weight, depth, rescore=rescore, boost=boost
+        )
 
     def _best_passages(
-        self, tiers: Tiers, page: Sequence[Ranked], found: Sequence[Stored]
+        self, paged: PagedRanking, page: Sequence[Ranked], found: Sequence[Stored]
     ) -> Mapping[int, int]:
         """For the key of each long document on the page, the place of its best passage."""
         long = [hit.key for hit, stored in zip(page, found, strict=True) if len(stored.spans) > 1]
-        if not long or tiers.plan.passages:
+        if not long or paged.plan.passages:
             return {}
-        passages = self._shard.score(replace(tiers.plan, passages=True), np.array(long))
-        worst_first = passages.keys[np.lexsort((-passages.keys, tiers.fused(passages)))]
+        passages = self._reader.score(replace(paged.plan, passages=True), np.array(long))
+        worst_first = passages.keys[np.lexsort((-passages.keys, paged.fused(passages)))]
         return {key & ~_PLACE: key & _PLACE for key in worst_first.tolist()}
 
 
-def ranked_page(tiers: Tiers, k: int, offset: int = 0) -> list[Ranked]:
+def ranked_page(paged: PagedRanking, k: int, offset: int = 0) -> list[Ranked]:
     if k < 0 or offset < 0:
         raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
-    most = tiers.plan.statistics.passages
-    return list(islice(tiers, min(offset, most), min(offset + k, most)))
+    most = paged.plan.statistics.passages
+    return list(islice(paged, min(offset, most), min(offset + k, most)))
 
 
-def _rarity(statistics: Statistics) -> dict[str, float]:
+def _idf(statistics: Statistics) -> dict[str, float]:
     return {
         name: math.log1p(statistics.documents / term.df) for name, term in statistics.terms.items()
     }

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.document import Document
 from gistdex.errors import StorageError, UsageError, import_extra
-from gistdex.local import Single
+from gistdex.local import LocalBackend
 from gistdex.progress import Progress, silent
-from gistdex.retrieval.reader import Shard
-from gistdex.sharding.executor import InProcess, OpenShards, Workers
+from gistdex.retrieval.reader import IndexReader
+from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.search.coordinator import Gathered
+from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.sharding.search.shard_reader import require_model
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
@@ -27,18 +27,18 @@ if TYPE_CHECKING:
     from gistdex.sources.options import Sources
 
 
-class Sharded:
+class ShardedBackend:
     def __init__(self, root: Store, layout: Layout, scheduler: str | None) -> None:
         self.root = root
         self._layout = layout
         self._shards = OpenShards(layout)
-        self._workers: Workers = InProcess(self._shards)
+        self._executor: Executor = InProcessExecutor(self._shards)
         if scheduler:
             try:
                 import_extra("distributed", "cluster", "--scheduler")
-                from gistdex.sharding.dask.client import Remote
+                from gistdex.sharding.dask.client import DaskExecutor
 
-                self._workers = Remote(root, layout, scheduler)
+                self._executor = DaskExecutor(root, layout, scheduler)
             except BaseException:
                 root.close()
                 raise
@@ -51,12 +51,12 @@ class Sharded:
         )
 
     @contextmanager
-    def shard(self) -> Iterator[Shard]:
+    def reader(self) -> Iterator[IndexReader]:
         with self.root.read() as root:
             spread = root.learned and root.settings.get("spread_model") == root.state.model
-        with self._workers.asking(root.state.model if spread else None) as ask:
+        with self._executor.asking(root.state.model if spread else None) as ask:
             learned = root.learned if spread else None
-            yield Gathered(self._layout, ask, root.analyzer, learned, root.settings)
+            yield MultiShardReader(self._layout, ask, root.analyzer, learned, root.settings)
 
     @contextmanager
     def snapshots(self) -> Iterator[list[Snapshot]]:
@@ -70,26 +70,26 @@ class Sharded:
         self, records: Any, reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
         from gistdex.sharding.ingest.build import build
-        from gistdex.sharding.ingest.splits import Piece
+        from gistdex.sharding.ingest.splits import InputSplit
 
-        pieces = [Piece(lambda reader: reader.records(records), travels=False)]
+        splits = [InputSplit(lambda reader: reader.records(records), travels=False)]
         with self._writing(progress):
-            return build(*self._parts, pieces, [], reading, policy, progress)
+            return build(*self._parts, splits, [], reading, policy, progress)
 
     def index(
         self, sources: "Sources", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
         from gistdex.sharding.ingest.build import build
-        from gistdex.sharding.ingest.splits import pieces_of
+        from gistdex.sharding.ingest.splits import splits_of
 
-        pieces, unlisted = pieces_of(sources)
+        splits, unlisted = splits_of(sources)
         with self._writing(progress):
-            return build(*self._parts, pieces, unlisted, reading, policy, progress)
+            return build(*self._parts, splits, unlisted, reading, policy, progress)
 
     def learning_is_due(self) -> bool:
         from gistdex.indexing.learn import is_due
 
-        with self.shard() as shard:
+        with self.reader() as shard:
             return is_due(self.root, shard.statistics(()).documents)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
@@ -99,9 +99,9 @@ class Sharded:
         self._require_writable()
         if all(map(travels, sources)):
             paths = [Path(source).absolute() for source in sources]
-            steps = self._workers.within_reach(progress)
+            steps = self._executor.within_reach(progress)
             task = partial(learn_at_root, self._layout, recipe, paths, steps)
-            (learned,) = self._workers.run([task], "Learning", progress)
+            (learned,) = self._executor.run([task], "Learning", progress)
         else:
             learned = learn_at_root(self._layout, recipe, sources, progress)
         with self._writing(progress):
@@ -113,22 +113,22 @@ class Sharded:
             by_shard[self._layout.number_of(id)].append(id)
         with self._writing(silent):
             # Counted apart, since a deletion that is run again finds nothing.
-            counts = self._workers.on_shards({n: partial(_held, of) for n, of in by_shard.items()})
-            self._workers.on_shards({n: _plainly("delete", of) for n, of in by_shard.items()})
+            counts = self._executor.on_shards({n: partial(_held, of) for n, of in by_shard.items()})
+            self._executor.on_shards({n: _plainly("delete", of) for n, of in by_shard.items()})
         return sum(counts)
 
     def get(self, id: str) -> Document:
-        return self._workers.on_shards({self._layout.number_of(id): _plainly("get", id)})[0]
+        return self._executor.on_shards({self._layout.number_of(id): _plainly("get", id)})[0]
 
     def export(self) -> Iterator[Document]:
         """A shard at a time. All are opened first, so that a missing one stops it at once."""
         for store in self._shards.all():
-            yield from Single(store).export()
+            yield from LocalBackend(store).export()
 
     def info(self) -> dict[str, Any]:
-        facts = Single(self.root).info()
+        facts = LocalBackend(self.root).info()
         facts["shards"] = self._layout.count
-        for part in self._workers.on_shards(self._layout.each(_plainly("info"))):
+        for part in self._executor.on_shards(self._layout.each(_plainly("info"))):
             facts["documents"] += part["documents"]
             facts["passages"] += part["passages"]
             facts["bytes"] = {name: n + part["bytes"][name] for name, n in facts["bytes"].items()}
@@ -145,16 +145,16 @@ class Sharded:
     def compact(self, progress: Progress) -> None:
         with self._writing(progress):
             compacting = self._layout.each(_plainly("compact", silent))
-            self._workers.on_shards(compacting, "Compacting", progress)
+            self._executor.on_shards(compacting, "Compacting", progress)
 
     def close(self) -> None:
-        self._workers.close()
+        self._executor.close()
         self._shards.close()
         self.root.close()
 
     @property
-    def _parts(self) -> tuple[Store, Layout, Workers]:
-        return self.root, self._layout, self._workers
+    def _parts(self) -> tuple[Store, Layout, Executor]:
+        return self.root, self._layout, self._executor
 
     @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
@@ -181,11 +181,11 @@ class Sharded:
 
 def _plainly(method: str, *arguments: Any) -> Callable[[Store], Any]:
     """The task of treating a shard as the plain index that it is."""
-    return partial(_on_single, methodcaller(method, *arguments))
+    return partial(_on_local, methodcaller(method, *arguments))
 
 
-def _on_single(call: Callable[[Single], Any], store: Store) -> Any:
-    return call(Single(store))
+def _on_local(call: Callable[[LocalBackend], Any], store: Store) -> Any:
+    return call(LocalBackend(store))
 
 
 def _held(ids: Sequence[str], store: Store) -> int:

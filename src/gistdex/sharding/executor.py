@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from gistdex.progress import Progress, silent
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.search.shard_reader import Part, Question
+from gistdex.sharding.search.shard_reader import Question, ShardReader
 from gistdex.store.store import Store
 
 Result = TypeVar("Result")
@@ -17,7 +17,7 @@ Ask = Callable[[Mapping[int, Question]], list[Any]]
 """Puts a question to each of some shards, by number. The answers come in the same order."""
 
 
-class Workers(Protocol):
+class Executor(Protocol):
     """Every task must bear being run twice, since a worker can be lost before it has answered."""
 
     def run(
@@ -64,7 +64,7 @@ class OpenShards:
                 store.close()
 
 
-class InProcess:
+class InProcessExecutor:
     def __init__(self, shards: OpenShards) -> None:
         self._shards = shards
 
@@ -91,7 +91,7 @@ class InProcess:
         """One snapshot of each shard answers all the questions."""
         with ExitStack() as stack:
             stores = self._shards.all
-            parts = [Part(stack.enter_context(s.read()), model, stores) for s in stores()]
+            parts = [ShardReader(stack.enter_context(s.read()), model, stores) for s in stores()]
             yield lambda questions: [ask(parts[number]) for number, ask in questions.items()]
 
     def within_reach(self, progress: Progress) -> Progress:

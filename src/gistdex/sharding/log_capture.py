@@ -15,32 +15,32 @@ class Notice(NamedTuple):
     message: str
 
 
-_heard: ContextVar[list[Notice] | None] = ContextVar("heard", default=None)
+_captured: ContextVar[list[Notice] | None] = ContextVar("heard", default=None)
 
 
 @contextmanager
-def overheard() -> Iterator[list[Notice]]:
+def captured_notices() -> Iterator[list[Notice]]:
     """Collects this thread's notices in place of showing them."""
-    heard: list[Notice] = []
+    captured: list[Notice] = []
     notices.addFilter(_divert)
-    token = _heard.set(heard)
+    token = _captured.set(captured)
     try:
-        yield heard
+        yield captured
     finally:
-        _heard.reset(token)
+        _captured.reset(token)
 
 
-def repeat(heard: Iterable[Notice]) -> None:
+def repeat(captured: Iterable[Notice]) -> None:
     """Show the first notice on each topic."""
     told = set()
-    for topic, level, message in heard:
+    for topic, level, message in captured:
         if topic not in told:
             told.add(topic)
             notices.log(level, "%s", message, extra={"topic": topic})
 
 
 def _divert(record: logging.LogRecord) -> bool:
-    if (heard := _heard.get()) is not None:
+    if (captured := _captured.get()) is not None:
         message = record.getMessage()
-        heard.append(Notice(getattr(record, "topic", message), record.levelno, message))
-    return heard is None
+        captured.append(Notice(getattr(record, "topic", message), record.levelno, message))
+    return captured is None

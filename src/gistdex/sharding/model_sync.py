@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from gistdex.indexing import learn
 from gistdex.progress import Progress, silent
-from gistdex.sharding.executor import Workers
+from gistdex.sharding.executor import Executor
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.shard_reader import has_model
 from gistdex.store.store import Store
-from gistdex.store.vectors.ivf_cache import update_lists
+from gistdex.store.vectors.ivf_cache import update_ivf
 
 if TYPE_CHECKING:
     from gistdex.sources.options import Sources
@@ -30,14 +30,14 @@ def learn_at_root(
 
 
 def spread_model(
-    root: Store, layout: Layout, workers: Workers, progress: Progress, *, recheck: bool = False
+    root: Store, layout: Layout, executor: Executor, progress: Progress, *, recheck: bool = False
 ) -> None:
     """The caller holds the lock. `recheck` asks the shards, whatever the root says of them."""
     with root.read() as snapshot:
         generation = snapshot.state.model
         if not generation or (snapshot.settings.get("spread_model") == generation and not recheck):
             return
-    workers.on_shards(layout.each(partial(_take_model, layout)), "Encoding", progress)
+    executor.on_shards(layout.each(partial(_take_model, layout)), "Encoding", progress)
     with root.write() as batch:
         batch.put_setting("spread_model", generation)
 
@@ -50,4 +50,4 @@ def _take_model(layout: Layout, store: Store) -> None:
         lacks_it = not has_model(snapshot, generation)
     if learned and lacks_it:
         learn.install(store, learned, silent, settings)
-    update_lists(store, silent)
+    update_ivf(store, silent)

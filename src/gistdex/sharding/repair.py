@@ -7,7 +7,7 @@ from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.indexing.learn import Recipe
 from gistdex.progress import Progress, silent
-from gistdex.sharding.executor import Workers
+from gistdex.sharding.executor import Executor
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.model_sync import learn_at_root, spread_model
 from gistdex.sharding.search.shard_reader import has_model
@@ -15,7 +15,7 @@ from gistdex.store.integrity import check, rebuild
 from gistdex.store.store import Store
 
 
-def problems(root: Store, layout: Layout, workers: Workers, progress: Progress) -> list[str]:
+def problems(root: Store, layout: Layout, executor: Executor, progress: Progress) -> list[str]:
     if found := check.problems(root, silent):
         return found
     with root.read() as snapshot:
@@ -23,20 +23,20 @@ def problems(root: Store, layout: Layout, workers: Workers, progress: Progress) 
         if model and snapshot.settings.get("spread_model") != model:
             found.append("the last model has not reached every shard: run gistdex check --repair")
     tasks = [partial(_problems_of, layout, number, model) for number in layout.numbers]
-    for number, own in enumerate(workers.run(tasks, "Checking", progress)):
+    for number, own in enumerate(executor.run(tasks, "Checking", progress)):
         found += [f"shard {number}: {problem}" for problem in own]
     return found
 
 
-def repair_all(root: Store, layout: Layout, workers: Workers, progress: Progress) -> None:
+def repair_all(root: Store, layout: Layout, executor: Executor, progress: Progress) -> None:
     """The caller holds the lock. A shard that has lost its model takes the root's again."""
     model_was_lost = bool(check.problems(root, silent)) and rebuild.rebuild(root, silent)
     rebuilding = layout.each(partial(rebuild.rebuild, progress=silent))
-    workers.on_shards(rebuilding, "Rebuilding", progress)
+    executor.on_shards(rebuilding, "Rebuilding", progress)
     if model_was_lost:
         relearn = partial(learn_at_root, layout, Recipe.stored(root), (), silent)
-        workers.run([relearn], "Learning", progress)
-    spread_model(root, layout, workers, progress, recheck=True)
+        executor.run([relearn], "Learning", progress)
+    spread_model(root, layout, executor, progress, recheck=True)
 
 
 def _problems_of(layout: Layout, number: int, model: int) -> list[str]:

@@ -40,7 +40,7 @@ class Unreadable(NamedTuple):
     message: str
 
 
-class Memory(Protocol):
+class ParseMemo(Protocol):
     """Keeps what files were parsed to."""
 
     def recall(self, id: str, stamp: str) -> Document | None: ...
@@ -56,7 +56,7 @@ class Reader:
             codec_named(reading.encoding)
         self.reading = reading
         self.unreadable: list[Unreadable] = []
-        self.memory: Memory | None = None
+        self.parse_cache: ParseMemo | None = None
         self._told: set[str] = set()
         self._field_types = FieldTypes(reading.types, known_types or {}, self._notify)
         self.types = self._field_types.types
@@ -121,11 +121,11 @@ class Reader:
                     yield from self._opened(message, "mail", own_id, origin)
                 except InputError as error:
                     self.unreadable.append(Unreadable(origin, str(error)))
-        elif self.memory and kind in formats.SLOW:
+        elif self.parse_cache and kind in formats.SLOW:
             stamp = self._stamp(file)
-            if not (document := self.memory.recall(id, stamp)):
+            if not (document := self.parse_cache.recall(id, stamp)):
                 document = next(self._parsed(file, kind, id, origin)).document
-                self.memory.note(document, stamp)
+                self.parse_cache.note(document, stamp)
             yield Sourced(document, origin, file.name)
         else:
             yield from self._parsed(file, kind, id, origin)

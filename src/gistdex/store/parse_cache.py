@@ -7,15 +7,15 @@ import numpy as np
 
 from gistdex.document import Document
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.transaction import Batch, digest_of
+from gistdex.store.transaction import WriteTransaction, digest_of
 
 _KIND = "parse"
 
 
-class Parses:
-    """The `Memory` of one batch's reader."""
+class ParseCache:
+    """The `ParseMemo` of one batch's reader."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: WriteTransaction) -> None:
         self._batch = batch
         self._new: dict[str, str] = {}
 

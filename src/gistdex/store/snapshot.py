@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 
-from gistdex.codes.flat import Scan
+from gistdex.codes.flat import FlatScan
 from gistdex.store.generations import model_folder
 from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
 from gistdex.store.sqlite.database import Connection, State, Totals
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import Lexicon
-from gistdex.store.vectors.code_store import ForwardIndex, lists_folder
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.code_store import CodeStore, ivf_folder
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 Value = TypeVar("Value")
@@ -36,10 +36,10 @@ class View:
     analyzer: Analyzer
     keyword_index: KeywordIndex
     keywords: KeywordSearcher
-    learned: Learned | None
-    forward: ForwardIndex | None = None
+    learned: TrainedModel | None
+    code_store: CodeStore | None = None
     """Loaded on first use, since a write does not need it."""
-    earlier_forward: ForwardIndex | None = None
+    earlier_code_store: CodeStore | None = None
     remembered: dict[Hashable, Any] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -63,36 +63,36 @@ class Snapshot:
         self.is_on_disk = True
 
     @property
-    def forward(self) -> ForwardIndex:
+    def code_store(self) -> CodeStore:
         """Empty while there is no model."""
         view = self._view
-        if view.forward is not None:
-            return view.forward
+        if view.code_store is not None:
+            return view.code_store
         with view.lock:
-            if view.forward is None:
-                code_bytes = self.learned.coder.code_bytes if self.learned else 0
-                earlier = view.earlier_forward or ForwardIndex.empty(code_bytes)
-                lists = lists_folder(self.folder, self.state.model)
+            if view.code_store is None:
+                code_bytes = self.learned.codec.code_bytes if self.learned else 0
+                earlier = view.earlier_code_store or CodeStore.empty(code_bytes)
+                lists = ivf_folder(self.folder, self.state.model)
                 generation = model_folder(self.folder, self.state.model)
-                view.forward = earlier.updated(
+                view.code_store = earlier.updated(
                     self._connection, self.totals.last_row, self.rows.removed(), lists, generation
                 )
-                view.earlier_forward = None
-            return view.forward
+                view.earlier_code_store = None
+            return view.code_store
 
     def with_model(
-        self, learned: Learned, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
+        self, learned: TrainedModel, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
     ) -> "Snapshot":
         """The same documents under a model that is not stored, given their keys and codes."""
         keys, codes = map(np.concatenate, zip(*blocks, strict=True))
-        forward = ForwardIndex(keys, codes, np.empty(0, np.int64), 0, Scan(codes))
-        view = replace(self._view, learned=learned, forward=forward, remembered={})
+        code_store = CodeStore(keys, codes, np.empty(0, np.int64), 0, FlatScan(codes))
+        view = replace(self._view, learned=learned, code_store=code_store, remembered={})
         snapshot = Snapshot(self._connection, view)
         snapshot.is_on_disk = False
         return snapshot
 
     def entries(self, kind: str) -> dict[str, Any]:
-        """What `Batch.put_entry` stored, oldest first."""
+        """What `WriteTransaction.put_entry` stored, oldest first."""
         found = self._connection.execute(
             "SELECT name, value FROM entries WHERE kind = ? ORDER BY rowid", (kind,)
         )

@@ -20,8 +20,8 @@ from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.transaction import Batch
-from gistdex.store.vectors.model import Learned
+from gistdex.store.transaction import WriteTransaction
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 LOCK_WAIT_SECONDS = 30.0
@@ -92,7 +92,7 @@ class Store:
             yield Snapshot(connection, self._begin_reading(connection))
 
     @contextmanager
-    def write(self) -> Iterator[Batch]:
+    def write(self) -> Iterator[WriteTransaction]:
         """The batch is durable when the block ends. If the block raises, nothing of it is kept."""
         with self.locked() as connection:
             view = self._begin_reading(connection)
@@ -101,7 +101,7 @@ class Store:
                 view = self._begin_reading(connection)
             connection.rollback()
             connection.execute("BEGIN IMMEDIATE")
-            batch = Batch(connection, view)
+            batch = WriteTransaction(connection, view)
             try:
                 yield batch
                 batch.finish()
@@ -135,7 +135,7 @@ class Store:
                 with storage_errors(self.folder), write_lock(self.folder, 0):
                     self._catch_up(connection, self._begin_reading(connection))
 
-    def _commit_keywords(self, batch: Batch) -> None:
+    def _commit_keywords(self, batch: WriteTransaction) -> None:
         if batch.keyword_writer:
             try:
                 batch.keyword_writer.commit(batch.totals.commit)
@@ -202,9 +202,9 @@ class Store:
         if last and last.state.model == state.model:
             view.learned = last.learned
             if last.totals.commit <= view.totals.commit:
-                view.earlier_forward = last.forward or last.earlier_forward
+                view.earlier_code_store = last.code_store or last.earlier_code_store
         elif state.model:
-            view.learned = Learned.load(generations.model_folder(self.folder, state.model))
+            view.learned = TrainedModel.load(generations.model_folder(self.folder, state.model))
         return view
 
 

@@ -21,7 +21,7 @@ def describe(store: Store) -> dict[str, Any]:
             "passages": snapshot.totals.passages,
             "language": settings.get("language"),
             "model": learned and learned.name,
-            "code_bytes": learned.coder.code_bytes if learned else 0,
+            "code_bytes": learned.codec.code_bytes if learned else 0,
             "vocabulary": len(learned.encoder.vocabulary) if learned else 0,
             "settings": recipe.get("settings", {}),
             "seed": recipe.get("seed", 0),

@@ -21,7 +21,7 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import LexiconWriter
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.analyzer import Analyzer
 
@@ -47,7 +47,7 @@ def digest_of(document: Document) -> bytes:
     return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()[:16]
 
 
-class Batch:
+class WriteTransaction:
     def __init__(self, connection: Connection, view: View) -> None:
         self._connection = connection
         self._view = view
@@ -156,7 +156,7 @@ class Batch:
             self._retire(part)
 
     def replace_model(
-        self, learned: Learned, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
+        self, learned: TrainedModel, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
     ) -> None:
         """`blocks` are the keys and codes of every live passage, in the order of the keys."""
         self.state = self.state._replace(model=self.state.revision)
@@ -164,13 +164,13 @@ class Batch:
         self._connection.execute("DELETE FROM code_blocks")
         for keys, codes in blocks:
             write_block(self._connection, keys, codes)
-        post_codes(self._connection, folder, learned.coder)
+        post_codes(self._connection, folder, learned.codec)
 
     def post_new_codes(self) -> None:
         """Once SQLite has committed, since postings cannot be rolled back."""
         if self._view.learned and self.state.model == self._view.state.model:
             folder = generations.model_folder(self._view.folder, self.state.model)
-            post_codes(self._connection, folder, self._view.learned.coder)
+            post_codes(self._connection, folder, self._view.learned.codec)
 
     def finish(self) -> None:
         if self.keyword_writer:

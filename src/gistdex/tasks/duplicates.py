@@ -17,7 +17,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gistdex.arrays import chunks, offsets_of
-from gistdex.codes.binary import BinaryCoder, signs
+from gistdex.codes.binary import BinaryCodec, signs
 from gistdex.codes.multihash import neighbours
 from gistdex.errors import UsageError
 from gistdex.progress import Progress
@@ -103,14 +103,14 @@ def _sketches(corpus: Corpus) -> np.ndarray:
 
 def _codes(snapshot: Snapshot, rows: np.ndarray, sketches: np.ndarray) -> np.ndarray:
     """A long document has that of its passages' mean. Where there is none, its sketch stands in."""
-    coder = snapshot.learned and snapshot.learned.coder
-    if not isinstance(coder, BinaryCoder):
+    codec = snapshot.learned and snapshot.learned.codec
+    if not isinstance(codec, BinaryCodec):
         return sketches[:, :0]
-    forward, width = snapshot.forward, min(coder.code_bytes, _CODE_BYTES)
-    positions, counts = forward.positions(rows)
+    code_store, width = snapshot.code_store, min(codec.code_bytes, _CODE_BYTES)
+    positions, counts = code_store.positions(rows)
     codes = sketches[:, :width].copy()
-    codes[counts == 1] = forward.codes[positions[np.repeat(counts == 1, counts)], :width]
-    codes[counts > 1] = coder.encode(forward.mean_vectors(rows[counts > 1], coder))[:, :width]
+    codes[counts == 1] = code_store.codes[positions[np.repeat(counts == 1, counts)], :width]
+    codes[counts > 1] = codec.encode(code_store.mean_vectors(rows[counts > 1], codec))[:, :width]
     return codes
 
 

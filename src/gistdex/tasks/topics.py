@@ -8,16 +8,16 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.models.bags import TopicEncoder
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 
 
-def top_words(shard: Shard, k: int) -> list[list[str]]:
+def top_words(reader: IndexReader, k: int) -> list[list[str]]:
     """For each topic or unit, in the model's order, `k` words as the collection spells them."""
     if k < 0:
         raise UsageError(f"k cannot be negative, and it is {k}")
-    if not shard.learned:
+    if not reader.learned:
         raise NotFoundError("the index has no model yet: run gistdex learn")
-    encoder = shard.learned.encoder
+    encoder = reader.learned.encoder
     terms, idf = encoder.vocabulary.terms, encoder.vocabulary.idf
     # By weight alone, a topic would show the commonest words, and a unit the rarest.
     telling = idf if isinstance(encoder, TopicEncoder) else idf * np.exp(-idf / 2)
@@ -26,7 +26,7 @@ def top_words(shard: Shard, k: int) -> list[list[str]]:
         # A model that was learned elsewhere knows terms for which this index has no spelling.
         for part in chunks(np.argsort(-weights * telling, kind="stable"), 2 * k + 1):
             wanted = [terms[column] for column in part if weights[column] > 0]
-            held = shard.statistics(wanted).terms
+            held = reader.statistics(wanted).terms
             yield from (held[term].word for term in wanted if term in held)
 
     return [list(islice(spelled(weights), k)) for weights in encoder.unit_weights()]

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from gistdex import Index
 from gistdex.errors import InputError, UsageError
-from gistdex.retrieval.query.memory_index import Sieve
+from gistdex.retrieval.query.memory_index import MemoryIndex
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.retrieval.query.where import parse_filter
 from gistdex.store.conditions import all_of
-from gistdex.store.inverted.filter import select
+from gistdex.store.inverted.filter import filter_bitmap
 from tests import planted
 
 WATCHES = {"leaks": "gasket leak", "baking": "oven dough yeast", "strings": "violin cello"}
@@ -118,7 +118,7 @@ def test_a_filter_binds_even_when_all_scores_are_asked_for(watched):
 def held(planted_path):
     with Index.open(planted_path, read_only=True) as index, index._store.read() as snapshot:
         rows = snapshot.rows.live()
-        yield snapshot, rows, Sieve(snapshot.rows.documents(rows), snapshot)
+        yield snapshot, rows, MemoryIndex(snapshot.rows.documents(rows), snapshot)
 
 
 words = st.sampled_from([*planted.TOPICS["valves"].split()[:6], "report", "violin", "unseen"])
@@ -140,9 +140,12 @@ filters = st.sampled_from(
 
 @given(queries, filters)
 def test_conditions_hold_outside_the_index_as_they_do_inside(held, query, where):
-    snapshot, rows, sieve = held
+    snapshot, rows, memory_index = held
     condition = all_of([parse_query(query, snapshot.analyzer).condition, parse_filter(where)])
-    assert sieve.mask(condition).tolist() == select(snapshot, condition).mask[rows].tolist()
+    assert (
+        memory_index.mask(condition).tolist()
+        == filter_bitmap(snapshot, condition).mask[rows].tolist()
+    )
 
 
 def test_a_live_stream_is_answered_at_once_and_follows_new_watches(watched):

@@ -18,7 +18,7 @@ from gistdex.text.vocabulary import Vocabulary
 _CANDIDATE_WORDS = 100_000
 
 
-def telling_words(corpus: Corpus, size: int) -> Vocabulary:
+def top_tfidf_words(corpus: Corpus, size: int) -> Vocabulary:
     """The words with the most summed squared TF-IDF weight. The commonest ones say far less."""
     candidates = require_words(Vocabulary.of(corpus, max(size, _CANDIDATE_WORDS)))
     mass = normalize(candidates.weights(corpus)).power(2).sum(axis=0)
@@ -38,7 +38,7 @@ class Inputs:
         if settings.input == "gist":
             below = train_broad(corpus, seed, progress)
             return cls(below.vocabulary, below.table, below.vocabulary.weights(corpus))
-        vocabulary = telling_words(corpus, settings.words)
+        vocabulary = top_tfidf_words(corpus, settings.words)
         return cls(vocabulary, None, vocabulary.counts(corpus).minimum(MOST_COUNT).log1p())
 
     def whole(self, passages: np.ndarray) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.store.inverted.field_terms import LABELS
 
 _MOST_LISTED = 12
@@ -12,24 +12,24 @@ _MOST_LISTED = 12
 class Fields:
     """Unless `strict`, a name may be one that no document has had yet."""
 
-    def __init__(self, shard: Shard, *, strict: bool = True) -> None:
-        self._shard, self._strict = shard, strict
+    def __init__(self, reader: IndexReader, *, strict: bool = True) -> None:
+        self._reader, self._strict = reader, strict
 
     def path(self, name: str) -> str:
         """Labels also answer to `label`, and to the name of the column that they came from."""
         if self.kinds(name):
             return name
-        settings = self._shard.settings
+        settings = self._reader.settings
         column = settings.get("reading", {}).get("label") or LABELS
         if name.casefold() in (LABELS, "label", column.casefold()):
             return LABELS
         declared = settings.get("types", {})
-        if name in declared or not self._strict or not self._shard.statistics(()).documents:
+        if name in declared or not self._strict or not self._reader.statistics(()).documents:
             return name
-        raise unknown_name("field", name, {*self._shard.field_paths(), *declared})
+        raise unknown_name("field", name, {*self._reader.field_paths(), *declared})
 
     def kinds(self, path: str) -> frozenset[str]:
-        return self._shard.field_kinds(path)
+        return self._reader.field_kinds(path)
 
 
 def unknown_name(noun: str, name: str, known: Iterable[str]) -> UsageError:

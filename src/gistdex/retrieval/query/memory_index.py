@@ -25,7 +25,7 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.text.folding import fold_accents
 
 
-class Sieve:
+class MemoryIndex:
     """Gives the answers that the index would, if it held the documents."""
 
     def __init__(self, documents: Sequence[Document], snapshot: Snapshot) -> None:

@@ -6,7 +6,7 @@ from gistdex.store.conditions import Condition, Phrase, all_of
 from gistdex.text.analyzer import Analyzer
 
 
-class Piece(NamedTuple):
+class QueryText(NamedTuple):
     text: str
     start: int
     """Where it is in the typed text."""
@@ -15,7 +15,7 @@ class Piece(NamedTuple):
 
 
 class Query(NamedTuple):
-    pieces: tuple[Piece, ...]
+    pieces: tuple[QueryText, ...]
     condition: Condition | None = None
     prefixes: tuple[str, ...] = ()
     """The starts of further words that score."""
@@ -23,8 +23,8 @@ class Query(NamedTuple):
     @classmethod
     def plain(cls, text: str, analyzer: Analyzer, *, all_words: bool = False) -> Self:
         if not all_words:
-            return cls((Piece(text, 0),))
-        return cls((Piece(text, 0),), all_of(Phrase((term,)) for term in analyzer.terms(text)))
+            return cls((QueryText(text, 0),))
+        return cls((QueryText(text, 0),), all_of(Phrase((term,)) for term in analyzer.terms(text)))
 
     @property
     def text(self) -> str:

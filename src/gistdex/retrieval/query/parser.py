@@ -11,7 +11,7 @@ A bare word only scores. Everything else is a demand, which binds hits by meanin
 import re
 from typing import NamedTuple
 
-from gistdex.retrieval.query.parsed import Piece, Query
+from gistdex.retrieval.query.parsed import Query, QueryText
 from gistdex.store.conditions import Condition, Near, Not, Phrase, Prefix, all_of, any_of
 from gistdex.text.analyzer import Analyzer
 
@@ -60,7 +60,7 @@ class _Parser:
     def __init__(self, text: str, analyzer: Analyzer, all_words: bool) -> None:
         self._analyzer, self._all_words = analyzer, all_words
         self._ahead = [*_TOKEN.finditer(text)][::-1]
-        self._pieces: list[Piece] = []
+        self._pieces: list[QueryText] = []
         self._prefixes: list[str] = []
         self._depth = self._prefixes_read = 0
         self._negated = self._in_title = False
@@ -116,7 +116,7 @@ class _Parser:
             if self._ahead and self._ahead.pop():
                 return inner
         elif token["phrase"] is not None:
-            terms = self._terms(Piece(token["phrase"], token.start("phrase"), quoted=True))
+            terms = self._terms(QueryText(token["phrase"], token.start("phrase"), quoted=True))
             distinct = tuple(dict.fromkeys(terms))
             if token["slack"] and len(distinct) > 1:
                 return _Part((Near(distinct, int(token["slack"]), self._in_title),))
@@ -124,14 +124,14 @@ class _Parser:
         elif text := token["word"]:
             if text.endswith("*") and (words := self._analyzer.words(text)):
                 return _Part((self._prefix(words),))
-            terms = self._terms(Piece(text, token.start("word")))
+            terms = self._terms(QueryText(text, token.start("word")))
             if self._all_words and not (token["sign"] or self._negated):
                 return _Part(tuple(self._phrase((term,)) for term in terms))
             word = self._phrase(terms)
             return _Part((word,)) if self._all_words else _Part(words=(word,))
         raise _NotSyntaxError
 
-    def _terms(self, piece: Piece) -> tuple[str, ...]:
+    def _terms(self, piece: QueryText) -> tuple[str, ...]:
         if not self._negated:
             self._pieces.append(piece)
         return tuple(self._analyzer.terms(piece.text))
@@ -147,7 +147,7 @@ class _Parser:
             raise _NotSyntaxError
         if "_" in start or not start.isascii():  # These are its own parts or n-grams.
             earlier = [word for word in earlier if word not in start]
-        terms = self._terms(Piece(" ".join(earlier), 0, quoted=True))
+        terms = self._terms(QueryText(" ".join(earlier), 0, quoted=True))
         if not self._negated:
             self._prefixes.append(start)
         return all_of([*(self._phrase((term,)) for term in terms), Prefix(start, self._in_title)])

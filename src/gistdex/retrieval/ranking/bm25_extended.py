@@ -29,14 +29,14 @@ MOST_TERMS = 128
 
 
 @dataclass(frozen=True)
-class CloseQuery:
+class ExtendedQuery:
     words: QueryTerms
     """The query's terms and, with no weight, those near them."""
     stand_ins: np.ndarray
     """(terms, 1 + PER_WORD): the positions in `words` of each term and of those near it."""
     nearness: np.ndarray
     """In the same shape."""
-    worth: np.ndarray
+    term_weights: np.ndarray
     """By term: weight x idf x burstiness."""
     pairs: Mapping[int, float]
     """By first x len(words) + second, the worth of finding two words side by side."""
@@ -53,11 +53,11 @@ class CloseQuery:
     ) -> Self:
         """`counted` has the collection's counts of the query's terms, and `held` a shard's ids."""
         idf = {t: math.log((documents + 1) / (counted[t].df + 0.5)) for t in weights}
-        worth = {
+        term_weights = {
             t: weight * idf[t] * (counted[t].cf / counted[t].df) ** BURSTINESS
             for t, weight in weights.items()
         }
-        terms = nlargest(MOST_TERMS, worth, key=worth.__getitem__)
+        terms = nlargest(MOST_TERMS, term_weights, key=term_weights.__getitem__)
         names = sorted(held, key=held.__getitem__)
         places = {name: place for place, name in enumerate(names)}
 
@@ -76,11 +76,11 @@ class CloseQuery:
             [(weights[t], counted[t].df, counted[t].cf) if t in idf else (0, 1, 1) for t in names]
         )
         words = QueryTerms(np.array([held[name].id for name in names], np.int32), *columns.T)
-        by_term = np.array([worth[term] for term in terms])
+        by_term = np.array([term_weights[term] for term in terms])
         return cls(words, np.array(stand_ins), np.array(nearness), by_term, pairs)
 
 
-def close_scores(query: CloseQuery, matches: Matches) -> np.ndarray:
+def extended_scores(query: ExtendedQuery, matches: Matches) -> np.ndarray:
     """`matches` are those of `query.words`."""
     texts, owners, width = matches.texts, matches.owners, len(query.words.ids)
     saturation = K1 * (1 - B) + K1 * B / texts.mean_length * texts.lengths
@@ -90,7 +90,7 @@ def close_scores(query: CloseQuery, matches: Matches) -> np.ndarray:
     # Unlike a matrix product, these sums give equal texts exactly equal scores.
     n = (by_word[query.stand_ins] * query.nearness[:, :, None]).sum(axis=1)
     strengths = n / (n + saturation) + PRESENCE * np.minimum(n, 1)
-    scores = (strengths * query.worth[:, None]).sum(axis=0)
+    scores = (strengths * query.term_weights[:, None]).sum(axis=0)
     return scores + _pair_scores(query, matches, saturation) if query.pairs else scores
 
 
@@ -99,10 +99,10 @@ def _prominence(places: np.ndarray, owners: np.ndarray, texts: Texts) -> np.ndar
     return 1 + OPENING * OPENING_WORDS / (OPENING_WORDS + places) + TITLE * in_title
 
 
-def _pair_scores(query: CloseQuery, matches: Matches, saturation: np.ndarray) -> np.ndarray:
+def _pair_scores(query: ExtendedQuery, matches: Matches, saturation: np.ndarray) -> np.ndarray:
     places, owners, words = matches.places, matches.owners, matches.terms
     firsts = ((places[1:] - places[:-1] == 1) & (owners[1:] == owners[:-1])).nonzero()[0]
     pairs = words[firsts] * len(query.words.ids) + words[firsts + 1]
     owners, pairs, tf = pair_counts((owners[firsts] << 32) | pairs)
-    worth = np.fromiter(map(query.pairs.get, pairs.tolist(), repeat(0.0)), float, len(pairs))
-    return matches.by_text(owners, worth * tf / (tf + saturation[owners]))
+    term_weights = np.fromiter(map(query.pairs.get, pairs.tolist(), repeat(0.0)), float, len(pairs))
+    return matches.by_text(owners, term_weights * tf / (tf + saturation[owners]))

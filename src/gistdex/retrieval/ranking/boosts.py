@@ -9,7 +9,7 @@ from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.query.comparisons import equal
 from gistdex.retrieval.query.fields import Fields, unknown_name
 from gistdex.retrieval.ranking.features import AGE, PAGERANK, affirmatives
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.store.inverted.field_terms import DATE, TEXT
 
 _NEEDS = {AGE: "a field of dates", PAGERANK: "a field `links`, or another as in pagerank:cites"}
@@ -22,17 +22,17 @@ class ScaledFeatures:
     become their rank there, so that neither their unit nor an outlier matters.
     """
 
-    def __init__(self, shard: Shard, names: Sequence[str], head: Candidates) -> None:
-        self._shard, self._names, self._head = shard, names, head
-        self._missing = [0.5 * (name == AGE or DATE in shard.field_kinds(name)) for name in names]
-        self._of_head = shard.features(names, head.keys)
+    def __init__(self, reader: IndexReader, names: Sequence[str], head: Candidates) -> None:
+        self._reader, self._names, self._head = reader, names, head
+        self._missing = [0.5 * (name == AGE or DATE in reader.field_kinds(name)) for name in names]
+        self._of_head = reader.features(names, head.keys)
         self._levels = [np.unique(column[~np.isnan(column)]) for column in self._of_head.T]
 
     def of(self, candidates: Candidates) -> np.ndarray:
         """(candidates, names)."""
         raw = self._of_head
         if candidates is not self._head:
-            raw = self._shard.features(self._names, candidates.keys)
+            raw = self._reader.features(self._names, candidates.keys)
         scaled = np.zeros(raw.shape)
         for i, (name, levels) in enumerate(zip(self._names, self._levels, strict=True)):
             if not len(levels) or (name != AGE and levels[0] >= 0 and levels[-1] <= 1):
@@ -43,25 +43,25 @@ class ScaledFeatures:
         return np.where(np.isnan(raw), self._missing, scaled)
 
 
-def check_boosts(shard: Shard, boost: Mapping[str, float]) -> None:
+def check_boosts(reader: IndexReader, boost: Mapping[str, float]) -> None:
     for name in boost:
         feature, _, links = name.partition(":")
         if feature == PAGERANK and links:
-            Fields(shard).path(links)
-        elif name in shard.feature_names():
+            Fields(reader).path(links)
+        elif name in reader.feature_names():
             continue
-        elif TEXT in shard.field_kinds(name):
-            _check_text(shard, name)
+        elif TEXT in reader.field_kinds(name):
+            _check_text(reader, name)
         elif name in _NEEDS:
             raise UsageError(f"a boost by {name} needs {_NEEDS[name]}")
         else:
-            raise unknown_name("feature", name, shard.feature_names())
+            raise unknown_name("feature", name, reader.feature_names())
 
 
-def _check_text(shard: Shard, path: str) -> None:
+def _check_text(reader: IndexReader, path: str) -> None:
     spelt = [case(word) for word in affirmatives(path) for case in (str, str.title, str.upper)]
-    plan = Plan((), {}, shard.statistics(()), condition=equal(path, [*spelt]), listing=True)
-    if not shard.count(plan, (), 0).total:
+    plan = Plan((), {}, reader.statistics(()), condition=equal(path, [*spelt]), listing=True)
+    if not reader.count(plan, (), 0).total:
         raise UsageError(
             f"{path} holds text that never says yes: boost by a number, a date or a yes/no field"
         )

@@ -18,7 +18,7 @@ from gistdex.store.inverted.field_terms import (
     path_key,
     seconds_of,
 )
-from gistdex.store.inverted.filter import select
+from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.clicks import click_counts
 
@@ -110,7 +110,7 @@ def _page_ranks(snapshot: Snapshot, path: str) -> np.ndarray:
         linking = OneOf(frozenset(PRESENT + path_key(path) + k for k in (TEXT, NUMBER, DATE)))
         edges = [
             (source, target)
-            for rows in chunks(select(snapshot, linking).rows)
+            for rows in chunks(filter_bitmap(snapshot, linking).rows)
             for source, (_, fields) in zip(
                 live.searchsorted(rows).tolist(), snapshot.rows.labels_and_fields(rows), strict=True
             )

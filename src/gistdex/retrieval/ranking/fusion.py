@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.scorer import Probe
+from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 
 DEFAULT_KEYWORD_WEIGHT = 0.55
 FEEDBACK, LEADERS = 0.75, 5
@@ -27,7 +27,7 @@ class Fusion:
     best_keyword: float
     best_semantic: float
     ordinary: float
-    leaders: Probe | None = None
+    leaders: CodeScorer | None = None
     trust: float = 1.0
     """Scales the second part."""
 
@@ -36,7 +36,7 @@ class Fusion:
         cls,
         head: Candidates,
         keyword_weight: float,
-        feedback: Learned | None = None,
+        feedback: TrainedModel | None = None,
         trust: float = 1.0,
     ) -> Self:
         """All is taken from the first tier, so that it never depends on `k`."""
@@ -53,7 +53,7 @@ class Fusion:
             return fusion
         leading = (scores >= best[0]).nonzero()[0]  # Ties lead together.
         weights = scores[leading] ** _SHARPNESS
-        leaders = feedback.mean_likeness(head.codes[leading], weights / weights.sum())
+        leaders = feedback.centroid_scorer(head.codes[leading], weights / weights.sum())
         return replace(fusion, leaders=leaders)
 
     def scores(self, candidates: Candidates) -> np.ndarray:

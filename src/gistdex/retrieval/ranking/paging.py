@@ -13,7 +13,7 @@ import numpy as np
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.boosts import ScaledFeatures
 from gistdex.retrieval.ranking.fusion import Fusion
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.page import Alteration
 
 QUICK_DEPTH = 30
@@ -34,7 +34,7 @@ class Ranked(NamedTuple):
     semantic: float
 
 
-class Tiers:
+class PagedRanking:
     """Iterates over all hits, best first. Ties break by id.
 
     `rescore` is called once the head is known, and what it returns scores documents in place of
@@ -43,26 +43,26 @@ class Tiers:
 
     def __init__(
         self,
-        shard: Shard,
+        reader: IndexReader,
         plan: Plan,
         keyword_weight: float,
         depth: int = HEAD_DEPTH,
         *,
-        rescore: Callable[["Tiers"], Scorer] | None = None,
+        rescore: Callable[["PagedRanking"], Scorer] | None = None,
         boost: Mapping[str, float] | None = None,
     ) -> None:
         self.plan = plan
         self.alterations: list[Alteration] = []
         self.corrected: str | None = None
-        self._shard, self._depth = shard, depth
-        self.head = shard.candidates(plan, depth)
+        self._reader, self._depth = reader, depth
+        self.head = reader.candidates(plan, depth)
         self.fusion = self.fusion_at(keyword_weight)
         self._rescored = rescore(self) if rescore and not plan.passages else None
-        self._features = ScaledFeatures(shard, list(boost), self.head) if boost else None
+        self._features = ScaledFeatures(reader, list(boost), self.head) if boost else None
         self._boosts = list(boost.values()) if boost else []
 
     def fusion_at(self, keyword_weight: float) -> Fusion:
-        feedback = None if self.plan.near is None else self._shard.learned
+        feedback = None if self.plan.near is None else self._reader.learned
         return Fusion.of(self.head, keyword_weight, feedback, self.plan.understood)
 
     def fused(self, candidates: Candidates) -> np.ndarray:
@@ -91,7 +91,7 @@ class Tiers:
             if candidates.complete:
                 return
             depth = _NEXT_DEPTH.get(depth, 10 * depth)
-            candidates = self._shard.candidates(self.plan, depth)
+            candidates = self._reader.candidates(self.plan, depth)
 
     def _sorted(self, candidates: Candidates) -> Iterator[Ranked]:
         ordered = sorted(

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from gistdex.arrays import offsets_of
-from gistdex.codes.scorer import Probe
+from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.bm25_extended import CloseQuery, close_scores
+from gistdex.retrieval.ranking.bm25_extended import ExtendedQuery, extended_scores
 from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
 from gistdex.store.sqlite.token_store import Analyses
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 
 
 class Scoring:
@@ -23,14 +23,14 @@ class Scoring:
         self,
         plan: Plan,
         snapshot: Snapshot,
-        learned: Learned | None,
+        learned: TrainedModel | None,
         held: Mapping[str, Term],
         document_frequencies: Callable[[np.ndarray], np.ndarray],
     ) -> None:
         self._plan, self._snapshot = plan, snapshot
         self._document_frequencies = document_frequencies
-        self.probe = learned and _probe(plan, learned)
-        self._ordinary = learned.ordinary_score(self.probe) if learned and self.probe else 0.0
+        self.scorer = learned and _scorer(plan, learned)
+        self._ordinary = learned.mean_score(self.scorer) if learned and self.scorer else 0.0
         self._query = _query(plan, held) if held else None
 
     def candidates(self, rows: np.ndarray, complete: bool) -> Candidates:
@@ -60,20 +60,20 @@ class Scoring:
             self._document_frequencies,
             analyses.passage_title_lengths if plan.passages else analyses.title_lengths,
         )
-        matches = Matches(query.words if isinstance(query, CloseQuery) else query, texts)
+        matches = Matches(query.words if isinstance(query, ExtendedQuery) else query, texts)
         plain = LEXICAL_SCORES[plan.lexical](matches)
-        return plain, close_scores(query, matches) if isinstance(query, CloseQuery) else plain
+        return plain, extended_scores(query, matches) if isinstance(query, ExtendedQuery) else plain
 
     def _semantic_scores(self, rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each key, the score of its best code, and that code."""
-        if not self.probe:
+        if not self.scorer:
             return np.full(len(keys), np.nan), np.empty((len(keys), 0), np.uint8)
-        forward = self._snapshot.forward
-        positions, counts = forward.positions(rows)
-        found = forward.codes.take(positions, axis=0)
-        scores = self.probe.score(found) if len(found) else np.empty(0)
+        code_store = self._snapshot.code_store
+        positions, counts = code_store.positions(rows)
+        found = code_store.codes.take(positions, axis=0)
+        scores = self.scorer.score(found) if len(found) else np.empty(0)
         if self._plan.passages:
-            coded = keys.searchsorted(forward.keys[positions])
+            coded = keys.searchsorted(code_store.keys[positions])
         else:
             coded = counts.nonzero()[0]
             if len(coded) < len(found):
@@ -88,16 +88,16 @@ class Scoring:
         return semantic, codes
 
 
-def _probe(plan: Plan, learned: Learned) -> Probe | None:
+def _scorer(plan: Plan, learned: TrainedModel) -> CodeScorer | None:
     if plan.vector is not None:
-        return learned.probe(plan.vector)
-    return None if plan.like is None else learned.likeness(plan.like)
+        return learned.query_scorer(plan.vector)
+    return None if plan.like is None else learned.neighbour_scorer(plan.like)
 
 
-def _query(plan: Plan, held: Mapping[str, Term]) -> CloseQuery | QueryTerms:
+def _query(plan: Plan, held: Mapping[str, Term]) -> ExtendedQuery | QueryTerms:
     counted, documents = plan.statistics.terms, plan.statistics.documents
     if plan.near is not None:
-        return CloseQuery.of(plan.terms, plan.weights, plan.near, counted, held, documents)
+        return ExtendedQuery.of(plan.terms, plan.weights, plan.near, counted, held, documents)
     known = sorted(
         (term.id, plan.weights[name], counted[name].df, counted[name].cf)
         for name, term in held.items()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.page import Facets
 from gistdex.store.conditions import AllOf
 from gistdex.store.inverted.field_terms import split_term, value_of
@@ -13,13 +13,13 @@ from gistdex.store.inverted.field_terms import split_term, value_of
 MOST_VALUES = 20
 
 
-def count_facets(shard: Shard, plan: Plan, names: Sequence[str]) -> tuple[int, Facets]:
+def count_facets(reader: IndexReader, plan: Plan, names: Sequence[str]) -> tuple[int, Facets]:
     """A blank query has no hits without a filter, but it counts every document."""
     if plan.listing and not plan.condition:
         plan = replace(plan, condition=AllOf(()))
-    fields = Fields(shard)
+    fields = Fields(reader)
     paths = {name: fields.path(name.strip("`")) for name in names}
-    counts = shard.count(plan, list(dict.fromkeys(paths.values())), MOST_VALUES)
+    counts = reader.count(plan, list(dict.fromkeys(paths.values())), MOST_VALUES)
 
     def commonest(path: str) -> list[tuple[str | float | bool, int]]:
         ranked = sorted(counts.values[path].items(), key=lambda pair: (-pair[1], pair[0]))

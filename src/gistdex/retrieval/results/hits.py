@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from gistdex.document import PAGE_BREAK, Document
-from gistdex.retrieval.results.highlight import Evidence
+from gistdex.retrieval.results.highlight import Highlighter
 from gistdex.retrieval.results.snippets import Snippet
 
 
@@ -32,7 +32,7 @@ class Hit:
     """The raw score of the best code. None where codes played no part."""
     document: Document = field(repr=False)
     _span: tuple[int, int] = field(repr=False)
-    _evidence: Evidence = field(repr=False, compare=False)
+    _highlighter: Highlighter = field(repr=False, compare=False)
 
     @property
     def title(self) -> str:
@@ -73,7 +73,7 @@ class Hit:
     @property
     def related_highlights(self) -> list[tuple[int, int]]:
         """Where those words are in `snippet`."""
-        return self._evidence.places(self.snippet, self._related)
+        return self._highlighter.places(self.snippet, self._related)
 
     @property
     def _words(self) -> str:
@@ -82,11 +82,11 @@ class Hit:
 
     @cached_property
     def _related(self) -> dict[str, str]:
-        return self._evidence.related(f"{self.title} {self._words}")
+        return self._highlighter.related(f"{self.title} {self._words}")
 
     @cached_property
     def _snippet(self) -> Snippet:
-        return self._evidence.snippet(self._words)
+        return self._highlighter.snippet(self._words)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""

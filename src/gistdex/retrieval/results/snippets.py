@@ -47,19 +47,19 @@ def _best_start(marked: list[tuple[int, str]], weights: Mapping[str, float], len
     """The earliest window that shows the greatest weight of distinct terms."""
     if length <= _WORDS:
         return 0
-    best, best_worth, worth = 0, 0.0, 0.0
+    best, best_worth, term_weights = 0, 0.0, 0.0
     latest: dict[str, int] = {}  # The terms in the window, in the order in which they will leave.
     for i, term in marked:
         before = latest.pop(term, None)
         latest[term] = i
         if before is not None and before > i - _WORDS + _LEAD:
             continue
-        worth += weights[term] if before is None else 0
+        term_weights += weights[term] if before is None else 0
         while (earliest := latest[oldest := next(iter(latest))]) <= i - _WORDS + _LEAD:
-            worth -= weights[oldest]
+            term_weights -= weights[oldest]
             del latest[oldest]
-        if worth > best_worth + 1e-9:
-            best, best_worth = 0 if i < _WORDS else earliest - _LEAD, worth
+        if term_weights > best_worth + 1e-9:
+            best, best_worth = 0 if i < _WORDS else earliest - _LEAD, term_weights
     return max(0, min(best, length - _WORDS))
 
 

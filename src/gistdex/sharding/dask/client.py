@@ -28,7 +28,7 @@ CONNECT_SECONDS = 10.0
 WORKER_WAIT_SECONDS = 30.0
 
 
-class Remote:
+class DaskExecutor:
     """`address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object."""
 
     def __init__(self, root: Store, layout: Layout, address: str) -> None:

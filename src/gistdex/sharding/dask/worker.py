@@ -11,8 +11,8 @@ from gistdex.errors import GistdexError
 from gistdex.progress import notices
 from gistdex.sharding.executor import OpenShards, Result
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.log_capture import Notice, overheard
-from gistdex.sharding.search.shard_reader import Part, Question
+from gistdex.sharding.log_capture import Notice, captured_notices
+from gistdex.sharding.search.shard_reader import Question, ShardReader
 from gistdex.store.store import Store
 
 _held: dict[Layout, OpenShards] = {}
@@ -30,11 +30,11 @@ class Outcome:
 def perform(task: Callable[[], Any]) -> Outcome:
     """A user's mistake is an answer, and not a failure for the worker to log."""
     notices.setLevel(logging.INFO)
-    with overheard() as heard:
+    with captured_notices() as captured:
         try:
-            return Outcome(heard, task())
+            return Outcome(captured, task())
         except GistdexError as error:
-            return Outcome(heard, error=error)
+            return Outcome(captured, error=error)
 
 
 def on_store(layout: Layout, number: int, task: Callable[[Store], Result]) -> Result:
@@ -44,7 +44,7 @@ def on_store(layout: Layout, number: int, task: Callable[[Store], Result]) -> Re
 def answer(layout: Layout, number: int, model: int | None, question: Question) -> Any:
     shards = _held_shards(layout)
     with shards[number].read() as snapshot:
-        return question(Part(snapshot, model, shards.all))
+        return question(ShardReader(snapshot, model, shards.all))
 
 
 async def answer_own(

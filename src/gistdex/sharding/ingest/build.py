@@ -16,10 +16,10 @@ from pathlib import Path
 from gistdex.indexing import add
 from gistdex.indexing.add import Changes, Policy
 from gistdex.progress import Progress
-from gistdex.sharding.executor import Workers
-from gistdex.sharding.ingest.loader import Delivery
-from gistdex.sharding.ingest.read import spool_pieces
-from gistdex.sharding.ingest.splits import Piece
+from gistdex.sharding.executor import Executor
+from gistdex.sharding.ingest.loader import ShardLoader
+from gistdex.sharding.ingest.read import spool_splits
+from gistdex.sharding.ingest.splits import InputSplit
 from gistdex.sharding.layout import Layout
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Unreadable
@@ -30,8 +30,8 @@ from gistdex.text.languages import language_named
 def build(
     root: Store,
     layout: Layout,
-    workers: Workers,
-    pieces: Sequence[Piece],
+    executor: Executor,
+    splits: Sequence[InputSplit],
     unlisted: Sequence[Unreadable],
     reading: Reading,
     policy: Policy,
@@ -41,29 +41,29 @@ def build(
     with root.read() as snapshot:
         settings = snapshot.settings
     reading, reader = add.stored_reader(settings, reading)
-    held, ever_held = map(sum, zip(*workers.on_shards(layout.each(_sizes)), strict=True))
+    held, ever_held = map(sum, zip(*executor.on_shards(layout.each(_sizes)), strict=True))
     stored = settings.get("language")
     language = language_named(policy.language) if policy.language else stored
     if stored and language and language != stored and ever_held:
         raise add.language_conflict(stored, language)
 
     with _spool_folder(layout) as folder:
-        spools = {folder / f"{i}.spool": piece for i, piece in enumerate(pieces)}
-        types, unreadable = spool_pieces(spools, reading, reader.types, layout, workers, progress)
-        delivery = Delivery(layout, list(spools), reading, policy, types, [*unlisted, *unreadable])
-        language = language or workers.run([delivery.language])[0]
-        delivery = replace(delivery, policy=replace(policy, language=language))
+        spools = {folder / f"{i}.spool": split for i, split in enumerate(splits)}
+        types, unreadable = spool_splits(spools, reading, reader.types, layout, executor, progress)
+        loader = ShardLoader(layout, list(spools), reading, policy, types, [*unlisted, *unreadable])
+        language = language or executor.run([loader.language])[0]
+        loader = replace(loader, policy=replace(policy, language=language))
 
-        vetting = {n: partial(delivery.vet, n) for n in layout.numbers}
-        parts = workers.on_shards(vetting, "Comparing", progress)
-        changes = _summed(parts, delivery.unreadable)
+        dry_runs = {n: partial(loader.dry_run, n) for n in layout.numbers}
+        parts = executor.on_shards(dry_runs, "Comparing", progress)
+        changes = _summed(parts, loader.unreadable)
         add.check_pruning(changes.pruned, held, policy)
 
-        delivery.load(None, root)
+        loader.load(None, root)
         news = types != settings.get("types") or language != stored
-        loading = {n: partial(delivery.load, n) for n in layout.numbers}
+        loading = {n: partial(loader.load, n) for n in layout.numbers}
         due = {n: load for n, load in loading.items() if news or parts[n] != Changes()}
-        workers.on_shards(due, "Indexing", progress)
+        executor.on_shards(due, "Indexing", progress)
     return changes
 
 

@@ -15,13 +15,13 @@ from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.store.store import Store
 from gistdex.store.transaction import digest_of
-from gistdex.store.vectors.ivf_cache import update_lists
+from gistdex.store.vectors.ivf_cache import update_ivf
 
 _IDS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
-class Delivery:
+class ShardLoader:
     """All that the sources held, and the options under which to take it."""
 
     layout: Layout
@@ -37,7 +37,7 @@ class Delivery:
         sample = list(islice(everything, add.LANGUAGE_SAMPLE))
         return add.language_of(sample) if sample else None
 
-    def vet(self, number: int, store: Store) -> Changes:
+    def dry_run(self, number: int, store: Store) -> Changes:
         """What `load` would change, or the error that it would raise. Nothing is written.
 
         These are the counts to report, since a `load` that is run again finds all unchanged.
@@ -82,7 +82,7 @@ class Delivery:
 
         policy = replace(self.policy, prune_many=True)
         add.add_documents(store, read, self.reading, policy, silent)
-        update_lists(store, silent)
+        update_ivf(store, silent)
 
     def _documents(self, number: int) -> Iterator[Sourced]:
         return read_spools(self.spools, number, self.layout)

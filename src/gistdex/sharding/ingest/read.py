@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from gistdex.progress import Progress
-from gistdex.sharding.executor import Workers
-from gistdex.sharding.ingest.splits import Piece
+from gistdex.sharding.executor import Executor
+from gistdex.sharding.ingest.splits import InputSplit
 from gistdex.sharding.ingest.spool import write_spool
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.log_capture import Notice, overheard, repeat
+from gistdex.sharding.log_capture import Notice, captured_notices, repeat
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Unreadable
 from gistdex.tabular.table import column_key
@@ -25,26 +25,26 @@ class _Findings:
     notices: list[Notice]
 
 
-def spool_pieces(
-    pieces: Mapping[Path, Piece],
+def spool_splits(
+    splits: Mapping[Path, InputSplit],
     reading: Reading,
     known_types: Mapping[str, str],
     layout: Layout,
-    workers: Workers,
+    executor: Executor,
     progress: Progress,
 ) -> tuple[dict[str, str], list[Unreadable]]:
     """Write each piece to its path. The first piece that has a field settles the field's type."""
 
     def spooled(paths: Sequence[Path], types: Mapping[str, str]) -> dict[Path, _Findings]:
-        tasks = [partial(_spool, pieces[path], path, reading, types, layout) for path in paths]
-        return dict(zip(paths, workers.run(tasks, "Reading", progress), strict=True))
+        tasks = [partial(_spool, splits[path], path, reading, types, layout) for path in paths]
+        return dict(zip(paths, executor.run(tasks, "Reading", progress), strict=True))
 
-    found = spooled([path for path, piece in pieces.items() if piece.travels], known_types)
+    found = spooled([path for path, split in splits.items() if split.travels], known_types)
     types = dict(known_types)
     misread = []
-    for path, piece in pieces.items():
-        if not piece.travels:
-            found[path] = _spool(piece, path, reading, types, layout)
+    for path, split in splits.items():
+        if not split.travels:
+            found[path] = _spool(split, path, reading, types, layout)
             types |= found[path].types
             continue
         settled = {column_key(name): (name, kind) for name, kind in types.items()}
@@ -56,14 +56,14 @@ def spool_pieces(
             elif earlier != (name, kind):
                 misread.append(path)
     found |= spooled(list(dict.fromkeys(misread)), types)
-    repeat(notice for path in pieces for notice in found[path].notices)
-    return types, [file for path in pieces for file in found[path].unreadable]
+    repeat(notice for path in splits for notice in found[path].notices)
+    return types, [file for path in splits for file in found[path].unreadable]
 
 
 def _spool(
-    piece: Piece, path: Path, reading: Reading, types: Mapping[str, str], layout: Layout
+    split: InputSplit, path: Path, reading: Reading, types: Mapping[str, str], layout: Layout
 ) -> _Findings:
     reader = Reader(reading, types)
-    with overheard() as heard:
-        write_spool(path, piece.read(reader), layout)
-    return _Findings(reader.types, reader.unreadable, heard)
+    with captured_notices() as captured:
+        write_spool(path, split.read(reader), layout)
+    return _Findings(reader.types, reader.unreadable, captured)

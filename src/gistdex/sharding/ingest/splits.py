@@ -18,28 +18,30 @@ if TYPE_CHECKING:
 _MOST_FILES, _MOST_BYTES = 1_000, 16_000_000
 
 
-class Piece(NamedTuple):
+class InputSplit(NamedTuple):
     read: Callable[[Reader], Iterable[Sourced]]
     travels: bool = True
     """False for a pipe or for records, which only this process can read, and only once."""
 
 
-def pieces_of(sources: "Sources") -> tuple[list[Piece], list[Unreadable]]:
+def splits_of(sources: "Sources") -> tuple[list[InputSplit], list[Unreadable]]:
     """A piece is a file, or some files of a folder. Folders that cannot be listed come second."""
-    pieces: list[Piece] = []
+    splits: list[InputSplit] = []
     unlisted: list[Unreadable] = []
     for source in sources:
         path = Path(source)
         if source != STANDARD_INPUT and not os.path.exists(source):  # noqa: PTH110
             raise InputError(f"there is no file or folder {str(source)!r}: check the path")
         if not travels(source):
-            pieces.append(Piece(partial(Reader.read, sources=[source]), travels=False))
+            splits.append(InputSplit(partial(Reader.read, sources=[source]), travels=False))
         elif path.is_dir():
             read = partial(Reader.folder, folder=path.absolute())
-            pieces += [Piece(partial(read, files=files)) for files in _groups(path, unlisted)]
+            splits += [InputSplit(partial(read, files=files)) for files in _groups(path, unlisted)]
         else:
-            pieces.append(Piece(partial(Reader.file, source=path.absolute(), id=file_id(path))))
-    return pieces, unlisted
+            splits.append(
+                InputSplit(partial(Reader.file, source=path.absolute(), id=file_id(path)))
+            )
+    return splits, unlisted
 
 
 def travels(source: str | os.PathLike[str]) -> bool:

@@ -22,23 +22,23 @@ from gistdex.sharding.search.merge import commonest, merged_candidates, merged_s
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 _PLACE = (1 << PASSAGE_BITS) - 1
-_NOMINEES_PER_PLACE = 10
+_CANDIDATES_PER_PLACE = 10
 """For the collection's k commonest of something, each shard names this many times k."""
 
 
-class Gathered:
-    """A `Shard` made of all of an index's."""
+class MultiShardReader:
+    """A `IndexReader` made of all of an index's."""
 
     def __init__(
         self,
         layout: Layout,
         ask: Ask,
         analyzer: Analyzer,
-        learned: Learned | None,
+        learned: TrainedModel | None,
         settings: Mapping[str, Any],
     ) -> None:
         self._layout, self._ask = layout, ask
@@ -76,12 +76,12 @@ class Gathered:
 
     def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
         """The leading values are counted again where a shard's list may have cut them off."""
-        nominees = _NOMINEES_PER_PLACE * limit
-        parts: list[Counts] = self._ask_all("count", plan, paths, nominees)
+        candidates = _CANDIDATES_PER_PLACE * limit
+        parts: list[Counts] = self._ask_all("count", plan, paths, candidates)
         values = {p: commonest(summed(part.values[p] for part in parts), limit) for p in paths}
         recounts = {}
         for number, part in enumerate(parts):
-            cut = [path for path in paths if len(part.values[path]) >= nominees]
+            cut = [path for path in paths if len(part.values[path]) >= candidates]
             if unseen := [t for p in cut for t in values[p] if t not in part.values[p]]:
                 recounts[number] = methodcaller("count_terms", plan, unseen)
         more = summed(self._ask(recounts) if recounts else ())
@@ -119,8 +119,8 @@ class Gathered:
         return self._initials
 
     def terms_starting(self, start: str, limit: int) -> dict[str, int]:
-        nominees = self._ask_all("terms_starting", start, _NOMINEES_PER_PLACE * limit)
-        terms = self.statistics(commonest(summed(nominees), 2 * limit)).terms
+        candidates = self._ask_all("terms_starting", start, _CANDIDATES_PER_PLACE * limit)
+        terms = self.statistics(commonest(summed(candidates), 2 * limit)).terms
         return commonest({name: term.df for name, term in terms.items()}, limit)
 
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:

@@ -11,17 +11,17 @@ import numpy as np
 from gistdex.errors import StorageError
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.ranking.features import raw_features
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.conditions import OneOf, all_of
 from gistdex.store.inverted import field_stats
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
-Question = Callable[["Part"], Any]
+Question = Callable[["ShardReader"], Any]
 
 
-class Part(LocalShard):
+class ShardReader(LocalReader):
     def __init__(
         self, snapshot: Snapshot, model: int | None, siblings: Callable[[], Sequence[Store]]
     ) -> None:

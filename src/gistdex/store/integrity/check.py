@@ -14,7 +14,7 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
 from gistdex.store.store import Store
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.sparse_index import posting_problems
 
 _REMEDY = "run gistdex check --repair"
@@ -74,11 +74,11 @@ def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
 
 
 def _code_problems(
-    snapshot: Snapshot, learned: Learned, live: np.ndarray, progress: Progress
+    snapshot: Snapshot, learned: TrainedModel, live: np.ndarray, progress: Progress
 ) -> Iterator[str]:
-    forward = snapshot.forward
-    mask, done, sound = forward.live_mask(), 0, True
-    stored_keys, stored_codes = forward.keys[mask], forward.codes[mask]
+    code_store = snapshot.code_store
+    mask, done, sound = code_store.live_mask(), 0, True
+    stored_keys, stored_codes = code_store.keys[mask], code_store.codes[mask]
     for keys, codes in encoded_blocks(snapshot.rows, live, learned, progress):
         part = slice(done, done := done + len(keys))
         sound = sound and np.array_equal(keys, stored_keys[part])
@@ -86,4 +86,4 @@ def _code_problems(
     if not sound or done != len(stored_keys):
         yield "the stored codes are not those that the model gives"
     generation = generations.model_folder(snapshot.folder, snapshot.state.model)
-    yield from posting_problems(generation, learned.coder, forward.codes)
+    yield from posting_problems(generation, learned.codec, code_store.codes)

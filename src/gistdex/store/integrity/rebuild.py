@@ -21,7 +21,7 @@ from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.store import Store, index_keywords
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.sparse_index import post_codes
 
 
@@ -67,7 +67,7 @@ def rebuild(store: Store, progress: Progress) -> bool:
             learned.save(generation := generations.model_folder(store.folder, revision))
             for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
                 write_block(connection, keys, codes)
-            post_codes(connection, generation, learned.coder)
+            post_codes(connection, generation, learned.codec)
         database.put_state(
             connection,
             state._replace(revision=revision, keywords=revision, model=revision if learned else 0),
@@ -78,13 +78,13 @@ def rebuild(store: Store, progress: Progress) -> bool:
     return bool(state.model and not learned)
 
 
-def _readable_model(folder: Path, generation: int) -> Learned | None:
+def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
     if not generation:
         return None
     model = generations.model_folder(folder, generation)
     try:
         if not (damage := next(damaged_arrays(model), "")):
-            return Learned.load(model)
+            return TrainedModel.load(model)
     except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
         damage = str(error)
     notices.warning("the model is damaged, and has to be learned again (%s)", damage)

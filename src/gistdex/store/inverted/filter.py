@@ -6,7 +6,7 @@ import numpy as np
 from tantivy import Query
 
 from gistdex.arrays import chunks
-from gistdex.codes.scorer import Probe
+from gistdex.codes.scorer import CodeScorer
 from gistdex.store.conditions import (
     AllOf,
     AnyOf,
@@ -22,14 +22,14 @@ from gistdex.store.conditions import (
 from gistdex.store.inverted import queries
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.vectors.code_store import Bitmaps, ForwardIndex
+from gistdex.store.vectors.code_store import Bitmaps, CodeStore
 
 # Below this share of the codes, scoring them one by one beats a scan that skips the rest.
 _FEW_CODES = 1 / 40
 _FEW_ROWS = 200
 
 
-class Selection:
+class FilterBitmap:
     """Remembered for as long as the index stays as it is, so it holds no connection."""
 
     def __init__(self, snapshot: Snapshot, condition: Condition) -> None:
@@ -58,24 +58,24 @@ class Selection:
     def top_by_keyword(self, weights: dict[int, float], depth: int) -> np.ndarray:
         return self._keywords.top_among(weights, depth, self._query, self.mask, self.count)
 
-    def top_by_code(self, forward: ForwardIndex, probe: Probe, depth: int) -> np.ndarray:
+    def top_by_code(self, code_store: CodeStore, scorer: CodeScorer, depth: int) -> np.ndarray:
         """Passage keys."""
-        if self.count > _FEW_CODES * len(forward.keys):
+        if self.count > _FEW_CODES * len(code_store.keys):
             if self._bitmaps is None:
-                self._bitmaps = forward.bitmaps(self.mask[forward.keys >> PASSAGE_BITS])
-            return forward.top(probe, depth, self._bitmaps)
+                self._bitmaps = code_store.bitmaps(self.mask[code_store.keys >> PASSAGE_BITS])
+            return code_store.top(scorer, depth, self._bitmaps)
         if self._positions is None:
-            self._positions = forward.positions(self.rows)[0]
+            self._positions = code_store.positions(self.rows)[0]
         positions = self._positions
         if len(positions) > depth:
             parts = chunks(positions)
-            scores = np.concatenate([probe.score(forward.codes.take(p, axis=0)) for p in parts])
+            scores = np.concatenate([scorer.score(code_store.codes.take(p, axis=0)) for p in parts])
             positions = positions[scores >= np.partition(scores, -depth)[-depth]]
-        return forward.keys[positions]
+        return code_store.keys[positions]
 
 
-def select(snapshot: Snapshot, condition: Condition) -> Selection:
-    return snapshot.remember(condition, lambda: Selection(snapshot, condition))
+def filter_bitmap(snapshot: Snapshot, condition: Condition) -> FilterBitmap:
+    return snapshot.remember(condition, lambda: FilterBitmap(snapshot, condition))
 
 
 def compiled(snapshot: Snapshot, condition: Condition) -> Query:

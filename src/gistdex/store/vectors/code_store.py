@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from gistdex.arrays import offsets_of, ranges
-from gistdex.codes.binary import Coder
-from gistdex.codes.flat import Allowed, Scan
-from gistdex.codes.ivf import ListScan
-from gistdex.codes.scorer import Probe
+from gistdex.codes.binary import Codec
+from gistdex.codes.flat import Allowed, FlatScan
+from gistdex.codes.ivf import IVFScan
+from gistdex.codes.scorer import CodeScorer
 from gistdex.store.generations import cache_folder
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.vectors.sparse_index import PostingScan
+from gistdex.store.vectors.sparse_index import SparseIndex
 
 _KEY = np.dtype("<i8")
 
@@ -41,17 +41,17 @@ def covers(base: int, codes: int) -> bool:
     return 8 * codes <= 9 * base
 
 
-def lists_folder(index: Path, model: int) -> Path:
+def ivf_folder(index: Path, model: int) -> Path:
     return cache_folder(index) / f"lists-{model:012}"
 
 
-def saved_lists(folder: Path) -> dict[int, Path]:
+def saved_ivf_files(folder: Path) -> dict[int, Path]:
     """Each file is named after the number of codes that it holds."""
     return {int(path.stem): path for path in folder.glob("*.faiss") if path.stem.isdecimal()}
 
 
 @dataclass(frozen=True, eq=False)
-class ForwardIndex:
+class CodeStore:
     """A passage with no word that the model knows has no code, and is in no one's results."""
 
     keys: np.ndarray
@@ -59,13 +59,13 @@ class ForwardIndex:
     codes: np.ndarray
     dead_rows: np.ndarray
     last_block: int
-    base: Scan
+    base: FlatScan
     """Covers the first codes, and is shared with earlier snapshots: packing it takes time."""
 
     @classmethod
     def empty(cls, code_bytes: int) -> Self:
         codes = np.empty((0, code_bytes), np.uint8)
-        return cls(np.empty(0, _KEY), codes, np.empty(0, np.int64), 0, Scan(codes))
+        return cls(np.empty(0, _KEY), codes, np.empty(0, np.int64), 0, FlatScan(codes))
 
     def updated(
         self,
@@ -91,16 +91,16 @@ class ForwardIndex:
             codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
             last_block = number
         joined = np.concatenate(codes)
-        posted = generation and PostingScan.open(generation, joined)
+        posted = generation and SparseIndex.open(generation, joined)
         base = posted or self._base_for(joined, lists)
         return type(self)(np.concatenate(keys), joined, dead_rows, last_block, base)
 
-    def _base_for(self, codes: np.ndarray, lists: Path | None) -> Scan:
-        grouped = len(self.base) if isinstance(self.base, ListScan) else 0
-        saved = saved_lists(lists) if lists else {}
+    def _base_for(self, codes: np.ndarray, lists: Path | None) -> FlatScan:
+        grouped = len(self.base) if isinstance(self.base, IVFScan) else 0
+        saved = saved_ivf_files(lists) if lists else {}
         if (count := max(saved, default=0)) > grouped:
-            return ListScan.load(codes, saved[count]) or Scan(codes)
-        return self.base if grouped or covers(len(self.base), len(codes)) else Scan(codes)
+            return IVFScan.load(codes, saved[count]) or FlatScan(codes)
+        return self.base if grouped or covers(len(self.base), len(codes)) else FlatScan(codes)
 
     def positions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the documents' codes are, and how many each has."""
@@ -108,10 +108,10 @@ class ForwardIndex:
         counts = self.keys.searchsorted((rows + 1) << PASSAGE_BITS) - starts
         return ranges(starts, counts), counts
 
-    def mean_vectors(self, rows: np.ndarray, coder: Coder) -> np.ndarray:
+    def mean_vectors(self, rows: np.ndarray, codec: Codec) -> np.ndarray:
         """The mean of each document's decoded passages; zeros where it has no code."""
         positions, counts = self.positions(rows)
-        vectors = coder.decode(self.codes[positions])
+        vectors = codec.decode(self.codes[positions])
         means = np.zeros((len(rows), vectors.shape[1]), np.float32)
         coded = counts > 0
         if coded.any():
@@ -119,12 +119,12 @@ class ForwardIndex:
             means[coded] = sums / counts[coded, None]
         return means
 
-    def top(self, probe: Probe, depth: int, allowed: Bitmaps | None = None) -> np.ndarray:
+    def top(self, scorer: CodeScorer, depth: int, allowed: Bitmaps | None = None) -> np.ndarray:
         """The keys of at least the `depth` best live passages, or of the best `allowed` ones."""
         in_base, in_tail = allowed or self._live
-        positions = self.base.top(probe, depth, in_base)
+        positions = self.base.top(scorer, depth, in_base)
         if len(self._tail):
-            late = len(self.base) + self._tail.top(probe, depth, in_tail)
+            late = len(self.base) + self._tail.top(scorer, depth, in_tail)
             positions = np.concatenate([positions, late])
         return self.keys[positions]
 
@@ -143,5 +143,5 @@ class ForwardIndex:
         return self.bitmaps(self.live_mask()) if len(self.dead_rows) else (None, None)
 
     @cached_property
-    def _tail(self) -> Scan:
-        return Scan(self.codes[len(self.base) :])
+    def _tail(self) -> FlatScan:
+        return FlatScan(self.codes[len(self.base) :])

@@ -9,7 +9,7 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.progress import Progress
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.vectors.model import Learned
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.corpus import Corpus
 
 _DOCUMENTS_IN_A_BLOCK = 10_000
@@ -17,7 +17,7 @@ _THREADS = 2
 
 
 def encoded_blocks(
-    rows: Rows, wanted: np.ndarray, learned: Learned, progress: Progress
+    rows: Rows, wanted: np.ndarray, learned: TrainedModel, progress: Progress
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The keys and codes of the documents' passages. Threads encode while this one reads."""
     from threadpoolctl import threadpool_limits

@@ -6,32 +6,32 @@ from contextlib import suppress
 from pathlib import Path
 
 from gistdex.codes import ivf
-from gistdex.codes.binary import BinaryCoder
+from gistdex.codes.binary import BinaryCodec
 from gistdex.errors import LockedError
 from gistdex.progress import Progress, notices
 from gistdex.store.store import Store
-from gistdex.store.vectors.code_store import count_codes, covers, lists_folder, saved_lists
+from gistdex.store.vectors.code_store import count_codes, covers, ivf_folder, saved_ivf_files
 
 
-def update_lists(store: Store, progress: Progress) -> None:
+def update_ivf(store: Store, progress: Progress) -> None:
     """Group the codes if they are many, and have grown by an eighth. Writers can go on meanwhile.
 
     Within a model's generation codes are only appended, so the lists stay true of the first ones.
     """
     with store.read() as snapshot:
-        folder = lists_folder(store.folder, snapshot.state.model)
+        folder = ivf_folder(store.folder, snapshot.state.model)
         for other in folder.parent.glob("lists-*"):
             if other.name < folder.name:
                 shutil.rmtree(other, ignore_errors=True)
-        binary = snapshot.learned and isinstance(snapshot.learned.coder, BinaryCoder)
+        binary = snapshot.learned and isinstance(snapshot.learned.codec, BinaryCodec)
         if not binary or snapshot.totals.passages < ivf.FEWEST_CODES:
             return
         with store.connection() as connection:
-            if covers(max(saved_lists(folder), default=0), count_codes(connection)):
+            if covers(max(saved_ivf_files(folder), default=0), count_codes(connection)):
                 return
-        codes = snapshot.forward.codes
+        codes = snapshot.code_store.codes
     try:
-        _replace(folder, ivf.ListScan.build(codes, progress))
+        _replace(folder, ivf.IVFScan.build(codes, progress))
     except OSError as error:
         notices.warning("cannot write %s (%s), so searches read every code", folder, error.strerror)
         return
@@ -40,7 +40,7 @@ def update_lists(store: Store, progress: Progress) -> None:
         pass
 
 
-def _replace(folder: Path, scan: ivf.ListScan) -> None:
+def _replace(folder: Path, scan: ivf.IVFScan) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     earlier, draft = list(folder.iterdir()), folder / f"{os.urandom(8).hex()}.new"
     scan.save(draft)

@@ -13,10 +13,10 @@ import numpy as np
 import orjson
 
 from gistdex.arrays import unit_rows
-from gistdex.codes.binary import BinaryCoder, Coder, restored_coder, signs
-from gistdex.codes.scorer import Probe
-from gistdex.codes.sparse import SparseCoder
-from gistdex.codes.sparse_probe import SparseProbe
+from gistdex.codes.binary import BinaryCodec, Codec, restored_codec, signs
+from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.sparse import SparseCodec
+from gistdex.codes.sparse_scorer import SparseScorer
 from gistdex.models.contract import Encoder
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
@@ -26,12 +26,12 @@ from gistdex.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class TrainedModel:
     """All that turns text into codes, and scores a query against them."""
 
     name: str
     encoder: Encoder
-    coder: Coder
+    codec: Codec
     background: np.ndarray
     """The codes of a random sample of passages, which show what an ordinary score is."""
     near: NearWords | None = None
@@ -40,50 +40,52 @@ class Learned:
         """The positions of the passages that hold a known word, and their codes."""
         vectors = self.encoder.encode(corpus)
         known = np.flatnonzero(vectors.any(axis=1))
-        return known, self.coder.encode(vectors[known])
+        return known, self.codec.encode(vectors[known])
 
     def same_codes(self, some: np.ndarray, others: np.ndarray) -> bool:
         """Whether they are equal but for rounding, which differs from one processor to another."""
         if some.shape != others.shape:
             return False
-        if isinstance(self.coder, BinaryCoder):
+        if isinstance(self.codec, BinaryCodec):
             return bool(np.bitwise_count(some ^ others).sum(axis=1).max(initial=0) <= 2)
-        if isinstance(self.coder, SparseCoder):
-            return self.coder.agree(some, others)
-        return np.allclose(self.coder.decode(some), self.coder.decode(others), 1e-2, 1e-3)
+        if isinstance(self.codec, SparseCodec):
+            return self.codec.agree(some, others)
+        return np.allclose(self.codec.decode(some), self.codec.decode(others), 1e-2, 1e-3)
 
-    def probe(self, query: np.ndarray) -> Probe:
+    def query_scorer(self, query: np.ndarray) -> CodeScorer:
         """Scores codes as answers to what `Encoder.encode_query` gave."""
-        coder = self.coder
-        if self.encoder.dot_product and isinstance(coder, BinaryCoder):
-            return Probe.linear(coder.decoder @ query, float(coder.offset @ query))
-        if isinstance(coder, SparseCoder):
-            return SparseProbe.product(coder, query)
-        return Probe(lambda codes: self.encoder.score(query, coder.decode(codes)))
+        codec = self.codec
+        if self.encoder.dot_product and isinstance(codec, BinaryCodec):
+            return CodeScorer.linear(codec.decoder @ query, float(codec.offset @ query))
+        if isinstance(codec, SparseCodec):
+            return SparseScorer.product(codec, query)
+        return CodeScorer(lambda codes: self.encoder.score(query, codec.decode(codes)))
 
-    def likeness(self, code: np.ndarray) -> Probe:
+    def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
         """Scores codes by likeness to one: 1 - 2 Hamming distance / bits, or else the cosine."""
-        if isinstance(self.coder, BinaryCoder):
-            return Probe.hamming(code)
-        if isinstance(self.coder, SparseCoder):
-            return SparseProbe.cosine(self.coder, code)
-        vector = unit_rows(self.coder.decode(code))
-        return Probe(lambda codes: unit_rows(self.coder.decode(codes)) @ vector)
+        if isinstance(self.codec, BinaryCodec):
+            return CodeScorer.hamming(code)
+        if isinstance(self.codec, SparseCodec):
+            return SparseScorer.cosine(self.codec, code)
+        vector = unit_rows(self.codec.decode(code))
+        return CodeScorer(lambda codes: unit_rows(self.codec.decode(codes)) @ vector)
 
-    def mean_likeness(self, codes: np.ndarray, weights: np.ndarray) -> Probe:
+    def centroid_scorer(self, codes: np.ndarray, weights: np.ndarray) -> CodeScorer:
         """Scores codes by their weighted mean cosine with these, about the collection's centre."""
-        coder = self.coder
-        if isinstance(coder, BinaryCoder):
+        codec = self.codec
+        if isinstance(codec, BinaryCodec):
             mean = weights @ (signs(codes) - self._mean_signs) @ self._cosine_form
-            return Probe.linear(mean, -float(self._mean_signs @ mean))
-        mean = weights @ unit_rows(coder.decode(codes) - self._centre)
-        return Probe(lambda some: (unit_rows(coder.decode(some) - self._centre) * mean).sum(axis=1))
+            return CodeScorer.linear(mean, -float(self._mean_signs @ mean))
+        mean = weights @ unit_rows(codec.decode(codes) - self._centre)
+        return CodeScorer(
+            lambda some: (unit_rows(codec.decode(some) - self._centre) * mean).sum(axis=1)
+        )
 
-    def ordinary_score(self, probe: Probe) -> float:
+    def mean_score(self, scorer: CodeScorer) -> float:
         """The probe's mean score over the collection."""
-        if probe.weights is None:
-            return float(probe.score(self.background).mean())
-        return float(self._mean_signs @ probe.weights) + probe.bias
+        if scorer.weights is None:
+            return float(scorer.score(self.background).mean())
+        return float(self._mean_signs @ scorer.weights) + scorer.bias
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,14 +99,14 @@ class Learned:
     @cached_property
     def _cosine_form(self) -> np.ndarray:
         """Decoded codes are all about equally long, so their cosine is bilinear in the bits."""
-        assert isinstance(self.coder, BinaryCoder)
-        gram = self.coder.decoder @ self.coder.decoder.T
+        assert isinstance(self.codec, BinaryCodec)
+        gram = self.codec.decoder @ self.codec.decoder.T
         centred = signs(self.background[:128]) - self._mean_signs
         return gram / max((centred @ gram * centred).sum(axis=1).mean(), 1e-12)
 
     @cached_property
     def _centre(self) -> np.ndarray:
-        return self.coder.decode(self.background).mean(axis=0)
+        return self.codec.decode(self.background).mean(axis=0)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -117,7 +119,7 @@ class Learned:
             "near": _save(self.near and vars(self.near), folder, "near"),
             "encoder": _save(self.encoder.parameters(), folder, "encoder"),
             "coder": _save(
-                {f.name: getattr(self.coder, f.name) for f in fields(self.coder)}, folder, "coder"
+                {f.name: getattr(self.codec, f.name) for f in fields(self.codec)}, folder, "coder"
             ),
         }
         manifest["checksums"] = array_checksums(folder)
@@ -130,10 +132,10 @@ class Learned:
         manifest = orjson.loads((folder / MODEL_MANIFEST).read_bytes())
         vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
         parts = _load(manifest, folder)
-        coder = restored_coder(parts["coder"])
+        codec = restored_codec(parts["coder"])
         encoder = model_named(parts["name"]).encoder(vocabulary, **parts["encoder"])
         near = parts.get("near") and NearWords(**parts["near"])
-        return cls(parts["name"], encoder, coder, parts["background"], near)
+        return cls(parts["name"], encoder, codec, parts["background"], near)
 
 
 def _save(value: Any, folder: Path, name: str) -> Any:

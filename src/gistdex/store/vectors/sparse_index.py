@@ -12,11 +12,11 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from gistdex.codes.binary import Coder
-from gistdex.codes.flat import Allowed, Scan
-from gistdex.codes.scorer import Probe
-from gistdex.codes.sparse import SparseCoder, entries_of
-from gistdex.codes.sparse_probe import SparseProbe
+from gistdex.codes.binary import Codec
+from gistdex.codes.flat import Allowed, FlatScan
+from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.sparse import SparseCodec, entries_of
+from gistdex.codes.sparse_scorer import SparseScorer
 from gistdex.progress import notices
 from gistdex.store.integrity.checksums import damaged_files
 from gistdex.store.sqlite.database import Connection
@@ -24,7 +24,7 @@ from gistdex.store.sqlite.database import Connection
 _FOLDER = "postings"
 _WRITER_MEMORY = 50_000_000
 _QUERY_TERMS = 16
-_NOMINEES_PER_HIT = 2
+_CANDIDATES_PER_HIT = 2
 _GROWTH = 4
 # Whole numbers add up exactly, so ties are the same however the segments are cut.
 _GREATEST_BOOST = 255
@@ -40,32 +40,32 @@ def _schema() -> tantivy.Schema:
 _SCHEMA = _schema()
 
 
-def post_codes(connection: Connection, generation: Path, coder: Coder) -> None:
+def post_codes(connection: Connection, generation: Path, codec: Codec) -> None:
     """Bring the postings up to the stored codes, if those are sparse. It needs the write lock."""
-    if not isinstance(coder, SparseCoder):
+    if not isinstance(codec, SparseCodec):
         return
     folder = generation / _FOLDER
     try:
         folder.mkdir(exist_ok=True)
         index = tantivy.Index(_SCHEMA, str(folder))
-        if unposted := list(_blocks_after(connection, coder, index.searcher().num_docs)):
+        if unposted := list(_blocks_after(connection, codec, index.searcher().num_docs)):
             _append(index, unposted)
     except (OSError, ValueError) as error:
         notices.warning("cannot write %s (%s): run gistdex check --repair", folder, error)
 
 
 def _blocks_after(
-    connection: Connection, coder: SparseCoder, posted: int
+    connection: Connection, codec: SparseCodec, posted: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """The position of each block's first code, and its codes. Whole blocks are posted."""
     found = connection.execute(
         "SELECT start, codes FROM (SELECT number, (sum(size) OVER (ORDER BY number) - size) AS "
         "start FROM (SELECT number, length(codes) / ? AS size FROM code_blocks)) "
         "CROSS JOIN code_blocks USING (number) WHERE start >= ?",
-        (coder.code_bytes, posted),
+        (codec.code_bytes, posted),
     )
     for start, codes in found:
-        yield start, np.frombuffer(codes, np.uint8).reshape(-1, coder.code_bytes)
+        yield start, np.frombuffer(codes, np.uint8).reshape(-1, codec.code_bytes)
 
 
 def _append(index: tantivy.Index, blocks: list[tuple[int, np.ndarray]]) -> None:
@@ -82,11 +82,11 @@ def _append(index: tantivy.Index, blocks: list[tuple[int, np.ndarray]]) -> None:
         writer.wait_merging_threads()
 
 
-def posting_problems(generation: Path, coder: Coder, codes: np.ndarray) -> Iterator[str]:
-    if not isinstance(coder, SparseCoder):
+def posting_problems(generation: Path, codec: Codec, codes: np.ndarray) -> Iterator[str]:
+    if not isinstance(codec, SparseCodec):
         return
     folder = generation / _FOLDER
-    if (scan := PostingScan.open(generation, codes)) is None:
+    if (scan := SparseIndex.open(generation, codes)) is None:
         yield f"{folder} cannot be read"
     elif damaged := list(damaged_files(folder)):
         yield from damaged
@@ -94,7 +94,7 @@ def posting_problems(generation: Path, coder: Coder, codes: np.ndarray) -> Itera
         yield f"{folder} and the stored codes disagree"
 
 
-class PostingScan(Scan):
+class SparseIndex(FlatScan):
     """Postings nominate codes, and their stored weights score them."""
 
     def __init__(self, codes: np.ndarray, searcher: tantivy.Searcher) -> None:
@@ -113,21 +113,21 @@ class PostingScan(Scan):
         except ValueError:
             return None
 
-    def top(self, probe: Probe, depth: int, allowed: Allowed | None = None) -> np.ndarray:
-        wanted = _NOMINEES_PER_HIT * depth
-        if not isinstance(probe, SparseProbe) or wanted >= len(self):
-            return super().top(probe, depth, allowed)
+    def top(self, scorer: CodeScorer, depth: int, allowed: Allowed | None = None) -> np.ndarray:
+        wanted = _CANDIDATES_PER_HIT * depth
+        if not isinstance(scorer, SparseScorer) or wanted >= len(self):
+            return super().top(scorer, depth, allowed)
         terms, limit = _QUERY_TERMS, 3 * wanted // 2
         while True:
-            positions, exhausted = self._nominees(_query(probe.affinities, terms), limit)
+            positions, exhausted = self._candidates(_query(scorer.affinities, terms), limit)
             if allowed is not None:
                 positions = positions[allowed.bitmap[positions >> 3] >> (positions & 7) & 1 > 0]
-            if len(positions) >= wanted or (exhausted and terms >= len(probe.affinities)):
+            if len(positions) >= wanted or (exhausted and terms >= len(scorer.affinities)):
                 break
             terms, limit = (_GROWTH * terms, limit) if exhausted else (terms, _GROWTH * limit)
         if len(positions) <= depth:
             return positions
-        scores = probe.score(self.codes[positions])
+        scores = scorer.score(self.codes[positions])
         return positions[scores >= np.partition(scores, -depth)[-depth]]
 
     def is_sound(self) -> bool:
@@ -137,7 +137,7 @@ class PostingScan(Scan):
         counts = np.bincount(entries_of(self.codes)["term"].ravel()).tolist()
         return counts == [self._searcher.doc_freq("terms", str(t)) for t in range(len(counts))]
 
-    def _nominees(self, query: Query, limit: int) -> tuple[np.ndarray, bool]:
+    def _candidates(self, query: Query, limit: int) -> tuple[np.ndarray, bool]:
         """Positions, and whether there are no more. A tie that the limit cuts is left out."""
         limit = min(limit, self._searcher.num_docs + 1)
         hits = self._searcher.search(query, limit, count=False).hits

@@ -28,7 +28,7 @@ _BLOCK = 5_000
 _MOST_DOUBTED = 20_000
 
 
-class Sorter:
+class IndexClassifier:
     """The classifier of one field, or of the labels, as of one snapshot."""
 
     def __init__(

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
 from gistdex.store.sqlite.database import State
 from gistdex.store.store import Store
@@ -37,17 +37,17 @@ class Job:
     k: int
     exclude_self: bool
 
-    def answers(self, shard: Shard, asked: Asked) -> Iterator[Answer]:
-        searcher = Searcher(shard, self.ranking)
+    def answers(self, reader: IndexReader, asked: Asked) -> Iterator[Answer]:
+        searcher = Searcher(reader, self.ranking)
         for id, text in asked:
-            tiers = searcher.query(text, exclude=id if self.exclude_self else None, exhaustive=True)
-            hits = {hit.id: hit.score for hit in ranked_page(tiers, self.k)}
-            yield Answer(id, hits, bool(tiers.alterations))
+            paged = searcher.query(text, exclude=id if self.exclude_self else None, exhaustive=True)
+            hits = {hit.id: hit.score for hit in ranked_page(paged, self.k)}
+            yield Answer(id, hits, bool(paged.alterations))
 
-    def shared_answers(self, shard: LocalShard, asked: Asked) -> Iterator[Answer]:
+    def shared_answers(self, reader: LocalReader, asked: Asked) -> Iterator[Answer]:
         """In any order. The first few show whether the rest are worth sharing."""
-        shard, times = LocalShard(shard.snapshot), []
-        for done, answer in enumerate(self.answers(shard, asked), 1):
+        reader, times = LocalReader(reader.snapshot), []
+        for done, answer in enumerate(self.answers(reader, asked), 1):
             yield answer
             times.append(time.perf_counter())  # The first loads the codes, and is not timed.
             if (spent := times[-1] - times[0]) > _SECONDS_ALONE:
@@ -55,20 +55,20 @@ class Job:
                 if each * (len(asked) - done) > _SECONDS_WORTH_SHARING and _other_cores():
                     size = 1 + int(_SECONDS_IN_A_PART / each)
                     parts = [asked[at : at + size] for at in range(done, len(asked), size)]
-                    yield from self._share(shard, parts)
+                    yield from self._share(reader, parts)
                     return
 
-    def _share(self, shard: LocalShard, parts: list[Asked]) -> Iterator[Answer]:
+    def _share(self, reader: LocalReader, parts: list[Asked]) -> Iterator[Answer]:
         from loky import ProcessPoolExecutor
 
-        folder, state = shard.snapshot.folder, shard.snapshot.state
+        folder, state = reader.snapshot.folder, reader.snapshot.state
         pool = ProcessPoolExecutor(_other_cores(), env={"OMP_NUM_THREADS": "1"})
         try:
             futures: list[Future[list[Answer] | None]] = [
                 pool.submit(self._answers_elsewhere, folder, state, part) for part in parts
             ]
             for part, future in zip(reversed(parts), reversed(futures), strict=True):
-                yield from (not future.cancel() and future.result()) or self.answers(shard, part)
+                yield from (not future.cancel() and future.result()) or self.answers(reader, part)
         finally:
             pool.shutdown(kill_workers=True)
 
@@ -77,7 +77,7 @@ class Job:
         with _opened(folder).read() as snapshot:
             if snapshot.state != state:
                 return None
-            return list(self.answers(LocalShard(snapshot), asked))
+            return list(self.answers(LocalReader(snapshot), asked))
 
 
 @cache

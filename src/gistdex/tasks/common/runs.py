@@ -10,7 +10,7 @@ from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.ranking.ltr.ranker import remembered
-from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.tasks.common.parallel import Job
 
 Queries = Mapping[str, str] | str | os.PathLike[str]
@@ -32,7 +32,7 @@ def load_judgements(qrels: Judgements) -> Mapping[str, Mapping[str, int]]:
 
 
 def run_queries(
-    shard: Shard,
+    reader: IndexReader,
     queries: Mapping[str, str],
     ranking: Ranking,
     k: int,
@@ -40,10 +40,10 @@ def run_queries(
     progress: Progress,
 ) -> Run:
     job, asked = Job(ranking, k, exclude_self), list(queries.items())
-    if isinstance(shard, LocalShard) and shard.snapshot.is_on_disk:
-        answers = job.shared_answers(shard, asked)
+    if isinstance(reader, LocalReader) and reader.snapshot.is_on_disk:
+        answers = job.shared_answers(reader, asked)
     else:
-        answers = job.answers(shard, asked)
+        answers = job.answers(reader, asked)
     run: Run = {query_id: {} for query_id in queries}
     altered = 0
     for done, answer in enumerate(answers, 1):
@@ -77,7 +77,7 @@ def judged_queries(
 
 
 def evaluate(
-    shard: Shard,
+    reader: IndexReader,
     queries: Mapping[str, str],
     qrels: Mapping[str, Mapping[str, int]],
     ranking: Ranking,
@@ -93,12 +93,12 @@ def evaluate(
     runs = {
         mode: in_shown_order(
             run_queries(
-                shard, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
+                reader, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
             )
         )
         for mode in modes
     }
-    if not (seen := remembered(shard, judged)):
+    if not (seen := remembered(reader, judged)):
         return compare_runs(runs, qrels)
     notices.warning(
         "tune has seen %d of the %d queries: they are measured apart", len(seen), len(judged)

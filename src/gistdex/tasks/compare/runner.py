@@ -16,11 +16,16 @@ from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.tasks.common import runs
-from gistdex.tasks.compare.testsets import Exam, Marks, by_judgements, without_judgements
+from gistdex.tasks.compare.testsets import (
+    PerQueryScores,
+    TestSet,
+    by_judgements,
+    without_judgements,
+)
 from gistdex.text.corpus import Corpus
 
 _NEXT_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
@@ -68,11 +73,11 @@ def compare(
     with ExitStack() as stack:
         stack.enter_context(_each_notice_once())
         if queries is None or qrels is None:
-            exam = stack.enter_context(without_judgements(snapshot, progress))
+            test_set = stack.enter_context(without_judgements(snapshot, progress))
         else:
             asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
-            exam = by_judgements(snapshot, asked, judged, exclude_self, progress)
-        return list(_results(exam, recipes, ranking, progress))
+            test_set = by_judgements(snapshot, asked, judged, exclude_self, progress)
+        return list(_results(test_set, recipes, ranking, progress))
 
 
 def recipe_of(name: str) -> Recipe:
@@ -94,35 +99,42 @@ def recipe_of(name: str) -> Recipe:
 
 
 def _results(
-    exam: Exam, recipes: dict[str, Recipe], ranking: Ranking, progress: Progress
+    test_set: TestSet, recipes: dict[str, Recipe], ranking: Ranking, progress: Progress
 ) -> Iterator[Result]:
     modes = dict.fromkeys(("semantic", ranking.mode))
-    first: dict[str, Marks] = {}
+    first: dict[str, PerQueryScores] = {}
 
     def results(
-        model: str, mode: str, marks: Marks, other: Marks, seconds: float = 0, size: float = 0
+        model: str,
+        mode: str,
+        marks: PerQueryScores,
+        other: PerQueryScores,
+        seconds: float = 0,
+        size: float = 0,
     ) -> Iterator[Result]:
         for measure, own in marks.items():
             p = None if marks is other else paired_p(own, other[measure])
             value = float(own.mean())
-            yield Result(model, mode, measure, value, p, seconds, size, exam.basis, exam.queries)
+            yield Result(
+                model, mode, measure, value, p, seconds, size, test_set.basis, test_set.queries
+            )
 
     # Keywords go first, so that a mistake in the ranking options is found before any training.
-    by_keyword = exam.mark(_untuned(exam.searched), replace(ranking, mode="keyword"))
+    by_keyword = test_set.mark(_untuned(test_set.searched), replace(ranking, mode="keyword"))
     for name, recipe in recipes.items():
-        shard, seconds = _trained(exam, recipe, progress)
-        size = shard.snapshot.forward.codes.nbytes / exam.searched.totals.documents
+        reader, seconds = _trained(test_set, recipe, progress)
+        size = reader.snapshot.code_store.codes.nbytes / test_set.searched.totals.documents
         for mode in modes:
-            marks = exam.mark(shard, replace(ranking, mode=mode))
+            marks = test_set.mark(reader, replace(ranking, mode=mode))
             yield from results(name, mode, marks, first.setdefault(mode, marks), seconds, size)
     yield from results("", "keyword", by_keyword, first[ranking.mode])
 
 
-def _trained(exam: Exam, recipe: Recipe, progress: Progress) -> tuple[LocalShard, float]:
-    totals, searched = exam.studied.totals, exam.searched
+def _trained(test_set: TestSet, recipe: Recipe, progress: Progress) -> tuple[LocalReader, float]:
+    totals, searched = test_set.studied.totals, test_set.searched
     most = max(1, MOST_PASSAGES * totals.documents // max(totals.passages, 1))
-    rows = np.sort(np.random.default_rng(recipe.seed).permutation(exam.rows)[:most])
-    corpus = exam.studied.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+    rows = np.sort(np.random.default_rng(recipe.seed).permutation(test_set.rows)[:most])
+    corpus = test_set.studied.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
     _warm_up(recipe, corpus)
     started = time.perf_counter()
     learned = train(corpus, recipe, progress)
@@ -157,8 +169,8 @@ def _each_notice_once() -> Iterator[None]:
         notices.removeFilter(is_new)
 
 
-def _untuned(snapshot: Snapshot) -> LocalShard:
+def _untuned(snapshot: Snapshot) -> LocalReader:
     """What `tune` stored suits only the index's own model, and may have seen these judgements."""
-    shard = LocalShard(snapshot)
-    shard.settings = {k: v for k, v in shard.settings.items() if k not in _TUNED}
-    return shard
+    reader = LocalReader(snapshot)
+    reader.settings = {k: v for k, v in reader.settings.items() if k not in _TUNED}
+    return reader

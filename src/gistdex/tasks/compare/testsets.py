@@ -15,7 +15,7 @@ from gistdex.evaluation.measures import per_query
 from gistdex.indexing.add import Policy, add_documents
 from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
@@ -27,12 +27,12 @@ _MOST_QUERIES, _DOCUMENTS_PER_QUERY = 300, 5
 _FEWEST_LABELLED = 100
 _DEPTH = 100
 
-Marks = dict[str, np.ndarray]
+PerQueryScores = dict[str, np.ndarray]
 """Each measure, for each query."""
 
 
 @dataclass(frozen=True)
-class Exam:
+class TestSet:
     basis: str
     """ "judgements", "labels" or "titles"."""
     queries: int
@@ -41,7 +41,7 @@ class Exam:
     rows: np.ndarray
     """and which of its documents."""
     searched: Snapshot
-    mark: Callable[[Shard, Ranking], Marks]
+    mark: Callable[[IndexReader, Ranking], PerQueryScores]
     """Takes `searched`, under a model."""
 
 
@@ -51,40 +51,42 @@ def by_judgements(
     qrels: Mapping[str, Mapping[str, int]],
     exclude_self: bool,
     progress: Progress,
-) -> Exam:
+) -> TestSet:
     judged = runs.judged_queries(queries, qrels)
 
-    def mark(shard: Shard, ranking: Ranking) -> Marks:
-        run = runs.run_queries(shard, judged, ranking, runs.EVALUATED_DEPTH, exclude_self, progress)
+    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+        run = runs.run_queries(
+            reader, judged, ranking, runs.EVALUATED_DEPTH, exclude_self, progress
+        )
         marks = per_query(runs.in_shown_order(run), qrels)
         return {measure: marks[measure] for measure in ("MAP", "nDCG@10")}
 
-    return Exam("judgements", len(qrels), snapshot, snapshot.rows.live(), snapshot, mark)
+    return TestSet("judgements", len(qrels), snapshot, snapshot.rows.live(), snapshot, mark)
 
 
 @contextmanager
-def without_judgements(snapshot: Snapshot, progress: Progress) -> Iterator[Exam]:
+def without_judgements(snapshot: Snapshot, progress: Progress) -> Iterator[TestSet]:
     """By labels if there are enough, of more than one kind; else by titles."""
     rows = np.random.default_rng(0).permutation(snapshot.rows.live())
     labels = [own for part in chunks(rows) for own, _ in snapshot.rows.labels_and_fields(part)]
     labelled = rows[np.flatnonzero(list(map(len, labels)))]
     if len(labelled) >= _FEWEST_LABELLED and len(set(filter(None, labels))) > 1:
-        exam = _by_labels(snapshot, labelled[:_MOST_DOCUMENTS], progress)
+        test_set = _by_labels(snapshot, labelled[:_MOST_DOCUMENTS], progress)
     else:
-        exam = _by_titles(snapshot, rows[:_MOST_DOCUMENTS], progress)
-    with exam as ready:
+        test_set = _by_titles(snapshot, rows[:_MOST_DOCUMENTS], progress)
+    with test_set as ready:
         yield ready
 
 
 @contextmanager
-def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[Exam]:
+def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[TestSet]:
     """Labelled documents look for their likes. No model sees them, or their labels, in training."""
     documents = snapshot.rows.documents(rows)
     labels = {document.id: set(document.labels) for document in documents}
     asked = [document.id for document in documents[: _queries_for(len(documents))]]
 
-    def mark(shard: Shard, ranking: Ranking) -> Marks:
-        searcher, right = Searcher(shard, ranking), np.zeros((len(asked), _DEPTH))
+    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+        searcher, right = Searcher(reader, ranking), np.zeros((len(asked), _DEPTH))
         for number, id in enumerate(asked):
             hits = ranked_page(searcher.like(id), _DEPTH)
             right[number, : len(hits)] = [bool(labels[id] & labels[hit.id]) for hit in hits]
@@ -93,11 +95,11 @@ def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
 
     studied = np.setdiff1d(snapshot.rows.live(), rows[: len(asked)])
     with _scratch_index(snapshot, documents, progress) as searched:
-        yield Exam("labels", len(asked), snapshot, studied, searched, mark)
+        yield TestSet("labels", len(asked), snapshot, studied, searched, mark)
 
 
 @contextmanager
-def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[Exam]:
+def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[TestSet]:
     """Some titles are taken off their documents, and must find them again."""
     documents = snapshot.rows.documents(rows)
     titled = [d for d in documents if snapshot.analyzer.terms(d.title) and _body(d).strip()]
@@ -109,14 +111,14 @@ def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
     queries = {document.id: document.title for document in titled[: _queries_for(len(titled))]}
     qrels = {id: {id: 1} for id in queries}
 
-    def mark(shard: Shard, ranking: Ranking) -> Marks:
-        run = runs.run_queries(shard, queries, ranking, _DEPTH, False, progress)
+    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+        run = runs.run_queries(reader, queries, ranking, _DEPTH, False, progress)
         marks = per_query(runs.in_shown_order(run), qrels)
         return {measure: marks[measure] for measure in ("MRR", "R@100")}
 
     bare = (replace(d, title="", text=_body(d)) if d.id in queries else d for d in documents)
     with _scratch_index(snapshot, bare, progress) as searched:
-        yield Exam("titles", len(queries), searched, searched.rows.live(), searched, mark)
+        yield TestSet("titles", len(queries), searched, searched.rows.live(), searched, mark)
 
 
 def _queries_for(documents: int) -> int:

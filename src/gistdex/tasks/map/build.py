@@ -9,12 +9,12 @@ from gistdex.models.labelled import MOST_CLASSES
 from gistdex.progress import Progress
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
-from gistdex.tasks.classify.service import Sorter
+from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.map.map import Map, Region
 from gistdex.tasks.map.palette import colours_for
-from gistdex.tasks.map.projection import Survey, survey
+from gistdex.tasks.map.projection import Projection, survey
 from gistdex.tasks.map.regions import anchor
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
@@ -39,13 +39,13 @@ def make_map(
 
     taught = given if layout == "deep" else None
     key = digest(collection.key, taught)
-    surveyed = cached(snapshot, Survey, layout, key, lambda: survey(collection, taught))
+    projection = cached(snapshot, Projection, layout, key, lambda: survey(collection, taught))
 
     first = [own[0] if own else None for own in given]
     predicted = np.zeros(len(first), bool)
     if colour != "region" and 2 <= classes <= MOST_CLASSES and None in first:
-        sorter = Sorter(snapshot, field, Reading(), progress)
-        for position, guess in sorter.best_guesses():
+        classifier = IndexClassifier(snapshot, field, Reading(), progress)
+        for position, guess in classifier.best_guesses():
             first[position], predicted[position] = guess, True
     labels = [label for label, _ in Counter(filter(None, first)).most_common()]
     places: dict[str | None, int] = {name: place for place, name in enumerate(labels)}
@@ -56,25 +56,25 @@ def make_map(
         name=snapshot.folder.stem,
         ids=collection.ids,
         titles=collection.headlines(np.arange(len(collection))),
-        words=surveyed.document_words,
-        points=surveyed.points,
-        region=surveyed.region,
-        regions=_named_regions(surveyed),
+        words=projection.document_words,
+        points=projection.points,
+        region=projection.region,
+        regions=_named_regions(projection),
         label=label,
         predicted=predicted,
         labels=labels,
         colour=colour,
-        colours=colours_for(surveyed.points, label if colour == "label" else surveyed.region),
+        colours=colours_for(projection.points, label if colour == "label" else projection.region),
     )
 
 
-def _named_regions(surveyed: Survey) -> list[Region]:
+def _named_regions(projection: Projection) -> list[Region]:
     regions: list[Region] = []
-    for number, words in enumerate(surveyed.region_words):
+    for number, words in enumerate(projection.region_words):
         names = (", ".join(words[:count]) for count in range(_NAME_WORDS, len(words) + 1))
         taken = {region.name for region in regions}
         name = next((name for name in names if name not in taken), ", ".join(words))
-        points = surveyed.points[surveyed.region == number]
+        points = projection.points[projection.region == number]
         x, y = anchor(points).astype(float).round(5).tolist()
         regions.append(Region(name or "no shared words", words, x, y, len(points)))
     return regions

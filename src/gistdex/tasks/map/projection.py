@@ -20,7 +20,7 @@ _DEEP = deep.Settings(layers=(100, 20, 2), input="gist", dropout=0.3)
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Projection:
     points: np.ndarray
     region: np.ndarray
     """Numbered by falling size."""
@@ -28,7 +28,7 @@ class Survey:
     document_words: list[str]
 
 
-def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Survey:
+def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Projection:
     """With `labels`, even empty ones, the points come from a `deep` model trained here.
 
     Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
@@ -69,7 +69,7 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
         words = csr_array(features.words @ wordlike)
         telling = regions.region_words(words, region[sample], len(telling), _REGION_WORDS)
     spell = _speller(collection)
-    return Survey(
+    return Projection(
         points,
         region,
         [[spell(column) for column in best.tolist()] for best in telling],

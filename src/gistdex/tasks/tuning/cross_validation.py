@@ -10,15 +10,15 @@ from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.ranking.ltr.query_log import Judged, Memory, bag_of
+from gistdex.retrieval.ranking.ltr.query_log import Judged, QueryLog, bag_of
 from gistdex.retrieval.ranking.ltr.ranker import Ranker
 from gistdex.retrieval.ranking.ltr.signals import FEATURE
-from gistdex.retrieval.ranking.paging import HEAD_DEPTH, Tiers
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.ranking.paging import HEAD_DEPTH, PagedRanking
+from gistdex.retrieval.reader import LocalReader
 from gistdex.retrieval.searcher import Searcher
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.tasks.tuning.losses import Example, fit_shifts, fit_weights
-from gistdex.tasks.tuning.training_data import Lessons
+from gistdex.tasks.tuning.training_data import TrainingQrels
 
 FOLDS = 5
 MOST_FITTED = 3_000
@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 
 
 @dataclass
-class Trial:
+class CrossValidation:
     queries: list[Judged]
     untuned: np.ndarray
     """Each query's nDCG@10."""
@@ -42,43 +42,45 @@ class Trial:
     """The same, by a ranker that has seen only the other folds."""
 
 
-def run_trial(
-    shard: LocalShard,
-    lessons: Lessons,
-    yardstick: Lessons,
+def cross_validate(
+    reader: LocalReader,
+    training: TrainingQrels,
+    evaluation: TrainingQrels,
     lexical: str,
     features: Sequence[str],
     progress: Progress,
-) -> Trial:
-    """It learns from `lessons`, and measures by the worths that `yardstick` gives their queries."""
-    texts = sorted(lessons)
+) -> CrossValidation:
+    """It learns from `training`, and measures by the worths that `evaluation` gives their queries."""
+    texts = sorted(training)
     texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
     # A keyword weight that is given turns off whatever was tuned before.
-    searcher = Searcher(shard, Ranking(lexical=lexical, keyword_weight=DEFAULT_KEYWORD_WEIGHT))
+    searcher = Searcher(reader, Ranking(lexical=lexical, keyword_weight=DEFAULT_KEYWORD_WEIGHT))
     queries, plans, examples, untuned, by_weight = [], [], [], [], []
     words: dict[str, int] = {}
     for place, text in enumerate(texts):
-        tiers, best = searcher.query(text, deep=True), max(lessons[text].values())
-        gains = {id: worth / best for id, worth in lessons[text].items()}
-        queries.append(query := Judged(text, bag_of(tiers.plan), gains))
+        paged, best = searcher.query(text, deep=True), max(training[text].values())
+        gains = {id: worth / best for id, worth in training[text].items()}
+        queries.append(query := Judged(text, bag_of(paged.plan), gains))
         progress("Searching", place + 1, len(texts))
         if place >= MOST_FITTED:
             continue
-        plans.append(tiers.plan)
-        head = _Head(tiers.head, yardstick[text])
-        untuned.append(head.ndcg(tiers.fused(tiers.head)))
-        fused = np.array([tiers.fusion_at(w).scores(tiers.head) for w in KEYWORD_WEIGHTS])
+        plans.append(paged.plan)
+        head = _Head(paged.head, evaluation[text])
+        untuned.append(head.ndcg(paged.fused(paged.head)))
+        fused = np.array([paged.fusion_at(w).scores(paged.head) for w in KEYWORD_WEIGHTS])
         by_weight.append([head.ndcg(fused), head.ndcg(fused, HEAD_DEPTH)])
-        if tiers.plan.vector is not None and shard.learned and shard.learned.encoder.dot_product:
-            examples += _example(shard, tiers, query, words, place % FOLDS)
+        if paged.plan.vector is not None and reader.learned and reader.learned.encoder.dot_product:
+            examples += _example(reader, paged, query, words, place % FOLDS)
 
     tables = np.zeros((0, FOLDS + 1, 0))
-    if examples and shard.learned:
-        tables = fit_shifts(examples, len(words), FOLDS, shard.learned.coder.decode)
+    if examples and reader.learned:
+        tables = fit_shifts(examples, len(words), FOLDS, reader.learned.codec.decode)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
     weight, reweighted = _choose_keyword_weight(np.array(by_weight))
-    weights, ranked = _fit_ranker(shard, plans, queries, yardstick, shifts, features, progress)
-    return Trial(queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked)
+    weights, ranked = _fit_ranker(reader, plans, queries, evaluation, shifts, features, progress)
+    return CrossValidation(
+        queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked
+    )
 
 
 def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
@@ -92,10 +94,10 @@ def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def _fit_ranker(
-    shard: LocalShard,
+    reader: LocalReader,
     plans: Sequence[Plan],
     queries: Sequence[Judged],
-    yardstick: Lessons,
+    evaluation: TrainingQrels,
     shifts: Sequence[dict[str, np.ndarray]],
     features: Sequence[str],
     progress: Progress,
@@ -103,16 +105,16 @@ def _fit_ranker(
     """A query's signals come from the other folds' judgements, as a new query's would."""
     unweighted = {FEATURE + name: 0.0 for name in features}
     rankers = [
-        Ranker(shard, unweighted, Memory(_outside(queries, fold)), shifts[fold].get)
+        Ranker(reader, unweighted, QueryLog(_outside(queries, fold)), shifts[fold].get)
         for fold in range(FOLDS)
     ]
     fitted, heads, signals, gains = queries[:MOST_FITTED], [], [], []
     for place, query in enumerate(fitted):
         plan, guidance = rankers[place % FOLDS].guide(plans[place])
-        tiers = Tiers(shard, plan, DEFAULT_KEYWORD_WEIGHT)
-        columns = guidance.signals(tiers).of(tiers.head)
-        heads.append(_Head(tiers.head, yardstick[query.text]))
-        gains.append(_gains(tiers.head, query.gains))
+        paged = PagedRanking(reader, plan, DEFAULT_KEYWORD_WEIGHT)
+        columns = guidance.signals(paged).of(paged.head)
+        heads.append(_Head(paged.head, evaluation[query.text]))
+        gains.append(_gains(paged.head, query.gains))
         signals.append(np.column_stack(list(columns.values())))
         progress("Tuning", place + 1, len(fitted))
     weights = [fit_weights(_outside(signals, f), _outside(gains, f)) for f in range(FOLDS + 1)]
@@ -126,13 +128,13 @@ def _outside(items: Sequence[Item], fold: int) -> list[Item]:
 
 
 def _example(
-    shard: LocalShard, tiers: Tiers, query: Judged, words: dict[str, int], fold: int
+    reader: LocalReader, paged: PagedRanking, query: Judged, words: dict[str, int], fold: int
 ) -> list[Example]:
     """The head and the relevant documents that it missed, if any of those has a code."""
-    missed = sorted(query.gains.keys() - set(tiers.head.ids))
-    parts = [tiers.head]
+    missed = sorted(query.gains.keys() - set(paged.head.ids))
+    parts = [paged.head]
     if missed:
-        parts.append(shard.score(tiers.plan, shard.snapshot.rows.require(missed) << PASSAGE_BITS))
+        parts.append(reader.score(paged.plan, reader.snapshot.rows.require(missed) << PASSAGE_BITS))
     coded = ~np.isnan(np.concatenate([part.semantic for part in parts]))
     gains = np.concatenate([_gains(part, query.gains) for part in parts])[coded]
     if not gains.any():
@@ -141,7 +143,7 @@ def _example(
         np.array([words.setdefault(term, len(words)) for term in query.bag], int),
         np.array(list(query.bag.values()), np.float32),
         np.concatenate([part.codes for part in parts])[coded],
-        np.concatenate([tiers.fused(part) for part in parts])[coded].astype(np.float32),
+        np.concatenate([paged.fused(part) for part in parts])[coded].astype(np.float32),
         gains.astype(np.float32),
         fold,
     )

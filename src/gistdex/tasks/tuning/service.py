@@ -14,14 +14,14 @@ from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.ranking.features import CLICKS
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
 from gistdex.retrieval.ranking.ltr import ranker
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
-from gistdex.store.transaction import Batch
+from gistdex.store.transaction import WriteTransaction
 from gistdex.tasks.common import runs
-from gistdex.tasks.tuning.cross_validation import FOLDS, Trial, run_trial
+from gistdex.tasks.tuning.cross_validation import FOLDS, CrossValidation, cross_validate
 from gistdex.tasks.tuning.training_data import (
-    Lessons,
+    TrainingQrels,
     among_indexed,
     corrected_clicks,
     from_clicks,
@@ -83,16 +83,16 @@ def tune(
         raise UsageError("give both queries and judgements, or neither to tune from clicks")
     with store.read() as snapshot:
         if queries is None or qrels is None:
-            source, lessons = "clicks", from_clicks(snapshot)
+            source, training = "clicks", from_clicks(snapshot)
         else:
             asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
-            source, lessons = "judgements", from_judgements(snapshot, asked, judged)
-        if len(lessons) < FEWEST_QUERIES:
+            source, training = "judgements", from_judgements(snapshot, asked, judged)
+        if len(training) < FEWEST_QUERIES:
             raise InputError(
                 f"tuning needs {source} for at least {FEWEST_QUERIES} different queries, and there "
-                f"are {len(lessons)}: " + ("judge more" if qrels else "give QUERIES and QRELS")
+                f"are {len(training)}: " + ("judge more" if qrels else "give QUERIES and QRELS")
             )
-        outcome = _Outcome(snapshot, lessons, source, lexical, progress)
+        outcome = _Outcome(snapshot, training, source, lexical, progress)
     if outcome.tuning.kept:
         with store.write() as batch:
             outcome.keep(batch)
@@ -106,10 +106,10 @@ def tune_again(store: Store, progress: Progress) -> None:
             return
         remembered = {query.text: query.gains for query in ranker.judged_queries(snapshot)}
         by_clicks = last["source"] == "clicks" and from_clicks(snapshot)
-        lessons = by_clicks or among_indexed(snapshot, remembered)
+        training = by_clicks or among_indexed(snapshot, remembered)
         outcome = None
-        if len(lessons) >= FEWEST_QUERIES:
-            outcome = _Outcome(snapshot, lessons, last["source"], last["lexical"], progress)
+        if len(training) >= FEWEST_QUERIES:
+            outcome = _Outcome(snapshot, training, last["source"], last["lexical"], progress)
     with store.write() as batch:
         if batch.before.settings.get(_SOURCE) != last:
             return
@@ -128,7 +128,7 @@ def reset(store: Store) -> bool:
         return bool(batch.before.settings.get(_SOURCE))
 
 
-def _turn_off(batch: Batch) -> None:
+def _turn_off(batch: WriteTransaction) -> None:
     batch.remove_entries(ranker.SHIFT)
     batch.put_setting(ranker.SETTING, None)
     batch.put_setting("keyword_weights", None)
@@ -136,17 +136,24 @@ def _turn_off(batch: Batch) -> None:
 
 class _Outcome:
     def __init__(
-        self, snapshot: Snapshot, lessons: Lessons, source: str, lexical: str, progress: Progress
+        self,
+        snapshot: Snapshot,
+        training: TrainingQrels,
+        source: str,
+        lexical: str,
+        progress: Progress,
     ) -> None:
-        shard, self._lexical = LocalShard(snapshot), lexical
+        reader, self._lexical = LocalReader(snapshot), lexical
         self._model = snapshot.learned and snapshot.learned.fingerprint
-        fullest = nlargest(MOST_QUERIES, lessons, key=lambda text: sum(lessons[text].values()))
+        fullest = nlargest(MOST_QUERIES, training, key=lambda text: sum(training[text].values()))
         # A document's count of clicks would give away those of the query that is held out.
-        features = sorted(shard.feature_names() - ({CLICKS} if source == "clicks" else set()))
-        lessons = {text: lessons[text] for text in fullest}
+        features = sorted(reader.feature_names() - ({CLICKS} if source == "clicks" else set()))
+        training = {text: training[text] for text in fullest}
         # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
-        yardstick = lessons | corrected_clicks(snapshot) if source == "clicks" else lessons
-        self._trial = trial = run_trial(shard, lessons, yardstick, lexical, features, progress)
+        evaluation = training | corrected_clicks(snapshot) if source == "clicks" else training
+        self._trial = trial = cross_validate(
+            reader, training, evaluation, lexical, features, progress
+        )
         self.tuning = Tuning(
             source,
             len(trial.untuned),
@@ -158,7 +165,7 @@ class _Outcome:
             trial.weights,
         )
 
-    def keep(self, batch: Batch) -> None:
+    def keep(self, batch: WriteTransaction) -> None:
         trial, lexical = self._trial, self._lexical
         _turn_off(batch)
         batch.put_setting(_SOURCE, {"source": self.tuning.source, "lexical": lexical})
@@ -173,7 +180,7 @@ class _Outcome:
                 batch.put_entry(ranker.SHIFT, term, shift.astype(float).round(4).tolist())
 
 
-def _winner(trial: Trial) -> str | None:
+def _winner(trial: CrossValidation) -> str | None:
     def is_better(held_out: np.ndarray) -> bool:
         p = paired_p(held_out, trial.untuned)
         return held_out.mean() > trial.untuned.mean() and p is not None and p < _CHANCE

@@ -12,7 +12,7 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import clicks
 from gistdex.tasks.common.runs import judged_queries
 
-Lessons = dict[str, dict[str, float]]
+TrainingQrels = dict[str, dict[str, float]]
 """A query's text to document id to worth, which is above 0."""
 
 _DEEPEST_POSITION = 2**31
@@ -32,52 +32,52 @@ def record_click(snapshot: Snapshot, query: str, document_id: str, position: int
 
 def from_judgements(
     snapshot: Snapshot, queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
-) -> Lessons:
+) -> TrainingQrels:
     """A file of queries often holds those of other splits too, so only `qrels` says which count."""
     asked = judged_queries({id: queries[id] for id in qrels if id in queries}, qrels)
     texts = _first_texts(snapshot, list(asked.values()))
-    lessons: Lessons = defaultdict(dict)
+    training: TrainingQrels = defaultdict(dict)
     for query_id, text in asked.items():
         grades = {str(id): float(grade) for id, grade in qrels[query_id].items() if grade > 0}
-        lessons[texts[text]] |= grades
-    kept = among_indexed(snapshot, lessons)
+        training[texts[text]] |= grades
+    kept = among_indexed(snapshot, training)
     if not kept:
         raise InputError("no relevant document is in the index: check that the ids are the index's")
-    if lost := sum(map(len, lessons.values())) - sum(map(len, kept.values())):
+    if lost := sum(map(len, training.values())) - sum(map(len, kept.values())):
         notices.warning("%s judgements are of documents that the index lacks", f"{lost:,}")
     return kept
 
 
-def from_clicks(snapshot: Snapshot) -> Lessons:
+def from_clicks(snapshot: Snapshot) -> TrainingQrels:
     """Every hit gets a few idle clicks, so those far below a query's best teach nothing.
 
     The root keeps its most clicked answer from drowning the others.
     """
-    lessons = {}
+    training = {}
     for text, worth in corrected_clicks(snapshot, _DOUBT).items():
         least = _NOISE * max(worth.values())
-        lessons[text] = {id: value**0.5 for id, value in worth.items() if value >= least}
-    return lessons
+        training[text] = {id: value**0.5 for id, value in worth.items() if value >= least}
+    return training
 
 
-def corrected_clicks(snapshot: Snapshot, doubt: int = 0) -> Lessons:
+def corrected_clicks(snapshot: Snapshot, doubt: int = 0) -> TrainingQrels:
     """A document's worth is its clicks, corrected for position.
 
     The correction makes much of a stray click far down, so `doubt` shrinks clicks that few share.
     """
     log = clicks.clicks_by_query(snapshot.folder)
     texts = _first_texts(snapshot, [query for query, *_ in log])
-    lessons: Lessons = defaultdict(lambda: defaultdict(float))
+    training: TrainingQrels = defaultdict(lambda: defaultdict(float))
     for query, document_id, count, corrected in log:
-        lessons[texts[query]][document_id] += corrected * (count / (count + 1)) ** doubt
-    return among_indexed(snapshot, lessons)
+        training[texts[query]][document_id] += corrected * (count / (count + 1)) ** doubt
+    return among_indexed(snapshot, training)
 
 
-def among_indexed(snapshot: Snapshot, lessons: Mapping[str, Mapping[str, float]]) -> Lessons:
-    indexed = set(filter(snapshot.rows.find, {id for worth in lessons.values() for id in worth}))
+def among_indexed(snapshot: Snapshot, training: Mapping[str, Mapping[str, float]]) -> TrainingQrels:
+    indexed = set(filter(snapshot.rows.find, {id for worth in training.values() for id in worth}))
     kept = {
         text: {id: value for id, value in worth.items() if id in indexed}
-        for text, worth in lessons.items()
+        for text, worth in training.items()
     }
     return {text: worth for text, worth in kept.items() if worth}
 

@@ -10,12 +10,12 @@ from gistdex.arrays import chunks
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.reader import LocalShard
-from gistdex.store.inverted.filter import select
+from gistdex.retrieval.reader import LocalReader
+from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.tasks.watches.analysis import Analysed
-from gistdex.tasks.watches.compiled import Interest, interest_of
+from gistdex.tasks.watches.compiled import CompiledWatch, compile_watch
 from gistdex.tasks.watches.scoring import Scorer
 from gistdex.tasks.watches.watch import Calibration, Watch
 
@@ -33,14 +33,14 @@ def calibrated(
     snapshot: Snapshot, watches: Sequence[Watch], ranking: Ranking, progress: Progress = silent
 ) -> list[Watch]:
     """Those that were calibrated for this model and ranking are returned as they are."""
-    shard, done = LocalShard(snapshot), list(watches)
+    reader, done = LocalReader(snapshot), list(watches)
     weight = _keyword_weight(snapshot, ranking)
     model = snapshot.learned.fingerprint if snapshot.learned and weight < 1 else ""
     basis = f"{model} {ranking.lexical} {weight} {ranking.all_words}"
     stale = np.flatnonzero([watch.calibration.basis != basis for watch in watches])
     for group in chunks(stale, _WATCHES_AT_A_TIME):
-        interests = [interest_of(watches[i], shard, ranking) for i in group]
-        survey = _Survey(shard, interests, ranking.lexical)
+        compiled = [compile_watch(watches[i], reader, ranking) for i in group]
+        survey = _SampleScores(reader, compiled, ranking.lexical)
         for column, i in enumerate(group):
             calibration = survey.calibration(column, watches[i], basis, weight)
             done[i] = replace(watches[i], calibration=calibration)
@@ -72,47 +72,49 @@ def _keyword_weight(snapshot: Snapshot, ranking: Ranking) -> float:
     return _KEYWORD_WEIGHT if ranking.keyword_weight is None else ranking.keyword_weight
 
 
-class _Survey:
+class _SampleScores:
     """Some watches' raw scores on the indexed documents, or on enough of them."""
 
-    def __init__(self, shard: LocalShard, interests: Sequence[Interest], lexical: str) -> None:
-        self._interests, self._snapshot = interests, shard.snapshot
-        snapshot = shard.snapshot
+    def __init__(
+        self, reader: LocalReader, compiled: Sequence[CompiledWatch], lexical: str
+    ) -> None:
+        self._compiled, self._snapshot = compiled, reader.snapshot
+        snapshot = reader.snapshot
         self._rows = live = snapshot.remember("live rows", snapshot.rows.live)
         self._stands_for = np.ones(len(live))
         if len(live) > SAMPLE:
-            best = np.unique(np.concatenate([_best_rows(shard, i) for i in interests]))
+            best = np.unique(np.concatenate([_best_rows(reader, i) for i in compiled]))
             others = np.setdiff1d(np.random.default_rng(0).choice(live, SAMPLE, False), best)
             self._rows = np.concatenate([best, others])
             self._stands_for = np.ones(len(self._rows))
             self._stands_for[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
-        scorer = Scorer(snapshot, interests, lexical)
+        scorer = Scorer(snapshot, compiled, lexical)
         parts = [scorer.scores(snapshot, Analysed.stored(snapshot, r)) for r in chunks(self._rows)]
-        self._raw = np.concatenate([np.empty((2, 0, len(interests))), *parts], axis=1)
+        self._raw = np.concatenate([np.empty((2, 0, len(compiled))), *parts], axis=1)
 
     def calibration(self, column: int, watch: Watch, basis: str, weight: float) -> Calibration:
-        interest, (keyword, lift) = self._interests[column], self._raw[:, :, column]
+        query, (keyword, lift) = self._compiled[column], self._raw[:, :, column]
         examples = [row for row in map(self._snapshot.rows.find, watch.like) if row]
         others = ~np.isin(self._rows, examples)
         # The best document is credited with the words that none has, or a watch for a word yet to
         # come would settle for its other words.
-        best_keyword = keyword[others].max(initial=0) + _ONE_MENTION * interest.unindexed
+        best_keyword = keyword[others].max(initial=0) + _ONE_MENTION * query.unindexed
         best_lift = lift[others].max(initial=0)
         if weight > 0:  # The model has a say only over the words that it knows.
-            weight = 1 - (1 - weight) * (1 - interest.unlearned) * (best_lift > 0)
+            weight = 1 - (1 - weight) * (1 - query.unlearned) * (best_lift > 0)
         normalisers = float(weight), float(best_keyword or _ONE_MENTION), float(best_lift or 1)
         calibration = Calibration(basis, *normalisers, threshold=0)
         scores = fused([calibration], keyword[:, None], lift[:, None])[:, 0]
         threshold = watch.chosen_threshold
         if threshold is None:
-            threshold = 0.0 if interest.exact else _usual_threshold(scores[others])
-        would_match = self._count(interest, scores, threshold)
+            threshold = 0.0 if query.exact else _usual_threshold(scores[others])
+        would_match = self._count(query, scores, threshold)
         return replace(calibration, threshold=threshold, would_match=would_match)
 
-    def _count(self, interest: Interest, scores: np.ndarray, threshold: float) -> int:
+    def _count(self, query: CompiledWatch, scores: np.ndarray, threshold: float) -> int:
         matching = scores >= floor_of(threshold)
-        if interest.condition:
-            selection = select(self._snapshot, interest.condition)
+        if query.condition:
+            selection = filter_bitmap(self._snapshot, query.condition)
             if not threshold:
                 return selection.count
             matching &= selection.mask[self._rows]
@@ -125,8 +127,8 @@ def _usual_threshold(scores: np.ndarray) -> float:
     return round(_LEAST_THRESHOLD + max(float(crowd), 0) / 2, 2)
 
 
-def _best_rows(shard: LocalShard, interest: Interest) -> np.ndarray:
-    statistics = shard.statistics(interest.terms)
-    weights = Counter(term for term in interest.terms if term in statistics.terms)
-    plan = Plan(interest.terms, weights, statistics, vector=interest.vector)
-    return shard.candidates(plan, _BEST_HITS).keys >> PASSAGE_BITS
+def _best_rows(reader: LocalReader, query: CompiledWatch) -> np.ndarray:
+    statistics = reader.statistics(query.terms)
+    weights = Counter(term for term in query.terms if term in statistics.terms)
+    plan = Plan(query.terms, weights, statistics, vector=query.vector)
+    return reader.candidates(plan, _BEST_HITS).keys >> PASSAGE_BITS

@@ -13,14 +13,14 @@ from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.retrieval.query.where import parse_filter
 from gistdex.retrieval.ranking.lexical import bm25_idf
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
 from gistdex.tasks.watches.watch import Watch
 
 _TERMS_OF_EXAMPLES = 32
 
 
-class Interest(NamedTuple):
+class CompiledWatch(NamedTuple):
     terms: Sequence[str]
     """With repeats, and with those that the index lacks."""
     vector: np.ndarray | None
@@ -33,20 +33,20 @@ class Interest(NamedTuple):
     """The share of it that the model does not know."""
 
 
-def interest_of(watch: Watch, shard: LocalShard, ranking: Ranking) -> Interest:
+def compile_watch(watch: Watch, reader: LocalReader, ranking: Ranking) -> CompiledWatch:
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
     read = parse_query if watch.syntax else Query.plain
-    query = read(watch.query, shard.analyzer, all_words=ranking.all_words)
-    terms = [*shard.analyzer.terms(query.text), *Counter(watch.example_terms).elements()]
-    statistics = shard.statistics(terms)
+    query = read(watch.query, reader.analyzer, all_words=ranking.all_words)
+    terms = [*reader.analyzer.terms(query.text), *Counter(watch.example_terms).elements()]
+    statistics = reader.statistics(terms)
     held = statistics.terms
     df = np.array([held[term].df if term in held else 0 for term in terms])
     idf = bm25_idf(df, statistics.documents)
     shares = idf / idf.sum()
 
     vector, unlearned = None, 1.0
-    if shard.learned and ranking.mode != "keyword" and terms:
-        encoder = shard.learned.encoder
+    if reader.learned and ranking.mode != "keyword" and terms:
+        encoder = reader.learned.encoder
         words = [held[term].word for term in watch.example_terms if term in held]
         vector = encoder.encode_query(terms, " ".join([query.text, *words]).strip())
         if vector is not None:
@@ -54,16 +54,16 @@ def interest_of(watch: Watch, shard: LocalShard, ranking: Ranking) -> Interest:
             # A model that knows none of the terms and still answers has read the text itself.
             unlearned = 0.0 if unknown.all() else float(shares[unknown].sum())
 
-    where = parse_filter(watch.where or "", None, Fields(shard, strict=False))
+    where = parse_filter(watch.where or "", None, Fields(reader, strict=False))
     exact = set(terms) <= set(_demanded(query.condition))
     condition = all_of([where, query.condition])
-    return Interest(terms, vector, condition, exact, float(shares[df == 0].sum()), unlearned)
+    return CompiledWatch(terms, vector, condition, exact, float(shares[df == 0].sum()), unlearned)
 
 
-def telling_terms(shard: LocalShard, ids: Sequence[str]) -> dict[str, int]:
+def top_tfidf_terms(reader: LocalReader, ids: Sequence[str]) -> dict[str, int]:
     """The terms with the most TF-IDF weight in these documents, and their mean counts."""
-    counts = Counter(term for id in ids for term in shard.example(id)[0])
-    statistics = shard.statistics(counts)
+    counts = Counter(term for id in ids for term in reader.example(id)[0])
+    statistics = reader.statistics(counts)
     worth = {
         name: counts[name] * float(bm25_idf(np.array(term.df), statistics.documents))
         for name, term in sorted(statistics.terms.items())

@@ -15,13 +15,13 @@ from gistdex.errors import UsageError
 from gistdex.indexing.add import stored_reader
 from gistdex.progress import notices
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.memory_index import Sieve
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.query.memory_index import MemoryIndex
+from gistdex.retrieval.reader import LocalReader
 from gistdex.retrieval.searcher import Searcher
 from gistdex.sources.options import Reading
 from gistdex.store.conditions import Condition
 from gistdex.store.inverted.field_terms import seconds_of
-from gistdex.store.inverted.filter import select
+from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.tabular.opening import STANDARD_INPUT
@@ -29,7 +29,7 @@ from gistdex.tasks.common.collection import headline
 from gistdex.tasks.watches.analysis import Analysed, StreamAnalyzer
 from gistdex.tasks.watches.batching import BATCH, full_batches, live_batches
 from gistdex.tasks.watches.calibration import calibrated, floor_of, fused
-from gistdex.tasks.watches.compiled import interest_of
+from gistdex.tasks.watches.compiled import compile_watch
 from gistdex.tasks.watches.scoring import Scorer
 from gistdex.tasks.watches.watch import Match, Watch, iso_time, no_such_watch, stored_watches
 
@@ -37,18 +37,18 @@ _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])")
 _SECONDS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
-class Panel:
+class Percolator:
     """Watches that are ready to score, for as long as the index stays at one revision."""
 
     def __init__(self, snapshot: Snapshot, watches: Sequence[Watch], ranking: Ranking) -> None:
-        shard = LocalShard(snapshot)
+        reader = LocalReader(snapshot)
         self.state = snapshot.state
         self.watches = calibrated(snapshot, watches, ranking)
-        self._interests = [interest_of(watch, shard, ranking) for watch in watches]
-        self._scorer = Scorer(snapshot, self._interests, ranking.lexical)
-        self._filter = Searcher(shard, ranking).filter
+        self._compiled = [compile_watch(watch, reader, ranking) for watch in watches]
+        self._scorer = Scorer(snapshot, self._compiled, ranking.lexical)
+        self._filter = Searcher(reader, ranking).filter
         self._floors = np.array([floor_of(watch.threshold) for watch in self.watches])
-        self._wordless = np.flatnonzero([not interest.terms for interest in self._interests])
+        self._wordless = np.flatnonzero([not query.terms for query in self._compiled])
 
     def matches(
         self,
@@ -65,7 +65,7 @@ class Panel:
         if self._filter:
             kept &= meeting(self._filter)[:, None]
         for column in np.flatnonzero(kept.any(axis=0)).tolist():
-            if condition := self._interests[column].condition:
+            if condition := self._compiled[column].condition:
                 kept[:, column] &= meeting(condition)
         places, columns = kept.nonzero()
         watches = map(self.watches.__getitem__, columns.tolist())
@@ -87,31 +87,33 @@ def filter_documents(
     if ranking.boost or ranking.synonyms or ranking.expand:
         raise UsageError("watches are neither boosted nor altered: leave out that option")
     with store.read() as snapshot:
-        panel = Panel(snapshot, list(stored_watches(snapshot).values()), ranking)
+        percolator = Percolator(snapshot, list(stored_watches(snapshot).values()), ranking)
         _, reader = stored_reader(snapshot.settings, reading)
         first_analyzer = StreamAnalyzer(snapshot.analyzer)
-    if not panel.watches:
+    if not percolator.watches:
         raise UsageError("the index has no watches to filter by: add one with watch add")
     stream = reader.read(sources) if sources else reader.records(records)
     batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
 
-    def matches(panel: Panel, analyzer: StreamAnalyzer) -> Iterator[Match]:
+    def matches(percolator: Percolator, analyzer: StreamAnalyzer) -> Iterator[Match]:
         for batch in batches(sourced.document for sourced in stream):
             # A stream can run for days, so it holds no snapshot, and follows the index's changes.
             with store.read() as snapshot:
-                if snapshot.state != panel.state:
-                    panel = Panel(snapshot, list(stored_watches(snapshot).values()), ranking)
+                if snapshot.state != percolator.state:
+                    percolator = Percolator(
+                        snapshot, list(stored_watches(snapshot).values()), ranking
+                    )
                 if snapshot.analyzer.language != analyzer.language:  # Its first documents came.
                     analyzer = StreamAnalyzer(snapshot.analyzer)
-                analysed, sieve = analyzer.analyse(batch), Sieve(batch, snapshot)
-                found = panel.matches(snapshot, analysed, sieve.mask, every_pair)
+                analysed, memory_index = analyzer.analyse(batch), MemoryIndex(batch, snapshot)
+                found = percolator.matches(snapshot, analysed, memory_index.mask, every_pair)
             titles = list(map(headline, batch))
             for place, watch, score in found:
                 yield Match(watch.name, batch[place].id, score, titles[place])
         for file in reader.unreadable:
             notices.warning("skipped %s", file.message)
 
-    return matches(panel, first_analyzer)
+    return matches(percolator, first_analyzer)
 
 
 def indexed_matches(
@@ -135,10 +137,12 @@ def _matches(snapshot: Snapshot, watches: list[Watch], since: float | None) -> l
     rows = snapshot.rows.live(0 if since is not None else min(w.after_row for w in watches))
     times = snapshot.rows.arrival_times(rows)
     recent = np.flatnonzero(times > min(starts.values()))
-    panel, found = Panel(snapshot, watches, Ranking()), []
+    percolator, found = Percolator(snapshot, watches, Ranking()), []
     for part in chunks(recent, BATCH):
         own, arrived = rows[part], times[part].tolist()
-        matches = panel.matches(snapshot, Analysed.stored(snapshot, own), _among(snapshot, own))
+        matches = percolator.matches(
+            snapshot, Analysed.stored(snapshot, own), _among(snapshot, own)
+        )
         new = [match for match in matches if arrived[match[0]] > starts[match[1].name]]
         documents = snapshot.rows.documents(own[[place for place, _, _ in new]])
         found += [
@@ -149,7 +153,7 @@ def _matches(snapshot: Snapshot, watches: list[Watch], since: float | None) -> l
 
 
 def _among(snapshot: Snapshot, rows: np.ndarray) -> Callable[[Condition], np.ndarray]:
-    return lambda condition: select(snapshot, condition).mask[rows]
+    return lambda condition: filter_bitmap(snapshot, condition).mask[rows]
 
 
 def _moment(since: str | datetime) -> float:

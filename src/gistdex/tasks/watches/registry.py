@@ -11,11 +11,11 @@ from gistdex.progress import Progress, notices, silent
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.where import parse_filter
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.store import Store
 from gistdex.tasks.common.runs import Queries, load_queries
 from gistdex.tasks.watches.calibration import calibrated
-from gistdex.tasks.watches.compiled import interest_of, telling_terms
+from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
 from gistdex.tasks.watches.watch import Watch, iso_time, put_watch, stored_watches
 
 _LONGEST_NAME = 1_000
@@ -36,20 +36,20 @@ def add_watches(
     like = tuple(dict.fromkeys(map(str, [like] if isinstance(like, str) else like)))
     asked = load_queries(queries)
     with store.read() as snapshot:
-        shard = LocalShard(snapshot)
-        _check_filter(where or "", shard)
+        reader = LocalReader(snapshot)
+        _check_filter(where or "", reader)
         blank = Watch(
             "",
             like=like,
             where=where or None,
             added=iso_time(time.time()),
             syntax=syntax,
-            example_terms=telling_terms(shard, like),
+            example_terms=top_tfidf_terms(reader, like),
             chosen_threshold=None if threshold is None else float(threshold),
             after_row=snapshot.totals.last_row,
             after_time=snapshot.totals.time,
         )
-        watches = [_named(blank, str(name), query, shard) for name, query in asked.items()]
+        watches = [_named(blank, str(name), query, reader) for name, query in asked.items()]
         watches = calibrated(snapshot, watches, Ranking(), progress)
     with store.write() as batch:
         earlier = stored_watches(batch.before)
@@ -75,7 +75,7 @@ def recalibrate(store: Store, progress: Progress) -> None:
                     put_watch(batch, watch)
 
 
-def _named(blank: Watch, name: str, query: str, shard: LocalShard) -> Watch:
+def _named(blank: Watch, name: str, query: str, reader: LocalReader) -> Watch:
     if not name.strip() or len(name) > _LONGEST_NAME:
         raise UsageError(f"a watch needs a name, of at most {_LONGEST_NAME:,} characters")
     if len(query) > LONGEST_QUERY:
@@ -86,21 +86,21 @@ def _named(blank: Watch, name: str, query: str, shard: LocalShard) -> Watch:
     # Bytes that were not valid in the terminal's encoding cannot be stored.
     name, query = (text.encode(errors="replace").decode() for text in (name, query))
     watch = replace(blank, name=name, query=query)
-    interest = interest_of(watch, shard, Ranking(mode="keyword"))
-    if not (interest.terms or interest.condition):
+    compiled = compile_watch(watch, reader, Ranking(mode="keyword"))
+    if not (compiled.terms or compiled.condition):
         raise UsageError(
             f"the watch {name!r} has nothing to look for: give it a word that is not a stop word, "
             "--like or --where"
         )
-    if watch.chosen_threshold and not interest.terms:
+    if watch.chosen_threshold and not compiled.terms:
         raise UsageError(f"the watch {name!r} has no word to score by: leave out --threshold")
     return watch
 
 
-def _check_filter(where: str, shard: LocalShard) -> None:
+def _check_filter(where: str, reader: LocalReader) -> None:
     """A field that no document has had yet may be a slip, or may be on its way."""
-    parse_filter(where, None, Fields(shard, strict=False))
+    parse_filter(where, None, Fields(reader, strict=False))
     try:
-        parse_filter(where, None, Fields(shard))
+        parse_filter(where, None, Fields(reader))
     except UsageError as error:
         notices.warning("the watch is kept, but %s", error)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from gistdex.retrieval.ranking.lexical import TERM_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.snapshot import Snapshot
 from gistdex.tasks.watches.analysis import Analysed
-from gistdex.tasks.watches.compiled import Interest
+from gistdex.tasks.watches.compiled import CompiledWatch
 from gistdex.text.corpus import Corpus
 
 _USUAL_LENGTH = 100
@@ -20,9 +20,9 @@ _REMEMBERED_TERMS = 100_000
 class Scorer:
     """Both raw scores. It holds for all snapshots of the revision that it was made from."""
 
-    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
-        self._keyword = _KeywordScorer(snapshot, interests, lexical)
-        self._semantic = _SemanticScorer(snapshot, interests)
+    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch], lexical: str) -> None:
+        self._keyword = _KeywordScorer(snapshot, compiled, lexical)
+        self._semantic = _SemanticScorer(snapshot, compiled)
 
     def scores(self, snapshot: Snapshot, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
         """The keyword shares and the semantic lifts: (documents, watches) each."""
@@ -35,9 +35,9 @@ class _KeywordScorer:
     The share hardly moves as the index grows and a word gets commoner, so a threshold stays good.
     """
 
-    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest], lexical: str) -> None:
+    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch], lexical: str) -> None:
         self._snapshot, self._lexical = snapshot, lexical
-        own = Corpus.from_terms(interest.terms for interest in interests)
+        own = Corpus.from_terms(query.terms for query in compiled)
         self._columns = {term: column for column, term in enumerate(own.terms)}
         self._frequencies = lru_cache(_REMEMBERED_TERMS)(self._look_up)
         self._df, self._cf = np.reshape([self._look_up(term) for term in own.terms], (-1, 2)).T
@@ -88,18 +88,18 @@ class _SemanticScorer:
     It scores a passage's real vector: there is no call to squeeze what is not stored into bits.
     """
 
-    def __init__(self, snapshot: Snapshot, interests: Sequence[Interest]) -> None:
-        self._learned, self._watches = snapshot.learned, len(interests)
-        self._vectors = {n: i.vector for n, i in enumerate(interests) if i.vector is not None}
-        self._ordinary = np.zeros(len(interests))
+    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch]) -> None:
+        self._learned, self._watches = snapshot.learned, len(compiled)
+        self._vectors = {n: i.vector for n, i in enumerate(compiled) if i.vector is not None}
+        self._ordinary = np.zeros(len(compiled))
         self._matrix = None
         if not (learned := snapshot.learned) or not self._vectors:
             return
         for column, vector in self._vectors.items():
-            self._ordinary[column] = learned.ordinary_score(learned.probe(vector))
+            self._ordinary[column] = learned.mean_score(learned.query_scorer(vector))
         if learned.encoder.dot_product:
             # In float32 a batch and a single document would round differently.
-            self._matrix = np.zeros((len(vector), len(interests)))
+            self._matrix = np.zeros((len(vector), len(compiled)))
             self._matrix[:, list(self._vectors)] = np.transpose(list(self._vectors.values()))
 
     def scores(self, documents: Analysed) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from gistdex.errors import NotFoundError
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.transaction import Batch
+from gistdex.store.transaction import WriteTransaction
 
 _KIND = "watch"
 
@@ -86,11 +86,11 @@ def stored_watches(snapshot: Snapshot) -> dict[str, Watch]:
     return {name: Watch.from_entry(entry) for name, entry in snapshot.entries(_KIND).items()}
 
 
-def put_watch(batch: Batch, watch: Watch) -> None:
+def put_watch(batch: WriteTransaction, watch: Watch) -> None:
     batch.put_entry(_KIND, watch.name, asdict(watch))
 
 
-def drop_watch(batch: Batch, name: str) -> None:
+def drop_watch(batch: WriteTransaction, name: str) -> None:
     if name not in batch.before.entries(_KIND):
         raise no_such_watch(name)
     batch.remove_entries(_KIND, name)

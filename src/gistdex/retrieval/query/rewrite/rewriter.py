@@ -9,7 +9,7 @@ from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.rewrite.acronyms import acronym_rules
 from gistdex.retrieval.query.rewrite.rules import Rule, Terms, widened
 from gistdex.retrieval.query.rewrite.spelling import corrections
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import nearest_terms
 from gistdex.retrieval.results.page import Alteration
 from gistdex.text.analyzer import Analyzer, Token
@@ -19,7 +19,7 @@ _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
 
 
 @dataclass
-class Altered:
+class Rewritten:
     query: Query
     terms: list[str]
     added: dict[str, float] = field(default_factory=dict)
@@ -35,28 +35,30 @@ class Altered:
         return [*self.terms, *(term for term in self.added if term not in self.restated)]
 
 
-def alter(shard: Shard, ranking: Ranking, text: str, read: Callable[[str], Query]) -> Altered:
+def rewrite(
+    reader: IndexReader, ranking: Ranking, text: str, read: Callable[[str], Query]
+) -> Rewritten:
     """`read` parses a text: the typed one, and again if its spelling is corrected."""
-    analyzer, query = shard.analyzer, read(text)
-    altered = Altered(query, analyzer.terms(query.text))
+    analyzer, query = reader.analyzer, read(text)
+    altered = Rewritten(query, analyzer.terms(query.text))
     if not (ranking.alter and altered.terms):
         return altered
     free = _unquoted(query)
-    rules = _synonyms(shard, ranking, analyzer.terms(free))
+    rules = _synonyms(reader, ranking, analyzer.terms(free))
     typed = {word for chunk in free.split() for word in _words(analyzer, chunk)}
     if rules:
         typed = {word for word in typed if not any(analyzer.term(word) in key for key in rules)}
-    if better := corrections(shard, sorted(typed), altered.terms):
+    if better := corrections(reader, sorted(typed), altered.terms):
         corrected, changes = _respelled(text, query, better, analyzer)
         if changes:
             query = read(corrected)
-            altered = Altered(query, analyzer.terms(query.text), {}, changes, corrected)
+            altered = Rewritten(query, analyzer.terms(query.text), {}, changes, corrected)
             free = _unquoted(query)
-            rules = _synonyms(shard, ranking, analyzer.terms(free))
-    if rules := acronym_rules(shard, analyzer.terms(free), free) | rules:
-        _apply(altered, rules, free, shard)
+            rules = _synonyms(reader, ranking, analyzer.terms(free))
+    if rules := acronym_rules(reader, analyzer.terms(free), free) | rules:
+        _apply(altered, rules, free, reader)
     if ranking.expand:
-        _expand(altered, shard)
+        _expand(altered, reader)
     return altered
 
 
@@ -85,15 +87,15 @@ def _respelled(
     return text, [*changes.values()][::-1]
 
 
-def _synonyms(shard: Shard, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
+def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
     """At each place the longest rule applies, as in Solr."""
-    stored = shard.settings.get("synonyms")
+    stored = reader.settings.get("synonyms")
     if not (stored or ranking.synonyms):
         return {}
     from gistdex.retrieval.query.rewrite.synonyms import read_synonyms, synonym_rules
 
     source = read_synonyms(ranking.synonyms) if ranking.synonyms else stored
-    (rules, longest), found, place = synonym_rules(source, shard.analyzer), {}, 0
+    (rules, longest), found, place = synonym_rules(source, reader.analyzer), {}, 0
     while place < len(terms):
         keys = (tuple(terms[place : place + size]) for size in range(longest, 0, -1))
         if key := next((key for key in keys if key in rules), ()):
@@ -102,8 +104,8 @@ def _synonyms(shard: Shard, ranking: Ranking, terms: list[str]) -> dict[Terms, R
     return found
 
 
-def _apply(altered: Altered, rules: dict[Terms, Rule], text: str, shard: Shard) -> None:
-    tokens, learned = shard.analyzer.tokens(text), shard.learned
+def _apply(altered: Rewritten, rules: dict[Terms, Rule], text: str, reader: IndexReader) -> None:
+    tokens, learned = reader.analyzer.tokens(text), reader.learned
     for key, (kind, alternatives) in rules.items():
         if kind == "replacement":
             altered.terms = list((Counter(altered.terms) - Counter(key)).elements())
@@ -129,8 +131,8 @@ def _as_typed(key: Terms, tokens: list[Token], text: str) -> str:
     return text[tokens[first].start : tokens[first + len(key) - 1].end]
 
 
-def _expand(altered: Altered, shard: Shard) -> None:
-    nearest = nearest_terms(shard, [*altered.terms, *altered.added], _EXPANSION_WORDS)
+def _expand(altered: Rewritten, reader: IndexReader) -> None:
+    nearest = nearest_terms(reader, [*altered.terms, *altered.added], _EXPANSION_WORDS)
     if nearest := [near for near in nearest if near.cosine > 0]:
         altered.added.update({near.term: _EXPANSION_WEIGHT * near.cosine for near in nearest})
         words = tuple(near.word for near in nearest)

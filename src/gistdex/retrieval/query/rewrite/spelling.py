@@ -5,7 +5,7 @@ import string
 from collections.abc import Sequence
 
 from gistdex.arrays import unit_rows
-from gistdex.retrieval.reader import Shard
+from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import centre_of
 from gistdex.store.sqlite.lexicon import Spelling
 
@@ -17,47 +17,47 @@ _CONTEXT_WEIGHT = 10.0
 _FIRST_LETTER_COST = 2.0
 
 
-def corrections(shard: Shard, words: Sequence[str], terms: Sequence[str]) -> dict[str, str]:
+def corrections(reader: IndexReader, words: Sequence[str], terms: Sequence[str]) -> dict[str, str]:
     """For those of the lower-case `words` that have one. `terms` are the whole query's."""
     eligible = [word for word in words if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()]
-    missing = shard.missing_words(eligible) if eligible else ()
+    missing = reader.missing_words(eligible) if eligible else ()
     found = {}
-    for word in [word for word in missing if shard.analyzer.term(word)][:_MOST_CORRECTED]:
-        term = shard.analyzer.term(word)
-        if shard.statistics([term]).terms:
-            candidates = _same_term(shard, word, term)
-        elif shard.learned and shard.learned.encoder.vocabulary.columns([term])[0] >= 0:
+    for word in [word for word in missing if reader.analyzer.term(word)][:_MOST_CORRECTED]:
+        term = reader.analyzer.term(word)
+        if reader.statistics([term]).terms:
+            candidates = _same_term(reader, word, term)
+        elif reader.learned and reader.learned.encoder.vocabulary.columns([term])[0] >= 0:
             continue  # A model that was learned elsewhere vouches for it.
         else:
-            candidates = _other_terms(shard, word)
-        if candidates and (best := _likeliest(shard, word, candidates, terms)):
+            candidates = _other_terms(reader, word)
+        if candidates and (best := _likeliest(reader, word, candidates, terms)):
             found[word] = best
     return found
 
 
-def _same_term(shard: Shard, word: str, term: str) -> list[Spelling]:
+def _same_term(reader: IndexReader, word: str, term: str) -> list[Spelling]:
     """The search finds this word anyway. Unless it goes wrong inside, it is just another form."""
     start = word[: max(len(term) - 2, 2)]
     return [
         spelling
-        for spelling in shard.spellings_near(word, start)
+        for spelling in reader.spellings_near(word, start)
         if spelling.term == term and spelling.word[-1] == word[-1]
     ]
 
 
-def _other_terms(shard: Shard, word: str) -> list[Spelling]:
-    edits = _edits(word, _alphabet(shard, word))
-    if not shard.analyzer.stop_words.isdisjoint(edits):
+def _other_terms(reader: IndexReader, word: str) -> list[Spelling]:
+    edits = _edits(word, _alphabet(reader, word))
+    if not reader.analyzer.stop_words.isdisjoint(edits):
         return []
-    if found := shard.spellings(sorted(edit for edit in edits if len(edit) >= _SHORTEST)):
+    if found := reader.spellings(sorted(edit for edit in edits if len(edit) >= _SHORTEST)):
         return found
-    return shard.spellings_near(word, word[:3]) if len(word) >= _SHORTEST_FOR_TWO_EDITS else []
+    return reader.spellings_near(word, word[:3]) if len(word) >= _SHORTEST_FOR_TWO_EDITS else []
 
 
-def _alphabet(shard: Shard, word: str) -> set[str]:
+def _alphabet(reader: IndexReader, word: str) -> set[str]:
     """The letters of this word's script. Some, such as ß, start no word but are in stop words."""
     blocks = {ord(letter) >> 8 for letter in word}
-    known = {*shard.initials(), *"".join(shard.analyzer.stop_words), *string.ascii_lowercase}
+    known = {*reader.initials(), *"".join(reader.analyzer.stop_words), *string.ascii_lowercase}
     return {*word, *(c for c in known if ord(c) >> 8 in blocks and c.isalpha())}
 
 
@@ -73,15 +73,15 @@ def _edits(word: str, alphabet: set[str]) -> set[str]:
 
 
 def _likeliest(
-    shard: Shard, word: str, candidates: list[Spelling], terms: Sequence[str]
+    reader: IndexReader, word: str, candidates: list[Spelling], terms: Sequence[str]
 ) -> str | None:
     """A common word, one that starts as typed, and one that suits the rest of the query.
 
     Short words are often a letter apart, as "alien" and "align" are. If the query finds something
     as it is, a letter of a short word is changed only where the context calls for it.
     """
-    cosines = _cosines(shard, candidates, terms)
-    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(shard.statistics(terms).terms)
+    cosines = _cosines(reader, candidates, terms)
+    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(reader.statistics(terms).terms)
     scored = [
         (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)
         for (new, _, df), cosine in zip(candidates, cosines, strict=True)
@@ -90,8 +90,8 @@ def _likeliest(
     return max(scored)[1] if scored else None
 
 
-def _cosines(shard: Shard, candidates: list[Spelling], terms: Sequence[str]) -> list[float]:
-    encoder = shard.learned and shard.learned.encoder
+def _cosines(reader: IndexReader, candidates: list[Spelling], terms: Sequence[str]) -> list[float]:
+    encoder = reader.learned and reader.learned.encoder
     if not encoder or (centre := centre_of(encoder, terms)) is None:
         return [0.0] * len(candidates)
     columns = encoder.vocabulary.columns([candidate.term for candidate in candidates])

@@ -14,7 +14,7 @@ from gistdex.text.analyzer import Analyzer
 Bag = Mapping[str, float]
 """A query's terms, with TF-IDF weights of length 1."""
 
-_NEIGHBOURS, _NOMINEES = 50, 50
+_NEIGHBOURS, _CANDIDATES = 50, 50
 
 
 class Judged(NamedTuple):
@@ -40,17 +40,17 @@ def wording(text: str, analyzer: Analyzer) -> str:
     return " ".join(analyzer.words(text))
 
 
-class Recollection(NamedTuple):
+class NeighbourVotes(NamedTuple):
     """By document, from the nearest judged queries: each gives its cosine times the gain."""
 
     most: dict[str, float]
     total: dict[str, float]
 
-    def nominees(self) -> list[str]:
-        return nlargest(_NOMINEES, self.total, key=lambda id: self.total[id] + self.most[id])
+    def candidates(self) -> list[str]:
+        return nlargest(_CANDIDATES, self.total, key=lambda id: self.total[id] + self.most[id])
 
 
-class Memory:
+class QueryLog:
     def __init__(self, queries: Sequence[Judged]) -> None:
         self._queries = queries
         self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -60,7 +60,7 @@ class Memory:
             for term, weight in query.bag.items():
                 self._postings[term].append((number, weight))
 
-    def recall(self, bag: Bag) -> Recollection:
+    def votes(self, bag: Bag) -> NeighbourVotes:
         cosines = np.zeros(len(self._queries))
         for term, weight in bag.items():
             for number, other in self._postings.get(term, ()):
@@ -73,4 +73,4 @@ class Memory:
             for id, gain in self._queries[number].gains.items():
                 most[id] = max(most.get(id, 0), cosine * gain)
                 total[id] = total.get(id, 0) + cosine * gain
-        return Recollection(most, total)
+        return NeighbourVotes(most, total)

@@ -17,10 +17,10 @@ import numpy as np
 from gistdex.arrays import unit_rows
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.ltr.query_log import Bag, Judged, Memory, bag_of, wording
+from gistdex.retrieval.ranking.ltr.query_log import Bag, Judged, QueryLog, bag_of, wording
 from gistdex.retrieval.ranking.ltr.signals import FEATURE, Signals
-from gistdex.retrieval.ranking.paging import Scorer, Tiers
-from gistdex.retrieval.reader import LocalShard, Shard
+from gistdex.retrieval.ranking.paging import PagedRanking, Scorer
+from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.store.snapshot import Snapshot
 
 SETTING, QUERIES, SHIFT = "ranker", "judged queries", "shift"
@@ -29,41 +29,41 @@ SETTING, QUERIES, SHIFT = "ranker", "judged queries", "shift"
 
 @dataclass(frozen=True)
 class Ranker:
-    shard: LocalShard
+    reader: LocalReader
     weights: Mapping[str, float]
     """By signal."""
-    memory: Memory
+    query_log: QueryLog
     shift_of: Callable[[str], Sequence[float] | np.ndarray | None]
 
     @classmethod
-    def stored(cls, shard: Shard, ranking: Ranking) -> Self | None:
+    def stored(cls, reader: IndexReader, ranking: Ranking) -> Self | None:
         """Hybrid mode uses it, unless a keyword weight is given, which asks for plain fusion."""
         if ranking.mode != "hybrid" or ranking.keyword_weight is not None:
             return None
-        kept: dict[str, Any] | None = shard.settings.get(SETTING)
-        if not (kept and kept["lexical"] == ranking.lexical and isinstance(shard, LocalShard)):
+        kept: dict[str, Any] | None = reader.settings.get(SETTING)
+        if not (kept and kept["lexical"] == ranking.lexical and isinstance(reader, LocalReader)):
             return None
-        snapshot = shard.snapshot
+        snapshot = reader.snapshot
         # Between `learn` and the tuning that follows it, the shifts belong to another model.
-        current = shard.learned and shard.learned.fingerprint == kept["model"]
+        current = reader.learned and reader.learned.fingerprint == kept["model"]
         return cls(
-            shard,
+            reader,
             kept["weights"],
-            snapshot.remember(QUERIES, lambda: Memory(judged_queries(snapshot))),
+            snapshot.remember(QUERIES, lambda: QueryLog(judged_queries(snapshot))),
             lambda term: snapshot.entry(SHIFT, term) if current else None,
         )
 
     def guide(self, plan: Plan) -> tuple[Plan, "Guidance"]:
         """The plan with the judged queries' nominees and the tuned vector, and how to score it."""
         bag = bag_of(plan)
-        recalled = self.memory.recall(bag)
-        plan, shift = replace(plan, also=recalled.nominees()), None
+        votes = self.query_log.votes(bag)
+        plan, shift = replace(plan, also=votes.candidates()), None
         if plan.vector is not None and (shift := self._shift(bag)) is not None:
             plan = replace(plan, vector=unit_rows(unit_rows(plan.vector) + shift))
         features = [name.removeprefix(FEATURE) for name in self.weights if name.startswith(FEATURE)]
 
-        def signals(tiers: Tiers) -> Signals:
-            return Signals(self.shard, tiers, self.memory, recalled, shift, features)
+        def signals(paged: PagedRanking) -> Signals:
+            return Signals(self.reader, paged, self.query_log, votes, shift, features)
 
         return plan, Guidance(self.weights, signals)
 
@@ -76,28 +76,28 @@ class Ranker:
 @dataclass(frozen=True)
 class Guidance:
     weights: Mapping[str, float]
-    signals: Callable[[Tiers], Signals]
+    signals: Callable[[PagedRanking], Signals]
 
-    def __call__(self, tiers: Tiers) -> Scorer:
+    def __call__(self, paged: PagedRanking) -> Scorer:
         """Like fused scores, those of the head run from 0 to 1, so that boosts keep their sense."""
-        signals = self.signals(tiers)
+        signals = self.signals(paged)
 
         def weighed(candidates: Candidates) -> np.ndarray:
             columns = signals.of(candidates)
             return np.sum([weight * columns[name] for name, weight in self.weights.items()], axis=0)
 
-        of_head = weighed(tiers.head)
+        of_head = weighed(paged.head)
         best, spread = (of_head.max(), np.ptp(of_head) or 1) if len(of_head) else (0, 1)
-        return lambda some: 1 + ((of_head if some is tiers.head else weighed(some)) - best) / spread
+        return lambda some: 1 + ((of_head if some is paged.head else weighed(some)) - best) / spread
 
 
 def judged_queries(snapshot: Snapshot) -> list[Judged]:
     return [Judged(*entry) for entry in snapshot.entry(QUERIES, "") or ()]
 
 
-def remembered(shard: Shard, queries: Mapping[str, str]) -> set[str]:
+def remembered(reader: IndexReader, queries: Mapping[str, str]) -> set[str]:
     """The ids of those that the ranking was tuned on."""
-    if not (shard.settings.get("keyword_weights") and isinstance(shard, LocalShard)):
+    if not (reader.settings.get("keyword_weights") and isinstance(reader, LocalReader)):
         return set()
-    known = {wording(query.text, shard.analyzer) for query in judged_queries(shard.snapshot)}
-    return {id for id, text in queries.items() if wording(text, shard.analyzer) in known}
+    known = {wording(query.text, reader.analyzer) for query in judged_queries(reader.snapshot)}
+    return {id for id, text in queries.items() if wording(text, reader.analyzer) in known}

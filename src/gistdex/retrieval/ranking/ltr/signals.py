@@ -9,9 +9,9 @@ from gistdex.retrieval.plan import Candidates
 from gistdex.retrieval.ranking.boosts import ScaledFeatures
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
 from gistdex.retrieval.ranking.lexical import Matches, QueryTerms, Texts, bm25_idf, lm_terms
-from gistdex.retrieval.ranking.ltr.query_log import Memory, Recollection
-from gistdex.retrieval.ranking.paging import Tiers
-from gistdex.retrieval.reader import LocalShard
+from gistdex.retrieval.ranking.ltr.query_log import NeighbourVotes, QueryLog
+from gistdex.retrieval.ranking.paging import PagedRanking
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.keys import PASSAGE_BITS
 
 FEATURE = "feature "
@@ -24,25 +24,25 @@ class Signals:
 
     def __init__(
         self,
-        shard: LocalShard,
-        tiers: Tiers,
-        memory: Memory,
-        recalled: Recollection,
+        reader: LocalReader,
+        paged: PagedRanking,
+        query_log: QueryLog,
+        votes: NeighbourVotes,
         shift: np.ndarray | None,
         features: Sequence[str],
     ) -> None:
-        self._shard, self._plan, self._head = shard, tiers.plan, tiers.head
-        self._memory, self._recalled, self._shift = memory, recalled, shift
-        self._fusion = tiers.fusion_at(DEFAULT_KEYWORD_WEIGHT)
+        self._reader, self._plan, self._head = reader, paged.plan, paged.head
+        self._query_log, self._votes, self._shift = query_log, votes, shift
+        self._fusion = paged.fusion_at(DEFAULT_KEYWORD_WEIGHT)
         self._feature_names = features
-        self._features = ScaledFeatures(shard, features, tiers.head)
-        self._words_of_head = self._words(tiers.head)
+        self._features = ScaledFeatures(reader, features, paged.head)
+        self._words_of_head = self._words(paged.head)
 
     def of(self, candidates: Candidates) -> dict[str, np.ndarray]:
         fusion, head = self._fusion, self._head
         words = self._words_of_head if candidates is head else self._words(candidates)
-        most, total = (_by_id(values, candidates) for values in self._recalled)
-        times = _by_id(self._memory.times_relevant, candidates)
+        most, total = (_by_id(values, candidates) for values in self._votes)
+        times = _by_id(self._query_log.times_relevant, candidates)
         features = zip(self._feature_names, self._features.of(candidates).T, strict=True)
         return {
             "hybrid": fusion.scores(candidates),
@@ -61,27 +61,27 @@ class Signals:
 
     def _shifted(self, candidates: Candidates) -> np.ndarray:
         """The part of the semantic score that tuning added, which a weight can undo or stress."""
-        learned = self._shard.learned
+        learned = self._reader.learned
         if self._shift is None or not learned:
             return np.zeros(len(candidates))
-        probe = learned.probe(self._shift)
-        lifts = probe.score(candidates.codes) - learned.ordinary_score(probe)
+        scorer = learned.query_scorer(self._shift)
+        lifts = scorer.score(candidates.codes) - learned.mean_score(scorer)
         return np.where(np.isnan(candidates.semantic), 0, lifts)
 
     def _words(self, candidates: Candidates) -> dict[str, np.ndarray]:
-        shard, weights, totals = self._shard, self._plan.weights, self._plan.statistics
+        reader, weights, totals = self._reader, self._plan.weights, self._plan.statistics
         held = totals.terms
         known = sorted((held[t].id, weights[t], held[t].df, held[t].cf) for t in weights)
         if not (known and len(candidates)):
             return dict.fromkeys(_WORDS, np.zeros(len(candidates)))
-        analyses = shard.snapshot.rows.analyses(candidates.keys >> PASSAGE_BITS)
+        analyses = reader.snapshot.rows.analyses(candidates.keys >> PASSAGE_BITS)
         texts = Texts(
             analyses.tokens,
             analyses.offsets,
             totals.documents,
             totals.tokens,
             totals.tokens / totals.documents,
-            shard.document_frequencies,
+            reader.document_frequencies,
         )
         query = QueryTerms(*map(np.array, zip(*known, strict=True)))
         matches = Matches(query, texts)

@@ -5,18 +5,18 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.scorer import Probe
-from gistdex.codes.sparse import SparseCoder, entries_of
+from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.sparse import SparseCodec, entries_of
 
 
 @dataclass(frozen=True)
-class SparseProbe(Probe):
+class SparseScorer(CodeScorer):
     affinities: np.ndarray = field(kw_only=True)
     """The query's product with each term's centre, which says whose postings to read."""
 
     @classmethod
-    def product(cls, coder: SparseCoder, query: np.ndarray) -> Self:
-        affinities = (coder.centres @ query).astype(np.float64)
+    def product(cls, codec: SparseCodec, query: np.ndarray) -> Self:
+        affinities = (codec.centres @ query).astype(np.float64)
 
         def score(codes: np.ndarray) -> np.ndarray:
             entries = entries_of(codes)
@@ -25,9 +25,9 @@ class SparseProbe(Probe):
         return cls(score, affinities=affinities)
 
     @classmethod
-    def cosine(cls, coder: SparseCoder, code: np.ndarray) -> Self:
-        vector = coder.directions(code)
+    def cosine(cls, codec: SparseCodec, code: np.ndarray) -> Self:
+        vector = codec.directions(code)
         return cls(
-            lambda codes: (coder.directions(codes) * vector).sum(axis=1),
-            affinities=coder.centres @ vector,
+            lambda codes: (codec.directions(codes) * vector).sum(axis=1),
+            affinities=codec.centres @ vector,
         )
