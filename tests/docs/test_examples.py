@@ -13,7 +13,7 @@ from tests import planted
 from tests.docs.reference import reference
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -50,11 +50,6 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-
-
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text("utf-8") == reference(), "run make reference"
 
@@ -62,6 +57,11 @@ def test_the_command_reference_is_current():
 def test_every_method_of_an_index_is_in_the_python_page():
     from gistdex import Index
 
-    page = (ROOT / "docs/python.md").read_text("utf-8")
+    page = (ROOT / "docs/guide/python.md").read_text("utf-8")
     public = [name for name in vars(Index) if not name.startswith("_")]
     assert [name for name in public if not re.search(rf"`(Index\.)?{name}[(`]", page)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
