@@ -1,6 +1,6 @@
 """What it costs to keep an index of the abstracts up to date.
 
-python -m benchmarks.performance.updates add SMALL.gdx LARGE.gdx   one document into copies of two indexes
+python -m benchmarks.performance.updates add SMALL.gdx LARGE.gdx   one document into each
 python -m benchmarks.performance.updates again [DOCUMENTS]         `index` twice on the same file
 """
 

@@ -20,7 +20,7 @@ def scramble(path):
     path.write_bytes(content)
 
 
-def rewrite(folder, statement):
+def alter(folder, statement):
     with closing(sqlite3.connect(folder / "store.sqlite")) as connection, connection:
         connection.execute(statement)
 

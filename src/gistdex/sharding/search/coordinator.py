@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gistdex.errors import StorageError, UsageError
-from gistdex.retrieval.plan import Candidates, Counts, Plan, Statistics
+from gistdex.retrieval.plan import Candidates, FacetCounts, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
 from gistdex.sharding.executor import Ask
 from gistdex.sharding.layout import Layout
@@ -74,10 +74,10 @@ class MultiShardReader:
             self._kinds[path] = frozenset().union(*self._ask_all("field_kinds", path))
         return self._kinds[path]
 
-    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> Counts:
+    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> FacetCounts:
         """The leading values are counted again where a shard's list may have cut them off."""
         candidates = _CANDIDATES_PER_PLACE * limit
-        parts: list[Counts] = self._ask_all("count", plan, paths, candidates)
+        parts: list[FacetCounts] = self._ask_all("count", plan, paths, candidates)
         values = {p: commonest(summed(part.values[p] for part in parts), limit) for p in paths}
         recounts = {}
         for number, part in enumerate(parts):
@@ -85,7 +85,7 @@ class MultiShardReader:
             if unseen := [t for p in cut for t in values[p] if t not in part.values[p]]:
                 recounts[number] = methodcaller("count_terms", plan, unseen)
         more = summed(self._ask(recounts) if recounts else ())
-        return Counts(
+        return FacetCounts(
             sum(part.total for part in parts),
             {p: {term: n + more[term] for term, n in values[p].items()} for p in paths},
         )

@@ -25,7 +25,7 @@ from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.sparse_index import post_codes
 
 
-class Counts(NamedTuple):
+class TermCounts(NamedTuple):
     df: np.ndarray
     cf: np.ndarray
     """Both by term id."""
@@ -91,7 +91,7 @@ def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
     return None
 
 
-def counted_afresh(rows: Rows, last_term: int) -> Counts:
+def counted_afresh(rows: Rows, last_term: int) -> TermCounts:
     df, cf = np.zeros((2, last_term + 1), np.int64)
     live, passages = rows.live(), 0
     for analyses in map(rows.analyses, chunks(live)):
@@ -99,7 +99,7 @@ def counted_afresh(rows: Rows, last_term: int) -> Counts:
         np.add.at(df, terms, 1)
         np.add.at(cf, terms, counts)
         passages += int(analyses.passage_counts.sum())
-    return Counts(df, cf, len(live), passages)
+    return TermCounts(df, cf, len(live), passages)
 
 
 def _recount(connection: Connection, rows: Rows, commit: int) -> None:

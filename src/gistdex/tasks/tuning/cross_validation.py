@@ -50,7 +50,7 @@ def cross_validate(
     features: Sequence[str],
     progress: Progress,
 ) -> CrossValidation:
-    """It learns from `training`, and measures by the worths that `evaluation` gives their queries."""
+    """It learns from `training`, and measures by the gains in `evaluation`."""
     texts = sorted(training)
     texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
     # A keyword weight that is given turns off whatever was tuned before.
