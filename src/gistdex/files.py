@@ -1,11 +1,13 @@
-"""The files that a task writes for its user."""
+"""Writing a file so that it appears whole or not at all."""
 
-import uuid
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from gistdex.errors import UsageError
+
+_DRAFT = ".gistdex-draft-"
 
 
 def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
@@ -20,9 +22,14 @@ def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only if the block succeeds."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    draft = path.with_name(f"{_DRAFT}{os.urandom(8).hex()}{path.suffix}")
     try:
         yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether `replacing` named it. A process that is killed leaves its draft behind."""
+    return path.name.startswith(_DRAFT)

@@ -13,11 +13,12 @@ from typing import Self
 
 from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, LockedError, StorageError
+from gistdex.files import is_draft
 from gistdex.progress import Progress, silent
 from gistdex.store import generations
 from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot, View
-from gistdex.store.sqlite import database
+from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
@@ -43,7 +44,7 @@ class Store:
         self._view: View | None = None
         self._view_lock = threading.Lock()
         with self.connection() as connection:
-            database.check_format(connection, self.folder)
+            schema.check_format(connection, self.folder / database.FILE_NAME)
 
     @classmethod
     def create(cls, folder: Path) -> Self:
@@ -234,6 +235,7 @@ def _is_ours(path: Path) -> bool:
     return (
         path.name == _LOCK_NAME
         or path.name.startswith(database.FILE_NAME)
+        or is_draft(path)
         or generations.is_generation(path)
     )
 

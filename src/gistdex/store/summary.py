@@ -8,7 +8,7 @@ from typing import Any
 from gistdex.store import generations
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
-from gistdex.store.sqlite.database import FORMAT
+from gistdex.store.sqlite.schema import FORMAT
 from gistdex.store.store import Store
 
 

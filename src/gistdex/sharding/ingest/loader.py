@@ -1,6 +1,5 @@
 """What one shard does with its part of the spools."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -14,10 +13,7 @@ from gistdex.sharding.layout import Layout
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.store.store import Store
-from gistdex.store.transaction import digest_of
 from gistdex.store.vectors.ivf_cache import update_ivf
-
-_IDS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
@@ -38,39 +34,10 @@ class ShardLoader:
         return add.language_of(sample) if sample else None
 
     def dry_run(self, number: int, store: Store) -> Changes:
-        """What `load` would change, or the error that it would raise. Nothing is written.
-
-        These are the counts to report, since a `load` that is run again finds all unchanged.
-        """
-        changes = Changes()
-        met: dict[str, tuple[bytes, str]] = {}
-        for sourced in self._documents(number):
-            id, digest = sourced.document.id, digest_of(sourced.document)
-            if id not in met:
-                met[id] = digest, sys.intern(sourced.origin)
-            elif met[id][0] == digest:
-                changes.unchanged += 1
-            else:
-                changes.problems.append(add.clash(sourced, met[id][1], self.policy))
-        if not (met or self.policy.prune):
-            return changes
-
-        ids, old_rows = iter(met), set()
-        with store.write() as batch:
-            while some := list(islice(ids, _IDS_AT_ONCE)):
-                for id, version in batch.versions(some).items():
-                    old_rows.add(version.row)
-                    changes.unchanged += version.digest == met[id][0]
-                    changes.replaced += version.digest != met[id][0]
-            changes.added = len(met) - len(old_rows)
-            if self.policy.prune:
-                named = add.inside(map(str, self.policy.prune))
-                spared = add.inside(file.origin for file in self.unreadable)
-                changes.pruned = sum(
-                    row not in old_rows and named(origin) and not spared(origin)
-                    for row, origin in batch.origins()
-                )
-        return changes
+        """These are the counts to report, since a `load` that is run again finds all unchanged."""
+        if not (self.policy.prune or any(self._documents(number))):
+            return Changes()
+        return add.dry_run(store, self._documents(number), self.unreadable, self._shard_policy)
 
     def load(self, number: int | None, store: Store) -> None:
         """One batch. The root, which has no number, takes the options and types alone."""
@@ -80,9 +47,13 @@ class ShardLoader:
             reader.unreadable += self.unreadable
             return () if number is None else self._documents(number)
 
-        policy = replace(self.policy, prune_many=True)
-        add.add_documents(store, read, self.reading, policy, silent)
+        add.add_documents(store, read, self.reading, self._shard_policy, silent)
         update_ivf(store, silent)
+
+    @property
+    def _shard_policy(self) -> Policy:
+        """Whether too much is pruned is judged over all the shards."""
+        return replace(self.policy, prune_many=True)
 
     def _documents(self, number: int) -> Iterator[Sourced]:
         return read_spools(self.spools, number, self.layout)

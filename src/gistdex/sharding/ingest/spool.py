@@ -4,7 +4,6 @@ A spool is a file of blocks. A block starts with where each shard's part of it e
 reads only its own documents, and there is one file for each piece however many shards there are.
 """
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +12,7 @@ import numpy as np
 import orjson
 
 from gistdex.document import Document
+from gistdex.files import replacing
 from gistdex.sharding.layout import Layout
 from gistdex.sources.reader import Sourced
 
@@ -21,10 +21,8 @@ _OFFSET = np.dtype("<i8")
 
 
 def write_spool(path: Path, stream: Iterable[Sourced], layout: Layout) -> None:
-    """The file appears whole or not at all."""
-    draft = path.with_suffix(f".{os.urandom(8).hex()}")
     parts, size = [bytearray() for _ in layout.numbers], 0
-    with draft.open("wb") as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         for d, origin, place in stream:
             shown = place.encode(errors="backslashreplace").decode()  # It has a file's name in it.
             record = d.id, d.text, d.title, d.labels, d.fields, d.parts, origin, shown
@@ -34,7 +32,6 @@ def write_spool(path: Path, stream: Iterable[Sourced], layout: Layout) -> None:
                 _write_block(file, parts)
                 size = 0
         _write_block(file, parts)
-    draft.replace(path)
 
 
 def read_spools(paths: Iterable[Path], number: int, layout: Layout) -> Iterator[Sourced]:

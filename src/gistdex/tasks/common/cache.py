@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -13,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import orjson
 
+from gistdex.files import replacing
 from gistdex.store.generations import cache_folder
 from gistdex.store.snapshot import Snapshot
 
@@ -64,16 +64,11 @@ def _load(path: Path, kind: type[Value], key: str) -> Value | None:
 
 
 def _save(path: Path, value: Any, key: str) -> None:
-    """The file appears whole or not at all."""
     values = {field.name: getattr(value, field.name) for field in fields(value)}
     arrays: dict[str, Any] = {
         name: values.pop(name) for name in list(values) if isinstance(values[name], np.ndarray)
     }
     arrays[_MANIFEST] = np.frombuffer(orjson.dumps({"key": key, "values": values}), np.uint8)
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_suffix(f".{uuid.uuid4().hex}.npz")
-    try:
+    with replacing(path) as draft:
         np.savez(draft, **arrays)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

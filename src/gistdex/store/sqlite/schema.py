@@ -1,0 +1,74 @@
+"""The tables of the SQLite file, and the number of their format."""
+
+from pathlib import Path
+from sqlite3 import Connection
+
+from gistdex.errors import StorageError
+
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"gdex")
+
+SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+
+-- One row. `revision` counts all writes, `last_commit` those that changed documents.
+-- `keywords` and `model` name the present generations; 0 means that there is no model.
+CREATE TABLE state (revision INTEGER, last_commit INTEGER, keywords INTEGER, model INTEGER);
+INSERT INTO state VALUES (0, 0, 1, 0);
+
+-- The collection's totals as of each commit.
+CREATE TABLE commits (
+    number INTEGER PRIMARY KEY, time REAL, last_row INTEGER,
+    documents INTEGER, passages INTEGER, tokens INTEGER
+);
+INSERT INTO commits VALUES (0, 0, 0, 0, 0, 0);
+
+-- What ranking reads. A row is visible from the commit `added` until the commit `removed`.
+-- `arrived` is the commit that brought its text, which labelling does not change.
+CREATE TABLE documents (
+    row INTEGER PRIMARY KEY, id TEXT NOT NULL,
+    added INTEGER NOT NULL, removed INTEGER, arrived INTEGER NOT NULL,
+    digest BLOB NOT NULL, origin TEXT NOT NULL,
+    title_length INTEGER NOT NULL,
+    tokens BLOB NOT NULL,  -- int32 term ids: the title's, then the text's
+    passages BLOB          -- int32 (end in tokens, end in text) pairs; NULL for a single passage
+);
+CREATE INDEX documents_by_id ON documents (id, removed);
+CREATE INDEX documents_removed ON documents (removed) WHERE removed IS NOT NULL;
+
+-- What the user gave. `annotations` is what `label` set, and is laid over the rest when read.
+CREATE TABLE contents (
+    row INTEGER PRIMARY KEY, title TEXT NOT NULL, text TEXT NOT NULL,
+    labels TEXT, fields TEXT, parts TEXT, annotations TEXT
+);
+
+-- `word` is the first spelling met. df and cf count live documents and their tokens.
+CREATE TABLE terms (
+    id INTEGER PRIMARY KEY, term TEXT NOT NULL UNIQUE, word TEXT NOT NULL,
+    df INTEGER NOT NULL DEFAULT 0, cf INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE words (word TEXT PRIMARY KEY, term INTEGER NOT NULL) WITHOUT ROWID;
+
+-- The present model's codes in the order of their keys, in blocks so that they load quickly.
+CREATE TABLE code_blocks (number INTEGER PRIMARY KEY, keys BLOB NOT NULL, codes BLOB NOT NULL);
+
+-- JSON values. Settings are few and read with each revision; entries are read by kind.
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE entries (
+    kind TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (kind, name)
+);
+"""
+
+
+def check_format(connection: Connection, path: Path) -> None:
+    folder = path.parent
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise StorageError(f"{folder} is not a gistdex index: its {path.name} is something else")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT:
+        raise StorageError(
+            f"{folder} has format {version}, and this gistdex reads up to format {FORMAT}: "
+            "upgrade gistdex"
+        )
