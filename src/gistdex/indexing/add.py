@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from gistdex.errors import GistdexError, InputError, UsageError
-from gistdex.progress import Progress, notices
+from gistdex.progress import Progress, notices, silent
 from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader, Sourced
+from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.store.parse_cache import ParseCache
 from gistdex.store.store import Store
-from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
+from gistdex.store.transaction import Arrival, Version, WriteTransaction, digest_of
 from gistdex.text.languages import guess_language, language_named
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
@@ -78,6 +78,19 @@ def add_documents(
     return sync.changes
 
 
+def dry_run(
+    store: Store, stream: Iterable[Sourced], unreadable: Sequence[Unreadable], policy: Policy
+) -> Changes:
+    """What `add_documents` would change, or the error that it would raise. Nothing is written."""
+    with store.write() as batch:
+        sync = _Sync(batch, policy, dry_run=True)
+        for chunk in _chunks(stream, silent):
+            sync.take(chunk)
+        if policy.prune:
+            sync.prune({file.origin for file in unreadable})
+    return sync.changes
+
+
 def stored_reader(settings: Mapping[str, Any], given: Reading) -> tuple[Reading, Reader]:
     """A reader whose defaults are the options and field types of earlier runs."""
     reading = given.over(Reading.from_dict(settings.get("reading", {})))
@@ -134,9 +147,10 @@ def language_conflict(stored: str, asked: str) -> UsageError:
 
 
 class _Sync:
-    def __init__(self, batch: WriteTransaction, policy: Policy) -> None:
+    def __init__(self, batch: WriteTransaction, policy: Policy, dry_run: bool = False) -> None:
         self.changes = Changes()
-        self._batch, self._policy = batch, policy
+        self._batch, self._policy, self._dry_run = batch, policy, dry_run
+        self._unwritten: dict[str, Version] = {}
         self._last_old_row = batch.totals.last_row
         self._old_rows_met: set[int] = set()
 
@@ -145,7 +159,8 @@ class _Sync:
         arrivals: dict[str, Arrival] = {}
         for sourced in chunk:
             document, origin, _ = sourced
-            digest, version = digest_of(document), versions.get(document.id)
+            digest = digest_of(document)
+            version = self._unwritten.get(document.id) or versions.get(document.id)
             if twin := arrivals.get(document.id):
                 self._met_again(sourced, twin.digest == digest, twin.origin)
             elif not version:
@@ -156,12 +171,17 @@ class _Sync:
             elif version.digest == digest:
                 self.changes.unchanged += 1
                 self._old_rows_met.add(version.row)
-                if origin and origin != version.origin:
+                if origin and origin != version.origin and not self._dry_run:
                     self._batch.move(version.row, origin)
             else:
                 self.changes.replaced += 1
+                self._old_rows_met.add(version.row)
                 arrivals[document.id] = Arrival(document, digest, origin, version.row)
-        self._batch.add(list(arrivals.values()))
+        if self._dry_run:
+            row = self._last_old_row + 1
+            self._unwritten |= {id: Version(row, a.digest, a.origin) for id, a in arrivals.items()}
+        else:
+            self._batch.add(list(arrivals.values()))
 
     def prune(self, unreadable: set[str]) -> None:
         named, spared = inside(map(str, self._policy.prune)), inside(unreadable)
@@ -174,7 +194,8 @@ class _Sync:
             and not spared(origin)
         ]
         check_pruning(len(gone), self._batch.before.totals.documents, self._policy)
-        self._batch.remove(np.array(gone, np.int64))
+        if not self._dry_run:
+            self._batch.remove(np.array(gone, np.int64))
         self.changes.pruned = len(gone)
 
     def _met_again(self, sourced: Sourced, same: bool, first_origin: str) -> None:

@@ -29,7 +29,7 @@ class Scoring:
     ) -> None:
         self._plan, self._snapshot = plan, snapshot
         self._document_frequencies = document_frequencies
-        self.scorer = learned and _scorer(plan, learned)
+        self.scorer = _scorer(plan, learned) if learned else None
         self._ordinary = learned.mean_score(self.scorer) if learned and self.scorer else 0.0
         self._query = _query(plan, held) if held else None
 

@@ -1,6 +1,5 @@
 """Keeping a large index's codes grouped on disk, so that no search has to group them."""
 
-import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from gistdex.codes import ivf
 from gistdex.codes.binary import BinaryCodec
 from gistdex.errors import LockedError
+from gistdex.files import replacing
 from gistdex.progress import Progress, notices
 from gistdex.store.store import Store
 from gistdex.store.vectors.code_store import count_codes, covers, ivf_folder, saved_ivf_files
@@ -42,8 +42,8 @@ def update_ivf(store: Store, progress: Progress) -> None:
 
 def _replace(folder: Path, scan: ivf.IVFScan) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    earlier, draft = list(folder.iterdir()), folder / f"{os.urandom(8).hex()}.new"
-    scan.save(draft)
-    draft.replace(path := folder / f"{len(scan)}.faiss")
+    earlier, path = list(folder.iterdir()), folder / f"{len(scan)}.faiss"
+    with replacing(path) as draft:
+        scan.save(draft)
     for old in set(earlier) - {path}:
         old.unlink(missing_ok=True)
