@@ -26,11 +26,11 @@ from benchmarks.report import table
 from benchmarks.retrieval.seven import measured
 from gistdex import Index
 from gistdex.arrays import unit_rows
-from gistdex.codes.binary import BinaryCodec, signs
+from gistdex.codes.scorer import signs
 from gistdex.indexing.learn import install
 from gistdex.models.registry import MODEL_NAMES
 from gistdex.progress import silent
-from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.text.corpus import Corpus
 
 LABELLED = ("20ng", "reuters")
@@ -57,7 +57,7 @@ def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
     kept = _KEPT / model / path.name
     with TemporaryDirectory() as folder, Index.open(shutil.copytree(path, f"{folder}/i")) as index:
         if (kept / "cost.json").exists():
-            install(index._store, TrainedModel.load(kept), silent, {})
+            install(index._store, load_model(kept), silent, {})
         else:
             started = time.process_time()
             index.learn(model)
@@ -65,7 +65,7 @@ def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
             shutil.rmtree(kept, ignore_errors=True)
             kept.parent.mkdir(parents=True, exist_ok=True)
             with index._store.read() as snapshot:
-                snapshot.learned.save(kept)
+                save_model(snapshot.learned, kept)
             (kept / "cost.json").write_text(json.dumps(cost))
         yield index, json.loads((kept / "cost.json").read_text())
 
@@ -77,7 +77,7 @@ def precision_at_100(index: Index, name: str) -> float:
         learned, analyzer = snapshot.learned, snapshot.analyzer
         stored = snapshot.code_store.mean_vectors(snapshot.rows.live(), learned.codec)
     asked = learned.encoder.encode(Corpus.from_texts(test.texts, analyzer))
-    if isinstance(learned.codec, BinaryCodec):
+    if learned.codec.is_binary:
         stored, asked = (signs(learned.codec.encode(vectors)) for vectors in (stored, asked))
     return share_of_likes(asked, stored, test, train)
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from gistdex.document import Document
 from gistdex.errors import UsageError
+from gistdex.limits import MOST_SHARDS
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader
-from gistdex.sharding.layout import MOST_SHARDS, Layout, divide
 from gistdex.sources.options import Reading, Sources
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
@@ -69,6 +69,8 @@ def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> B
         raise UsageError("--scheduler shares out shards, and a new index has none: add --shards N")
     with closing(Store(folder) if exists(folder) else Store.create(folder)) as store:
         if shards is not None:
+            from gistdex.sharding.layout import divide
+
             divide(store, shards)
     return open_backend(folder, False, scheduler)
 
@@ -76,10 +78,13 @@ def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> B
 def open_backend(folder: Path, read_only: bool, scheduler: str | None) -> Backend:
     store = Store(folder, read_only=read_only)
     store.recover()
-    if layout := Layout.of(store):
+    if sharding := store.settings().sharding:
         from gistdex.sharding.backend import ShardedBackend
+        from gistdex.sharding.layout import Layout
 
-        return ShardedBackend(store, layout, scheduler)
+        return ShardedBackend(
+            store, Layout(store.folder, **sharding, read_only=read_only), scheduler
+        )
     if scheduler:
         store.close()
         raise UsageError(

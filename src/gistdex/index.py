@@ -139,13 +139,13 @@ class Index:
         What is not given is as it was last time. False means that there was too little text.
         """
         from gistdex.indexing.learn import Recipe
-        from gistdex.tasks.after_learn import refresh
+        from gistdex.tasks.after_learn import after_learn
 
         recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
         )
         if learned := self._backend.learn(recipe, sources, progress):
-            refresh(self._backend.root, progress)
+            after_learn(self._backend.root, progress)
         return learned
 
     def delete(self, *ids: str | Iterable[str]) -> int:
@@ -439,7 +439,12 @@ class Index:
 
     def check(self, *, repair: bool = False, progress: Progress = silent) -> list[str]:
         """What is wrong with the index; with `repair`, what is still wrong after a rebuild."""
-        return self._backend.check(repair, progress)
+        problems = self._backend.check(repair, progress)
+        if repair and not problems:
+            from gistdex.tasks.after_learn import after_learn
+
+            after_learn(self._backend.root, progress)  # A model that was lost is learned again.
+        return problems
 
     def compact(self, *, progress: Progress = silent) -> None:
         """Give back the space of deleted and replaced documents."""

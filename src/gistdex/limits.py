@@ -14,3 +14,5 @@ GREATEST_EXPANSION = 250
 
 FREE_EXPANSION = 64_000_000
 """Bytes that any compressed file may expand to."""
+
+MOST_SHARDS = 10_000

@@ -8,12 +8,12 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.document import Document
+from gistdex.indexing.derived import after_write
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
-from gistdex.store.vectors.ivf_cache import update_ivf
 
 if TYPE_CHECKING:
     from gistdex.indexing.add import Changes, Policy
@@ -41,7 +41,7 @@ class LocalBackend:
         from gistdex.indexing.add import add_documents
 
         changes = add_documents(self.store, lambda r: r.records(records), reading, policy, progress)
-        update_ivf(self.store, progress)
+        after_write(self.store, progress)
         return changes
 
     def index(
@@ -50,7 +50,7 @@ class LocalBackend:
         from gistdex.indexing.add import add_documents
 
         changes = add_documents(self.store, lambda r: r.read(sources), reading, policy, progress)
-        update_ivf(self.store, progress)
+        after_write(self.store, progress)
         return changes
 
     def learning_is_due(self) -> bool:
@@ -62,7 +62,7 @@ class LocalBackend:
         from gistdex.indexing.learn import learn
 
         learned = learn(self.store, recipe, sources, progress)
-        update_ivf(self.store, progress)
+        after_write(self.store, progress)
         return learned
 
     def delete(self, ids: Sequence[str]) -> int:
@@ -90,14 +90,14 @@ class LocalBackend:
 
         problems = check(self.store, repair, progress)
         if repair and not problems:
-            update_ivf(self.store, progress)
+            after_write(self.store, progress)
         return problems
 
     def compact(self, progress: Progress) -> None:
         from gistdex.store.integrity.rebuild import rebuild
 
         rebuild(self.store, progress)
-        update_ivf(self.store, progress)
+        after_write(self.store, progress)
 
     def close(self) -> None:
         self.store.close()

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from gistdex.codes.binary import fit_codec, signs
+from gistdex.codes.binary import fit_codec
 from gistdex.codes.flat import FlatScan
-from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.scorer import CodeScorer, signs
 
 
 @pytest.mark.parametrize("bits", [16, 24, 128, 136, 512])

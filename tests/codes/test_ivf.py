@@ -5,9 +5,8 @@ import pytest
 
 from gistdex import Index
 from gistdex.codes import ivf
-from gistdex.codes.binary import signs
 from gistdex.codes.ivf import IVFScan
-from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.scorer import CodeScorer, signs
 from tests import planted
 
 COUNT, DEPTH = 40_000, 20

@@ -9,7 +9,6 @@ from gistdex import Index
 from gistdex.arrays import unit_rows
 from gistdex.codes.flat import FlatScan
 from gistdex.codes.sparse import SparseCodec
-from gistdex.codes.sparse_scorer import SparseScorer
 from gistdex.errors import UsageError
 from tests import planted
 
@@ -54,10 +53,10 @@ def test_a_code_keeps_its_vector_and_scores_as_that_does():
     codes = codec.encode(vectors)
     restored = codec.decode(codes)
     assert np.linalg.norm(restored - vectors) < 0.3 * np.linalg.norm(vectors)
-    products = SparseScorer.product(codec, vectors[0]).score(codes)
+    products = codec.query_scorer(vectors[0]).score(codes)
     np.testing.assert_allclose(products, restored @ vectors[0], 0, 1e-4)
     cosines = unit_rows(restored) @ unit_rows(restored[0])
-    np.testing.assert_allclose(SparseScorer.cosine(codec, codes[0]).score(codes), cosines, 0, 1e-5)
+    np.testing.assert_allclose(codec.neighbour_scorer(codes[0]).score(codes), cosines, 0, 1e-5)
     assert all(np.array_equal(codec.encode(vectors[[i]])[0], codes[i]) for i in range(100))
 
 

@@ -35,7 +35,7 @@ def test_the_model_is_an_ordinary_one(learned):
     assert {hit.fields["topic"] for hit in hits} == {"sailing"}
     assert learned.check() == []
     with learned._store.read() as snapshot:
-        assert not snapshot.settings["recipe"]["device"]
+        assert not snapshot.settings.recipe["device"]
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])

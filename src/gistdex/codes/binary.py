@@ -7,11 +7,13 @@ least squares. A query is never binarised: q . (b D + c) is linear in the stored
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from gistdex.codes.sparse import SparseCodec
+from gistdex.codes.codec import CentroidScorers, Codec
+from gistdex.codes.real import RealCodec
+from gistdex.codes.scorer import CodeScorer, signs
 from gistdex.errors import UsageError
 
 _MOST_VECTORS = 20_000
@@ -28,13 +30,10 @@ def check_bits(bits: int) -> int:
     return bits
 
 
-def signs(codes: np.ndarray) -> np.ndarray:
-    """Packed bits as float32 -1 and +1: (n, 8 x bytes)."""
-    return np.unpackbits(codes, axis=-1, bitorder="little") * np.float32(2) - 1
-
-
 @dataclass(frozen=True, eq=False)
-class BinaryCodec:
+class BinaryCodec(Codec):
+    is_binary = True
+
     mean: np.ndarray
     projection: np.ndarray
     """P: (dimensions, bits)."""
@@ -58,7 +57,7 @@ class BinaryCodec:
 
     @classmethod
     def with_decoder(cls, vectors: np.ndarray, mean: np.ndarray, projection: np.ndarray) -> Self:
-        """The coder with these bits that best restores `vectors`."""
+        """The codec with these bits that best restores `vectors`."""
         b = np.sign((vectors - mean) @ projection)
         mean_b = b.mean(axis=0)
         b -= mean_b
@@ -71,7 +70,6 @@ class BinaryCodec:
         return len(self.decoder) // 8
 
     def encode(self, vectors: np.ndarray) -> np.ndarray:
-        """uint8, (n, code_bytes)."""
         # In float32 a batch and a single row round differently, which can flip a sign.
         projected = (vectors.astype(np.float64) - self.mean) @ self.projection.astype(np.float64)
         return np.packbits(projected > 0, axis=1, bitorder="little")
@@ -79,32 +77,26 @@ class BinaryCodec:
     def decode(self, codes: np.ndarray) -> np.ndarray:
         return signs(codes) @ self.decoder + self.offset
 
+    def same(self, some: np.ndarray, others: np.ndarray) -> bool:
+        return bool(np.bitwise_count(some ^ others).sum(axis=1).max(initial=0) <= 2)
 
-@dataclass(frozen=True, eq=False)
-class RealCodec:
-    """Keeps a vector as it is: its code is its float32 bytes."""
+    def query_scorer(self, query: np.ndarray) -> CodeScorer:
+        return CodeScorer.linear(self.decoder @ query, float(self.offset @ query))
 
-    dimensions: int
+    def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
+        return CodeScorer.hamming(code)
 
-    @property
-    def code_bytes(self) -> int:
-        return 4 * self.dimensions
+    def centroid_scorers(self, background: np.ndarray) -> CentroidScorers:
+        """Decoded codes are all about equally long, so their cosine is bilinear in the bits."""
+        centre, gram = signs(background).mean(axis=0), self.decoder @ self.decoder.T
+        centred = signs(background[:128]) - centre
+        cosine_form = gram / max((centred @ gram * centred).sum(axis=1).mean(), 1e-12)
 
-    def encode(self, vectors: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(vectors, "<f4").view(np.uint8)
+        def scorer(codes: np.ndarray, weights: np.ndarray) -> CodeScorer:
+            mean = weights @ (signs(codes) - centre) @ cosine_form
+            return CodeScorer.linear(mean, -float(centre @ mean))
 
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        return codes.view("<f4")
-
-
-Codec = BinaryCodec | RealCodec | SparseCodec
-
-
-def restored_codec(parts: dict[str, Any]) -> Codec:
-    """From its fields."""
-    if "centres" in parts:
-        return SparseCodec(**parts)
-    return RealCodec(**parts) if "dimensions" in parts else BinaryCodec(**parts)
+        return scorer
 
 
 def fit_codec(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Codec:

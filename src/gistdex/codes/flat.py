@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gistdex.codes.binary import signs
-from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.scorer import CodeScorer, signs
 
 _BLOCK = 16_384
 _CODES_IN_A_STRIDE = 64  # For one query at a time, a fifth quicker than faiss's own 32.

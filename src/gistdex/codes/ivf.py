@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistdex.codes.binary import signs
 from gistdex.codes.flat import Allowed, FlatScan, sign_patterns
+from gistdex.codes.scorer import signs
 from gistdex.progress import Progress, silent
 
 FEWEST_CODES = 2_000_000

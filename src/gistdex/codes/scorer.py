@@ -1,4 +1,4 @@
-"""A query in the form that meets stored codes."""
+"""A query made ready to score stored codes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.binary import signs
+
+def signs(codes: np.ndarray) -> np.ndarray:
+    """Packed bits as float32 -1 and +1: (n, 8 x bytes)."""
+    return np.unpackbits(codes, axis=-1, bitorder="little") * np.float32(2) - 1
+
 
 # Row b is the eight signs of the byte b.
 _BYTE_SIGNS = signs(np.arange(256, dtype=np.uint8)[:, None])

@@ -8,11 +8,14 @@ where a gives the sum the length of v. A query is not made sparse to score: q . 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Self
 
 import numpy as np
+
+from gistdex.codes.codec import Codec
+from gistdex.codes.scorer import CodeScorer
 
 ENTRY = np.dtype([("term", "<u2"), ("weight", "<f2")])
 
@@ -24,8 +27,16 @@ _BLOCK = 1_000
 _SAME_COSINE = 0.9
 
 
+@dataclass(frozen=True)
+class SparseScorer(CodeScorer):
+    affinities: np.ndarray = field(kw_only=True)
+    """The query's product with each term's centre, which says whose postings to read."""
+
+
 @dataclass(frozen=True, eq=False)
-class SparseCodec:
+class SparseCodec(Codec):
+    is_sparse = True
+
     centres: np.ndarray
     """(terms, dimensions), each of length 1."""
     entries: int
@@ -54,7 +65,6 @@ class SparseCodec:
         return self.entries * ENTRY.itemsize
 
     def encode(self, vectors: np.ndarray) -> np.ndarray:
-        """uint8, (n, code_bytes)."""
         # In float32 a batch and a single row round differently, which can change the nearest.
         centres = self.centres.astype(np.float64)
         codes = np.empty((len(vectors), self.entries), ENTRY)
@@ -72,12 +82,28 @@ class SparseCodec:
         entries = entries_of(codes)
         return _summed(self.centres, entries["term"], entries["weight"].astype(np.float32))
 
-    def agree(self, some: np.ndarray, others: np.ndarray) -> bool:
+    def same(self, some: np.ndarray, others: np.ndarray) -> bool:
         differing = (some != others).any(axis=1)
         if entries_of(others)["term"].max(initial=0) >= len(self.centres):
             return False
         products = self.directions(some[differing]) * self.directions(others[differing])
         return bool((products.sum(axis=1) > _SAME_COSINE).all())
+
+    def query_scorer(self, query: np.ndarray) -> SparseScorer:
+        affinities = (self.centres @ query).astype(np.float64)
+
+        def score(codes: np.ndarray) -> np.ndarray:
+            entries = entries_of(codes)
+            return (affinities.take(entries["term"]) * entries["weight"]).sum(axis=1)
+
+        return SparseScorer(score, affinities=affinities)
+
+    def neighbour_scorer(self, code: np.ndarray) -> SparseScorer:
+        vector = self.directions(code)
+        return SparseScorer(
+            lambda codes: (self.directions(codes) * vector).sum(axis=1),
+            affinities=self.centres @ vector,
+        )
 
     def directions(self, codes: np.ndarray) -> np.ndarray:
         vectors = self.decode(codes)

@@ -1,11 +1,10 @@
 """Bringing the index into step with a stream of documents."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from gistdex.progress import Progress, notices, silent
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.store.parse_cache import ParseCache
+from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 from gistdex.store.transaction import Arrival, Version, WriteTransaction, digest_of
 from gistdex.text.languages import guess_language, language_named
@@ -70,8 +70,7 @@ def add_documents(
             if policy.prune:
                 sync.prune({file.origin for file in reader.unreadable})
             parses.finish()
-            batch.put_setting("reading", reading.to_dict())
-            batch.put_setting("types", reader.types)
+            batch.update_settings(reading=reading.to_dict(), types=reader.types)
     except _CallerError as error:
         raise error.args[0] from None
     sync.changes.skipped = len(sync.changes.problems)
@@ -91,10 +90,10 @@ def dry_run(
     return sync.changes
 
 
-def stored_reader(settings: Mapping[str, Any], given: Reading) -> tuple[Reading, Reader]:
+def stored_reader(settings: Settings, given: Reading) -> tuple[Reading, Reader]:
     """A reader whose defaults are the options and field types of earlier runs."""
-    reading = given.over(Reading.from_dict(settings.get("reading", {})))
-    return reading, Reader(reading, settings.get("types", {}))
+    reading = given.over(Reading.from_dict(settings.reading))
+    return reading, Reader(reading, settings.types)
 
 
 def _guarded(stream: Iterable[Sourced]) -> Iterator[Sourced]:
@@ -121,7 +120,7 @@ def _chunks(stream: Iterable[Sourced], progress: Progress) -> Iterator[list[Sour
 def _settle_language(
     batch: WriteTransaction, stream: Iterator[Sourced], asked: str | None
 ) -> Iterator[Sourced]:
-    stored = batch.before.settings.get("language")
+    stored = batch.before.settings.language
     asked = asked and language_named(asked)
     if asked and asked != stored:
         if stored and batch.totals.last_row:

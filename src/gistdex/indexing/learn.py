@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gistdex.codes.binary import Codec, check_bits, fit_codec
+from gistdex.codes.binary import check_bits, fit_codec
+from gistdex.codes.codec import Codec
 from gistdex.codes.sparse import SparseCodec
 from gistdex.document import Document
 from gistdex.errors import UsageError
@@ -52,7 +53,7 @@ class Recipe:
     @classmethod
     def stored(cls, store: Store) -> Self:
         with store.read() as snapshot:
-            return cls(**snapshot.settings.get("recipe", {}))
+            return cls(**snapshot.settings.recipe)
 
     def changed(
         self,
@@ -136,7 +137,7 @@ def is_due(store: Store, documents: int | None = None) -> bool:
     with store.read() as snapshot:
         if not snapshot.learned:
             return True
-        learned_from = snapshot.settings.get("learned_from")
+        learned_from = snapshot.settings.learned_from
         return (
             learned_from is not None
             and (documents or snapshot.totals.documents) >= 2 * learned_from
@@ -193,7 +194,7 @@ def _on_device(model: Model, device: str) -> Model:
 def with_codes(
     name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe
 ) -> TrainedModel:
-    """Fit the coder to a sample of the corpus."""
+    """Fit the codec to a sample of the corpus."""
     sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODEC_SAMPLE]
     vectors = encoder.encode(corpus.select(sample))
     vectors = vectors[vectors.any(axis=1)]
@@ -223,5 +224,4 @@ def install(
             blocks, last_row = [], 0
         blocks += encoded_blocks(rows, rows.live(after=last_row), learned, progress)
         batch.replace_model(learned, blocks)
-        for name, value in settings.items():
-            batch.put_setting(name, value)
+        batch.update_settings(**settings)

@@ -1,7 +1,7 @@
 """The steps of a search that need the stored data. Fusing and cutting happen above them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gistdex.store.conditions import Phrase, all_of, any_of
 from gistdex.store.inverted import field_stats
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling, Term
@@ -28,7 +29,7 @@ class IndexReader(Protocol):
 
     analyzer: Analyzer
     learned: TrainedModel | None
-    settings: Mapping[str, Any]
+    settings: Settings
 
     def statistics(self, terms: Iterable[str]) -> Statistics: ...
 
@@ -79,7 +80,7 @@ class LocalReader:
         self.snapshot, self.has_spare_core = snapshot, has_spare_core
         self.analyzer = snapshot.analyzer
         self.learned = snapshot.learned
-        self.settings: Mapping[str, Any] = snapshot.settings
+        self.settings = snapshot.settings
         self._terms: dict[str, Term | None] = snapshot.remember("terms", dict)
 
     def statistics(self, terms: Iterable[str]) -> Statistics:

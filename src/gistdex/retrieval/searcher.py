@@ -178,7 +178,7 @@ class Searcher:
             return 0.0
         if ranking.keyword_weight is not None:
             return ranking.keyword_weight
-        tuned = self._reader.settings.get("keyword_weights") or {}
+        tuned = self._reader.settings.keyword_weights or {}
         return tuned.get(ranking.lexical, DEFAULT_KEYWORD_WEIGHT)
 
     def _paged(

@@ -53,7 +53,7 @@ class ShardedBackend:
     @contextmanager
     def reader(self) -> Iterator[IndexReader]:
         with self.root.read() as root:
-            spread = root.learned and root.settings.get("spread_model") == root.state.model
+            spread = root.learned and root.settings.spread_model == root.state.model
         with self._executor.asking(root.state.model if spread else None) as ask:
             learned = root.learned if spread else None
             yield MultiShardReader(self._layout, ask, root.analyzer, learned, root.settings)

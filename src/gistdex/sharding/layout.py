@@ -11,10 +11,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from gistdex.errors import StorageError, UsageError
-from gistdex.store.sqlite import database
 from gistdex.store.store import Store, exists
-
-MOST_SHARDS = 10_000
 
 Task = TypeVar("Task")
 
@@ -31,10 +28,9 @@ class Layout:
 
     @classmethod
     def of(cls, store: Store) -> Self | None:
-        """None for a plain index. No snapshot is taken, so a damaged one opens to be repaired."""
-        with store.connection() as connection:
-            stored = database.settings(connection).get("sharding")
-        return stored and cls(store.folder, **stored, read_only=store.read_only)
+        """None for a plain index."""
+        stored = store.settings().sharding
+        return cls(store.folder, **stored, read_only=store.read_only) if stored else None
 
     @property
     def numbers(self) -> range:
@@ -75,7 +71,7 @@ def divide(store: Store, count: int) -> None:
                 layout = Layout(store.folder, count, os.urandom(8).hex())
                 for number in layout.numbers:
                     Store.create(layout.folder(number)).close()
-                batch.put_setting("sharding", {"count": count, "identity": layout.identity})
+                batch.update_settings(sharding={"count": count, "identity": layout.identity})
     if layout is None or layout.count != count:
         raise UsageError(
             f"{store.folder} has {layout.count if layout else 'no'} shards, not {count}: to "

@@ -9,12 +9,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from gistdex.indexing import learn
+from gistdex.indexing.derived import after_write
 from gistdex.progress import Progress, silent
 from gistdex.sharding.executor import Executor
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.shard_reader import has_model
 from gistdex.store.store import Store
-from gistdex.store.vectors.ivf_cache import update_ivf
 
 if TYPE_CHECKING:
     from gistdex.sources.options import Sources
@@ -35,19 +35,19 @@ def spread_model(
     """The caller holds the lock. `recheck` asks the shards, whatever the root says of them."""
     with root.read() as snapshot:
         generation = snapshot.state.model
-        if not generation or (snapshot.settings.get("spread_model") == generation and not recheck):
+        if not generation or (snapshot.settings.spread_model == generation and not recheck):
             return
     executor.on_shards(layout.each(partial(_take_model, layout)), "Encoding", progress)
     with root.write() as batch:
-        batch.put_setting("spread_model", generation)
+        batch.update_settings(spread_model=generation)
 
 
 def _take_model(layout: Layout, store: Store) -> None:
     with closing(Store(layout.root, read_only=True)) as root, root.read() as snapshot:
         learned, generation = snapshot.learned, snapshot.state.model
-        settings = {"root_model": generation, "recipe": snapshot.settings.get("recipe", {})}
+        settings = {"root_model": generation, "recipe": snapshot.settings.recipe}
     with store.read() as snapshot:
         lacks_it = not has_model(snapshot, generation)
     if learned and lacks_it:
         learn.install(store, learned, silent, settings)
-    update_ivf(store, silent)
+    after_write(store, silent)

@@ -20,7 +20,7 @@ def problems(root: Store, layout: Layout, executor: Executor, progress: Progress
         return found
     with root.read() as snapshot:
         model = snapshot.state.model
-        if model and snapshot.settings.get("spread_model") != model:
+        if model and snapshot.settings.spread_model != model:
             found.append("the last model has not reached every shard: run gistdex check --repair")
     tasks = [partial(_problems_of, layout, number, model) for number in layout.numbers]
     for number, own in enumerate(executor.run(tasks, "Checking", progress)):

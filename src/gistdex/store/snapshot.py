@@ -12,6 +12,7 @@ import orjson
 from gistdex.codes.flat import FlatScan
 from gistdex.store.generations import model_folder
 from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
+from gistdex.store.settings import Settings
 from gistdex.store.sqlite.database import Connection, State, Totals
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import Lexicon
@@ -32,7 +33,7 @@ class View:
     read_only: bool
     state: State
     totals: Totals
-    settings: dict[str, Any]
+    settings: Settings
     analyzer: Analyzer
     keyword_index: KeywordIndex
     keywords: KeywordSearcher

@@ -17,12 +17,13 @@ from gistdex.files import is_draft
 from gistdex.progress import Progress, silent
 from gistdex.store import generations
 from gistdex.store.inverted.index import KeywordIndex
+from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
-from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.vectors.model_files import load_model
 from gistdex.text.analyzer import Analyzer
 
 LOCK_WAIT_SECONDS = 30.0
@@ -86,6 +87,11 @@ class Store:
                     self.close()
         except sqlite3.Error as error:
             raise _storage_error(self.folder, error) from error
+
+    def settings(self) -> Settings:
+        """No snapshot is taken, so a damaged index can be opened to be repaired."""
+        with self.connection() as connection:
+            return database.settings(connection)
 
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
@@ -185,7 +191,7 @@ class Store:
             raise ValueError("the keyword index is ahead of the documents")
 
         settings = database.settings(connection)
-        language = settings.get("language", "english")
+        language = settings.language or "english"
         same_language = last and last.analyzer.language == language
         view = View(
             self.folder,
@@ -193,9 +199,7 @@ class Store:
             state,
             database.totals(connection, keywords.commit),
             settings,
-            last.analyzer
-            if last and same_language
-            else Analyzer(language, settings.get("stop_words")),
+            last.analyzer if last and same_language else Analyzer(language, settings.stop_words),
             keyword_index,
             keywords,
             learned=None,
@@ -205,7 +209,7 @@ class Store:
             if last.totals.commit <= view.totals.commit:
                 view.earlier_code_store = last.code_store or last.earlier_code_store
         elif state.model:
-            view.learned = TrainedModel.load(generations.model_folder(self.folder, state.model))
+            view.learned = load_model(generations.model_folder(self.folder, state.model))
         return view
 
 

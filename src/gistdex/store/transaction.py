@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.store import generations
 from gistdex.store.inverted.index import KeywordWriter
+from gistdex.store.settings import stored_name
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.acronyms import AcronymWriter
@@ -22,6 +24,7 @@ from gistdex.store.sqlite.lexicon import LexiconWriter
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.vectors.model_files import save_model
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.analyzer import Analyzer
 
@@ -56,11 +59,15 @@ class WriteTransaction:
         self.analyzer = view.analyzer
         self.state = view.state._replace(revision=view.state.revision + 1)
         self.totals = view.totals
+        self.settings = view.settings
         self._acronyms = AcronymWriter()
         self.keyword_writer: KeywordWriter | None = None
 
-    def put_setting(self, name: str, value: Any) -> None:
-        self._connection.execute("REPLACE INTO settings VALUES (?, ?)", (name, as_json(value)))
+    def update_settings(self, **changes: Any) -> None:
+        """Each keyword is a field of `Settings`."""
+        self.settings = replace(self.settings, **changes)
+        stored = [(stored_name(name), as_json(value)) for name, value in changes.items()]
+        self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
 
     def put_entry(self, kind: str, name: str, value: Any) -> None:
         self._connection.execute(
@@ -77,8 +84,8 @@ class WriteTransaction:
     def set_language(self, language: str) -> None:
         """Before any document is added. The stop words are stored, so no upgrade changes them."""
         self.analyzer = Analyzer(language)
-        self.put_setting("language", self.analyzer.language)
-        self.put_setting("stop_words", sorted(self.analyzer.stop_words))
+        self.update_settings(language=self.analyzer.language)
+        self.update_settings(stop_words=sorted(self.analyzer.stop_words))
 
     def version(self, document_id: str) -> Version | None:
         return self.versions([document_id]).get(document_id)
@@ -160,7 +167,7 @@ class WriteTransaction:
     ) -> None:
         """`blocks` are the keys and codes of every live passage, in the order of the keys."""
         self.state = self.state._replace(model=self.state.revision)
-        learned.save(folder := generations.model_folder(self._view.folder, self.state.model))
+        save_model(learned, folder := generations.model_folder(self._view.folder, self.state.model))
         self._connection.execute("DELETE FROM code_blocks")
         for keys, codes in blocks:
             write_block(self._connection, keys, codes)

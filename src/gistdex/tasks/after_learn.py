@@ -1,4 +1,4 @@
-"""What must follow a change of model."""
+"""What follows a change of model: all that was fitted to the old one is fitted again."""
 
 from gistdex.progress import Progress
 from gistdex.store.store import Store
@@ -6,6 +6,6 @@ from gistdex.tasks.tuning.service import tune_again
 from gistdex.tasks.watches.registry import recalibrate
 
 
-def refresh(store: Store, progress: Progress) -> None:
+def after_learn(store: Store, progress: Progress) -> None:
     recalibrate(store, progress)
     tune_again(store, progress)

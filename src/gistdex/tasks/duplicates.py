@@ -17,8 +17,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gistdex.arrays import chunks, offsets_of
-from gistdex.codes.binary import BinaryCodec, signs
 from gistdex.codes.multihash import neighbours
+from gistdex.codes.scorer import signs
 from gistdex.errors import UsageError
 from gistdex.progress import Progress
 from gistdex.store.snapshot import Snapshot
@@ -104,7 +104,7 @@ def _sketches(corpus: Corpus) -> np.ndarray:
 def _codes(snapshot: Snapshot, rows: np.ndarray, sketches: np.ndarray) -> np.ndarray:
     """A long document has that of its passages' mean. Where there is none, its sketch stands in."""
     codec = snapshot.learned and snapshot.learned.codec
-    if not isinstance(codec, BinaryCodec):
+    if not (codec and codec.is_binary):
         return sketches[:, :0]
     code_store, width = snapshot.code_store, min(codec.code_bytes, _CODE_BYTES)
     positions, counts = code_store.positions(rows)

@@ -16,6 +16,6 @@ def keep_synonyms(
     if file or reset:
         text = read_synonyms(file, encoding) if file else ""
         with store.write() as batch:
-            batch.put_setting("synonyms", text)
+            batch.update_settings(synonyms=text)
     with store.read() as snapshot:
-        return snapshot.settings.get("synonyms", "").splitlines()
+        return snapshot.settings.synonyms.splitlines()

@@ -20,10 +20,10 @@ class Fields:
         if self.kinds(name):
             return name
         settings = self._reader.settings
-        column = settings.get("reading", {}).get("label") or LABELS
+        column = settings.reading.get("label") or LABELS
         if name.casefold() in (LABELS, "label", column.casefold()):
             return LABELS
-        declared = settings.get("types", {})
+        declared = settings.types
         if name in declared or not self._strict or not self._reader.statistics(()).documents:
             return name
         raise unknown_name("field", name, {*self._reader.field_paths(), *declared})

@@ -91,7 +91,7 @@ class Scoring:
 def _scorer(plan: Plan, learned: TrainedModel) -> CodeScorer | None:
     if plan.vector is not None:
         return learned.query_scorer(plan.vector)
-    return None if plan.like is None else learned.neighbour_scorer(plan.like)
+    return None if plan.like is None else learned.codec.neighbour_scorer(plan.like)
 
 
 def _query(plan: Plan, held: Mapping[str, Term]) -> ExtendedQuery | QueryTerms:

@@ -42,7 +42,7 @@ def build(
         settings = snapshot.settings
     reading, reader = add.stored_reader(settings, reading)
     held, ever_held = map(sum, zip(*executor.on_shards(layout.each(_sizes)), strict=True))
-    stored = settings.get("language")
+    stored = settings.language
     language = language_named(policy.language) if policy.language else stored
     if stored and language and language != stored and ever_held:
         raise add.language_conflict(stored, language)
@@ -60,7 +60,7 @@ def build(
         add.check_pruning(changes.pruned, held, policy)
 
         loader.load(None, root)
-        news = types != settings.get("types") or language != stored
+        news = types != settings.types or language != stored
         loading = {n: partial(loader.load, n) for n in layout.numbers}
         due = {n: load for n, load in loading.items() if news or parts[n] != Changes()}
         executor.on_shards(due, "Indexing", progress)

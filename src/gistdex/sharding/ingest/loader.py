@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gistdex.indexing import add
 from gistdex.indexing.add import Changes, Policy
+from gistdex.indexing.derived import after_write
 from gistdex.progress import silent
 from gistdex.sharding.ingest.spool import read_spools
 from gistdex.sharding.layout import Layout
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced, Unreadable
 from gistdex.store.store import Store
-from gistdex.store.vectors.ivf_cache import update_ivf
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ShardLoader:
             return () if number is None else self._documents(number)
 
         add.add_documents(store, read, self.reading, self._shard_policy, silent)
-        update_ivf(store, silent)
+        after_write(store, silent)
 
     @property
     def _shard_policy(self) -> Policy:

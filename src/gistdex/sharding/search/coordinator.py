@@ -19,13 +19,13 @@ from gistdex.retrieval.ranking.features import PAGERANK, feature_names
 from gistdex.sharding.executor import Ask
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.merge import commonest, merged_candidates, merged_statistics, summed
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import passage_key, place_of, row_of
+from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
-_PLACE = (1 << PASSAGE_BITS) - 1
 _CANDIDATES_PER_PLACE = 10
 """For the collection's k commonest of something, each shard names this many times k."""
 
@@ -39,7 +39,7 @@ class MultiShardReader:
         ask: Ask,
         analyzer: Analyzer,
         learned: TrainedModel | None,
-        settings: Mapping[str, Any],
+        settings: Settings,
     ) -> None:
         self._layout, self._ask = layout, ask
         self.analyzer, self.learned, self.settings = analyzer, learned, settings
@@ -152,8 +152,8 @@ class MultiShardReader:
 
     def _ask_holders(self, keys: np.ndarray, method: str, *arguments: Any) -> dict[int, Any]:
         """Each shard that has some of the keys is given its own, as the last argument."""
-        rows, numbers = np.divmod(keys >> PASSAGE_BITS, self._layout.count)
-        own = (rows << PASSAGE_BITS) | (keys & _PLACE)
+        rows, numbers = np.divmod(row_of(keys), self._layout.count)
+        own = passage_key(rows, place_of(keys))
         holders = np.unique(numbers).tolist() or [0]
         asked = {n: methodcaller(method, *arguments, own[numbers == n]) for n in holders}
         return dict(zip(asked, self._ask(asked), strict=True))
@@ -164,13 +164,13 @@ class MultiShardReader:
         if sum(map(len, answers.values())) < len(keys):
             raise StorageError(f"{self._layout.root} was compacted during the search: try again")
         streams = {number: iter(answer) for number, answer in answers.items()}
-        return [next(streams[n]) for n in ((keys >> PASSAGE_BITS) % self._layout.count).tolist()]
+        return [next(streams[n]) for n in ((row_of(keys)) % self._layout.count).tolist()]
 
     def _merged(self, answers: Mapping[int, Candidates]) -> Candidates:
         parts = []
         for number, part in answers.items():
-            rows = (part.keys >> PASSAGE_BITS) * self._layout.count + number
-            parts.append(replace(part, keys=(rows << PASSAGE_BITS) | (part.keys & _PLACE)))
+            rows = (row_of(part.keys)) * self._layout.count + number
+            parts.append(replace(part, keys=passage_key(rows, place_of(part.keys))))
         return merged_candidates(parts)
 
     def _share(self, depth: int, totals: Statistics) -> int:

@@ -14,7 +14,7 @@ from gistdex.retrieval.ranking.features import raw_features
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.conditions import OneOf, all_of
 from gistdex.store.inverted import field_stats
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
@@ -52,7 +52,7 @@ class ShardReader(LocalReader):
         keys: np.ndarray,
     ) -> np.ndarray:
         """As `features`, given the whole collection's fields and its log of clicks."""
-        return raw_features(self.snapshot, kinds, names, keys >> PASSAGE_BITS, root)
+        return raw_features(self.snapshot, kinds, names, row_of(keys), root)
 
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         """Those of the whole collection. TF-IDF needs them for every word of every candidate."""
@@ -69,7 +69,7 @@ class ShardReader(LocalReader):
 
 def has_model(snapshot: Snapshot, generation: int) -> bool:
     """Whether a shard's codes come from the root's model of this generation."""
-    return bool(snapshot.learned) and snapshot.settings.get("root_model") == generation
+    return bool(snapshot.learned) and snapshot.settings.root_model == generation
 
 
 def require_model(snapshot: Snapshot, generation: int) -> None:

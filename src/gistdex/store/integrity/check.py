@@ -82,7 +82,8 @@ def _code_problems(
     for keys, codes in encoded_blocks(snapshot.rows, live, learned, progress):
         part = slice(done, done := done + len(keys))
         sound = sound and np.array_equal(keys, stored_keys[part])
-        sound = sound and learned.same_codes(codes, stored_codes[part])
+        sound = sound and codes.shape == stored_codes[part].shape
+        sound = sound and learned.codec.same(codes, stored_codes[part])
     if not sound or done != len(stored_keys):
         yield "the stored codes are not those that the model gives"
     generation = generations.model_folder(snapshot.folder, snapshot.state.model)

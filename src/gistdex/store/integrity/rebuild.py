@@ -22,6 +22,7 @@ from gistdex.store.store import Store, index_keywords
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.store.vectors.sparse_index import post_codes
 
 
@@ -64,7 +65,7 @@ def rebuild(store: Store, progress: Progress) -> bool:
         connection.execute("DELETE FROM code_blocks")
         learned = _readable_model(store.folder, state.model)
         if learned:
-            learned.save(generation := generations.model_folder(store.folder, revision))
+            save_model(learned, generation := generations.model_folder(store.folder, revision))
             for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
                 write_block(connection, keys, codes)
             post_codes(connection, generation, learned.codec)
@@ -84,7 +85,7 @@ def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
     model = generations.model_folder(folder, generation)
     try:
         if not (damage := next(damaged_arrays(model), "")):
-            return TrainedModel.load(model)
+            return load_model(model)
     except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
         damage = str(error)
     notices.warning("the model is damaged, and has to be learned again (%s)", damage)

@@ -20,7 +20,7 @@ from gistdex.store.conditions import (
     with_ranges_joined,
 )
 from gistdex.store.inverted import queries
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.vectors.code_store import Bitmaps, CodeStore
 
@@ -62,7 +62,7 @@ class FilterBitmap:
         """Passage keys."""
         if self.count > _FEW_CODES * len(code_store.keys):
             if self._bitmaps is None:
-                self._bitmaps = code_store.bitmaps(self.mask[code_store.keys >> PASSAGE_BITS])
+                self._bitmaps = code_store.bitmaps(self.mask[row_of(code_store.keys)])
             return code_store.top(scorer, depth, self._bitmaps)
         if self._positions is None:
             self._positions = code_store.positions(self.rows)[0]

@@ -31,7 +31,7 @@ def mine_afresh(connection: Connection, documents: Iterable[Document]) -> None:
     connection.execute("DELETE FROM entries WHERE kind = 'acronym'")
     writer = AcronymWriter()
     writer.count(documents, +1)
-    writer.finish(connection, Analyzer(stored.get("language", "english"), stored.get("stop_words")))
+    writer.finish(connection, Analyzer(stored.language or "english", stored.stop_words))
 
 
 class AcronymWriter:

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from gistdex.files import replacing
+from gistdex.store.settings import Settings
 from gistdex.store.sqlite.schema import FORMAT, SCHEMA  # noqa: F401
 
 FILE_NAME = "store.sqlite"
@@ -66,9 +67,9 @@ def totals(connection: Connection, commit: int) -> Totals:
     return Totals(*found.fetchone())
 
 
-def settings(connection: Connection) -> dict[str, Any]:
+def settings(connection: Connection) -> Settings:
     found = connection.execute("SELECT name, value FROM settings")
-    return {name: orjson.loads(value) for name, value in found}
+    return Settings.from_stored({name: orjson.loads(value) for name, value in found})
 
 
 def as_json(value: Any) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gistdex.arrays import offsets_of
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import passage_key
 from gistdex.text.corpus import term_counts
 from gistdex.text.numbering import TERM_ID
 
@@ -56,7 +56,7 @@ class Analyses:
     def passage_keys(self) -> np.ndarray:
         owners = self.passage_owners
         places = np.arange(len(owners)) - offsets_of(self.passage_counts)[owners]
-        return (self.rows[owners] << PASSAGE_BITS) + places
+        return passage_key(self.rows[owners], places)
 
     @property
     def passage_offsets(self) -> np.ndarray:

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from gistdex.arrays import offsets_of, ranges
-from gistdex.codes.binary import Codec
+from gistdex.codes.codec import Codec
 from gistdex.codes.flat import Allowed, FlatScan
 from gistdex.codes.ivf import IVFScan
 from gistdex.codes.scorer import CodeScorer
 from gistdex.store.generations import cache_folder
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import passage_key, row_of
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.vectors.sparse_index import SparseIndex
 
@@ -85,7 +85,7 @@ class CodeStore:
             "SELECT * FROM code_blocks WHERE number > ? ORDER BY number", (last_block,)
         ).fetchall():
             block_keys = np.frombuffer(key_bytes, _KEY)
-            if block_keys[0] >> PASSAGE_BITS > last_row:
+            if row_of(block_keys[0]) > last_row:
                 break
             keys.append(block_keys)
             codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
@@ -104,8 +104,8 @@ class CodeStore:
 
     def positions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the documents' codes are, and how many each has."""
-        starts = self.keys.searchsorted(rows << PASSAGE_BITS)
-        counts = self.keys.searchsorted((rows + 1) << PASSAGE_BITS) - starts
+        starts = self.keys.searchsorted(passage_key(rows))
+        counts = self.keys.searchsorted(passage_key(rows + 1)) - starts
         return ranges(starts, counts), counts
 
     def mean_vectors(self, rows: np.ndarray, codec: Codec) -> np.ndarray:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from gistdex.codes import ivf
-from gistdex.codes.binary import BinaryCodec
 from gistdex.errors import LockedError
 from gistdex.files import replacing
 from gistdex.progress import Progress, notices
@@ -23,7 +22,7 @@ def update_ivf(store: Store, progress: Progress) -> None:
         for other in folder.parent.glob("lists-*"):
             if other.name < folder.name:
                 shutil.rmtree(other, ignore_errors=True)
-        binary = snapshot.learned and isinstance(snapshot.learned.codec, BinaryCodec)
+        binary = snapshot.learned and snapshot.learned.codec.is_binary
         if not binary or snapshot.totals.passages < ivf.FEWEST_CODES:
             return
         with store.connection() as connection:

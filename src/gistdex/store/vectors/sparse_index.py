@@ -12,11 +12,10 @@ import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
-from gistdex.codes.binary import Codec
+from gistdex.codes.codec import Codec
 from gistdex.codes.flat import Allowed, FlatScan
 from gistdex.codes.scorer import CodeScorer
-from gistdex.codes.sparse import SparseCodec, entries_of
-from gistdex.codes.sparse_scorer import SparseScorer
+from gistdex.codes.sparse import SparseScorer, entries_of
 from gistdex.progress import notices
 from gistdex.store.integrity.checksums import damaged_files
 from gistdex.store.sqlite.database import Connection
@@ -42,7 +41,7 @@ _SCHEMA = _schema()
 
 def post_codes(connection: Connection, generation: Path, codec: Codec) -> None:
     """Bring the postings up to the stored codes, if those are sparse. It needs the write lock."""
-    if not isinstance(codec, SparseCodec):
+    if not codec.is_sparse:
         return
     folder = generation / _FOLDER
     try:
@@ -55,7 +54,7 @@ def post_codes(connection: Connection, generation: Path, codec: Codec) -> None:
 
 
 def _blocks_after(
-    connection: Connection, codec: SparseCodec, posted: int
+    connection: Connection, codec: Codec, posted: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """The position of each block's first code, and its codes. Whole blocks are posted."""
     found = connection.execute(
@@ -83,7 +82,7 @@ def _append(index: tantivy.Index, blocks: list[tuple[int, np.ndarray]]) -> None:
 
 
 def posting_problems(generation: Path, codec: Codec, codes: np.ndarray) -> Iterator[str]:
-    if not isinstance(codec, SparseCodec):
+    if not codec.is_sparse:
         return
     folder = generation / _FOLDER
     if (scan := SparseIndex.open(generation, codes)) is None:

@@ -153,7 +153,7 @@ class IndexClassifier:
     def _remedy(self) -> str:
         if not self._field:
             return "add some with gistdex label; classify --suggest 20 lists good documents for it"
-        known = ", ".join(self._collection.snapshot.settings.get("types", {})) or "none"
+        known = ", ".join(self._collection.snapshot.settings.types) or "none"
         return f"add some with gistdex label --field {self._field}; the fields are: {known}"
 
 

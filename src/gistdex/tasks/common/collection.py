@@ -114,7 +114,7 @@ class Collection:
 
     @cached_property
     def _limited_texts(self) -> list[str]:
-        reading = self.snapshot.settings.get("reading", {})
+        reading = self.snapshot.settings.reading
         titles = [reading["title"]] if reading.get("title") else USUAL_NAMES["title"]
         bodies = reading.get("text") or USUAL_NAMES["text"]
         whole = [column_key(name) for name in bodies]

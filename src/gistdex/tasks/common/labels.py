@@ -39,7 +39,7 @@ def set_labels(store: Store, labels: Labels, field: str | None, reading: Reading
         values: list[Any] = [own or None for own in given.values()]
         if field:
             values, types = _field_values(before, field, list(given.values()))
-            batch.put_setting("types", types)
+            batch.update_settings(types=types)
         present = _labels_of(before, rows, field)
         changed = zip(rows.tolist(), values, present, strict=True)
         batch.annotate(
@@ -76,10 +76,10 @@ def _labels_of(snapshot: Snapshot, rows: np.ndarray, field: str | None) -> list[
 
 def _field_named(snapshot: Snapshot, name: str) -> str | None:
     """The field's stored spelling, or None if it is the one that `--label` took the labels from."""
-    known = snapshot.settings.get("types", {})
+    known = snapshot.settings.types
     if name in known:
         return name
-    source = snapshot.settings.get("reading", {}).get("label")
+    source = snapshot.settings.reading.get("label")
     if source and column_key(source) == column_key(name):
         return None
     return next((field for field in known if column_key(field) == column_key(name)), name)
@@ -116,7 +116,7 @@ def _field_values(
     snapshot: Snapshot, field: str, given: list[tuple[str, ...]]
 ) -> tuple[list[Any], dict[str, str]]:
     """The labels as values of the field's type, so that filters find them; and all the types."""
-    known = snapshot.settings.get("types", {})
+    known = snapshot.settings.types
     kind = known.get(field, "list" if any(len(own) > 1 for own in given) else "text")
     types = FieldTypes({field: kind}, known | {field: kind}, lambda _, text: notices.warning(text))
     values = [

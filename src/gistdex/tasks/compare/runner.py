@@ -30,7 +30,6 @@ from gistdex.text.corpus import Corpus
 
 _NEXT_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
 _WARM_UP_PASSAGES = 16
-_TUNED = ("keyword_weights", "ranker")
 
 
 @dataclass(frozen=True)
@@ -172,5 +171,5 @@ def _each_notice_once() -> Iterator[None]:
 def _untuned(snapshot: Snapshot) -> LocalReader:
     """What `tune` stored suits only the index's own model, and may have seen these judgements."""
     reader = LocalReader(snapshot)
-    reader.settings = {k: v for k, v in reader.settings.items() if k not in _TUNED}
+    reader.settings = replace(reader.settings, keyword_weights=None, ranker=None)
     return reader

@@ -16,7 +16,7 @@ from gistdex.retrieval.ranking.ltr.signals import FEATURE
 from gistdex.retrieval.ranking.paging import HEAD_DEPTH, PagedRanking
 from gistdex.retrieval.reader import LocalReader
 from gistdex.retrieval.searcher import Searcher
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import passage_key
 from gistdex.tasks.tuning.losses import Example, fit_shifts, fit_weights
 from gistdex.tasks.tuning.training_data import TrainingQrels
 
@@ -134,7 +134,7 @@ def _example(
     missed = sorted(query.gains.keys() - set(paged.head.ids))
     parts = [paged.head]
     if missed:
-        parts.append(reader.score(paged.plan, reader.snapshot.rows.require(missed) << PASSAGE_BITS))
+        parts.append(reader.score(paged.plan, passage_key(reader.snapshot.rows.require(missed))))
     coded = ~np.isnan(np.concatenate([part.semantic for part in parts]))
     gains = np.concatenate([_gains(part, query.gains) for part in parts])[coded]
     if not gains.any():

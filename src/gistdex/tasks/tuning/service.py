@@ -32,7 +32,6 @@ FEWEST_QUERIES = FOLDS
 MOST_QUERIES = 20_000
 _CHANCE = 0.1
 """A gain counts if a two-sided paired t-test puts it under this: 5% on the side that matters."""
-_SOURCE = "tuned from"
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def tune(
 def tune_again(store: Store, progress: Progress) -> None:
     """For a new model. With no gain the ranking is the usual one, until the next model."""
     with store.read() as snapshot:
-        if not (last := snapshot.settings.get(_SOURCE)):
+        if not (last := snapshot.settings.tuned_from):
             return
         remembered = {query.text: query.gains for query in ranker.judged_queries(snapshot)}
         by_clicks = last["source"] == "clicks" and from_clicks(snapshot)
@@ -111,7 +110,7 @@ def tune_again(store: Store, progress: Progress) -> None:
         if len(training) >= FEWEST_QUERIES:
             outcome = _Outcome(snapshot, training, last["source"], last["lexical"], progress)
     with store.write() as batch:
-        if batch.before.settings.get(_SOURCE) != last:
+        if batch.before.settings.tuned_from != last:
             return
         if outcome and outcome.tuning.kept:
             outcome.keep(batch)
@@ -124,14 +123,13 @@ def reset(store: Store) -> bool:
     with store.write() as batch:
         _turn_off(batch)
         batch.remove_entries(ranker.QUERIES)
-        batch.put_setting(_SOURCE, None)
-        return bool(batch.before.settings.get(_SOURCE))
+        batch.update_settings(tuned_from=None)
+        return bool(batch.before.settings.tuned_from)
 
 
 def _turn_off(batch: WriteTransaction) -> None:
     batch.remove_entries(ranker.SHIFT)
-    batch.put_setting(ranker.SETTING, None)
-    batch.put_setting("keyword_weights", None)
+    batch.update_settings(ranker=None, keyword_weights=None)
 
 
 class _Outcome:
@@ -168,14 +166,14 @@ class _Outcome:
     def keep(self, batch: WriteTransaction) -> None:
         trial, lexical = self._trial, self._lexical
         _turn_off(batch)
-        batch.put_setting(_SOURCE, {"source": self.tuning.source, "lexical": lexical})
+        batch.update_settings(tuned_from={"source": self.tuning.source, "lexical": lexical})
         batch.put_entry(ranker.QUERIES, "", list(map(tuple, trial.queries)))
         helps = trial.reweighted.mean() > trial.untuned.mean()
         weight = trial.keyword_weight if helps else DEFAULT_KEYWORD_WEIGHT
-        batch.put_setting("keyword_weights", {lexical: weight})
+        batch.update_settings(keyword_weights={lexical: weight})
         if self.tuning.kept == "ranker":
             kept = {"lexical": lexical, "model": self._model, "weights": trial.weights}
-            batch.put_setting(ranker.SETTING, kept)
+            batch.update_settings(ranker=kept)
             for term, shift in trial.shifts.items():
                 batch.put_entry(ranker.SHIFT, term, shift.astype(float).round(4).tolist())
 

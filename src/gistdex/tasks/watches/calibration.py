@@ -12,7 +12,7 @@ from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.inverted.filter import filter_bitmap
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot
 from gistdex.tasks.watches.analysis import Analysed
 from gistdex.tasks.watches.compiled import CompiledWatch, compile_watch
@@ -131,4 +131,4 @@ def _best_rows(reader: LocalReader, query: CompiledWatch) -> np.ndarray:
     statistics = reader.statistics(query.terms)
     weights = Counter(term for term in query.terms if term in statistics.terms)
     plan = Plan(query.terms, weights, statistics, vector=query.vector)
-    return reader.candidates(plan, _BEST_HITS).keys >> PASSAGE_BITS
+    return row_of(reader.candidates(plan, _BEST_HITS).keys)

@@ -89,7 +89,7 @@ def _respelled(
 
 def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
     """At each place the longest rule applies, as in Solr."""
-    stored = reader.settings.get("synonyms")
+    stored = reader.settings.synonyms
     if not (stored or ranking.synonyms):
         return {}
     from gistdex.retrieval.query.rewrite.synonyms import read_synonyms, synonym_rules

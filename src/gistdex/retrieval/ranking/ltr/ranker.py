@@ -10,7 +10,7 @@ Documents keep their codes, so that tuning rewrites nothing and can be undone.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from gistdex.retrieval.ranking.paging import PagedRanking, Scorer
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.store.snapshot import Snapshot
 
-SETTING, QUERIES, SHIFT = "ranker", "judged queries", "shift"
+QUERIES, SHIFT = "judged queries", "shift"
 """Where it is stored: a setting, one entry, and an entry for each word."""
 
 
@@ -40,7 +40,7 @@ class Ranker:
         """Hybrid mode uses it, unless a keyword weight is given, which asks for plain fusion."""
         if ranking.mode != "hybrid" or ranking.keyword_weight is not None:
             return None
-        kept: dict[str, Any] | None = reader.settings.get(SETTING)
+        kept = reader.settings.ranker
         if not (kept and kept["lexical"] == ranking.lexical and isinstance(reader, LocalReader)):
             return None
         snapshot = reader.snapshot
@@ -97,7 +97,7 @@ def judged_queries(snapshot: Snapshot) -> list[Judged]:
 
 def remembered(reader: IndexReader, queries: Mapping[str, str]) -> set[str]:
     """The ids of those that the ranking was tuned on."""
-    if not (reader.settings.get("keyword_weights") and isinstance(reader, LocalReader)):
+    if not (reader.settings.keyword_weights and isinstance(reader, LocalReader)):
         return set()
     known = {wording(query.text, reader.analyzer) for query in judged_queries(reader.snapshot)}
     return {id for id, text in queries.items() if wording(text, reader.analyzer) in known}

@@ -12,7 +12,7 @@ from gistdex.retrieval.ranking.lexical import Matches, QueryTerms, Texts, bm25_i
 from gistdex.retrieval.ranking.ltr.query_log import NeighbourVotes, QueryLog
 from gistdex.retrieval.ranking.paging import PagedRanking
 from gistdex.retrieval.reader import LocalReader
-from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.keys import row_of
 
 FEATURE = "feature "
 """Starts the name of a signal that `--boost` takes too."""
@@ -74,7 +74,7 @@ class Signals:
         known = sorted((held[t].id, weights[t], held[t].df, held[t].cf) for t in weights)
         if not (known and len(candidates)):
             return dict.fromkeys(_WORDS, np.zeros(len(candidates)))
-        analyses = reader.snapshot.rows.analyses(candidates.keys >> PASSAGE_BITS)
+        analyses = reader.snapshot.rows.analyses(row_of(candidates.keys))
         texts = Texts(
             analyses.tokens,
             analyses.offsets,

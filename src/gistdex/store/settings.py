@@ -1,0 +1,49 @@
+"""What an index remembers of how it was made. Each setting is one JSON value in SQLite."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+# A setting is stored under its field's name, apart from these. Stored names cannot change.
+_STORED_NAMES = {"tuned_from": "tuned from"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    language: str | None = None
+    stop_words: list[str] | None = None
+    """Stored, so that an upgrade cannot change what a query means."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The `Reading` of earlier runs, which gives later runs their defaults."""
+    types: dict[str, str] = field(default_factory=dict)
+    """The type of each field."""
+    synonyms: str = ""
+    """Rules in Solr's format, one to a line."""
+
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """The `Recipe` by which the model was learned."""
+    learned_from: int | None = None
+    """How many documents the index had then. None if the model came from other sources."""
+
+    tuned_from: dict[str, str] | None = None
+    """The source and the lexical score of the last `tune`, to repeat it for a new model."""
+    keyword_weights: dict[str, float] | None = None
+    """The tuned keyword weight, by lexical score."""
+    ranker: dict[str, Any] | None = None
+    """The tuned ranker's weights, with the model and the lexical score that they suit."""
+
+    sharding: dict[str, Any] | None = None
+    """The number of shards, and the identity of the index."""
+    spread_model: int | None = None
+    """Above shards, the generation of the model that they all have."""
+    root_model: int | None = None
+    """In a shard, the generation that its model has in the index above it."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        values = {one.name: stored.get(stored_name(one.name)) for one in fields(cls)}
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
+
+def stored_name(setting: str) -> str:
+    return _STORED_NAMES.get(setting, setting)

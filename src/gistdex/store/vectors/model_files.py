@@ -1,0 +1,84 @@
+"""A model on disk: its arrays as ``.npy`` files, and one JSON file that says what they are."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import orjson
+
+from gistdex.codes.binary import BinaryCodec
+from gistdex.codes.codec import Codec
+from gistdex.codes.real import RealCodec
+from gistdex.codes.sparse import SparseCodec
+from gistdex.models.near import NearWords
+from gistdex.models.registry import model_named
+from gistdex.store.integrity.checksums import MODEL_MANIFEST, array_checksums
+from gistdex.store.vectors.model import TrainedModel
+from gistdex.text.vocabulary import Vocabulary
+
+
+def save_model(model: TrainedModel, folder: Path) -> None:
+    folder.mkdir()
+    vocabulary = model.encoder.vocabulary
+    manifest = {
+        "name": model.name,
+        "terms": list(vocabulary.terms),
+        "idf": _save(vocabulary.idf, folder, "idf"),
+        "background": _save(model.background, folder, "background"),
+        "near": _save(model.near and vars(model.near), folder, "near"),
+        "encoder": _save(model.encoder.parameters(), folder, "encoder"),
+        "coder": _save(vars(model.codec), folder, "coder"),
+    }
+    manifest["checksums"] = array_checksums(folder)
+    with _durable(folder / MODEL_MANIFEST) as file:
+        file.write(orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def load_model(folder: Path) -> TrainedModel:
+    """Arrays are mapped, not read: a query touches only the rows of its own words."""
+    manifest = orjson.loads((folder / MODEL_MANIFEST).read_bytes())
+    vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
+    parts = _load(manifest, folder)
+    encoder = model_named(parts["name"]).encoder(vocabulary, **parts["encoder"])
+    near = parts.get("near") and NearWords(**parts["near"])
+    return TrainedModel(parts["name"], encoder, _codec(parts["coder"]), parts["background"], near)
+
+
+def _codec(parts: dict[str, Any]) -> Codec:
+    """The manifest does not name the codec, so its fields tell which it is."""
+    if "centres" in parts:
+        return SparseCodec(**parts)
+    return RealCodec(**parts) if "dimensions" in parts else BinaryCodec(**parts)
+
+
+def _save(value: Any, folder: Path, name: str) -> Any:
+    if isinstance(value, np.ndarray):
+        with _durable(folder / f"{name}.npy") as file:
+            np.save(file, np.asarray(value, order="C"), allow_pickle=False)
+        return {"$array": f"{name}.npy"}
+    if isinstance(value, dict):
+        return {key: _save(part, folder, f"{name}.{key}") for key, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [_save(part, folder, f"{name}.{i}") for i, part in enumerate(value)]
+    return value
+
+
+def _load(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return tuple(_load(part, folder) for part in value)
+    if not isinstance(value, dict):
+        return value
+    if "$array" in value:
+        return np.asarray(np.load(folder / Path(value["$array"]).name, mmap_mode="r"))
+    return {key: _load(part, folder) for key, part in value.items()}
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
