@@ -11,11 +11,11 @@ from fastapi.security import HTTPBearer
 
 from gistdex.index import Index
 from gistdex.web.access import Access
+from gistdex.web.context import AppContext
 from gistdex.web.guard import Guard
 from gistdex.web.responses import Json, handle_failures
 from gistdex.web.routes import documents, labels, search, upkeep, watches
 from gistdex.web.schemas import Failure, Health
-from gistdex.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"
 _VIEWER = Path(__file__).parents[1] / "tasks" / "map" / "viewer"
@@ -33,12 +33,12 @@ def create_app(
 ) -> FastAPI:
     """An ASGI app for an open index, which the caller closes. The page shows `name`."""
     access = access or Access()
-    site = Site(index, name, access, log_clicks and not access.read_only)
+    context = AppContext(index, name, access, log_clicks and not access.read_only)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
-        site.work.stop()
+        context.jobs.stop()
 
     app = FastAPI(
         title="gistdex",
@@ -51,7 +51,7 @@ def create_app(
         docs_url=None,  # Both pages load scripts from the internet.
         redoc_url=None,
     )
-    app.state.site = site
+    app.state.context = context
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
     for routes in search, documents, labels, watches, upkeep:

@@ -15,7 +15,7 @@ _SECONDS_TO_FINISH = 30
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """It waits for open requests, so those that lay out a map or learn are ended first."""
-        cast(FastAPI, self.config.app).state.site.work.interrupt()
+        cast(FastAPI, self.config.app).state.context.jobs.interrupt()
         await super().shutdown(sockets)
 
 

@@ -52,23 +52,23 @@ def as_uploaded(message: str, folder: Path) -> str:
     return message.replace(f"{folder}{os.sep}", "").replace(str(folder), _FOLDER)
 
 
-class _Listener(logging.Handler):
+class _NoticeHandler(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self.heard: list[str] = []
+        self.messages: list[str] = []
         self._thread = threading.get_ident()
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.thread == self._thread:
-            self.heard.append(record.getMessage())
+            self.messages.append(record.getMessage())
 
 
 @contextmanager
-def overheard() -> Iterator[list[str]]:
+def captured_notices() -> Iterator[list[str]]:
     """The notices that this thread gives, such as which column was taken for the text."""
-    listener = _Listener()
-    notices.addHandler(listener)
+    handler = _NoticeHandler()
+    notices.addHandler(handler)
     try:
-        yield listener.heard
+        yield handler.messages
     finally:
-        notices.removeHandler(listener)
+        notices.removeHandler(handler)

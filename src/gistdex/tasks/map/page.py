@@ -3,19 +3,19 @@
 import base64
 import hashlib
 import html
-import re
 from importlib.resources import files
 
 import orjson
 
 from gistdex.tasks.map.map import Map
 
-_LINKAGE = re.compile(r"^import .*\n|^export ", re.MULTILINE)
 _STYLE = """
 :root { color-scheme: light dark; }
 html, body, main { height: 100%; margin: 0; }
 """
 _START = """
+import { mount } from "view.js";
+
 mount(
   document.querySelector("main"),
   JSON.parse(document.getElementById("data").textContent),
@@ -27,12 +27,15 @@ mount(
 def page(drawn: Map, title: str) -> str:
     viewer = files(__package__) / "viewer"
     modules = sorted((file for file in viewer.iterdir() if file.name.endswith(".js")), key=str)
-    # A page in one file cannot import, so the modules share one scope.
-    script = "".join(_LINKAGE.sub("", file.read_text("utf-8")) for file in modules) + _START
+    imports = {file.name: _data_url(file.read_text("utf-8")) for file in modules}
+    import_map = orjson.dumps({"imports": imports}).decode()
     style = (viewer / "viewer.css").read_text("utf-8") + _STYLE
     # With no "<" in it, no document can close the element that holds the data.
     data = orjson.dumps(drawn.to_dict()).decode().replace("<", "\\u003c")
-    policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
+    policy = (
+        f"default-src 'none'; script-src {_hash_source(import_map)} {_hash_source(_START)} data:; "
+        f"style-src {_hash_source(style)}; require-trusted-types-for 'script'"
+    )
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -42,10 +45,18 @@ def page(drawn: Map, title: str) -> str:
 <style>{style}</style>
 <main></main>
 <script id="data" type="application/json">{data}</script>
-<script type="module">{script}</script>
+<script type="importmap">{import_map}</script>
+<script type="module">{_START}</script>
 </html>
 """
 
 
-def _allowed(content: str) -> str:
+def _data_url(module: str) -> str:
+    """A data URL has no folder, so the module asks the import map for its siblings by name."""
+    source = module.replace(' from "./', ' from "')
+    return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
+
+
+def _hash_source(content: str) -> str:
+    """What a content security policy needs in order to allow this inline script or style."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"

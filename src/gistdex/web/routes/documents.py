@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Form, Query
 
 from gistdex.web import schemas, uploads
+from gistdex.web.context import Context
 from gistdex.web.responses import Json
-from gistdex.web.site import Here
 
 router = APIRouter(tags=["Documents"])
 
@@ -15,37 +15,37 @@ _EXAMPLE = [{"id": "t-1", "title": "Valve leaks", "text": "The seal is worn.", "
 
 
 @router.get("/documents", response_model=schemas.Documents)
-def get_documents(site: Here, ids: Ids) -> Json:
-    return Json({"documents": [site.index.get(id).to_dict() for id in ids]})
+def get_documents(context: Context, ids: Ids) -> Json:
+    return Json({"documents": [context.index.get(id).to_dict() for id in ids]})
 
 
 @router.post("/documents", response_model=schemas.Changes)
 def add_documents(
-    site: Here, documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])]
+    context: Context, documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])]
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
-    with uploads.overheard() as notices:
-        changes = site.index.add(documents)
+    with uploads.captured_notices() as notices:
+        changes = context.index.add(documents)
     return Json(vars(changes) | {"notices": notices})
 
 
 @router.delete("/documents", response_model=schemas.Deleted)
-def delete_documents(site: Here, ids: Ids) -> Json:
+def delete_documents(context: Context, ids: Ids) -> Json:
     """An unknown id is no error."""
-    return Json({"deleted": site.index.delete(ids)})
+    return Json({"deleted": context.index.delete(ids)})
 
 
 @router.post("/files", response_model=schemas.Changes)
 def add_files(
-    site: Here, upload: Annotated[schemas.Upload, Form(media_type="multipart/form-data")]
+    context: Context, upload: Annotated[schemas.Upload, Form(media_type="multipart/form-data")]
 ) -> Json:
     """Add the documents in files of any kind that `gistdex index` reads."""
     reading = upload.model_dump(exclude={"files", "learn"}, exclude_none=True)
     with (
         uploads.saved(upload.files) as folder,
-        uploads.overheard() as notices,
-        site.work.turn("upload") as progress,
+        uploads.captured_notices() as notices,
+        context.jobs.track("upload") as progress,
     ):
-        changes = site.index.index(folder, learn=upload.learn, progress=progress, **reading)
+        changes = context.index.index(folder, learn=upload.learn, progress=progress, **reading)
     changes.problems = [uploads.as_uploaded(problem, folder) for problem in changes.problems]
     return Json(vars(changes) | {"notices": [uploads.as_uploaded(n, folder) for n in notices]})

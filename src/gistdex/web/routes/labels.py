@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from gistdex.web import schemas
+from gistdex.web.context import Context
 from gistdex.web.responses import Json
-from gistdex.web.site import Here
 
 router = APIRouter(tags=["Labels"])
 
@@ -16,40 +16,40 @@ Count = Annotated[int, Query(ge=0, le=1000)]
 
 
 @router.get("/labels", response_model=schemas.LabelCounts)
-def count_labels(site: Here) -> Json:
+def count_labels(context: Context) -> Json:
     """How many documents have each label, the commonest first."""
-    return Json({"labels": site.index.labels()})
+    return Json({"labels": context.index.labels()})
 
 
 @router.post("/labels", response_model=schemas.Labelled)
-def set_labels(site: Here, new: schemas.NewLabels) -> Json:
+def set_labels(context: Context, new: schemas.NewLabels) -> Json:
     """An unknown id refuses the whole batch."""
-    before = {id: site.index.get(id).labels for id in new.labels}
-    return Json({"labelled": site.index.label(new.labels), "before": before})
+    before = {id: context.index.get(id).labels for id in new.labels}
+    return Json({"labelled": context.index.label(new.labels), "before": before})
 
 
 @router.get("/suggestions", response_model=schemas.Suggestions)
 def suggest(
-    site: Here,
+    context: Context,
     n: Count = 10,
     skip: Annotated[list[str] | None, Query(description="An id to pass over.")] = None,
 ) -> Json:
     """The documents most worth labelling next."""
-    with site.work.turn("suggest") as progress:
-        return Json({"suggestions": site.index.suggest(n, skip=skip or (), progress=progress)})
+    with context.jobs.track("suggest") as progress:
+        return Json({"suggestions": context.index.suggest(n, skip=skip or (), progress=progress)})
 
 
 @router.get("/estimate", response_model=schemas.Quality)
-def estimate(site: Here) -> Json:
+def estimate(context: Context) -> Json:
     """How good the predictions are, by cross-validation. Null while there are too few labels."""
-    return Json({"estimate": site.index.classify(ids=[]).estimate})
+    return Json({"estimate": context.index.classify(ids=[]).estimate})
 
 
 @router.get("/predictions", response_model=schemas.Predictions)
-def classify(site: Here, k: Count = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Json:
+def classify(context: Context, k: Count = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Json:
     """A page of the labels predicted for unlabelled documents."""
-    with site.work.turn("classify") as progress:
-        result = site.index.classify(progress=progress)
+    with context.jobs.track("classify") as progress:
+        result = context.index.classify(progress=progress)
     page = result[offset : offset + k]
     return Json({"predictions": page, "total": len(result), "predicted": result.predicted})
 
@@ -57,18 +57,18 @@ def classify(site: Here, k: Count = 100, offset: Annotated[int, Query(ge=0)] = 0
 @router.get(
     "/predictions.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}}
 )
-def download_predictions(site: Here) -> Response:
+def download_predictions(context: Context) -> Response:
     """Every prediction, as `gistdex classify -o FILE.csv` writes it. No cell is a formula."""
     from gistdex.tasks.classify.results import save_predictions
 
-    with site.work.turn("classify") as progress, TemporaryDirectory() as folder:
-        save_predictions(site.index.classify(progress=progress), path := Path(folder, "all.csv"))
+    with context.jobs.track("classify") as progress, TemporaryDirectory() as folder:
+        save_predictions(context.index.classify(progress=progress), path := Path(folder, "all.csv"))
         saved_as = {"content-disposition": 'attachment; filename="predictions.csv"'}
         return Response(path.read_bytes(), headers=saved_as, media_type="text/csv")
 
 
 @router.get("/map", response_model=dict[str, Any])
-def draw_map(site: Here) -> Json:
+def draw_map(context: Context) -> Json:
     """`Map.to_dict()`: lists of `ids`, `titles`, `x`, `y` and `region`, the `regions`, and more."""
-    with site.work.turn("map") as progress:
-        return Json(site.index.map(colour="region", progress=progress).to_dict())
+    with context.jobs.track("map") as progress:
+        return Json(context.index.map(colour="region", progress=progress).to_dict())

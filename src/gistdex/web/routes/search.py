@@ -12,8 +12,8 @@ from gistdex.errors import UsageError
 from gistdex.retrieval.options import RankingOptions
 from gistdex.retrieval.results.hits import Hit
 from gistdex.web import schemas
+from gistdex.web.context import AppContext, Context
 from gistdex.web.responses import Json
-from gistdex.web.site import Here, Site
 
 MOST_HITS, DEEPEST_OFFSET, MOST_FACETS = 1_000, 10_000, 20
 
@@ -64,11 +64,11 @@ class Similar(Page):
 
 
 @router.get("/search", response_model=schemas.Results)
-async def search(site: Here, asked: Annotated[Search, Query()]) -> Json:
+async def search(context: Context, asked: Annotated[Search, Query()]) -> Json:
     """The hits have the keys of `gistdex search --json`."""
 
     def find() -> dict[str, Any]:
-        results = site.index.search(
+        results = context.index.search(
             asked.q,
             asked.k,
             offset=asked.offset,
@@ -87,41 +87,41 @@ async def search(site: Here, asked: Annotated[Search, Query()]) -> Json:
             "total": results.total,
         }
 
-    return await _answer(site, find)
+    return await _answer(context, find)
 
 
 @router.get("/search/ids", response_model=schemas.Ids)
-async def search_ids(site: Here, asked: Annotated[Words, Query()]) -> Json:
+async def search_ids(context: Context, asked: Annotated[Words, Query()]) -> Json:
     """The same ranking without snippets, which is quicker for many hits."""
 
     def find() -> dict[str, Any]:
-        hits = site.index.search(asked.q, asked.k, offset=asked.offset, **asked.ranking())
+        hits = context.index.search(asked.q, asked.k, offset=asked.offset, **asked.ranking())
         return {"ids": [hit.id for hit in hits]}
 
-    return await _answer(site, find)
+    return await _answer(context, find)
 
 
 @router.get("/similar", response_model=schemas.Hits)
-async def similar(site: Here, asked: Annotated[Similar, Query()]) -> Json:
+async def similar(context: Context, asked: Annotated[Similar, Query()]) -> Json:
     """The documents most like one in the index."""
 
     def find() -> dict[str, Any]:
-        hits = site.index.similar(asked.id, asked.k, offset=asked.offset, **asked.ranking())
+        hits = context.index.similar(asked.id, asked.k, offset=asked.offset, **asked.ranking())
         return {"hits": [hit.to_dict() for hit in hits]}
 
-    return await _answer(site, find)
+    return await _answer(context, find)
 
 
 @router.post("/clicks", response_model=schemas.Logged)
-def log_click(site: Here, click: schemas.Click) -> Json:
+def log_click(context: Context, click: schemas.Click) -> Json:
     """Tell `gistdex tune` that a hit was opened. A server with `--no-clicks` keeps nothing."""
-    if site.log_clicks:
-        site.index.record_click(click.query, click.id, click.position)
-    return Json({"logged": site.log_clicks})
+    if context.log_clicks:
+        context.index.record_click(click.query, click.id, click.position)
+    return Json({"logged": context.log_clicks})
 
 
-async def _answer(site: Site, find: Callable[[], dict[str, Any]]) -> Json:
-    return Json(await to_thread.run_sync(find, limiter=site.searchers))
+async def _answer(context: AppContext, find: Callable[[], dict[str, Any]]) -> Json:
+    return Json(await to_thread.run_sync(find, limiter=context.searchers))
 
 
 def _explained(hit: Hit) -> dict[str, Any]:

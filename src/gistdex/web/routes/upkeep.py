@@ -5,37 +5,37 @@ from fastapi import APIRouter
 from gistdex.errors import TrainingError
 from gistdex.progress import Progress
 from gistdex.web import schemas
+from gistdex.web.context import Context
+from gistdex.web.jobs import Job
 from gistdex.web.responses import Json
-from gistdex.web.site import Here
-from gistdex.web.work import Job
 
 router = APIRouter(tags=["Index"])
 
 
 @router.get("/info", response_model=schemas.Info)
-def info(site: Here) -> Json:
+def info(context: Context) -> Json:
     """What `gistdex info --json` prints, and how this server was started."""
     server = {
-        "name": site.name,
-        "read_only": site.access.read_only,
-        "log_clicks": site.log_clicks,
-        "largest_request": site.access.largest_request,
+        "name": context.name,
+        "read_only": context.access.read_only,
+        "log_clicks": context.log_clicks,
+        "largest_request": context.access.largest_request,
     }
-    return Json(site.index.info() | {"server": server})
+    return Json(context.index.info() | {"server": server})
 
 
 @router.post("/learn", status_code=202, response_model=Job)
-def learn(site: Here) -> Json:
+def learn(context: Context) -> Json:
     """Start to learn again with the last settings, unless that is under way. Search goes on."""
 
     def task(progress: Progress) -> None:
-        if not site.index.learn(progress=progress):
+        if not context.index.learn(progress=progress):
             raise TrainingError("there is too little text to learn from: add more documents")
 
-    return Json(site.work.start("learn", task), 202)
+    return Json(context.jobs.start("learn", task), 202)
 
 
 @router.get("/jobs", response_model=dict[str, Job])
-async def jobs(site: Here) -> Json:
+async def jobs(context: Context) -> Json:
     """The latest job of each kind: `learn`, `upload`, `map`, `suggest` and `classify`."""
-    return Json(site.work.jobs)
+    return Json(context.jobs.latest)

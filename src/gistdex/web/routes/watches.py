@@ -5,41 +5,41 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from gistdex.web import schemas
+from gistdex.web.context import Context
 from gistdex.web.responses import Json
-from gistdex.web.site import Here
 
 router = APIRouter(tags=["Watches"])
 
 
 @router.get("/watches", response_model=schemas.Watches)
-def list_watches(site: Here) -> Json:
-    return Json({"watches": [watch.to_dict() for watch in site.index.watches()]})
+def list_watches(context: Context) -> Json:
+    return Json({"watches": [watch.to_dict() for watch in context.index.watches()]})
 
 
 @router.post("/watches", response_model=schemas.Watch)
-def add_watch(site: Here, new: schemas.NewWatch) -> Json:
+def add_watch(context: Context, new: schemas.NewWatch) -> Json:
     """It needs a query, examples or a filter. It replaces any watch of the same name."""
-    watch = site.index.add_watch(
+    watch = context.index.add_watch(
         new.name, new.query, like=new.like, where=new.where, threshold=new.threshold
     )
     return Json(watch.to_dict())
 
 
 @router.delete("/watches", response_model=schemas.Removed)
-def remove_watch(site: Here, name: str) -> Json:
-    site.index.remove_watch(name)
+def remove_watch(context: Context, name: str) -> Json:
+    context.index.remove_watch(name)
     return Json({"removed": name})
 
 
 @router.get("/matches", response_model=schemas.Matches)
 def list_matches(
-    site: Here,
+    context: Context,
     name: Annotated[str, Query(description="Only this watch's.")] = "",
     since: Annotated[str, Query(description="A time in ISO 8601, or an age such as 7d.")] = "",
     k: Annotated[int, Query(ge=0, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Json:
     """The documents that were added after a watch and that match it, newest first."""
-    matches = site.index.watch_matches(name or None, since=since or None)
+    matches = context.index.watch_matches(name or None, since=since or None)
     page = matches[offset : offset + k]
     return Json({"matches": [match.to_dict() for match in page], "total": len(matches)})

@@ -28,12 +28,12 @@ export class Dots {
     return { reach, offsets: Int32Array.from(offsets), alphas: Int32Array.from(alphas) };
   }
 
-  draw(points, xs, ys, inks, ratio, { reach, offsets, alphas }) {
+  draw(points, xs, ys, pixelColours, ratio, { reach, offsets, alphas }) {
     const { pixels, image: { width, height } } = this;
     for (let n = 0; n < points.length; n++) {
       const i = points[n], x = (xs[i] * ratio) | 0, y = (ys[i] * ratio) | 0;
       if (x < reach || y < reach || x >= width - reach || y >= height - reach) continue;
-      const centre = y * width + x, redBlue = inks[i] & 0xff00ff, green = inks[i] & 0xff00;
+      const centre = y * width + x, redBlue = pixelColours[i] & 0xff00ff, green = pixelColours[i] & 0xff00;
       for (let k = 0; k < offsets.length; k++) {
         const at = centre + offsets[k], under = pixels[at], a = alphas[k], b = 256 - a;
         const outer = (Math.imul(redBlue, a) + Math.imul(under & 0xff00ff, b)) >>> 8;

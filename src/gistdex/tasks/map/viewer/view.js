@@ -5,11 +5,11 @@
 //
 // `data` is Map.to_dict(). Documents' text only ever becomes text nodes.
 
-import { GREY, add, clamp, counted } from "./basics.js";
+import { GREY, add, clamp, counted } from "./util.js";
 import { Dots } from "./dots.js";
-import { finder } from "./finding.js";
-import { listenToKeys, listenToPointers } from "./gestures.js";
-import { drawCaptions, placeNames } from "./lettering.js";
+import { searcher } from "./search.js";
+import { listenToKeys, listenToPointers } from "./input.js";
+import { drawCaptions, placeNames } from "./annotations.js";
 
 const MOST_PIXELS = 3.5e6;
 const MOST_LISTED = 200;
@@ -23,8 +23,8 @@ class View {
     this.all = Int32Array.from(data.ids.keys());
     this.places = new Map(data.ids.map((id, i) => [id, i]));
     this.group = data.colour === "label" ? data.label : data.region;
-    const inks = data.colours.map(Dots.packed), grey = Dots.packed(GREY);
-    this.inks = Int32Array.from(this.group, (group) => inks[group] ?? grey);
+    const pixelColours = data.colours.map(Dots.packed), grey = Dots.packed(GREY);
+    this.pixelColours = Int32Array.from(this.group, (group) => pixelColours[group] ?? grey);
     this.extent = [data.x, data.y].map((axis) => axis.reduce((a, b) => Math.max(a, b), 1e-3));
     this.xs = new Float32Array(this.all.length);
     this.ys = new Float32Array(this.all.length);
@@ -145,7 +145,7 @@ class View {
   // Searching and selecting
 
   search(query) {
-    this.find ??= finder(this.data);
+    this.find ??= searcher(this.data);
     this.light(this.find(query), true);
   }
 
@@ -233,7 +233,7 @@ class View {
   }
 
   draw() {
-    const { all, lit, xs, ys, inks, dots, ratio, width, height, scale, data: { x, y } } = this;
+    const { all, lit, xs, ys, pixelColours, dots, ratio, width, height, scale, data: { x, y } } = this;
     const left = width / 2 - this.camera.x * scale, top = height / 2 - this.camera.y * scale;
     for (let i = 0; i < all.length; i++) {
       xs[i] = left + x[i] * scale;
@@ -241,8 +241,8 @@ class View {
     }
     const radius = ratio * clamp((2.9 * Math.sqrt(scale)) / all.length ** 0.39, 0.7, 6);
     dots.pixels.fill(this.paper);
-    dots.draw(all, xs, ys, inks, ratio, dots.stamp(radius, lit ? 0.08 : 0.78));
-    if (lit) dots.draw(lit, xs, ys, inks, ratio, dots.stamp(Math.max(radius, lit.length < 2000 ? 3 * ratio : 0), 0.95));
+    dots.draw(all, xs, ys, pixelColours, ratio, dots.stamp(radius, lit ? 0.08 : 0.78));
+    if (lit) dots.draw(lit, xs, ys, pixelColours, ratio, dots.stamp(Math.max(radius, lit.length < 2000 ? 3 * ratio : 0), 0.95));
     this.context.putImageData(dots.image, 0, 0);
     this.context.setTransform(ratio, 0, 0, ratio, 0, 0);
 

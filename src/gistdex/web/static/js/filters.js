@@ -1,6 +1,6 @@
 // Narrowing a search: by the values of facets, and by an expression that the user writes.
 
-import { changed, go, parameter, parameters } from "./address.js";
+import { changed, go, parameter, parameters } from "./router.js";
 import { get } from "./api.js";
 import { categories } from "./collection.js";
 import { h, icon } from "./dom.js";

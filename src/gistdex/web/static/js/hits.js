@@ -1,6 +1,6 @@
 // A list of hits.
 
-import { changed } from "./address.js";
+import { changed } from "./router.js";
 import { h, icon } from "./dom.js";
 import { valueText } from "./format.js";
 

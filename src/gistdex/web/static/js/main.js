@@ -3,13 +3,13 @@
 // A view is a function of its root element and a signal that aborts when the user leaves. It may
 // return a function, which is called whenever the address changes.
 
-import { currentView, parameter } from "./address.js";
+import { currentView, parameter } from "./router.js";
 import { keepToken } from "./api.js";
 import { info, isSharded, refreshInfo } from "./collection.js";
 import { fill, h, isShortcut } from "./dom.js";
 import { attempt, blank, showProblem } from "./feedback.js";
 import { counted } from "./format.js";
-import { showDocument } from "./sheet.js";
+import { showDocument } from "./reader.js";
 import { indexView } from "./views/index.js";
 import { labelView } from "./views/label.js";
 import { mapView } from "./views/map.js";

@@ -6,8 +6,8 @@ import { fill, h, icon, isShortcut, redraw } from "../dom.js";
 import { attempt, blank, whileWorking } from "../feedback.js";
 import { percent } from "../format.js";
 import { documentLink } from "../hits.js";
-import { outlookCard } from "../outlook.js";
-import { documentBody } from "../reading.js";
+import { predictionsCard } from "../predictions.js";
+import { documentBody } from "../document.js";
 
 const NUMBERED = 9;
 const MOST_SKIPPED = 100; // They travel in the URL of a request.
@@ -15,7 +15,7 @@ const MOST_SKIPPED = 100; // They travel in the URL of a request.
 export function labelView(root, lifetime) {
   const reading = h("article.card.reading", { ariaLabel: "Document to label", tabIndex: 0 });
   const [choices, problems] = [h("div.choices"), h("div")];
-  const [outlook, predict] = outlookCard(lifetime);
+  const [predictions, predict] = predictionsCard(lifetime);
   const last = h("p.note.last", { role: "status" });
   const input = h("input", { ariaLabel: "New label", placeholder: "New label", autocomplete: "off" });
   const [history, skipped, picked] = [[], [], new Set()];
@@ -131,11 +131,11 @@ export function labelView(root, lifetime) {
   const page = h("div.page", h("header", h("h1", "Label"), h("p", about)));
   fill(root, page);
   if (!canWrite()) {
-    page.append(h("p.note", "This server is read-only, so labels cannot be changed here."), outlook);
+    page.append(h("p.note", "This server is read-only, so labels cannot be changed here."), predictions);
     attempt(async () => predict((await get("labels", {}, lifetime)).labels))();
     return;
   }
-  page.append(h("div.split.labelling", reading, controls, outlook));
+  page.append(h("div.split.labelling", reading, controls, predictions));
   addEventListener("keydown", onKey, { signal: lifetime });
   step(() => show())();
 }

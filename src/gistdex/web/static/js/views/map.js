@@ -1,14 +1,14 @@
 // Map: the collection as a picture. A search lights up its hits, and a region can be labelled.
 
 import { mount } from "../../map/view.js";
-import { changed, go, parameter } from "../address.js";
+import { changed, go, parameter } from "../router.js";
 import { get, latestOnly, post } from "../api.js";
 import { canWrite, info } from "../collection.js";
 import { fill, h, icon } from "../dom.js";
 import { attempt, showProblem, toast, whileWorking } from "../feedback.js";
 import { counted, number } from "../format.js";
 import { documentLink } from "../hits.js";
-import { completed, searchBox } from "../querying.js";
+import { completed, searchBox } from "../searchbox.js";
 
 const LISTED = 50;
 const hitsToLight = () => Math.min(1000, Math.max(20, Math.ceil(info.documents / 50)));

@@ -1,6 +1,6 @@
 // Search: results as you type, facets, pages, and keyword beside hybrid.
 
-import { addressOf, changed, go, parameter } from "../address.js";
+import { addressOf, changed, go, parameter } from "../router.js";
 import { get, latestOnly, post } from "../api.js";
 import { canWatch, info, isSharded } from "../collection.js";
 import { fill, h, icon, redraw } from "../dom.js";
@@ -8,8 +8,8 @@ import { blank, showProblem } from "../feedback.js";
 import { countFacets, expressionForm, facetGroups, filterChips, filterQuery } from "../filters.js";
 import { counted } from "../format.js";
 import { hitList } from "../hits.js";
-import { completed, searchBox } from "../querying.js";
-import { rememberHit } from "../sheet.js";
+import { completed, searchBox } from "../searchbox.js";
+import { rememberHit } from "../reader.js";
 
 const PAGE = 10;
 const MODES = { "": "Hybrid", keyword: "Keyword", semantic: "Meaning", compare: "Side by side" };

@@ -1,6 +1,6 @@
 // Watches: standing queries, and what they have matched among newly added documents.
 
-import { addressOf, changed, go, parameter } from "../address.js";
+import { addressOf, changed, go, parameter } from "../router.js";
 import { get, latestOnly, post, remove } from "../api.js";
 import { canWrite, info } from "../collection.js";
 import { fill, h, icon, redraw } from "../dom.js";

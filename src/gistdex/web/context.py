@@ -9,24 +9,24 @@ from fastapi import Depends, Request
 
 from gistdex.index import Index
 from gistdex.web.access import Access
-from gistdex.web.work import Work
+from gistdex.web.jobs import Jobs
 
 
 @dataclass(frozen=True)
-class Site:
+class AppContext:
     index: Index
     name: str
     access: Access
     log_clicks: bool
-    work: Work = field(default_factory=Work)
+    jobs: Jobs = field(default_factory=Jobs)
     searchers: CapacityLimiter = field(
         default_factory=lambda: CapacityLimiter(min(os.cpu_count() or 1, 8) + 1)
     )
     """Searches have threads of their own, so that writers who wait for the lock cannot take all."""
 
 
-async def _site_of(request: Request) -> Site:
-    return request.app.state.site
+async def _context_of(request: Request) -> AppContext:
+    return request.app.state.context
 
 
-Here = Annotated[Site, Depends(_site_of)]
+Context = Annotated[AppContext, Depends(_context_of)]

@@ -1,6 +1,6 @@
 // The search box, and the search behind it, which the search page and the map share.
 
-import { changed, go, parameter } from "./address.js";
+import { changed, go, parameter } from "./router.js";
 import { get } from "./api.js";
 import { h, icon } from "./dom.js";
 

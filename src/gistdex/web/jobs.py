@@ -19,30 +19,30 @@ class Job:
     error: str | None = None
 
 
-class Work:
+class Jobs:
     """The latest job of each name."""
 
     def __init__(self) -> None:
-        self.jobs: dict[str, Job] = {}
+        self.latest: dict[str, Job] = {}
         self._threads: dict[str, threading.Thread] = {}
-        self._turns: dict[str, threading.Lock] = {}
+        self._locks: dict[str, threading.Lock] = {}
         self._starting = threading.Lock()
         self._stopping = False
 
     @contextmanager
-    def turn(self, name: str) -> Iterator[Progress]:
+    def track(self, name: str) -> Iterator[Progress]:
         """Jobs of one name take turns, so that the second finds what the first has cached."""
-        with self._turns.setdefault(name, threading.Lock()), self._running(self._new(name)) as tell:
+        with self._locks.setdefault(name, threading.Lock()), self._running(self._new(name)) as tell:
             yield tell
 
     def start(self, name: str, task: Callable[[Progress], object]) -> Job:
         """Run a task in the background, unless one of this name is running."""
         with self._starting:
-            if name not in self.jobs or not self.jobs[name].running:
+            if name not in self.latest or not self.latest[name].running:
                 thread = threading.Thread(target=self._run, args=(self._new(name), task), name=name)
                 self._threads[name] = thread
                 thread.start()
-            return self.jobs[name]
+            return self.latest[name]
 
     def interrupt(self) -> None:
         """Each job ends when it next reports progress. What it has not committed is dropped."""
@@ -54,7 +54,7 @@ class Work:
             thread.join()
 
     def _new(self, name: str) -> Job:
-        job = self.jobs[name] = Job()
+        job = self.latest[name] = Job()
         return job
 
     def _run(self, job: Job, task: Callable[[Progress], object]) -> None:

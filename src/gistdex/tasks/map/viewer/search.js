@@ -3,7 +3,7 @@
 const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
 // Returns a function from a query to the places of its matches, or to null for an empty query.
-export function finder({ ids, titles, words, labels, label }) {
+export function searcher({ ids, titles, words, labels, label }) {
   const texts = ids.map((id, i) => folded(`${titles[i]} ${words[i]} ${labels[label[i]] ?? ""} ${id}`));
   const places = Int32Array.from(ids.keys());
   return (query) => {

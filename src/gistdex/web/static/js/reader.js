@@ -1,12 +1,12 @@
 // The document that the address names, in a sheet over any view, with those most like it.
 
-import { addressOf, changed, go, parameter } from "./address.js";
+import { addressOf, changed, go, parameter } from "./router.js";
 import { get, latestOnly } from "./api.js";
 import { canWatch, isSharded } from "./collection.js";
 import { fill, h, icon } from "./dom.js";
 import { showProblem } from "./feedback.js";
 import { documentLink } from "./hits.js";
-import { documentBody } from "./reading.js";
+import { documentBody } from "./document.js";
 
 const SIMILAR = 6;
 const sheet = document.querySelector("#sheet");

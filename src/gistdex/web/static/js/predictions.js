@@ -6,7 +6,7 @@ import { attempt, shareBar, showProblem } from "./feedback.js";
 import { counted, number, percent } from "./format.js";
 
 /** A card, and the function that updates it from the count of each label. */
-export function outlookCard(lifetime) {
+export function predictionsCard(lifetime) {
   const onclick = attempt(async () => {
     save.disabled = true;
     await download("predictions.csv", {}, "predictions.csv").finally(() => (save.disabled = false));
