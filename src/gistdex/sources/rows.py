@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
 import orjson
 
-from gistdex.document import Document
+from gistdex.document import MOST_SECTIONS, Document, Section, sections_from
 from gistdex.errors import InputError
 from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.sources.fieldtypes import FieldTypes, Notify
@@ -178,11 +179,35 @@ def storable(document: Document, types: FieldTypes, place: str) -> Document:
         fields = {name: types.keep(name, value) for name, value in fields.items()}
         text, title = _prose(document.text), _prose(document.title)
         labels = labels_in(document.labels, None)
+        sections = _sections(document.sections, text, place) if document.sections else ()
     except TooDeep:
         raise too_deep(place) from None
     if len(text) + len(title) > LONGEST_DOCUMENT:
         raise too_long(place)
-    return Document(id, text, title, labels, fields, document.parts)
+    return Document(id, text, title, labels, fields, document.parts, sections)
+
+
+def _sections(given: Any, text: str, place: str) -> tuple[Section, ...]:
+    with suppress(TypeError, ValueError):
+        sections = sections_from(plain(given))
+        starts = [section.start for section in sections]
+        in_order = starts == sorted(set(starts)) and starts[0] == 0 and starts[-1] <= len(text)
+        if in_order and len(sections) <= MOST_SECTIONS and all(map(_is_typed, sections)):
+            return sections
+    raise InputError(
+        f"{place}: its sections do not fit its text; each is [start, headings, line, anchor], "
+        f"in order from 0, and there are at most {MOST_SECTIONS:,}: correct or remove them"
+    )
+
+
+def _is_typed(section: Section) -> bool:
+    start, heading, line, anchor = section
+    return (
+        type(start) is int
+        and all(type(part) is str for part in heading)
+        and (line is None or type(line) is int)
+        and (anchor is None or type(anchor) is str)
+    )
 
 
 def _id(value: Any, place: str) -> str:
@@ -201,7 +226,7 @@ def _cell_value(cell: Any) -> Any:
 
 
 def _is_exported(row: dict[Any, Any]) -> bool:
-    return row.keys() == _EXPORTED and isinstance(row["fields"], dict)
+    return row.keys() - {"sections"} == _EXPORTED and isinstance(row["fields"], dict)
 
 
 def _joined(row: dict[Any, Any], keys: tuple[Any, ...]) -> tuple[str, dict[str, tuple[int, int]]]:
