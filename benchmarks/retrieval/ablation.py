@@ -4,32 +4,28 @@ python -m benchmarks.retrieval.ablation
 """
 
 from collections import defaultdict
-from contextlib import ExitStack
 from statistics import fmean
-from unittest.mock import patch
 
 from benchmarks.data import SEVEN
 from benchmarks.report import table
 from benchmarks.retrieval.quality import SEEDS, Measures, mean_of
-from benchmarks.retrieval.seven import built, measured
+from benchmarks.retrieval.seven import built, judged, measured, measures
 from gistdex import Index
-from gistdex.models.near import NearWords
-from gistdex.retrieval import searcher
-from gistdex.retrieval.ranking import bm25_extended, fusion
+from gistdex.progress import silent
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.ranking.parameters import Parameters
+from gistdex.tasks.common.runs import run_queries
 
 DEFAULT = "the default"
 RANKINGS = {
-    DEFAULT: [],
-    "without feedback": [(fusion, "FEEDBACK", 0)],
-    "without near words": [(NearWords, "of_terms", lambda *_: {})],
-    "without prominence": [(bm25_extended, "OPENING", 0), (bm25_extended, "TITLE", 0)],
-    "without presence": [(bm25_extended, "PRESENCE", 0)],
-    "without burstiness": [(bm25_extended, "BURSTINESS", 0)],
-    "without word pairs": [(bm25_extended, "PAIRS", 0)],
-    "plain BM25 and codes, L = 0.625": [
-        (searcher.Searcher, "_with_near_words", lambda _, plan: plan),
-        (searcher, "DEFAULT_KEYWORD_WEIGHT", 0.625),
-    ],
+    DEFAULT: Parameters(),
+    "without feedback": Parameters(feedback=0),
+    "without near words": Parameters(near_words=False),
+    "without prominence": Parameters(opening=0, title=0),
+    "without presence": Parameters(presence=0),
+    "without burstiness": Parameters(burstiness=0),
+    "without word pairs": Parameters(pairs=0),
+    "plain BM25 and codes, L = 0.625": Parameters(extended=False, keyword_weight=0.625),
 }
 MODELS = {
     "trained without openings": {"openings": 0, "phrases": 0},
@@ -37,12 +33,11 @@ MODELS = {
 }
 
 
-def patched(index: Index, name: str, changes: list[tuple]) -> Measures:
-    # Other processes would not see the changes.
-    with ExitStack() as stack, patch("gistdex.tasks.common.parallel._other_cores", lambda: 0):
-        for change in changes:
-            stack.enter_context(patch.object(*change))
-        return measured(index, name)
+def measured_with(index: Index, name: str, parameters: Parameters) -> Measures:
+    queries, qrels = judged(name)
+    with index._backend.reader() as reader:
+        run = run_queries(reader, queries, Ranking(parameters=parameters), 1000, False, silent)
+    return measures(run, qrels)
 
 
 def variants(name: str) -> dict[str, Measures]:
@@ -50,12 +45,12 @@ def variants(name: str) -> dict[str, Measures]:
     with built(name, learn=False) as index:
         for seed in SEEDS:
             index.learn(seed=seed)
-            for label, changes in RANKINGS.items():
-                found[label].append(patched(index, name, changes))
+            for label, parameters in RANKINGS.items():
+                found[label].append(measured_with(index, name, parameters))
         for label, settings in MODELS.items():
             for seed in SEEDS:
                 index.learn(seed=seed, settings=settings)
-                found[label].append(patched(index, name, []))
+                found[label].append(measured(index, name))
     return {label: mean_of(runs) for label, runs in found.items()}
 
 

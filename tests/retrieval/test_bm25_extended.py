@@ -14,6 +14,7 @@ from gistdex.models.gist import WordTable
 from gistdex.models.near import NearWords
 from gistdex.retrieval.ranking import bm25_extended as c
 from gistdex.retrieval.ranking.lexical import K1, Matches, Texts
+from gistdex.retrieval.ranking.parameters import DEFAULTS as P
 from gistdex.store.sqlite.lexicon import Term
 from gistdex.text.vocabulary import Vocabulary
 
@@ -24,20 +25,22 @@ DOCUMENTS, MEAN_LENGTH, TITLE = 100, 6, 2
 
 def plainly(query, text):
     idf = {t: math.log((DOCUMENTS + 1) / (TERMS[t].df + 0.5)) for t in query}
-    saturation = K1 * (1 - c.B + c.B * len(text) / MEAN_LENGTH)
+    saturation = K1 * (
+        1 - P.length_normalisation + P.length_normalisation * len(text) / MEAN_LENGTH
+    )
     score = 0
     for term, weight in Counter(query).items():
         nearness = dict([(term, 1), *NEAR.get(term, ())])
         n = sum(
             nearness.get(word, 0)
-            * (1 + c.OPENING / (1 + place / c.OPENING_WORDS) + c.TITLE * (place < TITLE))
+            * (1 + P.opening / (1 + place / P.opening_words) + P.title * (place < TITLE))
             for place, word in enumerate(text)
         )
-        worth = weight * idf[term] * (TERMS[term].cf / TERMS[term].df) ** c.BURSTINESS
-        score += worth * (n / (n + saturation) + c.PRESENCE * min(n, 1))
+        worth = weight * idf[term] * (TERMS[term].cf / TERMS[term].df) ** P.burstiness
+        score += worth * (n / (n + saturation) + P.presence * min(n, 1))
     for a, b in set(pairwise(query)):
         tf = list(pairwise(text)).count((a, b)) * (a != b)
-        score += c.PAIRS * (idf[a] + idf[b]) / 2 * tf / (tf + saturation)
+        score += P.pairs * (idf[a] + idf[b]) / 2 * tf / (tf + saturation)
     return score
 
 
@@ -46,7 +49,7 @@ def test_close_scores_follow_their_formula(query, texts):
     tokens = np.array([TERMS[word].id for text in texts for word in text], np.int32)
     offsets = offsets_of([len(text) for text in texts])
     laid = Texts(tokens, offsets, DOCUMENTS, 600, MEAN_LENGTH, None, np.full(len(texts), TITLE))
-    close = c.ExtendedQuery.of(query, Counter(query), NEAR, TERMS, TERMS, DOCUMENTS)
+    close = c.ExtendedQuery.of(query, Counter(query), NEAR, TERMS, TERMS, DOCUMENTS, P)
     scores = c.extended_scores(close, Matches(close.words, laid))
     assert scores.tolist() == pytest.approx([plainly(query, text) for text in texts])
 
@@ -65,13 +68,12 @@ def test_kin_must_be_related_and_a_common_word_counts_for_less():
 @pytest.mark.parametrize(
     ("worse", "better"),
     [
-        ("otter mast keel heron hull", "otter heron mast keel hull"),
+        ("mast otter keel heron hull", "mast keel otter heron hull"),
         ("mast keel hull jib otter", "otter mast keel hull jib"),
     ],
     ids=["side by side", "at the start"],
 )
-def test_the_same_words_count_more_in_some_places(learned, worse, better, monkeypatch):
-    monkeypatch.setattr(c, "OPENING", 0 if "heron" in worse else c.OPENING)
+def test_the_same_words_count_more_in_some_places(learned, worse, better):
     learned.add([{"id": "a", "text": worse}, {"id": "b", "text": better}])
     assert [hit.id for hit in learned.search("otter heron", 2)] == ["b", "a"]
     assert [hit.id for hit in learned.search("otter heron", 2, mode="keyword")] == ["a", "b"]

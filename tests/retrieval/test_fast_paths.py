@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
-from gistdex.retrieval import candidates, reader
+from gistdex.retrieval import candidates
 from gistdex.tasks.common import parallel
 from gistdex.text import numbering
 from gistdex.text.analyzer import Analyzer
@@ -101,7 +101,7 @@ QUERIES = {f"q{i}": record["title"] for i, record in enumerate(planted.records(6
 
 def test_the_scan_may_run_on_another_thread(learned, monkeypatch):
     alone = [learned.search(query) for query in QUERIES.values()]
-    monkeypatch.setattr(reader, "_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(candidates, "_WORTH_A_THREAD", 0)
     assert [learned.search(query) for query in QUERIES.values()] == alone
 
     begun = threading.Event()

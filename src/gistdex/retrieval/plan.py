@@ -1,11 +1,13 @@
 """What passes between the searcher and a shard. All of it is plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gistdex.models.near import Near
+from gistdex.retrieval.ranking.idf import smooth_idf
+from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.store.conditions import Condition
 from gistdex.store.sqlite.lexicon import Term
 
@@ -18,6 +20,9 @@ class Statistics:
     passages: int
     tokens: int
     terms: Mapping[str, Term]
+
+    def idf(self) -> dict[str, float]:
+        return {name: smooth_idf(term.df, self.documents) for name, term in self.terms.items()}
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,23 @@ class Plan:
     like: np.ndarray | None = None
     """In place of `vector`, the code of a document whose likes are wanted."""
     by_keyword: bool = True
-    """Whether the inverted index nominates candidates."""
+    """Whether candidates come from the inverted index."""
     passages: bool = False
     """Whether to score passages, not documents."""
     exclude: str | None = None
     condition: Condition | None = None
     """What every candidate meets."""
     listing: bool = False
-    """Whether to meet the condition is to be a keyword match, even with none of the terms."""
+    """If true, a document that passes the filter is a hit even when it has no query term."""
     also: Sequence[str] = ()
     """The ids of documents that are candidates at any depth, if they meet the condition."""
-    near: Near | None = None
-    """Given where each half of the hybrid informs the other: see `closeness` and `Fusion`."""
+    extended: bool = False
+    """Whether to fuse extended BM25 with a semantic score that has feedback."""
+    near: Near = field(default_factory=dict)
+    """The words that count as partial matches in extended BM25."""
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its half is trusted."""
+    parameters: Parameters = DEFAULTS
 
 
 @dataclass(frozen=True)

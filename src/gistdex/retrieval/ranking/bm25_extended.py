@@ -8,7 +8,6 @@ K is BM25's saturation for the text's length. A word is prominent near the start
 more so in its title. A bursty term, which comes again once it has come, is more likely a subject.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
@@ -19,12 +18,11 @@ import numpy as np
 
 from gistdex.arrays import pair_counts
 from gistdex.models.near import PER_WORD, Near
+from gistdex.retrieval.ranking.idf import bm25l_idf
 from gistdex.retrieval.ranking.lexical import K1, Matches, QueryTerms, Texts
+from gistdex.retrieval.ranking.parameters import Parameters
 from gistdex.store.sqlite.lexicon import Term
 
-OPENING, OPENING_WORDS, TITLE = 2.0, 10, 2.0
-PRESENCE, BURSTINESS, PAIRS = 0.2, 0.3, 0.2
-B = 0.7
 MOST_TERMS = 128
 
 
@@ -40,6 +38,7 @@ class ExtendedQuery:
     """By term: weight x idf x burstiness."""
     pairs: Mapping[int, float]
     """By first x len(words) + second, the worth of finding two words side by side."""
+    parameters: Parameters
 
     @classmethod
     def of(
@@ -50,11 +49,12 @@ class ExtendedQuery:
         counted: Mapping[str, Term],
         held: Mapping[str, Term],
         documents: int,
+        parameters: Parameters,
     ) -> Self:
         """`counted` has the collection's counts of the query's terms, and `held` a shard's ids."""
-        idf = {t: math.log((documents + 1) / (counted[t].df + 0.5)) for t in weights}
+        idf = {t: bm25l_idf(counted[t].df, documents) for t in weights}
         term_weights = {
-            t: weight * idf[t] * (counted[t].cf / counted[t].df) ** BURSTINESS
+            t: weight * idf[t] * (counted[t].cf / counted[t].df) ** parameters.burstiness
             for t, weight in weights.items()
         }
         terms = nlargest(MOST_TERMS, term_weights, key=term_weights.__getitem__)
@@ -68,7 +68,7 @@ class ExtendedQuery:
             stand_ins.append([places[name] for name, _ in own] + padding)
             nearness.append([weight for _, weight in own] + padding)
         pairs = {
-            places[a] * len(names) + places[b]: PAIRS * (idf[a] + idf[b]) / 2
+            places[a] * len(names) + places[b]: parameters.pairs * (idf[a] + idf[b]) / 2
             for a, b in pairwise(order)
             if a != b and a in idf and b in idf and a in places and b in places
         }
@@ -77,26 +77,29 @@ class ExtendedQuery:
         )
         words = QueryTerms(np.array([held[name].id for name in names], np.int32), *columns.T)
         by_term = np.array([term_weights[term] for term in terms])
-        return cls(words, np.array(stand_ins), np.array(nearness), by_term, pairs)
+        return cls(words, np.array(stand_ins), np.array(nearness), by_term, pairs, parameters)
 
 
 def extended_scores(query: ExtendedQuery, matches: Matches) -> np.ndarray:
     """`matches` are those of `query.words`."""
     texts, owners, width = matches.texts, matches.owners, len(query.words.ids)
-    saturation = K1 * (1 - B) + K1 * B / texts.mean_length * texts.lengths
+    b = query.parameters.length_normalisation
+    saturation = K1 * (1 - b) + K1 * b / texts.mean_length * texts.lengths
     cells = matches.terms * len(texts) + owners
-    prominence = _prominence(matches.places - texts.offsets[owners], owners, texts)
+    prominence = _prominence(
+        matches.places - texts.offsets[owners], owners, texts, query.parameters
+    )
     by_word = np.bincount(cells, prominence, width * len(texts)).reshape(width, -1)
     # Unlike a matrix product, these sums give equal texts exactly equal scores.
     n = (by_word[query.stand_ins] * query.nearness[:, :, None]).sum(axis=1)
-    strengths = n / (n + saturation) + PRESENCE * np.minimum(n, 1)
+    strengths = n / (n + saturation) + query.parameters.presence * np.minimum(n, 1)
     scores = (strengths * query.term_weights[:, None]).sum(axis=0)
     return scores + _pair_scores(query, matches, saturation) if query.pairs else scores
 
 
-def _prominence(places: np.ndarray, owners: np.ndarray, texts: Texts) -> np.ndarray:
+def _prominence(places: np.ndarray, owners: np.ndarray, texts: Texts, p: Parameters) -> np.ndarray:
     in_title = texts.title_lengths is not None and places < texts.title_lengths[owners]
-    return 1 + OPENING * OPENING_WORDS / (OPENING_WORDS + places) + TITLE * in_title
+    return 1 + p.opening * p.opening_words / (p.opening_words + places) + p.title * in_title
 
 
 def _pair_scores(query: ExtendedQuery, matches: Matches, saturation: np.ndarray) -> np.ndarray:

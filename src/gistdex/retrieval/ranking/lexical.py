@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gistdex.arrays import pair_counts
+from gistdex.retrieval.ranking.idf import bm25_idf, classic_idf
 from gistdex.text.corpus import term_counts
 
 K1, B = 1.5, 0.75
@@ -74,10 +75,6 @@ class Matches:
         return np.bincount(owners, values, len(self.texts)).astype(float, copy=False)
 
 
-def bm25_idf(df: np.ndarray, documents: int) -> np.ndarray:
-    return np.log1p((np.maximum(documents - df, 0) + 0.5) / (df + 0.5))
-
-
 def bm25_terms(matches: Matches) -> TermScores:
     """weight(w) idf(w) tf / (tf + k1 (1 - b + b length / mean length)), as in Lucene."""
     query, texts = matches.query, matches.texts
@@ -91,10 +88,10 @@ def tfidf_terms(matches: Matches) -> TermScores:
     """Keller & Bengio's: the cosine of a binary query and document weights tf log(N / df)."""
     query, texts = matches.query, matches.texts
     owners, terms, tf = term_counts(texts.tokens, texts.offsets)
-    weights = tf * np.log(texts.documents / np.maximum(texts.document_frequencies(terms), 1))
+    weights = tf * classic_idf(texts.document_frequencies(terms), texts.documents)
     norms = np.maximum(np.sqrt(matches.by_text(owners, weights**2) * len(query.ids)), 1e-12)
     owners, terms, tf = matches.counts()
-    return owners, terms, tf * np.log(texts.documents / query.df)[terms] / norms[owners]
+    return owners, terms, tf * classic_idf(query.df, texts.documents)[terms] / norms[owners]
 
 
 def lm_terms(matches: Matches) -> TermScores:

@@ -62,8 +62,10 @@ class PagedRanking:
         self._boosts = list(boost.values()) if boost else []
 
     def fusion_at(self, keyword_weight: float) -> Fusion:
-        feedback = None if self.plan.near is None else self._reader.learned
-        return Fusion.of(self.head, keyword_weight, feedback, self.plan.understood)
+        feedback = self._reader.learned if self.plan.extended else None
+        return Fusion.of(
+            self.head, keyword_weight, feedback, self.plan.understood, self.plan.parameters
+        )
 
     def fused(self, candidates: Candidates) -> np.ndarray:
         return self.fusion.scores(candidates)

@@ -96,8 +96,10 @@ def _scorer(plan: Plan, learned: TrainedModel) -> CodeScorer | None:
 
 def _query(plan: Plan, held: Mapping[str, Term]) -> ExtendedQuery | QueryTerms:
     counted, documents = plan.statistics.terms, plan.statistics.documents
-    if plan.near is not None:
-        return ExtendedQuery.of(plan.terms, plan.weights, plan.near, counted, held, documents)
+    if plan.extended:
+        return ExtendedQuery.of(
+            plan.terms, plan.weights, plan.near, counted, held, documents, plan.parameters
+        )
     known = sorted(
         (term.id, plan.weights[name], counted[name].df, counted[name].cf)
         for name, term in held.items()

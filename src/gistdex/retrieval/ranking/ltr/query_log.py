@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gistdex.retrieval.plan import Plan
+from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.text.analyzer import Analyzer
 
 Bag = Mapping[str, float]
@@ -28,7 +29,7 @@ def bag_of(plan: Plan) -> Bag:
     """A word that no document has is as rare as any, and only judgements can give it meaning."""
     held, documents = plan.statistics.terms, plan.statistics.documents
     weights = {
-        term: math.log1p(count) * math.log1p(documents / (held[term].df if term in held else 1))
+        term: math.log1p(count) * smooth_idf(held[term].df if term in held else 1, documents)
         for term, count in Counter(plan.terms).items()
     }
     length = math.hypot(*weights.values()) or 1

@@ -8,7 +8,8 @@ import numpy as np
 from gistdex.retrieval.plan import Candidates
 from gistdex.retrieval.ranking.boosts import ScaledFeatures
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.ranking.lexical import Matches, QueryTerms, Texts, bm25_idf, lm_terms
+from gistdex.retrieval.ranking.idf import bm25_idf
+from gistdex.retrieval.ranking.lexical import Matches, QueryTerms, Texts, lm_terms
 from gistdex.retrieval.ranking.ltr.query_log import NeighbourVotes, QueryLog
 from gistdex.retrieval.ranking.paging import PagedRanking
 from gistdex.retrieval.reader import LocalReader
