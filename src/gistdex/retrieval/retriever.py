@@ -29,7 +29,7 @@ class Retriever:
 
     def __init__(self, reader: IndexReader, ranking: Ranking) -> None:
         self._reader, self._ranking = reader, ranking
-        tuned = reader.settings.get("keyword_weights") or {}
+        tuned = reader.settings.keyword_weights or {}
         default = tuned.get(ranking.lexical, ranking.parameters.keyword_weight)
         self.keyword_weight = choose_keyword_weight(ranking, bool(reader.learned), default)
         if ranking.boost:
