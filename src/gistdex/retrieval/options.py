@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self, TypedDict
 
 from gistdex.errors import UsageError
 from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
+from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 
 MODES = ("hybrid", "keyword", "semantic")
 
@@ -51,11 +52,13 @@ class Ranking:
     """Whether to add the words that the model puts closest to the query."""
     boost: Mapping[str, float] | None = None
     """Each feature's weight. Features run from 0 to 1, and so do scores, roughly."""
+    parameters: Parameters = DEFAULTS
+    """The ranking's tuned constants. Only benchmarks change them, so this is no public option."""
 
     @classmethod
     def of(cls, options: RankingOptions) -> Self:
-        if unknown := options.keys() - cls.__dataclass_fields__.keys():
-            known = ", ".join(field.name for field in fields(cls))
+        if unknown := options.keys() - RankingOptions.__annotations__.keys():
+            known = ", ".join(RankingOptions.__annotations__)
             raise UsageError(f"unknown option {min(unknown)!r}: choose from {known}")
         return cls(**options)
 

@@ -10,6 +10,7 @@ from gistdex.arrays import chunks
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
+from gistdex.retrieval.ranking.fusion import choose_keyword_weight, fuse
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import row_of
@@ -34,7 +35,7 @@ def calibrated(
 ) -> list[Watch]:
     """Those that were calibrated for this model and ranking are returned as they are."""
     reader, done = LocalReader(snapshot), list(watches)
-    weight = _keyword_weight(snapshot, ranking)
+    weight = choose_keyword_weight(ranking, bool(snapshot.learned), _KEYWORD_WEIGHT)
     model = snapshot.learned.fingerprint if snapshot.learned and weight < 1 else ""
     basis = f"{model} {ranking.lexical} {weight} {ranking.all_words}"
     stale = np.flatnonzero([watch.calibration.basis != basis for watch in watches])
@@ -53,8 +54,7 @@ def fused(calibrations: Sequence[Calibration], keyword: np.ndarray, lift: np.nda
     weights, best_keyword, best_lift = np.reshape(
         [(c.keyword_weight, c.best_keyword, c.best_lift) for c in calibrations], (-1, 3)
     ).T
-    scores = keyword * (weights / best_keyword)
-    scores += lift * ((1 - weights) / best_lift)
+    scores = fuse(weights, keyword / best_keyword, lift / best_lift)
     # A matrix product's last bits vary with the size of the batch.
     return scores.round(6, out=scores)
 
@@ -62,14 +62,6 @@ def fused(calibrations: Sequence[Calibration], keyword: np.ndarray, lift: np.nda
 def floor_of(threshold: float) -> float:
     """The least score that matches. A lift can be negative, and a threshold of 0 bars nothing."""
     return threshold or -np.inf
-
-
-def _keyword_weight(snapshot: Snapshot, ranking: Ranking) -> float:
-    if ranking.mode == "keyword" or not snapshot.learned:
-        return 1.0
-    if ranking.mode == "semantic":
-        return 0.0
-    return _KEYWORD_WEIGHT if ranking.keyword_weight is None else ranking.keyword_weight
 
 
 class _SampleScores:

@@ -12,7 +12,7 @@ from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.retrieval.query.where import parse_filter
-from gistdex.retrieval.ranking.lexical import bm25_idf
+from gistdex.retrieval.ranking.idf import bm25_idf
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
 from gistdex.tasks.watches.watch import Watch
