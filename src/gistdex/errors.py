@@ -28,6 +28,10 @@ class LockedError(StorageError):
     """Another writer kept the index for too long."""
 
 
+class DeadlineError(GistdexError):
+    """A search was stopped, because its time was up or its caller had gone."""
+
+
 class TrainingError(GistdexError):
     """A model cannot be learned from these documents with these settings."""
 
