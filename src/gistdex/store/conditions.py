@@ -85,8 +85,8 @@ def with_ranges_joined(condition: Condition) -> Condition:
     if not isinstance(condition, AllOf):
         return condition
     joined: dict[frozenset[str], dict[str, Within]] = {}
-    others = []
-    for part in map(with_ranges_joined, condition.parts):
+    parts, others = tuple(map(with_ranges_joined, condition.parts)), []
+    for part in parts:
         kinds = part.parts if isinstance(part, AnyOf) else ()
         ranges = {one.stem: one for one in kinds if isinstance(one, Within)}
         if not ranges or len(ranges) < len(kinds):
@@ -98,7 +98,7 @@ def with_ranges_joined(condition: Condition) -> Condition:
             for stem, one in ranges.items()
         }
     if len(joined) + len(others) == len(condition.parts):
-        return AllOf(tuple(map(with_ranges_joined, condition.parts)))
+        return AllOf(parts)
     return AllOf((*others, *(AnyOf(tuple(ranges.values())) for ranges in joined.values())))
 
 

@@ -2,19 +2,17 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 
 from gistdex.document import Document
+from gistdex.store.condition_evaluator import ConditionEvaluator
 from gistdex.store.conditions import (
-    AllOf,
-    AnyOf,
     Condition,
     Near,
-    Not,
     OneOf,
     Phrase,
     Prefix,
@@ -25,7 +23,7 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.text.folding import fold_accents
 
 
-class MemoryIndex:
+class MemoryIndex(ConditionEvaluator[set[int]]):
     """Gives the answers that the index would, if it held the documents."""
 
     def __init__(self, documents: Sequence[Document], snapshot: Snapshot) -> None:
@@ -34,33 +32,38 @@ class MemoryIndex:
 
     def mask(self, condition: Condition) -> np.ndarray:
         mask = np.zeros(len(self._documents), bool)
-        mask[list(self._meeting(condition))] = True
+        mask[list(self.evaluate(condition))] = True
         return mask
 
-    def _meeting(self, condition: Condition) -> set[int]:
-        match condition:
-            case AllOf(parts):
-                return self._everything.intersection(*map(self._meeting, parts))
-            case AnyOf(parts):
-                return set().union(*map(self._meeting, parts))
-            case Not(part):
-                return self._everything - self._meeting(part)
-            case OneOf(terms):
-                return self._fields.any_of(terms)
-            case Within(stem, low, high):
-                return self._fields.any_of(self._fields.between(stem + low, stem + high))
-            case Prefix(start, in_title):
-                postings = self._in_titles if in_title else self._anywhere
-                return postings.any_of(self._terms_starting(start))
-        holding = self._everything.intersection(*map(self._anywhere.of, condition.terms))
-        return {place for place in holding if self._holds(condition, *self._terms[place])}
+    def _every(self, parts: Sequence[set[int]], but: Sequence[set[int]]) -> set[int]:
+        return self._everything.intersection(*parts).difference(*but)
 
-    @staticmethod
-    def _holds(condition: Phrase | Near, title: list[str], text: list[str]) -> bool:
-        terms = title if condition.in_title else [*title, "", *text]
-        if isinstance(condition, Near):
-            return condition.holds(terms, condition.terms)
-        return f" {' '.join(condition.terms)} " in f" {' '.join(terms)} "
+    def _some(self, parts: Sequence[set[int]]) -> set[int]:
+        return set().union(*parts)
+
+    def _one_of(self, leaf: OneOf) -> set[int]:
+        return self._fields.any_of(leaf.terms)
+
+    def _within(self, leaf: Within) -> set[int]:
+        terms = self._fields.between(leaf.stem + leaf.low, leaf.stem + leaf.high)
+        return self._fields.any_of(terms)
+
+    def _prefix(self, leaf: Prefix) -> set[int]:
+        postings = self._in_titles if leaf.in_title else self._anywhere
+        return postings.any_of(self._terms_starting(leaf.start))
+
+    def _phrase(self, leaf: Phrase) -> set[int]:
+        wanted = f" {' '.join(leaf.terms)} "
+        return {place for place, terms in self._holding(leaf) if wanted in f" {' '.join(terms)} "}
+
+    def _near(self, leaf: Near) -> set[int]:
+        return {place for place, terms in self._holding(leaf) if leaf.holds(terms, leaf.terms)}
+
+    def _holding(self, leaf: Phrase | Near) -> Iterator[tuple[int, list[str]]]:
+        """The documents that have all of the leaf's terms, each with its own terms in order."""
+        for place in self._everything.intersection(*map(self._anywhere.of, leaf.terms)):
+            title, text = self._terms[place]
+            yield place, title if leaf.in_title else [*title, "", *text]
 
     def _terms_starting(self, start: str) -> set[str]:
         """A word that starts so brings its term, and with that the term's other words."""

@@ -10,6 +10,7 @@ class QueryText(NamedTuple):
     text: str
     start: int
     """Where it is in the typed text."""
+    terms: list[str]
     quoted: bool = False
     """What is quoted is never altered."""
 
@@ -22,11 +23,21 @@ class Query(NamedTuple):
 
     @classmethod
     def plain(cls, text: str, analyzer: Analyzer, *, all_words: bool = False) -> Self:
-        if not all_words:
-            return cls((QueryText(text, 0),))
-        return cls((QueryText(text, 0),), all_of(Phrase((term,)) for term in analyzer.terms(text)))
+        terms = analyzer.terms(text)
+        condition = all_of(Phrase((term,)) for term in terms) if all_words else None
+        return cls((QueryText(text, 0, terms),), condition)
 
     @property
     def text(self) -> str:
         """Without operators and unwanted words."""
         return " ".join([piece.text for piece in self.pieces])
+
+    @property
+    def terms(self) -> list[str]:
+        """Those of `text`, in order and with repeats."""
+        return [term for piece in self.pieces for term in piece.terms]
+
+    @property
+    def unquoted(self) -> "Query":
+        """The part that may be rewritten."""
+        return Query(tuple([piece for piece in self.pieces if not piece.quoted]))

@@ -116,7 +116,7 @@ class _Parser:
             if self._ahead and self._ahead.pop():
                 return inner
         elif token["phrase"] is not None:
-            terms = self._terms(QueryText(token["phrase"], token.start("phrase"), quoted=True))
+            terms = self._terms(token["phrase"], token.start("phrase"), quoted=True)
             distinct = tuple(dict.fromkeys(terms))
             if token["slack"] and len(distinct) > 1:
                 return _Part((Near(distinct, int(token["slack"]), self._in_title),))
@@ -124,17 +124,18 @@ class _Parser:
         elif text := token["word"]:
             if text.endswith("*") and (words := self._analyzer.words(text)):
                 return _Part((self._prefix(words),))
-            terms = self._terms(QueryText(text, token.start("word")))
+            terms = self._terms(text, token.start("word"))
             if self._all_words and not (token["sign"] or self._negated):
                 return _Part(tuple(self._phrase((term,)) for term in terms))
             word = self._phrase(terms)
             return _Part((word,)) if self._all_words else _Part(words=(word,))
         raise _NotSyntaxError
 
-    def _terms(self, piece: QueryText) -> tuple[str, ...]:
+    def _terms(self, text: str, start: int, *, quoted: bool = False) -> tuple[str, ...]:
+        terms = self._analyzer.terms(text)
         if not self._negated:
-            self._pieces.append(piece)
-        return tuple(self._analyzer.terms(piece.text))
+            self._pieces.append(QueryText(text, start, terms, quoted))
+        return tuple(terms)
 
     def _phrase(self, terms: tuple[str, ...]) -> Condition | None:
         return Phrase(terms, self._in_title) if terms else None
@@ -147,7 +148,7 @@ class _Parser:
             raise _NotSyntaxError
         if "_" in start or not start.isascii():  # These are its own parts or n-grams.
             earlier = [word for word in earlier if word not in start]
-        terms = self._terms(QueryText(" ".join(earlier), 0, quoted=True))
+        terms = self._terms(" ".join(earlier), 0, quoted=True)
         if not self._negated:
             self._prefixes.append(start)
         return all_of([*(self._phrase((term,)) for term in terms), Prefix(start, self._in_title)])

@@ -1,5 +1,6 @@
 """The documents that meet a condition."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,12 +8,10 @@ from tantivy import Query
 
 from gistdex.arrays import chunks
 from gistdex.codes.scorer import CodeScorer
+from gistdex.store.condition_evaluator import ConditionEvaluator
 from gistdex.store.conditions import (
-    AllOf,
-    AnyOf,
     Condition,
     Near,
-    Not,
     OneOf,
     Phrase,
     Prefix,
@@ -79,30 +78,41 @@ def filter_bitmap(snapshot: Snapshot, condition: Condition) -> FilterBitmap:
 
 
 def compiled(snapshot: Snapshot, condition: Condition) -> Query:
-    match condition:
-        case AllOf(parts):
-            return queries.every(
-                [compiled(snapshot, part) for part in parts if not isinstance(part, Not)],
-                but=[compiled(snapshot, part.part) for part in parts if isinstance(part, Not)],
-            )
-        case AnyOf(parts):
-            return queries.some([compiled(snapshot, part) for part in parts])
-        case Not(part):
-            return queries.every([], but=[compiled(snapshot, part)])
-        case OneOf(terms):
-            return queries.one_of("fields", terms)
-        case Within(stem, low, high):
-            return queries.within(stem, low, high)
-        case Prefix(start, in_title):
-            ids = snapshot.lexicon.ids_starting(start)
-            return queries.one_of(queries.text_field(in_title), map(queries.token, ids))
-    known = [snapshot.lexicon.get(term) for term in condition.terms]
-    if None in known:
-        return Query.empty_query()
-    ids = [term.id for term in known if term]
-    if isinstance(condition, Phrase):
-        return queries.phrase(ids, condition.in_title)
-    return _near(snapshot, condition, ids)
+    return _QueryCompiler(snapshot).evaluate(condition)
+
+
+class _QueryCompiler(ConditionEvaluator[Query]):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def _every(self, parts: Sequence[Query], but: Sequence[Query]) -> Query:
+        return queries.every(parts, but)
+
+    def _some(self, parts: Sequence[Query]) -> Query:
+        return queries.some(parts)
+
+    def _one_of(self, leaf: OneOf) -> Query:
+        return queries.one_of("fields", leaf.terms)
+
+    def _within(self, leaf: Within) -> Query:
+        return queries.within(leaf.stem, leaf.low, leaf.high)
+
+    def _prefix(self, leaf: Prefix) -> Query:
+        ids = self._snapshot.lexicon.ids_starting(leaf.start)
+        return queries.one_of(queries.text_field(leaf.in_title), map(queries.token, ids))
+
+    def _phrase(self, leaf: Phrase) -> Query:
+        ids = self._ids(leaf.terms)
+        return queries.phrase(ids, leaf.in_title) if ids else Query.empty_query()
+
+    def _near(self, leaf: Near) -> Query:
+        ids = self._ids(leaf.terms)
+        return _near(self._snapshot, leaf, ids) if ids else Query.empty_query()
+
+    def _ids(self, terms: Sequence[str]) -> list[int]:
+        """Empty if the index lacks any of the terms."""
+        known = [self._snapshot.lexicon.get(term) for term in terms]
+        return [] if None in known else [term.id for term in known if term]
 
 
 def _near(snapshot: Snapshot, near: Near, ids: list[int]) -> Query:

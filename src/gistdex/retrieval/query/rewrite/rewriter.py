@@ -1,4 +1,4 @@
-"""Altering a query, and keeping account of each change so that the user can be told."""
+"""Rewriting a query, with a record of each change so that the user can be told."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -40,30 +40,26 @@ def rewrite(
 ) -> Rewritten:
     """`read` parses a text: the typed one, and again if its spelling is corrected."""
     analyzer, query = reader.analyzer, read(text)
-    altered = Rewritten(query, analyzer.terms(query.text))
+    altered = Rewritten(query, query.terms)
     if not (ranking.alter and altered.terms):
         return altered
-    free = _unquoted(query)
-    rules = _synonyms(reader, ranking, analyzer.terms(free))
-    typed = {word for chunk in free.split() for word in _words(analyzer, chunk)}
+    free = query.unquoted
+    rules = _synonyms(reader, ranking, free.terms)
+    typed = {word for chunk in free.text.split() for word in _words(analyzer, chunk)}
     if rules:
         typed = {word for word in typed if not any(analyzer.term(word) in key for key in rules)}
     if better := corrections(reader, sorted(typed), altered.terms):
         corrected, changes = _respelled(text, query, better, analyzer)
         if changes:
             query = read(corrected)
-            altered = Rewritten(query, analyzer.terms(query.text), {}, changes, corrected)
-            free = _unquoted(query)
-            rules = _synonyms(reader, ranking, analyzer.terms(free))
-    if rules := acronym_rules(reader, analyzer.terms(free), free) | rules:
-        _apply(altered, rules, free, reader)
+            altered = Rewritten(query, query.terms, {}, changes, corrected)
+            free = query.unquoted
+            rules = _synonyms(reader, ranking, free.terms)
+    if rules := acronym_rules(reader, free.terms, free.text) | rules:
+        _apply(altered, rules, free.text, reader)
     if ranking.expand:
         _expand(altered, reader)
     return altered
-
-
-def _unquoted(query: Query) -> str:
-    return " ".join([piece.text for piece in query.pieces if not piece.quoted])
 
 
 def _words(analyzer: Analyzer, chunk: str) -> list[str]:

@@ -1,0 +1,67 @@
+"""The one walk over a condition. An index on disk and a batch in memory supply its leaves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from gistdex.store.conditions import (
+    AllOf,
+    AnyOf,
+    Condition,
+    Near,
+    Not,
+    OneOf,
+    Phrase,
+    Prefix,
+    Within,
+)
+
+Matches = TypeVar("Matches")
+
+
+class ConditionEvaluator(ABC, Generic[Matches]):
+    """`Matches` is whatever stands for a set of documents."""
+
+    def evaluate(self, condition: Condition) -> Matches:
+        match condition:
+            case AllOf(parts):
+                return self._every(
+                    [self.evaluate(part) for part in parts if not isinstance(part, Not)],
+                    but=[self.evaluate(part.part) for part in parts if isinstance(part, Not)],
+                )
+            case AnyOf(parts):
+                return self._some([self.evaluate(part) for part in parts])
+            case Not(part):
+                return self._every([], but=[self.evaluate(part)])
+            case OneOf():
+                return self._one_of(condition)
+            case Within():
+                return self._within(condition)
+            case Prefix():
+                return self._prefix(condition)
+            case Phrase():
+                return self._phrase(condition)
+            case Near():
+                return self._near(condition)
+
+    @abstractmethod
+    def _every(self, parts: Sequence[Matches], but: Sequence[Matches]) -> Matches:
+        """The documents in all of `parts` and in none of `but`. No parts means all documents."""
+
+    @abstractmethod
+    def _some(self, parts: Sequence[Matches]) -> Matches: ...
+
+    @abstractmethod
+    def _one_of(self, leaf: OneOf) -> Matches: ...
+
+    @abstractmethod
+    def _within(self, leaf: Within) -> Matches: ...
+
+    @abstractmethod
+    def _prefix(self, leaf: Prefix) -> Matches: ...
+
+    @abstractmethod
+    def _phrase(self, leaf: Phrase) -> Matches: ...
+
+    @abstractmethod
+    def _near(self, leaf: Near) -> Matches: ...
