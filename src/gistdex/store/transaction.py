@@ -87,9 +87,6 @@ class WriteTransaction:
         self.update_settings(language=self.analyzer.language)
         self.update_settings(stop_words=sorted(self.analyzer.stop_words))
 
-    def version(self, document_id: str) -> Version | None:
-        return self.versions([document_id]).get(document_id)
-
     def versions(self, ids: Sequence[str]) -> dict[str, Version]:
         """Of those that are live. This batch's own changes count."""
         found = self._connection.execute(

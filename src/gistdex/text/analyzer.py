@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import Stemmer
 
+from gistdex.document import Document
 from gistdex.text import languages
 from gistdex.text.folding import fold_accents, fold_case
 from gistdex.text.memo import Memo
@@ -37,6 +38,15 @@ class Token(NamedTuple):
     """The spelling in lower case, which is what users are shown."""
     start: int
     end: int
+
+
+class DocumentTerms(NamedTuple):
+    """What an index would hold of a document."""
+
+    title: list[str]
+    text: list[str]
+    """Both in reading order, for phrases."""
+    others: set[str]
 
 
 class Analyzer:
@@ -84,6 +94,13 @@ class Analyzer:
             for start, end in token_spans(text)
             if (term := self.term(word := self.word(text[start:end])))
         ]
+
+    def marks(self, text: str) -> list[Token]:
+        """Every term that finds the text, with its place. They may overlap."""
+        return self.tokens(text)
+
+    def document_terms(self, document: Document) -> DocumentTerms:
+        return DocumentTerms(self.terms(document.title), self.terms(document.text), set())
 
     def words(self, text: str) -> list[str]:
         """Every token in lower case, stop words included."""

@@ -74,6 +74,44 @@ class Analyses:
         lengths[offsets_of(self.passage_counts)[:-1]] = self.title_lengths
         return lengths
 
+    @property
+    def lengths(self) -> np.ndarray:
+        """What BM25 normalises by: each document's number of `tokens`."""
+        return np.diff(self.offsets)
+
+    @property
+    def extras(self) -> np.ndarray:
+        """Ids of function words, spellings, variants and fields' words. None is among `tokens`."""
+        return np.empty(0, TERM_ID)
+
+    @property
+    def extra_offsets(self) -> np.ndarray:
+        return np.zeros(len(self) + 1, np.int64)
+
+    @property
+    def passage_extra_offsets(self) -> np.ndarray:
+        return np.zeros(self.passage_counts.sum() + 1, np.int64)
+
+    @property
+    def extra_title_lengths(self) -> np.ndarray:
+        """How many of each document's first `extras` come from its fields and its title."""
+        return np.zeros(len(self), np.int64)
+
+    @property
+    def extra_places(self) -> np.ndarray:
+        """For each of `extras`, how many of its document's `tokens` stand before it."""
+        return np.empty(0, np.int64)
+
+    @property
+    def heading_tokens(self) -> np.ndarray:
+        """The stems of the headings above each passage, outermost first."""
+        return np.empty(0, TERM_ID)
+
+    @property
+    def heading_offsets(self) -> np.ndarray:
+        """By passage."""
+        return np.zeros(self.passage_counts.sum() + 1, np.int64)
+
     def term_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return term_counts(self.tokens, self.offsets)
 
