@@ -1,0 +1,80 @@
+"""Retrieval quality on collections as their owners keep them: two manuals and a ticket export.
+
+python -m benchmarks.retrieval.working [--keyword] [aws] [postgres] [hadoop]
+
+With `--keyword` nothing is learned, and only keyword mode is measured.
+"""
+
+import argparse
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from benchmarks.data import CACHE, DATA
+from benchmarks.report import table
+from benchmarks.retrieval.quality import by_seed
+from benchmarks.retrieval.seven import measures
+from gistdex import Index
+from gistdex.evaluation.files import read_qrels, read_queries
+
+WORKING = ("aws", "postgres", "hadoop")
+_ARCHIVES = {"aws": "docs", "postgres": "manual"}
+
+
+def source(name: str) -> Path:
+    """The folder or file to index. Archives are unpacked into the cache once."""
+    if name not in _ARCHIVES:
+        return DATA / "working" / name / "tickets.csv.gz"
+    folder = CACHE / name
+    if not folder.exists():
+        with tarfile.open(DATA / "working" / name / f"{_ARCHIVES[name]}.tar.xz") as archive:
+            archive.extractall(draft := CACHE / f"{name}.partial", filter="data")
+        draft.rename(folder)
+    return folder / _ARCHIVES[name]
+
+
+def fill(index: Index, name: str) -> None:
+    columns = {} if name in _ARCHIVES else {"id": "Issue id", "title": "Summary"}
+    index.index(source(name), learn=False, **columns)
+
+
+@contextmanager
+def built(name: str) -> Iterator[Index]:
+    """A new index with default settings, and no model yet."""
+    with TemporaryDirectory() as folder, Index.create(Path(folder, name)) as index:
+        fill(index, name)
+        yield index
+
+
+def judged(name: str) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
+    folder = DATA / "working" / name
+    return read_queries(folder / "queries.jsonl"), read_qrels(folder / "qrels.tsv")
+
+
+def ndcg(index: Index, name: str, **ranking: object) -> float:
+    """A ticket's summary asks for its duplicates, so the ticket itself is left out."""
+    queries, qrels = judged(name)
+    run = index.run(queries, 10, exclude_self=name == "hadoop", **ranking)
+    return measures(run, qrels)["nDCG@10"]
+
+
+def modes(name: str, keyword_only: bool) -> dict[str, float]:
+    with built(name) as index:
+        found = {"keyword": ndcg(index, name, mode="keyword")}
+        if not keyword_only:
+            runs = [(ndcg(index, name, mode="semantic"), ndcg(index, name)) for _ in by_seed(index)]
+            found["semantic"], found["hybrid"] = map(fmean, zip(*runs, strict=True))
+    return found
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=WORKING)
+    parser.add_argument("--keyword", action="store_true")
+    arguments = parser.parse_args()
+    results = [modes(name, arguments.keyword) for name in arguments.names]
+    rows = {mode: [result[mode] for result in results] for mode in results[0]}
+    table(["nDCG@10", *arguments.names, "mean"], ([m, *row, fmean(row)] for m, row in rows.items()))
