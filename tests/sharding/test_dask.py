@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from gistdex import Index
 from gistdex.errors import InputError, StorageError, UsageError
 from gistdex.sharding.dask import hosts
-from gistdex.sharding.dask.placement import homes
+from gistdex.sharding.dask.placement import assign_workers
 from tests import planted
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
@@ -220,8 +220,8 @@ def test_a_cluster_that_has_no_workers_and_then_no_scheduler(sharded_path, monke
             index.search("keel")
 
 
-def test_homes_are_even_and_mostly_outlast_the_loss_of_a_worker():
+def test_assignments_are_even_and_mostly_outlast_the_loss_of_a_worker():
     workers = frozenset(f"worker {n}" for n in range(20))
-    before, after = homes(400, workers), homes(400, workers - {"worker 7"})
+    before, after = assign_workers(400, workers), assign_workers(400, workers - {"worker 7"})
     assert set(Counter(before).values()) == {20}
     assert sum(old != new for old, new in zip(before, after, strict=True)) < 80

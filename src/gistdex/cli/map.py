@@ -39,7 +39,7 @@ def map(
         str | None, Option(metavar="TEXT", help="The heading; by default the index's name.")
     ] = None,
 ) -> None:
-    """Draw the collection in two dimensions, with each region named by its telling words."""
+    """Draw the collection in two dimensions, with each region named by its distinctive words."""
     from gistdex.files import suffix_among
     from gistdex.tasks.map.map import SUFFIXES
 

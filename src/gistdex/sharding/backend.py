@@ -114,11 +114,11 @@ class ShardedBackend:
         with self._writing(silent):
             # Counted apart, since a deletion that is run again finds nothing.
             counts = self._executor.on_shards({n: partial(_held, of) for n, of in by_shard.items()})
-            self._executor.on_shards({n: _plainly("delete", of) for n, of in by_shard.items()})
+            self._executor.on_shards({n: _local_call("delete", of) for n, of in by_shard.items()})
         return sum(counts)
 
     def get(self, id: str) -> Document:
-        return self._executor.on_shards({self._layout.number_of(id): _plainly("get", id)})[0]
+        return self._executor.on_shards({self._layout.number_of(id): _local_call("get", id)})[0]
 
     def export(self) -> Iterator[Document]:
         """A shard at a time. All are opened first, so that a missing one stops it at once."""
@@ -128,7 +128,7 @@ class ShardedBackend:
     def info(self) -> dict[str, Any]:
         facts = LocalBackend(self.root).info()
         facts["shards"] = self._layout.count
-        for part in self._executor.on_shards(self._layout.each(_plainly("info"))):
+        for part in self._executor.on_shards(self._layout.each(_local_call("info"))):
             facts["documents"] += part["documents"]
             facts["passages"] += part["passages"]
             facts["bytes"] = {name: n + part["bytes"][name] for name, n in facts["bytes"].items()}
@@ -144,7 +144,7 @@ class ShardedBackend:
 
     def compact(self, progress: Progress) -> None:
         with self._writing(progress):
-            compacting = self._layout.each(_plainly("compact", silent))
+            compacting = self._layout.each(_local_call("compact", silent))
             self._executor.on_shards(compacting, "Compacting", progress)
 
     def close(self) -> None:
@@ -179,8 +179,8 @@ class ShardedBackend:
             )
 
 
-def _plainly(method: str, *arguments: Any) -> Callable[[Store], Any]:
-    """The task of treating a shard as the plain index that it is."""
+def _local_call(method: str, *arguments: Any) -> Callable[[Store], Any]:
+    """A task that calls this method of `LocalBackend` on a shard, which is a plain index."""
     return partial(_on_local, methodcaller(method, *arguments))
 
 

@@ -4,17 +4,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from gistdex.progress import Progress, silent
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.search.shard_reader import Question, ShardReader
+from gistdex.sharding.search.shard_reader import Ask, ShardReader
 from gistdex.store.store import Store
 
 Result = TypeVar("Result")
-
-Ask = Callable[[Mapping[int, Question]], list[Any]]
-"""Puts a question to each of some shards, by number. The answers come in the same order."""
 
 
 class Executor(Protocol):

@@ -15,7 +15,7 @@ class Notice(NamedTuple):
     message: str
 
 
-_captured: ContextVar[list[Notice] | None] = ContextVar("heard", default=None)
+_captured: ContextVar[list[Notice] | None] = ContextVar("captured", default=None)
 
 
 @contextmanager

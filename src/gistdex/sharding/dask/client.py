@@ -15,13 +15,13 @@ from loky import cpu_count
 
 from gistdex.errors import GistdexError, StorageError, UsageError
 from gistdex.progress import Progress, silent
-from gistdex.sharding.dask.hosts import admit
-from gistdex.sharding.dask.placement import homes
+from gistdex.sharding.dask.hosts import prepare_for_workers
+from gistdex.sharding.dask.placement import assign_workers
 from gistdex.sharding.dask.worker import Outcome, answer, answer_own, on_store, perform
-from gistdex.sharding.executor import Ask, Result
+from gistdex.sharding.executor import Result
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.log_capture import repeat
-from gistdex.sharding.search.shard_reader import Question
+from gistdex.sharding.search.shard_reader import Ask, Question
 from gistdex.store.store import Store
 
 CONNECT_SECONDS = 10.0
@@ -33,7 +33,7 @@ class DaskExecutor:
 
     def __init__(self, root: Store, layout: Layout, address: str) -> None:
         self._root, self._layout, self._address = root, layout, address
-        self._admitted: frozenset[str] = frozenset()
+        self._prepared_for: frozenset[str] = frozenset()
         self._resources = ExitStack()
         try:
             self._client = self._connect()
@@ -55,7 +55,7 @@ class DaskExecutor:
         progress: Progress = silent,
     ) -> list[Result]:
         bound = {n: partial(on_store, self._layout, n, task) for n, task in tasks.items()}
-        return self._at_home(bound, stage, progress)
+        return self._on_assigned_workers(bound, stage, progress)
 
     @contextmanager
     def asking(self, model: int | None) -> Iterator[Ask]:
@@ -103,35 +103,35 @@ class DaskExecutor:
             )
 
     def _ask(self, model: int | None, questions: Mapping[int, Question]) -> list[Any]:
-        """The homes are called directly, which is several times quicker than a task each.
+        """The workers are called directly, which is several times quicker than a task each.
 
         What a lost worker leaves unanswered becomes a task, which Dask sees through.
         """
         tasks = {n: partial(answer, self._layout, n, model, ask) for n, ask in questions.items()}
         shares: dict[str, dict[int, Callable[[], Any]]] = {}
         with self._cluster_errors():
-            home = homes(self._layout.count, self._workers())
+            assigned = assign_workers(self._layout.count, self._workers())
             for number, task in tasks.items():
-                shares.setdefault(home[number], {})[number] = task
+                shares.setdefault(assigned[number], {})[number] = task
             replies = self._client.run(answer_own, shares, workers=[*shares], on_error="ignore")
         answers = {n: _unwrapped(own) for reply in replies.values() for n, own in reply.items()}
         left = {number: task for number, task in tasks.items() if number not in answers}
-        answers.update(zip(left, self._at_home(left), strict=True))
+        answers.update(zip(left, self._on_assigned_workers(left), strict=True))
         return [answers[number] for number in tasks]
 
-    def _at_home(
+    def _on_assigned_workers(
         self,
         tasks: Mapping[int, Callable[[], Result]],
         stage: str = "",
         progress: Progress = silent,
     ) -> list[Result]:
-        """A shard's task goes to another worker only if its home is lost, or busy for long."""
+        """A shard's task goes to another worker only if its own is lost, or busy for long."""
         if not tasks:
             return []
         with self._cluster_errors():
-            home = homes(self._layout.count, self._workers())
+            assigned = assign_workers(self._layout.count, self._workers())
             futures = [
-                self._submit(task, workers=[home[n]], allow_other_workers=True)
+                self._submit(task, workers=[assigned[n]], allow_other_workers=True)
                 for n, task in tasks.items()
             ]
             return self._results(futures, stage, progress)
@@ -160,9 +160,9 @@ class DaskExecutor:
                     f"{WORKER_WAIT_SECONDS:g} seconds: start one with dask worker {self._address}"
                 )
             time.sleep(0.1)
-        if workers != self._admitted:
-            admit(workers, self._root, self._layout)
-            self._admitted = workers
+        if workers != self._prepared_for:
+            prepare_for_workers(workers, self._root, self._layout)
+            self._prepared_for = workers
         return workers
 
     @contextmanager

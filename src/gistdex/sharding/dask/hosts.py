@@ -12,7 +12,7 @@ from gistdex.store.sqlite.journal import prepare_for_many_machines, suits_many_m
 from gistdex.store.store import Store
 
 
-def admit(workers: Iterable[str], root: Store, layout: Layout) -> None:
+def prepare_for_workers(workers: Iterable[str], root: Store, layout: Layout) -> None:
     """Call it before these workers are given a task. The root is last, so it speaks for all."""
     if set(map(get_address_host, workers)) <= own_addresses() or suits_many_machines(root):
         return

@@ -14,7 +14,7 @@ from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.map.map import Map, Region
 from gistdex.tasks.map.palette import colours_for
-from gistdex.tasks.map.projection import Projection, survey
+from gistdex.tasks.map.projection import Projection, project
 from gistdex.tasks.map.regions import anchor
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
@@ -37,9 +37,9 @@ def make_map(
         lacking = f"the field {field!r}" if field else "a label"
         raise UsageError(f"no document has {lacking} to colour by: set it with gistdex label")
 
-    taught = given if layout == "deep" else None
-    key = digest(collection.key, taught)
-    projection = cached(snapshot, Projection, layout, key, lambda: survey(collection, taught))
+    targets = given if layout == "deep" else None
+    key = digest(collection.key, targets)
+    projection = cached(snapshot, Projection, layout, key, lambda: project(collection, targets))
 
     first = [own[0] if own else None for own in given]
     predicted = np.zeros(len(first), bool)

@@ -1,4 +1,8 @@
-"""Finding a font that can write a map's words."""
+"""Finding an installed font that can write a map's words.
+
+Pillow's built-in font has 110 characters, and lacks even é and ü. matplotlib's font manager is a
+10 MB download, and chooses by a family's name, not by the letters that it has.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -36,11 +36,11 @@ def place(topics: np.ndarray, landmarks: np.ndarray, points: np.ndarray) -> np.n
     around = points[nearest]
     weights = np.exp((cosines - cosines[:, :1]) / _SOFTNESS)
     # Neighbours may lie in several clusters. Their mean would fall in the gap between them, so
-    # take the mean of those around the one that has the most company.
+    # take the mean of those around the one with the most others near it.
     spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
     gaps = np.linalg.norm(around[:, :, None] - around[:, None], axis=3) / (3 * spacing)
-    company = weights[:, None] * np.exp(-(gaps**2))
-    shares = company[np.arange(len(topics)), company.sum(axis=2).argmax(axis=1)]
+    density = weights[:, None] * np.exp(-(gaps**2))
+    shares = density[np.arange(len(topics)), density.sum(axis=2).argmax(axis=1)]
     middle = np.einsum("nk,nkd->nd", shares / shares.sum(axis=1, keepdims=True), around)
     return middle + 0.2 * spacing * np.random.default_rng(0).standard_normal(middle.shape)
 

@@ -17,7 +17,7 @@ SUFFIXES = (".html", ".png", ".csv")
 class Region:
     name: str
     words: list[str]
-    """Its telling words, best first."""
+    """Its distinctive words, best first."""
     x: float
     y: float
     size: int
@@ -29,7 +29,7 @@ class Map:
     ids: list[str]
     titles: list[str]
     words: list[str]
-    """Each document's telling words, separated by spaces."""
+    """Each document's top TF-IDF words, separated by spaces."""
     points: np.ndarray
     """(documents, 2), from 0 to 1 along the longer side. y grows downwards."""
     region: np.ndarray

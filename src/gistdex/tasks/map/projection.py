@@ -28,7 +28,7 @@ class Projection:
     document_words: list[str]
 
 
-def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Projection:
+def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Projection:
     """With `labels`, even empty ones, the points come from a `deep` model trained here.
 
     Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
@@ -64,15 +64,15 @@ def survey(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> 
     points = layout.framed(points, blank)
     region = regions.divide(points[sample], features.topics, points)
     region = _by_size(np.where(blank, -1, region))
-    telling: list[np.ndarray] = [np.zeros(0, int)] * (region.max() + 1)
+    distinctive: list[np.ndarray] = [np.zeros(0, int)] * (region.max() + 1)
     if len(sample):
         words = csr_array(features.words @ wordlike)
-        telling = regions.region_words(words, region[sample], len(telling), _REGION_WORDS)
+        distinctive = regions.region_words(words, region[sample], len(distinctive), _REGION_WORDS)
     spell = _speller(collection)
     return Projection(
         points,
         region,
-        [[spell(column) for column in best.tolist()] for best in telling],
+        [[spell(column) for column in best.tolist()] for best in distinctive],
         [
             " ".join(spell(c) for c in best if c >= 0)
             for part in own_words
@@ -85,8 +85,8 @@ def _deep_encoder(
     collection: Collection, sample: np.ndarray, labels: Sequence[tuple[str, ...]]
 ) -> Encoder:
     labelled = np.flatnonzero([len(own) for own in labels])[: layout.LANDMARKS]
-    taught = np.union1d(sample, labelled)
-    corpus = replace(collection.corpus(taught), labels=[labels[i] for i in taught])
+    training = np.union1d(sample, labelled)
+    corpus = replace(collection.corpus(training), labels=[labels[i] for i in training])
     return deep.MODEL.train(corpus, _DEEP, progress=collection.progress)
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from gistdex.arrays import offsets_of
 from gistdex.document import Document
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite.token_store import TERM_ID
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
-from gistdex.text.memo import Memo
+from gistdex.text.numbering import Numberer
 from gistdex.text.passages import passage_spans
 
 _REMEMBERED = 200_000
@@ -50,29 +49,23 @@ class StreamAnalyzer:
             for document, own in zip(documents, spans, strict=True)
             for start, end in own
         ]
-        parts = [b"".join(map(self._of_chunk.__getitem__, text.split())) for text in texts]
-        tokens = np.frombuffer(b"".join(parts), TERM_ID)
+        tokens, offsets = self._numberer.number(texts)
         present = np.zeros(len(self._terms), bool)
         present[tokens] = True
         passages = Corpus(
             [self._terms[number] for number in present.nonzero()[0].tolist()],
             (present.cumsum(dtype=np.int32) - 1)[tokens],
-            offsets_of([len(part) // TERM_ID.itemsize for part in parts]),
+            offsets,
             texts=lambda: texts,
         )
         return Analysed(passages, offsets_of(list(map(len, spans))))
 
     def _start_afresh(self) -> None:
-        terms: list[str] = []
-        numbers = {"": b""}
-        analyzer = self._analyzer
+        self._terms, self._ids = [""], {"": 0}
+        self._numberer = Numberer(self._analyzer, self._id_of_word)
 
-        def number(word: str) -> bytes:
-            if (term := analyzer.term(word)) not in numbers:
-                numbers[term] = len(terms).to_bytes(TERM_ID.itemsize, "little")
-                terms.append(term)
-            return numbers[term]
-
-        of_word = Memo(number, _REMEMBERED).__getitem__
-        self._terms = terms
-        self._of_chunk = Memo(lambda c: b"".join(map(of_word, analyzer.words(c))), _REMEMBERED)
+    def _id_of_word(self, word: str) -> int:
+        if (term := self._analyzer.term(word)) not in self._ids:
+            self._ids[term] = len(self._terms)
+            self._terms.append(term)
+        return self._ids[term]

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from queue import Queue
 
 from gistdex.document import Document
 
@@ -31,56 +32,40 @@ def full_batches(documents: Iterable[Document], size: int = BATCH) -> Iterator[l
 
 def live_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
     """Each batch is what came in while the last was scored: one document, or many in a rush."""
-    inbox = _Inbox()
-    # The thread holds on to standard input, which Python must not close under a waiting read.
-    threading.Thread(target=inbox.fill, args=(documents, sys.stdin), daemon=True).start()
-    try:
-        while batch := inbox.take():
-            yield batch
-    finally:
-        inbox.close()
+    queue: Queue[Document | Exception | None] = Queue(BATCH)
+    stopped = threading.Event()
 
-
-class _Inbox:
-    """Holds at most one batch."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: list[Document] = []
-        self._characters = 0
-        self._closed = False
-        self._error: Exception | None = None
-
-    def fill(self, documents: Iterable[Document], _held: object) -> None:
+    def read(_stdin: object) -> None:
+        characters = 0
         try:
             for document in documents:
-                with self._changed:
-                    self._changed.wait_for(self._has_room)
-                    if self._closed:
-                        return
-                    self._waiting.append(document)
-                    self._characters += len(document.text)
-                    self._changed.notify()
+                queue.put(document)
+                if stopped.is_set():
+                    return
+                if (characters := characters + len(document.text)) >= _CHARACTERS_IN_A_BATCH:
+                    queue.join()  # Long documents must not pile up.
+                    characters = 0
+            queue.put(None)
         except Exception as error:
-            self._error = error
-        finally:
-            self.close()
+            queue.put(error)
 
-    def take(self) -> list[Document]:
-        """Waits for a document. Empty at the end of the stream."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed)
-            batch, self._waiting, self._characters = self._waiting, [], 0
-            self._changed.notify()
-        if self._error and not batch:
-            raise self._error
-        return batch
+    def take(count: int) -> list[Document | Exception | None]:
+        items = [queue.get() for _ in range(count)]
+        for _ in items:
+            queue.task_done()
+        return items
 
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify()
-
-    def _has_room(self) -> bool:
-        full = len(self._waiting) >= BATCH or self._characters >= _CHARACTERS_IN_A_BATCH
-        return self._closed or not full
+    # The thread holds on to standard input, which Python must not close under a waiting read.
+    threading.Thread(target=read, args=(sys.stdin,), daemon=True).start()
+    try:
+        while True:
+            items = take(1) + take(queue.qsize())
+            if batch := [item for item in items if isinstance(item, Document)]:
+                yield batch
+            if isinstance(items[-1], Exception):
+                raise items[-1]
+            if items[-1] is None:
+                return
+    finally:
+        stopped.set()
+        take(queue.qsize())

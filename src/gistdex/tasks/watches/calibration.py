@@ -41,9 +41,9 @@ def calibrated(
     stale = np.flatnonzero([watch.calibration.basis != basis for watch in watches])
     for group in chunks(stale, _WATCHES_AT_A_TIME):
         compiled = [compile_watch(watches[i], reader, ranking) for i in group]
-        survey = _SampleScores(reader, compiled, ranking.lexical)
+        sample = _SampleScores(reader, compiled, ranking.lexical)
         for column, i in enumerate(group):
-            calibration = survey.calibration(column, watches[i], basis, weight)
+            calibration = sample.calibration(column, watches[i], basis, weight)
             done[i] = replace(watches[i], calibration=calibration)
         progress("Calibrating watches", int(stale.searchsorted(group[-1])) + 1, len(stale))
     return done

@@ -64,11 +64,11 @@ def top_tfidf_terms(reader: LocalReader, ids: Sequence[str]) -> dict[str, int]:
     """The terms with the most TF-IDF weight in these documents, and their mean counts."""
     counts = Counter(term for id in ids for term in reader.example(id)[0])
     statistics = reader.statistics(counts)
-    worth = {
+    weights = {
         name: counts[name] * float(bm25_idf(np.array(term.df), statistics.documents))
         for name, term in sorted(statistics.terms.items())
     }
-    best = nlargest(_TERMS_OF_EXAMPLES, worth, key=worth.__getitem__)
+    best = nlargest(_TERMS_OF_EXAMPLES, weights, key=weights.__getitem__)
     return {term: -(-counts[term] // len(ids)) for term in best}
 
 

@@ -42,8 +42,8 @@ class _KeywordScorer:
         self._frequencies = lru_cache(_REMEMBERED_TERMS)(self._look_up)
         self._df, self._cf = np.reshape([self._look_up(term) for term in own.terms], (-1, 2)).T
         weights = own.counts.sign() if lexical == "tfidf" else own.counts
-        full_marks = self._by_term(own).multiply(weights).sum(axis=1)
-        self._weights = csr_array(weights.T.multiply(1 / np.maximum(full_marks, 1e-12)))
+        own_scores = self._by_term(own).multiply(weights).sum(axis=1)
+        self._weights = csr_array(weights.T.multiply(1 / np.maximum(own_scores, 1e-12)))
 
     def scores(self, snapshot: Snapshot, documents: Corpus) -> np.ndarray:
         """(documents, watches)."""

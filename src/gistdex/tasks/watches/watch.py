@@ -36,7 +36,7 @@ class Watch:
     """When, in ISO 8601."""
     syntax: bool = field(default=True, repr=False)
     example_terms: dict[str, int] = field(default_factory=dict, repr=False)
-    """The examples' most telling terms, kept so that the watch outlives them."""
+    """The examples' top TF-IDF terms, kept so that the watch outlives them."""
     chosen_threshold: float | None = field(default=None, repr=False)
     after_row: int = field(default=0, repr=False)
     """The index's last row when the watch was added."""
