@@ -103,7 +103,7 @@ class WriteTransaction:
         self._connection.execute("UPDATE documents SET origin = ? WHERE row = ?", (origin, row))
 
     def add(self, arrivals: Sequence[Arrival]) -> None:
-        """A replacement keeps the annotations of the row that it replaces."""
+        """A replacement keeps the annotations, and the time of first indexing, of its old row."""
         if not arrivals:
             return
         self._open_commit()
@@ -126,11 +126,7 @@ class WriteTransaction:
                 for row, (d, _, _, _) in zip(rows, arrivals, strict=True)
             ],
         )
-        self._connection.executemany(
-            "UPDATE contents SET annotations = old.annotations FROM contents AS old "
-            "WHERE contents.row = ? AND old.row = ? AND old.annotations NOT NULL",
-            [(row, a.replaces) for row, a in zip(rows, arrivals, strict=True) if a.replaces],
-        )
+        self._inherit({r: a.replaces for r, a in zip(rows, arrivals, strict=True) if a.replaces})
         records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
         self._acronyms.count((arrival.document for arrival in arrivals), +1)
         replaced = [arrival.replaces for arrival in arrivals if arrival.replaces]
@@ -180,7 +176,8 @@ class WriteTransaction:
         if self.keyword_writer:
             self._lexicon.finish()
             self._acronyms.finish(self._connection, self.analyzer)
-            totals = self.totals._replace(time=time.time())
+            # Watches tell new documents by time, so it must advance even if the clock does not.
+            totals = self.totals._replace(time=max(time.time(), self.totals.time + 1e-6))
             self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
         database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
 
@@ -223,6 +220,15 @@ class WriteTransaction:
             documents=self.totals.documents + sign * len(analyses),
             passages=self.totals.passages + sign * int(analyses.passage_counts.sum()),
             tokens=self.totals.tokens + sign * len(analyses.tokens),
+        )
+
+    def _inherit(self, old_rows: Mapping[int, int]) -> None:
+        """Give each new row the annotations of the row that it replaces."""
+        old = np.fromiter(old_rows.values(), np.int64)
+        kept = zip(self._rows.annotations(old), self._rows.first_indexed(old), strict=True)
+        values = [as_json(given | {"first_indexed": first}) for given, first in kept]
+        self._connection.executemany(
+            "UPDATE contents SET annotations = ? WHERE row = ?", zip(values, old_rows, strict=True)
         )
 
     def _copy_row(self, old: int, new: int, field: str | None, value: Any) -> None:

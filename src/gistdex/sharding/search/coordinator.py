@@ -16,9 +16,9 @@ import numpy as np
 from gistdex.errors import StorageError, UsageError
 from gistdex.retrieval.plan import Candidates, FacetCounts, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
-from gistdex.sharding.executor import Ask
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.merge import commonest, merged_candidates, merged_statistics, summed
+from gistdex.sharding.search.shard_reader import Ask
 from gistdex.store.keys import passage_key, place_of, row_of
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Stored

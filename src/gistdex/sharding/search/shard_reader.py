@@ -19,6 +19,8 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
 Question = Callable[["ShardReader"], Any]
+Ask = Callable[[Mapping[int, Question]], list[Any]]
+"""Puts a question to each of some shards, by number. The answers come in the same order."""
 
 
 class ShardReader(LocalReader):

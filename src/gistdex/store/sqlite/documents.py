@@ -80,6 +80,32 @@ class Rows:
         column = "(SELECT time FROM commits WHERE number = arrived)"
         return np.array([time for (time,) in self._select(column, "documents", rows)])
 
+    def first_indexed(self, rows: np.ndarray) -> np.ndarray:
+        """When each document's id was added. Unlike its arrival, a replacement does not move it."""
+        found = zip(self.annotations(rows), self.arrival_times(rows), strict=True)
+        return np.array([given.get("first_indexed", arrived) for given, arrived in found])
+
+    def indexed_after(self, time: float) -> np.ndarray:
+        """The visible rows whose ids were added after this time, ascending."""
+        before = self._connection.execute(
+            "SELECT last_row FROM commits WHERE time <= ? ORDER BY number DESC LIMIT 1", (time,)
+        ).fetchone()
+        rows = self.live(after=before[0] if before else 0)
+        return rows[self.first_indexed(rows) > time]
+
+    def annotations(self, rows: np.ndarray) -> list[dict[str, Any]]:
+        """What `label` has laid over each document, under the keys ``labels`` and ``fields``."""
+        return [
+            orjson.loads(a) if a else {} for (a,) in self._select("annotations", "contents", rows)
+        ]
+
+    def source_labels_and_fields(
+        self, rows: np.ndarray
+    ) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
+        """Those that the documents came with, whatever `label` has laid over them."""
+        found = self._select("labels, fields", "contents", rows)
+        return [labels_and_fields(labels, fields, None) for labels, fields in found]
+
     def analyses(self, rows: np.ndarray) -> Analyses:
         columns = "documents.id, title_length, tokens, passages"
         return Analyses.of(rows, self._select(columns, "documents", rows))
