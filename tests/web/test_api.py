@@ -192,3 +192,9 @@ def test_a_sharded_index_is_searched_and_the_rest_says_why_not(tmp_path):
         assert found(api, "valve", mode="keyword")
         for path in "map", "labels", "suggestions", "watches", "matches":
             assert "sharded" in refusal(api.get(f"/api/{path}"), 400)
+
+
+def test_a_file_of_the_page_is_sent_only_when_it_has_changed(api):
+    tag = api.get("/static/js/main.js").headers["etag"]
+    assert api.get("/static/js/main.js", headers={"if-none-match": tag}).status_code == 304
+    assert api.get("/static/js/api.js", headers={"if-none-match": tag}).status_code == 200

@@ -117,3 +117,25 @@ def test_no_path_in_a_request_is_opened(api, tmp_path, monkeypatch):
     assert found(api, "quasar", alter=False) == []
     assert all(id.startswith("uploads/") and ".." not in id for id in found(api, "pulsar"))
     assert {path.name for path in tmp_path.iterdir()} == {"learned.gdx", "secret.txt"}
+
+
+def test_pages_of_named_origins_may_call_the_api(learned):
+    shop = {"origin": "https://shop.example", "sec-fetch-site": "cross-site"}
+    asking = {"access-control-request-method": "GET"}
+    asking |= {"access-control-request-headers": "authorization"}
+    with serving(learned, origins=("https://Shop.example:443/",), token=TOKEN) as api:
+        answers = [api.options("/api/search", headers=shop | asking)]
+        answers.append(api.get("/api/search?q=valve", headers=shop))
+        api.headers["authorization"] = f"Bearer {TOKEN}"
+        answers.append(api.get("/api/search?q=valve", headers=shop))
+        other = api.get("/api/search?q=valve", headers=shop | {"origin": "http://shop.example"})
+    assert [response.status_code for response in answers] == [200, 401, 200]
+    assert {r.headers["access-control-allow-origin"] for r in answers} == {shop["origin"]}
+    assert "--allow-origin" in refusal(other, 403)
+    assert "access-control-allow-origin" not in other.headers
+
+
+@pytest.mark.parametrize("origin", ["*", "shop.example", "https://shop.example/search"])
+def test_an_origin_is_a_scheme_and_a_host(origin):
+    with pytest.raises(UsageError, match="such as https://"):
+        Access(origins=(origin,))

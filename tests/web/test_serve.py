@@ -14,7 +14,7 @@ from tests.web.serving import answer, found
 
 
 @contextmanager
-def served(path, *options):
+def served(path, *options, stop=signal.SIGINT):
     command = [sys.executable, "-m", "gistdex", "serve", path, "--port", "0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
@@ -23,7 +23,7 @@ def served(path, *options):
             with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
                 yield client
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(stop)
         assert not server.stderr.read()
     assert server.returncode == 0
 
@@ -42,8 +42,8 @@ def test_the_command_line_searches_and_adds_while_it_runs(gistdex, learned_path,
         assert answer(api.get("/api/search?q=pulsar"))["hits"] == printed
 
 
-def test_it_makes_an_index_that_is_not_there(tmp_path):
-    with served(tmp_path / "new.gdx", "--no-clicks") as api:
+def test_it_makes_an_index_that_is_not_there_and_stops_cleanly_on_sigterm(tmp_path):
+    with served(tmp_path / "new.gdx", "--no-clicks", stop=signal.SIGTERM) as api:
         info = answer(api.get("/api/info"))
     assert (info["documents"], info["server"]["log_clicks"]) == (0, False)
 

@@ -1,6 +1,7 @@
 """The command that starts the web app."""
 
 import logging
+import signal
 from contextlib import suppress
 from typing import Annotated
 
@@ -35,6 +36,13 @@ def serve(
     ] = False,
     open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
     scheduler: Scheduler = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="A site whose pages may call the API (CORS); repeatable."),
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="A search that takes longer is stopped.")
+    ] = 10,
 ) -> None:
     """Start the web app and its JSON API. Creates the index if need be."""
     import webbrowser
@@ -43,7 +51,15 @@ def serve(
     from gistdex.web import Access, create_app
     from gistdex.web.server import address_of, listen, server_for
 
-    access = Access(host, token, tuple(allow_host or ()), read_only, max_request * 1_000_000)
+    access = Access(
+        host=host,
+        token=token,
+        names=tuple(allow_host or ()),
+        read_only=read_only,
+        largest_request=max_request * 1_000_000,
+        origins=tuple(allow_origin or ()),
+        search_seconds=timeout,
+    )
     for printer in notices.handlers:  # How each batch was read goes to its caller instead.
         printer.setLevel(logging.WARNING)
     with listen(host, port) as listener:
@@ -56,6 +72,8 @@ def serve(
             name = path.resolve().name.removesuffix(".gdx")
             app = create_app(index, access, name=name, log_clicks=not no_clicks)
             address = address_of(listener)
+            # uvicorn raises the signal again once it has stopped, and the index has yet to close.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             notice(f"serving {counted(len(index), 'document')} at {address} (Ctrl-C stops it)")
             if open_page:  # A browser in the terminal would block until it is closed.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -10,6 +10,7 @@ from functools import cached_property
 from gistdex.errors import UsageError
 
 _SHORTEST_TOKEN = 16
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
 
@@ -23,8 +24,15 @@ class Access:
     read_only: bool = False
     largest_request: int = 100_000_000
     """Bytes."""
+    origins: tuple[str, ...] = ()
+    """Other sites whose pages may call the API, such as ``https://example.com``."""
+    search_seconds: float = 10
+    """How long a search may take, its wait for a thread included."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "origins", tuple(map(_origin, self.origins)))
+        if not self.search_seconds > 0:
+            raise UsageError(f"a search needs more than {self.search_seconds:g} seconds")
         if self.token is None and not _is_loopback(self.host):
             raise UsageError(
                 f"other machines can reach {self.host or 'every address'}, so it needs a token: "
@@ -46,7 +54,7 @@ class Access:
     def knows_origin(self, origin: str, host: str) -> bool:
         scheme, _, authority = origin.lower().partition("://")
         same = authority == host.lower() or _name_in(authority) in self._given_names
-        return same and scheme in ("http", "https")
+        return same and scheme in _DEFAULT_PORTS
 
     def accepts(self, authorization: str) -> bool:
         if self.token is None:
@@ -66,6 +74,17 @@ class Access:
             set() if _is_loopback(self.host) else {self.host.lower(), socket.gethostname().lower()}
         )
         return (own | self._given_names) - {""}
+
+
+def _origin(site: str) -> str:
+    """As a browser spells it in the `Origin` header."""
+    scheme, _, authority = site.lower().removesuffix("/").partition("://")
+    if scheme not in _DEFAULT_PORTS or not _name_in(authority):
+        raise UsageError(
+            f"{site!r} is not an origin: give a scheme and a host without a path, "
+            "such as https://example.com"
+        )
+    return f"{scheme}://{authority.removesuffix(_DEFAULT_PORTS[scheme])}"
 
 
 def _name_in(authority: str) -> str:

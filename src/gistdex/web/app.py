@@ -1,31 +1,22 @@
 """The routes, the page and the guard, put together."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Request, Security
-from fastapi.responses import FileResponse
+from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import GZipMiddleware
 
 from gistdex.index import Index
 from gistdex.web.access import Access
 from gistdex.web.context import AppContext
 from gistdex.web.guard import Guard
+from gistdex.web.page import page_routes
 from gistdex.web.responses import Json, handle_failures
 from gistdex.web.routes import documents, labels, search, upkeep, watches
-from gistdex.web.schemas import Failure, Health
-
-_STATIC = Path(__file__).parent / "static"
-_VIEWER = Path(__file__).parents[1] / "tasks" / "map" / "viewer"
-_VIEWS = ("", "map", "label", "watches", "index")
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
+from gistdex.web.schemas.base import Failure, Health
 
 
 def create_app(
@@ -38,7 +29,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
-        context.jobs.stop()
+        context.close()
 
     app = FastAPI(
         title="gistdex",
@@ -63,25 +54,15 @@ def create_app(
         len(index)
         return Json({"status": "ok"})
 
-    app.include_router(_page_routes())
+    app.include_router(page_routes())
     handle_failures(app)
+    app.add_middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)
     app.add_middleware(Guard, access=access)
+    if access.origins:  # Outside the guard, so that such a page can read a refusal too.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["*"],
+            allow_headers=["authorization"],
+        )
     return app
-
-
-def _page_routes() -> APIRouter:
-    """A route for each file, so that no part of a request ever becomes a path."""
-    files = {f"/{view}": _STATIC / "index.html" for view in _VIEWS}
-    files |= {
-        f"/static/{file.relative_to(_STATIC).as_posix()}": file for file in _STATIC.rglob("*")
-    }
-    files |= {f"/static/map/{file.name}": file for file in _VIEWER.iterdir()}
-    router = APIRouter()
-    for address, file in files.items():
-        if file.suffix in _TYPES:
-            router.add_route(address, _sender(file), methods=["GET"], include_in_schema=False)
-    return router
-
-
-def _sender(file: Path) -> Callable[[Request], FileResponse]:
-    return lambda request: FileResponse(file, media_type=_TYPES[file.suffix])

@@ -1,32 +1,44 @@
 """What the routes of one app share."""
 
-import os
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
 
-from anyio import CapacityLimiter
 from fastapi import Depends, Request
 
 from gistdex.index import Index
 from gistdex.web.access import Access
 from gistdex.web.jobs import Jobs
+from gistdex.web.responses import Json
+from gistdex.web.searches import Searches
+
+_RunSearch = Callable[[Callable[[Index], Any]], Awaitable[Json]]
 
 
-@dataclass(frozen=True)
 class AppContext:
-    index: Index
-    name: str
-    access: Access
-    log_clicks: bool
-    jobs: Jobs = field(default_factory=Jobs)
-    searchers: CapacityLimiter = field(
-        default_factory=lambda: CapacityLimiter(min(os.cpu_count() or 1, 8) + 1)
-    )
-    """Searches have threads of their own, so that writers who wait for the lock cannot take all."""
+    def __init__(self, index: Index, name: str, access: Access, log_clicks: bool) -> None:
+        self.index, self.name, self.access, self.log_clicks = index, name, access, log_clicks
+        self.jobs = Jobs()
+        self.searches = Searches(access.search_seconds)
+
+    def interrupt(self) -> None:
+        """Ask all that is under way to end."""
+        self.searches.interrupt()
+        self.jobs.interrupt()
+
+    def close(self) -> None:
+        self.jobs.stop()
 
 
 async def _context_of(request: Request) -> AppContext:
     return request.app.state.context
 
 
+async def _search_runner(request: Request) -> _RunSearch:
+    context: AppContext = request.app.state.context
+    return lambda find: context.searches.run(lambda: Json(find(context.index)), request.receive)
+
+
 Context = Annotated[AppContext, Depends(_context_of)]
+
+Search = Annotated[_RunSearch, Depends(_search_runner)]
+"""Answers with what a function of the index returns, under this request's deadline."""

@@ -54,11 +54,14 @@ class Guard:
         host, origin = headers.get("host", ""), headers.get("origin")
         if not access.knows_host(host):
             return failure(403, f"this server is not {host!r}: to be, it needs --allow-host NAME")
-        if origin is not None and not access.knows_origin(origin, host):
-            return failure(403, f"pages from {origin!r} may not call this server: use its own")
+        is_invited = origin in access.origins
+        if origin is not None and not (is_invited or access.knows_origin(origin, host)):
+            message = f"pages from {origin!r} may not call this server: it needs --allow-origin"
+            return failure(403, message)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
         # The page itself holds no data, and has to load in order to ask for the token.
-        if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/api/"):
-            if headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        if path.startswith("/api/"):
+            if headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_invited:
                 return failure(403, "other sites may not call this server: use its own page")
             if not access.accepts(headers.get("authorization", "")):
                 message = "this server needs its token: send 'Authorization: Bearer TOKEN'"

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from gistdex.errors import GistdexError
 from gistdex.progress import Progress
 
+STOPPING = "the server is stopping: try again when it is back"
+
 
 @dataclass
 class Job:
@@ -48,6 +50,11 @@ class Jobs:
         """Each job ends when it next reports progress. What it has not committed is dropped."""
         self._stopping = True
 
+    def unless_stopping(self, stage: str, done: int, total: int | None) -> None:
+        """A `Progress` that only ends its work when the server stops."""
+        if self._stopping:
+            raise GistdexError(STOPPING)
+
     def stop(self) -> None:
         self.interrupt()
         for thread in self._threads.values():
@@ -69,8 +76,7 @@ class Jobs:
     @contextmanager
     def _running(self, job: Job) -> Iterator[Progress]:
         def report(stage: str, done: int, total: int | None) -> None:
-            if self._stopping:
-                raise GistdexError("the server is stopping: try again when it is back")
+            self.unless_stopping(stage, done, total)
             job.stage, job.done, job.total = stage, done, total
 
         try:

@@ -9,13 +9,13 @@ from fastapi import FastAPI
 
 from gistdex.errors import GistdexError
 
-_SECONDS_TO_FINISH = 30
+_SECONDS_TO_FINISH = 3
 
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """It waits for open requests, so those that lay out a map or learn are ended first."""
-        cast(FastAPI, self.config.app).state.context.jobs.interrupt()
+        """It waits for open requests, so searches and long jobs are ended first."""
+        cast(FastAPI, self.config.app).state.context.interrupt()
         await super().shutdown(sockets)
 
 

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query
 
-from gistdex.web import schemas, uploads
+from gistdex.web import uploads
 from gistdex.web.context import Context
 from gistdex.web.responses import Json
+from gistdex.web.schemas import documents as schemas
 
 router = APIRouter(tags=["Documents"])
 
@@ -25,7 +26,7 @@ def add_documents(
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
     with uploads.captured_notices() as notices:
-        changes = context.index.add(documents)
+        changes = context.index.add(documents, progress=context.jobs.unless_stopping)
     return Json(vars(changes) | {"notices": notices})
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from gistdex.web import schemas
 from gistdex.web.context import Context
 from gistdex.web.responses import Json
+from gistdex.web.schemas import labels as schemas
 
 router = APIRouter(tags=["Labels"])
 

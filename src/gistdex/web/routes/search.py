@@ -1,26 +1,26 @@
 """Searching."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import orjson
-from anyio import to_thread
 from fastapi import APIRouter, Query
 from pydantic import Field
 
 from gistdex.errors import UsageError
+from gistdex.index import Index
 from gistdex.retrieval.options import RankingOptions
 from gistdex.retrieval.results.hits import Hit
-from gistdex.web import schemas
-from gistdex.web.context import AppContext, Context
+from gistdex.web.context import Context, Search
 from gistdex.web.responses import Json
+from gistdex.web.schemas import base
+from gistdex.web.schemas import search as schemas
 
 MOST_HITS, DEEPEST_OFFSET, MOST_FACETS = 1_000, 10_000, 20
 
 router = APIRouter(tags=["Search"])
 
 
-class Page(schemas.Request):
+class Page(base.Request):
     k: int = Field(10, ge=0, le=MOST_HITS)
     offset: int = Field(0, ge=0, le=DEEPEST_OFFSET)
     mode: Literal["hybrid", "keyword", "semantic", ""] = "hybrid"
@@ -52,7 +52,7 @@ class Words(Page):
         return ranking
 
 
-class Search(Words):
+class FullSearch(Words):
     passages: bool = False
     """Rank passages, not documents."""
     facet: list[str] = Field([], max_length=MOST_FACETS)
@@ -64,11 +64,11 @@ class Similar(Page):
 
 
 @router.get("/search", response_model=schemas.Results)
-async def search(context: Context, asked: Annotated[Search, Query()]) -> Json:
+async def search(run: Search, asked: Annotated[FullSearch, Query()]) -> Json:
     """The hits have the keys of `gistdex search --json`."""
 
-    def find() -> dict[str, Any]:
-        results = context.index.search(
+    def find(index: Index) -> dict[str, Any]:
+        results = index.search(
             asked.q,
             asked.k,
             offset=asked.offset,
@@ -87,29 +87,29 @@ async def search(context: Context, asked: Annotated[Search, Query()]) -> Json:
             "total": results.total,
         }
 
-    return await _answer(context, find)
+    return await run(find)
 
 
 @router.get("/search/ids", response_model=schemas.Ids)
-async def search_ids(context: Context, asked: Annotated[Words, Query()]) -> Json:
+async def search_ids(run: Search, asked: Annotated[Words, Query()]) -> Json:
     """The same ranking without snippets, which is quicker for many hits."""
 
-    def find() -> dict[str, Any]:
-        hits = context.index.search(asked.q, asked.k, offset=asked.offset, **asked.ranking())
+    def find(index: Index) -> dict[str, Any]:
+        hits = index.search(asked.q, asked.k, offset=asked.offset, **asked.ranking())
         return {"ids": [hit.id for hit in hits]}
 
-    return await _answer(context, find)
+    return await run(find)
 
 
 @router.get("/similar", response_model=schemas.Hits)
-async def similar(context: Context, asked: Annotated[Similar, Query()]) -> Json:
+async def similar(run: Search, asked: Annotated[Similar, Query()]) -> Json:
     """The documents most like one in the index."""
 
-    def find() -> dict[str, Any]:
-        hits = context.index.similar(asked.id, asked.k, offset=asked.offset, **asked.ranking())
+    def find(index: Index) -> dict[str, Any]:
+        hits = index.similar(asked.id, asked.k, offset=asked.offset, **asked.ranking())
         return {"hits": [hit.to_dict() for hit in hits]}
 
-    return await _answer(context, find)
+    return await run(find)
 
 
 @router.post("/clicks", response_model=schemas.Logged)
@@ -118,10 +118,6 @@ def log_click(context: Context, click: schemas.Click) -> Json:
     if context.log_clicks:
         context.index.record_click(click.query, click.id, click.position)
     return Json({"logged": context.log_clicks})
-
-
-async def _answer(context: AppContext, find: Callable[[], dict[str, Any]]) -> Json:
-    return Json(await to_thread.run_sync(find, limiter=context.searchers))
 
 
 def _explained(hit: Hit) -> dict[str, Any]:

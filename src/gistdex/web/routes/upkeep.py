@@ -4,10 +4,10 @@ from fastapi import APIRouter
 
 from gistdex.errors import TrainingError
 from gistdex.progress import Progress
-from gistdex.web import schemas
 from gistdex.web.context import Context
 from gistdex.web.jobs import Job
 from gistdex.web.responses import Json
+from gistdex.web.schemas import upkeep as schemas
 
 router = APIRouter(tags=["Index"])
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from gistdex.web import schemas
 from gistdex.web.context import Context
 from gistdex.web.responses import Json
+from gistdex.web.schemas import watches as schemas
 
 router = APIRouter(tags=["Watches"])
 

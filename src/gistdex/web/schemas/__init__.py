@@ -1,0 +1,1 @@
+"""The shapes of requests and answers, which make up the OpenAPI description."""
