@@ -29,17 +29,15 @@ def amount(cell: str) -> float:
 def main() -> None:
     (_, *systems), *rows = readme_table()
     figure, panels = plt.subplots(2, 3, figsize=(11, 4.4), sharey=True, layout="constrained")
-    for percolator, (title, *cells) in zip(panels.flat, rows, strict=True):
+    for panel, (title, *cells) in zip(panels.flat, rows, strict=True):
         amounts = list(map(amount, cells))
         colours = [OURS if system == "gistdex" else THEIRS for system in systems]
-        percolator.bar_label(
-            percolator.barh(systems, amounts, 0.68, color=colours), cells, padding=4
-        )
+        panel.bar_label(panel.barh(systems, amounts, 0.68, color=colours), cells, padding=4)
         better = "more" if "nDCG" in title else "less"
-        percolator.set_title(f"{title}\n({better} is better)", loc="left", size=10, color=INK)
-        percolator.set(xlim=(0, 1.3 * max(amounts)), xticks=[], ylim=(len(systems) - 0.5, -0.5))
-        percolator.tick_params(left=False)
-        percolator.spines[["top", "right", "bottom"]].set_visible(False)
+        panel.set_title(f"{title}\n({better} is better)", loc="left", size=10, color=INK)
+        panel.set(xlim=(0, 1.3 * max(amounts)), xticks=[], ylim=(len(systems) - 0.5, -0.5))
+        panel.tick_params(left=False)
+        panel.spines[["top", "right", "bottom"]].set_visible(False)
     figure.get_layout_engine().set(hspace=0.1)
     figure.savefig(ROOT / "docs/images/wins-and-losses.png", dpi=110)
 

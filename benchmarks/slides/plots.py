@@ -22,17 +22,15 @@ class Percolator(NamedTuple):
 def draw_lines(name: str, across: str, up: str, panels: Sequence[Percolator]) -> None:
     """A few values of x are marked on a log scale; more make a curve."""
     figure = Figure((5 * len(panels), 3.8), layout="constrained")
-    for percolator, axes in zip(panels, figure.subplots(1, len(panels), sharey=True), strict=True):
-        marked = len(percolator.x) <= _MOST_MARKED
-        for (label, y), colour in zip(percolator.lines.items(), COLOURS, strict=False):
-            axes.plot(
-                percolator.x, y, "o-" if marked else "-", label=label, color=colour, markersize=4
-            )
+    for panel, axes in zip(panels, figure.subplots(1, len(panels), sharey=True), strict=True):
+        marked = len(panel.x) <= _MOST_MARKED
+        for (label, y), colour in zip(panel.lines.items(), COLOURS, strict=False):
+            axes.plot(panel.x, y, "o-" if marked else "-", label=label, color=colour, markersize=4)
         if marked:
             axes.set_xscale("log")
-            axes.set_xticks(percolator.x, [str(x) for x in percolator.x])
+            axes.set_xticks(panel.x, [str(x) for x in panel.x])
             axes.minorticks_off()
-        axes.set(title=percolator.title, xlabel=across)
+        axes.set(title=panel.title, xlabel=across)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)

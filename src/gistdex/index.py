@@ -1,16 +1,22 @@
-"""The public object. Each method hands its work to a layer below."""
+"""The public object. Each method hands its work to a layer below.
+
+Methods import their own modules, so that a search starts quickly.
+"""
 
 import os
+import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
-from gistdex.errors import StorageError, UsageError
-from gistdex.progress import Progress, silent
+from gistdex.errors import NotFoundError, StorageError, UsageError
+from gistdex.notebook import notebook_progress
+from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking, RankingOptions
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.hits import Hit
@@ -37,36 +43,93 @@ FilePath = str | os.PathLike[str]
 
 
 class Index:
-    """A folder of documents, with what has been learned from them. Safe to share between threads.
+    """A folder of documents, with what has been learned from them.
 
-    Methods import their own modules, so that a search starts quickly.
+    Get one from `create` or `open`, and use it in a ``with`` block or `close` it. It can be shared
+    between threads. ``len(index)`` counts its documents, ``id in index`` tests for one, and
+    iterating gives them all.
     """
 
     def __init__(self, backend: Backend) -> None:
-        """Use `create` or `open`."""
+        if isinstance(backend, str | os.PathLike):
+            path = repr(os.fspath(backend))
+            raise UsageError(f"use Index.open({path}), or Index.create({path}) for a new index")
         self._backend = backend
+        self._delete_if_temporary: Callable[[], object] = lambda: None
         self._warned_of_no_model = False
 
     @classmethod
     def create(
         cls,
-        path: FilePath,
+        path: FilePath | None = None,
         *,
         exist_ok: bool = False,
         shards: int | None = None,
         scheduler: str | None = None,
     ) -> Self:
-        """With `shards`, a Dask `scheduler` (an address, or "local") can share out the work."""
+        """Make an empty index.
+
+        Parameters
+        ----------
+        path
+            A new or empty folder. Without it the index is temporary, and is deleted when it is
+            closed.
+        exist_ok
+            Whether to open an index that is already there.
+        shards
+            Into how many parts to divide the documents. It cannot be changed later.
+        scheduler
+            The address of a Dask scheduler, or "local" to start one, whose workers share the
+            shards' work.
+
+        Returns
+        -------
+        Index
+            Open for reading and writing.
+
+        Raises
+        ------
+        StorageError
+            If the folder holds other files, or holds an index and `exist_ok` is false.
+        UsageError
+            If `shards` differs from the index's, or `scheduler` is given without shards.
+        """
+        if path is None:
+            return cls._temporary(shards, scheduler)
         if exists(Path(path)) and not exist_ok:
             raise StorageError(f"the index {path} exists: use Index.open, or exist_ok=True")
         return cls(create_backend(Path(path), shards, scheduler))
 
     @classmethod
     def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
+        """Open an index that exists.
+
+        Parameters
+        ----------
+        path
+            Its folder.
+        read_only
+            Whether to refuse every change.
+        scheduler
+            The address of a Dask scheduler, or "local" to start one, whose workers share the
+            shards' work.
+
+        Returns
+        -------
+        Index
+            It sees what other processes write later.
+
+        Raises
+        ------
+        StorageError
+            If the folder is not an index, cannot be read, or was written by a newer gistdex.
+        """
         return cls(open_backend(Path(path), read_only, scheduler))
 
     def close(self) -> None:
+        """Release the index's files. Hits that it returned stay usable."""
         self._backend.close()
+        self._delete_if_temporary()
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +141,16 @@ class Index:
         with self._reader() as reader:
             return reader.statistics(()).documents
 
+    def __contains__(self, id: object) -> bool:
+        try:
+            self.get(str(id))
+        except NotFoundError:
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[Document]:
+        return self.export()
+
     def __repr__(self) -> str:
         return f"Index({str(self._backend.root.folder)!r})"
 
@@ -88,10 +161,37 @@ class Index:
         records: Iterable[Mapping[str, Any] | Document] | Any,
         *,
         language: str | None = None,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
-        """Add or replace dictionaries, `Document` objects or a data frame's rows, as one batch."""
+        """Add documents, replacing those of the same id. All are stored, or none.
+
+        They are encoded with the present model and can be found at once. Unlike `index`, this never
+        learns.
+
+        Parameters
+        ----------
+        records
+            Dictionaries, `Document` objects or a data frame.
+        language
+            The language of a new index, such as "german". By default it is guessed.
+        progress
+            Called as the work goes on. See `Progress`.
+        **reading
+            Which fields hold the id, title, text and labels. See `ReadingOptions`.
+
+        Returns
+        -------
+        Changes
+            How many documents were added, replaced and unchanged.
+
+        Raises
+        ------
+        InputError
+            If a record cannot be read. The message names it.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.indexing.add import Policy
 
         return self._backend.add(records, Reading(**reading), Policy(language), progress)
@@ -104,12 +204,44 @@ class Index:
         prune: bool = False,
         yes: bool = False,
         skip_bad: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
-        """Add files and folders as one batch. Learn if there is no model, or the size has doubled.
+        """Add files and folders. All of their documents are stored, or none.
 
-        `prune` drops documents that have gone from these sources, over a fifth only with `yes`.
+        Parameters
+        ----------
+        *sources
+            Files, folders, or "-" for standard input.
+        language
+            The language of a new index, such as "german". By default it is guessed.
+        learn
+            Whether to learn afterwards if there is no model, or the collection has doubled since
+            the last one.
+        prune
+            Whether to delete the documents that these sources no longer hold.
+        yes
+            Whether `prune` may delete more than a fifth of the index.
+        skip_bad
+            Whether to pass over bad rows and files with a notice, and not stop.
+        progress
+            Called as the work goes on. See `Progress`.
+        **reading
+            Which fields hold the id, title, text and labels. See `ReadingOptions`.
+
+        Returns
+        -------
+        Changes
+            How many documents were added, replaced, unchanged and pruned.
+
+        Raises
+        ------
+        InputError
+            If a source cannot be read. The message names the file and the row.
+        UsageError
+            If `prune` would delete over a fifth of the index without `yes`.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.indexing.add import Policy
 
@@ -132,11 +264,42 @@ class Index:
         seed: int | None = None,
         sources: Sequence[FilePath] = (),
         device: str | None = None,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
     ) -> bool:
-        """Learn from the documents, or from `sources` that are not indexed. Search goes on.
+        """Train a model and encode every document with it. Searches and writes go on meanwhile.
 
-        What is not given is as it was last time. False means that there was too little text.
+        Whatever is not given stays as it was the last time.
+
+        Parameters
+        ----------
+        model
+            A name from ``gistdex models``. The default is "gist".
+        bits
+            The size of a passage's code: a multiple of 8 from 16 to 512, or 0 for real vectors.
+        settings
+            The model's own settings, which ``gistdex models NAME`` lists.
+        seed
+            On one machine, the same seed and documents give the same model.
+        sources
+            Files to learn from in place of the documents. They are not indexed.
+        device
+            A PyTorch device to train on, such as "cuda". It is not remembered.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        bool
+            False if there was too little text, in which case nothing changes.
+
+        Raises
+        ------
+        UsageError
+            If the model or a setting is unknown or out of range.
+        TrainingError
+            If training diverges. The old model stays.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.indexing.learn import Recipe
         from gistdex.tasks.after_learn import after_learn
@@ -149,19 +312,66 @@ class Index:
         return learned
 
     def delete(self, *ids: str | Iterable[str]) -> int:
-        """How many documents went. An unknown id is no error."""
+        """Delete documents. An unknown id is no error.
+
+        Parameters
+        ----------
+        *ids
+            Ids, or lists of them.
+
+        Returns
+        -------
+        int
+            How many documents were deleted.
+
+        Raises
+        ------
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         return self._backend.delete(list(_flattened(ids)))
 
     # Reading
 
     def get(self, id: str) -> Document:
+        """Read one document.
+
+        Parameters
+        ----------
+        id
+            Its id.
+
+        Returns
+        -------
+        Document
+            As it was stored, with the labels that it has been given since.
+
+        Raises
+        ------
+        NotFoundError
+            If no document has the id.
+        """
         return self._backend.get(str(id))
 
     def export(self) -> Iterator[Document]:
-        """Every document as of the first step, in the order of their last change."""
+        """Read all documents, from a snapshot taken when iteration starts.
+
+        Returns
+        -------
+        Iterator[Document]
+            In the order of their last change; in a sharded index, a shard at a time.
+        """
         return self._backend.export()
 
     def info(self) -> dict[str, Any]:
+        """Describe the index.
+
+        Returns
+        -------
+        dict
+            What ``gistdex info --json`` prints: counts, language, model, field types and sizes on
+            disk.
+        """
         return self._backend.info()
 
     # Searching
@@ -176,7 +386,33 @@ class Index:
         facets: Sequence[str] = (),
         **options: Unpack[RankingOptions],
     ) -> Results:
-        """The `k` best documents after the first `offset`; with `passages`, the best passages."""
+        """Find the documents that best answer a query.
+
+        Parameters
+        ----------
+        query
+            Words or a question. Quotes and operators count only with ``syntax=True``.
+        k
+            How many hits to return. The ranking does not depend on it.
+        offset
+            How many leading hits to skip, for a later page.
+        passages
+            Whether to rank passages, so that a document can give several hits.
+        facets
+            Fields whose values to count among the keyword matches.
+        **options
+            How to rank and filter. See `RankingOptions`.
+
+        Returns
+        -------
+        Results
+            A list of hits, best first, that also says how the query was changed.
+
+        Raises
+        ------
+        UsageError
+            If an option or the filter is wrong, or the query is past a stated limit.
+        """
         with self._reader(ranking := Ranking.of(options)) as reader:
             searcher = Searcher(reader, ranking)
             return searcher.search(query, k, offset, passages=passages, facets=facets)
@@ -184,13 +420,55 @@ class Index:
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
     ) -> list[Hit]:
-        """The documents most like one that is in the index, without itself."""
+        """Find the documents most like one that is in the index.
+
+        Parameters
+        ----------
+        id
+            That document, which is never among the hits.
+        k
+            How many hits to return.
+        offset
+            How many leading hits to skip.
+        **options
+            How to rank and filter. See `RankingOptions`.
+
+        Returns
+        -------
+        list[Hit]
+            Best first.
+
+        Raises
+        ------
+        NotFoundError
+            If no document has the id.
+        UsageError
+            If an option or the filter is wrong.
+        """
         with self._reader(ranking := Ranking.of(options)) as reader:
             searcher = Searcher(reader, ranking)
             return searcher.hits(searcher.like(str(id)), k, offset)
 
     def words(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """The words that the model puts closest to this one, with scores from -1 to 1."""
+        """Find the words that the model puts closest to a word.
+
+        Parameters
+        ----------
+        word
+            A word that several documents use.
+        k
+            How many to return.
+
+        Returns
+        -------
+        list[tuple[str, float]]
+            Words with their similarity, from -1 to 1, closest first.
+
+        Raises
+        ------
+        NotFoundError
+            If there is no model, or it does not know the word.
+        """
         from gistdex.retrieval.related_words import related_words
 
         with self._reader() as reader:
@@ -199,13 +477,55 @@ class Index:
     def synonyms(
         self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None
     ) -> list[str]:
-        """The rules that every search uses. A `file` in Solr's format first replaces them."""
+        """List, replace or remove the synonyms that every search uses.
+
+        Parameters
+        ----------
+        file
+            Rules in Solr's format, which replace the stored ones.
+        reset
+            Whether to remove the stored rules.
+        encoding
+            The file's encoding, if it is not UTF-8.
+
+        Returns
+        -------
+        list[str]
+            The rules now stored, one to a line.
+
+        Raises
+        ------
+        InputError
+            If a rule cannot be read.
+        UsageError
+            If both `file` and `reset` are given.
+        """
         from gistdex.tasks.synonyms import keep_synonyms
 
         return keep_synonyms(self._backend.root, file, reset, encoding)
 
-    def duplicates(self, *, overlap: float = 0.85, progress: Progress = silent) -> "list[Group]":
-        """Groups of documents with at least this share of their words in common, largest first."""
+    def duplicates(
+        self, *, overlap: float = 0.85, progress: Progress = notebook_progress
+    ) -> "list[Group]":
+        """Find groups of documents that are near copies of each other.
+
+        Parameters
+        ----------
+        overlap
+            The least share of their words that two documents must have in common.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        list[Group]
+            Largest first.
+
+        Raises
+        ------
+        UsageError
+            If `overlap` is out of range.
+        """
         from gistdex.tasks.duplicates import find_duplicates
 
         with self._backend.snapshots() as snapshots:
@@ -217,10 +537,36 @@ class Index:
         k: int = 1000,
         *,
         exclude_self: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **options: Unpack[RankingOptions],
     ) -> "Run":
-        """Search for many queries. `exclude_self` drops the hit whose id is the query's."""
+        """Search for many queries, on all cores.
+
+        Parameters
+        ----------
+        queries
+            Query ids with their texts, or a file of them.
+        k
+            How many hits to keep for each.
+        exclude_self
+            Whether to drop the hit whose id is the query's, as when queries are documents.
+        progress
+            Called as the work goes on. See `Progress`.
+        **options
+            How to rank and filter. See `RankingOptions`.
+
+        Returns
+        -------
+        Run
+            For each query id, document ids with their scores, best first.
+
+        Raises
+        ------
+        InputError
+            If the queries cannot be read.
+        UsageError
+            If an option or the filter is wrong.
+        """
         from gistdex.tasks.common import runs
 
         asked = runs.load_queries(queries)
@@ -233,10 +579,36 @@ class Index:
         qrels: "Judgements",
         *,
         exclude_self: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **options: Unpack[RankingOptions],
     ) -> "list[Measurement]":
-        """Measure each mode, or only the one given, with a paired test against keyword mode."""
+        """Measure the ranking against relevance judgements.
+
+        Parameters
+        ----------
+        queries
+            Query ids with their texts, or a file of them.
+        qrels
+            For each query id, document ids with their grades, or a file of such judgements.
+        exclude_self
+            Whether to drop the hit whose id is the query's, as when queries are documents.
+        progress
+            Called as the work goes on. See `Progress`.
+        **options
+            See `RankingOptions`. Without a `mode`, all three are measured.
+
+        Returns
+        -------
+        list[Measurement]
+            Each measure of each mode, with a paired test against keyword mode.
+
+        Raises
+        ------
+        InputError
+            If a file cannot be read, or no query has judgements.
+        UsageError
+            If an option or the filter is wrong.
+        """
         from gistdex.tasks.common import runs
 
         asked, judgements = runs.load_queries(queries), runs.load_judgements(qrels)
@@ -248,7 +620,23 @@ class Index:
     # Models
 
     def topics(self, k: int = 10) -> list[list[str]]:
-        """The top `k` words of each of the model's topics or units."""
+        """List the leading words of each of the model's topics or units.
+
+        Parameters
+        ----------
+        k
+            How many words for each.
+
+        Returns
+        -------
+        list[list[str]]
+            A list of words for each topic.
+
+        Raises
+        ------
+        NotFoundError
+            If there is no model.
+        """
         from gistdex.tasks.topics import top_words
 
         with self._reader() as reader:
@@ -261,10 +649,37 @@ class Index:
         qrels: "Judgements | None" = None,
         *,
         exclude_self: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **options: Unpack[RankingOptions],
     ) -> "list[Result]":
-        """Train and measure models such as "nntr:outputs=32". The index stays as it is."""
+        """Train several models on the documents and measure each. The index stays as it is.
+
+        Parameters
+        ----------
+        models
+            Names, with any settings, such as "lsa" and "nntr:outputs=32".
+        queries
+            Query ids with their texts, or a file of them. Without them, the documents' labels or
+            titles serve as the test.
+        qrels
+            For each query id, document ids with their grades, or a file of such judgements.
+        exclude_self
+            Whether to drop the hit whose id is the query's, as when queries are documents.
+        progress
+            Called as the work goes on. See `Progress`.
+        **options
+            How to rank and filter. See `RankingOptions`.
+
+        Returns
+        -------
+        list[Result]
+            Each measure of each model, with its training time and code size.
+
+        Raises
+        ------
+        UsageError
+            If a model is unknown, or there is nothing to measure by.
+        """
         from gistdex.tasks.compare.runner import compare
 
         with self._store.read() as snapshot:
@@ -274,7 +689,24 @@ class Index:
     # Tuning
 
     def record_click(self, query: str, id: str, position: int) -> None:
-        """Note that someone chose this hit, for `tune`. The first hit's position is 1."""
+        """Note that someone chose a hit, for `tune` to learn from.
+
+        Parameters
+        ----------
+        query
+            What they searched for.
+        id
+            The document that they chose.
+        position
+            Where it was shown. The first hit's position is 1.
+
+        Raises
+        ------
+        NotFoundError
+            If no document has the id.
+        StorageError
+            If the index is read-only.
+        """
         from gistdex.tasks.tuning.training_data import record_click
 
         with self._backend.root.read() as snapshot:
@@ -286,15 +718,51 @@ class Index:
         qrels: "Judgements | None" = None,
         *,
         lexical: str = "bm25",
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
     ) -> "Tuning":
-        """Learn to rank from judgements, or else from clicks. Kept if held-out queries gain."""
+        """Learn a better ranking, and keep it if it gains on queries that were held out.
+
+        Parameters
+        ----------
+        queries
+            Query ids with their texts, or a file of them. Without them, the recorded clicks are
+            used.
+        qrels
+            For each query id, document ids with their grades, or a file of such judgements.
+        lexical
+            The keyword score to tune for.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        Tuning
+            The measures before and after, and what was kept.
+
+        Raises
+        ------
+        InputError
+            If too few queries have judgements or clicks.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.tuning.service import tune
 
         return tune(self._store, queries, qrels, lexical, progress)
 
     def reset_tuning(self) -> bool:
-        """Go back to the usual ranking, and say whether it was tuned. The clicks stay."""
+        """Go back to the usual ranking. The recorded clicks stay.
+
+        Returns
+        -------
+        bool
+            Whether the ranking was tuned.
+
+        Raises
+        ------
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.tuning.service import reset
 
         return reset(self._store)
@@ -311,7 +779,37 @@ class Index:
         threshold: float | None = None,
         syntax: bool = True,
     ) -> "Watch":
-        """Keep a standing query, of text or of example ids. It replaces one of the same name."""
+        """Keep a standing query, which new documents are matched against.
+
+        Parameters
+        ----------
+        name
+            A watch of the same name is replaced.
+        query
+            What to look for.
+        like
+            The ids of example documents, in place of a query or beside it.
+        where
+            A filter that a matching document must also pass.
+        threshold
+            The least score that matches. By default it is chosen from the collection's own scores.
+        syntax
+            Whether quotes and operators in the query count.
+
+        Returns
+        -------
+        Watch
+            With the threshold that it got.
+
+        Raises
+        ------
+        UsageError
+            If there is nothing to look for, or the filter is wrong.
+        NotFoundError
+            If an example is not in the index.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.watches.registry import add_watches
 
         return add_watches(self._store, {name: query}, like, where, threshold, syntax)[0]
@@ -323,20 +821,67 @@ class Index:
         where: str | None = None,
         threshold: float | None = None,
         syntax: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
     ) -> "list[Watch]":
-        """A watch for each query, named by its id."""
+        """Keep a watch for each of many queries, named by the query's id.
+
+        Parameters
+        ----------
+        queries
+            Query ids with their texts, or a file of them.
+        where
+            A filter that a matching document must also pass.
+        threshold
+            The least score that matches. By default it is chosen from the collection's own scores.
+        syntax
+            Whether quotes and operators in the queries count.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        list[Watch]
+            In the order of the queries.
+
+        Raises
+        ------
+        UsageError
+            If a query has nothing to look for, or the filter is wrong.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.watches.registry import add_watches
 
         return add_watches(self._store, queries, (), where, threshold, syntax, progress)
 
     def watches(self) -> "list[Watch]":
+        """List the standing queries.
+
+        Returns
+        -------
+        list[Watch]
+            Oldest first.
+        """
         from gistdex.tasks.watches.watch import stored_watches
 
         with self._store.read() as snapshot:
             return list(stored_watches(snapshot).values())
 
     def remove_watch(self, name: str) -> None:
+        """Remove a standing query.
+
+        Parameters
+        ----------
+        name
+            Its name.
+
+        Raises
+        ------
+        NotFoundError
+            If no watch has the name.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.watches.watch import drop_watch
 
         with self._store.write() as batch:
@@ -345,7 +890,27 @@ class Index:
     def watch_matches(
         self, name: str | None = None, *, since: "str | datetime | None" = None
     ) -> "list[Match]":
-        """Among the documents indexed after each watch, or after `since`. The newest are first."""
+        """List the indexed documents that matched a watch.
+
+        Parameters
+        ----------
+        name
+            One watch. By default, all of them.
+        since
+            A time, or an age such as "12h". By default, the time at which each watch was added.
+
+        Returns
+        -------
+        list[Match]
+            Newest first.
+
+        Raises
+        ------
+        NotFoundError
+            If no watch has the name.
+        UsageError
+            If `since` cannot be read.
+        """
         from gistdex.tasks.watches.percolator import indexed_matches
 
         with self._store.read() as snapshot:
@@ -361,9 +926,34 @@ class Index:
         reading: ReadingOptions | None = None,
         **options: Unpack[RankingOptions],
     ) -> "Iterator[Match]":
-        """Match new records or files against the watches. With `all`, whatever the threshold.
+        """Match documents against the watches, without storing them.
 
-        With `live`, a thread reads the records, and no match waits for a batch to fill.
+        Parameters
+        ----------
+        records
+            Dictionaries, `Document` objects or a data frame.
+        sources
+            Files to read in place of `records`.
+        all
+            Whether to give every watch's score for every document, whatever the threshold.
+        live
+            Whether a thread reads the records, so that no match waits for a batch to fill.
+        reading
+            Which fields hold the id, title, text and labels. See `ReadingOptions`.
+        **options
+            How to rank and filter. See `RankingOptions`.
+
+        Returns
+        -------
+        Iterator[Match]
+            In the order of the documents.
+
+        Raises
+        ------
+        UsageError
+            If there are no watches, or an option does not apply to them.
+        InputError
+            If a record cannot be read.
         """
         from gistdex.tasks.watches.percolator import filter_documents
 
@@ -375,13 +965,46 @@ class Index:
     def label(
         self, labels: "Labels", field: str | None = None, **reading: Unpack[ReadingOptions]
     ) -> int:
-        """Set labels, or a field, from a file or a mapping of ids. None takes a label off again."""
+        """Set documents' labels. They outlast a replacement of the document.
+
+        Parameters
+        ----------
+        labels
+            Ids with a label or a list of labels, or a file of them. None takes a label off again.
+        field
+            A field to set in place of the labels.
+        **reading
+            Which columns of a file hold the id and the label. See `ReadingOptions`.
+
+        Returns
+        -------
+        int
+            How many documents were labelled.
+
+        Raises
+        ------
+        NotFoundError
+            If an id is not in the index. Nothing is changed.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         from gistdex.tasks.common.labels import set_labels
 
         return set_labels(self._store, labels, field, Reading(**reading))
 
     def labels(self, field: str | None = None) -> dict[str, int]:
-        """How many documents have each label, or each value of a field."""
+        """Count the documents that have each label.
+
+        Parameters
+        ----------
+        field
+            A field whose values take the place of the labels.
+
+        Returns
+        -------
+        dict[str, int]
+            Each label with its count.
+        """
         from gistdex.tasks.common.labels import count_labels
 
         with self._store.read() as snapshot:
@@ -396,10 +1019,42 @@ class Index:
         field: str | None = None,
         threshold: float = 0.0,
         use_model: bool = False,
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
-        """Predict labels for new records, new files or stored `ids`; else for the unlabelled."""
+        """Predict labels from those that the index's documents have.
+
+        With no `records`, `sources` or `ids`, the unlabelled documents are classified.
+
+        Parameters
+        ----------
+        records
+            New texts, dictionaries, `Document` objects or a data frame. They are not stored.
+        sources
+            Files of new documents.
+        ids
+            Documents of the index.
+        field
+            A field whose values take the place of the labels.
+        threshold
+            The least probability for which a label is given.
+        use_model
+            Whether to use the index's own model in place of one fitted for classifying.
+        progress
+            Called as the work goes on. See `Progress`.
+        **reading
+            Which fields hold the id, title, text and labels. See `ReadingOptions`.
+
+        Returns
+        -------
+        Classification
+            A prediction for each document, with an estimate of how many are right.
+
+        Raises
+        ------
+        GistdexError
+            If too few documents have labels, or the arguments conflict.
+        """
         from gistdex.tasks.classify.service import IndexClassifier
 
         with self._store.read() as snapshot:
@@ -413,9 +1068,33 @@ class Index:
         field: str | None = None,
         text: tuple[str, ...] = (),
         skip: Iterable[str] = (),
-        progress: Progress = silent,
+        progress: Progress = notebook_progress,
     ) -> "list[Prediction]":
-        """The documents most worth labelling next, apart from the ids in `skip`."""
+        """Choose the documents whose labels would teach the classifier most.
+
+        Parameters
+        ----------
+        n
+            How many to choose.
+        field
+            A field whose values take the place of the labels.
+        text
+            The text fields to read, if not all.
+        skip
+            Ids not to suggest.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        list[Prediction]
+            Each with the classifier's present guess, if it has one.
+
+        Raises
+        ------
+        UsageError
+            If `n` is out of range.
+        """
         from gistdex.tasks.classify.service import IndexClassifier
 
         with self._store.read() as snapshot:
@@ -425,11 +1104,34 @@ class Index:
         self,
         *,
         field: str | None = None,
-        colour: str | None = None,
-        layout: str = "neighbours",
-        progress: Progress = silent,
+        colour: Literal["label", "region"] | None = None,
+        layout: Literal["neighbours", "model", "deep"] = "neighbours",
+        progress: Progress = notebook_progress,
     ) -> "Map":
-        """The collection in two dimensions, with named regions. `Map.save` draws it."""
+        """Lay the collection out in two dimensions, with named regions.
+
+        Parameters
+        ----------
+        field
+            A field to colour by.
+        colour
+            What to colour by otherwise.
+        layout
+            "neighbours" keeps similar documents together, "model" does so by the index's own model,
+            and "deep" uses the deep encoder and the labels.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        Map
+            `Map.save` writes it as a page, a picture or a table.
+
+        Raises
+        ------
+        UsageError
+            If the index is empty, or no document has what to colour by.
+        """
         from gistdex.tasks.map.build import make_map
 
         with self._store.read() as snapshot:
@@ -437,8 +1139,26 @@ class Index:
 
     # Upkeep
 
-    def check(self, *, repair: bool = False, progress: Progress = silent) -> list[str]:
-        """What is wrong with the index; with `repair`, what is still wrong after a rebuild."""
+    def check(self, *, repair: bool = False, progress: Progress = notebook_progress) -> list[str]:
+        """Check that everything derived from the documents agrees with them.
+
+        Parameters
+        ----------
+        repair
+            Whether first to rebuild all that is derived.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        list[str]
+            What is wrong, or with `repair` what is still wrong. It is empty for a sound index.
+
+        Raises
+        ------
+        StorageError
+            If a repair cannot be written.
+        """
         problems = self._backend.check(repair, progress)
         if repair and not problems:
             from gistdex.tasks.after_learn import after_learn
@@ -446,9 +1166,33 @@ class Index:
             after_learn(self._backend.root, progress)  # A model that was lost is learned again.
         return problems
 
-    def compact(self, *, progress: Progress = silent) -> None:
-        """Give back the space of deleted and replaced documents."""
+    def compact(self, *, progress: Progress = notebook_progress) -> None:
+        """Give back the space of deleted and replaced documents.
+
+        Parameters
+        ----------
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Raises
+        ------
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
         self._backend.compact(progress)
+
+    @classmethod
+    def _temporary(cls, shards: int | None, scheduler: str | None) -> Self:
+        from tempfile import mkdtemp
+
+        folder = Path(mkdtemp(prefix="gistdex-"))
+        try:
+            index = cls(create_backend(folder, shards, scheduler))
+        except BaseException:
+            _delete(folder, os.getpid())
+            raise
+        index._delete_if_temporary = weakref.finalize(index, _delete, folder, os.getpid())
+        return index
 
     @property
     def _store(self) -> Store:
@@ -465,6 +1209,11 @@ class Index:
                     stacklevel=4,
                 )
             yield reader
+
+
+def _delete(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child that exits must leave its parent's index.
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _flattened(ids: Iterable[str | Iterable[str]]) -> Iterator[str]:

@@ -47,12 +47,12 @@ def reference():
             if option.rich_help_panel in SHARED:
                 shared.setdefault(option.rich_help_panel, {}).setdefault(option.name, option)
         usage = [name, *(p.metavar or p.name.upper() for p in arguments)]
-        usage += [f"[{percolator.upper()}]" for percolator in panels]
+        usage += [f"[{panel.upper()}]" for panel in panels]
         lines += [f"## {name.removeprefix('gistdex ')}", "", f"`{' '.join(usage)}`", ""]
         lines += [inspect.cleandoc(command.help), ""]
         lines += table([option for option in options if option.rich_help_panel not in SHARED])
-    for percolator, options in shared.items():
-        lines += [f"## {percolator} options", "", *table(list(options.values()))]
+    for panel, options in shared.items():
+        lines += [f"## {panel} options", "", *table(list(options.values()))]
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """The command that draws the collection."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -19,7 +19,7 @@ def map(
         str | None, Option(metavar="F", help="Colour by this field, and not by the labels.")
     ] = None,
     colour: Annotated[
-        str | None,
+        Literal["label", "region"] | None,
         Option(
             "--colour",
             "--color",
@@ -28,7 +28,7 @@ def map(
         ),
     ] = None,
     layout: Annotated[
-        str,
+        Literal["neighbours", "model", "deep"],
         Option(
             metavar="neighbours|model|deep",
             help="Place by broad topics, by the index's model, or by a 2-unit layer that learns "

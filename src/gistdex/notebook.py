@@ -1,0 +1,47 @@
+"""A progress bar under the running cell of a notebook."""
+
+import sys
+import time
+from functools import cache
+from html import escape
+from typing import Any
+
+_SECONDS_BETWEEN_UPDATES = 0.2
+
+
+def notebook_progress(stage: str, done: int, total: int | None) -> None:
+    """The default `Progress`. Outside a notebook it shows nothing."""
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(shell := ipython.get_ipython(), "kernel"):
+        _bar_of(shell).update(stage, done, total)
+
+
+class _Bar:
+    """Plain HTML, which needs no widget extension. It is cleared when the cell ends."""
+
+    def __init__(self, shell: Any) -> None:
+        self._handle: Any = None
+        self._last_update = 0.0
+        shell.events.register("post_run_cell", lambda _: self._clear())
+
+    def update(self, stage: str, done: int, total: int | None) -> None:
+        from IPython.display import display
+
+        if time.monotonic() - self._last_update < _SECONDS_BETWEEN_UPDATES:
+            return
+        self._last_update = time.monotonic()
+        bar = f'<progress value="{done}" max="{total}">' if total else "<progress>"
+        count = f"{done:,} of {total:,}" if total else f"{done:,}"
+        shown = {"text/html": f"{bar}</progress> {escape(stage)}: {count}"}
+        if self._handle:
+            self._handle.update(shown, raw=True)
+        else:
+            self._handle = display(shown, raw=True, display_id=True)
+
+    def _clear(self) -> None:
+        if self._handle:
+            self._handle.update({"text/html": ""}, raw=True)
+        self._handle, self._last_update = None, 0.0
+
+
+_bar_of = cache(_Bar)

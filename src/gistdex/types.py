@@ -1,0 +1,65 @@
+"""Every type that a public method takes or returns, for annotations and ``isinstance``.
+
+Each is imported on first use, because some bring SciPy or scikit-learn with them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gistdex.document import Document as Document
+    from gistdex.evaluation.report import Measurement as Measurement
+    from gistdex.indexing.add import Changes as Changes
+    from gistdex.progress import Progress as Progress
+    from gistdex.retrieval.options import RankingOptions as RankingOptions
+    from gistdex.retrieval.results.hits import Hit as Hit
+    from gistdex.retrieval.results.hits import Passage as Passage
+    from gistdex.retrieval.results.page import Alteration as Alteration
+    from gistdex.retrieval.results.page import Results as Results
+    from gistdex.sources.options import ReadingOptions as ReadingOptions
+    from gistdex.tasks.classify.results import Classification as Classification
+    from gistdex.tasks.classify.results import Estimate as Estimate
+    from gistdex.tasks.classify.results import Prediction as Prediction
+    from gistdex.tasks.common.labels import Labels as Labels
+    from gistdex.tasks.common.runs import Judgements as Judgements
+    from gistdex.tasks.common.runs import Queries as Queries
+    from gistdex.tasks.common.runs import Run as Run
+    from gistdex.tasks.compare.runner import Result as Result
+    from gistdex.tasks.duplicates import Group as Group
+    from gistdex.tasks.map.map import Map as Map
+    from gistdex.tasks.map.map import Region as Region
+    from gistdex.tasks.tuning.service import Tuning as Tuning
+    from gistdex.tasks.watches.watch import Match as Match
+    from gistdex.tasks.watches.watch import Watch as Watch
+
+_MODULES = {
+    "document": ["Document"],
+    "evaluation.report": ["Measurement"],
+    "indexing.add": ["Changes"],
+    "progress": ["Progress"],
+    "retrieval.options": ["RankingOptions"],
+    "retrieval.results.hits": ["Hit", "Passage"],
+    "retrieval.results.page": ["Alteration", "Results"],
+    "sources.options": ["ReadingOptions"],
+    "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
+    "tasks.common.labels": ["Labels"],
+    "tasks.common.runs": ["Judgements", "Queries", "Run"],
+    "tasks.compare.runner": ["Result"],
+    "tasks.duplicates": ["Group"],
+    "tasks.map.map": ["Map", "Region"],
+    "tasks.tuning.service": ["Tuning"],
+    "tasks.watches.watch": ["Match", "Watch"],
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"gistdex.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
