@@ -10,12 +10,25 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gistdex.errors import UsageError
 from gistdex.models.contract import Model
 from gistdex.models.registry import model_named
-from gistdex.models.settings import parse_settings
+from gistdex.models.settings import described, parse_settings
+from gistdex.models.sklearn_inputs import accepts_x_and_y, label_sets, text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
+
+_SHARED_DOCSTRING = """language : str, default='english'
+    The language whose stems and stop words are used.
+random_state : int, default=0
+    The seed. On one machine, the same seed gives the same model.
+
+Attributes
+----------
+analyzer_ : Analyzer
+    Turns a text into terms.
+encoder_ : Encoder
+    The trained model.
+"""
 
 
 class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -26,7 +39,7 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     random_state: int
 
     def __init_subclass__(cls, model: str, **options: Any) -> None:
-        """Give the subclass the signature from which scikit-learn reads its parameters."""
+        """Make the subclass's signature, which scikit-learn reads, and document its parameters."""
         super().__init_subclass__(**options)
         cls.model = model_named(model)
         defaults = {f.name: f.default for f in fields(cls.model.settings)}
@@ -46,28 +59,77 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
         vars(__init__)["__signature__"] = signature
         cls.__init__ = __init__  # type: ignore[method-assign, assignment]
+        cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{_parameters_section(cls.model)}"
 
+    @accepts_x_and_y
     def fit(self, texts: Iterable[str], labels: Iterable[Any] | None = None) -> Self:
-        """Each of `labels` is one label, a list of them, or None where the text is unlabelled."""
+        """Train the model.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column. It may also be passed as `X`.
+        labels : iterable, optional
+            For each text one label, a list of them, or None where it is unlabelled. Only
+            `DeepEncoder` reads them. They may also be passed as `y`.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        UsageError
+            If a parameter is out of range, a text is no string, or the lengths differ.
+        TrainingError
+            If the texts share too few words, or training diverges.
+        """
         given = {f.name: getattr(self, f.name) for f in fields(self.model.settings)}
         settings = parse_settings(self.model.name, self.model.settings, given)
         self.analyzer_ = Analyzer(self.language)
-        label_sets = None
+        held, names = text_list(texts), None
         if labels is not None and self.model.uses_labels:
-            label_sets = [label_set(value) for value in labels]
-        corpus = Corpus.from_texts(text_list(texts), self.analyzer_, label_sets)
-        if label_sets is not None and len(label_sets) != len(corpus):
-            raise UsageError(
-                f"{len(corpus)} texts but {len(label_sets)} labels: give None for the unlabelled"
-            )
+            names = [tuple(map(str, own)) for own in label_sets(labels, len(held))]
+        corpus = Corpus.from_texts(held, self.analyzer_, names)
         self.encoder_ = self.model.train(corpus, settings, self.random_state or 0)
         self._n_features_out = self.encoder_.encode(corpus.select(np.arange(1))).shape[1]
         return self
 
     def transform(self, texts: Iterable[str]) -> np.ndarray:
-        """float32, (texts, dimensions). A text with no known word gets zeros."""
+        """Encode texts.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        ndarray of float32, shape (texts, dimensions)
+            A text with no known word gets zeros.
+        """
         check_is_fitted(self)
         return self.encoder_.encode(Corpus.from_texts(text_list(texts), self.analyzer_))
+
+    def fit_transform(self, X: Iterable[str], y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Train the model, and encode the same texts.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The texts. They are read once, so a generator will do.
+        y : iterable, optional
+            Their labels, as for `fit`.
+        **fit_params
+            Passed to `fit`.
+
+        Returns
+        -------
+        ndarray of float32, shape (texts, dimensions)
+        """
+        held = text_list(X)
+        self.fit(held, *([] if y is None else [y]), **fit_params)
+        return self.encoder_.encode(Corpus.from_texts(held, self.analyzer_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -75,17 +137,11 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
 
-def text_list(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str):
-        raise UsageError("expected a list of texts, not one string: wrap it in a list")
-    held = list(texts)
-    for position, text in enumerate(held):
-        if not isinstance(text, str):
-            raise UsageError(f"text {position} is {text!r}: give a string, empty if need be")
-    return held
-
-
-def label_set(value: Any) -> tuple[str, ...]:
-    """None, NaN and the empty string mean unlabelled."""
-    values = value if isinstance(value, list | tuple | set | np.ndarray) else [value]
-    return tuple(str(v) for v in values if v is not None and v == v and v != "")
+def _parameters_section(model: Model) -> str:
+    lines = ["Parameters", "----------"]
+    for name, setting in described(model.settings).items():
+        if name != "preset":
+            default, about = setting["default"], setting["about"]
+            lines.append(f"{name} : {type(default).__name__}, default={default!r}")
+            lines.append(f"    {about[0].upper()}{about[1:]}.")
+    return "\n".join([*lines, _SHARED_DOCSTRING])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 10, 300, 3_000
-_RARE, _LONGEST_MOVE = 0.01, 0.1
+_RARE, _MAX_NORM = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def contrastive_divergence(
     mean = x.mean(axis=0).astype(np.float32)
     w = 0.01 * rng.standard_normal((x.shape[1], settings.units), np.float32)
     b = np.zeros(settings.units, np.float32)
-    reach = 1 / (mean + _RARE)
-    reach /= np.average(reach, weights=mean)
+    word_rates = 1 / (mean + _RARE)
+    word_rates /= np.average(word_rates, weights=mean)
     velocities = [np.zeros_like(p) for p in (w, a, b)]
     steps = settings.steps or min(max(x.shape[0] // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
     for step in range(steps):
@@ -55,16 +55,16 @@ def contrastive_divergence(
         field = data @ w + offset
         if not np.isfinite(field).all():
             break
-        dream = units.draw_visible(units.draw_hidden(field) @ w.T + a)
-        h_data, h_dream = units.mean_hidden(field), units.mean_hidden(dream @ w + offset)
+        sample = units.draw_visible(units.draw_hidden(field) @ w.T + a)
+        h_data, h_model = units.mean_hidden(field), units.mean_hidden(sample @ w + offset)
 
-        by_b = (h_data - h_dream).mean(axis=0)
-        by_a = (data.sum(axis=0) - dream.sum(axis=0)) / settings.batch
-        by_w = (data.T @ h_data - dream.T @ h_dream) / settings.batch - np.outer(mean, by_b)
-        by_w *= reach[:, None]
-        # One wild dream must not throw a unit so far that all later dreams are wild.
-        by_w *= _LONGEST_MOVE / np.maximum(np.sqrt(mean @ by_w**2), _LONGEST_MOVE)
-        gradients = by_w - settings.decay * w, reach * by_a, by_b
+        by_b = (h_data - h_model).mean(axis=0)
+        by_a = (data.sum(axis=0) - sample.sum(axis=0)) / settings.batch
+        by_w = (data.T @ h_data - sample.T @ h_model) / settings.batch - np.outer(mean, by_b)
+        by_w *= word_rates[:, None]
+        # Clip each unit's gradient: one extreme sample could otherwise make training diverge.
+        by_w *= _MAX_NORM / np.maximum(np.sqrt(mean @ by_w**2), _MAX_NORM)
+        gradients = by_w - settings.decay * w, word_rates * by_a, by_b
         rate = settings.rate * (1 - step / steps)
         for parameter, velocity, gradient in zip((w, a, b), velocities, gradients, strict=True):
             velocity *= settings.momentum

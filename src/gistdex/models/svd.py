@@ -14,8 +14,9 @@ _POWER_ITERATIONS = 2
 def svd_table(weights: "csr_array", dimensions: int, rng: np.random.Generator) -> np.ndarray:
     """The top right singular vectors of the row-normalised weights: (words, dimensions), std 1.
 
-    This is the randomised SVD of Halko et al., orthonormalised through the small Gram matrix,
-    which is several times quicker than a QR factorisation and exact enough for a start.
+    This is the randomised SVD of Halko et al., orthonormalised through the small Gram matrix.
+    scikit-learn's ``randomized_svd`` captures the same variance, but on 20,000 abstracts it took
+    1.4 to 1.6 CPU seconds against 0.75, and importing it would add 1.2 more to every `learn`.
     """
     if weights.shape[0] > _MOST_PASSAGES:
         weights = weights[np.sort(rng.choice(weights.shape[0], _MOST_PASSAGES, replace=False))]

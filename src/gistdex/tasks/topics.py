@@ -20,11 +20,11 @@ def top_words(reader: IndexReader, k: int) -> list[list[str]]:
     encoder = reader.learned.encoder
     terms, idf = encoder.vocabulary.terms, encoder.vocabulary.idf
     # By weight alone, a topic would show the commonest words, and a unit the rarest.
-    telling = idf if isinstance(encoder, TopicEncoder) else idf * np.exp(-idf / 2)
+    word_weights = idf if isinstance(encoder, TopicEncoder) else idf * np.exp(-idf / 2)
 
     def spelled(weights: np.ndarray) -> Iterator[str]:
         # A model that was learned elsewhere knows terms for which this index has no spelling.
-        for part in chunks(np.argsort(-weights * telling, kind="stable"), 2 * k + 1):
+        for part in chunks(np.argsort(-weights * word_weights, kind="stable"), 2 * k + 1):
             wanted = [terms[column] for column in part if weights[column] > 0]
             held = reader.statistics(wanted).terms
             yield from (held[term].word for term in wanted if term in held)

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from gistdex.arrays import unit_rows
 from gistdex.errors import GistdexError
 from gistdex.models import GistClassifier
-from gistdex.models.classifier import calibration, choosing, svm
+from gistdex.models.classifier import active_learning, calibration, svm
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
@@ -37,10 +37,10 @@ def clustered(documents, classes, noise, width=16):
 
 def test_the_svm_agrees_with_liblinear():
     features, own = clustered(300, 4, noise=2)
-    planes = svm.fit_planes(features, own[:, None] == np.arange(4), tolerance=1e-5)
+    linear = svm.fit_svm(features, own[:, None] == np.arange(4), tolerance=1e-5)
     x = np.hstack([svm.word_scale(300) * features.words.toarray(), features.topics])
     reference = LinearSVC(C=svm.COST, intercept_scaling=svm.BIAS_SCALE, tol=1e-6).fit(x, own)
-    assert planes.margins(features) == pytest.approx(reference.decision_function(x), abs=0.02)
+    assert linear.margins(features) == pytest.approx(reference.decision_function(x), abs=0.02)
 
 
 def test_calibration_finds_the_slope_that_made_the_labels():
@@ -52,15 +52,15 @@ def test_calibration_finds_the_slope_that_made_the_labels():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_lazy_choosing_equals_plain_greedy(seed):
+def test_lazy_selection_equals_plain_greedy(seed):
     rng = np.random.default_rng(seed)
-    topics, doubt = unit_rows(rng.normal(size=(63, 6))).astype(np.float32), rng.random(60)
+    topics, uncertainty = unit_rows(rng.normal(size=(63, 6))).astype(np.float32), rng.random(60)
     candidates, labelled = topics[:60], topics[60:]
     expected = []
     for _ in range(8):
         cover = (np.vstack([labelled, candidates[expected]]) @ candidates.T).max(axis=0).clip(0)
-        expected.append(int(((candidates @ candidates.T - cover).clip(0) @ doubt).argmax()))
-    assert choosing.choose(candidates, doubt, [labelled], 8) == expected
+        expected.append(int(((candidates @ candidates.T - cover).clip(0) @ uncertainty).argmax()))
+    assert active_learning.choose(candidates, uncertainty, [labelled], 8) == expected
 
 
 def test_memory_grows_linearly_to_100_000_documents_in_130_classes():
@@ -86,7 +86,7 @@ def test_too_many_classes_are_refused():
 
 
 def test_the_estimator_keeps_the_labels_type_and_learns_from_the_unlabelled():
-    fitted = clone(GistClassifier()).fit(TEXTS, [30, 10, 20, 40] + [-1, None] * 28)
+    fitted = clone(GistClassifier(unlabelled=-1)).fit(TEXTS, [30, 10, 20, 40] + [-1, None] * 28)
     fitted = pickle.loads(pickle.dumps(fitted))
     unseen = [record["text"] for record in planted.records(40, seed=1)]
     assert fitted.classes_.tolist() == [10, 20, 30, 40]

@@ -45,7 +45,7 @@ def fit_scaling(
     # As if one more document had been wrong, so that a flawless few do not claim certainty.
     targets = (documents * truth + 1 / classes) / (documents + 1)
 
-    def surprise(scaling: np.ndarray) -> float:
+    def loss(scaling: np.ndarray) -> float:
         logits = _logits(margins, reliable, scaling, exclusive)
         if exclusive:
             misfit = -np.vdot(targets, log_softmax(logits, axis=1))
@@ -55,7 +55,7 @@ def fit_scaling(
 
     if not documents:
         return prior
-    return minimize(surprise, prior, bounds=[(-5, 5)] * len(prior), tol=1e-5).x
+    return minimize(loss, prior, bounds=[(-5, 5)] * len(prior), tol=1e-5).x
 
 
 def _logits(
@@ -65,6 +65,6 @@ def _logits(
     if exclusive:
         return reliable[:, None] * logits
     logits += np.exp(scaling[1]) * (margins - margins.max(axis=1, keepdims=True))
-    # Doubt draws a text's classes towards their mean, which is low: most classes do not apply.
+    # An unreliable text's logits shrink towards their mean, which is low, as few classes apply.
     mean = logits.mean(axis=1, keepdims=True)
     return mean + reliable[:, None] * (logits - mean) + scaling[2]

@@ -1,5 +1,6 @@
 """The classifier as a scikit-learn estimator over raw text."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -8,43 +9,78 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gistdex.errors import UsageError
-from gistdex.models.base_estimator import text_list
 from gistdex.models.classifier.space import Space
-from gistdex.models.classifier.trained import Verdicts, require_classes
+from gistdex.models.classifier.trained import Decisions, require_classes
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
+from gistdex.models.sklearn_inputs import accepts_x_and_y, label_sets, matrix_width, text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
 
-_SEVERAL = list | tuple | set | frozenset | np.ndarray
-
 
 class GistClassifier(ClassifierMixin, BaseEstimator):
-    """What ``gistdex classify`` does. Pass the unlabelled texts too: it learns from them.
+    """A text classifier for few labels, which learns from the unlabelled texts too.
 
-    As in scikit-learn, `predict` always answers. `predict_labels` may abstain.
+    It is the method of ``gistdex classify``: a linear SVM on TF-IDF weights and on topic vectors
+    that are learned from all the texts. As in scikit-learn, `predict` always answers.
+    `predict_labels` may abstain.
+
+    Parameters
+    ----------
+    language : str, default='english'
+        The language whose stems and stop words are used.
+    unlabelled : object, default='auto'
+        A label that marks an unlabelled text, as None, NaN and "" always do. Pass -1 for
+        scikit-learn's convention, or None to keep -1 as a class. With 'auto', -1 is a class if
+        there is only one other, and otherwise means unlabelled, with a warning.
+    random_state : int, default=0
+        The seed. On one machine, the same seed gives the same model.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted; or the columns' numbers, if `fit` was given a matrix.
     """
 
-    def __init__(self, *, language: str = "english", random_state: int = 0) -> None:
+    unlabelled: Any = "auto"  # For estimators that were pickled before it was a parameter.
+
+    def __init__(
+        self, *, language: str = "english", unlabelled: Any = "auto", random_state: int = 0
+    ) -> None:
         self.language = language
+        self.unlabelled = unlabelled
         self.random_state = random_state
 
+    @accepts_x_and_y
     def fit(self, texts: Iterable[str], labels: Iterable[Any]) -> Self:
-        """Each of `labels` is one label or a list of them, or `labels` is a 0/1 matrix.
+        """Learn topics from all the texts, and a classifier from the labelled ones.
 
-        None, NaN, "" and scikit-learn's -1 mean unlabelled. So that -1 and +1 can be two classes,
-        -1 is a label where there is only one other.
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column. It may also be passed as `X`.
+        labels : iterable, or a 0/1 matrix with a column for each class
+            For each text one label, a list of them, or None where it is unlabelled. They may also
+            be passed as `y`.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        UsageError
+            If a text is no string, the lengths differ, or there are over 1,000 classes.
+        TrainingError
+            If there are fewer than two classes.
         """
-        held, label_sets = text_list(texts), _label_sets(labels)
-        if len(held) != len(label_sets):
-            raise UsageError(
-                f"{len(held)} texts but {len(label_sets)} labels: give None for the unlabelled"
-            )
-        labelled = Labelled.of(label_sets)
+        held = text_list(texts)
+        given = label_sets(labels, len(held))
+        others = {label for own in given for label in own} - {-1}
+        labelled = Labelled.of(self._without_marker(given, minus_one_is_class=len(others) < 2))
         require_classes(labelled, "label more of the texts")
-        self._width = _matrix_width(labels)
+        self._width = matrix_width(labels)
         self._columns: Any = labelled.classes if self._width else slice(None)
         self.classes_ = np.arange(self._width) if self._width else np.array(labelled.classes)
 
@@ -57,28 +93,82 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
         self.classifier_ = train(features, labelled, self.space_.pool)
         return self
 
+    @accepts_x_and_y
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """(texts, `classes_`). A text that gives no evidence gets the classes' base rates."""
-        return self._judge(texts).probabilities
+        """Each class's probability.
 
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        ndarray, shape (texts, classes)
+            The columns follow `classes_`. A text with too few known words gets the base rates.
+        """
+        return self._decide(texts).probabilities
+
+    @accepts_x_and_y
     def predict(self, texts: Iterable[str]) -> np.ndarray:
-        """A label a text; or a 0/1 matrix over `classes_`, if any text was given several."""
-        probabilities, accepted = self._judge(texts)
+        """Each text's likeliest label, or its accepted labels where texts have several.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        ndarray, shape (texts,) or (texts, classes)
+            A 0/1 matrix over `classes_` if `fit` was given a matrix, or several labels for a text.
+        """
+        probabilities, accepted = self._decide(texts)
         if self._width or not self.classifier_.exclusive:
             return accepted.astype(int)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    @accepts_x_and_y
     def predict_labels(self, texts: Iterable[str]) -> list[list[Any]]:
-        """Each text's accepted labels, best first: none where it gives no evidence."""
-        probabilities, accepted = self._judge(texts)
+        """Each text's accepted labels, best first.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        list of lists
+            The list is empty for a text with too few known words.
+        """
+        probabilities, accepted = self._decide(texts)
         orders = np.argsort(-probabilities, axis=1, kind="stable")
         return [self.classes_[o[own[o]]].tolist() for o, own in zip(orders, accepted, strict=True)]
 
+    @accepts_x_and_y
     def score(
         self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None
     ) -> float:
-        """Accuracy on the labelled texts, or micro-F1 where texts have several labels."""
-        given, (probabilities, accepted) = _label_sets(labels), self._judge(texts)
+        """Accuracy on the labelled texts, or micro-F1 where texts have several labels.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+        labels : iterable, or a 0/1 matrix
+            The true labels, as for `fit`. Unlabelled texts do not count.
+        sample_weight : array-like, optional
+            A weight for each text.
+
+        Returns
+        -------
+        float
+        """
+        probabilities, accepted = self._decide(texts)
+        given = self._without_marker(
+            label_sets(labels, len(accepted)), minus_one_is_class=-1 in self.classes_.tolist()
+        )
         accepted[np.arange(len(accepted)), probabilities.argmax(axis=1)] = True
         right = [
             len(set(own).intersection(self.classes_[row].tolist()))
@@ -88,14 +178,29 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
         weights = (sizes > 0) * (1.0 if sample_weight is None else np.asarray(sample_weight))
         return float(2 * weights @ right / (weights @ (sizes + accepted.sum(axis=1))))
 
-    def _judge(self, texts: Iterable[str]) -> Verdicts:
+    def _without_marker(
+        self, given: list[tuple[Any, ...]], minus_one_is_class: bool
+    ) -> list[tuple[Any, ...]]:
+        """The labels, less the one that means unlabelled."""
+        marker = self.unlabelled
+        if marker == "auto":
+            marker = None if minus_one_is_class else -1
+            if count := sum(marker in own for own in given):
+                warnings.warn(
+                    f"{count:,} texts with the label -1 are taken as unlabelled: pass "
+                    "unlabelled=None to keep -1 as a class, or unlabelled=-1 to confirm this",
+                    stacklevel=4,
+                )
+        return [tuple(label for label in own if label != marker) for own in given]
+
+    def _decide(self, texts: Iterable[str]) -> Decisions:
         check_is_fitted(self)
         corpus = Corpus.from_texts(text_list(texts), self.analyzer_)
-        verdicts = self.classifier_.judge(self.space_.features(corpus))
+        decisions = self.classifier_.decide(self.space_.features(corpus))
         # A matrix may have columns for classes that no text had.
         shape = len(corpus), len(self.classes_)
-        widened = Verdicts(np.zeros(shape), np.zeros(shape, bool))
-        for whole, part in zip(widened, verdicts, strict=True):
+        widened = Decisions(np.zeros(shape), np.zeros(shape, bool))
+        for whole, part in zip(widened, decisions, strict=True):
             whole[:, self._columns] = part
         return widened
 
@@ -104,27 +209,3 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _matrix_width(labels: Any) -> int:
-    """0 unless the labels are a matrix with a column for each class."""
-    return labels.shape[1] if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1 else 0
-
-
-def _label_sets(labels: Any) -> list[tuple[Any, ...]]:
-    """The labels keep their types, so that predictions compare equal to them."""
-    if getattr(labels, "ndim", 1) == 2:
-        labels = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
-        if _matrix_width(labels):
-            return [tuple(np.flatnonzero(row > 0).tolist()) for row in labels]
-    sets = [
-        tuple(v for v in (own if isinstance(own, _SEVERAL) else [own]) if not _is_missing(v))
-        for own in labels
-    ]
-    if len({label for own in sets for label in own} - {-1}) < 2:
-        return sets
-    return [tuple(label for label in own if label != -1) for own in sets]
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or value != value or value == ""

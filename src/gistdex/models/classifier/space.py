@@ -39,7 +39,7 @@ class Features(NamedTuple):
         return cls(vstack(words, format="csr"), *map(np.concatenate, others))
 
 
-class Planes(NamedTuple):
+class LinearModel(NamedTuple):
     """A linear function of the features for each class."""
 
     words: np.ndarray

@@ -7,7 +7,7 @@ import numpy as np
 
 from gistdex.errors import TrainingError
 from gistdex.models.classifier import calibration
-from gistdex.models.classifier.space import Features, Planes
+from gistdex.models.classifier.space import Features, LinearModel
 from gistdex.models.labelled import Labelled
 
 _FURTHER_LABEL = 0.35
@@ -15,7 +15,7 @@ _FURTHER_LABEL = 0.35
 _LEAST_KNOWN_SHARE, _ENOUGH_KNOWN = 1 / 3, 20
 
 
-class Verdicts(NamedTuple):
+class Decisions(NamedTuple):
     probabilities: np.ndarray
     """(documents, classes)."""
     accepted: np.ndarray
@@ -36,15 +36,15 @@ class Classifier:
     """(documents, 2): for each cross-validated document, twice its right labels, and the sum of its
     given and predicted ones. Their sums' ratio is micro-F1, which for single labels is accuracy."""
 
-    def judge(self, features: Features, threshold: float = 0.0) -> Verdicts:
-        margins = Planes(self.word_weights, self.topic_weights, self.bias).margins(features)
-        speaks = has_evidence(features) & (margins != self.bias).any(axis=1)
+    def decide(self, features: Features, threshold: float = 0.0) -> Decisions:
+        margins = LinearModel(self.word_weights, self.topic_weights, self.bias).margins(features)
+        has_words = has_evidence(features) & (margins != self.bias).any(axis=1)
         probabilities = calibration.probabilities(
             margins, calibration.reliability(features), self.scaling, self.exclusive
         )
-        probabilities[~speaks] = self.base_rates
+        probabilities[~has_words] = self.base_rates
         accepted = accept(probabilities, self.exclusive) & (probabilities >= threshold)
-        return Verdicts(probabilities.astype(np.float32), accepted & speaks[:, None])
+        return Decisions(probabilities.astype(np.float32), accepted & has_words[:, None])
 
     @property
     def base_rates(self) -> np.ndarray:

@@ -74,10 +74,10 @@ def pretrain(
     adam = torch.optim.Adam([machine.w, machine.k, machine.b], fused=True)
     for v, rate in batches:
         h = machine.up(v)
-        v_dream = machine.down((torch.rand(h.shape, generator=generator) < h).float())
-        h_dream = machine.up(v_dream)
-        machine.w.grad = v_dream.T @ h_dream - v.T @ h
-        machine.k.grad, machine.b.grad = (v_dream - v).sum(dim=0), (h_dream - h).sum(dim=0)
+        v_model = machine.down((torch.rand(h.shape, generator=generator) < h).float())
+        h_model = machine.up(v_model)
+        machine.w.grad = v_model.T @ h_model - v.T @ h
+        machine.k.grad, machine.b.grad = (v_model - v).sum(dim=0), (h_model - h).sum(dim=0)
         adam.param_groups[0]["lr"] = rate * _PRETRAINING_PACE
         adam.step()
 

@@ -1,4 +1,4 @@
-"""What the first stage reads: counts of telling words, or `gist` vectors."""
+"""What the first stage reads: counts of the top TF-IDF words, or `gist` vectors."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -44,7 +44,7 @@ class Inputs:
     def whole(self, passages: np.ndarray) -> Any:
         return self._read(self.bags[passages])
 
-    def thinned(self, passages: np.ndarray, dropout: float, rng: np.random.Generator) -> Any:
+    def with_dropout(self, passages: np.ndarray, dropout: float, rng: np.random.Generator) -> Any:
         """With words hidden at random, and the rest scaled up to make up for them."""
         bags = self.bags[passages]
         bags.data *= (rng.random(bags.nnz, np.float32) >= dropout) / np.float32(1 - dropout)

@@ -172,7 +172,9 @@ class Trainer:
                 drawn = self._draw(len(labelled.positions))
                 passages.append(labelled.positions[drawn])
                 targets.append(labelled.truth[drawn])
-            x = read(self._inputs.thinned(np.concatenate(passages), settings.dropout, self._rng))
+            x = read(
+                self._inputs.with_dropout(np.concatenate(passages), settings.dropout, self._rng)
+            )
             _, gradients = loss_and_gradients(encoders, heads, x, targets, settings.linear)
             flat = [Gradient(g) for layer in gradients for g in layer]
             adam.step(flat, [rate * (1 - step / self._steps)] * len(flat))

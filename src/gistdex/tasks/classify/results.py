@@ -13,7 +13,7 @@ from gistdex.files import replacing, suffix_among
 from gistdex.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from gistdex.models.classifier.trained import Classifier, Verdicts
+    from gistdex.models.classifier.trained import Classifier, Decisions
 
 FEWEST_FOR_ESTIMATE = 20
 SUFFIXES = (".csv", ".jsonl", ".json")
@@ -73,17 +73,17 @@ class Classification(Sequence[Prediction]):
         classifier: "Classifier",
         ids: Sequence[str],
         titles: Sequence[str],
-        verdicts: "Verdicts",
+        decisions: "Decisions",
     ) -> None:
         self.counts = dict(zip(classifier.classes, classifier.counts.tolist(), strict=True))
         """How many labelled documents each label had."""
-        accepted = verdicts.accepted.sum(axis=0).tolist()
+        accepted = decisions.accepted.sum(axis=0).tolist()
         self.predicted = dict(zip(classifier.classes, accepted, strict=True))
         """How many of these documents were given each label."""
         self.estimate = Estimate.of(classifier)
-        self.abstentions = int((~verdicts.accepted.any(axis=1)).sum())
+        self.abstentions = int((~decisions.accepted.any(axis=1)).sum())
         self._classes, self._ids, self._titles = classifier.classes, ids, titles
-        self._verdicts = verdicts
+        self._decisions = decisions
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -98,7 +98,7 @@ class Classification(Sequence[Prediction]):
     def __getitem__(self, place: int | slice) -> Prediction | list[Prediction]:
         if isinstance(place, slice):
             return [self[i] for i in range(len(self))[place]]
-        probabilities, accepted = (part[place] for part in self._verdicts)
+        probabilities, accepted = (part[place] for part in self._decisions)
         order = np.argsort(-probabilities, kind="stable")
         names = [self._classes[column] for column in order.tolist()]
         return Prediction(

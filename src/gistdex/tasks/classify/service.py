@@ -10,9 +10,9 @@ import numpy as np
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.indexing.add import stored_reader
-from gistdex.models.classifier import choosing
+from gistdex.models.classifier import active_learning
 from gistdex.models.classifier.space import Features
-from gistdex.models.classifier.trained import Classifier, Verdicts, has_evidence, require_classes
+from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
@@ -25,7 +25,7 @@ from gistdex.tasks.common.collection import Collection, headline
 
 MOST_SUGGESTIONS = 1_000
 _BLOCK = 5_000
-_MOST_DOUBTED = 20_000
+_MOST_SCORED = 20_000
 
 
 class IndexClassifier:
@@ -77,7 +77,7 @@ class IndexClassifier:
     def best_guesses(self) -> Iterator[tuple[int, str]]:
         """The position and likeliest label of each unlabelled document that gives evidence."""
         classifier = self._classifier()
-        scores, accepted = _verdicts(classifier, self._collection.features(self._unlabelled), 0)
+        scores, accepted = _decisions(classifier, self._collection.features(self._unlabelled), 0)
         for row in np.flatnonzero(accepted.any(axis=1)):
             yield self._unlabelled[row], classifier.classes[scores[row].argmax()]
 
@@ -88,19 +88,27 @@ class IndexClassifier:
         free = [i for i in self._unlabelled.tolist() if collection.ids[i] not in skipped]
         if not (n and free):
             return []
-        can_judge = len(self._labelled.classes) > 1
+        can_classify = len(self._labelled.classes) > 1
         # Cover matters most at first. With many labels the doubtful few must be searched out.
-        looked_at = np.clip(20 * len(self._labelled.positions), choosing.CANDIDATES, _MOST_DOUBTED)
+        looked_at = np.clip(
+            20 * len(self._labelled.positions), active_learning.CANDIDATES, _MOST_SCORED
+        )
         drawn = np.random.default_rng(len(free)).permutation(free)[:looked_at]
         features = Features.joined(list(collection.features(drawn)))
-        doubt = np.ones(len(drawn))
-        if can_judge:
-            doubt = choosing.doubts(self._classifier().judge(features).probabilities)
+        uncertainty = np.ones(len(drawn))
+        if can_classify:
+            uncertainty = active_learning.uncertainties(
+                self._classifier().decide(features).probabilities
+            )
         readable = np.flatnonzero(has_evidence(features))
-        kept = readable[np.argsort(-doubt[readable], kind="stable")[: choosing.CANDIDATES]]
+        kept = readable[
+            np.argsort(-uncertainty[readable], kind="stable")[: active_learning.CANDIDATES]
+        ]
         known = (block.topics for block in collection.features(self._labelled.positions))
-        chosen = drawn[kept[choosing.choose(features.topics[kept], doubt[kept], known, n)]]
-        if can_judge:
+        chosen = drawn[
+            kept[active_learning.choose(features.topics[kept], uncertainty[kept], known, n)]
+        ]
+        if can_classify:
             return list(self._stored(chosen, 0))
         titles = collection.headlines(chosen)
         return [
@@ -109,9 +117,9 @@ class IndexClassifier:
 
     def _stored(self, positions: np.ndarray, threshold: float) -> Classification:
         collection, classifier = self._collection, self._classifier()
-        verdicts = _verdicts(classifier, collection.features(positions), threshold)
+        decisions = _decisions(classifier, collection.features(positions), threshold)
         ids = [collection.ids[i] for i in positions]
-        return Classification(classifier, ids, collection.headlines(positions), verdicts)
+        return Classification(classifier, ids, collection.headlines(positions), decisions)
 
     def _new(self, documents: Iterator[Document], threshold: float) -> Classification:
         # The first block is read before training, so that a bad file is refused at once.
@@ -128,7 +136,9 @@ class IndexClassifier:
                 yield self._collection.features_of(block)
                 self._collection.progress("Classifying", len(ids), None)
 
-        return Classification(classifier, ids, titles, _verdicts(classifier, features(), threshold))
+        return Classification(
+            classifier, ids, titles, _decisions(classifier, features(), threshold)
+        )
 
     def _classifier(self) -> Classifier:
         collection, labelled = self._collection, self._labelled
@@ -157,7 +167,7 @@ class IndexClassifier:
         return f"add some with gistdex label --field {self._field}; the fields are: {known}"
 
 
-def _verdicts(classifier: Classifier, blocks: Iterable[Features], threshold: float) -> Verdicts:
+def _decisions(classifier: Classifier, blocks: Iterable[Features], threshold: float) -> Decisions:
     none = np.zeros((0, len(classifier.classes)), np.float32)
-    parts = [Verdicts(none, none > 0), *(classifier.judge(block, threshold) for block in blocks)]
-    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+    parts = [Decisions(none, none > 0), *(classifier.decide(block, threshold) for block in blocks)]
+    return Decisions(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,1 +1,1 @@
-"""Models side by side on one collection. `exams` sets the questions, and `trials` runs a model."""
+"""Models side by side: `testsets` makes the queries and judgements, and `runner` measures."""

@@ -1,4 +1,4 @@
-"""Training each model in memory, and marking it. Nothing is written to the index."""
+"""Training each model in memory, and measuring it. Nothing is written to the index."""
 
 import logging
 import re
@@ -106,34 +106,34 @@ def _results(
     def results(
         model: str,
         mode: str,
-        marks: PerQueryScores,
+        scores: PerQueryScores,
         other: PerQueryScores,
         seconds: float = 0,
         size: float = 0,
     ) -> Iterator[Result]:
-        for measure, own in marks.items():
-            p = None if marks is other else paired_p(own, other[measure])
+        for measure, own in scores.items():
+            p = None if scores is other else paired_p(own, other[measure])
             value = float(own.mean())
             yield Result(
                 model, mode, measure, value, p, seconds, size, test_set.basis, test_set.queries
             )
 
     # Keywords go first, so that a mistake in the ranking options is found before any training.
-    by_keyword = test_set.mark(_untuned(test_set.searched), replace(ranking, mode="keyword"))
+    by_keyword = test_set.evaluate(_untuned(test_set.searched), replace(ranking, mode="keyword"))
     for name, recipe in recipes.items():
         reader, seconds = _trained(test_set, recipe, progress)
         size = reader.snapshot.code_store.codes.nbytes / test_set.searched.totals.documents
         for mode in modes:
-            marks = test_set.mark(reader, replace(ranking, mode=mode))
-            yield from results(name, mode, marks, first.setdefault(mode, marks), seconds, size)
+            scores = test_set.evaluate(reader, replace(ranking, mode=mode))
+            yield from results(name, mode, scores, first.setdefault(mode, scores), seconds, size)
     yield from results("", "keyword", by_keyword, first[ranking.mode])
 
 
 def _trained(test_set: TestSet, recipe: Recipe, progress: Progress) -> tuple[LocalReader, float]:
-    totals, searched = test_set.studied.totals, test_set.searched
+    totals, searched = test_set.training.totals, test_set.searched
     most = max(1, MOST_PASSAGES * totals.documents // max(totals.passages, 1))
     rows = np.sort(np.random.default_rng(recipe.seed).permutation(test_set.rows)[:most])
-    corpus = test_set.studied.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+    corpus = test_set.training.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
     _warm_up(recipe, corpus)
     started = time.perf_counter()
     learned = train(corpus, recipe, progress)

@@ -36,13 +36,14 @@ class TestSet:
     basis: str
     """ "judgements", "labels" or "titles"."""
     queries: int
-    studied: Snapshot
-    """What a model learns from,"""
+    training: Snapshot
+    """The index that a model learns from."""
     rows: np.ndarray
-    """and which of its documents."""
+    """The documents of `training` that it may read."""
     searched: Snapshot
-    mark: Callable[[IndexReader, Ranking], PerQueryScores]
-    """Takes `searched`, under a model."""
+    """The index that the queries search."""
+    evaluate: Callable[[IndexReader, Ranking], PerQueryScores]
+    """Runs the queries on a reader of `searched` that has the model under test."""
 
 
 def by_judgements(
@@ -54,14 +55,14 @@ def by_judgements(
 ) -> TestSet:
     judged = runs.judged_queries(queries, qrels)
 
-    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
         run = runs.run_queries(
             reader, judged, ranking, runs.EVALUATED_DEPTH, exclude_self, progress
         )
-        marks = per_query(runs.in_shown_order(run), qrels)
-        return {measure: marks[measure] for measure in ("MAP", "nDCG@10")}
+        scores = per_query(runs.in_shown_order(run), qrels)
+        return {measure: scores[measure] for measure in ("MAP", "nDCG@10")}
 
-    return TestSet("judgements", len(qrels), snapshot, snapshot.rows.live(), snapshot, mark)
+    return TestSet("judgements", len(qrels), snapshot, snapshot.rows.live(), snapshot, evaluate)
 
 
 @contextmanager
@@ -80,12 +81,12 @@ def without_judgements(snapshot: Snapshot, progress: Progress) -> Iterator[TestS
 
 @contextmanager
 def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[TestSet]:
-    """Labelled documents look for their likes. No model sees them, or their labels, in training."""
+    """Labelled documents are the queries, left out of training. A hit must share a label."""
     documents = snapshot.rows.documents(rows)
     labels = {document.id: set(document.labels) for document in documents}
     asked = [document.id for document in documents[: _queries_for(len(documents))]]
 
-    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
         searcher, right = Searcher(reader, ranking), np.zeros((len(asked), _DEPTH))
         for number, id in enumerate(asked):
             hits = ranked_page(searcher.like(id), _DEPTH)
@@ -93,9 +94,9 @@ def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
             progress(f"Searching ({ranking.mode})", number + 1, len(asked))
         return {"P@10": right[:, :10].mean(axis=1), "P@100": right.mean(axis=1)}
 
-    studied = np.setdiff1d(snapshot.rows.live(), rows[: len(asked)])
+    training = np.setdiff1d(snapshot.rows.live(), rows[: len(asked)])
     with _scratch_index(snapshot, documents, progress) as searched:
-        yield TestSet("labels", len(asked), snapshot, studied, searched, mark)
+        yield TestSet("labels", len(asked), snapshot, training, searched, evaluate)
 
 
 @contextmanager
@@ -111,14 +112,14 @@ def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
     queries = {document.id: document.title for document in titled[: _queries_for(len(titled))]}
     qrels = {id: {id: 1} for id in queries}
 
-    def mark(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
         run = runs.run_queries(reader, queries, ranking, _DEPTH, False, progress)
-        marks = per_query(runs.in_shown_order(run), qrels)
-        return {measure: marks[measure] for measure in ("MRR", "R@100")}
+        scores = per_query(runs.in_shown_order(run), qrels)
+        return {measure: scores[measure] for measure in ("MRR", "R@100")}
 
     bare = (replace(d, title="", text=_body(d)) if d.id in queries else d for d in documents)
     with _scratch_index(snapshot, bare, progress) as searched:
-        yield TestSet("titles", len(queries), searched, searched.rows.live(), searched, mark)
+        yield TestSet("titles", len(queries), searched, searched.rows.live(), searched, evaluate)
 
 
 def _queries_for(documents: int) -> int:

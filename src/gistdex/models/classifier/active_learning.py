@@ -1,8 +1,9 @@
 """Which documents to label next.
 
-A document is covered as well as its nearest labelled one resembles it. Each choice is the document
-that would add the most cover, summed over all documents and weighted by the classifier's doubt of
-each. So the choices are typical, unlike one another, and where the classifier is unsure.
+This is greedy facility location. A document's cover is its cosine with the nearest labelled one.
+Each choice is the document that would add the most cover, summed over all documents and weighted by
+the classifier's uncertainty about each. So the choices are typical, unlike one another, and where
+the classifier is unsure.
 """
 
 import heapq
@@ -14,24 +15,24 @@ CANDIDATES = 3_000
 """How many to choose among. Memory grows with its square."""
 
 
-def doubts(probabilities: np.ndarray) -> np.ndarray:
+def uncertainties(probabilities: np.ndarray) -> np.ndarray:
     """1 for a tie between the two likeliest classes, falling to 0 as any decision gets clear."""
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
     return 1 - np.maximum(first - second, 2 * second - 1)
 
 
 def choose(
-    candidates: np.ndarray, doubt: np.ndarray, labelled: Iterable[np.ndarray], n: int
+    candidates: np.ndarray, uncertainty: np.ndarray, labelled: Iterable[np.ndarray], n: int
 ) -> list[int]:
     """Positions among `candidates`, best first. They and the blocks of `labelled` are topics."""
     cover = np.zeros(len(candidates), np.float32)
     for block in labelled:
         np.maximum(cover, (block @ candidates.T).max(axis=0), out=cover)
-    likeness = candidates @ candidates.T
-    doubt = doubt.astype(np.float32)
+    similarity = candidates @ candidates.T
+    uncertainty = uncertainty.astype(np.float32)
 
     def gain(candidate: int) -> float:
-        return float(np.maximum(likeness[candidate] - cover, 0) @ doubt)
+        return float(np.maximum(similarity[candidate] - cover, 0) @ uncertainty)
 
     # A gain only ever falls, so most need not be computed again (Minoux's lazy greedy).
     queue = [(-gain(candidate), candidate) for candidate in range(len(candidates))]
@@ -44,5 +45,5 @@ def choose(
             heapq.heappush(queue, entry)
         else:
             chosen.append(candidate)
-            np.maximum(cover, likeness[candidate], out=cover)
+            np.maximum(cover, similarity[candidate], out=cover)
     return chosen
