@@ -32,9 +32,8 @@ def assert_same(wanted, found):
 
 
 def test_every_step_of_a_search_is_scattered():
-    steps = {
-        name for name, value in vars(IndexReader).items() if callable(value) and name[0] != "_"
-    }
+    steps = {name for name in dir(IndexReader) if name[0] != "_"}
+    assert {"candidates", "counts", "spellings", "field_kinds"} <= steps
     assert steps <= vars(MultiShardReader).keys()
 
 

@@ -9,8 +9,7 @@ from typer import Option
 from gistdex.cli.options import pairs
 from gistdex.cli.output import notice, print_json, print_table
 from gistdex.errors import UsageError
-from gistdex.retrieval.options import MODES, RankingOptions
-from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
+from gistdex.retrieval.options import LEXICAL_SCORES, MODES, RankingOptions
 
 if TYPE_CHECKING:
     from gistdex.retrieval.results.page import Results

@@ -5,20 +5,22 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict, get_args
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
 from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 
-MODES = ("hybrid", "keyword", "semantic")
+Mode = Literal["hybrid", "keyword", "semantic"]
+LexicalScore = Literal["bm25", "tfidf", "lm"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+LEXICAL_SCORES: tuple[LexicalScore, ...] = get_args(LexicalScore)
 
 
 class RankingOptions(TypedDict, total=False):
     """The keyword arguments of `Index.search` and its kin. `Ranking` describes them."""
 
-    mode: str
-    lexical: str
+    mode: Mode
+    lexical: LexicalScore
     keyword_weight: float | None
     where: str | None
     params: Mapping[str, Any] | None
@@ -33,7 +35,9 @@ class RankingOptions(TypedDict, total=False):
 @dataclass(frozen=True)
 class Ranking:
     mode: str = "hybrid"
+    """What to rank by: words and meaning together, or either alone."""
     lexical: str = "bm25"
+    """The keyword score."""
     keyword_weight: float | None = None
     """L in L x lexical + (1 - L) x semantic. None takes the one that `tune` stored, if any."""
     where: str | None = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
+from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.query.fields import Fields
@@ -45,7 +46,10 @@ class Searcher:
             from gistdex.retrieval.results.facets import count_facets
 
             names = [facets] if isinstance(facets, str) else facets
-            results.total, results.facets = count_facets(self._reader, paged.plan, names)
+            plan = paged.plan
+            matching = Matching(None if plan.listing else list(plan.weights), plan.condition)
+            results.facets = count_facets(self._reader, matching, names)
+            (results.total,) = self._reader.counts([matching])()
         return results
 
     def query(

@@ -6,7 +6,7 @@ A key here is a shard's own key with its row r replaced by r x shards + the shar
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from operator import methodcaller
 from typing import Any
@@ -14,10 +14,17 @@ from typing import Any
 import numpy as np
 
 from gistdex.errors import StorageError, UsageError
-from gistdex.retrieval.plan import Candidates, FacetCounts, Plan, Statistics
+from gistdex.retrieval.match_reader import LazyCounts, Matching
+from gistdex.retrieval.plan import Candidates, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.search.merge import commonest, merged_candidates, merged_statistics, summed
+from gistdex.sharding.search.merge import (
+    commonest,
+    merged_candidates,
+    merged_statistics,
+    summed,
+    summed_counts,
+)
 from gistdex.sharding.search.shard_reader import Ask
 from gistdex.store.keys import passage_key, place_of, row_of
 from gistdex.store.settings import Settings
@@ -31,7 +38,7 @@ _CANDIDATES_PER_PLACE = 10
 
 
 class MultiShardReader:
-    """A `IndexReader` made of all of an index's."""
+    """The `IndexReader` of all the shards of an index."""
 
     def __init__(
         self,
@@ -64,6 +71,29 @@ class MultiShardReader:
         home = self._layout.number_of(document_id)
         return self._ask({home: methodcaller("example", document_id)})[0]
 
+    # Matches
+
+    def counts(self, asked: Sequence[Matching]) -> LazyCounts:
+        return partial(summed_counts, self._ask_all("counts", asked))
+
+    def count_values(
+        self, matching: Matching, paths: Sequence[str], limit: int
+    ) -> Mapping[str, Mapping[str, int]]:
+        """The leading values are counted again where a shard's list may have cut them off."""
+        candidates = _CANDIDATES_PER_PLACE * limit
+        parts = self._ask_all("count_values", matching, paths, candidates)
+        values = {p: commonest(summed(part[p] for part in parts), limit) for p in paths}
+        recounts = {}
+        for number, part in enumerate(parts):
+            cut = [path for path in paths if len(part[path]) >= candidates]
+            if unseen := [t for p in cut for t in values[p] if t not in part[p]]:
+                recounts[number] = methodcaller("count_terms", matching, unseen)
+        more = summed(self._ask(recounts) if recounts else ())
+        return {p: {term: n + more[term] for term, n in values[p].items()} for p in paths}
+
+    def matching_ids(self, matching: Matching) -> list[str]:
+        return list(chain.from_iterable(self._ask_all("matching_ids", matching)))
+
     # Fields
 
     def field_paths(self) -> Iterable[str]:
@@ -73,22 +103,6 @@ class MultiShardReader:
         if path not in self._kinds:
             self._kinds[path] = frozenset().union(*self._ask_all("field_kinds", path))
         return self._kinds[path]
-
-    def count(self, plan: Plan, paths: Sequence[str], limit: int) -> FacetCounts:
-        """The leading values are counted again where a shard's list may have cut them off."""
-        candidates = _CANDIDATES_PER_PLACE * limit
-        parts: list[FacetCounts] = self._ask_all("count", plan, paths, candidates)
-        values = {p: commonest(summed(part.values[p] for part in parts), limit) for p in paths}
-        recounts = {}
-        for number, part in enumerate(parts):
-            cut = [path for path in paths if len(part.values[path]) >= candidates]
-            if unseen := [t for p in cut for t in values[p] if t not in part.values[p]]:
-                recounts[number] = methodcaller("count_terms", plan, unseen)
-        more = summed(self._ask(recounts) if recounts else ())
-        return FacetCounts(
-            sum(part.total for part in parts),
-            {p: {term: n + more[term] for term, n in values[p].items()} for p in paths},
-        )
 
     def feature_names(self) -> frozenset[str]:
         return feature_names(self._kinds_by_path)
@@ -164,12 +178,12 @@ class MultiShardReader:
         if sum(map(len, answers.values())) < len(keys):
             raise StorageError(f"{self._layout.root} was compacted during the search: try again")
         streams = {number: iter(answer) for number, answer in answers.items()}
-        return [next(streams[n]) for n in ((row_of(keys)) % self._layout.count).tolist()]
+        return [next(streams[n]) for n in (row_of(keys) % self._layout.count).tolist()]
 
     def _merged(self, answers: Mapping[int, Candidates]) -> Candidates:
         parts = []
         for number, part in answers.items():
-            rows = (row_of(part.keys)) * self._layout.count + number
+            rows = row_of(part.keys) * self._layout.count + number
             parts.append(replace(part, keys=passage_key(rows, place_of(part.keys))))
         return merged_candidates(parts)
 

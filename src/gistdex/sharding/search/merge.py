@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gistdex.retrieval.match_reader import LazyCounts
 from gistdex.retrieval.plan import Candidates, Statistics
 from gistdex.store.sqlite.lexicon import Term
 
@@ -41,6 +42,10 @@ def summed(parts: Iterable[Mapping[str, int]]) -> Counter[str]:
     for part in parts:
         total.update(part)
     return total
+
+
+def summed_counts(parts: Sequence[LazyCounts]) -> list[int]:
+    return [sum(counts) for counts in zip(*(part() for part in parts), strict=True)]
 
 
 def commonest(counts: Mapping[str, int], limit: int) -> dict[str, int]:

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gistdex.errors import StorageError
-from gistdex.retrieval.plan import Plan
+from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.ranking.features import raw_features
 from gistdex.retrieval.reader import LocalReader
-from gistdex.store.conditions import OneOf, all_of
 from gistdex.store.inverted import field_stats
 from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot
@@ -38,13 +36,10 @@ class ShardReader(LocalReader):
     def kinds_by_path(self) -> dict[str, frozenset[str]]:
         return field_stats.kinds_by_path(self.snapshot)
 
-    def count_terms(self, plan: Plan, terms: Sequence[str]) -> dict[str, int]:
+    def count_terms(self, matching: Matching, terms: Sequence[str]) -> dict[str, int]:
         """How many keyword matches have each of these field terms."""
-        narrowed = {term: all_of([plan.condition, OneOf(frozenset([term]))]) for term in terms}
-        return {
-            term: self.count(replace(plan, condition=condition), (), 0).total
-            for term, condition in narrowed.items()
-        }
+        matches = self._match_set(matching)
+        return {term: len(matches.rows([term])) for term in terms}
 
     def features_among(
         self,

@@ -1,8 +1,5 @@
 """Which fields the documents have, and how often each value occurs."""
 
-from collections.abc import Sequence
-
-from gistdex.store.conditions import Condition
 from gistdex.store.inverted.field_terms import (
     BOOLEAN,
     DATE,
@@ -12,7 +9,7 @@ from gistdex.store.inverted.field_terms import (
     TEXT,
     path_key,
 )
-from gistdex.store.inverted.filter import compiled
+from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.snapshot import Snapshot
 
 _SCALARS = NUMBER, DATE, TEXT, BOOLEAN
@@ -39,18 +36,10 @@ def kinds_by_path(snapshot: Snapshot) -> dict[str, frozenset[str]]:
     return snapshot.remember("fields", compute)
 
 
-def count_values(
-    snapshot: Snapshot, matching: Condition | None, paths: Sequence[str], limit: int
-) -> tuple[int, dict[str, dict[str, int]]]:
-    """How many documents match, and the commonest terms of each field. None matches nothing."""
-    if matching is None:
-        return 0, {path: {} for path in paths}
-    query, keywords = compiled(snapshot, matching), snapshot.keywords
-    return keywords.count(query), {
-        path: {
-            term: count
-            for kind in kinds_at(snapshot, path).intersection(_SCALARS)
-            for term, count in keywords.field_terms(path_key(path) + kind, query, limit)
-        }
-        for path in paths
+def count_values(snapshot: Snapshot, matches: MatchSet, path: str, limit: int) -> dict[str, int]:
+    """At least the `limit` commonest terms of a field among the matches."""
+    return {
+        term: count
+        for kind in kinds_at(snapshot, path).intersection(_SCALARS)
+        for term, count in matches.field_terms(path_key(path) + kind, limit)
     }

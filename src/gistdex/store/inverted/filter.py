@@ -32,8 +32,8 @@ class FilterBitmap:
     """Remembered for as long as the index stays as it is, so it holds no connection."""
 
     def __init__(self, snapshot: Snapshot, condition: Condition) -> None:
-        self._query, self._keywords = compiled(snapshot, condition), snapshot.keywords
-        self.mask = self._keywords.mask(self._query, snapshot.totals.last_row)
+        self.query, self._keywords = compiled(snapshot, condition), snapshot.keywords
+        self.mask = self._keywords.mask(self.query, snapshot.totals.last_row)
         """By row."""
         self.count = int(np.count_nonzero(self.mask))
         self._simplify(snapshot, condition)
@@ -47,15 +47,15 @@ class FilterBitmap:
     def _simplify(self, snapshot: Snapshot, condition: Condition) -> None:
         """tantivy reads a range's postings whole for every search, so find a cheaper equivalent."""
         if self.count <= _FEW_ROWS:
-            self._query = queries.some([queries.one_of("row", [r]) for r in self.rows.tolist()])
+            self.query = queries.some([queries.one_of("row", [r]) for r in self.rows.tolist()])
         elif (joined := with_ranges_joined(condition)) != condition:
             # It can only be narrower, where a list has one value above a range and one below.
             query = compiled(snapshot, joined)
             if self._keywords.count(query) == self.count:
-                self._query = query
+                self.query = query
 
     def top_by_keyword(self, weights: dict[int, float], depth: int) -> np.ndarray:
-        return self._keywords.top_among(weights, depth, self._query, self.mask, self.count)
+        return self._keywords.top_among(weights, depth, self.query, self.mask, self.count)
 
     def top_by_code(self, code_store: CodeStore, scorer: CodeScorer, depth: int) -> np.ndarray:
         """Passage keys."""

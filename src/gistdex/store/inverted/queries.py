@@ -45,6 +45,10 @@ def weighted(weights: Mapping[int, float]) -> Query:
     )
 
 
+def any_term(ids: Iterable[int]) -> Query:
+    return some([Query.term_query(SCHEMA, "body", token(i), "basic") for i in ids])
+
+
 def some(queries: Sequence[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
