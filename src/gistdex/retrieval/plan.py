@@ -58,14 +58,6 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class FacetCounts:
-    """How many keyword matches there are, and by field, how many have each field term."""
-
-    total: int
-    values: Mapping[str, Mapping[str, int]]
-
-
-@dataclass(frozen=True)
 class Candidates:
     """Documents or passages with their raw scores. The arrays are parallel."""
 

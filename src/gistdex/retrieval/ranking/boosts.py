@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.plan import Candidates, Plan
+from gistdex.retrieval.match_reader import Matching
+from gistdex.retrieval.plan import Candidates
 from gistdex.retrieval.query.comparisons import equal
 from gistdex.retrieval.query.fields import Fields, unknown_name
 from gistdex.retrieval.ranking.features import AGE, PAGERANK, affirmatives
@@ -60,8 +61,7 @@ def check_boosts(reader: IndexReader, boost: Mapping[str, float]) -> None:
 
 def _check_text(reader: IndexReader, path: str) -> None:
     spelt = [case(word) for word in affirmatives(path) for case in (str, str.title, str.upper)]
-    plan = Plan((), {}, reader.statistics(()), condition=equal(path, [*spelt]), listing=True)
-    if not reader.count(plan, (), 0).total:
+    if reader.counts([Matching(condition=equal(path, [*spelt]))])() == [0]:
         raise UsageError(
             f"{path} holds text that never says yes: boost by a number, a date or a yes/no field"
         )
