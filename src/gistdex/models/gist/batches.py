@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gistdex.arrays import offsets_of, ranges
-from gistdex.models.gist import Settings
+from gistdex.models.gist.settings import Settings
 from gistdex.text.corpus import Corpus
 
 

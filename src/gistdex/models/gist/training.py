@@ -10,8 +10,9 @@ from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from gistdex.models.contract import TooLittleTextError, require_words
-from gistdex.models.gist import Settings, kernels
+from gistdex.models.gist import kernels
 from gistdex.models.gist.batches import Batch, draw_batch
+from gistdex.models.gist.settings import Settings
 from gistdex.models.svd import svd_table
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
