@@ -32,7 +32,7 @@ reference: .venv/test-ready
 # torch is pinned, and first: on Linux a plain requirement can bring a CUDA build of several gigabytes.
 .venv/test-ready: pyproject.toml .venv/pip-ready
 	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable ".[files,cluster,langchain,pretrained]" --group test --group reference
+	$(BIN)/python -m pip install --quiet --editable ".[files,cluster,langchain,mcp,pretrained]" --group test --group reference
 	@touch $@
 
 .venv/lint-ready: .venv/test-ready

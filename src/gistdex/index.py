@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
@@ -28,6 +28,8 @@ from gistdex.store.store import Store, exists
 if TYPE_CHECKING:
     from datetime import datetime
 
+    import numpy as np
+
     from gistdex.evaluation.report import Measurement
     from gistdex.indexing.add import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from gistdex.tasks.common.runs import Judgements, Queries, Run
     from gistdex.tasks.compare.runner import Result
     from gistdex.tasks.duplicates import Group
+    from gistdex.tasks.join import Join
     from gistdex.tasks.map.map import Map
     from gistdex.tasks.tuning.service import Tuning
     from gistdex.tasks.watches.watch import Match, Watch
@@ -161,13 +164,13 @@ class Index:
         records: Iterable[Mapping[str, Any] | Document] | Any,
         *,
         language: str | None = None,
+        learn: bool = False,
         progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
         """Add documents, replacing those of the same id. All are stored, or none.
 
-        They are encoded with the present model and can be found at once. Unlike `index`, this never
-        learns.
+        They are encoded with the present model and can be found at once.
 
         Parameters
         ----------
@@ -175,6 +178,9 @@ class Index:
             Dictionaries, `Document` objects or a data frame.
         language
             The language of a new index, such as "german". By default it is guessed.
+        learn
+            Whether to learn afterwards if there is no model, or the collection has doubled since
+            the last one.
         progress
             Called as the work goes on. See `Progress`.
         **reading
@@ -194,7 +200,10 @@ class Index:
         """
         from gistdex.indexing.add import Policy
 
-        return self._backend.add(records, Reading(**reading), Policy(language), progress)
+        changes = self._backend.add(records, Reading(**reading), Policy(language), progress)
+        if learn and self._backend.learning_is_due():
+            self.learn(progress=progress)
+        return changes
 
     def index(
         self,
@@ -573,6 +582,50 @@ class Index:
         with self._reader(ranking := Ranking.of(options)) as reader:
             return runs.run_queries(reader, asked, ranking, k, exclude_self, progress)
 
+    def join(
+        self,
+        records: Iterable[Mapping[str, Any] | Document | str] | Any = None,
+        k: int = 1,
+        *,
+        sources: Sequence[FilePath] = (),
+        progress: Progress = notebook_progress,
+        **options: Any,
+    ) -> "Join":
+        """Find each row's best matches in the index, by searching for its title and text.
+
+        Parameters
+        ----------
+        records
+            Strings, dictionaries, a Series or a data frame. They are not stored.
+        k
+            How many matches for each row.
+        sources
+            Files to read in place of `records`.
+        progress
+            Called as the work goes on. See `Progress`.
+        **options
+            `ReadingOptions` for the rows, such as ``text="name"``, and `RankingOptions`.
+
+        Returns
+        -------
+        Join
+            A pair for each match, and one with no `id` for each row that has none.
+
+        Raises
+        ------
+        InputError
+            If a row cannot be read, or is longer than a query may be.
+        UsageError
+            If an option or the filter is wrong.
+        """
+        from gistdex.tasks.join import join
+
+        reading = {
+            name: options.pop(name) for name in {*options} & {*ReadingOptions.__annotations__}
+        }
+        with self._reader(ranking := Ranking.of(cast(RankingOptions, options))) as reader:
+            return join(reader, records, sources, Reading(**reading), ranking, k, progress)
+
     def eval(
         self,
         queries: "Queries",
@@ -618,6 +671,36 @@ class Index:
             return runs.evaluate(reader, asked, judgements, ranking, modes, exclude_self, progress)
 
     # Models
+
+    def vectors(
+        self, ids: Iterable[str] | None = None, *, progress: Progress = notebook_progress
+    ) -> "np.ndarray":
+        """Get the model's vectors of documents. A long document has the mean of its passages'.
+
+        Parameters
+        ----------
+        ids
+            The documents. By default all, in the order in which iterating gives them.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Returns
+        -------
+        numpy.ndarray
+            float32, (documents, dimensions). A document with no word that the model knows has
+            zeros.
+
+        Raises
+        ------
+        NotFoundError
+            If there is no model, or an id is not in the index.
+        """
+        from gistdex.tasks.vectors import document_vectors
+
+        with self._backend.snapshots() as snapshots:
+            return document_vectors(
+                snapshots, None if ids is None else [*_flattened([ids])], progress
+            )
 
     def topics(self, k: int = 10) -> list[list[str]]:
         """List the leading words of each of the model's topics or units.

@@ -16,3 +16,6 @@ FREE_EXPANSION = 64_000_000
 """Bytes that any compressed file may expand to."""
 
 MOST_SHARDS = 10_000
+
+LONGEST_AGENT_ANSWER = 12_000
+"""Characters in one answer of the MCP server, which is about 3,000 tokens."""

@@ -1,12 +1,28 @@
-"""A progress bar under the running cell of a notebook."""
+"""What a notebook shows: tables of results, and a progress bar under the running cell."""
 
 import sys
 import time
+from collections.abc import Sequence
 from functools import cache
 from html import escape
 from typing import Any
 
 _SECONDS_BETWEEN_UPDATES = 0.2
+_MOST_ROWS, _LONGEST_CELL = 20, 120
+
+
+def html_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """The first rows, with every cell escaped."""
+
+    def line(tag: str, cells: Sequence[Any]) -> str:
+        texts = ("" if c is None else f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells)
+        return (
+            "<tr>" + "".join(f"<{tag}>{escape(t[:_LONGEST_CELL])}</{tag}>" for t in texts) + "</tr>"
+        )
+
+    body = "".join(line("td", row) for row in rows[:_MOST_ROWS])
+    more = f"<p>and {len(rows) - _MOST_ROWS:,} more</p>" if len(rows) > _MOST_ROWS else ""
+    return f'<table class="tex2jax_ignore mathjax_ignore">{line("th", header)}{body}</table>{more}'
 
 
 def notebook_progress(stage: str, done: int, total: int | None) -> None:

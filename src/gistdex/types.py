@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from gistdex.tasks.common.runs import Run as Run
     from gistdex.tasks.compare.runner import Result as Result
     from gistdex.tasks.duplicates import Group as Group
+    from gistdex.tasks.join import Join as Join
+    from gistdex.tasks.join import Pair as Pair
     from gistdex.tasks.map.map import Map as Map
     from gistdex.tasks.map.map import Region as Region
     from gistdex.tasks.tuning.service import Tuning as Tuning
@@ -46,6 +48,7 @@ _MODULES = {
     "tasks.common.runs": ["Judgements", "Queries", "Run"],
     "tasks.compare.runner": ["Result"],
     "tasks.duplicates": ["Group"],
+    "tasks.join": ["Join", "Pair"],
     "tasks.map.map": ["Map", "Region"],
     "tasks.tuning.service": ["Tuning"],
     "tasks.watches.watch": ["Match", "Watch"],

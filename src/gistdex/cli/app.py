@@ -15,6 +15,7 @@ from gistdex.cli import (
     documents,
     duplicates,
     evaluation,
+    join,
     labels,
     models,
     search,
@@ -36,7 +37,7 @@ COMMANDS: dict[str, list[Command]] = {
     ],
     "Search": [
         search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms,
-        serve.serve,
+        join.join, serve.serve,
     ],
     "Filtering": [watches.filter],
     "Labels": [labels.label, labels.classify, mapping.map],

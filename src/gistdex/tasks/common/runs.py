@@ -1,10 +1,10 @@
 """Running many queries, and measuring the rankings against judgements."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gistdex.errors import InputError
+from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.files import read_qrels, read_queries
 from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
@@ -13,18 +13,32 @@ from gistdex.retrieval.ranking.ltr.ranker import remembered
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.tasks.common.parallel import Job
 
-Queries = Mapping[str, str] | str | os.PathLike[str]
-"""Query id to text, or a file of queries."""
+Queries = Mapping[str, str] | Iterable[str] | str | os.PathLike[str]
+"""Query ids with their texts, a pandas Series, a file, or texts, whose ids count from "0"."""
 Judgements = Mapping[str, Mapping[str, int]] | str | os.PathLike[str]
 """Query id to document id to grade, or a file of judgements."""
 Run = dict[str, dict[str, float]]
 """Query id to document id to score, best first."""
 
 EVALUATED_DEPTH = 1_000
+_QUERY_FORMS = "texts in a list, a Series, a mapping from ids or a file"
 
 
 def load_queries(queries: Queries) -> Mapping[str, str]:
-    return queries if isinstance(queries, Mapping) else read_queries(queries)
+    if isinstance(queries, str | os.PathLike):
+        return read_queries(queries)
+    if not isinstance(queries, Iterable) or hasattr(queries, "columns"):
+        raise UsageError(f"queries cannot be a {type(queries).__name__}: give {_QUERY_FORMS}")
+    if hasattr(queries, "items"):  # A mapping, or a pandas Series.
+        pairs = list(queries.items())
+    else:
+        pairs = [(str(number), text) for number, text in enumerate(queries)]
+    if len(loaded := dict(pairs)) < len(pairs):
+        raise InputError("two queries have the same id: give each its own")
+    for id, text in pairs:
+        if not isinstance(text, str):
+            raise InputError(f"the query {id!r} is {type(text).__name__}: give {_QUERY_FORMS}")
+    return loaded
 
 
 def load_judgements(qrels: Judgements) -> Mapping[str, Mapping[str, int]]:

@@ -1,22 +1,17 @@
-"""A LangChain retriever. It needs the extra `langchain`."""
+"""A retriever of passages."""
 
 from typing import Any
 
-from gistdex.errors import import_extra
-from gistdex.index import Index
-from gistdex.retrieval.results.hits import Hit
-
-import_extra("langchain_core", "langchain", "the LangChain retriever")
-
-from langchain_core.callbacks import (  # noqa: E402
+from langchain_core.callbacks import (
     AsyncCallbackManagerForRetrieverRun,
     CallbackManagerForRetrieverRun,
 )
-from langchain_core.documents import Document  # noqa: E402
-from langchain_core.retrievers import BaseRetriever  # noqa: E402
-from langchain_core.runnables.config import run_in_executor  # noqa: E402
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables.config import run_in_executor
 
-__all__ = ["GistdexRetriever"]
+from gistdex.index import Index
+from gistdex.retrieval.results.hits import Hit
 
 
 class GistdexRetriever(BaseRetriever):
