@@ -131,9 +131,7 @@ def test_the_server_searches(both):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda index: index.label({"d1": "a"}),
-        lambda index: index.classify(),
-        lambda index: index.map(),
+        lambda index: index.tune(),
         lambda index: index.search("torch", boost={"pagerank": 1}),
     ],
 )

@@ -14,13 +14,24 @@ from gistdex.sources.options import ReadingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.common.labels import LabelledDocument
 
 _WIDEST_COLUMN = 40
 
 
 def label(
     path: IndexPath,
-    file: Annotated[str, Argument(metavar="FILE", help="Rows of id and label, or -.")],
+    file: Annotated[
+        str | None, Argument(metavar="[FILE]", help="Rows of id and label, or -.")
+    ] = None,
+    rename: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="OLD NEW", help="Rename a label, or merge it into another."),
+    ] = None,
+    remove: Annotated[
+        str | None, Option(metavar="LABEL", help="Take this label off every document.")
+    ] = None,
+    list_: Annotated[bool, Option("--list", help="List the labelled documents.")] = False,
     field: Annotated[
         str | None, Option(metavar="F", help="Set this field, and not the labels.")
     ] = None,
@@ -30,14 +41,24 @@ def label(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Give documents labels. They stay when the documents are indexed again."""
+    """Give, rename, remove or list labels. They stay when the documents are indexed again."""
+    if sum([file is not None, rename is not None, remove is not None, list_]) != 1:
+        raise UsageError("give one of FILE, --rename OLD NEW, --remove LABEL and --list")
     with Index.open(path) as index:
-        labelled = index.label(file, field, label_separator=label_separator, encoding=encoding)
+        if list_:
+            _print_labelled(index.labelled(field=field), json)
+            return
+        if file is not None:
+            count = index.label(file, field, label_separator=label_separator, encoding=encoding)
+        else:
+            old, new = rename or (remove or "", None)
+            count = len(index.rename_label(old, new, field).after)
         counts = index.labels(field)
+    verb = "changed" if file is None else "labelled"
     if json:
-        print_json({"labelled": labelled, "counts": counts})
+        print_json({verb: count, "counts": counts})
     else:
-        print(f"{counted(labelled, 'document')} labelled")
+        print(f"{counted(count, 'document')} {verb}")
         if len(counts) == 1:
             notice(f"every label is {next(iter(counts))!r}: classify needs a second class")
 
@@ -103,7 +124,7 @@ def classify(
         for prediction in predictions:
             print_json(prediction.to_dict())
     else:
-        _print_rows(predictions, "guess" if suggest else "label")
+        _print_predictions(predictions, "guess" if suggest else "label")
     if summary:
         notice(summary)
 
@@ -117,12 +138,26 @@ def _summary(result: "Classification", are_new: bool) -> str:
     return "; ".join(parts)
 
 
-def _print_rows(predictions: "Sequence[Prediction]", heading: str) -> None:
-    """Padded by hand, since Rich takes minutes over a table of a hundred thousand rows."""
+def _print_labelled(documents: "Sequence[LabelledDocument]", json: bool) -> None:
+    if json:
+        for document in documents:
+            print_json(document.to_dict())
+    else:
+        _print_rows([(d.id, ", ".join(d.labels), d.title) for d in documents], "label")
+    if not documents:
+        notice("no document has a label")
+
+
+def _print_predictions(predictions: "Sequence[Prediction]", heading: str) -> None:
     rows = [
         (p.id, ", ".join(f"{name} {p.scores[name]:.0%}" for name in p.labels) or "-", p.title)
         for p in predictions
     ]
+    _print_rows(rows, heading)
+
+
+def _print_rows(rows: list[tuple[str, str, str]], heading: str) -> None:
+    """Padded by hand, since Rich takes minutes over a table of a hundred thousand rows."""
     if not rows:
         return
     rows.insert(0, ("id", heading, "title"))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -19,25 +19,28 @@ if TYPE_CHECKING:
 
 _WIDEST_QUERY = 60
 
+Name = Annotated[str, Argument(metavar="NAME")]
+Query = Annotated[str, Argument(metavar="[QUERY]", help="Words, or query syntax.")]
+Like = Annotated[list[str] | None, Option(metavar="ID", help="An example document; repeatable.")]
+Where = Annotated[str | None, Option(metavar="EXPR", help="A filter that a match must pass.")]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="T", help="The least score that matches; the best so far scores about 1."),
+]
+Plain = Annotated[bool, Option("--plain", help="Read QUERY as words, not syntax.")]
+
 
 def add(
     path: IndexPath,
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Alone, also the query.")] = None,
-    query: Annotated[str, Argument(metavar="[QUERY]", help="Words, or query syntax.")] = "",
-    like: Annotated[
-        list[str] | None, Option(metavar="ID", help="An example document; repeatable.")
-    ] = None,
+    query: Query = "",
+    like: Like = None,
     file: Annotated[
         str | None, Option(metavar="QUERIES", help="A watch for each query, named by its id.")
     ] = None,
-    where: Annotated[
-        str | None, Option(metavar="EXPR", help="A filter that a match must pass.")
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        Option(metavar="T", help="The least score that matches; the best so far scores about 1."),
-    ] = None,
-    plain: Annotated[bool, Option("--plain", help="Read QUERY as words, not syntax.")] = False,
+    where: Where = None,
+    threshold: Threshold = None,
+    plain: Plain = False,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -60,11 +63,72 @@ def add(
         documents = len(index)
     if json or file:
         _print_watches(added, json)
+    else:
+        _print_outlook(added[0], documents)
+
+
+def preview(
+    path: IndexPath,
+    query: Query = "",
+    like: Like = None,
+    where: Where = None,
+    threshold: Threshold = None,
+    plain: Plain = False,
+    k: Annotated[int, Option("-k", min=0, help="How many matches to show.")] = 10,
+    json: Json = False,
+) -> None:
+    """Show which of the indexed documents a watch would match, without adding it."""
+    with Index.open(path) as index:
+        found = index.preview_watch(
+            query, like=like or (), where=where, threshold=threshold, syntax=not plain, k=k
+        )
+    if json:
+        print_json(found.to_dict())
         return
+    documents = counted(found.documents, "document")
     print(
-        f"watching {added[0].name!r}: {added[0].would_match:,} of {counted(documents, 'document')} "
-        f"so far would match, at a threshold of {added[0].threshold:g}"
+        f"{found.would_match:,} of {documents} would match, at a threshold of {found.threshold:g}"
     )
+    for heading, listed in ("best matches", found.matches), ("near misses", found.near_misses):
+        if listed:
+            print(f"{heading}:")
+        for match in listed:
+            print(printable(f"  {match.score:.2f}  {match.id}  {match.title}"))
+
+
+def edit(
+    path: IndexPath,
+    name: Name,
+    query: Annotated[str | None, Argument(metavar="[QUERY]", help="Its new query.")] = None,
+    rename: Annotated[str | None, Option(metavar="NEW", help="Its new name.")] = None,
+    like: Annotated[
+        list[str] | None, Option(metavar="ID", help="Its examples; repeatable, or '' for none.")
+    ] = None,
+    where: Annotated[str | None, Option(metavar="EXPR", help="Its filter, or '' for none.")] = None,
+    threshold: Annotated[str | None, Option(metavar="T", help="A number, or default.")] = None,
+    plain: Plain = False,
+    rematch: Annotated[
+        bool, Option("--rematch", help="Drop the earlier matches that it would not make now.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Change a watch, and keep its matches. What is not given stays as it is."""
+    with Index.open(path) as index:
+        watch = index.edit_watch(
+            name,
+            new_name=rename,
+            query=query,
+            like=[id for id in like if id] if like else None,
+            where=where,
+            threshold=_threshold(threshold),
+            syntax=not plain if plain or query is not None else None,
+            rematch=rematch,
+        )
+        documents = len(index)
+    if json:
+        print_json(watch.to_dict())
+    else:
+        _print_outlook(watch, documents)
 
 
 def list_(path: IndexPath, json: Json = False) -> None:
@@ -77,11 +141,18 @@ def list_(path: IndexPath, json: Json = False) -> None:
         notice("there are no watches: add one with watch add")
 
 
-def remove(path: IndexPath, name: Annotated[str, Argument(metavar="NAME")]) -> None:
-    """Remove a watch."""
+def remove(path: IndexPath, name: Name) -> None:
+    """Remove a watch. For seven days, watch restore can bring it back."""
     with Index.open(path) as index:
         index.remove_watch(name)
     print(f"removed {name!r}")
+
+
+def restore(path: IndexPath, name: Name) -> None:
+    """Bring back a removed watch, with its matches."""
+    with Index.open(path) as index:
+        index.restore_watch(name)
+    print(f"restored {name!r}")
 
 
 def matches(
@@ -103,7 +174,7 @@ def matches(
 
 def group() -> Typer:
     watch = Typer(help="Keep standing queries, and see what they matched.", no_args_is_help=True)
-    for command in add, list_, remove, matches:
+    for command in add, preview, edit, list_, remove, restore, matches:
         watch.command(command.__name__.rstrip("_"))(command)
     return watch
 
@@ -126,6 +197,22 @@ def filter(
     with Index.open(path) as index, threadpool_limits(1):
         found = index.filter(sources=sources, all=every_pair, reading=reading, **ranking)
         _print_matches(found, json)
+
+
+def _threshold(text: str | None) -> float | Literal["default"] | None:
+    if text is None:
+        return None
+    try:
+        return "default" if text == "default" else float(text)
+    except ValueError:
+        raise UsageError(f"--threshold is a number or default, not {text!r}") from None
+
+
+def _print_outlook(watch: "Watch", documents: int) -> None:
+    print(
+        f"watching {watch.name!r}: {watch.would_match:,} of {counted(documents, 'document')} "
+        f"so far would match, at a threshold of {watch.threshold:g}"
+    )
 
 
 def _print_watches(watches: "Sequence[Watch]", json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -13,13 +13,15 @@ from gistdex.errors import StorageError, UsageError, import_extra
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.reader import IndexReader
-from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards
+from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards, ask_in_process
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.coordinator import MultiShardReader
-from gistdex.sharding.search.shard_reader import require_model
+from gistdex.sharding.search.shard_reader import Ask, require_model
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import LOCK_WAIT_SECONDS, Store, write_lock
+from gistdex.store.transaction import WriteTransaction
+from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
     from gistdex.indexing.add import Changes, Policy
@@ -53,15 +55,26 @@ class ShardedBackend:
     @contextmanager
     def reader(self) -> Iterator[IndexReader]:
         with self.root.read() as root:
-            spread = root.learned and root.settings.spread_model == root.state.model
-        with self._executor.asking(root.state.model if spread else None) as ask:
-            learned = root.learned if spread else None
-            yield MultiShardReader(self._layout, ask, root.analyzer, learned, root.settings)
+            model = _shared_model(root)
+        with self._executor.asking(model) as ask:
+            yield self._reader_over(root, ask)
+
+    @contextmanager
+    def read(self) -> Iterator[WholeSnapshot]:
+        with self.root.read() as root, self._read_shards(root) as whole:
+            yield whole
+
+    @contextmanager
+    def write(self) -> Iterator[WholeWrite]:
+        with self._writing(silent):
+            with self.root.write() as batch, self._read_shards(batch.before) as before:
+                yield (write := WholeWrite(before, batch))
+            edits = write.shard_edits.items()
+            self._executor.on_shards({n: partial(_in_transaction, edit) for n, edit in edits})
 
     @contextmanager
     def snapshots(self) -> Iterator[list[Snapshot]]:
-        with self.root.read() as root, ExitStack() as stack:
-            shards = [stack.enter_context(store.read()) for store in self._shards.all()]
+        with self.root.read() as root, self._shards.read() as shards:
             for shard in shards if root.learned else ():
                 require_model(shard, root.state.model)
             yield shards
@@ -157,6 +170,16 @@ class ShardedBackend:
         return self.root, self._layout, self._executor
 
     @contextmanager
+    def _read_shards(self, root: Snapshot) -> Iterator[WholeSnapshot]:
+        with self._shards.read() as shards:
+            ask = ask_in_process(shards, _shared_model(root), self._shards)
+            yield WholeSnapshot(root, shards, self._reader_over(root, ask), self._layout.number_of)
+
+    def _reader_over(self, root: Snapshot, ask: Ask) -> IndexReader:
+        learned = root.learned if _shared_model(root) else None
+        return MultiShardReader(self._layout, ask, root.analyzer, learned, root.settings)
+
+    @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
         """Hold the lock, with every shard on the root's model."""
         from gistdex.sharding.model_sync import spread_model
@@ -177,6 +200,17 @@ class ShardedBackend:
             raise StorageError(
                 f"{self.root.folder} is open read-only: open it without that to write"
             )
+
+
+def _shared_model(root: Snapshot) -> int | None:
+    """The generation of the root's model, once every shard has it."""
+    shared = root.learned and root.settings.spread_model == root.state.model
+    return root.state.model if shared else None
+
+
+def _in_transaction(edit: Callable[[WriteTransaction], None], store: Store) -> None:
+    with store.write() as batch:
+        edit(batch)
 
 
 def _local_call(method: str, *arguments: Any) -> Callable[[Store], Any]:

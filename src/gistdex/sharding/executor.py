@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from gistdex.progress import Progress, silent
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.shard_reader import Ask, ShardReader
+from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
 Result = TypeVar("Result")
@@ -55,6 +56,11 @@ class OpenShards:
     def all(self) -> list[Store]:
         return [self[number] for number in self._layout.numbers]
 
+    @contextmanager
+    def read(self) -> Iterator[list[Snapshot]]:
+        with ExitStack() as stack:
+            yield [stack.enter_context(store.read()) for store in self.all()]
+
     def close(self) -> None:
         with self._lock:
             for store in self._stores.values():
@@ -86,13 +92,16 @@ class InProcessExecutor:
     @contextmanager
     def asking(self, model: int | None) -> Iterator[Ask]:
         """One snapshot of each shard answers all the questions."""
-        with ExitStack() as stack:
-            stores = self._shards.all
-            parts = [ShardReader(stack.enter_context(s.read()), model, stores) for s in stores()]
-            yield lambda questions: [ask(parts[number]) for number, ask in questions.items()]
+        with self._shards.read() as snapshots:
+            yield ask_in_process(snapshots, model, self._shards)
 
     def within_reach(self, progress: Progress) -> Progress:
         return progress
 
     def close(self) -> None:
         """The shards are closed by their owner."""
+
+
+def ask_in_process(snapshots: Sequence[Snapshot], model: int | None, shards: OpenShards) -> Ask:
+    readers = [ShardReader(snapshot, model, shards.all) for snapshot in snapshots]
+    return lambda questions: [ask(readers[number]) for number, ask in questions.items()]

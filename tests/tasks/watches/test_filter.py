@@ -118,7 +118,7 @@ def test_a_filter_binds_even_when_all_scores_are_asked_for(watched):
 def held(planted_path):
     with Index.open(planted_path, read_only=True) as index, index._store.read() as snapshot:
         rows = snapshot.rows.live()
-        yield snapshot, rows, MemoryIndex(snapshot.rows.documents(rows), snapshot)
+        yield snapshot, rows, MemoryIndex(snapshot.rows.documents(rows), [snapshot])
 
 
 words = st.sampled_from([*planted.TOPICS["valves"].split()[:6], "report", "violin", "unseen"])

@@ -17,11 +17,12 @@ from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
 from gistdex.sources.options import Reading
-from gistdex.store.snapshot import Snapshot
 from gistdex.tabular.table import column_key
 from gistdex.tasks.classify.results import Classification, Prediction
 from gistdex.tasks.common.cache import cached, digest
-from gistdex.tasks.common.collection import Collection, headline
+from gistdex.tasks.common.collection import Collection
+from gistdex.tasks.common.labels import headline
+from gistdex.whole_index import WholeSnapshot
 
 MOST_SUGGESTIONS = 1_000
 _BLOCK = 5_000
@@ -33,7 +34,7 @@ class IndexClassifier:
 
     def __init__(
         self,
-        snapshot: Snapshot,
+        snapshot: WholeSnapshot,
         field: str | None,
         reading: Reading,
         progress: Progress,

@@ -15,38 +15,37 @@ from gistdex.models.classifier.space import Features, Space
 from gistdex.progress import Progress
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import USUAL_NAMES
-from gistdex.store.snapshot import Snapshot
+from gistdex.store.sqlite.documents import Rows
 from gistdex.tabular.table import column_key
 from gistdex.tasks.common.cache import cached, digest
-from gistdex.tasks.common.labels import live_labels
+from gistdex.tasks.common.labels import headline, live_labels
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
+from gistdex.whole_index import WholeSnapshot
 
 _MOST_PASSAGES = 50_000
 BLOCK = 10_000
-_HEADLINE = 120
 
 
 class Collection:
     """Positions count the documents in the order of `ids`."""
 
     def __init__(
-        self, snapshot: Snapshot, text: Sequence[str], use_model: bool, progress: Progress
+        self, whole: WholeSnapshot, text: Sequence[str], use_model: bool, progress: Progress
     ) -> None:
         """With `text`, a document is its title and only those fields.
 
         With `use_model` its topics are the vectors of the index's model, and none are learned.
         """
+        snapshot = whole.root
         if use_model and not snapshot.learned:
             raise UsageError("the index has no model to use: run gistdex learn first")
-        self.snapshot, self.progress = snapshot, progress
+        self.whole, self.snapshot, self.progress = whole, snapshot, progress
         self.text = sorted({column_key(name) for name in text})
         self.encoder = snapshot.learned.encoder if use_model and snapshot.learned else None
         self.variant = self.text, use_model
         """What tells its cached values from those of other views of the same index."""
-        self.rows, self.ids, self._arrivals = snapshot.remember(
-            "documents by id", lambda: _by_id(snapshot)
-        )
+        self.rows, self.ids, self._arrivals = whole.remember("by id", lambda: _by_id(whole))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -58,12 +57,12 @@ class Collection:
         return digest(self.ids, self._limited_texts if self.text else self._arrivals, model)
 
     def labels(self, field: str | None) -> list[tuple[str, ...]]:
-        held = live_labels(self.snapshot, field)
+        held = live_labels(self.whole, field)
         return [held.get(row, ()) for row in self.rows.tolist()]
 
     def positions(self, ids: Sequence[str]) -> np.ndarray:
         by_row = np.argsort(self.rows)
-        wanted = self.snapshot.rows.require([str(id) for id in ids])
+        wanted = self.whole.require([str(id) for id in ids])
         return by_row[np.searchsorted(self.rows, wanted, sorter=by_row)]
 
     def headlines(self, positions: np.ndarray) -> list[str]:
@@ -72,7 +71,7 @@ class Collection:
     def corpus(self, positions: np.ndarray) -> Corpus:
         if self.text:
             return self._analysed([self._limited_texts[i] for i in positions])
-        return self.snapshot.rows.corpus(self.rows[positions], whole=True)
+        return self.whole.corpus(self.rows[positions], whole=True)[0]
 
     @cached_property
     def space(self) -> Space:
@@ -91,7 +90,8 @@ class Collection:
         return self.space.features(corpus, self.encoder)
 
     def sample(self, most_passages: int) -> np.ndarray:
-        size = max(1, most_passages * len(self) // max(self.snapshot.totals.passages, 1))
+        passages = self.whole.reader.statistics(()).passages
+        size = max(1, most_passages * len(self) // max(passages, 1))
         return np.sort(np.random.default_rng(0).permutation(len(self))[:size])
 
     def _learn_space(self) -> Space:
@@ -102,15 +102,14 @@ class Collection:
             texts = (self._limited_texts[i] for i in sample)
             passages = self._analysed([t[a:b] for t in texts for a, b in passage_spans(t)])
         else:
-            passages = self.snapshot.rows.corpus(self.rows[sample])
+            passages, _ = self.whole.corpus(self.rows[sample])
         return Space.learn(self.corpus(sample), passages, progress=self.progress)
 
     def _analysed(self, texts: Sequence[str]) -> Corpus:
         return Corpus.from_texts(texts, self.snapshot.analyzer)
 
     def documents(self, positions: np.ndarray) -> Iterator[Document]:
-        for block in chunks(self.rows[positions]):
-            yield from self.snapshot.rows.documents(block)
+        return self.whole.documents(self.rows[positions])
 
     @cached_property
     def _limited_texts(self) -> list[str]:
@@ -132,18 +131,12 @@ class Collection:
         return texts
 
 
-def headline(document: Document) -> str:
-    """Its title, or else how its text begins."""
-    words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
-    return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
-
-
-def _by_id(snapshot: Snapshot) -> tuple[np.ndarray, list[str], np.ndarray]:
+def _by_id(whole: WholeSnapshot) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The documents' rows, ids and times of arrival."""
-    live = snapshot.rows.live()
-    ids = snapshot.rows.ids(live)
+    live = whole.live()
+    ids, arrivals = whole.read(Rows.ids, live), np.array(whole.read(Rows.arrival_times, live))
     order = sorted(range(len(ids)), key=ids.__getitem__)
-    return live[order], [ids[i] for i in order], snapshot.rows.arrival_times(live)[order]
+    return live[order], [ids[i] for i in order], arrivals[order]
 
 
 def _text_parts(document: Document, whole: Sequence[str]) -> dict[str, str]:

@@ -1,126 +1,105 @@
-"""Giving documents labels, and reading those that they have."""
+"""Reading the labels that documents have, or the values of a field as labels."""
 
-import os
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from gistdex.arrays import chunks
-from gistdex.errors import InputError, NotFoundError, UsageError
-from gistdex.indexing.add import stored_reader
-from gistdex.progress import notices
-from gistdex.sources.fieldtypes import FieldTypes
-from gistdex.sources.labels import labels_in, read_labels
-from gistdex.sources.options import Reading
-from gistdex.spreadsheet import unguarded
-from gistdex.store.snapshot import Snapshot
-from gistdex.store.store import Store
+from gistdex.document import Document
+from gistdex.errors import UsageError
+from gistdex.sources.labels import labels_in
+from gistdex.store.settings import Settings
+from gistdex.store.sqlite.documents import Rows
 from gistdex.tabular.table import column_key
+from gistdex.whole_index import WholeSnapshot
 
-Labels = Mapping[Any, Any] | str | os.PathLike[str]
-"""A file of ids and labels, or each id's label, list of labels, or None."""
-
-_UNKNOWN_SHOWN = 5
+_HEADLINE = 120
 
 
-def set_labels(store: Store, labels: Labels, field: str | None, reading: Reading) -> int:
-    """How many documents now have the labels given. Unknown ids refuse the whole batch."""
-    if field is not None and not field.strip():
-        raise UsageError("the field's name is empty: give one, as in --field team")
-    with store.read() as snapshot:
-        given = _read(snapshot, labels, replace(reading, label=reading.label or field))
-    with store.write() as batch:
-        before = batch.before
-        rows = _rows_of(before, list(given), labels)
-        field = field and _field_named(before, field)
-        values: list[Any] = [own or None for own in given.values()]
-        if field:
-            values, types = _field_values(before, field, list(given.values()))
-            batch.update_settings(types=types)
-        present = _labels_of(before, rows, field)
-        changed = zip(rows.tolist(), values, present, strict=True)
-        batch.annotate(
-            {row: value for row, value, had in changed if value is not None or had}, field
-        )
-    return sum(value is not None for value in values)
+@dataclass(frozen=True)
+class LabelledDocument:
+    id: str
+    title: str
+    """Its title, or else how its text begins."""
+    labels: tuple[str, ...]
+    from_source: bool
+    """Whether the labels came with the document, and were not given afterwards."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"labels": list(self.labels)}
 
 
-def count_labels(snapshot: Snapshot, field: str | None) -> dict[str, int]:
+def count_labels(whole: WholeSnapshot, field: str | None) -> dict[str, int]:
     """How many documents have each label, the commonest first."""
-    counts = Counter(label for own in live_labels(snapshot, field).values() for label in own)
+    counts = Counter(label for own in live_labels(whole, field).values() for label in own)
     return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
-def live_labels(snapshot: Snapshot, field: str | None) -> dict[int, tuple[str, ...]]:
+def labelled_documents(
+    whole: WholeSnapshot, label: str | None, field: str | None, k: int | None, offset: int
+) -> list[LabelledDocument]:
+    """Those that were labelled or indexed last come first."""
+    if offset < 0 or (k or 0) < 0:
+        raise UsageError(f"k and offset are 0 or more, not {k} and {offset}")
+    held, wanted = live_labels(whole, field), set(labels_in([label], None))
+    rows = np.array([row for row, own in held.items() if wanted.issubset(own)], np.int64)
+    latest = zip(whole.read(Rows.change_times, rows), rows.tolist(), strict=True)
+    page = islice(sorted(latest, reverse=True), offset, None if k is None else offset + k)
+    rows = np.array([row for _, row in page], np.int64)
+    field = field and field_named(whole.root.settings, field)
+    found = zip(
+        rows.tolist(), whole.documents(rows), whole.read(Rows.annotations, rows), strict=True
+    )
+    return [
+        LabelledDocument(
+            document.id, headline(document), held[row], annotation(given, field) is None
+        )
+        for row, document, given in found
+    ]
+
+
+def live_labels(whole: WholeSnapshot, field: str | None) -> dict[int, tuple[str, ...]]:
     """By row, for the documents that have any."""
 
     def read() -> dict[int, tuple[str, ...]]:
-        rows = snapshot.rows.live()
-        held = _labels_of(snapshot, rows, field and _field_named(snapshot, field))
-        return {row: own for row, own in zip(rows.tolist(), held, strict=True) if own}
+        name = field and field_named(whole.root.settings, field)
+        return {
+            row: own
+            for rows in chunks(whole.live())
+            for row, held in zip(
+                rows.tolist(), whole.read(Rows.labels_and_fields, rows), strict=True
+            )
+            if (own := labels_of(*held, name))
+        }
 
-    return snapshot.remember(("labels", field), read)
-
-
-def _labels_of(snapshot: Snapshot, rows: np.ndarray, field: str | None) -> list[tuple[str, ...]]:
-    """The documents' labels, or the values of a field read as labels."""
-    return [
-        own if field is None else labels_in(fields.get(field), None)
-        for part in chunks(rows)
-        for own, fields in snapshot.rows.labels_and_fields(part)
-    ]
+    return whole.remember(("labels", field), read)
 
 
-def _field_named(snapshot: Snapshot, name: str) -> str | None:
+def labels_of(
+    labels: tuple[str, ...], fields: dict[str, Any], field: str | None
+) -> tuple[str, ...]:
+    return labels if field is None else labels_in(fields.get(field), None)
+
+
+def annotation(annotations: dict[str, Any], field: str | None) -> Any:
+    """The value that `label` has laid over a document's labels or field, or None."""
+    return annotations.get("labels") if field is None else annotations.get("fields", {}).get(field)
+
+
+def field_named(settings: Settings, name: str) -> str | None:
     """The field's stored spelling, or None if it is the one that `--label` took the labels from."""
-    known = snapshot.settings.types
-    if name in known:
+    if name in settings.types:
         return name
-    source = snapshot.settings.reading.get("label")
+    source = settings.reading.get("label")
     if source and column_key(source) == column_key(name):
         return None
-    return next((field for field in known if column_key(field) == column_key(name)), name)
+    return next((field for field in settings.types if column_key(field) == column_key(name)), name)
 
 
-def _read(snapshot: Snapshot, labels: Labels, given: Reading) -> dict[str, tuple[str, ...]]:
-    reading, _ = stored_reader(snapshot.settings, given)
-    if not isinstance(labels, str | os.PathLike):
-        return {str(id): labels_in(own, given.label_separator) for id, own in labels.items()}
-    # The file may be one that `classify` wrote, with its guards against formulas.
-    found = {
-        id if snapshot.rows.find(id) else unguarded(id): tuple(map(unguarded, own))
-        for id, own in read_labels(labels, reading).items()
-    }
-    if not found:
-        raise InputError(f"{labels} has no rows: give each document's id and label on a row")
-    return found
-
-
-def _rows_of(snapshot: Snapshot, ids: list[str], labels: Labels) -> np.ndarray:
-    rows = [snapshot.rows.find(id) for id in ids]
-    if unknown := [id for id, row in zip(ids, rows, strict=True) if row is None]:
-        place = f"{labels}: " if isinstance(labels, str | os.PathLike) else ""
-        more = ", ..." if len(unknown) > _UNKNOWN_SHOWN else ""
-        raise NotFoundError(
-            f"{place}the index lacks {len(unknown):,} of the {len(ids):,} ids "
-            f"({', '.join(map(repr, unknown[:_UNKNOWN_SHOWN]))}{more}), so nothing was labelled: "
-            "correct or remove them, or index those documents first"
-        )
-    return np.array(rows, np.int64)
-
-
-def _field_values(
-    snapshot: Snapshot, field: str, given: list[tuple[str, ...]]
-) -> tuple[list[Any], dict[str, str]]:
-    """The labels as values of the field's type, so that filters find them; and all the types."""
-    known = snapshot.settings.types
-    kind = known.get(field, "list" if any(len(own) > 1 for own in given) else "text")
-    types = FieldTypes({field: kind}, known | {field: kind}, lambda _, text: notices.warning(text))
-    values = [
-        list(own) if kind == "list" or len(own) > 1 else own and types.keep(field, own[0])
-        for own in given
-    ]
-    return [value if own else None for value, own in zip(values, given, strict=True)], types.types
+def headline(document: Document) -> str:
+    """Its title, or else how its text begins."""
+    words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
+    return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"

@@ -8,7 +8,6 @@ from gistdex.errors import UsageError
 from gistdex.models.labelled import MOST_CLASSES
 from gistdex.progress import Progress
 from gistdex.sources.options import Reading
-from gistdex.store.snapshot import Snapshot
 from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
@@ -16,19 +15,20 @@ from gistdex.tasks.map.map import Map, Region
 from gistdex.tasks.map.palette import colours_for
 from gistdex.tasks.map.projection import Projection, project
 from gistdex.tasks.map.regions import anchor
+from gistdex.whole_index import WholeSnapshot
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
 _NAME_WORDS = 3
 
 
 def make_map(
-    snapshot: Snapshot, field: str | None, colour: str | None, layout: str, progress: Progress
+    whole: WholeSnapshot, field: str | None, colour: str | None, layout: str, progress: Progress
 ) -> Map:
     if layout not in LAYOUTS:
         raise UsageError(f"unknown layout {layout!r}: choose from {', '.join(LAYOUTS)}")
     if colour not in (None, *COLOURS):
         raise UsageError(f"cannot colour by {colour!r}: give label or region, or use --field")
-    collection = Collection(snapshot, (), layout == "model", progress)
+    collection = Collection(whole, (), layout == "model", progress)
     if not len(collection):
         raise UsageError("the index has no documents to map: add some with gistdex index")
     given = collection.labels(field)
@@ -39,12 +39,12 @@ def make_map(
 
     targets = given if layout == "deep" else None
     key = digest(collection.key, targets)
-    projection = cached(snapshot, Projection, layout, key, lambda: project(collection, targets))
+    projection = cached(whole.root, Projection, layout, key, lambda: project(collection, targets))
 
     first = [own[0] if own else None for own in given]
     predicted = np.zeros(len(first), bool)
     if colour != "region" and 2 <= classes <= MOST_CLASSES and None in first:
-        classifier = IndexClassifier(snapshot, field, Reading(), progress)
+        classifier = IndexClassifier(whole, field, Reading(), progress)
         for position, guess in classifier.best_guesses():
             first[position], predicted[position] = guess, True
     labels = [label for label, _ in Counter(filter(None, first)).most_common()]
@@ -53,7 +53,7 @@ def make_map(
 
     colour = colour or ("label" if field or classes > 1 else "region")
     return Map(
-        name=snapshot.folder.stem,
+        name=whole.root.folder.stem,
         ids=collection.ids,
         titles=collection.headlines(np.arange(len(collection))),
         words=projection.document_words,

@@ -4,10 +4,12 @@ import base64
 import hashlib
 import html
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import orjson
 
-from gistdex.tasks.map.map import Map
+if TYPE_CHECKING:
+    from gistdex.tasks.map.map import Map
 
 _STYLE = """
 :root { color-scheme: light dark; }
@@ -24,7 +26,7 @@ mount(
 """
 
 
-def page(drawn: Map, title: str) -> str:
+def page(drawn: "Map", title: str) -> str:
     viewer = files(__package__) / "viewer"
     modules = sorted((file for file in viewer.iterdir() if file.name.endswith(".js")), key=str)
     imports = {file.name: _data_url(file.read_text("utf-8")) for file in modules}

@@ -113,7 +113,7 @@ def _speller(collection: Collection) -> Callable[[int], str]:
 
     def spell(column: int) -> str:
         if (term := terms[column]) not in spellings:
-            known = snapshot.lexicon.get(term)
+            known = collection.whole.reader.statistics([term]).terms.get(term)
             spellings[term] = known.word if known else term
         return spellings[term]
 

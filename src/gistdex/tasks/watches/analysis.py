@@ -8,11 +8,11 @@ import numpy as np
 
 from gistdex.arrays import offsets_of
 from gistdex.document import Document
-from gistdex.store.snapshot import Snapshot
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.numbering import Numberer
 from gistdex.text.passages import passage_spans
+from gistdex.whole_index import WholeSnapshot
 
 _REMEMBERED = 200_000
 
@@ -24,9 +24,9 @@ class Analysed:
     """Where each document's passages start, and where the last one's end."""
 
     @classmethod
-    def stored(cls, snapshot: Snapshot, rows: np.ndarray) -> Self:
-        analyses = snapshot.rows.analyses(rows)
-        return cls(snapshot.rows.corpus_of(analyses), offsets_of(analyses.passage_counts))
+    def stored(cls, whole: WholeSnapshot, rows: np.ndarray) -> Self:
+        passages, counts = whole.corpus(rows)
+        return cls(passages, offsets_of(counts))
 
     @property
     def whole(self) -> Corpus:

@@ -11,14 +11,14 @@ from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight, fuse
-from gistdex.retrieval.reader import LocalReader
+from gistdex.retrieval.reader import IndexReader
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import row_of
-from gistdex.store.snapshot import Snapshot
 from gistdex.tasks.watches.analysis import Analysed
 from gistdex.tasks.watches.compiled import CompiledWatch, compile_watch
 from gistdex.tasks.watches.scoring import Scorer
 from gistdex.tasks.watches.watch import Calibration, Watch
+from gistdex.whole_index import WholeSnapshot
 
 SAMPLE = 10_000
 """Of a larger collection, this many random documents are scored, and each watch's best hits."""
@@ -31,20 +31,16 @@ _LEAST_THRESHOLD, _CROWD = 0.35, 20
 
 
 def calibrated(
-    snapshot: Snapshot, watches: Sequence[Watch], ranking: Ranking, progress: Progress = silent
+    whole: WholeSnapshot, watches: Sequence[Watch], ranking: Ranking, progress: Progress = silent
 ) -> list[Watch]:
-    """Those that were calibrated for this model and ranking are returned as they are."""
-    reader, done = LocalReader(snapshot), list(watches)
-    weight = choose_keyword_weight(ranking, bool(snapshot.learned), _KEYWORD_WEIGHT)
-    model = snapshot.learned.fingerprint if snapshot.learned and weight < 1 else ""
-    basis = f"{model} {ranking.lexical} {weight} {ranking.all_words}"
-    stale = np.flatnonzero([watch.calibration.basis != basis for watch in watches])
+    """A calibration is kept until the model or the ranking changes, or the collection doubles."""
+    done, basis = list(watches), _basis(whole.reader, ranking)
+    documents, held = whole.reader.statistics(()).documents, (w.calibration for w in watches)
+    stale = np.flatnonzero([c.basis != basis or documents > 2 * c.documents for c in held])
     for group in chunks(stale, _WATCHES_AT_A_TIME):
-        compiled = [compile_watch(watches[i], reader, ranking) for i in group]
-        sample = _SampleScores(reader, compiled, ranking.lexical)
+        sample = ScoredSample(whole, [watches[i] for i in group], ranking)
         for column, i in enumerate(group):
-            calibration = sample.calibration(column, watches[i], basis, weight)
-            done[i] = replace(watches[i], calibration=calibration)
+            done[i] = replace(watches[i], calibration=sample.calibration(column))
         progress("Calibrating watches", int(stale.searchsorted(group[-1])) + 1, len(stale))
     return done
 
@@ -64,53 +60,83 @@ def floor_of(threshold: float) -> float:
     return threshold or -np.inf
 
 
-class _SampleScores:
-    """Some watches' raw scores on the indexed documents, or on enough of them."""
+class ScoredSample:
+    """Some watches' scores on the indexed documents, or on enough of them. Each has a column."""
 
-    def __init__(
-        self, reader: LocalReader, compiled: Sequence[CompiledWatch], lexical: str
-    ) -> None:
-        self._compiled, self._snapshot = compiled, reader.snapshot
-        snapshot = reader.snapshot
-        self._rows = live = snapshot.remember("live rows", snapshot.rows.live)
-        self._stands_for = np.ones(len(live))
+    def __init__(self, whole: WholeSnapshot, watches: Sequence[Watch], ranking: Ranking) -> None:
+        self._whole, self._watches, self._ranking = whole, watches, ranking
+        reader = whole.reader
+        self._compiled = [compile_watch(watch, reader, ranking) for watch in watches]
+        self.rows = live = whole.live()
+        self._weights = np.ones(len(live))
+        """How many documents each of the rows stands for."""
         if len(live) > SAMPLE:
-            best = np.unique(np.concatenate([_best_rows(reader, i) for i in compiled]))
+            best = np.unique(np.concatenate([_best_rows(reader, i) for i in self._compiled]))
             others = np.setdiff1d(np.random.default_rng(0).choice(live, SAMPLE, False), best)
-            self._rows = np.concatenate([best, others])
-            self._stands_for = np.ones(len(self._rows))
-            self._stands_for[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
-        scorer = Scorer(snapshot, compiled, lexical)
-        parts = [scorer.scores(snapshot, Analysed.stored(snapshot, r)) for r in chunks(self._rows)]
-        self._raw = np.concatenate([np.empty((2, 0, len(compiled))), *parts], axis=1)
+            self.rows = np.concatenate([best, others])
+            self._weights = np.ones(len(self.rows))
+            self._weights[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
+        scorer = Scorer(reader, self._compiled, ranking.lexical)
+        parts = [scorer.scores(reader, Analysed.stored(whole, rows)) for rows in chunks(self.rows)]
+        self._raw = np.concatenate([np.empty((2, 0, len(watches))), *parts], axis=1)
 
-    def calibration(self, column: int, watch: Watch, basis: str, weight: float) -> Calibration:
-        query, (keyword, lift) = self._compiled[column], self._raw[:, :, column]
-        examples = [row for row in map(self._snapshot.rows.find, watch.like) if row]
-        others = ~np.isin(self._rows, examples)
+    def calibration(self, column: int) -> Calibration:
+        query, reader = self._compiled[column], self._whole.reader
+        keyword, lift = self._raw[:, :, column][:, self._not_examples(column)]
         # The best document is credited with the words that none has, or a watch for a word yet to
         # come would settle for its other words.
-        best_keyword = keyword[others].max(initial=0) + _ONE_MENTION * query.unindexed
-        best_lift = lift[others].max(initial=0)
-        if weight > 0:  # The model has a say only over the words that it knows.
+        best_keyword = keyword.max(initial=0) + _ONE_MENTION * query.unindexed
+        best_lift = lift.max(initial=0)
+        if (weight := _keyword_weight(reader, self._ranking)) > 0:
+            # The model has a say only over the words that it knows.
             weight = 1 - (1 - weight) * (1 - query.unlearned) * (best_lift > 0)
         normalisers = float(weight), float(best_keyword or _ONE_MENTION), float(best_lift or 1)
-        calibration = Calibration(basis, *normalisers, threshold=0)
-        scores = fused([calibration], keyword[:, None], lift[:, None])[:, 0]
-        threshold = watch.chosen_threshold
-        if threshold is None:
-            threshold = 0.0 if query.exact else _usual_threshold(scores[others])
-        would_match = self._count(query, scores, threshold)
-        return replace(calibration, threshold=threshold, would_match=would_match)
+        calibration = Calibration(_basis(reader, self._ranking), *normalisers, threshold=0)
+        scores = self.scores(column, calibration)
+        if (threshold := self._watches[column].chosen_threshold) is None:
+            threshold = self.default_threshold(column, scores)
+        (count,) = self.counts(column, scores, [threshold])
+        documents = reader.statistics(()).documents
+        return replace(calibration, threshold=threshold, would_match=count, documents=documents)
 
-    def _count(self, query: CompiledWatch, scores: np.ndarray, threshold: float) -> int:
-        matching = scores >= floor_of(threshold)
-        if query.condition:
-            selection = filter_bitmap(self._snapshot, query.condition)
-            if not threshold:
-                return selection.count
-            matching &= selection.mask[self._rows]
-        return round(self._stands_for[matching].sum())
+    def scores(self, column: int, calibration: Calibration) -> np.ndarray:
+        if not self._compiled[column].terms:
+            return np.ones(len(self.rows))
+        return fused([calibration], *self._raw[:, :, [column]])[:, 0]
+
+    def default_threshold(self, column: int, scores: np.ndarray) -> float:
+        if self._compiled[column].exact:
+            return 0.0
+        return _usual_threshold(scores[self._not_examples(column)])
+
+    def eligible(self, column: int) -> np.ndarray:
+        """Which of the rows meet the watch's condition."""
+        condition = self._compiled[column].condition
+        return self._whole.meeting(condition, self.rows) if condition else self.rows > 0
+
+    def counts(self, column: int, scores: np.ndarray, thresholds: Sequence[float]) -> list[int]:
+        """How many of the index's documents match at each threshold."""
+        weights, condition = self._weights * self.eligible(column), self._compiled[column].condition
+        return [
+            sum(filter_bitmap(shard, condition).count for shard in self._whole.shards)
+            if condition and not threshold
+            else round(weights[scores >= floor_of(threshold)].sum())
+            for threshold in thresholds
+        ]
+
+    def _not_examples(self, column: int) -> np.ndarray:
+        examples = [row for row in map(self._whole.find, self._watches[column].like) if row]
+        return ~np.isin(self.rows, examples)
+
+
+def _keyword_weight(reader: IndexReader, ranking: Ranking) -> float:
+    return choose_keyword_weight(ranking, bool(reader.learned), _KEYWORD_WEIGHT)
+
+
+def _basis(reader: IndexReader, ranking: Ranking) -> str:
+    weight = _keyword_weight(reader, ranking)
+    model = reader.learned.fingerprint if reader.learned and weight < 1 else ""
+    return f"{model} {ranking.lexical} {weight} {ranking.all_words}"
 
 
 def _usual_threshold(scores: np.ndarray) -> float:
@@ -119,7 +145,7 @@ def _usual_threshold(scores: np.ndarray) -> float:
     return round(_LEAST_THRESHOLD + max(float(crowd), 0) / 2, 2)
 
 
-def _best_rows(reader: LocalReader, query: CompiledWatch) -> np.ndarray:
+def _best_rows(reader: IndexReader, query: CompiledWatch) -> np.ndarray:
     statistics = reader.statistics(query.terms)
     weights = Counter(term for term in query.terms if term in statistics.terms)
     plan = Plan(query.terms, weights, statistics, vector=query.vector)

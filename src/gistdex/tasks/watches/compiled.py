@@ -13,7 +13,7 @@ from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.retrieval.query.where import parse_filter
 from gistdex.retrieval.ranking.idf import bm25_idf
-from gistdex.retrieval.reader import LocalReader
+from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
 from gistdex.tasks.watches.watch import Watch
 
@@ -33,7 +33,7 @@ class CompiledWatch(NamedTuple):
     """The share of it that the model does not know."""
 
 
-def compile_watch(watch: Watch, reader: LocalReader, ranking: Ranking) -> CompiledWatch:
+def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> CompiledWatch:
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
     read = parse_query if watch.syntax else Query.plain
     query = read(watch.query, reader.analyzer, all_words=ranking.all_words)
@@ -60,7 +60,7 @@ def compile_watch(watch: Watch, reader: LocalReader, ranking: Ranking) -> Compil
     return CompiledWatch(terms, vector, condition, exact, float(shares[df == 0].sum()), unlearned)
 
 
-def top_tfidf_terms(reader: LocalReader, ids: Sequence[str]) -> dict[str, int]:
+def top_tfidf_terms(reader: IndexReader, ids: Sequence[str]) -> dict[str, int]:
     """The terms with the most TF-IDF weight in these documents, and their mean counts."""
     counts = Counter(term for id in ids for term in reader.example(id)[0])
     statistics = reader.statistics(counts)

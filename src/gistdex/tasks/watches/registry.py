@@ -1,28 +1,42 @@
-"""Adding and removing watches, and keeping them calibrated."""
+"""Adding, editing, removing and restoring watches, and keeping them calibrated."""
 
-import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Literal
 
-from gistdex.errors import UsageError
-from gistdex.limits import LONGEST_QUERY
-from gistdex.progress import Progress, notices, silent
+from gistdex.errors import NotFoundError, UsageError
+from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.where import parse_filter
-from gistdex.retrieval.reader import LocalReader
-from gistdex.store.store import Store
 from gistdex.tasks.common.runs import Queries, load_queries
 from gistdex.tasks.watches.calibration import calibrated
-from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
-from gistdex.tasks.watches.watch import Watch, iso_time, put_watch, stored_watches
+from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold
+from gistdex.tasks.watches.record import (
+    Record,
+    erase_record,
+    extend_record,
+    judge,
+    present,
+    take_record,
+)
+from gistdex.tasks.watches.watch import (
+    UNCALIBRATED,
+    Watch,
+    drop_watch,
+    iso_time,
+    put_watch,
+    storable,
+    stored_watch,
+    stored_watches,
+)
+from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
-_LONGEST_NAME = 1_000
+RESTORABLE_DAYS = 7
+_REMOVED = "removed watch"
 
 
 def add_watches(
-    store: Store,
+    index: WholeIndex,
     queries: Queries,
     like: Sequence[str],
     where: str | None,
@@ -30,77 +44,124 @@ def add_watches(
     syntax: bool,
     progress: Progress = silent,
 ) -> list[Watch]:
-    """All or none. One that replaces another of its name keeps that one's starting point."""
-    if threshold is not None and not 0 <= threshold < math.inf:
-        raise UsageError(f"a threshold is 0 or more, and usually under 1, not {threshold}")
-    like = tuple(dict.fromkeys(map(str, [like] if isinstance(like, str) else like)))
+    """All or none. One that replaces another judges again from that one's starting point."""
+    blank = with_threshold(Watch("", added=iso_time(time.time()), syntax=syntax), threshold)
     asked = load_queries(queries)
-    with store.read() as snapshot:
-        reader = LocalReader(snapshot)
-        _check_filter(where or "", reader)
-        blank = Watch(
-            "",
-            like=like,
-            where=where or None,
-            added=iso_time(time.time()),
-            syntax=syntax,
-            example_terms=top_tfidf_terms(reader, like),
-            chosen_threshold=None if threshold is None else float(threshold),
-            after_row=snapshot.totals.last_row,
-            after_time=snapshot.totals.time,
-        )
-        watches = [_named(blank, str(name), query, reader) for name, query in asked.items()]
-        watches = calibrated(snapshot, watches, Ranking(), progress)
-    with store.write() as batch:
-        earlier = stored_watches(batch.before)
+    with index.read() as whole:  # Calibration is slow, so it holds no lock.
+        blank = with_examples(with_filter(blank, where, whole.reader), like, whole)
+        named = (replace(blank, name=str(name), query=query) for name, query in asked.items())
+        watches = calibrated(whole, [checked(w, whole.reader) for w in named], Ranking(), progress)
+    with index.write() as write:
+        earlier, now = stored_watches(write.before.root), present(write.before)
         for i, watch in enumerate(watches):
-            if old := earlier.get(watch.name):
-                watches[i] = replace(
-                    watch, added=old.added, after_row=old.after_row, after_time=old.after_time
-                )
-            put_watch(batch, watches[i])
+            start = earlier.get(watch.name, replace(watch, after_time=max(now)))
+            watches[i] = replace(watch, added=start.added, after_time=start.after_time)
+            erase_record(write.root, watch.name)
+        _store(write, watches, [_start(write.before, watch) for watch in watches])
     return watches
 
 
-def recalibrate(store: Store, progress: Progress) -> None:
-    """After a change of model. Scoring happens without the write lock."""
-    with store.read() as snapshot:
-        before = stored_watches(snapshot)
-        after = calibrated(snapshot, list(before.values()), Ranking(), progress)
-    if changed := [watch for watch in after if watch != before[watch.name]]:
-        with store.write() as batch:
-            present = stored_watches(batch.before)
-            for watch in changed:
-                if present.get(watch.name) == before[watch.name]:
-                    put_watch(batch, watch)
+def edit_watch(
+    index: WholeIndex,
+    name: str,
+    new_name: str | None,
+    query: str | None,
+    like: Sequence[str] | None,
+    where: str | None,
+    threshold: float | Literal["default"] | None,
+    syntax: bool | None,
+    rematch: bool,
+) -> Watch:
+    """What is None stays as it is."""
+    with index.write() as write:
+        whole = write.before
+        watch = old = stored_watch(whole.root, name)
+        if query is not None:
+            watch = replace(watch, query=query)
+        if syntax is not None:
+            watch = replace(watch, syntax=syntax)
+        if like is not None:
+            watch = with_examples(watch, like, whole)
+        if where is not None:
+            watch = with_filter(watch, where, whole.reader)
+        if threshold is not None:
+            watch = with_threshold(watch, None if threshold == "default" else threshold)
+        if is_redefined := watch != old:
+            watch = replace(watch, calibration=UNCALIBRATED)
+        watch = checked(replace(watch, name=name if new_name is None else new_name), whole.reader)
+        (watch,) = calibrated(whole, [watch], Ranking())
+        if watch.name != old.name:
+            _require_free(whole, watch.name)
+            drop_watch(write.root, old.name)
 
-
-def _named(blank: Watch, name: str, query: str, reader: LocalReader) -> Watch:
-    if not name.strip() or len(name) > _LONGEST_NAME:
-        raise UsageError(f"a watch needs a name, of at most {_LONGEST_NAME:,} characters")
-    if len(query) > LONGEST_QUERY:
-        raise UsageError(
-            f"the watch {name!r} has {len(query):,} characters, and the limit is "
-            f"{LONGEST_QUERY:,}: shorten it, or index it and use --like"
-        )
-    # Bytes that were not valid in the terminal's encoding cannot be stored.
-    name, query = (text.encode(errors="replace").decode() for text in (name, query))
-    watch = replace(blank, name=name, query=query)
-    compiled = compile_watch(watch, reader, Ranking(mode="keyword"))
-    if not (compiled.terms or compiled.condition):
-        raise UsageError(
-            f"the watch {name!r} has nothing to look for: give it a word that is not a stop word, "
-            "--like or --where"
-        )
-    if watch.chosen_threshold and not compiled.terms:
-        raise UsageError(f"the watch {name!r} has no word to score by: leave out --threshold")
+        record = take_record(write, old)
+        start = _start(whole, watch) if is_redefined or rematch else record
+        _store(write, [watch], [Record(start.cursor, {} if rematch else record.matches)])
     return watch
 
 
-def _check_filter(where: str, reader: LocalReader) -> None:
-    """A field that no document has had yet may be a slip, or may be on its way."""
-    parse_filter(where, None, Fields(reader, strict=False))
-    try:
-        parse_filter(where, None, Fields(reader))
-    except UsageError as error:
-        notices.warning("the watch is kept, but %s", error)
+def remove_watch(index: WholeIndex, name: str) -> None:
+    with index.write() as write:
+        watch = stored_watch(write.before.root, name)
+        kept = {"watch": asdict(watch), "time": time.time()} | take_record(write, watch)._asdict()
+        drop_watch(write.root, watch.name)
+        for other, entry in write.before.root.entries(_REMOVED).items():
+            if _has_expired(entry):
+                write.root.remove_entries(_REMOVED, other)
+        write.root.put_entry(_REMOVED, watch.name, kept)
+
+
+def restore_watch(index: WholeIndex, name: str) -> Watch:
+    """It also judges the documents that came while it was away."""
+    with index.write() as write:
+        removed = write.before.root.entries(_REMOVED)
+        removed = {other: entry for other, entry in removed.items() if not _has_expired(entry)}
+        if not (entry := removed.get(storable(name))):
+            raise NotFoundError(
+                f"no watch with the name {name!r} was removed in the last {RESTORABLE_DAYS} days: "
+                f"those that can be restored are {', '.join(map(repr, removed)) or 'none'}"
+            )
+        (watch,) = calibrated(write.before, [Watch.from_entry(entry["watch"])], Ranking())
+        _require_free(write.before, watch.name)
+        write.root.remove_entries(_REMOVED, watch.name)
+        _store(write, [watch], [Record(entry["cursor"], entry["matches"])])
+    return watch
+
+
+def recalibrate(index: WholeIndex, progress: Progress) -> None:
+    """After a change of model. Scoring happens without the write lock."""
+    with index.root.read() as root:
+        if not (before := stored_watches(root)):
+            return
+    with index.read() as whole:
+        after = calibrated(whole, list(before.values()), Ranking(), progress)
+    if changed := [watch for watch in after if watch != before[watch.name]]:
+        with index.write() as write:
+            stored = stored_watches(write.before.root)
+            for watch in changed:
+                if stored.get(watch.name) == before[watch.name]:
+                    put_watch(write.root, watch)
+
+
+def _store(write: WholeWrite, watches: Sequence[Watch], records: Sequence[Record]) -> None:
+    """Each with its record, and with what it matches past that record's cursor."""
+    _, found = judge(write.before, watches, [record.cursor for record in records])
+    for watch, record in zip(watches, records, strict=True):
+        put_watch(write.root, watch)
+        new = found[watch.name]
+        # An old match keeps its score, unless its id now belongs to a new document.
+        kept = {id: m for id, m in record.matches.items() if id not in new or new[id][1] == m[1]}
+        extend_record(write.root, watch.name, Record(present(write.before), new | kept))
+
+
+def _start(whole: WholeSnapshot, watch: Watch) -> Record:
+    return Record([watch.after_time] * len(whole.shards), {})
+
+
+def _require_free(whole: WholeSnapshot, name: str) -> None:
+    if name in stored_watches(whole.root):
+        raise UsageError(f"another watch has the name {name!r}: rename or remove that one first")
+
+
+def _has_expired(entry: dict) -> bool:
+    return time.time() - entry["time"] > RESTORABLE_DAYS * 86_400

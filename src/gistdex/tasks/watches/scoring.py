@@ -1,32 +1,32 @@
 """Many documents against many watches at once, as two matrix products."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gistdex.retrieval.ranking.lexical import TERM_SCORES, Matches, QueryTerms, Texts
-from gistdex.store.snapshot import Snapshot
+from gistdex.retrieval.reader import IndexReader
 from gistdex.tasks.watches.analysis import Analysed
 from gistdex.tasks.watches.compiled import CompiledWatch
 from gistdex.text.corpus import Corpus
 
 _USUAL_LENGTH = 100
 """Stands in for the mean length while the index is empty."""
-_REMEMBERED_TERMS = 100_000
 
 
 class Scorer:
-    """Both raw scores. It holds for all snapshots of the revision that it was made from."""
+    """Both raw scores. It holds for as long as the index does not change."""
 
-    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch], lexical: str) -> None:
-        self._keyword = _KeywordScorer(snapshot, compiled, lexical)
-        self._semantic = _SemanticScorer(snapshot, compiled)
+    def __init__(
+        self, reader: IndexReader, compiled: Sequence[CompiledWatch], lexical: str
+    ) -> None:
+        self._keyword = _KeywordScorer(reader, compiled, lexical)
+        self._semantic = _SemanticScorer(reader, compiled)
 
-    def scores(self, snapshot: Snapshot, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
+    def scores(self, reader: IndexReader, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
         """The keyword shares and the semantic lifts: (documents, watches) each."""
-        return self._keyword.scores(snapshot, documents.whole), self._semantic.scores(documents)
+        return self._keyword.scores(reader, documents.whole), self._semantic.scores(documents)
 
 
 class _KeywordScorer:
@@ -35,24 +35,24 @@ class _KeywordScorer:
     The share hardly moves as the index grows and a word gets commoner, so a threshold stays good.
     """
 
-    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch], lexical: str) -> None:
-        self._snapshot, self._lexical = snapshot, lexical
+    def __init__(
+        self, reader: IndexReader, compiled: Sequence[CompiledWatch], lexical: str
+    ) -> None:
+        self._lexical = lexical
         own = Corpus.from_terms(query.terms for query in compiled)
         self._columns = {term: column for column, term in enumerate(own.terms)}
-        self._frequencies = lru_cache(_REMEMBERED_TERMS)(self._look_up)
-        self._df, self._cf = np.reshape([self._look_up(term) for term in own.terms], (-1, 2)).T
+        self._df, self._cf = _frequencies(reader, own.terms)
         weights = own.counts.sign() if lexical == "tfidf" else own.counts
-        own_scores = self._by_term(own).multiply(weights).sum(axis=1)
+        own_scores = self._by_term(reader, own).multiply(weights).sum(axis=1)
         self._weights = csr_array(weights.T.multiply(1 / np.maximum(own_scores, 1e-12)))
 
-    def scores(self, snapshot: Snapshot, documents: Corpus) -> np.ndarray:
+    def scores(self, reader: IndexReader, documents: Corpus) -> np.ndarray:
         """(documents, watches)."""
-        self._snapshot = snapshot
-        return (self._by_term(documents) @ self._weights).toarray()
+        return (self._by_term(reader, documents) @ self._weights).toarray()
 
-    def _by_term(self, documents: Corpus) -> csr_array:
+    def _by_term(self, reader: IndexReader, documents: Corpus) -> csr_array:
         """(documents, watched terms)."""
-        size, totals = len(self._columns), self._snapshot.totals
+        size, totals = len(self._columns), reader.statistics(())
         if not size:
             return csr_array((len(documents), 0))
         # Watched terms take the first ids, and the others follow in the corpus's order.
@@ -60,7 +60,7 @@ class _KeywordScorer:
 
         def document_frequencies(wanted: np.ndarray) -> np.ndarray:
             df = np.ones(size + len(ids))
-            df[ids] = [self._frequencies(term)[0] for term in documents.terms]
+            df[ids] = _frequencies(reader, documents.terms)[0]
             return df[wanted]
 
         texts = Texts(
@@ -76,10 +76,11 @@ class _KeywordScorer:
         # TF-IDF divides by the root of the query's length, which a share does not notice.
         return csr_array((values, (owners, terms)), shape=(len(documents), size))
 
-    def _look_up(self, term: str) -> tuple[int, int]:
-        """df and cf. A term that the index lacks is as rare as any."""
-        found = self._snapshot.lexicon.get(term)
-        return (found.df, found.cf) if found else (1, 1)
+
+def _frequencies(reader: IndexReader, terms: Sequence[str]) -> np.ndarray:
+    """The df and the cf of each. A term that the index lacks is as rare as any."""
+    held = reader.statistics(terms).terms
+    return np.reshape([(held[t].df, held[t].cf) if t in held else (1, 1) for t in terms], (-1, 2)).T
 
 
 class _SemanticScorer:
@@ -88,12 +89,12 @@ class _SemanticScorer:
     It scores a passage's real vector: there is no call to squeeze what is not stored into bits.
     """
 
-    def __init__(self, snapshot: Snapshot, compiled: Sequence[CompiledWatch]) -> None:
-        self._learned, self._watches = snapshot.learned, len(compiled)
+    def __init__(self, reader: IndexReader, compiled: Sequence[CompiledWatch]) -> None:
+        self._learned, self._watches = reader.learned, len(compiled)
         self._vectors = {n: i.vector for n, i in enumerate(compiled) if i.vector is not None}
         self._ordinary = np.zeros(len(compiled))
         self._matrix = None
-        if not (learned := snapshot.learned) or not self._vectors:
+        if not (learned := reader.learned) or not self._vectors:
             return
         for column, vector in self._vectors.items():
             self._ordinary[column] = learned.mean_score(learned.query_scorer(vector))

@@ -23,6 +23,11 @@ class Calibration:
     """How far the best semantic score was above an ordinary one."""
     threshold: float
     would_match: int = 0
+    documents: int = 0
+    """How many the index had."""
+
+
+UNCALIBRATED = Calibration("", 1, 1, 1, 0)
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,10 @@ class Watch:
     example_terms: dict[str, int] = field(default_factory=dict, repr=False)
     """The examples' top TF-IDF terms, kept so that the watch outlives them."""
     chosen_threshold: float | None = field(default=None, repr=False)
-    after_row: int = field(default=0, repr=False)
-    """The index's last row when the watch was added."""
+    """None if the threshold is the default one, which follows the collection."""
     after_time: float = field(default=0, repr=False)
-    """The time of the commit that had brought that row."""
-    calibration: Calibration = field(default=Calibration("", 1, 1, 1, 0), repr=False)
+    """The time of the index's last commit when the watch was added."""
+    calibration: Calibration = field(default=UNCALIBRATED, repr=False)
 
     @property
     def threshold(self) -> float:
@@ -58,13 +62,23 @@ class Watch:
         return self.calibration.would_match
 
     def to_dict(self) -> dict[str, Any]:
-        shown = "name", "query", "like", "where", "threshold", "would_match", "added"
+        shown = (
+            "name",
+            "query",
+            "like",
+            "where",
+            "threshold",
+            "chosen_threshold",
+            "would_match",
+            "added",
+        )
         return {key: getattr(self, key) for key in shown} | {"like": list(self.like)}
 
     @classmethod
     def from_entry(cls, entry: dict[str, Any]) -> Self:
-        like, calibration = tuple(entry.pop("like")), Calibration(**entry.pop("calibration"))
-        return cls(**entry, like=like, calibration=calibration)
+        values: dict[str, Any] = entry | {"like": tuple(entry["like"])}
+        values.pop("after_row", None)  # Earlier versions stored it.
+        return cls(calibration=Calibration(**values.pop("calibration")), **values)
 
 
 @dataclass(slots=True)
@@ -74,11 +88,35 @@ class Match:
     score: float
     title: str
     added: str | None = None
-    """When the document was indexed, in ISO 8601. None if it was only filtered."""
+    """When the document was first indexed, in ISO 8601. None if it was only filtered."""
 
     def to_dict(self) -> dict[str, Any]:
         found = {"watch": self.watch, "id": self.id, "score": self.score, "title": self.title}
         return found | {"added": self.added} if self.added else found
+
+
+@dataclass(frozen=True)
+class WatchPreview:
+    """What a watch would match among the indexed documents."""
+
+    threshold: float
+    default_threshold: float
+    would_match: int
+    documents: int
+    """How many the index has."""
+    matches: list[Match]
+    """The best ones, best first."""
+    near_misses: list[Match]
+    """The best of the documents that are under the threshold."""
+    counts: list[tuple[float, int]]
+    """Other thresholds, and how many documents would match at each."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "matches": [match.to_dict() for match in self.matches],
+            "near_misses": [match.to_dict() for match in self.near_misses],
+            "counts": list(map(list, self.counts)),
+        }
 
 
 def stored_watches(snapshot: Snapshot) -> dict[str, Watch]:
@@ -86,18 +124,23 @@ def stored_watches(snapshot: Snapshot) -> dict[str, Watch]:
     return {name: Watch.from_entry(entry) for name, entry in snapshot.entries(_KIND).items()}
 
 
+def stored_watch(snapshot: Snapshot, name: str) -> Watch:
+    if not (entry := snapshot.entry(_KIND, storable(name))):
+        raise NotFoundError(f"no watch has the name {name!r}: watch list shows the names")
+    return Watch.from_entry(entry)
+
+
 def put_watch(batch: WriteTransaction, watch: Watch) -> None:
     batch.put_entry(_KIND, watch.name, asdict(watch))
 
 
 def drop_watch(batch: WriteTransaction, name: str) -> None:
-    if name not in batch.before.entries(_KIND):
-        raise no_such_watch(name)
     batch.remove_entries(_KIND, name)
 
 
-def no_such_watch(name: str) -> NotFoundError:
-    return NotFoundError(f"no watch has the name {name!r}: watch list shows the names")
+def storable(text: str) -> str:
+    """Bytes that were not valid in the terminal's encoding cannot be stored."""
+    return text.encode(errors="replace").decode()
 
 
 def iso_time(seconds: float) -> str:

@@ -1,0 +1,237 @@
+"""Giving, renaming and removing labels, and undoing any of that.
+
+What is given here is an annotation. It is laid over what the document's source says, and stays
+when the document is indexed again.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gistdex.errors import InputError, NotFoundError, UsageError
+from gistdex.indexing.add import stored_reader
+from gistdex.progress import notices
+from gistdex.retrieval.query.fields import unknown_name
+from gistdex.sources.fieldtypes import FieldTypes
+from gistdex.sources.labels import labels_in, read_labels
+from gistdex.sources.options import Reading
+from gistdex.spreadsheet import unguarded
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.transaction import WriteTransaction
+from gistdex.tasks.common.labels import (
+    annotation,
+    count_labels,
+    field_named,
+    labels_of,
+    live_labels,
+)
+from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
+
+Labels = Mapping[Any, Any] | str | os.PathLike[str]
+"""A file of ids and labels, or each id's label, list of labels, or None."""
+
+_Wanted = Mapping[str, tuple[str, ...] | None]
+"""By id. None goes back to what the document's source says."""
+
+_UNKNOWN_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class LabelChanges:
+    """What a call did to labels. `Index.undo_labels` takes it back."""
+
+    before: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By id, the earlier labels of each document whose labels changed."""
+    after: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The new labels of the same documents."""
+    missing: list[str] = field(default_factory=list)
+    """The ids that the index does not have."""
+    skipped: list[str] = field(default_factory=list)
+    """The ids that were left alone, so as not to overwrite their labels."""
+    field: str | None = None
+    """The field that was set, if it was not the labels."""
+
+    @property
+    def overwritten(self) -> list[str]:
+        """The ids of the documents that lost a label."""
+        return [id for id, own in self.before.items() if set(own) - set(self.after[id])]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "before": {id: list(own) for id, own in self.before.items()},
+            "after": {id: list(own) for id, own in self.after.items()},
+            "overwritten": self.overwritten,
+            "missing": self.missing,
+            "skipped": self.skipped,
+            "field": self.field,
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        before, after = values.get("before"), values.get("after")
+        if (
+            not isinstance(before, Mapping)
+            or not isinstance(after, Mapping)
+            or {*before} != {*after}
+        ):
+            raise UsageError("changes to labels need 'before' and 'after', with the same ids")
+        return cls(
+            {str(id): labels_in(own, None) for id, own in before.items()},
+            {str(id): labels_in(own, None) for id, own in after.items()},
+            list(values.get("missing", ())),
+            list(values.get("skipped", ())),
+            values.get("field"),
+        )
+
+
+def label(index: WholeIndex, labels: Labels, field: str | None, reading: Reading) -> int:
+    """How many documents now have the labels given. Unknown ids refuse the whole batch."""
+    with index.read() as whole:
+        given = _read(whole, labels, replace(reading, label=reading.label or field))
+    with index.write() as write:
+        relabelling = _Relabelling(write.before, list(given), field)
+        if unknown := relabelling.missing:
+            place = f"{labels}: " if isinstance(labels, str | os.PathLike) else ""
+            more = ", ..." if len(unknown) > _UNKNOWN_SHOWN else ""
+            raise NotFoundError(
+                f"{place}the index lacks {len(unknown):,} of the {len(given):,} ids "
+                f"({', '.join(map(repr, unknown[:_UNKNOWN_SHOWN]))}{more}), so nothing was "
+                "labelled: correct or remove them, or index those documents first"
+            )
+        relabelling.apply({id: own or None for id, own in given.items()}, write)
+    return sum(map(bool, given.values()))
+
+
+def set_labels(
+    index: WholeIndex, labels: Mapping[Any, Any], field: str | None, overwrite: bool, dry_run: bool
+) -> LabelChanges:
+    if not hasattr(labels, "items"):
+        raise UsageError("set_labels takes a mapping of ids to labels: for a file, use label")
+    given = {str(id): None if own is None else labels_in(own, None) for id, own in labels.items()}
+
+    def change(whole: WholeSnapshot, write: WholeWrite | None) -> LabelChanges:
+        relabelling = _Relabelling(whole, list(given), field)
+        free = (id for id, held in relabelling.held.items() if overwrite or not held.labels)
+        return relabelling.apply({id: given[id] for id in free}, write)
+
+    if dry_run:
+        with index.read() as whole:
+            return change(whole, None)
+    with index.write() as write:
+        return change(write.before, write)
+
+
+def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) -> LabelChanges:
+    """A document whose labels have changed again since is left alone."""
+    if not isinstance(changes, LabelChanges):
+        changes = LabelChanges.from_dict(changes)
+    with index.write() as write:
+        relabelling = _Relabelling(write.before, list(changes.before), changes.field)
+        wanted = {
+            id: None if changes.before[id] == held.source_labels else changes.before[id]
+            for id, held in relabelling.held.items()
+            if held.labels in (changes.after[id], changes.before[id])
+        }
+        return relabelling.apply(wanted, write)
+
+
+def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None) -> LabelChanges:
+    """If `new` is a label already, the two are merged. If it is None, `old` is removed."""
+    olds, news = labels_in([old], None), labels_in([new], None)
+    if not olds or (new is not None and not news):
+        raise UsageError("a label cannot be empty: give the old name and the new one")
+    with index.write() as write:
+        whole = write.before
+        held = {row: own for row, own in live_labels(whole, field).items() if olds[0] in own}
+        if not held:
+            raise NotFoundError(str(unknown_name("label", olds[0], count_labels(whole, field))))
+        ids = whole.read(Rows.ids, np.fromiter(held, np.int64))
+        renamed = ([new if name == olds[0] else name for name in own] for own in held.values())
+        wanted = {id: labels_in(own, None) for id, own in zip(ids, renamed, strict=True)}
+        return _Relabelling(whole, ids, field).apply(wanted, write)
+
+
+class _Held(NamedTuple):
+    labels: tuple[str, ...]
+    source_labels: tuple[str, ...]
+    annotation: Any
+
+
+class _Relabelling:
+    """Some documents' labels, or values of one field, and a change to them."""
+
+    def __init__(self, whole: WholeSnapshot, ids: list[str], field: str | None) -> None:
+        if field is not None and not field.strip():
+            raise UsageError("the field's name is empty: give one, as in --field team")
+        self._whole, self._field = whole, field and field_named(whole.root.settings, field)
+        rows = {id: whole.find(id) for id in ids}
+        self.missing = [id for id, row in rows.items() if row is None]
+        found = {id: row for id, row in rows.items() if row is not None}
+        present = np.fromiter(found.values(), np.int64)
+        sources = whole.read(Rows.source_labels_and_fields, present)
+        annotations = whole.read(Rows.annotations, present)
+        self.held: dict[str, _Held] = {}
+        for id, source, given in zip(found, sources, annotations, strict=True):
+            own, value = labels_of(*source, self._field), annotation(given, self._field)
+            self.held[id] = _Held(own if value is None else labels_in(value, None), own, value)
+
+    def apply(self, wanted: _Wanted, write: WholeWrite | None) -> LabelChanges:
+        """Documents that are not in `wanted` count as skipped. With no `write`, nothing changes."""
+        skipped = [id for id in self.held if id not in wanted]
+        changes = LabelChanges({}, {}, self.missing, skipped, self._field)
+        values, types = self._values(wanted)
+        by_shard: dict[int, dict[str, Any]] = {}
+        for id, value in values.items():
+            held = self.held[id]
+            if value != held.annotation:
+                by_shard.setdefault(self._whole.shard_of(id), {})[id] = value
+            after = held.source_labels if value is None else labels_in(value, None)
+            if after != held.labels:
+                changes.before[id], changes.after[id] = held.labels, after
+        if write and by_shard:
+            write.root.update_settings(types=types)
+            for number, own in by_shard.items():
+                write.shard_edits[number] = partial(_annotate, own, self._field)
+        return changes
+
+    def _values(self, wanted: _Wanted) -> tuple[dict[str, Any], dict[str, str]]:
+        """The annotations, in the field's type so that filters find them; and all the types."""
+        known, field = self._whole.root.settings.types, self._field
+        # An empty list hides the source's labels. With none to hide, there is nothing to store.
+        values: dict[str, Any] = {
+            id: list(own) if own or (own is not None and self.held[id].source_labels) else None
+            for id, own in wanted.items()
+        }
+        if not field:
+            return values, known
+        kind = known.get(
+            field, "list" if any(len(v or ()) > 1 for v in values.values()) else "text"
+        )
+        types = FieldTypes({field: kind}, known | {field: kind}, lambda _, t: notices.warning(t))
+        for id, own in values.items():
+            if kind != "list" and own and len(own) == 1:
+                values[id] = types.keep(field, own[0])
+        return values, types.types
+
+
+def _annotate(values: Mapping[str, Any], field: str | None, batch: WriteTransaction) -> None:
+    rows = batch.before.rows.require(list(values)).tolist()
+    batch.annotate(dict(zip(rows, values.values(), strict=True)), field)
+
+
+def _read(whole: WholeSnapshot, labels: Labels, given: Reading) -> dict[str, tuple[str, ...]]:
+    reading, _ = stored_reader(whole.root.settings, given)
+    if not isinstance(labels, str | os.PathLike):
+        return {str(id): labels_in(own, given.label_separator) for id, own in labels.items()}
+    # The file may be one that `classify` wrote, with its guards against formulas.
+    found = {
+        id if whole.find(id) else unguarded(id): tuple(map(unguarded, own))
+        for id, own in read_labels(labels, reading).items()
+    }
+    if not found:
+        raise InputError(f"{labels} has no rows: give each document's id and label on a row")
+    return found

@@ -1,0 +1,80 @@
+"""Checking what a user asks a watch to look for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from gistdex.errors import UsageError
+from gistdex.limits import LONGEST_QUERY
+from gistdex.progress import notices
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.query.fields import Fields
+from gistdex.retrieval.query.where import parse_filter
+from gistdex.retrieval.reader import IndexReader
+from gistdex.store.inverted.field_terms import LABELS
+from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
+from gistdex.tasks.watches.watch import Watch, storable, stored_watches
+from gistdex.whole_index import WholeSnapshot
+
+_LONGEST_NAME = 1_000
+_LIKENESS_OF_A_MISSPELLING = 0.74
+"""Two swapped letters in a name of four leave .75."""
+
+
+def with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Watch:
+    """An id that a watch already has may have been deleted since, and is then no error."""
+    ids = tuple(dict.fromkeys(map(str, [like] if isinstance(like, str) else like)))
+    if gone := {id for id in ids if not whole.find(id)}:
+        for other in stored_watches(whole.root).values():
+            if set(other.like) == set(ids):
+                return replace(watch, like=ids, example_terms=other.example_terms)
+            gone -= set(other.like)
+        ids = tuple(id for id in ids if id in gone or whole.find(id))
+    return replace(watch, like=ids, example_terms=top_tfidf_terms(whole.reader, ids))
+
+
+def with_threshold(watch: Watch, threshold: float | None) -> Watch:
+    if isinstance(threshold, str) or not 0 <= (threshold or 0) < math.inf:
+        raise UsageError(f"a threshold is 0 or more, and usually under 1, not {threshold!r}")
+    return replace(watch, chosen_threshold=None if threshold is None else float(threshold))
+
+
+def with_filter(watch: Watch, where: str | None, reader: IndexReader) -> Watch:
+    """An unknown field may be on its way, unless it looks like a misspelling of a known one."""
+    parse_filter(where or "", None, _ExpectedFields(reader))
+    return replace(watch, where=where or None)
+
+
+def checked(watch: Watch, reader: IndexReader) -> Watch:
+    name, query = watch.name, watch.query
+    if not name.strip() or len(name) > _LONGEST_NAME:
+        raise UsageError(f"a watch needs a name, of at most {_LONGEST_NAME:,} characters")
+    if len(query) > LONGEST_QUERY:
+        raise UsageError(
+            f"the watch {name!r} has {len(query):,} characters, and the limit is "
+            f"{LONGEST_QUERY:,}: shorten it, or index it and use --like"
+        )
+    watch = replace(watch, name=storable(name), query=storable(query))
+    compiled = compile_watch(watch, reader, Ranking(mode="keyword"))
+    if not (compiled.terms or compiled.condition):
+        raise UsageError(
+            f"the watch {name!r} has nothing to look for: give it a word that is not a stop word, "
+            "--like or --where"
+        )
+    if watch.chosen_threshold and not compiled.terms:
+        raise UsageError(f"the watch {name!r} has no word to score by: leave out --threshold")
+    return watch
+
+
+class _ExpectedFields(Fields):
+    def path(self, name: str) -> str:
+        try:
+            return super().path(name)
+        except UsageError as error:
+            known = {*self._reader.field_paths(), *self._reader.settings.types, LABELS, "title"}
+            folded = [other.casefold() for other in known]
+            if get_close_matches(name.casefold(), folded, 1, _LIKENESS_OF_A_MISSPELLING):
+                raise
+            notices.warning("the watch is kept, but %s", error)
+            return name

@@ -1,0 +1,69 @@
+"""`filter`: matching documents that are not indexed against the watches."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gistdex.errors import UsageError
+from gistdex.indexing.add import stored_reader
+from gistdex.progress import notices
+from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.query.memory_index import MemoryIndex
+from gistdex.sources.options import Reading
+from gistdex.tabular.opening import STANDARD_INPUT
+from gistdex.tasks.common.labels import headline
+from gistdex.tasks.watches.analysis import StreamAnalyzer
+from gistdex.tasks.watches.batching import full_batches, live_batches
+from gistdex.tasks.watches.percolator import Percolator
+from gistdex.tasks.watches.watch import Match, stored_watches
+from gistdex.whole_index import WholeIndex, WholeSnapshot
+
+
+def filter_documents(
+    index: WholeIndex,
+    records: Any,
+    sources: Sequence[str | os.PathLike[str]],
+    reading: Reading,
+    ranking: Ranking,
+    every_pair: bool,
+    live: bool,
+) -> Iterator[Match]:
+    """A wrong call fails here, and not at the first match."""
+    if (records is None) == (not sources) or isinstance(sources, str | os.PathLike):
+        raise UsageError("filter takes either records or a list of sources")
+    if ranking.boost or ranking.synonyms or ranking.expand:
+        raise UsageError("watches are neither boosted nor altered: leave out that option")
+
+    def percolator_of(whole: WholeSnapshot) -> Percolator:
+        return Percolator(whole, list(stored_watches(whole.root).values()), ranking)
+
+    with index.read() as whole:
+        percolator, first_analyzer = percolator_of(whole), StreamAnalyzer(whole.root.analyzer)
+        _, reader = stored_reader(whole.root.settings, reading)
+    if not percolator.watches:
+        raise UsageError("the index has no watches to filter by: add one with watch add")
+    stream = reader.read(sources) if sources else reader.records(records)
+    batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
+
+    def matches(percolator: Percolator, analyzer: StreamAnalyzer) -> Iterator[Match]:
+        for batch in batches(sourced.document for sourced in stream):
+            # A stream can run for days, so it holds no snapshot, and follows the index's changes.
+            with index.read() as whole:
+                if whole.version != percolator.version:
+                    percolator = percolator_of(whole)
+                if whole.root.analyzer.language != analyzer.language:  # Its first documents came.
+                    analyzer = StreamAnalyzer(whole.root.analyzer)
+                analysed, memory_index = analyzer.analyse(batch), MemoryIndex(batch, whole.shards)
+                found = percolator.matches(whole, analysed, memory_index.mask, every_pair)
+            titles = list(map(headline, batch))
+            for place, watch, score in found:
+                yield Match(watch.name, batch[place].id, score, titles[place])
+        for file in reader.unreadable:
+            notices.warning("skipped %s", file.message)
+
+    return matches(percolator, first_analyzer)
+
+
+def _is_pipe(source: str | os.PathLike[str]) -> bool:
+    return source == STANDARD_INPUT or not (Path(source).is_file() or Path(source).is_dir())

@@ -1,0 +1,140 @@
+"""An index as one collection, whether it is plain or sharded. Tasks read and write through this.
+
+A row here numbers a document in the whole index. It is the row in the document's shard, times the
+number of shards, plus the shard's number, as in the keys of a search. A plain index is one shard.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+
+from gistdex.arrays import chunks, offsets_of, ranges
+from gistdex.document import Document
+from gistdex.retrieval.reader import IndexReader, LocalReader
+from gistdex.store.conditions import Condition
+from gistdex.store.inverted.filter import filter_bitmap
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.store import Store
+from gistdex.store.transaction import WriteTransaction
+from gistdex.text.corpus import Corpus
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class WholeSnapshot:
+    """A snapshot of every shard, open in this process."""
+
+    root: Snapshot
+    """Holds the settings, the model, the watches and the cache."""
+    shards: Sequence[Snapshot]
+    reader: IndexReader
+    shard_of: Callable[[str], int]
+    """From an id to the number of the shard that holds it."""
+
+    @classmethod
+    def of_plain(cls, snapshot: Snapshot) -> Self:
+        return cls(snapshot, [snapshot], LocalReader(snapshot), lambda _: 0)
+
+    @property
+    def version(self) -> Hashable:
+        """Changes with every write."""
+        return self.root.state, *((shard.state, shard.totals.commit) for shard in self.shards)
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute a value once for as long as the whole index stays as it is."""
+        slot: list[Any] = self.root.remember(("whole", key), lambda: [None])
+        if (held := slot[0]) is None or held[0] != self.version:
+            held = slot[0] = self.version, compute()
+        return held[1]
+
+    # Finding rows
+
+    def live(self) -> np.ndarray:
+        return self.remember("live", lambda: self.joined(s.rows.live() for s in self.shards))
+
+    def find(self, id: str) -> int | None:
+        number = self.shard_of(id)
+        row = self.shards[number].rows.find(id)
+        return row and row * len(self.shards) + number
+
+    def require(self, ids: Sequence[str]) -> np.ndarray:
+        rows = [self.find(id) for id in ids]
+        if None in rows:
+            self.root.rows.require([ids[rows.index(None)]])  # Raises the usual error.
+        return np.array(rows, np.int64)
+
+    def joined(self, rows_of_shards: Iterable[np.ndarray]) -> np.ndarray:
+        """From each shard's own rows, in the order of the shards, to rows of the whole."""
+        return np.concatenate([own * len(self.shards) + n for n, own in enumerate(rows_of_shards)])
+
+    def split(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """For each shard with some of the rows: its number, their positions, and its own rows."""
+        own, numbers = np.divmod(rows, len(self.shards))
+        for number in np.unique(numbers).tolist():
+            positions = np.flatnonzero(numbers == number)
+            yield number, positions, own[positions]
+
+    # Reading rows. Answers come in the order of the rows.
+
+    def read(
+        self, method: Callable[[Rows, np.ndarray], Iterable[Value]], rows: np.ndarray
+    ) -> list[Value]:
+        """Apply a method of `Rows` that gives an item for each row, such as `Rows.ids`."""
+        items: list[Any] = [None] * len(rows)
+        for number, positions, own in self.split(rows):
+            found = (
+                item for part in chunks(own) for item in method(self.shards[number].rows, part)
+            )
+            for position, item in zip(positions.tolist(), found, strict=True):
+                items[position] = item
+        return items
+
+    def documents(self, rows: np.ndarray) -> Iterator[Document]:
+        for part in chunks(rows):
+            yield from self.read(Rows.documents, part)
+
+    def corpus(self, rows: np.ndarray, *, whole: bool = False) -> tuple[Corpus, np.ndarray]:
+        """The documents' passages, or with `whole` each as one; and how many each document has."""
+        parts, order, counts = [], [], np.ones(len(rows), np.int64)
+        for number, positions, own in list(self.split(rows)) or [(0, rows, rows)]:
+            analyses = self.shards[number].rows.analyses(own)
+            parts.append(self.shards[number].rows.corpus_of(analyses, whole=whole))
+            order.append(positions)
+            if not whole:
+                counts[positions] = analyses.passage_counts
+        if len(parts) == 1:
+            return parts[0], counts
+        by_shard, starts = np.concatenate(order), np.empty(len(rows), np.int64)
+        starts[by_shard] = offsets_of(counts[by_shard])[:-1]
+        return Corpus.joined(parts).select(ranges(starts, counts)), counts
+
+    def meeting(self, condition: Condition, rows: np.ndarray) -> np.ndarray:
+        """Whether each of the documents meets the condition."""
+        mask = np.zeros(len(rows), bool)
+        for number, positions, own in self.split(rows):
+            mask[positions] = filter_bitmap(self.shards[number], condition).mask[own]
+        return mask
+
+
+@dataclass(frozen=True)
+class WholeWrite:
+    """A write under the index's lock. It is atomic in each shard, and so in a plain index."""
+
+    before: WholeSnapshot
+    root: WriteTransaction
+    shard_edits: dict[int, Callable[[WriteTransaction], None]] = field(default_factory=dict)
+    """By shard, what to do when the block ends. On Dask, each is pickled and may run twice."""
+
+
+class WholeIndex(Protocol):
+    root: Store
+    """Holds the settings and the model. Above shards, it holds no documents."""
+
+    def read(self) -> AbstractContextManager[WholeSnapshot]: ...
+
+    def write(self) -> AbstractContextManager[WholeWrite]: ...
