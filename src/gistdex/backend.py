@@ -14,16 +14,14 @@ from gistdex.retrieval.reader import IndexReader
 from gistdex.sources.options import Reading, Sources
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
+from gistdex.whole_index import WholeIndex
 
 if TYPE_CHECKING:
     from gistdex.indexing.add import Changes, Policy
     from gistdex.indexing.learn import Recipe
 
 
-class Backend(Protocol):
-    root: Store
-    """Holds the settings and the model. Above shards, it holds no documents."""
-
+class Backend(WholeIndex, Protocol):
     @property
     def store(self) -> Store:
         """The one store that holds every document. A sharded index has none, and says so."""

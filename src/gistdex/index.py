@@ -32,15 +32,17 @@ if TYPE_CHECKING:
 
     from gistdex.evaluation.report import Measurement
     from gistdex.indexing.add import Changes
+    from gistdex.indexing.learn import Recipe
     from gistdex.tasks.classify.results import Classification, Prediction
-    from gistdex.tasks.common.labels import Labels
+    from gistdex.tasks.common.labels import LabelledDocument
     from gistdex.tasks.common.runs import Judgements, Queries, Run
     from gistdex.tasks.compare.runner import Result
     from gistdex.tasks.duplicates import Group
     from gistdex.tasks.join import Join
+    from gistdex.tasks.labelling import LabelChanges, Labels
     from gistdex.tasks.map.map import Map
     from gistdex.tasks.tuning.service import Tuning
-    from gistdex.tasks.watches.watch import Match, Watch
+    from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
 FilePath = str | os.PathLike[str]
 
@@ -201,8 +203,7 @@ class Index:
         from gistdex.indexing.add import Policy
 
         changes = self._backend.add(records, Reading(**reading), Policy(language), progress)
-        if learn and self._backend.learning_is_due():
-            self.learn(progress=progress)
+        self._after_adding(learn, progress)
         return changes
 
     def index(
@@ -260,8 +261,7 @@ class Index:
         policy = Policy(language, skip_bad, pruned, prune_many=yes)
         how = Reading(**reading, skip_bad=skip_bad)
         changes = self._backend.index(sources, how, policy, progress)
-        if learn and self._backend.learning_is_due():
-            self.learn(progress=progress)
+        self._after_adding(learn, progress)
         return changes
 
     def learn(
@@ -311,14 +311,12 @@ class Index:
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.indexing.learn import Recipe
-        from gistdex.tasks.after_learn import after_learn
 
         recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
         )
-        if learned := self._backend.learn(recipe, sources, progress):
-            after_learn(self._backend.root, progress)
-        return learned
+        self._record_matches()  # Any that are not yet recorded were found by the old model.
+        return self._learn(recipe, sources, progress)
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete documents. An unknown id is no error.
@@ -867,7 +865,8 @@ class Index:
         Parameters
         ----------
         name
-            A watch of the same name is replaced.
+            A watch of the same name is replaced, and its matches are found again. `edit_watch`
+            keeps them.
         query
             What to look for.
         like
@@ -895,7 +894,7 @@ class Index:
         """
         from gistdex.tasks.watches.registry import add_watches
 
-        return add_watches(self._store, {name: query}, like, where, threshold, syntax)[0]
+        return add_watches(self._backend, {name: query}, like, where, threshold, syntax)[0]
 
     def add_watches(
         self,
@@ -935,7 +934,7 @@ class Index:
         """
         from gistdex.tasks.watches.registry import add_watches
 
-        return add_watches(self._store, queries, (), where, threshold, syntax, progress)
+        return add_watches(self._backend, queries, (), where, threshold, syntax, progress)
 
     def watches(self) -> "list[Watch]":
         """List the standing queries.
@@ -947,11 +946,110 @@ class Index:
         """
         from gistdex.tasks.watches.watch import stored_watches
 
-        with self._store.read() as snapshot:
+        with self._backend.root.read() as snapshot:
             return list(stored_watches(snapshot).values())
 
+    def preview_watch(
+        self,
+        query: str = "",
+        *,
+        like: Sequence[str] = (),
+        where: str | None = None,
+        threshold: float | None = None,
+        syntax: bool = True,
+        k: int = 20,
+    ) -> "WatchPreview":
+        """Show what a watch would match among the indexed documents. Nothing is stored.
+
+        Parameters
+        ----------
+        query
+            What to look for.
+        like
+            The ids of example documents, in place of a query or beside it.
+        where
+            A filter that a matching document must also pass.
+        threshold
+            The least score that matches. By default it is chosen from the collection's own scores.
+        syntax
+            Whether quotes and operators in the query count.
+        k
+            How many of the best matches to give.
+
+        Returns
+        -------
+        WatchPreview
+            The matches, the near misses, and how many documents would match at other thresholds.
+
+        Raises
+        ------
+        UsageError
+            If there is nothing to look for, or the filter is wrong or names an unknown field.
+        NotFoundError
+            If an example is not in the index.
+        """
+        from gistdex.tasks.watches.preview import preview_watch
+
+        with self._backend.read() as whole:
+            return preview_watch(whole, query, like, where, threshold, syntax, k)
+
+    def edit_watch(
+        self,
+        name: str,
+        *,
+        new_name: str | None = None,
+        query: str | None = None,
+        like: Sequence[str] | None = None,
+        where: str | None = None,
+        threshold: float | Literal["default"] | None = None,
+        syntax: bool | None = None,
+        rematch: bool = False,
+    ) -> "Watch":
+        """Change a standing query. Whatever is not given stays as it is.
+
+        It keeps its matches, and gains those that it now has among the documents that came after
+        it was first added.
+
+        Parameters
+        ----------
+        name
+            Its present name.
+        new_name
+            A name that no other watch has.
+        query
+            What to look for.
+        like
+            The ids of all of its example documents. An empty list leaves it none.
+        where
+            A filter that a matching document must also pass. An empty one leaves it none.
+        threshold
+            The least score that matches, or "default" to have it chosen again.
+        syntax
+            Whether quotes and operators in the query count.
+        rematch
+            Whether to drop the earlier matches that it would not make now.
+
+        Returns
+        -------
+        Watch
+            As it now is.
+
+        Raises
+        ------
+        UsageError
+            If nothing is left to look for, the filter is wrong, or the new name is taken.
+        NotFoundError
+            If no watch has the name, or a new example is not in the index.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.watches.registry import edit_watch
+
+        changes = new_name, query, like, where, threshold, syntax
+        return edit_watch(self._backend, name, *changes, rematch)
+
     def remove_watch(self, name: str) -> None:
-        """Remove a standing query.
+        """Remove a standing query. For seven days, `restore_watch` can bring it back.
 
         Parameters
         ----------
@@ -965,15 +1063,42 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.tasks.watches.watch import drop_watch
+        from gistdex.tasks.watches.registry import remove_watch
 
-        with self._store.write() as batch:
-            drop_watch(batch, name)
+        remove_watch(self._backend, name)
+
+    def restore_watch(self, name: str) -> "Watch":
+        """Undo `remove_watch`. The watch gets its matches back, and those that it missed.
+
+        Parameters
+        ----------
+        name
+            Its name.
+
+        Returns
+        -------
+        Watch
+            The restored watch.
+
+        Raises
+        ------
+        NotFoundError
+            If no watch of that name was removed in the last seven days.
+        UsageError
+            If another watch has taken the name.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.watches.registry import restore_watch
+
+        return restore_watch(self._backend, name)
 
     def watch_matches(
         self, name: str | None = None, *, since: "str | datetime | None" = None
     ) -> "list[Match]":
-        """List the indexed documents that matched a watch.
+        """List the documents that matched a watch when they were first indexed.
+
+        Learning again, or editing a document, does not change the list.
 
         Parameters
         ----------
@@ -994,10 +1119,10 @@ class Index:
         UsageError
             If `since` cannot be read.
         """
-        from gistdex.tasks.watches.percolator import indexed_matches
+        from gistdex.tasks.watches.record import list_matches
 
-        with self._store.read() as snapshot:
-            return indexed_matches(snapshot, name, since)
+        with self._backend.read() as whole:
+            return list_matches(whole, name, since)
 
     def filter(
         self,
@@ -1038,10 +1163,10 @@ class Index:
         InputError
             If a record cannot be read.
         """
-        from gistdex.tasks.watches.percolator import filter_documents
+        from gistdex.tasks.watches.stream import filter_documents
 
         how = Reading(**reading or {}), Ranking.of(options)
-        return filter_documents(self._store, records, sources, *how, all, live)
+        return filter_documents(self._backend, records, sources, *how, all, live)
 
     # Labels
 
@@ -1071,9 +1196,127 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.tasks.common.labels import set_labels
+        from gistdex.tasks.labelling import label
 
-        return set_labels(self._store, labels, field, Reading(**reading))
+        return label(self._backend, labels, field, Reading(**reading))
+
+    def set_labels(
+        self,
+        labels: Mapping[Any, Any],
+        field: str | None = None,
+        *,
+        overwrite: bool = True,
+        dry_run: bool = False,
+    ) -> "LabelChanges":
+        """Set labels as `label` does, but pass over unknown ids, and tell what changed.
+
+        Parameters
+        ----------
+        labels
+            Ids with a label or a list of labels. An empty list leaves a document with none, and
+            None leaves it with those of its source.
+        field
+            A field whose values take the place of the labels.
+        overwrite
+            Whether to change documents that have labels already.
+        dry_run
+            Whether only to tell what would change.
+
+        Returns
+        -------
+        LabelChanges
+            Each changed document's labels before and after, for `undo_labels`.
+
+        Raises
+        ------
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.labelling import set_labels
+
+        return set_labels(self._backend, labels, field, overwrite, dry_run)
+
+    def rename_label(self, old: str, new: str | None, field: str | None = None) -> "LabelChanges":
+        """Rename a label in every document that has it now.
+
+        Parameters
+        ----------
+        old
+            Its present name.
+        new
+            If it is a label already, the two are merged. None removes the label.
+        field
+            A field whose values take the place of the labels.
+
+        Returns
+        -------
+        LabelChanges
+            Each changed document's labels before and after, for `undo_labels`.
+
+        Raises
+        ------
+        NotFoundError
+            If no document has the label.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.labelling import rename_label
+
+        return rename_label(self._backend, old, new, field)
+
+    def undo_labels(self, changes: "LabelChanges | Mapping[str, Any]") -> "LabelChanges":
+        """Put back the labels that `set_labels` or `rename_label` changed.
+
+        Parameters
+        ----------
+        changes
+            What that call returned, or its `to_dict()`.
+
+        Returns
+        -------
+        LabelChanges
+            What was put back. Documents deleted since are in `missing`, and those labelled again
+            since are left alone, and are in `skipped`.
+
+        Raises
+        ------
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.labelling import undo_labels
+
+        return undo_labels(self._backend, changes)
+
+    def labelled(
+        self,
+        label: str | None = None,
+        field: str | None = None,
+        *,
+        k: int | None = None,
+        offset: int = 0,
+    ) -> "list[LabelledDocument]":
+        """List the documents that have labels.
+
+        Parameters
+        ----------
+        label
+            Only those that have this one.
+        field
+            A field whose values take the place of the labels.
+        k
+            How many to give. By default, all.
+        offset
+            How many to pass over first.
+
+        Returns
+        -------
+        list[LabelledDocument]
+            Those that were labelled or indexed last come first.
+        """
+        from gistdex.tasks.common.labels import labelled_documents
+
+        with self._backend.read() as whole:
+            return labelled_documents(whole, label, field, k, offset)
 
     def labels(self, field: str | None = None) -> dict[str, int]:
         """Count the documents that have each label.
@@ -1090,8 +1333,8 @@ class Index:
         """
         from gistdex.tasks.common.labels import count_labels
 
-        with self._store.read() as snapshot:
-            return count_labels(snapshot, field)
+        with self._backend.read() as whole:
+            return count_labels(whole, field)
 
     def classify(
         self,
@@ -1140,8 +1383,8 @@ class Index:
         """
         from gistdex.tasks.classify.service import IndexClassifier
 
-        with self._store.read() as snapshot:
-            classifier = IndexClassifier(snapshot, field, Reading(**reading), progress, use_model)
+        with self._backend.read() as whole:
+            classifier = IndexClassifier(whole, field, Reading(**reading), progress, use_model)
             return classifier.classify(records, sources, ids, threshold)
 
     def suggest(
@@ -1180,8 +1423,8 @@ class Index:
         """
         from gistdex.tasks.classify.service import IndexClassifier
 
-        with self._store.read() as snapshot:
-            return IndexClassifier(snapshot, field, Reading(text=text), progress).suggest(n, skip)
+        with self._backend.read() as whole:
+            return IndexClassifier(whole, field, Reading(text=text), progress).suggest(n, skip)
 
     def map(
         self,
@@ -1217,8 +1460,8 @@ class Index:
         """
         from gistdex.tasks.map.build import make_map
 
-        with self._store.read() as snapshot:
-            return make_map(snapshot, field, colour, layout, progress)
+        with self._backend.read() as whole:
+            return make_map(whole, field, colour, layout, progress)
 
     # Upkeep
 
@@ -1246,7 +1489,7 @@ class Index:
         if repair and not problems:
             from gistdex.tasks.after_learn import after_learn
 
-            after_learn(self._backend.root, progress)  # A model that was lost is learned again.
+            after_learn(self._backend, progress)  # A model that was lost is learned again.
         return problems
 
     def compact(self, *, progress: Progress = notebook_progress) -> None:
@@ -1276,6 +1519,25 @@ class Index:
             raise
         index._delete_if_temporary = weakref.finalize(index, _delete, folder, os.getpid())
         return index
+
+    def _after_adding(self, learn: bool, progress: Progress) -> None:
+        if learn and self._backend.learning_is_due():
+            from gistdex.indexing.learn import Recipe
+
+            self._learn(Recipe.stored(self._backend.root), (), progress)
+        self._record_matches()
+
+    def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
+        from gistdex.tasks.after_learn import after_learn
+
+        if learned := self._backend.learn(recipe, sources, progress):
+            after_learn(self._backend, progress)
+        return learned
+
+    def _record_matches(self) -> None:
+        from gistdex.tasks.watches.record import record_matches
+
+        record_matches(self._backend)
 
     @property
     def _store(self) -> Store:

@@ -14,6 +14,7 @@ from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
+from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
     from gistdex.indexing.add import Changes, Policy
@@ -34,6 +35,18 @@ class LocalBackend:
     def snapshots(self) -> Iterator[list[Snapshot]]:
         with self.store.read() as snapshot:
             yield [snapshot]
+
+    @contextmanager
+    def read(self) -> Iterator[WholeSnapshot]:
+        with self.store.read() as snapshot:
+            yield WholeSnapshot.of_plain(snapshot)
+
+    @contextmanager
+    def write(self) -> Iterator[WholeWrite]:
+        with self.store.write() as batch:
+            yield (write := WholeWrite(WholeSnapshot.of_plain(batch.before), batch))
+            for edit in write.shard_edits.values():
+                edit(batch)
 
     def add(
         self, records: Any, reading: Reading, policy: "Policy", progress: Progress

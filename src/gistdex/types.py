@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
     from gistdex.tasks.classify.results import Prediction as Prediction
-    from gistdex.tasks.common.labels import Labels as Labels
+    from gistdex.tasks.common.labels import LabelledDocument as LabelledDocument
     from gistdex.tasks.common.runs import Judgements as Judgements
     from gistdex.tasks.common.runs import Queries as Queries
     from gistdex.tasks.common.runs import Run as Run
@@ -28,11 +28,14 @@ if TYPE_CHECKING:
     from gistdex.tasks.duplicates import Group as Group
     from gistdex.tasks.join import Join as Join
     from gistdex.tasks.join import Pair as Pair
+    from gistdex.tasks.labelling import LabelChanges as LabelChanges
+    from gistdex.tasks.labelling import Labels as Labels
     from gistdex.tasks.map.map import Map as Map
     from gistdex.tasks.map.map import Region as Region
     from gistdex.tasks.tuning.service import Tuning as Tuning
     from gistdex.tasks.watches.watch import Match as Match
     from gistdex.tasks.watches.watch import Watch as Watch
+    from gistdex.tasks.watches.watch import WatchPreview as WatchPreview
 
 _MODULES = {
     "document": ["Document"],
@@ -44,14 +47,15 @@ _MODULES = {
     "retrieval.results.page": ["Alteration", "Results"],
     "sources.options": ["ReadingOptions"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
-    "tasks.common.labels": ["Labels"],
+    "tasks.common.labels": ["LabelledDocument"],
     "tasks.common.runs": ["Judgements", "Queries", "Run"],
     "tasks.compare.runner": ["Result"],
     "tasks.duplicates": ["Group"],
     "tasks.join": ["Join", "Pair"],
+    "tasks.labelling": ["LabelChanges", "Labels"],
     "tasks.map.map": ["Map", "Region"],
     "tasks.tuning.service": ["Tuning"],
-    "tasks.watches.watch": ["Match", "Watch"],
+    "tasks.watches.watch": ["Match", "Watch", "WatchPreview"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -13,6 +13,7 @@ import orjson
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.store import generations
+from gistdex.store.hidden_values import HiddenValues
 from gistdex.store.inverted.index import KeywordWriter
 from gistdex.store.settings import stored_name
 from gistdex.store.snapshot import Snapshot, View
@@ -61,6 +62,7 @@ class WriteTransaction:
         self.totals = view.totals
         self.settings = view.settings
         self._acronyms = AcronymWriter()
+        self._hidden = HiddenValues()
         self.keyword_writer: KeywordWriter | None = None
 
     def update_settings(self, **changes: Any) -> None:
@@ -126,7 +128,7 @@ class WriteTransaction:
                 for row, (d, _, _, _) in zip(rows, arrivals, strict=True)
             ],
         )
-        self._inherit({r: a.replaces for r, a in zip(rows, arrivals, strict=True) if a.replaces})
+        self._inherit({r: a for r, a in zip(rows, arrivals, strict=True) if a.replaces})
         records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
         self._acronyms.count((arrival.document for arrival in arrivals), +1)
         replaced = [arrival.replaces for arrival in arrivals if arrival.replaces]
@@ -173,6 +175,7 @@ class WriteTransaction:
             post_codes(self._connection, folder, self._view.learned.codec)
 
     def finish(self) -> None:
+        self._hidden.report()
         if self.keyword_writer:
             self._lexicon.finish()
             self._acronyms.finish(self._connection, self.analyzer)
@@ -222,13 +225,15 @@ class WriteTransaction:
             tokens=self.totals.tokens + sign * len(analyses.tokens),
         )
 
-    def _inherit(self, old_rows: Mapping[int, int]) -> None:
+    def _inherit(self, replacements: Mapping[int, Arrival]) -> None:
         """Give each new row the annotations of the row that it replaces."""
-        old = np.fromiter(old_rows.values(), np.int64)
+        old = np.array([arrival.replaces for arrival in replacements.values()], np.int64)
+        self._hidden.note(self._rows, old, [a.document for a in replacements.values()])
         kept = zip(self._rows.annotations(old), self._rows.first_indexed(old), strict=True)
         values = [as_json(given | {"first_indexed": first}) for given, first in kept]
         self._connection.executemany(
-            "UPDATE contents SET annotations = ? WHERE row = ?", zip(values, old_rows, strict=True)
+            "UPDATE contents SET annotations = ? WHERE row = ?",
+            zip(values, replacements, strict=True),
         )
 
     def _copy_row(self, old: int, new: int, field: str | None, value: Any) -> None:

@@ -26,8 +26,8 @@ from gistdex.text.folding import fold_accents
 class MemoryIndex(ConditionEvaluator[set[int]]):
     """Gives the answers that the index would, if it held the documents."""
 
-    def __init__(self, documents: Sequence[Document], snapshot: Snapshot) -> None:
-        self._documents, self._snapshot = documents, snapshot
+    def __init__(self, documents: Sequence[Document], shards: Sequence[Snapshot]) -> None:
+        self._documents, self._shards, self._snapshot = documents, shards, shards[0]
         self._everything = set(range(len(documents)))
 
     def mask(self, condition: Condition) -> np.ndarray:
@@ -67,12 +67,8 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
 
     def _terms_starting(self, start: str) -> set[str]:
         """A word that starts so brings its term, and with that the term's other words."""
-        snapshot = self._snapshot
-        indexed = snapshot.remember(
-            ("terms starting", start),
-            lambda: snapshot.lexicon.terms(np.array(snapshot.lexicon.ids_starting(start), int)),
-        )
-        spelled = map(snapshot.analyzer.term, self._words.starting(start))
+        indexed = (term for shard in self._shards for term in _indexed_terms(shard, start))
+        spelled = map(self._snapshot.analyzer.term, self._words.starting(start))
         return {*indexed, *self._anywhere.starting(fold_accents(start)), *spelled}
 
     @cached_property
@@ -96,6 +92,13 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
     @cached_property
     def _fields(self) -> "_Postings":
         return _Postings(field_terms(d.labels, d.fields) for d in self._documents)
+
+
+def _indexed_terms(snapshot: Snapshot, start: str) -> Sequence[str]:
+    return snapshot.remember(
+        ("terms starting", start),
+        lambda: snapshot.lexicon.terms(np.array(snapshot.lexicon.ids_starting(start), int)),
+    )
 
 
 class _Postings:

@@ -80,6 +80,11 @@ class Rows:
         column = "(SELECT time FROM commits WHERE number = arrived)"
         return np.array([time for (time,) in self._select(column, "documents", rows)])
 
+    def change_times(self, rows: np.ndarray) -> np.ndarray:
+        """When each document was last added or labelled. After `compact`, it may be earlier."""
+        column = "(SELECT time FROM commits WHERE number <= added ORDER BY number DESC LIMIT 1)"
+        return np.array([time for (time,) in self._select(column, "documents", rows)])
+
     def first_indexed(self, rows: np.ndarray) -> np.ndarray:
         """When each document's id was added. Unlike its arrival, a replacement does not move it."""
         found = zip(self.annotations(rows), self.arrival_times(rows), strict=True)
