@@ -32,12 +32,12 @@ def probabilities(
 
 
 def fit_scaling(
-    margins: np.ndarray, reliable: np.ndarray, truth: np.ndarray, exclusive: bool
+    margins: np.ndarray, reliable: np.ndarray, truth: np.ndarray, exclusive: bool, weights: np.ndarray
 ) -> np.ndarray:
     """log a, or log a, log b and c."""
     from scipy.optimize import minimize
 
-    documents, classes = truth.shape
+    documents, classes = weights.sum(), truth.shape[1]
     if exclusive:
         prior = np.log([_SLOPE_PER_NAT * np.log(classes)])
     else:
@@ -48,9 +48,10 @@ def fit_scaling(
     def loss(scaling: np.ndarray) -> float:
         logits = _logits(margins, reliable, scaling, exclusive)
         if exclusive:
-            misfit = -np.vdot(targets, log_softmax(logits, axis=1))
+            misfits = -targets * log_softmax(logits, axis=1)
         else:
-            misfit = np.logaddexp(0, logits).sum() - np.vdot(targets, logits)
+            misfits = np.logaddexp(0, logits) - targets * logits
+        misfit = weights @ misfits.sum(axis=1)
         return (misfit + ((scaling - prior) ** 2).sum() / (2 * _PRIOR_SPREAD**2)) / documents
 
     if not documents:

@@ -61,6 +61,10 @@ class Space:
     mean: np.ndarray
     pool: np.ndarray
     """The topic vectors of a random sample of the documents."""
+    mean_words: np.ndarray
+    """The mean TF-IDF vector of that sample."""
+    documents: int
+    """How many documents it learned from."""
 
     @classmethod
     def learn(
@@ -76,20 +80,22 @@ class Space:
             rows = vocabulary.columns(encoder.vocabulary.terms)
             table = np.zeros((rows.max() + 1, encoder.table.shape[1]), np.float32)
             table[rows] = encoder.table
-        weights = vocabulary.weights(_pool_of(documents, seed))
-        return cls._centred(vocabulary, table, weights[:, : len(table)] @ table)
+        words = _unit_weights(vocabulary, _pool_of(documents, seed))
+        return cls._centred(vocabulary, table, words, words[:, : len(table)] @ table, len(documents))
 
     @classmethod
     def around(cls, documents: Corpus, encoder: Encoder) -> Self:
         """With a trained model's vectors as topics. `features` needs the same encoder."""
         vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
-        return cls._centred(vocabulary, _NO_TABLE, encoder.encode(_pool_of(documents, 0)))
+        pool = _pool_of(documents, 0)
+        words = _unit_weights(vocabulary, pool)
+        return cls._centred(vocabulary, _NO_TABLE, words, encoder.encode(pool), len(documents))
 
     @classmethod
-    def _centred(cls, vocabulary: Vocabulary, table: np.ndarray, vectors: np.ndarray) -> Self:
+    def _centred(cls, vocabulary: Vocabulary, table: np.ndarray, words: csr_array, vectors: np.ndarray, documents: int) -> Self:
         vectors = unit_rows(vectors[vectors.any(axis=1)])
         mean = vectors.sum(axis=0) / (len(vectors) + 1)
-        return cls(vocabulary.terms, vocabulary.idf, table, mean, unit_rows(vectors - mean))
+        return cls(vocabulary.terms, vocabulary.idf, table, mean, unit_rows(vectors - mean), words.mean(axis=0), documents)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -97,12 +103,21 @@ class Space:
 
     def features(self, documents: Corpus, encoder: Encoder | None = None) -> Features:
         known = self.vocabulary.restrict(documents)
-        words = self.vocabulary.weights(known)
-        norms = np.sqrt(words.power(2).sum(axis=1))
-        words.data /= np.repeat(norms, np.diff(words.indptr))
+        words = _unit_weights(self.vocabulary, known)
         vectors = encoder.encode(documents) if encoder else words[:, : len(self.table)] @ self.table
         topics = unit_rows(unit_rows(vectors) - self.mean) * vectors.any(axis=1, keepdims=True)
         return Features(words, topics, known.lengths, documents.lengths)
+
+    def mean_margins(self, linear: LinearModel) -> np.ndarray:
+        """Each class's mean margin over the collection."""
+        mean_topics = self.pool.sum(axis=0) / max(len(self.pool), 1)
+        return self.mean_words @ linear.words + mean_topics @ linear.topics + linear.bias
+
+
+def _unit_weights(vocabulary: Vocabulary, documents: Corpus) -> csr_array:
+    words = vocabulary.weights(documents)
+    words.data /= np.repeat(np.sqrt(words.power(2).sum(axis=1)), np.diff(words.indptr))
+    return words
 
 
 def _pool_of(documents: Corpus, seed: int) -> Corpus:

@@ -2,12 +2,12 @@
 
 For each class, with y = +1 or -1 and x a document's words and topics side by side:
 
-    minimise |w|^2 / 2 + C sum_i max(0, 1 - y_i w . x_i)^2
+    minimise |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i w . x_i)^2
 
 by coordinate descent in the dual (Hsieh et al. 2008). That is LIBLINEAR's method, but it reads a
 document once for all classes, and keeps the dense part dense. On all of 20 Newsgroups it took 0.26
 CPU seconds, where scikit-learn's ``LinearSVC`` took 1.7 to 2.0 for the same accuracy. That counts,
-because cross-validation fits up to 21 times after each new label.
+because cross-validation fits 21 times or more after each new label.
 """
 
 import numpy as np
@@ -20,29 +20,30 @@ BIAS_SCALE = 0.5
 _MOST_PASSES = 40
 
 
-def word_scale(documents: int) -> float:
+def word_scale(documents: float) -> float:
     """The words' length beside the topics' 1. It takes many labels to learn from single words."""
     return float(np.clip(0.5 * (documents / 100) ** 0.25, 0.5, 1.5))
 
 
 def fit_svm(
-    features: Features, truth: np.ndarray, word_boost: float = 1.0, tolerance: float = 0.02
+    features: Features, truth: np.ndarray, weights: np.ndarray, word_boost: float = 1.0, tolerance: float = 0.02
 ) -> LinearModel:
     """`word_boost` multiplies the words' scale.
 
     It stops when a pass changes the dual variables by less than `tolerance` of their sum.
     """
-    scale = np.float32(word_boost * word_scale(len(truth)))
+    scale = np.float32(word_boost * word_scale(weights.sum()))
     sparse = features.words * scale
     dense = np.column_stack([features.topics, np.full(len(truth), BIAS_SCALE, np.float32)])
     word_weights = np.zeros((sparse.shape[1], truth.shape[1]), np.float32)
     dense_weights = np.zeros((truth.shape[1], dense.shape[1]), np.float32)
+    ridges = (0.5 / (COST * weights)).astype(np.float32)
     duals = np.zeros(truth.shape, np.float32)
     rows = sparse.indptr.astype(np.int64), sparse.indices.astype(np.int32), sparse.data
     rng = np.random.default_rng(0)
     for _ in range(_MOST_PASSES):
         order = rng.permutation(len(truth))
-        change = _one_pass(*rows, dense, truth, order, duals, word_weights, dense_weights)
+        change = _one_pass(*rows, dense, truth, ridges, order, duals, word_weights, dense_weights)
         if change < tolerance * duals.sum():
             break
     word_weights *= scale
@@ -58,16 +59,18 @@ def _one_pass(
     values: np.ndarray,
     dense: np.ndarray,
     truth: np.ndarray,
+    ridges: np.ndarray,
     order: np.ndarray,
     duals: np.ndarray,
     word_weights: np.ndarray,
     dense_weights: np.ndarray,
 ) -> float:
-    ridge, one = np.float32(0.5 / COST), np.float32(1)
+    one = np.float32(1)
     margins = np.empty(truth.shape[1], np.float32)
     change = 0.0
     for i in order:
-        x, curvature = dense[i], ridge
+        x, ridge = dense[i], ridges[i]
+        curvature = ridge
         margins[:] = 0
         for entry in range(starts[i], starts[i + 1]):
             row, value = word_weights[words[entry]], values[entry]

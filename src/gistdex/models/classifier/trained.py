@@ -35,6 +35,10 @@ class Classifier:
     held_out: np.ndarray
     """(documents, 2): for each cross-validated document, twice its right labels, and the sum of its
     given and predicted ones. Their sums' ratio is micro-F1, which for single labels is accuracy."""
+    held_out_weights: np.ndarray
+    """What each of those documents weighed in training."""
+    class_weights: np.ndarray | float = 1.0
+    """Below 1 for a class that has more of the labels than of the collection."""
 
     def decide(self, features: Features, threshold: float = 0.0) -> Decisions:
         margins = LinearModel(self.word_weights, self.topic_weights, self.bias).margins(features)
@@ -48,7 +52,8 @@ class Classifier:
 
     @property
     def base_rates(self) -> np.ndarray:
-        return self.counts / self.counts.sum()
+        weighted = self.counts * self.class_weights
+        return weighted / weighted.sum()
 
 
 def require_classes(labelled: Labelled, remedy: str) -> None:

@@ -1,10 +1,12 @@
 """Fitting, cross-validating and calibrating the classifier."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from gistdex.arrays import unit_rows
-from gistdex.models.classifier import calibration
-from gistdex.models.classifier.space import Features
+from gistdex.arrays import chunks, unit_rows
+from gistdex.models.classifier import calibration, reweighting
+from gistdex.models.classifier.space import Features, Space
 from gistdex.models.classifier.svm import fit_svm
 from gistdex.models.classifier.trained import Classifier, accept
 from gistdex.models.labelled import Labelled
@@ -12,51 +14,57 @@ from gistdex.progress import Progress, silent
 
 FEW_LABELS = 150
 _SMOOTHING_STEPS, _PULL, _TEMPERATURE, _BACKGROUND_COSINE = 3, 0.6, 0.1, 0.5
+_POOL_BLOCK = 1_000
 _ENOUGH_HELD_OUT = 4_000
 _WORD_BOOST, _MOST_FOR_WORD_BOOST, _CLEAR_DEVIATIONS = 6.0, 2_000, 2
 
 
+class _Validated(NamedTuple):
+    """One way to fit the SVM, and what cross-validation said of it."""
+
+    examples: Features
+    word_boost: float
+    tested: np.ndarray
+    """The positions of the held-out documents."""
+    margins: np.ndarray
+    """Theirs: (tested, classes)."""
+    collection_margins: np.ndarray
+    """Each class's mean margin over the whole collection."""
+
+
 def train(
-    features: Features, labelled: Labelled, pool: np.ndarray, progress: Progress = silent
+    features: Features, labelled: Labelled, space: Space, progress: Progress = silent
 ) -> Classifier:
-    """`features` are those of the labelled documents, and `pool` is the space's."""
-    truth, exclusive = labelled.truth, labelled.exclusive
-    examples = features
-    if len(truth) <= FEW_LABELS:
-        examples = features._replace(topics=smoothed(features.topics, pool))
+    """`features` are those of the labelled documents."""
+    truth, exclusive, counts = labelled.truth, labelled.exclusive, labelled.truth.sum(axis=0)
+    weights, class_weights = np.ones(len(truth)), np.ones(len(counts))
+    best = _best_way(features, truth, weights, space, progress)
+    if len(best.tested):
+        # A class keeps the weight of a usual class, and that of its own labels in the collection.
+        least = np.maximum(np.median(counts[counts < counts.max()] if counts.min()<counts.max() else counts) / counts, len(truth) / space.documents)
+        class_weights = reweighting.class_weights(
+            best.margins, truth[best.tested], best.collection_margins, least
+        )
+    if class_weights.min() < 1:
+        weights = reweighting.document_weights(truth, class_weights)
+        best = _best_way(features, truth, weights, space, progress)
 
-    folds = _folds(truth)
-    tested = np.concatenate([np.zeros(0, int), *folds])
-
-    def held_out_margins(examples: Features, word_boost: float) -> np.ndarray:
-        parts = [np.zeros((0, truth.shape[1]), np.float32)]
-        for done, fold in enumerate(folds, 1):
-            rest = np.setdiff1d(np.arange(len(truth)), fold)
-            linear = fit_svm(examples.select(rest), truth[rest], word_boost)
-            parts.append(linear.margins(features.select(fold)))
-            progress("Cross-validating", done, len(folds))
-        return np.concatenate(parts)
-
-    margins, word_boost = held_out_margins(examples, 1.0), 1.0
-    # Labels such as "urgent" hang on a word or two, and cut across the topics.
-    if len(truth) <= _MOST_FOR_WORD_BOOST:
-        boosted = held_out_margins(features, _WORD_BOOST)
-        if _is_clearly_better(boosted, margins, truth[tested]):
-            examples, margins, word_boost = features, boosted, _WORD_BOOST
-
+    margins, tested = best.margins, best.tested
     reliable, given = calibration.reliability(features)[tested], truth[tested]
     # A class's only example is bound to be missed when held out, which says nothing of margins.
-    fair = ~given[:, truth.sum(axis=0) == 1].any(axis=1)
-    scaling = calibration.fit_scaling(margins[fair], reliable[fair], given[fair], exclusive)
+    fair = weights[tested] * ~given[:, counts == 1].any(axis=1)
+    scaling = calibration.fit_scaling(margins, reliable, given, exclusive, fair)
     predicted = accept(calibration.probabilities(margins, reliable, scaling, exclusive), exclusive)
     held_out = np.column_stack(
         [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
     )
-    linear = fit_svm(examples, truth, word_boost)
-    return Classifier(labelled.classes, truth.sum(axis=0), exclusive, *linear, scaling, held_out)
+    linear = fit_svm(best.examples, truth, weights, best.word_boost)
+    return Classifier(
+        labelled.classes, counts, exclusive, *linear, scaling, held_out, weights[tested], class_weights
+    )
 
 
-def smoothed(topics: np.ndarray, pool: np.ndarray) -> np.ndarray:
+def smoothed(topics: np.ndarray, weights: np.ndarray, pool: np.ndarray) -> np.ndarray:
     """Each labelled document, moved towards the mean of the unlabelled documents around it.
 
     These are EM steps for a mixture with a component on each labelled document, and a flat one that
@@ -65,28 +73,63 @@ def smoothed(topics: np.ndarray, pool: np.ndarray) -> np.ndarray:
     """
     centres = topics
     for _ in range(_SMOOTHING_STEPS):
-        shares = np.exp((pool @ centres.T - _BACKGROUND_COSINE) / _TEMPERATURE)
-        shares /= 1 + shares.sum(axis=1, keepdims=True)
-        centres = unit_rows(_PULL * unit_rows(shares.T @ pool) + (1 - _PULL) * topics)
+        sums = np.zeros_like(topics)
+        for block in chunks(pool, _POOL_BLOCK):
+            shares = np.exp((block @ centres.T - _BACKGROUND_COSINE) / _TEMPERATURE)
+            shares *= weights
+            shares /= 1 + shares.sum(axis=1, keepdims=True)
+            sums += shares.T @ block
+        centres = unit_rows(_PULL * unit_rows(sums) + (1 - _PULL) * topics)
     return centres * topics.any(axis=1, keepdims=True)
 
 
-def _is_clearly_better(margins: np.ndarray, others: np.ndarray, truth: np.ndarray) -> bool:
-    """By a sign test on whose best class is right."""
+def _best_way(
+    features: Features, truth: np.ndarray, weights: np.ndarray, space: Space, progress: Progress
+) -> _Validated:
+    folds = _folds(truth, weights)
+    tested = np.concatenate([np.zeros(0, int), *folds])
+
+    def validated(examples: Features, word_boost: float) -> _Validated:
+        parts = [np.zeros((0, truth.shape[1]), np.float32)]
+        collection_margins = np.zeros(truth.shape[1])
+        for done, fold in enumerate(folds, 1):
+            rest = np.setdiff1d(np.arange(len(truth)), fold)
+            linear = fit_svm(examples.select(rest), truth[rest], weights[rest], word_boost)
+            parts.append(linear.margins(features.select(fold)))
+            collection_margins += space.mean_margins(linear) / len(folds)
+            progress("Cross-validating", done, len(folds))
+        return _Validated(examples, word_boost, tested, np.concatenate(parts), collection_margins)
+
+    examples = features
+    if weights.sum() <= FEW_LABELS:
+        examples = features._replace(topics=smoothed(features.topics, weights, space.pool))
+    usual = validated(examples, 1.0)
+    if len(truth) > _MOST_FOR_WORD_BOOST:
+        return usual
+    # Labels such as "urgent" depend on a word or two, and cut across the topics.
+    boosted = validated(features, _WORD_BOOST)
+    better = _is_clearly_better(boosted.margins, usual.margins, truth[tested], weights[tested])
+    return boosted if better else usual
+
+
+def _is_clearly_better(
+    margins: np.ndarray, others: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> bool:
+    """By a weighted sign test on whose best class is right."""
     right, other = (truth[np.arange(len(truth)), m.argmax(axis=1)] for m in (margins, others))
-    wins, losses = (right & ~other).sum(), (other & ~right).sum()
-    return bool(wins - losses > _CLEAR_DEVIATIONS * np.sqrt(wins + losses))
+    gains = weights * (right.astype(int) - other)
+    return bool(gains.sum() > _CLEAR_DEVIATIONS * np.linalg.norm(gains))
 
 
-def _folds(truth: np.ndarray) -> list[np.ndarray]:
+def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     """Stratified by each document's rarest class. With many documents, not all are needed."""
     counts = truth.sum(axis=0)
     by_rarity = np.argsort(counts, kind="stable")
     rarest = truth[:, by_rarity].argmax(axis=1)
-    usual_count = int(np.median(counts[by_rarity][rarest]))
-    number = min(usual_count, 10 if len(truth) <= 1_000 else 5)
+    usual_count = np.quantile(counts[by_rarity][rarest], 0.5, weights=weights, method="inverted_cdf")
+    number = min(int(usual_count), 10 if len(truth) <= 1_000 else 5)
     if number < 2:
         return []
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), rarest))
-    needed = -(-_ENOUGH_HELD_OUT * number // len(truth))
+    needed = -(-_ENOUGH_HELD_OUT * number // int(weights.sum()))
     return [order[fold::number] for fold in range(min(number, needed))]
