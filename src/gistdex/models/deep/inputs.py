@@ -10,7 +10,8 @@ from sklearn.preprocessing import normalize
 from gistdex.arrays import unit_rows
 from gistdex.models.broad import train_broad
 from gistdex.models.contract import require_words
-from gistdex.models.deep import MOST_COUNT, Settings
+from gistdex.models.deep.settings import Settings
+from gistdex.models.deep.stack import MOST_COUNT
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse.linalg import norm
 
 from gistdex.errors import TrainingError
-from gistdex.models.deep import Settings, Stack
 from gistdex.models.deep.inputs import Inputs
 from gistdex.models.deep.objective import (
     Affine,
@@ -20,6 +19,8 @@ from gistdex.models.deep.objective import (
     one_of_many,
     poisson,
 )
+from gistdex.models.deep.settings import Settings
+from gistdex.models.deep.stack import Stack
 from gistdex.models.descent import Adam, Gradient
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, silent

@@ -5,8 +5,9 @@ from scipy.sparse import csr_array
 
 from gistdex.arrays import unit_rows
 from gistdex.models.contract import require_words
-from gistdex.models.nntr import Network, Settings
+from gistdex.models.nntr.network import Network
 from gistdex.models.nntr.perceptron import random_layers
+from gistdex.models.nntr.settings import Settings
 from gistdex.models.svd import svd_table
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

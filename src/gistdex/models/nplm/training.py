@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding
 
 from gistdex.models.contract import require_words
-from gistdex.models.nplm import Settings
+from gistdex.models.nplm.settings import Settings
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

@@ -1,0 +1,93 @@
+"""The trained stack of encoders."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gistdex.arrays import unit_rows
+from gistdex.errors import UsageError
+from gistdex.models.contract import Encoder
+from gistdex.models.deep.objective import Affine, class_probabilities, code_of
+from gistdex.text.corpus import Corpus
+
+MOST_COUNT = 5
+"""A word counts no more often than this in one passage: a Poisson cannot explain bursts."""
+PICTURE_UNITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Encoder):
+    table: np.ndarray | None
+    """The `gist` word vectors that the stack stands on, if it does."""
+    weights: tuple[np.ndarray, ...]
+    """W_E of each stage: (inputs, units)."""
+    biases: tuple[np.ndarray, ...]
+    linear: bool
+    usual_norm: float
+    """The median length of log(x + 1) in training."""
+    mean: np.ndarray
+    """The mean code in training."""
+    classifier: tuple[np.ndarray, ...]
+    """The top stage's W_C and b_C. Empty if it saw no labels."""
+    class_names: str
+    """A JSON list."""
+    exclusive: bool
+    """Whether every labelled passage had exactly one label."""
+
+    @property
+    def classes(self) -> list[str]:
+        return json.loads(self.class_names)
+
+    def codes(self, corpus: Corpus) -> np.ndarray:
+        """The top stage's z: (passages, units)."""
+        return self._top(self._inputs(corpus))
+
+    def coordinates(self, corpus: Corpus) -> np.ndarray:
+        """The top units before the logistic function, which would press a picture to its edges."""
+        *lower, top = map(Affine, self.weights, self.biases)
+        return top(code_of(self._inputs(corpus), lower, self.linear))
+
+    def probabilities(self, corpus: Corpus) -> np.ndarray:
+        """What the top stage's classifier says: (passages, `classes`)."""
+        if not self.classifier:
+            raise UsageError("this deep model has no classifier: train it with labels")
+        return class_probabilities(Affine(*self.classifier)(self.codes(corpus)), self.exclusive)
+
+    def encode(self, corpus: Corpus) -> np.ndarray:
+        corpus = self.vocabulary.restrict(corpus)
+        return self._vectors(self.codes(corpus)) * (corpus.lengths > 0)[:, None]
+
+    def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        words, counts = self.vocabulary.bag(terms)
+        if not len(words):
+            return None
+        if self.table is not None:
+            x = unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.table[words])
+        else:
+            x = np.zeros(len(self.vocabulary), np.float32)
+            x[words] = np.log1p(np.minimum(counts, MOST_COUNT))
+            # Left as it is, a query's code would mostly say that the query is short.
+            x = unit_rows(x) * self.usual_norm
+        return self._vectors(self._top(x))
+
+    def word_vectors(self) -> np.ndarray:
+        return self.weights[0] if self.table is None else self.table
+
+    def unit_weights(self) -> np.ndarray:
+        first = self.weights[0]
+        return (first if self.table is None else self.table @ first).T
+
+    def _inputs(self, corpus: Corpus) -> np.ndarray:
+        if self.table is not None:
+            return unit_rows(self.vocabulary.weights(corpus) @ self.table)
+        return self.vocabulary.counts(corpus).minimum(MOST_COUNT).log1p()
+
+    def _top(self, x: np.ndarray) -> np.ndarray:
+        return code_of(x, list(map(Affine, self.weights, self.biases)), self.linear)
+
+    def _vectors(self, codes: np.ndarray) -> np.ndarray:
+        """Centred, and of length 1 unless they are coordinates to draw."""
+        centred = codes - self.mean
+        return centred if len(self.mean) <= PICTURE_UNITS else unit_rows(centred)

@@ -1,0 +1,70 @@
+"""The trained network: its three MLPs, and how they encode and score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from gistdex.arrays import unit_rows
+from gistdex.models.contract import Encoder
+from gistdex.models.nntr.perceptron import Layers, forward
+from gistdex.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BLOCK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Encoder):
+    word: Layers
+    document: Layers
+    joint: Layers
+    activation: str
+    damping: bool
+    unit_outputs: bool
+    query_weights: np.ndarray
+    """What each word weighs in a query."""
+
+    dot_product: ClassVar[bool] = False
+
+    def inputs(self, corpus: Corpus) -> "csr_array":
+        """TF-IDF: (passages, vocabulary)."""
+        if not self.damping:
+            return self.vocabulary.counts(corpus).multiply(self.vocabulary.idf).tocsr()
+        x = self.vocabulary.weights(corpus)
+        x.data /= np.repeat(np.sqrt(x.power(2).sum(axis=1)), np.diff(x.indptr))
+        return x
+
+    def encode(self, corpus: Corpus) -> np.ndarray:
+        x = self.inputs(corpus)
+        # In float32 a batch and a single row would round differently.
+        sums = (x @ self.document[0]).astype(np.float64)
+        vectors = forward(self.document, sums, self.activation)[-1].astype(np.float32)
+        vectors[np.diff(x.indptr) == 0] = 0
+        return unit_rows(vectors) if self.unit_outputs else vectors
+
+    def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
+        """A row for each word: its weight, then what it adds to the joint MLP's first layer."""
+        words, counts = self.vocabulary.bag(terms)
+        if not len(words):
+            return None
+        weights = counts * self.query_weights[words]
+        u = forward(self.word, self.word[0][words], self.activation)[-1]
+        return np.column_stack([weights / weights.sum(), u @ self.joint[0][: u.shape[1]]])
+
+    def score(self, query: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        scores = np.zeros(len(vectors), np.float32)
+        for start in range(0, len(vectors), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            sums = vectors[block] @ self.joint[0][-vectors.shape[1] :]
+            for word in query:
+                nntr = forward(self.joint, sums + word[1:], self.activation)[-1][:, 0]
+                scores[block] += word[0] * nntr
+        return scores
+
+    def word_vectors(self) -> np.ndarray:
+        u = forward(self.word, self.word[0].copy(), self.activation)[-1]
+        return u - u.mean(axis=0)
