@@ -14,9 +14,10 @@ from gistdex.arrays import unit_rows
 from gistdex.errors import GistdexError
 from gistdex.models import GistClassifier
 from gistdex.models.classifier import active_learning, calibration, svm
-from gistdex.models.classifier.space import Features
+from gistdex.models.classifier.space import Features, Space
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
+from gistdex.tasks.classify.results import Estimate
 from tests import planted
 
 RECORDS = planted.records(60)
@@ -35,11 +36,61 @@ def clustered(documents, classes, noise, width=16):
     return Features(words, unit_rows(topics).astype(np.float32), lengths, lengths), own
 
 
+def space_of(features):
+    """Only what training reads."""
+    pool = features.select(np.arange(min(len(features.topics), 12_000)))
+    return Space([], None, None, None, pool.topics, pool.words.mean(axis=0))
+
+
+def trained_on(features, own, positions):
+    labelled = Labelled.of([(f"c{label}",) for label in own[positions]])
+    return train(features.select(positions), labelled, space_of(features), len(own))
+
+
+def overlapping():
+    """Five classes that only their topics tell apart, and imperfectly."""
+    features, own = clustered(4_000, 5, noise=1.8)
+    return features._replace(words=features.words[:, 5:]), own
+
+
+@pytest.mark.parametrize("surplus", [[0], [1, 3], [0, 2, 4]])
+def test_lopsided_labels_spoil_neither_the_classifier_nor_its_estimate(surplus):
+    features, own = overlapping()
+
+    def accuracy_and_estimate(extra):
+        counts = [25 + extra * (label in surplus) for label in range(5)]
+        chosen = [np.flatnonzero(own == label)[:count] for label, count in enumerate(counts)]
+        classifier = trained_on(features, own, np.concatenate(chosen))
+        predicted = classifier.decide(features).probabilities.argmax(axis=1)
+        return (predicted == own).mean(), Estimate.of(classifier)
+
+    (even, _), (lopsided, estimate) = map(accuracy_and_estimate, (0, 300))
+    assert lopsided > even - 0.02
+    assert abs(estimate.value - lopsided) < min(0.1, estimate.margin)
+    assert estimate.over_represented == tuple(f"c{label}" for label in surplus)
+
+
+def test_a_class_that_really_is_common_keeps_its_weight():
+    features, own = overlapping()
+    kept = np.flatnonzero((own == 0) | (np.arange(len(own)) % 10 == 0))
+    classifier = trained_on(features.select(kept), own[kept], np.arange(200))
+    assert classifier.counts[0] > 120
+    assert Estimate.of(classifier).over_represented == ()
+
+
+def test_many_labels_of_one_class_do_not_make_up_for_too_few_of_the_rest():
+    features, own = overlapping()
+    chosen = [np.flatnonzero(own == label)[: 2 if label else 300] for label in range(5)]
+    assert Estimate.of(trained_on(features, own, np.concatenate(chosen))) is None
+
+
 def test_the_svm_agrees_with_liblinear():
     features, own = clustered(300, 4, noise=2)
-    linear = svm.fit_svm(features, own[:, None] == np.arange(4), tolerance=1e-5)
-    x = np.hstack([svm.word_scale(300) * features.words.toarray(), features.topics])
-    reference = LinearSVC(C=svm.COST, intercept_scaling=svm.BIAS_SCALE, tol=1e-6).fit(x, own)
+    weights = np.where(own, 1, 0.2)
+    linear = svm.fit_svm(features, own[:, None] == np.arange(4), weights, tolerance=1e-5)
+    x = np.hstack([svm.word_scale(weights.sum()) * features.words.toarray(), features.topics])
+    reference = LinearSVC(C=svm.COST, intercept_scaling=svm.BIAS_SCALE, tol=1e-6)
+    reference.fit(x, own, weights)
     assert linear.margins(features) == pytest.approx(reference.decision_function(x), abs=0.02)
 
 
@@ -47,7 +98,7 @@ def test_calibration_finds_the_slope_that_made_the_labels():
     rng = np.random.default_rng(0)
     margins = rng.normal(size=(4_000, 5))
     truth = rng.multinomial(1, softmax(1.5 * margins, axis=1)).astype(bool)
-    scaling = calibration.fit_scaling(margins, np.ones(4_000), truth, exclusive=True)
+    scaling = calibration.fit_scaling(margins, np.ones(4_000), truth, True, np.ones(4_000))
     assert np.exp(scaling[0]) == pytest.approx(1.5, abs=0.1)
 
 
@@ -68,7 +119,7 @@ def test_memory_grows_linearly_to_100_000_documents_in_130_classes():
         features, own = clustered(documents, 130, noise=0.1, width=8)
         labels = [(f"c{label}",) for label in own.tolist()]
         tracemalloc.start()
-        classifier = train(features, Labelled.of(labels), features.topics[:0])
+        classifier = train(features, Labelled.of(labels), space_of(features), len(own))
         bytes_used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         right, possible = classifier.held_out.sum(axis=0)

@@ -41,6 +41,16 @@ def test_gibberish_gets_no_label(index, text):
     assert set(result[0].scores.values()) == {0.25}
 
 
+def test_a_frame_has_a_row_for_each_document(index):
+    result = index.classify(["violin cello chord", "zzqx"])
+    frame = result.to_frame()
+    assert frame["labels"].tolist() == [["music"], []]
+    assert frame.loc[0, "probability"] == frame.loc[0, "scores.music"] == result[0].scores["music"]
+    assert frame["label"].isna().tolist() == [False, True]
+    assert index.classify(ids=["d9"]).to_frame()["id"].tolist() == ["d9"]
+    assert list(index.classify(ids=[]).to_frame()) == list(frame)
+
+
 def test_a_threshold_leaves_the_doubtful_unlabelled(index):
     clear, mixed = index.classify(["violin cello chord sonata", "violin keel oven"], threshold=0.7)
     assert (clear.labels, mixed.labels) == (("music",), ())

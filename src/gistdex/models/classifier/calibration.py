@@ -32,7 +32,11 @@ def probabilities(
 
 
 def fit_scaling(
-    margins: np.ndarray, reliable: np.ndarray, truth: np.ndarray, exclusive: bool, weights: np.ndarray
+    margins: np.ndarray,
+    reliable: np.ndarray,
+    truth: np.ndarray,
+    exclusive: bool,
+    weights: np.ndarray,
 ) -> np.ndarray:
     """log a, or log a, log b and c."""
     from scipy.optimize import minimize

@@ -90,7 +90,7 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
         passages = Corpus.from_texts(cut, self.analyzer_)
         self.space_ = Space.learn(documents, passages, self.random_state or 0)
         features = self.space_.features(documents.select(labelled.positions))
-        self.classifier_ = train(features, labelled, self.space_)
+        self.classifier_ = train(features, labelled, self.space_, len(held))
         return self
 
     @accepts_x_and_y

@@ -63,8 +63,6 @@ class Space:
     """The topic vectors of a random sample of the documents."""
     mean_words: np.ndarray
     """The mean TF-IDF vector of that sample."""
-    documents: int
-    """How many documents it learned from."""
 
     @classmethod
     def learn(
@@ -81,7 +79,7 @@ class Space:
             table = np.zeros((rows.max() + 1, encoder.table.shape[1]), np.float32)
             table[rows] = encoder.table
         words = _unit_weights(vocabulary, _pool_of(documents, seed))
-        return cls._centred(vocabulary, table, words, words[:, : len(table)] @ table, len(documents))
+        return cls._centred(vocabulary, table, words, words[:, : len(table)] @ table)
 
     @classmethod
     def around(cls, documents: Corpus, encoder: Encoder) -> Self:
@@ -89,13 +87,22 @@ class Space:
         vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
         pool = _pool_of(documents, 0)
         words = _unit_weights(vocabulary, pool)
-        return cls._centred(vocabulary, _NO_TABLE, words, encoder.encode(pool), len(documents))
+        return cls._centred(vocabulary, _NO_TABLE, words, encoder.encode(pool))
 
     @classmethod
-    def _centred(cls, vocabulary: Vocabulary, table: np.ndarray, words: csr_array, vectors: np.ndarray, documents: int) -> Self:
+    def _centred(
+        cls, vocabulary: Vocabulary, table: np.ndarray, words: csr_array, vectors: np.ndarray
+    ) -> Self:
         vectors = unit_rows(vectors[vectors.any(axis=1)])
         mean = vectors.sum(axis=0) / (len(vectors) + 1)
-        return cls(vocabulary.terms, vocabulary.idf, table, mean, unit_rows(vectors - mean), words.mean(axis=0), documents)
+        return cls(
+            vocabulary.terms,
+            vocabulary.idf,
+            table,
+            mean,
+            unit_rows(vectors - mean),
+            words.mean(axis=0),
+        )
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

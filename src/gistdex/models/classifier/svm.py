@@ -26,7 +26,11 @@ def word_scale(documents: float) -> float:
 
 
 def fit_svm(
-    features: Features, truth: np.ndarray, weights: np.ndarray, word_boost: float = 1.0, tolerance: float = 0.02
+    features: Features,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    word_boost: float = 1.0,
+    tolerance: float = 0.02,
 ) -> LinearModel:
     """`word_boost` multiplies the words' scale.
 

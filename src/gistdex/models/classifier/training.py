@@ -19,7 +19,7 @@ _ENOUGH_HELD_OUT = 4_000
 _WORD_BOOST, _MOST_FOR_WORD_BOOST, _CLEAR_DEVIATIONS = 6.0, 2_000, 2
 
 
-class _Validated(NamedTuple):
+class _Validation(NamedTuple):
     """One way to fit the SVM, and what cross-validation said of it."""
 
     examples: Features
@@ -33,21 +33,23 @@ class _Validated(NamedTuple):
 
 
 def train(
-    features: Features, labelled: Labelled, space: Space, progress: Progress = silent
+    features: Features,
+    labelled: Labelled,
+    space: Space,
+    documents: int,
+    progress: Progress = silent,
 ) -> Classifier:
-    """`features` are those of the labelled documents."""
+    """`features` are those of the labelled documents, and `documents` counts the unlabelled too."""
     truth, exclusive, counts = labelled.truth, labelled.exclusive, labelled.truth.sum(axis=0)
     weights, class_weights = np.ones(len(truth)), np.ones(len(counts))
-    best = _best_way(features, truth, weights, space, progress)
+    best = _cross_validate(features, truth, weights, space, progress)
     if len(best.tested):
-        # A class keeps the weight of a usual class, and that of its own labels in the collection.
-        least = np.maximum(np.median(counts[counts < counts.max()] if counts.min()<counts.max() else counts) / counts, len(truth) / space.documents)
         class_weights = reweighting.class_weights(
-            best.margins, truth[best.tested], best.collection_margins, least
+            best.margins, truth[best.tested], best.collection_margins, counts / documents
         )
     if class_weights.min() < 1:
         weights = reweighting.document_weights(truth, class_weights)
-        best = _best_way(features, truth, weights, space, progress)
+        best = _cross_validate(features, truth, weights, space, progress)
 
     margins, tested = best.margins, best.tested
     reliable, given = calibration.reliability(features)[tested], truth[tested]
@@ -60,7 +62,14 @@ def train(
     )
     linear = fit_svm(best.examples, truth, weights, best.word_boost)
     return Classifier(
-        labelled.classes, counts, exclusive, *linear, scaling, held_out, weights[tested], class_weights
+        labelled.classes,
+        counts,
+        exclusive,
+        *linear,
+        scaling,
+        held_out,
+        weights[tested],
+        class_weights,
     )
 
 
@@ -83,13 +92,13 @@ def smoothed(topics: np.ndarray, weights: np.ndarray, pool: np.ndarray) -> np.nd
     return centres * topics.any(axis=1, keepdims=True)
 
 
-def _best_way(
+def _cross_validate(
     features: Features, truth: np.ndarray, weights: np.ndarray, space: Space, progress: Progress
-) -> _Validated:
+) -> _Validation:
     folds = _folds(truth, weights)
     tested = np.concatenate([np.zeros(0, int), *folds])
 
-    def validated(examples: Features, word_boost: float) -> _Validated:
+    def validated(examples: Features, word_boost: float) -> _Validation:
         parts = [np.zeros((0, truth.shape[1]), np.float32)]
         collection_margins = np.zeros(truth.shape[1])
         for done, fold in enumerate(folds, 1):
@@ -98,7 +107,7 @@ def _best_way(
             parts.append(linear.margins(features.select(fold)))
             collection_margins += space.mean_margins(linear) / len(folds)
             progress("Cross-validating", done, len(folds))
-        return _Validated(examples, word_boost, tested, np.concatenate(parts), collection_margins)
+        return _Validation(examples, word_boost, tested, np.concatenate(parts), collection_margins)
 
     examples = features
     if weights.sum() <= FEW_LABELS:
@@ -126,7 +135,9 @@ def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     counts = truth.sum(axis=0)
     by_rarity = np.argsort(counts, kind="stable")
     rarest = truth[:, by_rarity].argmax(axis=1)
-    usual_count = np.quantile(counts[by_rarity][rarest], 0.5, weights=weights, method="inverted_cdf")
+    usual_count = np.quantile(
+        counts[by_rarity][rarest], 0.5, weights=weights, method="inverted_cdf"
+    )
     number = min(int(usual_count), 10 if len(truth) <= 1_000 else 5)
     if number < 2:
         return []

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -10,9 +11,12 @@ import numpy as np
 import orjson
 
 from gistdex.files import replacing, suffix_among
+from gistdex.frames import frame_of
 from gistdex.spreadsheet import write_csv
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gistdex.models.classifier.trained import Classifier, Decisions
 
 FEWEST_FOR_ESTIMATE = 20
@@ -22,6 +26,8 @@ _Z = 1.96
 
 @dataclass(frozen=True)
 class Prediction:
+    """What the classifier says of one document."""
+
     id: str
     title: str
     """Or how the text begins."""
@@ -39,34 +45,47 @@ class Estimate:
     """How well the classifier did on labelled documents that it was not trained on."""
 
     measure: str
+    """Either "accuracy" or, where documents have several labels, "micro-F1"."""
     value: float
     margin: float
     """Half the width of a 95% interval."""
     documents: int
+    """How many labelled documents were tested."""
+    over_represented: tuple[str, ...] = ()
+    """Classes with far more of the labels than of the collection, whose documents count less."""
 
     @classmethod
     def of(cls, classifier: "Classifier") -> Self | None:
         """None where there are too few labels to tell."""
-        documents = len(classifier.held_out)
-        if documents < FEWEST_FOR_ESTIMATE:
+        weights = classifier.held_out_weights
+        # Kish's effective sample size.
+        effective = float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
+        if effective < FEWEST_FOR_ESTIMATE:
             return None
-        right, possible = classifier.held_out.sum(axis=0).tolist()
+        right, possible = (weights @ classifier.held_out).tolist()
         # Agresti and Coull's interval, which does not vanish when every answer was right.
-        padded = documents + _Z**2
-        middle = (right / possible * documents + _Z**2 / 2) / padded
+        padded = effective + _Z**2
+        middle = (right / possible * effective + _Z**2 / 2) / padded
         margin = _Z * math.sqrt(middle * (1 - middle) / padded)
         measure = "accuracy" if classifier.exclusive else "micro-F1"
-        return cls(measure, right / possible, margin, documents)
+        surplus = tuple(compress(classifier.classes, np.less(classifier.class_weights, 1)))
+        return cls(measure, right / possible, margin, len(weights), surplus)
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"estimated {self.measure} {self.value:.0%} ± {max(self.margin, 0.01):.0%}, "
             f"by cross-validation on {self.documents:,} labelled documents"
         )
+        if self.over_represented:
+            text += f", allowing for the surplus of {', '.join(self.over_represented)}"
+        return text
 
 
 class Classification(Sequence[Prediction]):
-    """Each `Prediction` is made when it is read, so a million take little memory."""
+    """A sequence with a `Prediction` for each document, and a summary of them all.
+
+    Each prediction is made when it is read, so a million take little memory.
+    """
 
     def __init__(
         self,
@@ -81,7 +100,9 @@ class Classification(Sequence[Prediction]):
         self.predicted = dict(zip(classifier.classes, accepted, strict=True))
         """How many of these documents were given each label."""
         self.estimate = Estimate.of(classifier)
+        """None where there are too few labels to tell."""
         self.abstentions = int((~decisions.accepted.any(axis=1)).sum())
+        """How many of these documents were given no label."""
         self._classes, self._ids, self._titles = classifier.classes, ids, titles
         self._decisions = decisions
 
@@ -107,6 +128,35 @@ class Classification(Sequence[Prediction]):
             tuple(self._classes[column] for column in order[accepted[order]]),
             dict(zip(names, probabilities[order].astype(float).round(6).tolist(), strict=True)),
         )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The predictions as a pandas frame, with a row for each document.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Its columns are `id`, `title`, the best accepted `label` and its `probability` (missing
+            where the classifier abstains), all accepted `labels`, and ``scores.NAME`` for each
+            class.
+
+        Raises
+        ------
+        UsageError
+            If pandas is not installed.
+        """
+        scores = {name: f"scores.{name}" for name in self._classes}
+        rows = (
+            {
+                "id": p.id,
+                "title": p.title,
+                "label": p.labels[0] if p.labels else None,
+                "probability": p.scores[p.labels[0]] if p.labels else math.nan,
+                "labels": list(p.labels),
+                **{scores[name]: score for name, score in p.scores.items()},
+            }
+            for p in self
+        )
+        return frame_of(rows, ["id", "title", "label", "probability", "labels", *scores.values()])
 
 
 def save_predictions(predictions: Iterable[Prediction], path: Path, to_label: bool = False) -> None:
