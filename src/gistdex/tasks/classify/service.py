@@ -149,7 +149,7 @@ class IndexClassifier:
             from gistdex.models.classifier.training import train
 
             features = Features.joined(list(collection.features(labelled.positions)))
-            return train(features, labelled, collection.space.pool, collection.progress)
+            return train(features, labelled, collection.space, len(collection), collection.progress)
 
         learned = collection.snapshot.learned
         if collection.encoder and learned and model_named(learned.name).uses_labels:
