@@ -32,6 +32,10 @@ class DeadlineError(GistdexError):
     """A search was stopped, because its time was up or its caller had gone."""
 
 
+class ReplacedError(StorageError):
+    """The index's folder was moved, removed or replaced while it was in use."""
+
+
 class TrainingError(GistdexError):
     """A model cannot be learned from these documents with these settings."""
 

@@ -22,7 +22,7 @@ def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only if the block succeeds."""
-    draft = path.with_name(f"{_DRAFT}{os.urandom(8).hex()}{path.suffix}")
+    draft = draft_in(path.parent, path.suffix)
     try:
         yield draft
         draft.replace(path)
@@ -30,6 +30,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def draft_in(folder: Path, suffix: str = "") -> Path:
+    """A hidden name that nothing else has."""
+    return folder / f"{_DRAFT}{os.urandom(8).hex()}{suffix}"
+
+
 def is_draft(path: Path) -> bool:
-    """Whether `replacing` named it. A process that is killed leaves its draft behind."""
+    """Whether `draft_in` named it. A process that is killed leaves its draft behind."""
     return path.name.startswith(_DRAFT)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from gistdex import Index
+from gistdex.errors import GistdexError, StorageError
 from gistdex.store.integrity import check
 from tests import planted
 
@@ -78,3 +79,60 @@ def test_the_command_names_the_remedy_for_a_damaged_index(gistdex, learned_path)
     DAMAGE["no keyword index"](learned_path)
     assert "check --repair" in gistdex("search", learned_path, "valve", status=1).stderr
     gistdex("check", learned_path, status=1)
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+def test_repair_reports_lost_writes_until_the_documents_change(learned_path, compacted):
+    """The SQLite file is put back as it was, as a lost log or a careless copy leaves it."""
+    earlier = (learned_path / "store.sqlite").read_bytes()
+    lost = [{"id": id, "text": "otter"} for id in "abc"]
+    with Index.open(learned_path) as index:
+        index.add(lost[:1])
+        index.add(lost[1:])
+        if compacted:
+            index.compact()
+    (learned_path / "store.sqlite").write_bytes(earlier)
+    with Index.open(learned_path) as index:
+        with pytest.raises(StorageError, match="damaged"):
+            index.add(lost)
+        (problem,) = index.check(repair=True)
+        assert "2 writes are lost, with 3 documents" in problem
+        assert index.check(repair=True) == index.check() == [problem]
+        assert len(index.search("valve")) == 10
+        index.add(lost)
+        assert index.check() == []
+
+
+def test_repair_reports_documents_that_have_vanished(learned_path):
+    alter(learned_path, "DELETE FROM documents WHERE row IN (3, 4)")
+    with Index.open(learned_path) as index:
+        (problem,) = index.check(repair=True)
+        assert "2 of 240 documents are lost" in problem
+        assert index.add(planted.records()).added == 2
+        assert index.check() == []
+
+
+def test_repair_and_compact_leave_a_damaged_sqlite_file_as_it_is(learned_path):
+    path = learned_path / "store.sqlite"
+    with closing(sqlite3.connect(path)) as connection:
+        (size,) = connection.execute("PRAGMA page_size").fetchone()
+        found = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'documents'")
+        (page,) = found.fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * 64)
+    before = path.read_bytes(), sorted(learned_path.iterdir())
+    with Index.open(learned_path) as index:
+        assert "restore it from a backup" in index.check()[0]
+        for call in (index.compact, lambda: index.check(repair=True)):
+            with pytest.raises(StorageError, match=r"left as it is.*backup"):
+                call()
+    assert (path.read_bytes(), sorted(learned_path.iterdir())) == before
+
+
+def test_repair_keeps_a_model_that_this_version_does_not_know(learned_path):
+    manifest = largest(learned_path, "model-*/model.json")
+    manifest.write_text(manifest.read_text().replace('"gist"', '"later"', 1))
+    with Index.open(learned_path) as index, pytest.raises(GistdexError, match="later"):
+        index.check(repair=True)
+    assert manifest.exists()

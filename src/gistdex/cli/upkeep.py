@@ -1,8 +1,9 @@
 """The commands that describe an index and keep it sound."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from gistdex.cli.options import IndexPath, Json, Scheduler
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
@@ -46,6 +47,15 @@ def compact(path: IndexPath, scheduler: Scheduler = None) -> None:
     """Give back the space of deleted and replaced documents."""
     with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         opened.compact(progress=progress)
+
+
+def backup(
+    path: IndexPath,
+    target: Annotated[Path, Argument(help="A new or empty folder.", show_default=False)],
+) -> None:
+    """Copy the whole index as of one moment, while others go on using it."""
+    with Index.open(path, read_only=True) as opened, progress_bars() as progress:
+        opened.backup(target, progress=progress)
 
 
 def _shown(value: object) -> str:

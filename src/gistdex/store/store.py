@@ -4,30 +4,36 @@ A write commits SQLite and then tantivy. A reader sees SQLite as of the commit t
 the two always agree. If a writer dies between them, the next one brings tantivy up to date.
 """
 
+import os
 import sqlite3
+import stat
 import threading
+import time
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from gistdex.arrays import chunks
-from gistdex.errors import GistdexError, LockedError, StorageError
+from gistdex.errors import StorageError
 from gistdex.files import is_draft
 from gistdex.progress import Progress, silent
-from gistdex.store import generations
+from gistdex.store import generations, locks, permissions
 from gistdex.store.inverted.index import KeywordIndex
+from gistdex.store.permissions import storage_errors
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.pool import close_pool, identity_of, is_passing, open_pool, replaced
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.vectors.model_files import load_model
 from gistdex.text.analyzer import Analyzer
 
 LOCK_WAIT_SECONDS = 30.0
-_LOCK_NAME = "write.lock"
+_LOG_RECOVERY_SECONDS = 2.0
 
 
 class Store:
@@ -38,14 +44,25 @@ class Store:
             raise StorageError(
                 f"{folder} is not a gistdex index: check the path, or make one with gistdex index"
             )
+        self.path = folder.absolute()
+        """As it was named. It may be a link, and lead to another index later."""
         self.folder = folder.resolve()
-        self.read_only = read_only
-        self._idle: list[Connection] = []
-        self._closed = False
+        self._file_name = str(self.path / database.FILE_NAME)
+        with storage_errors(self.folder):
+            self._pool = open_pool(self.folder / database.FILE_NAME)
+        self._close_pool = weakref.finalize(self, close_pool, self._pool)
+        self._close_pool.atexit = False  # A later exit handler may still write.
+        self.opened_read_only = read_only
+        self.read_only = read_only or not self._pool.writable
         self._view: View | None = None
         self._view_lock = threading.Lock()
-        with self.connection() as connection:
-            schema.check_format(connection, self.folder / database.FILE_NAME)
+        self._can_reload_keywords = False
+        try:
+            with self.connection() as connection:
+                schema.check_format(connection, self._pool.path)
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def create(cls, folder: Path) -> Self:
@@ -56,40 +73,49 @@ class Store:
                     f"{folder} exists and is not a gistdex index: name a new or empty folder"
                 )
             folder.mkdir(parents=True, exist_ok=True)
-            with write_lock(folder, LOCK_WAIT_SECONDS):
+            with locks.write_lock(folder, LOCK_WAIT_SECONDS):
                 if not exists(folder):
                     generations.sweep(folder, None)
                     KeywordIndex(generations.keywords_folder(folder, 1), create=True)
                     database.create(folder)
+                    permissions.share_manifests(folder / database.FILE_NAME)
         return cls(folder)
 
     def close(self) -> None:
-        self._closed, self._view = True, None
-        while self._idle:
-            self._idle.pop().close()
+        self._view = None
+        self._close_pool()
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the path has ceased to lead to the index that is open."""
+        return identity_of(self._file_name) != self._pool.identity
+
+    def version(self) -> str:
+        """It differs after every write, and for every other index."""
+        with self.connection() as connection:
+            state = database.state(connection)
+            made = database.totals(connection, state.last_commit).time
+        return f"{self._pool.identity[1]:x}-{state.revision:x}-{int(made * 1e6):x}"
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """One from the pool. A transaction that is left open is rolled back."""
-        if self._closed:
+        if not self._close_pool.alive:
             raise StorageError(f"the index {self.folder} is closed: open it again")
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = database.connect(self.folder)
-            try:
+            with self._pool.connection() as connection:
                 yield connection
-            finally:
-                connection.rollback()
-                self._idle.append(connection)
-                if self._closed:
-                    self.close()
         except sqlite3.Error as error:
-            raise _storage_error(self.folder, error) from error
+            raise permissions.storage_error(self.folder, error) from error
+
+    @contextmanager
+    def sole_connection(self) -> Iterator[Connection]:
+        """The write lock, and a connection that has the file to itself if no one else reads it."""
+        with self._write_lock(LOCK_WAIT_SECONDS), self._pool.sole_connection() as connection:
+            yield connection
 
     def settings(self) -> Settings:
-        """No snapshot is taken, so a damaged index can be opened to be repaired."""
+        """No snapshot is taken, so a damaged index opens to be repaired."""
         with self.connection() as connection:
             return database.settings(connection)
 
@@ -102,45 +128,74 @@ class Store:
     def write(self) -> Iterator[WriteTransaction]:
         """The batch is durable when the block ends. If the block raises, nothing of it is kept."""
         with self.locked() as connection:
-            view = self._begin_reading(connection)
-            if view.keywords.commit < view.state.last_commit:
-                self._catch_up(connection, view)
-                view = self._begin_reading(connection)
+            view = self._catch_up(connection)
             connection.rollback()
+            generations.sweep(self.folder, view.state)
             connection.execute("BEGIN IMMEDIATE")
-            batch = WriteTransaction(connection, view)
+            batch, process = WriteTransaction(connection, view), os.getpid()
             try:
                 yield batch
+                self.require_writable()
                 batch.finish()
-                connection.commit()
+                self.commit(connection)
                 batch.post_new_codes()
                 self._commit_keywords(batch)
             finally:
-                if batch.keyword_writer:
+                if batch.keyword_writer and os.getpid() == process:
                     with suppress(OSError):  # A merge that failed is tried again later.
                         batch.keyword_writer.close()
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:
-        """Hold the write lock, with no stray generation before or after."""
-        if self.read_only:
-            raise StorageError(f"{self.folder} is open read-only: open it without that to write")
-        with (
-            storage_errors(self.folder),
-            write_lock(self.folder, LOCK_WAIT_SECONDS),
-            self.connection() as connection,
-        ):
-            generations.sweep(self.folder, database.state(connection))
+        """Hold the write lock. If the block succeeds, no stray generation is left."""
+        with self._write_lock(LOCK_WAIT_SECONDS), self.connection() as connection:
             yield connection
+            self.require_writable()
             generations.sweep(self.folder, database.state(connection))
+
+    def commit(self, connection: Connection) -> None:
+        """Raises unless whoever opens the path will find what was committed."""
+        self.require_writable()
+        connection.commit()
+        self.require_writable()
+
+    def require_writable(self) -> None:
+        if self.opened_read_only:
+            raise StorageError(f"{self.folder} is open read-only: open it without that to write")
+        if self.is_replaced:
+            raise replaced(self.path)
+        if self.read_only:
+            forbidden = permissions.forbidden(self.folder, os.W_OK)
+            raise permissions.cannot_write(forbidden or self.folder)
+        self._pool.require_intact()
 
     def recover(self) -> None:
         """Finish the write of a writer that died, unless a live one holds the lock."""
-        with suppress(StorageError), self.connection() as connection:
-            view = self._begin_reading(connection)
-            if view.keywords.commit < view.state.last_commit and not self.read_only:
-                with storage_errors(self.folder), write_lock(self.folder, 0):
-                    self._catch_up(connection, self._begin_reading(connection))
+        if self.read_only:
+            return
+        permissions.share_manifests(self._pool.path)
+        with suppress(StorageError):
+            with self.read() as snapshot:
+                if snapshot.totals.commit == snapshot.state.last_commit:
+                    return
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the keyword index up to the documents. It does not wait for another writer."""
+        with self._write_lock(0), self.connection() as connection:
+            self._catch_up(connection)
+
+    @contextmanager
+    def _write_lock(self, seconds: float) -> Iterator[None]:
+        self.require_writable()
+        with storage_errors(self.folder), locks.write_lock(self.folder, seconds):
+            self.require_writable()
+            with self._pool.writing(), permissions.manifests_shared(self._pool.path):
+                try:
+                    yield
+                except OSError:
+                    self.require_writable()  # A file may be missing because the folder has moved.
+                    raise
 
     def _commit_keywords(self, batch: WriteTransaction) -> None:
         if batch.keyword_writer:
@@ -152,41 +207,84 @@ class Store:
                     "free some disk space, and open the index again"
                 ) from error
 
-    def _catch_up(self, connection: Connection, view: View) -> None:
-        rows = Rows(connection, database.totals(connection, view.state.last_commit))
-        index_keywords(view.keyword_index, rows, view.totals, view.state.last_commit)
+    def _catch_up(self, connection: Connection) -> View:
+        """Start a transaction, and return a view that has all of it and can be written through."""
+        view = self._begin_reading(connection)
+        if not self._can_reload_keywords:
+            folder = generations.keywords_folder(self.folder, view.state.keywords)
+            if forbidden := permissions.forbidden(folder, os.W_OK):
+                raise permissions.cannot_write(forbidden)
+            self._view = None
+            view = self._begin_reading(connection)
+        if view.keywords.commit < view.state.last_commit:
+            rows = Rows(connection, database.totals(connection, view.state.last_commit))
+            index_keywords(self, view.keyword_index, rows, view.totals, view.state.last_commit)
+            view = self._begin_reading(connection)
+        return view
 
     def _begin_reading(self, connection: Connection) -> View:
         """Start a transaction, and return the view that agrees with it."""
-        failed: State | None = None
+        failed: tuple[State, bytes] | None = None
         while True:
-            connection.rollback()
-            connection.execute("BEGIN")
-            state = database.state(connection)
+            state = self._begin(connection)
             view = self._view
             if view and view.state == state and view.keywords.commit == state.last_commit:
                 return view
             try:
                 with self._view_lock:
-                    view = self._view = self._load_view(connection, state)
+                    self._require_in_place()
+                    view = self._load_view(connection, state)
+                    self._require_in_place()
+                    self._view = view
                 return view
             except (OSError, ValueError, KeyError, EOFError) as error:
-                # A writer can overtake us, and commit or sweep. Then the state has moved on.
-                if state == failed:
-                    raise StorageError(
-                        f"{self.folder} is damaged ({error}): run gistdex check --repair"
-                    ) from error
-                failed = state
+                # A writer can overtake us, and commit, merge or sweep. Then something has moved on.
+                if failed == (failed := (state, self._manifest(state))):
+                    raise self._unreadable(error) from error
+
+    def _begin(self, connection: Connection) -> State:
+        deadline = time.monotonic() + _LOG_RECOVERY_SECONDS
+        while True:
+            try:
+                connection.rollback()
+                connection.execute("BEGIN")
+                return database.state(connection)
+            except sqlite3.OperationalError as error:
+                if not is_passing(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(locks.POLL_SECONDS)
+
+    def _require_in_place(self) -> None:
+        """Generations are opened by name, and another index has the same names."""
+        if self._pool.is_replaced:
+            raise replaced(self.path)
+
+    def _manifest(self, state: State) -> bytes:
+        try:
+            return permissions.read_manifest(
+                generations.keywords_folder(self.folder, state.keywords)
+            )
+        except OSError:
+            return b""
+
+    def _unreadable(self, error: Exception) -> StorageError:
+        if forbidden := permissions.forbidden(self.folder, os.R_OK):
+            return permissions.cannot_read(forbidden)
+        return StorageError(f"{self.folder} is damaged ({error}): run gistdex check --repair")
 
     def _load_view(self, connection: Connection, state: State) -> View:
         last = self._view
         if last and last.state == state and last.keywords.commit == state.last_commit:
             return last
-        if last and last.state.keywords == state.keywords:
+        if last and last.state.keywords == state.keywords and self._can_reload_keywords:
             keyword_index = last.keyword_index
+            keywords = keyword_index.searcher()
         else:
-            keyword_index = KeywordIndex(generations.keywords_folder(self.folder, state.keywords))
-        keywords = keyword_index.searcher()
+            folder = generations.keywords_folder(self.folder, state.keywords)
+            with permissions.lockable(folder) as readable:
+                keyword_index = KeywordIndex(readable)
+                keywords = keyword_index.searcher()
+            self._can_reload_keywords = readable == folder
         if keywords.commit > state.last_commit:
             raise ValueError("the keyword index is ahead of the documents")
 
@@ -214,10 +312,16 @@ class Store:
 
 
 def exists(folder: Path) -> bool:
-    return (folder / database.FILE_NAME).is_file()
+    try:
+        return stat.S_ISREG((folder / database.FILE_NAME).stat().st_mode)
+    except PermissionError:
+        raise permissions.cannot_read(folder) from None
+    except (OSError, ValueError):
+        return False
 
 
 def index_keywords(
+    store: Store,
     index: KeywordIndex,
     rows: Rows,
     since: database.Totals,
@@ -232,48 +336,14 @@ def index_keywords(
         for part in chunks(live):
             writer.add(rows.analyses(part), rows.labels_and_fields(part))
             progress("Indexing", done := done + len(part), len(live))
+        store.require_writable()
         writer.commit(commit)
 
 
 def _is_ours(path: Path) -> bool:
     return (
-        path.name == _LOCK_NAME
+        path.name == locks.FILE_NAME
         or path.name.startswith(database.FILE_NAME)
         or is_draft(path)
         or generations.is_generation(path)
-    )
-
-
-@contextmanager
-def write_lock(folder: Path, seconds: float) -> Iterator[None]:
-    import filelock
-
-    lock = filelock.FileLock(folder / _LOCK_NAME)
-    try:
-        lock.acquire(seconds, poll_interval=0.01)
-    except filelock.Timeout:
-        raise LockedError(
-            f"{folder} stayed locked by another writer for {seconds:g} seconds: "
-            "try again when it has finished"
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def storage_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except GistdexError:
-        raise
-    except (OSError, sqlite3.Error) as error:
-        raise _storage_error(folder, error) from error
-
-
-def _storage_error(folder: Path, error: Exception) -> StorageError:
-    return StorageError(
-        f"{folder}: {error}: check the disk's free space and the folder's permissions, "
-        "then run gistdex check"
     )

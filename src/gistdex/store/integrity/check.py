@@ -6,8 +6,9 @@ import numpy as np
 
 from gistdex.errors import StorageError
 from gistdex.progress import Progress
-from gistdex.store import generations
+from gistdex.store import generations, permissions
 from gistdex.store.integrity.checksums import damaged_arrays, damaged_files
+from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.rebuild import counted_afresh
 from gistdex.store.integrity.salvage import altered_documents
 from gistdex.store.snapshot import Snapshot
@@ -23,10 +24,10 @@ _REMEDY = "run gistdex check --repair"
 def problems(store: Store, progress: Progress) -> list[str]:
     """A message for each fault, with its remedy. Writers can go on meanwhile."""
     with store.connection() as connection:
-        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
-        if found:
-            return [f"{database.FILE_NAME} is damaged, so restore it from a backup: {found[0]}"]
-        altered = [
+        permissions.require_readable(store.folder)
+        if damage := database.damage(connection):
+            return [damage]
+        altered = recorded_losses(connection) + [
             f"the document {id!r} is not as it was stored: {_REMEDY}, then index it again"
             for _, id in altered_documents(connection)
         ]

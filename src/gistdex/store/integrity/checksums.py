@@ -11,6 +11,8 @@ from pathlib import Path
 
 import orjson
 
+from gistdex.store.permissions import read_manifest
+
 MODEL_MANIFEST = "model.json"
 
 
@@ -37,7 +39,7 @@ def damaged_arrays(folder: Path) -> Iterator[str]:
 
 def damaged_files(folder: Path) -> Iterator[str]:
     """A message for each file of a committed segment that does not match its checksum."""
-    for segment in orjson.loads((folder / "meta.json").read_bytes())["segments"]:
+    for segment in orjson.loads(read_manifest(folder))["segments"]:
         for path in folder.glob(f"{segment['segment_id'].replace('-', '')}.*"):
             # Deletions are written beside a segment later, and may be half written just now.
             if path.suffix != ".del" and not _is_sound(path):

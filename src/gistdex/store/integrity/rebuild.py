@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gistdex.arrays import chunks
+from gistdex.errors import GistdexError, StorageError
 from gistdex.progress import Progress, notices
-from gistdex.store import generations
+from gistdex.store import generations, permissions
 from gistdex.store.integrity.checksums import damaged_arrays
+from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import salvage
 from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.parse_cache import forget_stray_parses
@@ -41,8 +43,13 @@ def rebuild(store: Store, progress: Progress) -> bool:
     model could not be read, and is gone.
     """
     with store.locked() as connection:
+        permissions.require_readable(store.folder)
+        if damage := database.damage(connection):  # Writing to it would spread the damage.
+            raise StorageError(f"{store.folder} was left as it is, because {damage}")
+        record_losses(connection, store.folder)
         connection.execute("BEGIN IMMEDIATE")
         state = database.state(connection)
+        generations.sweep(store.folder, state)
         # Generations are named after the revision that made them, and the first is already 1.
         revision = state.revision + 2
         connection.execute(
@@ -60,7 +67,9 @@ def rebuild(store: Store, progress: Progress) -> bool:
         _recount(connection, rows, state.last_commit)
         mine_afresh(connection, (d for part in chunks(rows.live()) for d in rows.documents(part)))
         keywords = KeywordIndex(generations.keywords_folder(store.folder, revision), create=True)
-        index_keywords(keywords, rows, database.totals(connection, 0), state.last_commit, progress)
+        index_keywords(
+            store, keywords, rows, database.totals(connection, 0), state.last_commit, progress
+        )
 
         connection.execute("DELETE FROM code_blocks")
         learned = _readable_model(store.folder, state.model)
@@ -73,7 +82,7 @@ def rebuild(store: Store, progress: Progress) -> bool:
             connection,
             state._replace(revision=revision, keywords=revision, model=revision if learned else 0),
         )
-        connection.commit()
+        store.commit(connection)
         shutil.rmtree(generations.cache_folder(store.folder), ignore_errors=True)
         connection.execute("VACUUM")
     return bool(state.model and not learned)
@@ -86,6 +95,8 @@ def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
     try:
         if not (damage := next(damaged_arrays(model), "")):
             return load_model(model)
+    except GistdexError:  # Such as a model that this gistdex does not know.
+        raise
     except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
         damage = str(error)
     notices.warning("the model is damaged, and has to be learned again (%s)", damage)

@@ -3,12 +3,14 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
 from gistdex.errors import StorageError
+from gistdex.store.permissions import storage_errors
+from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import as_json
 
 FILE_NAME = "clicks.sqlite"
@@ -27,6 +29,9 @@ _CORRECTED = f"total(min(position, {DEEPEST_CORRECTED}))"
 
 
 def record(folder: Path, query: str, document_id: str, position: int) -> None:
+    # SQLite would make it with mode 644. It is not touched twice: that would drop SQLite's locks.
+    with storage_errors(folder), suppress(FileExistsError):
+        (folder / FILE_NAME).touch(exist_ok=False)
     with _connected(folder) as connection:
         connection.executescript(_SCHEMA)
         connection.execute(
@@ -48,6 +53,12 @@ def click_counts(folder: Path, ids: Sequence[str]) -> np.ndarray:
 def clicks_by_query(folder: Path) -> list[tuple[str, str, int, float]]:
     """For each pair of a query and a document: its clicks, and those corrected for position."""
     return _select(folder, f"SELECT query, id, count(), {_CORRECTED} FROM clicks GROUP BY 1, 2")
+
+
+def copy(folder: Path, target: Path) -> None:
+    if (folder / FILE_NAME).exists():
+        with _connected(folder) as connection:
+            database.copy(connection, target / FILE_NAME)
 
 
 def _select(folder: Path, statement: str, *parameters: str) -> list[tuple]:

@@ -1,20 +1,26 @@
 """The SQLite file, which holds everything that the user gave."""
 
+import os
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 import orjson
 
 from gistdex.files import replacing
+from gistdex.progress import Progress, silent
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.schema import FORMAT, SCHEMA  # noqa: F401
 
 FILE_NAME = "store.sqlite"
 # A search reads rows from all over the file, which is four times quicker from a map.
 _MAPPED_BYTES = 1 << 31
+_PAGES_IN_A_STEP = 1024
+UNINDEXED_LOG = "mode=ro&vfs=unix-none"
+"""To read a log whose index is missing and cannot be written, by indexing it in memory."""
 
 Connection = sqlite3.Connection
 
@@ -36,20 +42,63 @@ class Totals(NamedTuple):
 
 
 def create(folder: Path) -> None:
-    with replacing(folder / FILE_NAME) as draft, closing(sqlite3.connect(draft)) as connection:
+    for suffix in ("-wal", "-shm"):  # SQLite would apply an earlier file's log to this one.
+        (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+    with replacing(folder / FILE_NAME) as draft, closing(connect_new(draft)) as connection:
         connection.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA} PRAGMA journal_mode = WAL;")
 
 
-def connect(folder: Path) -> Connection:
-    uri = f"{(folder / FILE_NAME).as_uri()}?mode=rw"
+def connect_new(path: Path) -> Connection:
+    path.touch(exist_ok=False)  # SQLite would make it with mode 644, whatever the umask allows.
+    return sqlite3.connect(path, isolation_level=None)
+
+
+def connect(path: Path, parameters: str) -> Connection:
     connection = sqlite3.connect(
-        uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False
+        f"{file_uri(path)}?{parameters}",
+        uri=True,
+        timeout=30,
+        isolation_level=None,
+        check_same_thread=False,
     )
-    connection.executescript(
-        "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; "
-        f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES};"
-    )
+    try:
+        if parameters == UNINDEXED_LOG:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; "
+            f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES}; PRAGMA user_version;"
+        )
+    except BaseException:
+        connection.close()
+        raise
     return connection
+
+
+def file_uri(path: PurePath) -> str:
+    """Of an absolute path. SQLite refuses a host name, so a UNC path keeps it in the path."""
+    name = path.as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), safe='/:')}"
+
+
+def copy(connection: Connection, path: Path, progress: Progress = silent) -> None:
+    """Write a new file with all that the connection's transaction sees."""
+
+    def report(status: int, remaining: int, pages: int) -> None:
+        progress("Copying", pages - remaining, pages)
+
+    with closing(connect_new(path)) as target:
+        connection.backup(target, pages=_PAGES_IN_A_STEP, progress=report)
+
+
+def damage(connection: Connection) -> str | None:
+    """What is wrong with the file's own structure, which nothing can derive again."""
+    try:
+        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
+    except sqlite3.DatabaseError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_CORRUPT"):
+            raise
+        found = [str(error)]
+    return f"{FILE_NAME} is damaged, so restore it from a backup: {found[0]}" if found else None
 
 
 def state(connection: Connection) -> State:

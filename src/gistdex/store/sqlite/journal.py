@@ -17,7 +17,7 @@ def suits_many_machines(store: Store) -> bool:
 
 def prepare_for_many_machines(store: Store) -> None:
     """No other connection may have the file open."""
-    with store.locked() as connection:
+    with store.sole_connection() as connection:
         try:
             connection.execute("PRAGMA journal_mode = DELETE")
         except sqlite3.OperationalError as error:

@@ -1,0 +1,185 @@
+"""Copying an index while others write to it, with no lock and no right to write.
+
+The derived files are copied first, and the SQLite file after them. So they can only be behind it,
+which is the state that a killed writer leaves, and opening the copy brings them up to date.
+"""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import orjson
+
+from gistdex.errors import StorageError, UsageError
+from gistdex.files import draft_in, is_draft
+from gistdex.progress import Progress
+from gistdex.store import generations, locks
+from gistdex.store.permissions import MANAGED_FILES, MANIFEST, read_manifest, storage_errors
+from gistdex.store.sqlite import clicks, database
+from gistdex.store.sqlite.database import Connection
+from gistdex.store.store import LOCK_WAIT_SECONDS, Store
+
+_SEGMENT_FILE = re.compile(r"(?P<segment>[0-9a-f]{32})\.(?:(?P<opstamp>\d+)\.del|\w+)")
+
+
+def back_up(store: Store, target: Path, progress: Progress) -> None:
+    with new_index_folder(target, store.folder) as draft:
+        copy = StoreCopy(store, draft)
+        while True:
+            copy.copy_derived_files()
+            with copy.begin() as connection:
+                if connection:
+                    copy.finish(connection, progress)
+                    return
+
+
+class StoreCopy:
+    """The three steps are apart, so that the shards of an index can all begin at one moment."""
+
+    def __init__(self, store: Store, target: Path) -> None:
+        self._store, self._target = store, target
+        self._generations: tuple[int, int] | None = None
+
+    def copy_derived_files(self) -> None:
+        with self._store.read() as snapshot:
+            state, source = snapshot.state, self._store.folder
+        if self._generations == (state.keywords, state.model):
+            return
+        for folder in (
+            generations.cache_folder(self._target),
+            *filter(generations.is_generation, self._target.glob("*")),
+        ):
+            shutil.rmtree(folder, ignore_errors=True)
+        for folder in (
+            generations.keywords_folder(source, state.keywords),
+            generations.model_folder(source, state.model),
+            generations.cache_folder(source),
+        ):
+            _copy_folder(folder, self._target / folder.name)
+        self._generations = state.keywords, state.model
+
+    @contextmanager
+    def begin(self) -> Iterator[Connection | None]:
+        """Fix the moment that is copied. None if the derived files have to be copied again."""
+        with self._store.connection() as connection:
+            connection.execute("BEGIN")
+            state = database.state(connection)
+            yield connection if (state.keywords, state.model) == self._generations else None
+
+    def finish(self, connection: Connection, progress: Progress) -> None:
+        with storage_errors(self._target):
+            database.copy(connection, self._target / database.FILE_NAME, progress)
+            clicks.copy(self._store.folder, self._target)
+            with closing(Store(self._target)) as copy:
+                copy.catch_up()
+        if self._store.is_replaced:
+            raise StorageError(f"{self._store.path} was replaced during its backup: try again")
+
+
+@contextmanager
+def new_index_folder(target: Path, source: Path) -> Iterator[Path]:
+    """A draft, which becomes the index at `target` if the block succeeds.
+
+    The draft is inside `target`, which may be a mount point. The SQLite file is moved up last.
+    """
+    if target.resolve().is_relative_to(source):
+        raise UsageError(f"{target} is inside the index: name a folder outside {source}")
+    with storage_errors(target):
+        _require_empty(target)
+        is_new = not target.exists()
+        target.mkdir(parents=True, exist_ok=True)
+        try:
+            with locks.write_lock(target, LOCK_WAIT_SECONDS):
+                _require_empty(target)
+                for abandoned in filter(is_draft, target.iterdir()):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                (draft := draft_in(target)).mkdir()
+                try:
+                    yield draft
+                    _publish(draft, target)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+        except BaseException:
+            if is_new and {path.name for path in target.iterdir()} <= {locks.FILE_NAME}:
+                shutil.rmtree(target, ignore_errors=True)
+            raise
+
+
+def _require_empty(target: Path) -> None:
+    def is_left_over(path: Path) -> bool:
+        return is_draft(path) or path.name == locks.FILE_NAME
+
+    if target.exists() and not (target.is_dir() and all(map(is_left_over, target.iterdir()))):
+        raise UsageError(
+            f"{target} exists, and a backup never overwrites: name a new or empty folder"
+        )
+
+
+def _publish(draft: Path, target: Path) -> None:
+    for path in draft.rglob("*"):
+        _flush(path)
+    for path in sorted(draft.iterdir(), key=lambda path: path.name == database.FILE_NAME):
+        if path.name != locks.FILE_NAME:
+            path.rename(target / path.name)
+    _flush(target)
+
+
+def _flush(path: Path) -> None:
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    """What vanishes meanwhile is skipped: it is a cache, or of a generation that has ended."""
+    with suppress(FileNotFoundError):
+        paths = list(source.iterdir())
+        target.mkdir(parents=True, exist_ok=True)
+        if (source / MANIFEST).exists():
+            _copy_segments(source, target)
+            return
+        for path in paths:
+            if path.is_dir():
+                _copy_folder(path, target / path.name)
+            elif not is_draft(path):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(path, target / path.name)
+
+
+def _copy_segments(source: Path, target: Path) -> None:
+    """One commit of a tantivy index. Its files never change, so each pass copies only new ones."""
+    manifest, copied = read_manifest(source), set[str]()
+    while True:
+        names = _committed_files(source, manifest)
+        for name in names - copied:
+            with suppress(FileNotFoundError):  # Then the manifest has changed too.
+                shutil.copyfile(source / name, target / name)
+                copied.add(name)
+        if (latest := read_manifest(source)) == manifest:
+            break
+        manifest = latest
+    for name in copied - names:
+        (target / name).unlink()
+    (target / MANIFEST).write_bytes(manifest)
+    (target / MANAGED_FILES).write_bytes(orjson.dumps([MANIFEST, *sorted(names)]))
+
+
+def _committed_files(folder: Path, manifest: bytes) -> set[str]:
+    deletions = {
+        segment["segment_id"].replace("-", ""): str((segment["deletes"] or {}).get("opstamp"))
+        for segment in orjson.loads(manifest)["segments"]
+    }
+    files = filter(None, (_SEGMENT_FILE.fullmatch(path.name) for path in folder.iterdir()))
+    return {
+        file[0]
+        for file in files
+        if file["segment"] in deletions and file["opstamp"] in (None, deletions[file["segment"]])
+    }
