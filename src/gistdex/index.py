@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
 from gistdex.errors import NotFoundError, StorageError, UsageError
+from gistdex.following import PathFollower
 from gistdex.notebook import notebook_progress
 from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking, RankingOptions
@@ -55,11 +56,11 @@ class Index:
     iterating gives them all.
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, scheduler: str | None = None) -> None:
         if isinstance(backend, str | os.PathLike):
             path = repr(os.fspath(backend))
             raise UsageError(f"use Index.open({path}), or Index.create({path}) for a new index")
-        self._backend = backend
+        self._follower = PathFollower(backend, scheduler)
         self._delete_if_temporary: Callable[[], object] = lambda: None
         self._warned_of_no_model = False
 
@@ -103,7 +104,7 @@ class Index:
             return cls._temporary(shards, scheduler)
         if exists(Path(path)) and not exist_ok:
             raise StorageError(f"the index {path} exists: use Index.open, or exist_ok=True")
-        return cls(create_backend(Path(path), shards, scheduler))
+        return cls(create_backend(Path(path), shards, scheduler), scheduler)
 
     @classmethod
     def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
@@ -114,7 +115,7 @@ class Index:
         path
             Its folder.
         read_only
-            Whether to refuse every change.
+            Whether to refuse every change. An index that may not be written opens either way.
         scheduler
             The address of a Dask scheduler, or "local" to start one, whose workers share the
             shards' work.
@@ -122,18 +123,18 @@ class Index:
         Returns
         -------
         Index
-            It sees what other processes write later.
+            It sees what other processes write later, and any index that takes its place at `path`.
 
         Raises
         ------
         StorageError
             If the folder is not an index, cannot be read, or was written by a newer gistdex.
         """
-        return cls(open_backend(Path(path), read_only, scheduler))
+        return cls(open_backend(Path(path), read_only, scheduler), scheduler)
 
     def close(self) -> None:
         """Release the index's files. Hits that it returned stay usable."""
-        self._backend.close()
+        self._follower.close()
         self._delete_if_temporary()
 
     def __enter__(self) -> Self:
@@ -1507,13 +1508,45 @@ class Index:
         """
         self._backend.compact(progress)
 
+    def backup(self, target: FilePath, *, progress: Progress = notebook_progress) -> None:
+        """Make a whole, consistent copy of the index, while others go on reading and writing.
+
+        The copy is an index, with the model, synonyms, watches, labels, clicks and tuning.
+
+        Parameters
+        ----------
+        target
+            A new or empty folder outside the index.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Raises
+        ------
+        UsageError
+            If `target` holds something, or is inside the index.
+        StorageError
+            If the index cannot be read, or the copy cannot be written. No part of it is then left.
+        """
+        self._backend.backup(Path(target), progress)
+
+    def version(self) -> str:
+        """Tell cheaply whether the index has changed.
+
+        Returns
+        -------
+        str
+            A token that differs after any process has written to the index or replaced it.
+            Clicks do not count.
+        """
+        return self._backend.version()
+
     @classmethod
     def _temporary(cls, shards: int | None, scheduler: str | None) -> Self:
         from tempfile import mkdtemp
 
         folder = Path(mkdtemp(prefix="gistdex-"))
         try:
-            index = cls(create_backend(folder, shards, scheduler))
+            index = cls(create_backend(folder, shards, scheduler), scheduler)
         except BaseException:
             _delete(folder, os.getpid())
             raise
@@ -1540,12 +1573,16 @@ class Index:
         record_matches(self._backend)
 
     @property
+    def _backend(self) -> Backend:
+        return self._follower.current()
+
+    @property
     def _store(self) -> Store:
         return self._backend.store
 
     @contextmanager
     def _reader(self, ranking: Ranking | None = None) -> Iterator[IndexReader]:
-        with self._backend.reader() as reader:
+        with self._follower.reader() as reader:
             wants_codes = ranking and ranking.mode != "keyword"
             if wants_codes and not reader.learned and not self._warned_of_no_model:
                 self._warned_of_no_model = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -111,6 +112,14 @@ class LocalBackend:
 
         rebuild(self.store, progress)
         after_write(self.store, progress)
+
+    def backup(self, target: Path, progress: Progress) -> None:
+        from gistdex.store.backup import back_up
+
+        back_up(self.store, target, progress)
+
+    def version(self) -> str:
+        return self.store.version()
 
     def close(self) -> None:
         self.store.close()

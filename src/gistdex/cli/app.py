@@ -43,7 +43,7 @@ COMMANDS: dict[str, list[Command]] = {
     "Labels": [labels.label, labels.classify, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval, tune.tune],
     "Models": [models.models, models.topics, models.compare],
-    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact],
+    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact, upkeep.backup],
 }  # fmt: skip
 
 

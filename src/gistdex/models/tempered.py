@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from gistdex.jit import kernel
 from gistdex.progress import Progress
 
 Parameters = tuple[np.ndarray, ...]
@@ -66,9 +66,6 @@ def e_step(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> Paramet
     sums = np.zeros_like(shares), np.zeros_like(topics)
     _e_step(counts.indptr, counts.indices, counts.data, shares, topics, *sums)
     return sums
-
-
-kernel = njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 
 
 @kernel

@@ -1,15 +1,17 @@
 """An index in shards. A write holds one lock over them all, and is atomic in each."""
 
+import hashlib
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gistdex.document import Document
-from gistdex.errors import StorageError, UsageError, import_extra
+from gistdex.errors import UsageError, import_extra
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.reader import IndexReader
@@ -18,8 +20,10 @@ from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.sharding.search.shard_reader import Ask, require_model
 from gistdex.sources.options import Reading
+from gistdex.store.locks import write_lock
+from gistdex.store.permissions import storage_errors
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.store import LOCK_WAIT_SECONDS, Store, write_lock
+from gistdex.store.store import LOCK_WAIT_SECONDS, Store
 from gistdex.store.transaction import WriteTransaction
 from gistdex.whole_index import WholeSnapshot, WholeWrite
 
@@ -44,6 +48,9 @@ class ShardedBackend:
             except BaseException:
                 root.close()
                 raise
+        # A backend whose folder has been replaced is dropped, and not closed.
+        self._close_executor = weakref.finalize(self, self._executor.close)
+        self._close_executor.atexit = False
 
     @property
     def store(self) -> Store:
@@ -109,7 +116,7 @@ class ShardedBackend:
         from gistdex.sharding.ingest.splits import travels
         from gistdex.sharding.model_sync import learn_at_root
 
-        self._require_writable()
+        self.root.require_writable()
         if all(map(travels, sources)):
             paths = [Path(source).absolute() for source in sources]
             steps = self._executor.within_reach(progress)
@@ -160,8 +167,17 @@ class ShardedBackend:
             compacting = self._layout.each(_local_call("compact", silent))
             self._executor.on_shards(compacting, "Compacting", progress)
 
+    def backup(self, target: Path, progress: Progress) -> None:
+        from gistdex.sharding.backup import back_up_shards
+
+        back_up_shards(self.root, self._layout, self._shards, target, progress)
+
+    def version(self) -> str:
+        versions = " ".join(store.version() for store in (self.root, *self._shards.all()))
+        return hashlib.sha256(versions.encode()).hexdigest()[:24]
+
     def close(self) -> None:
-        self._executor.close()
+        self._close_executor()
         self._shards.close()
         self.root.close()
 
@@ -191,15 +207,13 @@ class ShardedBackend:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self._require_writable()
-        with write_lock(self._layout.shards_folder, LOCK_WAIT_SECONDS):
+        self.root.require_writable()
+        with ExitStack() as stack:
+            with storage_errors(self.root.folder):
+                stack.enter_context(write_lock(self._layout.shards_folder, LOCK_WAIT_SECONDS))
+            self.root.require_writable()
             yield
-
-    def _require_writable(self) -> None:
-        if self.root.read_only:
-            raise StorageError(
-                f"{self.root.folder} is open read-only: open it without that to write"
-            )
+            self.root.require_writable()
 
 
 def _shared_model(root: Snapshot) -> int | None:

@@ -53,6 +53,10 @@ class OpenShards:
                 self._stores[number] = self._layout.open(number)
             return self._stores[number]
 
+    @property
+    def is_replaced(self) -> bool:
+        return any(store.is_replaced for store in list(self._stores.values())[:1])
+
     def all(self) -> list[Store]:
         return [self[number] for number in self._layout.numbers]
 

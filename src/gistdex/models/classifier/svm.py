@@ -11,8 +11,8 @@ because cross-validation fits 21 times or more after each new label.
 """
 
 import numpy as np
-from numba import njit
 
+from gistdex.jit import kernel
 from gistdex.models.classifier.space import Features, LinearModel
 
 COST = 1.0
@@ -56,7 +56,7 @@ def fit_svm(
     )
 
 
-@njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+@kernel
 def _one_pass(
     starts: np.ndarray,
     words: np.ndarray,

@@ -8,9 +8,8 @@ entries from ``starts[b]`` to ``ends[b]`` of `words` and `weights`.
 """
 
 import numpy as np
-from numba import njit
 
-kernel = njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+from gistdex.jit import kernel
 
 BETA_1, BETA_2, EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
 

@@ -57,7 +57,7 @@ async def answer_own(
 
 def _held_shards(layout: Layout) -> OpenShards:
     with _held_lock:
-        if layout not in _held:
+        if layout not in _held or _held[layout].is_replaced:
             for other in list(_held):
                 remade = other.root == layout.root and other.identity != layout.identity
                 if remade or not other.root.exists():

@@ -29,7 +29,17 @@ _ROWS_IN_A_REQUEST = 60_000 * _ROWS_IN_A_SUM
 _BROAD_FILTER = 1 / 12
 
 
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """tantivy reports a full disk, like all else, as a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise OSError(str(error)) from error
+
+
 class KeywordIndex:
+    @_as_os_errors()
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         if create:
             folder.mkdir()
@@ -43,18 +53,10 @@ class KeywordIndex:
         self._index.reload()
         return KeywordSearcher(self._index.searcher())
 
+    @_as_os_errors()
     def writer(self) -> "KeywordWriter":
         # One thread keeps up with analysis, and leaves a core for it.
         return KeywordWriter(self._index.writer(_WRITER_MEMORY, num_threads=1))
-
-
-@contextmanager
-def _as_os_errors() -> Iterator[None]:
-    """tantivy reports a full disk, like all else, as a ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        raise OSError(str(error)) from error
 
 
 class KeywordWriter:

@@ -18,6 +18,7 @@ from gistdex.codes.scorer import CodeScorer
 from gistdex.codes.sparse import SparseScorer, entries_of
 from gistdex.progress import notices
 from gistdex.store.integrity.checksums import damaged_files
+from gistdex.store.permissions import lockable
 from gistdex.store.sqlite.database import Connection
 
 _FOLDER = "postings"
@@ -106,10 +107,11 @@ class SparseIndex(FlatScan):
         if not (folder := generation / _FOLDER).exists():
             return None
         try:
-            index = tantivy.Index.open(str(folder))
-            index.config_reader(reload_policy="manual")
-            return cls(codes, index.searcher())
-        except ValueError:
+            with lockable(folder) as readable:
+                index = tantivy.Index.open(str(readable))
+                index.config_reader(reload_policy="manual")
+                return cls(codes, index.searcher())
+        except (OSError, ValueError):
             return None
 
     def top(self, scorer: CodeScorer, depth: int, allowed: Allowed | None = None) -> np.ndarray:
