@@ -2,7 +2,7 @@
 
 A code says what a document is about, and many documents are about the same. So each code is
 followed by a sketch of the very words (Charikar 2002), which tells a copy from its neighbours.
-Hamming balls propose pairs, and the stored terms decide:
+Documents that are near in those bits are candidates, and their stored terms decide:
 
     overlap(a, b) = sum_w min(n(a, w), n(b, w)) / max(|a|, |b|)
 """
@@ -17,7 +17,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gistdex.arrays import chunks, offsets_of
-from gistdex.codes.multihash import neighbours
+from gistdex.codes.neighbours import near_pairs
 from gistdex.codes.scorer import signs
 from gistdex.errors import UsageError
 from gistdex.progress import Progress
@@ -26,7 +26,6 @@ from gistdex.text.corpus import Corpus
 
 LEAST_OVERLAP = 0.5
 _CODE_BYTES, _SKETCH_BYTES = 16, 32
-_NEIGHBOURS = 8
 
 
 class Group(NamedTuple):
@@ -118,11 +117,7 @@ def _likely_pairs(fingerprints: np.ndarray, overlap: float, progress: Progress) 
     """Sketches differ in angle / pi of their bits, on average. This allows four deviations."""
     bits, chance = 8 * _SKETCH_BYTES, math.acos(overlap) / math.pi
     furthest = bits * chance + 4 * math.sqrt(bits * chance * (1 - chance))
-    sketches, kept = fingerprints[:, -_SKETCH_BYTES:], []
-    for pairs in neighbours(fingerprints, _NEIGHBOURS, progress):
-        distances = np.bitwise_count(sketches[pairs[:, 0]] ^ sketches[pairs[:, 1]]).sum(axis=1)
-        kept.append(np.sort(pairs[distances <= furthest], axis=1))
-    return np.unique(np.concatenate(kept), axis=0)
+    return near_pairs(fingerprints, _SKETCH_BYTES, furthest, progress)
 
 
 def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> list[Group]:
