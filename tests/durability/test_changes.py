@@ -130,3 +130,12 @@ def test_masses_of_unique_strings_stay_out_of_the_model_but_can_be_found(empty):
     assert empty.info()["vocabulary"] < 1_000
     for number in (1, 5_000, 9_999):
         assert empty.search(strings(number)[7])[0].id == f"d{number}"
+
+
+@pytest.mark.parametrize("shards", [None, 5])
+def test_an_id_with_half_a_character_names_its_own_document(tmp_path, shards):
+    with Index.create(tmp_path / "index", shards=shards) as index:
+        index.add(as_records({"caf?": "first", "caf\udce9": "second"}), language="english")
+        assert index.get("caf\udce9").text == "second"
+        assert index.delete("caf\udce9") == 1 and "caf\udce9" not in index
+        assert [document.text for document in index] == ["first"]

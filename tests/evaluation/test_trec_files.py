@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gistdex import Index
 from gistdex.errors import InputError
 from gistdex.evaluation.files import read_qrels, read_queries, read_run, run_lines
+from gistdex.evaluation.query_ids import under_ids_of
+from gistdex.evaluation.report import compare_runs
 
 QUERIES = {
     "beir.jsonl": '{"_id": "51", "text": "R&D, café", "metadata": {}}\n{"_id": 52, "text": "fans"}',
@@ -74,3 +77,20 @@ def test_a_run_keeps_its_order_in_single_precision(scores):
 def test_a_run_refuses_ids_with_white_space():
     with pytest.raises(InputError, match="document id 'a b'"):
         list(run_lines("q", [("a b", 1.0)]))
+
+
+@pytest.mark.parametrize("judged_as", ["001", "1", "01"])
+@pytest.mark.parametrize("queries", ["<top><num>001<title>valve</top>", "001\tvalve", "1\tvalve"])
+def test_a_query_meets_its_judgements_however_its_number_is_padded(
+    planted_path, saved, queries, judged_as
+):
+    with Index.open(planted_path, read_only=True) as index:
+        best = index.search("valve", mode="keyword")[0].id
+        qrels = saved(f"{judged_as} 0 {best} 1", "qrels")
+        assert index.eval(saved(queries), qrels, mode="keyword")[0].value == 1
+    assert compare_runs({"run": {"1": {best: 1.0}}}, read_qrels(qrels))[0].value == 1
+
+
+def test_ids_that_differ_only_in_padding_stay_apart_if_both_are_used():
+    qrels = {"1": {"a": 1}, "01": {"b": 1}, "002": {"c": 1}, "2": {"d": 1}}
+    assert under_ids_of(["01", "1", "2"], qrels) == qrels

@@ -95,3 +95,15 @@ def test_the_command(gistdex, learned, learned_path):
         f"    copy [2J  {title}",
         f"    d5  {title}",
     ]
+
+
+def test_rows_from_one_template_are_compared_with_a_few_others_each(empty):
+    rows = [f"Your order {n} has been shipped to depot {n % 50} today" for n in range(1_000, 3_000)]
+    rows += [f"{row} today" for row in rows[:20]]
+    empty.add(({"id": str(i), "text": row} for i, row in enumerate(rows)), language="english")
+    steps = {}
+    groups = empty.duplicates(progress=lambda stage, done, total: steps.update({stage: total}))
+    assert {frozenset(group.ids) for group in groups} == {
+        frozenset([str(i), str(2_000 + i)]) for i in range(20)
+    }
+    assert steps["Comparing"] <= 8 * len(rows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gistdex.errors import InputError
 from gistdex.evaluation.measures import MEASURES, Qrels, Run, per_query
+from gistdex.evaluation.query_ids import under_ids_of
 from gistdex.progress import notices
 
 
@@ -22,6 +23,7 @@ class Measurement:
 
 def compare_runs(runs: Mapping[str, Run], qrels: Qrels) -> list[Measurement]:
     """Every measure of every run. Judged queries with no hits count 0; unjudged are left out."""
+    qrels = under_ids_of((query for run in runs.values() for query in run), qrels)
     _report_coverage(runs, qrels)
     values = [per_query(run, qrels) for run in runs.values()]
     return [

@@ -28,5 +28,5 @@ def topics_in(name: str, source: str) -> Iterator[tuple[str, str, str]]:
         query = next(filter(None, map(fields.get, _QUERY_FIELDS)), "")
         if not number or not query:
             raise InputError(f"{place}: this topic needs a <num> and a <title>; add what it lacks")
-        # The topic numbered 051 is judged as 51.
+        # The topic numbered 051 is usually judged as 51, and other tools read a run by that id.
         yield place, (number.lstrip("0") or "0") if number.isdigit() else number, query

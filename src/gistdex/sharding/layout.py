@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
+from gistdex.document import storable_id
 from gistdex.errors import StorageError, UsageError
 from gistdex.store.store import Store, exists
 
@@ -48,7 +49,7 @@ class Layout:
 
     def number_of(self, document_id: str) -> int:
         """The same on every machine and in every version: stored indexes depend on it."""
-        digest = hashlib.blake2b(document_id.encode(errors="replace"), digest_size=8).digest()
+        digest = hashlib.blake2b(storable_id(document_id).encode(), digest_size=8).digest()
         return int.from_bytes(digest, "little") % self.count
 
     def open(self, number: int) -> Store:

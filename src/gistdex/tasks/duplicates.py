@@ -18,7 +18,6 @@ from scipy.sparse.csgraph import connected_components
 
 from gistdex.arrays import chunks, offsets_of
 from gistdex.codes.neighbours import near_pairs
-from gistdex.codes.scorer import signs
 from gistdex.errors import UsageError
 from gistdex.progress import Progress
 from gistdex.store.snapshot import Snapshot
@@ -94,10 +93,11 @@ class _Documents:
 
 def _sketches(corpus: Corpus) -> np.ndarray:
     """The signs of random projections of sqrt(n(d, w)). Those vectors' cosine is >= overlap."""
-    digests = (hashlib.blake2b(t.encode(), digest_size=_SKETCH_BYTES) for t in corpus.terms)
-    directions = np.frombuffer(b"".join(digest.digest() for digest in digests), np.uint8)
-    projected = corpus.counts.sqrt() @ signs(directions.reshape(-1, _SKETCH_BYTES))
-    return np.packbits(projected > 0, axis=1)
+    bits = 8 * _SKETCH_BYTES
+    hashes = b"".join(hashlib.shake_128(term.encode()).digest(bits) for term in corpus.terms)
+    # With entries of only +1 and -1, a short document's projections would often tie at 0.
+    directions = np.frombuffer(hashes, np.int8).reshape(-1, bits) + np.float32(0.5)
+    return np.packbits(corpus.counts.sqrt() @ directions > 0, axis=1)
 
 
 def _codes(snapshot: Snapshot, rows: np.ndarray, sketches: np.ndarray) -> np.ndarray:
