@@ -81,3 +81,8 @@ class Document:
 def sections_from(rows: Iterable[Sequence[Any]]) -> tuple[Section, ...]:
     """Sections from their JSON form, in which each is a list of its four values."""
     return tuple(Section(start, tuple(heading), *rest) for start, heading, *rest in rows)
+
+
+def storable_id(id: str) -> str:
+    """An id as it is stored and looked up. A byte of a name that is not UTF-8 is spelled out."""
+    return id if id.isascii() else id.encode(errors="backslashreplace").decode()

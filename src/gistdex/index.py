@@ -663,7 +663,7 @@ class Index:
         """
         from gistdex.tasks.common import runs
 
-        asked, judgements = runs.load_queries(queries), runs.load_judgements(qrels)
+        asked, judgements = runs.load_judged(queries, qrels)
         with self._reader(ranking := Ranking.of(options)) as reader:
             modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
             modes = modes if reader.learned else ("keyword",)

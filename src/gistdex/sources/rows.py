@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from gistdex.document import MOST_SECTIONS, Document, Section, sections_from
+from gistdex.document import MOST_SECTIONS, Document, Section, sections_from, storable_id
 from gistdex.errors import InputError
 from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.sources.fieldtypes import FieldTypes, Notify
@@ -212,7 +212,7 @@ def _is_typed(section: Section) -> bool:
 
 def _id(value: Any, place: str) -> str:
     if type(value) is str:
-        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+        return storable_id(value)
     value = plain(value)
     if isinstance(value, dict) and list(value) == ["$oid"]:  # as MongoDB exports it
         value = value["$oid"]

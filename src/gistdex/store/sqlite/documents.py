@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from gistdex.document import Document
+from gistdex.document import Document, storable_id
 from gistdex.errors import NotFoundError
 from gistdex.store.sqlite.database import Connection, Totals, number_list
 from gistdex.store.sqlite.lexicon import Lexicon
@@ -60,7 +60,7 @@ class Rows:
         found = self._connection.execute(
             "SELECT row FROM documents WHERE id = ?1 AND removed IS NULL AND added <= ?2 UNION ALL "
             "SELECT row FROM documents WHERE id = ?1 AND removed > ?2 AND added <= ?2",
-            (document_id.encode(errors="replace").decode(), self._totals.commit),
+            (storable_id(document_id), self._totals.commit),
         ).fetchone()
         return found and found[0]
 

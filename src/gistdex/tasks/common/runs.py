@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.files import read_qrels, read_queries
+from gistdex.evaluation.measures import Qrels
+from gistdex.evaluation.query_ids import under_ids_of
 from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
@@ -41,8 +43,10 @@ def load_queries(queries: Queries) -> Mapping[str, str]:
     return loaded
 
 
-def load_judgements(qrels: Judgements) -> Mapping[str, Mapping[str, int]]:
-    return qrels if isinstance(qrels, Mapping) else read_qrels(qrels)
+def load_judged(queries: Queries, qrels: Judgements) -> tuple[Mapping[str, str], Qrels]:
+    """The queries, and the judgements under their ids."""
+    asked = load_queries(queries)
+    return asked, under_ids_of(asked, qrels if isinstance(qrels, Mapping) else read_qrels(qrels))
 
 
 def run_queries(

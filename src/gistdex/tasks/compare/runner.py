@@ -74,7 +74,7 @@ def compare(
         if queries is None or qrels is None:
             test_set = stack.enter_context(without_judgements(snapshot, progress))
         else:
-            asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
+            asked, judged = runs.load_judged(queries, qrels)
             test_set = by_judgements(snapshot, asked, judged, exclude_self, progress)
         return list(_results(test_set, recipes, ranking, progress))
 

@@ -84,7 +84,7 @@ def tune(
         if queries is None or qrels is None:
             source, training = "clicks", from_clicks(snapshot)
         else:
-            asked, judged = runs.load_queries(queries), runs.load_judgements(qrels)
+            asked, judged = runs.load_judged(queries, qrels)
             source, training = "judgements", from_judgements(snapshot, asked, judged)
         if len(training) < FEWEST_QUERIES:
             raise InputError(
