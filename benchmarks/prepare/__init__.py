@@ -1,0 +1,1 @@
+"""Turns the public collections' usual downloads into the layout that the benchmarks read."""
