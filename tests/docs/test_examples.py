@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests import planted
-from tests.docs.reference import reference
+from tests.docs import api_reference, command_reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -50,16 +50,11 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text("utf-8") == reference(), "run make reference"
-
-
-def test_every_method_of_an_index_is_in_the_python_page():
-    from gistdex import Index
-
-    page = (ROOT / "docs/guide/python.md").read_text("utf-8")
-    public = [name for name in vars(Index) if not name.startswith("_")]
-    assert [name for name in public if not re.search(rf"`(Index\.)?{name}[(`]", page)] == []
+@pytest.mark.parametrize(
+    ("page", "writer"), [("commands", command_reference), ("api", api_reference)]
+)
+def test_the_reference_is_current(page, writer):
+    assert (ROOT / f"docs/{page}.md").read_text("utf-8") == writer.reference(), "run make reference"
 
 
 def test_the_readme_lists_every_page():

@@ -65,15 +65,15 @@ def _root(
 
 def build_app(only: str | None = None) -> typer.Typer:
     """With `only`, just that command, since each takes a few milliseconds to build."""
+    every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
+    chosen = [pair for pair in every if pair[1].__name__ == only]
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=not chosen,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
-    chosen = [pair for pair in every if pair[1].__name__ == only]
     for panel, command in chosen or every:
         app.command(rich_help_panel=panel)(command)
     if not chosen:
