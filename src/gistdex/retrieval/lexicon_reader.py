@@ -1,12 +1,24 @@
 """What the rewriting of a query asks about the collection's words."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
+import numpy as np
+
+from gistdex.retrieval.usages import sample_documents
+from gistdex.store.conditions import AllOf, Condition, Phrase
+from gistdex.store.inverted.filter import FilterBitmap, filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.text.definitions import definitions
 
-_REMEMBERED_WORDS = 100_000
+_REMEMBERED_WORDS, _REMEMBERED_PREFIXES = 100_000, 10_000
+_MOST_MEANINGS, _DEFINITIONS_READ = 20, 20
+_RAREST_DEFINITION = 1_000
+"""One that has more uses than this for each time that it is given is not worth counting again."""
 
 
 class LexiconReader(Protocol):
@@ -24,8 +36,10 @@ class LexiconReader(Protocol):
     def terms_starting(self, start: str, limit: int) -> dict[str, int]:
         """The commonest terms of the words that start so, with their df."""
 
-    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
-        """For the terms of an acronym or a meaning, how often each other side is defined."""
+    def acronyms(
+        self, keys: Sequence[str], among: Condition | None = None
+    ) -> dict[str, dict[str, int]]:
+        """For the terms of an acronym or a meaning, how many documents define each other side."""
 
 
 class LocalLexicon:
@@ -55,7 +69,47 @@ class LocalLexicon:
         return self.snapshot.remember("initials", self.snapshot.lexicon.initials)
 
     def terms_starting(self, start: str, limit: int) -> dict[str, int]:
-        return self.snapshot.lexicon.commonest_starting(start, limit)
+        found: dict[tuple[str, int], dict[str, int]] = self.snapshot.remember("prefixes", dict)
+        if (terms := found.get((start, limit))) is None:
+            terms = self.snapshot.lexicon.commonest_starting(start, limit)
+            if len(found) < _REMEMBERED_PREFIXES:
+                found[start, limit] = terms
+        return terms
 
-    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
-        return self.snapshot.lexicon.acronyms(keys)
+    def acronyms(
+        self, keys: Sequence[str], among: Condition | None = None
+    ) -> dict[str, dict[str, int]]:
+        defined = self.snapshot.lexicon.acronyms(keys)
+        if not (among and defined):
+            return defined
+        visible = filter_bitmap(self.snapshot, among)
+        found = {
+            key: visible.remember(key, partial(self._defined_among, visible.mask, key, counts))
+            for key, counts in defined.items()
+        }
+        return {key: counts for key, counts in found.items() if counts}
+
+    def _defined_among(
+        self, visible: np.ndarray, key: str, counts: dict[str, int]
+    ) -> dict[str, int]:
+        """Definitions are counted for the whole collection, so these documents are read again."""
+        snapshot, terms = self.snapshot, self.snapshot.analyzer.terms
+        uses = min((term.df for term in snapshot.lexicon.look_up(key.split()).values()), default=0)
+        found = {}
+        for words, count in Counter(counts).most_common(_MOST_MEANINGS):
+            if count * _RAREST_DEFINITION < uses:
+                break
+            sides = sorted([key.split(), terms(words)])
+            both = AllOf(tuple(Phrase((term,)) for side in sides for term in side))
+            rows = FilterBitmap(snapshot, both).rows
+            documents, weight = sample_documents(snapshot, rows[visible[rows]], _DEFINITIONS_READ)
+            defining = sum(
+                any(
+                    words in pair and sorted(map(terms, pair)) == sides
+                    for pair in chain(definitions(document.title), definitions(document.text))
+                )
+                for document in documents
+            )
+            if defining:
+                found[words] = round(defining * weight)
+        return found

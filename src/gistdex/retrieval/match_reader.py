@@ -1,12 +1,17 @@
 """Questions about all the keyword matches of a query, whatever their rank."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
+from gistdex.deadline import checkpoint
 from gistdex.retrieval.candidates import LocalCandidates
+from gistdex.retrieval.usages import Usage, sample_documents, usages_in
 from gistdex.store.conditions import Condition, all_of
-from gistdex.store.inverted import field_stats
+from gistdex.store.inverted import field_order, field_stats
+from gistdex.store.inverted.field_order import Order, Placed
 from gistdex.store.inverted.match_set import MatchSet
 
 LazyCounts = Callable[[], list[int]]
@@ -19,9 +24,11 @@ class Matching(NamedTuple):
     terms: Collection[str] | None = None
     """They have at least one of these. With None, they need no term."""
     condition: Condition | None = None
+    exclude: str | None = None
+    """An id."""
 
     def narrowed(self, condition: Condition | None) -> "Matching":
-        return Matching(self.terms, all_of([self.condition, condition]))
+        return self._replace(condition=all_of([self.condition, condition]))
 
 
 class MatchReader(Protocol):
@@ -35,6 +42,15 @@ class MatchReader(Protocol):
 
     def matching_ids(self, matching: Matching) -> list[str]:
         """In no particular order."""
+
+    def sorted_matches(self, matching: Matching, order: Order, limit: int) -> list[Placed]:
+        """The first `limit` in that order."""
+
+    def extreme_terms(self, matching: Matching, path: str) -> list[str]:
+        """Field terms, among which are those of the least and the greatest number or date."""
+
+    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, float]:
+        """About how many matches write the terms in each way, judged from a sample of them."""
 
 
 class LocalMatches(LocalCandidates):
@@ -52,11 +68,25 @@ class LocalMatches(LocalCandidates):
     def matching_ids(self, matching: Matching) -> list[str]:
         return self.snapshot.rows.ids(self._match_set(matching).rows())
 
+    def sorted_matches(self, matching: Matching, order: Order, limit: int) -> list[Placed]:
+        return field_order.sorted_matches(self.snapshot, self._match_set(matching), order, limit)
+
+    def extreme_terms(self, matching: Matching, path: str) -> list[str]:
+        return field_order.extreme_terms(self.snapshot, self._match_set(matching), path)
+
+    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, float]:
+        rows = self._match_set(matching).rows()
+        documents, weight = sample_documents(self.snapshot, rows, sample)
+        terms, analyzer = set(matching.terms or ()), self.snapshot.analyzer
+        found = (usages_in(document, terms, analyzer, after) for document in documents)
+        return {usage: weight * n for usage, n in Counter(chain.from_iterable(found)).items()}
+
     def _match_set(self, matching: Matching) -> MatchSet:
         ids = None
         if matching.terms is not None:
             ids = [term.id for term in self.statistics(matching.terms).terms.values()]
-        return MatchSet(self.snapshot, ids, matching.condition)
+        excluded = None if matching.exclude is None else self.snapshot.rows.find(matching.exclude)
+        return MatchSet(self.snapshot, ids, matching.condition, excluded)
 
 
 class _Counts:
@@ -64,7 +94,11 @@ class _Counts:
         self._sets = sets
 
     def __call__(self) -> list[int]:
-        return [matches.count() for matches in self._sets]
+        counts = []
+        for matches in self._sets:
+            checkpoint()
+            counts.append(matches.count())
+        return counts
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The index cannot travel to another process, so the counts do."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import islice
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,13 @@ import numpy as np
 from gistdex.arrays import chunks, unit_rows
 from gistdex.errors import NotFoundError
 from gistdex.models.contract import Encoder
-from gistdex.retrieval.reader import IndexReader
+from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.text.analyzer import Analyzer
 
 _MOST_RELATED, _LEAST_COSINE = 3, 0.15
 _RESERVES = 200
+_MOST_COUNTED = 2_000
+"""Under a filter, each of the model's terms takes a count to find out whether it is visible."""
 
 
 class Neighbour(NamedTuple):
@@ -24,42 +25,51 @@ class Neighbour(NamedTuple):
     cosine: float
 
 
-def related_words(reader: IndexReader, word: str, k: int) -> list[tuple[str, float]]:
+def related_words(visible: VisibleWords, word: str, k: int) -> list[tuple[str, float]]:
     """Words as the collection spells them, closest first.
 
     A score is a cosine times df / (df + 2), since a rare word is close to whatever stood beside it.
     """
+    reader = visible.reader
     if not reader.learned:
         raise NotFoundError("the index has no model yet: run gistdex learn")
     terms = reader.analyzer.terms(word)
-    if centre_of(reader.learned.encoder, terms) is None:
+    is_hidden = visible.filter and not visible.frequencies(terms)
+    if is_hidden or centre_of(reader.learned.encoder, terms) is None:
         raise NotFoundError(
             f"the model does not know {word!r}: try a word that several documents use"
         )
-    nearest = nearest_terms(reader, terms, k + _RESERVES)
-    held = reader.statistics(near.term for near in nearest).terms
-    scores = {n.word: n.cosine * held[n.term].df / (held[n.term].df + 2) for n in nearest}
-    return nlargest(k, scores.items(), key=itemgetter(1))
+    nearest = islice(_nearest(visible, terms, k + _RESERVES), max(k, 0) + _RESERVES)
+    scores = {term: cosine * df / (df + 2) for term, cosine, df in nearest}
+    best = nlargest(k, scores, key=scores.__getitem__)
+    spelled = visible.spelled(best)
+    return [(spelled[term].word, scores[term]) for term in best if term in spelled]
 
 
-def nearest_terms(reader: IndexReader, terms: Sequence[str], k: int) -> list[Neighbour]:
+def nearest_terms(visible: VisibleWords, terms: Sequence[str], k: int) -> list[Neighbour]:
     """Other terms, closest first. There are none if no model knows any of these."""
-    if not reader.learned or (centre := centre_of(reader.learned.encoder, terms)) is None:
-        return []
-    vocabulary, vectors = reader.learned.encoder.vocabulary, reader.learned.encoder.word_vectors()
+    cosines = {term: cosine for term, cosine, _ in islice(_nearest(visible, terms, 2 * k + 1), k)}
+    spelled = visible.spelled(cosines)
+    return [Neighbour(t, spelled[t].word, cosine) for t, cosine in cosines.items() if t in spelled]
+
+
+def _nearest(
+    visible: VisibleWords, terms: Sequence[str], batch: int
+) -> Iterator[tuple[str, float, int]]:
+    """Each with its cosine and df. A model also knows terms that no visible document has."""
+    learned = visible.reader.learned
+    if not learned or (centre := centre_of(learned.encoder, terms)) is None:
+        return
+    vocabulary, vectors = learned.encoder.vocabulary, learned.encoder.word_vectors()
     cosines = vectors @ centre / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-20)
-
-    def spelled() -> Iterator[Neighbour]:
-        # A model that was learned elsewhere knows terms for which this index has no spelling.
-        order = np.argsort(-cosines, kind="stable")
-        for part in chunks(order[~np.isin(order, vocabulary.columns(terms))], 2 * k + 1):
-            others = [vocabulary.terms[column] for column in part]
-            held = reader.statistics(others).terms
-            for term, cosine in zip(others, cosines[part].tolist(), strict=True):
-                if term in held:
-                    yield Neighbour(term, held[term].word, cosine)
-
-    return list(islice(spelled(), max(k, 0)))
+    order = np.argsort(-cosines, kind="stable")
+    order = order[~np.isin(order, vocabulary.columns(terms))]
+    for part in chunks(order[:_MOST_COUNTED] if visible.filter else order, max(batch, 1)):
+        others = [vocabulary.terms[column] for column in part]
+        df = visible.frequencies(others)
+        for term, cosine in zip(others, cosines[part].tolist(), strict=True):
+            if term in df:
+                yield term, cosine, df[term]
 
 
 def related_in(
@@ -81,3 +91,11 @@ def centre_of(encoder: Encoder, terms: Sequence[str]) -> np.ndarray | None:
     if not len(columns):
         return None
     return unit_rows(encoder.vocabulary.idf[columns] @ unit_rows(encoder.word_vectors()[columns]))
+
+
+def cosines_with(encoder: Encoder, terms: Sequence[str], context: Sequence[str]) -> list[float]:
+    """How well each term suits the context. It is 0 where the model does not know either."""
+    if (centre := centre_of(encoder, context)) is None:
+        return [0.0] * len(terms)
+    columns = encoder.vocabulary.columns(terms)
+    return (unit_rows(encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()

@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
+from gistdex.deadline import checkpoint
 from gistdex.store.conditions import (
     AllOf,
     AnyOf,
+    AttributeText,
     Condition,
+    FieldText,
     Near,
     Not,
     OneOf,
@@ -23,6 +26,7 @@ class ConditionEvaluator(ABC, Generic[Matches]):
     """`Matches` is whatever stands for a set of documents."""
 
     def evaluate(self, condition: Condition) -> Matches:
+        checkpoint()
         match condition:
             case AllOf(parts):
                 return self._every(
@@ -43,6 +47,10 @@ class ConditionEvaluator(ABC, Generic[Matches]):
                 return self._phrase(condition)
             case Near():
                 return self._near(condition)
+            case FieldText():
+                return self._field_text(condition)
+            case AttributeText():
+                return self._attribute_text(condition)
 
     @abstractmethod
     def _every(self, parts: Sequence[Matches], but: Sequence[Matches]) -> Matches:
@@ -65,3 +73,9 @@ class ConditionEvaluator(ABC, Generic[Matches]):
 
     @abstractmethod
     def _near(self, leaf: Near) -> Matches: ...
+
+    @abstractmethod
+    def _field_text(self, leaf: FieldText) -> Matches: ...
+
+    @abstractmethod
+    def _attribute_text(self, leaf: AttributeText) -> Matches: ...

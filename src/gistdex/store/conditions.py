@@ -2,6 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal, get_args
+
+from gistdex.store.text_predicates import TextPredicate
+
+Attribute = Literal["id", "title"]
+ATTRIBUTES: tuple[Attribute, ...] = get_args(Attribute)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,25 @@ class Prefix:
     in_title: bool = False
 
 
-Condition = AllOf | AnyOf | Not | OneOf | Within | Phrase | Near | Prefix
+@dataclass(frozen=True)
+class FieldText:
+    """A text or a date in this field passes the test."""
+
+    path: str
+    predicate: TextPredicate
+
+
+@dataclass(frozen=True)
+class AttributeText:
+    """The document's id, or its title, passes the test."""
+
+    name: Attribute
+    predicate: TextPredicate
+
+
+Condition = (
+    AllOf | AnyOf | Not | OneOf | Within | Phrase | Near | Prefix | FieldText | AttributeText
+)
 
 
 def all_of(parts: Iterable[Condition | None]) -> Condition | None:

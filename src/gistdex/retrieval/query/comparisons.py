@@ -2,9 +2,21 @@
 
 import math
 import re
+from collections.abc import Container
 from typing import NamedTuple
+from unicodedata import normalize
 
-from gistdex.store.conditions import AnyOf, Condition, OneOf, Within
+from gistdex.store.conditions import (
+    AllOf,
+    AnyOf,
+    Attribute,
+    AttributeText,
+    Condition,
+    FieldText,
+    Not,
+    OneOf,
+    Within,
+)
 from gistdex.store.inverted.field_terms import (
     BOOLEAN,
     DATE,
@@ -18,11 +30,14 @@ from gistdex.store.inverted.field_terms import (
     seconds_of,
     text_key,
 )
+from gistdex.store.text_predicates import Between, Equals, TextPredicate, canonical_forms
 
 Value = str | float | bool
 
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?", re.ASCII)
 _DAY = 86_400
+_NEXT = "\0"
+"""Added to a text, it gives the text that sorts next."""
 
 
 class Stretch(NamedTuple):
@@ -39,7 +54,7 @@ def stretches(value: Value) -> list[Stretch]:
     if isinstance(value, bool):
         found.append(_exactly(BOOLEAN, str(int(value))))
     elif isinstance(value, str):
-        found.append(_exactly(TEXT, text_key(value)))
+        found.append(_exactly(TEXT, text_key(normalize("NFC", value))))
     else:
         found.append(_exactly(NUMBER, number_key(value)))
     if period := _period(str(value)):
@@ -47,33 +62,83 @@ def stretches(value: Value) -> list[Stretch]:
     return found
 
 
-def equal(path: str, values: list[Value]) -> Condition:
+def equal(path: str, values: list[Value], kinds: Container[str] | None = None) -> Condition:
+    """`kinds` are those that the field holds, if that is known."""
     key, found = path_key(path), [stretch for value in values for stretch in stretches(value)]
-    exact = OneOf(frozenset(key + s.kind + s.low for s in found if s.kind != DATE))
+    terms = {key + s.kind + s.low for s in found if s.kind != DATE}
+    # Indexes of the first format hold a text as it came, composed or not.
+    texts = (form for value in values if isinstance(value, str) for form in canonical_forms(value))
+    exact = OneOf(frozenset(terms.union(key + TEXT + text_key(text) for text in texts)))
+    if kinds is not None and DATE not in kinds:
+        return exact
     periods = [Within(key + DATE, s.low, s.high) for s in found if s.kind == DATE]
     return AnyOf((exact, *periods)) if periods else exact
 
 
-def ordered(path: str, operator: str, value: Value) -> Condition:
-    def side(stretch: Stretch) -> Within:
-        bound = stretch.low if operator in ("<", ">=") else stretch.high
-        low, high = ("", bound) if operator.startswith("<") else (bound, END)
-        return Within(path_key(path) + stretch.kind, low, high)
+class FieldComparisons(NamedTuple):
+    path: str
+    kinds: frozenset[str] | None = None
+    """The kinds of value that it holds. None if it may yet get others."""
 
-    return AnyOf(tuple(map(side, stretches(value))))
+    def equal(self, values: list[Value]) -> Condition:
+        return equal(self.path, values, self.kinds)
+
+    def ordered(self, operator: str, value: Value) -> Condition:
+        def side(stretch: Stretch) -> Within:
+            bound = stretch.low if operator in ("<", ">=") else stretch.high
+            low, high = ("", bound) if operator.startswith("<") else (bound, END)
+            return Within(path_key(self.path) + stretch.kind, low, high)
+
+        return AnyOf(tuple(map(side, stretches(value))))
+
+    def between(self, first: Value, last: Value) -> Condition:
+        ends, key = {s.kind: s.high for s in stretches(last)}, path_key(self.path)
+        starts = [stretch for stretch in stretches(first) if stretch.kind in ends]
+        return AnyOf(tuple(Within(key + s.kind, s.low, ends[s.kind]) for s in starts))
+
+    def passing(self, predicate: TextPredicate) -> Condition:
+        return FieldText(self.path, predicate)
+
+    def present(self) -> Condition:
+        kinds = NUMBER, DATE, TEXT, BOOLEAN, OBJECT
+        return OneOf(frozenset(PRESENT + path_key(self.path) + kind for kind in kinds))
+
+    def otherwise(self, condition: Condition) -> Condition:
+        """A missing value matches no comparison, not even a negative one."""
+        return AllOf((self.present(), Not(condition)))
 
 
-def between(path: str, first: Value, last: Value) -> Condition:
-    ends = {stretch.kind: stretch.high for stretch in stretches(last)}
-    key = path_key(path)
-    return AnyOf(
-        tuple(Within(key + s.kind, s.low, ends[s.kind]) for s in stretches(first) if s.kind in ends)
-    )
+class AttributeComparisons(NamedTuple):
+    """The id and the title are texts. A number equals its digits, as it does in a source."""
+
+    path: Attribute
+    kinds: frozenset[str] = frozenset([TEXT])
+
+    def equal(self, values: list[Value]) -> Condition:
+        return self.passing(Equals(frozenset(filter(None, map(_text, values)))))
+
+    def ordered(self, operator: str, value: Value) -> Condition:
+        bound = _text(value) + ("" if operator in ("<", ">=") else _NEXT)
+        return self.passing(Between("", bound) if operator.startswith("<") else Between(bound))
+
+    def between(self, first: Value, last: Value) -> Condition:
+        return self.passing(Between(_text(first), _text(last) + _NEXT))
+
+    def passing(self, predicate: TextPredicate) -> Condition:
+        return AttributeText(self.path, predicate)
+
+    def present(self) -> Condition:
+        return AllOf(()) if self.path == "id" else self.passing(Between())
+
+    def otherwise(self, condition: Condition) -> Condition:
+        return AllOf((self.present(), Not(condition)))
 
 
-def present(path: str) -> Condition:
-    kinds = NUMBER, DATE, TEXT, BOOLEAN, OBJECT
-    return OneOf(frozenset(PRESENT + path_key(path) + kind for kind in kinds))
+Comparisons = FieldComparisons | AttributeComparisons
+
+
+def _text(value: Value) -> str:
+    return normalize("NFC", str(value))
 
 
 def _exactly(kind: str, key: str) -> Stretch:

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 
 from gistdex.errors import UsageError
+from gistdex.retrieval.query.comparisons import AttributeComparisons, Comparisons, FieldComparisons
 from gistdex.retrieval.reader import IndexReader
+from gistdex.store.conditions import ATTRIBUTES, Attribute
 from gistdex.store.inverted.field_terms import LABELS
+from gistdex.store.text_predicates import canonical_forms
 
 _MOST_LISTED = 12
 
@@ -17,8 +20,9 @@ class Fields:
 
     def path(self, name: str) -> str:
         """Labels also answer to `label`, and to the name of the column that they came from."""
-        if self.kinds(name):
-            return name
+        for form in name, *sorted(canonical_forms(name) - {name}):
+            if self.kinds(form):
+                return form
         settings = self._reader.settings
         column = settings.reading.get("label") or LABELS
         if name.casefold() in (LABELS, "label", column.casefold()):
@@ -26,7 +30,25 @@ class Fields:
         declared = settings.types
         if name in declared or not self._strict or not self._reader.statistics(()).documents:
             return name
+        if attribute := self.attribute(name):
+            raise UsageError(
+                f"the {attribute} is not a field: it serves only in where, sort and collapse"
+            )
         raise unknown_name("field", name, {*self._reader.field_paths(), *declared})
+
+    def attribute(self, name: str) -> Attribute | None:
+        """The id or the title, also under its column's name. A field of that name comes first."""
+        for attribute in ATTRIBUTES:
+            column = self._reader.settings.reading.get(attribute) or attribute
+            if name.casefold() in (attribute, column.casefold()) and not self.kinds(name):
+                return attribute
+        return None
+
+    def comparisons(self, name: str) -> Comparisons:
+        if attribute := self.attribute(name):
+            return AttributeComparisons(attribute)
+        path = self.path(name)
+        return FieldComparisons(path, self.kinds(path) if self._strict else None)
 
     def kinds(self, path: str) -> frozenset[str]:
         return self._reader.field_kinds(path)

@@ -11,14 +11,16 @@ import numpy as np
 from gistdex.document import Document
 from gistdex.store.condition_evaluator import ConditionEvaluator
 from gistdex.store.conditions import (
+    AttributeText,
     Condition,
+    FieldText,
     Near,
     OneOf,
     Phrase,
     Prefix,
     Within,
 )
-from gistdex.store.inverted.field_terms import field_terms
+from gistdex.store.inverted.field_terms import field_terms, values_at
 from gistdex.store.snapshot import Snapshot
 from gistdex.text.folding import fold_accents
 
@@ -58,6 +60,18 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
 
     def _near(self, leaf: Near) -> set[int]:
         return {place for place, terms in self._holding(leaf) if leaf.holds(terms, leaf.terms)}
+
+    def _field_text(self, leaf: FieldText) -> set[int]:
+        return {
+            place
+            for place, document in enumerate(self._documents)
+            for value in values_at(document.labels, document.fields, leaf.path)
+            if isinstance(value, str) and leaf.predicate.holds(value)
+        }
+
+    def _attribute_text(self, leaf: AttributeText) -> set[int]:
+        values = (getattr(document, leaf.name) for document in self._documents)
+        return {place for place, value in enumerate(values) if leaf.predicate.holds(value)}
 
     def _holding(self, leaf: Phrase | Near) -> Iterator[tuple[int, list[str]]]:
         """The documents that have all of the leaf's terms, each with its own terms in order."""

@@ -12,7 +12,7 @@ from gistdex.store.inverted.field_terms import (
 from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.snapshot import Snapshot
 
-_SCALARS = NUMBER, DATE, TEXT, BOOLEAN
+SCALARS = frozenset([NUMBER, DATE, TEXT, BOOLEAN])
 # Objects that are keyed by ids have a field for each. Only the commonest are listed.
 _MOST_FIELDS = 10_000
 
@@ -21,7 +21,7 @@ def kinds_at(snapshot: Snapshot, path: str) -> frozenset[str]:
     """Deleted documents count until the index is compacted."""
     stem, terms = PRESENT + path_key(path), snapshot.keywords.field_terms
     return snapshot.remember(
-        stem, lambda: frozenset(kind for kind in (*_SCALARS, OBJECT) if terms(stem + kind))
+        stem, lambda: frozenset(kind for kind in (*SCALARS, OBJECT) if terms(stem + kind))
     )
 
 
@@ -40,6 +40,6 @@ def count_values(snapshot: Snapshot, matches: MatchSet, path: str, limit: int) -
     """At least the `limit` commonest terms of a field among the matches."""
     return {
         term: count
-        for kind in kinds_at(snapshot, path).intersection(_SCALARS)
+        for kind in kinds_at(snapshot, path) & SCALARS
         for term, count in matches.field_terms(path_key(path) + kind, limit)
     }

@@ -7,9 +7,10 @@ are in hexadecimal, so that no text of a user's ever meets tantivy's query parse
 import hashlib
 import re
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
+from unicodedata import normalize
 
 LABELS = "labels"
 """The path under which labels are indexed."""
@@ -45,23 +46,52 @@ def path_key(path: str) -> str:
     return path.encode(errors="replace").hex()
 
 
+def values_at(labels: Sequence[str], fields: Mapping[str, Any], path: str) -> list[Any]:
+    """A document's texts, numbers and booleans at a dotted path, through any lists."""
+    return [*_scalars(fields, f".{path}"), *(labels if path == LABELS else ())]
+
+
+def _scalars(value: Any, path: str) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _scalars(item, path)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            if path.startswith(step := f".{name}"):
+                yield from _scalars(item, path[len(step) :])
+    elif not path and value is not None:
+        yield value
+
+
+def kind_and_key(value: str | float | bool) -> tuple[str, str]:
+    """A value's term, without its path. Keys of one kind sort as their values do."""
+    if isinstance(value, str):
+        if value[4:5] == "-" and (seconds := seconds_of(value)) is not None:
+            return DATE, number_key(seconds) + value.encode().hex()
+        return TEXT, text_key(normalize("NFC", value))
+    return (BOOLEAN, str(int(value))) if isinstance(value, bool) else (NUMBER, number_key(value))
+
+
+def sort_key(kind: str, key: str) -> str:
+    """Two ways of writing one moment have different terms, and the same place in an order."""
+    return kind + (key[:_KEY_DIGITS] if kind == DATE else key)
+
+
+def is_cut(key: str) -> bool:
+    """Whether a text's key holds only the start of it."""
+    return len(key) > 2 * _LONGEST_TEXT
+
+
 _LABELS_KEY, _DOT = path_key(LABELS), path_key(".")
 
 
 def _collect(path: str, value: Any, terms: set[str]) -> None:
-    if isinstance(value, str):
-        if value[4:5] == "-" and (seconds := seconds_of(value)) is not None:
-            kind, key = DATE, number_key(seconds) + value.encode().hex()
-        else:
-            kind, key = TEXT, text_key(value)
+    if isinstance(value, (str, int, float)):
+        kind, key = kind_and_key(value)
     elif isinstance(value, list | tuple):
         for item in value:
             _collect(path, item, terms)
         return
-    elif isinstance(value, bool):
-        kind, key = BOOLEAN, str(int(value))
-    elif isinstance(value, int | float):
-        kind, key = NUMBER, number_key(value)
     elif isinstance(value, Mapping):
         kind, key = OBJECT, ""
         for name, item in value.items():

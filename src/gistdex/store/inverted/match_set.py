@@ -11,6 +11,8 @@ from gistdex.store.inverted import queries
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 
+_REMEMBERED_TERMS = 8
+
 
 class MatchSet:
     """The documents that meet a condition and, unless `term_ids` is None, have any of the terms.
@@ -19,15 +21,25 @@ class MatchSet:
     """
 
     def __init__(
-        self, snapshot: Snapshot, term_ids: Sequence[int] | None, condition: Condition | None
+        self,
+        snapshot: Snapshot,
+        term_ids: Sequence[int] | None,
+        condition: Condition | None,
+        excluded_row: int | None = None,
     ) -> None:
+        self._excluded_row = excluded_row
         self._keywords, self._totals, self._term_ids = snapshot.keywords, snapshot.totals, term_ids
         self._among = filter_bitmap(snapshot, condition) if condition else None
 
     def count(self) -> int:
+        if self._excluded_row:
+            return self._keywords.count(self._query)
         if self._term_ids is None:
             return self._among.count if self._among else self._totals.documents
-        return self._keywords.count(self._query)
+        if not self._among or len(self._term_ids) > _REMEMBERED_TERMS:
+            return self._keywords.count(self._query)
+        key = tuple(self._term_ids)
+        return self._among.remember(key, lambda: self._keywords.count(self._query))
 
     def rows(self, field_terms: Iterable[str] | None = None) -> np.ndarray:
         """Ascending. With `field_terms`, only those of the matches that have one of them."""
@@ -45,4 +57,5 @@ class MatchSet:
         parts = [self._among.query] if self._among else []
         if self._term_ids is not None:
             parts.append(queries.any_term(self._term_ids))
-        return queries.every(parts)
+        excluded = [queries.one_of("row", [self._excluded_row])] if self._excluded_row else []
+        return queries.every(parts, but=excluded)
