@@ -65,7 +65,8 @@ def main() -> None:
         for _ in range(int(sys.argv[1]) if sys.argv[1:] else 20_000):
             query = "weasel " + mangled(rng.choice(QUERIES), QUERIES, rng)
             search(query, k=1, all_words=rng.random() < 0.3)
-            demand = parse_query(query, analyzer).condition
+            with index._reader() as reader:
+                demand = parse_query(query, reader).condition
             compare(query, search(query, alter=False), demand)
             outcomes["queries with demands" if demand else "queries read as words"] += 1
 

@@ -91,7 +91,8 @@ def test_demands_select_what_a_plain_evaluation_selects(index, word, demands):
     hits = index.run({"q": query}, mode="semantic", syntax=True, alter=False)["q"]
     assert hits.keys() == expected
 
-    condition = parse_query(query, ANALYZER).condition
+    with index._reader() as reader:
+        condition = parse_query(query, reader).condition
     for record in RECORDS[:40]:
         document = Document(record["id"], record["text"], record["title"])
         assert Inspected(document, ANALYZER).meets(condition) == (record["id"] in expected)

@@ -1,28 +1,32 @@
-"""The options that shape a ranking, and what a search reports beside its hits."""
+"""The options that filter the documents and shape a ranking."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import orjson
 from typer import Option
 
 from gistdex.cli.options import pairs
-from gistdex.cli.output import notice, print_json, print_table
 from gistdex.errors import UsageError
 from gistdex.retrieval.options import LEXICAL_SCORES, MODES, RankingOptions
-
-if TYPE_CHECKING:
-    from gistdex.retrieval.results.page import Results
-
-Plain = Annotated[bool, Option("--plain", help="Read the query as words, with no operators.")]
-Facet = Annotated[
-    list[str] | None,
-    Option("--facet", metavar="FIELD", help="Count its values among keyword matches; repeatable."),
-]
 
 
 def _option(name: str, about: str, metavar: str | None = None) -> Any:
     return Option(name, metavar=metavar, help=about, rich_help_panel="Ranking")
+
+
+Where = Annotated[
+    str | None, _option("--where", "A filter, such as \"year >= 2015 and by = 'kim'\".", "EXPR")
+]
+Param = Annotated[
+    list[str] | None,
+    _option("--param", "The value of the filter's :NAME, as JSON or else text.", "NAME=VALUE"),
+]
+
+
+def parameters(param: list[str] | None) -> dict[str, Any] | None:
+    """The values of ``--param``."""
+    return {name: _value(text) for name, text in pairs("--param", param).items()} or None
 
 
 def ranking_options(
@@ -37,13 +41,8 @@ def ranking_options(
         float | None,
         _option("--keyword-weight", "The keyword score's share of a hybrid one, 0 to 1.", "L"),
     ] = None,
-    where: Annotated[
-        str | None, _option("--where", "A filter, such as \"year >= 2015 and by = 'kim'\".", "EXPR")
-    ] = None,
-    param: Annotated[
-        list[str] | None,
-        _option("--param", "The value of the filter's :NAME, as JSON or else text.", "NAME=VALUE"),
-    ] = None,
+    where: Where = None,
+    param: Param = None,
     boost: Annotated[
         list[str] | None,
         _option("--boost", "Weigh in a field, age, pagerank or clicks; repeatable.", "FEATURE=W"),
@@ -56,6 +55,9 @@ def ranking_options(
         Path | None, _option("--synonyms", "Synonyms in Solr's format, for this call.", "FILE")
     ] = None,
     expand: Annotated[bool, _option("--expand", "Add words that the model finds related.")] = False,
+    complete: Annotated[
+        bool, _option("--complete", "Take the last word as one that may be unfinished.")
+    ] = False,
 ) -> RankingOptions:
     """Only those that were given."""
     given = {
@@ -63,37 +65,15 @@ def ranking_options(
         "lexical": lexical,
         "keyword_weight": keyword_weight,
         "where": where,
-        "params": {name: _value(text) for name, text in pairs("--param", param).items()} or None,
+        "params": parameters(param),
         "boost": {name: _weight(text) for name, text in pairs("--boost", boost).items()} or None,
         "all_words": all_words or None,
         "alter": False if no_alter else None,
         "synonyms": synonyms,
         "expand": expand or None,
+        "complete": complete or None,
     }
     return cast(RankingOptions, {name: value for name, value in given.items() if value is not None})
-
-
-def print_alterations(results: "Results") -> None:
-    for alteration in results.alterations:
-        notice(str(alteration))
-    if results.alterations:
-        notice("(--no-alter searches for the query as it was typed)")
-
-
-def print_facets(results: "Results", json: bool) -> None:
-    for field, counts in results.facets.items():
-        if json:
-            values = [{"value": value, "count": count} for value, count in counts]
-            print_json({"facet": field, "total": results.total, "values": values})
-        else:
-            print()
-            rows = [(_shown(value), f"{count:,}") for value, count in counts]
-            print_table((field, f"of {results.total:,}"), rows)
-
-
-def _shown(value: object) -> str:
-    """As a filter would have it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _value(text: str) -> Any:

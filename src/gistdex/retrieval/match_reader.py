@@ -6,13 +6,19 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from gistdex.deadline import checkpoint
 from gistdex.retrieval.candidates import LocalCandidates
-from gistdex.retrieval.usages import Usage, sample_documents, usages_in
+from gistdex.retrieval.usages import Count, Usage, sample_documents, usages_in
 from gistdex.store.conditions import Condition, all_of
 from gistdex.store.inverted import field_order, field_stats
-from gistdex.store.inverted.field_order import Order, Placed
+from gistdex.store.inverted.field_order import Column, Order, Placed
+from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.inverted.match_set import MatchSet
+from gistdex.store.inverted.match_summary import LazySummary, MatchSummary
+from gistdex.store.keys import row_of
+from gistdex.store.sqlite.lexicon import Term
 
 LazyCounts = Callable[[], list[int]]
 """Counts when it is called, as of the search that made it. The index may be closed by then."""
@@ -46,10 +52,18 @@ class MatchReader(Protocol):
     def sorted_matches(self, matching: Matching, order: Order, limit: int) -> list[Placed]:
         """The first `limit` in that order."""
 
+    def column_values(self, column: Column, keys: np.ndarray) -> list[list[str]]:
+        """For each passage, its document's values as field terms. An id or a title is as it is."""
+
+    def summary(
+        self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
+    ) -> MatchSummary:
+        """Of a query with these matches, this filter and these terms, and of some of its hits."""
+
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         """Field terms, among which are those of the least and the greatest number or date."""
 
-    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, float]:
+    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, Count]:
         """About how many matches write the terms in each way, judged from a sample of them."""
 
 
@@ -71,20 +85,34 @@ class LocalMatches(LocalCandidates):
     def sorted_matches(self, matching: Matching, order: Order, limit: int) -> list[Placed]:
         return field_order.sorted_matches(self.snapshot, self._match_set(matching), order, limit)
 
+    def column_values(self, column: Column, keys: np.ndarray) -> list[list[str]]:
+        return field_order.column_values(self.snapshot, column, row_of(keys))
+
+    def summary(
+        self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
+    ) -> MatchSummary:
+        snapshot, held = self.snapshot, self.statistics(terms).terms
+        visible = filter_bitmap(snapshot, filter) if filter else None
+        matches = self._match_set(matching, held)
+        return LazySummary(snapshot.keywords, matches, visible, held, row_of(keys).tolist())
+
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         return field_order.extreme_terms(self.snapshot, self._match_set(matching), path)
 
-    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, float]:
+    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, Count]:
         rows = self._match_set(matching).rows()
         documents, weight = sample_documents(self.snapshot, rows, sample)
         terms, analyzer = set(matching.terms or ()), self.snapshot.analyzer
         found = (usages_in(document, terms, analyzer, after) for document in documents)
-        return {usage: weight * n for usage, n in Counter(chain.from_iterable(found)).items()}
+        counts = Counter(chain.from_iterable(found))
+        return {usage: Count(seen, weight * seen) for usage, seen in counts.items()}
 
-    def _match_set(self, matching: Matching) -> MatchSet:
+    def _match_set(self, matching: Matching, held: Mapping[str, Term] | None = None) -> MatchSet:
+        """`held` saves looking the terms up again."""
         ids = None
         if matching.terms is not None:
-            ids = [term.id for term in self.statistics(matching.terms).terms.values()]
+            held = self.statistics(matching.terms).terms if held is None else held
+            ids = [held[term].id for term in matching.terms if term in held]
         excluded = None if matching.exclude is None else self.snapshot.rows.find(matching.exclude)
         return MatchSet(self.snapshot, ids, matching.condition, excluded)
 

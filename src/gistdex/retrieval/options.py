@@ -29,6 +29,7 @@ class RankingOptions(TypedDict, total=False):
     alter: bool
     synonyms: str | os.PathLike[str] | None
     expand: bool
+    complete: bool
     boost: Mapping[str, float] | None
 
 
@@ -45,7 +46,7 @@ class Ranking:
     params: Mapping[str, Any] | None = None
     """The values of the filter's ``:name`` parameters."""
     syntax: bool = False
-    """Whether quotes, +, -, AND, OR, brackets, * and title: in a query are operators."""
+    """Whether quotes, +, -, AND, OR, brackets, * and field: in a query are operators."""
     all_words: bool = False
     """Whether a hit must have every word of the query."""
     alter: bool = True
@@ -54,6 +55,8 @@ class Ranking:
     """A file in Solr's format, in place of the index's own synonyms."""
     expand: bool = False
     """Whether to add the words that the model puts closest to the query."""
+    complete: bool = False
+    """Whether the query's last word may be unfinished, as it is while someone types."""
     boost: Mapping[str, float] | None = None
     """Each feature's weight. Features run from 0 to 1, and so do scores, roughly."""
     parameters: Parameters = DEFAULTS
@@ -76,6 +79,8 @@ class Ranking:
             raise UsageError(f"the keyword weight is from 0 to 1, not {self.keyword_weight}")
         if not isinstance(self.where, str | None):
             raise UsageError("where takes a filter as text, such as 'year >= 2015'")
+        if not isinstance(self.params, Mapping | None):
+            raise UsageError("params takes names and their values, such as {'first': 2015}")
         if not isinstance(self.boost, Mapping | None):
             raise UsageError("boost takes features and their weights, such as {'votes': 0.2}")
         for name, weight in (self.boost or {}).items():

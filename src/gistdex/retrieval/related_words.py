@@ -11,6 +11,7 @@ from gistdex.arrays import chunks, unit_rows
 from gistdex.errors import NotFoundError
 from gistdex.models.contract import Encoder
 from gistdex.retrieval.visible_words import VisibleWords
+from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 _MOST_RELATED, _LEAST_COSINE = 3, 0.15
@@ -93,9 +94,11 @@ def centre_of(encoder: Encoder, terms: Sequence[str]) -> np.ndarray | None:
     return unit_rows(encoder.vocabulary.idf[columns] @ unit_rows(encoder.word_vectors()[columns]))
 
 
-def cosines_with(encoder: Encoder, terms: Sequence[str], context: Sequence[str]) -> list[float]:
+def cosines_with(
+    learned: TrainedModel | None, terms: Sequence[str], context: Sequence[str]
+) -> list[float]:
     """How well each term suits the context. It is 0 where the model does not know either."""
-    if (centre := centre_of(encoder, context)) is None:
+    if not learned or (centre := centre_of(learned.encoder, context)) is None:
         return [0.0] * len(terms)
-    columns = encoder.vocabulary.columns(terms)
-    return (unit_rows(encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()
+    columns = learned.encoder.vocabulary.columns(terms)
+    return (unit_rows(learned.encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()

@@ -1,31 +1,45 @@
-"""Planning a query, and turning a stretch of its ranking into hits."""
+"""One search, from the text of a query to a page of hits."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.errors import UsageError
-from gistdex.limits import LONGEST_QUERY
+from gistdex.deadline import checkpoint
+from gistdex.errors import NotFoundError, UsageError
 from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.parsed import Query
+from gistdex.retrieval.query.parsed import Query, check_query
 from gistdex.retrieval.query.rewrite.rewriter import Rewritten, rewrite
-from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.retrieval.ranking.paging import PagedRanking, Ranked
 from gistdex.retrieval.reader import IndexReader
+from gistdex.retrieval.results import ordering
+from gistdex.retrieval.results.coverage import JUDGED_HITS, Coverage
+from gistdex.retrieval.results.facets import count_facets
 from gistdex.retrieval.results.highlight import Highlighter
-from gistdex.retrieval.results.hits import Hit
+from gistdex.retrieval.results.hits import Context, Hit
 from gistdex.retrieval.results.page import Results
 from gistdex.retrieval.retriever import Retriever
-from gistdex.store.conditions import Condition, all_of
+from gistdex.retrieval.visible_words import VisibleWords
+from gistdex.store.conditions import AttributeText, Condition, all_of
+from gistdex.store.inverted.field_order import Column, Order
+from gistdex.store.text_predicates import Equals
 
-_TERMS_OF_A_PREFIX, _MEANINGS_OF_A_PREFIX = 30, 3
+_OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms"
+
+
+class _Prepared(NamedTuple):
+    plan: Plan
+    matching: Matching
+    """Its keyword matches."""
+    terms: list[str]
+    """Those that make a match, and are highlighted."""
+    rewritten: Rewritten | None = None
 
 
 class Searcher:
@@ -36,21 +50,75 @@ class Searcher:
         self._retriever = Retriever(reader, ranking)
         self.keyword_weight = self._retriever.keyword_weight
         self.filter = self._filter()
+        self.visible = VisibleWords(reader, self.filter)
 
     def search(
-        self, text: str, k: int, offset: int, *, passages: bool, facets: Sequence[str] = ()
+        self,
+        text: str,
+        k: int,
+        offset: int,
+        *,
+        passages: bool = False,
+        facets: Sequence[str] = (),
+        sort: str | None = None,
+        collapse: str | None = None,
     ) -> Results:
-        paged = self.query(text, passages=passages)
-        results = Results(self.hits(paged, k, offset), paged.alterations, paged.corrected)
-        if facets:
-            from gistdex.retrieval.results.facets import count_facets
+        reader = self._reader
+        if sort and passages:
+            raise UsageError("sort orders documents, not passages: leave out one of the two")
+        order = ordering.parse_order(reader, sort) if sort else None
+        prepared = self._prepare(text, passages=passages)
+        paged = self._rank(prepared)
 
+        def hits_among(condition: Condition | None) -> Iterator[Ranked]:
+            if order:
+                matching = prepared.matching.narrowed(condition)
+                first = min(max(offset + k, JUDGED_HITS), prepared.plan.statistics.documents + 1)
+                return ordering.sorted_hits(reader, paged, matching, order, first)
+            if not condition:
+                return iter(paged)
+            plan = replace(prepared.plan, condition=all_of([prepared.plan.condition, condition]))
+            return iter(self._rank(prepared._replace(plan=plan)))
+
+        if collapse:
+            column = ordering.parse_column(reader, collapse, "collapse")
+            hits = ordering.collapsed(reader, column, hits_among)
+            hits = hits if order else ordering.never_rising(hits)
+        else:
+            hits = hits_among(None)
+        results = self._results(prepared, paged, hits, k, offset, is_sorted=bool(order))
+        if facets:
             names = [facets] if isinstance(facets, str) else facets
-            plan = paged.plan
-            matching = Matching(None if plan.listing else list(plan.weights), plan.condition)
-            results.facets = count_facets(self._reader, matching, names)
-            (results.total,) = self._reader.counts([matching])()
+            results.facets, results.ranges = count_facets(reader, prepared.matching, names)
         return results
+
+    def similar(self, document_id: str, k: int, offset: int) -> Results:
+        for option in _OPTIONS_OF_A_QUERY:
+            if getattr(self._ranking, option):
+                raise UsageError(
+                    f"{option} (--{option.replace('_', '-')}) acts on the words of a query, and "
+                    "similar starts from a document: leave it out, or use search"
+                )
+        paged = self.like(document_id)
+        terms = list(paged.plan.weights)
+        prepared = _Prepared(paged.plan, Matching(terms, self.filter, document_id), terms)
+        return self._results(prepared, paged, paged, k, offset)
+
+    def highlight(self, document_id: str, text: str) -> Hit:
+        """One document as a search for the text would show it, whether or not it is a hit."""
+        own = all_of([self.filter, AttributeText("id", Equals(frozenset([document_id])))])
+        found = self._reader.sorted_matches(Matching(None, own), Order(Column("id", "id")), 3)
+        if not (keys := [one.key for one in found if one.id == document_id]):
+            raise NotFoundError(
+                f"no document has the id {document_id!r}: search and export show ids"
+            )
+        prepared = self._prepare(text)
+        paged = self._rank(prepared)
+        return self._results(prepared, paged, ordering.scored(self._reader, paged, keys), 1, 0)[0]
+
+    def matching(self, text: str) -> list[str]:
+        """The ids of all the keyword matches, in order."""
+        return sorted(self._reader.matching_ids(self._prepare(text).matching))
 
     def query(
         self,
@@ -61,57 +129,16 @@ class Searcher:
         exhaustive: bool = False,
         deep: bool = False,
     ) -> PagedRanking:
-        """With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates.
+        """The ranking alone, for those who need no hits.
 
-        With `deep`, the head is large enough to learn from.
+        With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates. With
+        `deep`, the head is large enough to learn from.
         """
-        if len(text) > LONGEST_QUERY:
-            raise UsageError(
-                f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
-                "shorten it, or index it and use similar"
-            )
-        rewritten = rewrite(self._reader, self._ranking, text, self._read)
-        plan, meant = self._plan(rewritten)
-        plan = replace(plan, passages=passages, exclude=exclude)
-        paged = self._retriever.rank(
-            plan, meant, rewritten.query.text, exhaustive=exhaustive, deep=deep
-        )
-        paged.alterations, paged.corrected = rewritten.alterations, rewritten.corrected
-        return paged
+        prepared = self._prepare(text, passages=passages, exclude=exclude)
+        return self._rank(prepared, exhaustive=exhaustive, deep=deep)
 
     def like(self, document_id: str) -> PagedRanking:
         return self._retriever.rank_similar(document_id, self.filter)
-
-    def hits(self, paged: PagedRanking, k: int, offset: int = 0) -> list[Hit]:
-        page = ranked_page(paged, k, offset)
-        found = self._reader.fetch(np.array([hit.key for hit in page], np.int64))
-        places = self._retriever.best_passages(paged, page, found)
-        idf = paged.plan.statistics.idf()
-        term_weights = {term: idf[term] for term in paged.plan.weights}
-        learned = self._reader.learned
-        highlighter = Highlighter(
-            term_weights, self._reader.analyzer, learned.encoder if learned else None
-        )
-        return [
-            Hit(
-                hit.id,
-                hit.score,
-                hit.keyword,
-                None if math.isnan(hit.semantic) else hit.semantic,
-                document,
-                spans[place],
-                highlighter,
-            )
-            for hit, (document, spans), place in zip(page, found, places, strict=True)
-        ]
-
-    def _read(self, text: str) -> Query:
-        analyzer, ranking = self._reader.analyzer, self._ranking
-        if not ranking.syntax:
-            return Query.plain(text, analyzer, all_words=ranking.all_words)
-        from gistdex.retrieval.query.parser import parse_query
-
-        return parse_query(text, analyzer, all_words=ranking.all_words)
 
     def _filter(self) -> Condition | None:
         if not self._ranking.where:
@@ -120,27 +147,109 @@ class Searcher:
 
         return parse_filter(self._ranking.where, self._ranking.params, Fields(self._reader))
 
-    def _plan(self, rewritten: Rewritten) -> tuple[Plan, Sequence[str]]:
+    def _parse(self, text: str) -> Query:
+        all_words = self._ranking.all_words
+        if not self._ranking.syntax:
+            return Query.plain(text, self._reader, all_words=all_words)
+        from gistdex.retrieval.query.parser import parse_query
+
+        return parse_query(text, self._reader, all_words=all_words, filter=self.filter)
+
+    def _prepare(
+        self, text: str, *, passages: bool = False, exclude: str | None = None
+    ) -> _Prepared:
         """A query with no words lists what its filter and its exclusions let through."""
-        reader, query, terms = self._reader, rewritten.query, rewritten.terms
-        added, meant = dict(rewritten.added), rewritten.meant
-        for start in query.prefixes:
-            completions = reader.terms_starting(start, _TERMS_OF_A_PREFIX)
-            # Each counts as much as the commonest, or the rarest spelling would win.
-            documents = reader.statistics(()).documents
-            idf = {term: smooth_idf(df, documents) for term, df in completions.items()}
-            added |= {term: min(idf.values()) / idf[term] for term in idf}
-            meant += [*completions][:_MEANINGS_OF_A_PREFIX]
-        statistics = reader.statistics([*terms, *added])
-        weights = {term: weight for term, weight in added.items() if term in statistics.terms}
-        weights.update(Counter(term for term in terms if term in statistics.terms))
-        condition = all_of([self.filter, query.condition])
-        listing = bool(query.prefixes) or not query.text.strip()
-        return Plan(terms, weights, statistics, condition=condition, listing=listing), meant
+        check_query(text)
+        rewritten = rewrite(self.visible, self._ranking, text, self._parse)
+        query, weights, added = rewritten.query, rewritten.weights, rewritten.added
+        statistics = self._reader.statistics([*weights, *added])
+        if added:
+            weights = {term: added[term] for term in added if term in statistics.terms} | weights
+        supporting = rewritten.analysed.supporting
+        terms = [term for term in weights if term not in supporting]
+        condition = all_of([self.filter, query.condition]) if query.condition else self.filter
+        listing = bool(query.prefixes or query.has_unscored_demand) or not query.text.strip()
+        plan = Plan(
+            rewritten.terms,
+            weights,
+            statistics,
+            passages=passages,
+            exclude=exclude,
+            condition=condition,
+            listing=listing,
+        )
+        return _Prepared(plan, Matching(None if listing else terms, condition), terms, rewritten)
+
+    def _rank(
+        self, prepared: _Prepared, *, exhaustive: bool = False, deep: bool = False
+    ) -> PagedRanking:
+        checkpoint()
+        plan, _, _, rewritten = prepared
+        assert rewritten
+        meant, text = rewritten.terms + rewritten.also_meant, rewritten.query.text
+        paged = self._retriever.rank(plan, meant, text, exhaustive=exhaustive, deep=deep)
+        paged.alterations = rewritten.alterations
+        return paged
+
+    def _results(
+        self,
+        prepared: _Prepared,
+        paged: PagedRanking,
+        hits: Iterable[Ranked],
+        k: int,
+        offset: int,
+        *,
+        is_sorted: bool = False,
+    ) -> Results:
+        reader, (plan, matching, terms, rewritten) = self._reader, prepared
+        start, stop = _bounds(plan, k, offset)
+        ranked = list(islice(hits, max(stop, JUDGED_HITS)))
+        page, leading = ranked[start:stop], ranked[:JUDGED_HITS]
+        # The summary is of the leading hits, and then of those on the page that are not among them.
+        keys = np.array([hit.key for hit in leading + ranked[max(start, JUDGED_HITS) : stop]], int)
+        first = min(start, len(leading))
+        found = reader.fetch(keys[first : first + len(page)])
+        passages = self._retriever.best_passages(paged, page, found)
+
+        summary = reader.summary(matching, self.filter, plan.weights, keys)
+        judged = None if is_sorted else len(leading)
+        coverage = Coverage(summary, plan.statistics, matching.terms, rewritten, judged)
+        encoder = reader.learned.encoder if reader.learned else None
+        highlighter = Highlighter(terms, plan.statistics, reader.analyzer, encoder)
+        context = Context(highlighter, coverage, plan.passages)
+        shown = [
+            Hit(
+                hit.id,
+                hit.score,
+                hit.keyword,
+                None if math.isnan(hit.semantic) else hit.semantic,
+                stored.document,
+                stored.spans[passage],
+                context,
+                place,
+            )
+            for place, (hit, stored, passage) in enumerate(
+                zip(page, found, passages, strict=True), first
+            )
+        ]
+        if not rewritten:
+            return Results(shown, coverage=coverage, offset=offset)
+        return Results(
+            shown,
+            rewritten.alterations,
+            rewritten.corrected,
+            notices=rewritten.query.notices,
+            coverage=coverage,
+            offset=offset,
+        )
 
 
 def ranked_page(paged: PagedRanking, k: int, offset: int = 0) -> list[Ranked]:
+    return list(islice(paged, *_bounds(paged.plan, k, offset)))
+
+
+def _bounds(plan: Plan, k: int, offset: int) -> tuple[int, int]:
     if k < 0 or offset < 0:
         raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
-    most = paged.plan.statistics.passages
-    return list(islice(paged, min(offset, most), min(offset + k, most)))
+    most = plan.statistics.passages
+    return min(offset, most), min(offset + k, most)

@@ -25,6 +25,13 @@ class Usage(NamedTuple):
     """Whether it came right after the word that was asked about."""
 
 
+class Count(NamedTuple):
+    seen: int
+    """How many documents of a sample have a usage."""
+    estimate: float
+    """How many of all the documents do."""
+
+
 def sample_documents(
     snapshot: Snapshot, rows: np.ndarray, size: int
 ) -> tuple[list[Document], float]:

@@ -12,7 +12,8 @@ from gistdex.store.conditions import Condition
 from gistdex.store.sqlite.lexicon import Spelling
 
 _DOCUMENTS_READ = 10
-_CANDIDATES_PER_PLACE = 4
+_MOST_COUNTED = 300
+"""Under a filter, each term takes a count to find out whether it is visible."""
 
 
 class VisibleWords:
@@ -69,7 +70,9 @@ class VisibleWords:
         """The commonest terms of the words that start so, with their df."""
         if not self.filter:
             return self.reader.terms_starting(start, limit)
-        df = self.frequencies(self.reader.terms_starting(start, _CANDIDATES_PER_PLACE * limit))
+        df = self.frequencies(candidates := self.reader.terms_starting(start, 2 * limit))
+        if len(df) < limit and len(candidates) == 2 * limit:
+            df = self.frequencies(self.reader.terms_starting(start, max(_MOST_COUNTED, 2 * limit)))
         return dict(sorted(df.items(), key=lambda pair: (-pair[1], pair[0]))[:limit])
 
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
@@ -78,5 +81,7 @@ class VisibleWords:
     def _spellings(self, term: str) -> list[str]:
         """Commonest first."""
         usages = self.reader.usages(Matching([term], self.filter), _DOCUMENTS_READ)
-        found = sorted((-n, usage.words) for usage, n in usages.items() if len(usage.words) == 1)
+        found = sorted(
+            (-n.estimate, usage.words) for usage, n in usages.items() if len(usage.words) == 1
+        )
         return [word for _, (word,) in found]

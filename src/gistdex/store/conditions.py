@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import cached_property
+from typing import Any, Literal, get_args
 
 from gistdex.store.text_predicates import TextPredicate
 
@@ -11,13 +12,29 @@ ATTRIBUTES: tuple[Attribute, ...] = get_args(Attribute)
 
 
 @dataclass(frozen=True)
-class AllOf:
+class _Group:
+    """Its hash is kept, or else each level of a nested condition would hash all below it again."""
+
     parts: tuple["Condition", ...]
 
+    def __hash__(self) -> int:
+        return self._hash
 
-@dataclass(frozen=True)
-class AnyOf:
-    parts: tuple["Condition", ...]
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process hashes strings differently."""
+        return type(self), (self.parts,)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((type(self), self.parts))
+
+
+class AllOf(_Group):
+    pass
+
+
+class AnyOf(_Group):
+    pass
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,24 @@
 
 from typing import NamedTuple, Self
 
-from gistdex.store.conditions import Condition, Phrase, all_of
-from gistdex.text.analyzer import Analyzer
+from gistdex.errors import UsageError
+from gistdex.limits import LONGEST_QUERY
+from gistdex.retrieval.query.analysis import TITLE, QueryAnalyzer
+from gistdex.retrieval.reader import IndexReader
+from gistdex.store.conditions import Condition
 
 
 class QueryText(NamedTuple):
     text: str
     start: int
     """Where it is in the typed text."""
-    terms: list[str]
     quoted: bool = False
-    """What is quoted is never altered."""
+    field: str = ""
+    """The field in which it was asked for, if any."""
+
+    @property
+    def may_be_rewritten(self) -> bool:
+        return not self.quoted and self.field in ("", TITLE)
 
 
 class Query(NamedTuple):
@@ -20,12 +27,15 @@ class Query(NamedTuple):
     condition: Condition | None = None
     prefixes: tuple[str, ...] = ()
     """The starts of further words that score."""
+    has_unscored_demand: bool = False
+    """If true, a document can meet the condition, and so match, with none of the scoring words."""
+    notices: tuple[str, ...] = ()
+    """Where the query was not read as its author probably meant it."""
 
     @classmethod
-    def plain(cls, text: str, analyzer: Analyzer, *, all_words: bool = False) -> Self:
-        terms = analyzer.terms(text)
-        condition = all_of(Phrase((term,)) for term in terms) if all_words else None
-        return cls((QueryText(text, 0, terms),), condition)
+    def plain(cls, text: str, reader: IndexReader, *, all_words: bool = False) -> Self:
+        condition = QueryAnalyzer(reader).all_words(text) if all_words else None
+        return cls((QueryText(text, 0),), condition)
 
     @property
     def text(self) -> str:
@@ -33,11 +43,15 @@ class Query(NamedTuple):
         return " ".join([piece.text for piece in self.pieces])
 
     @property
-    def terms(self) -> list[str]:
-        """Those of `text`, in order and with repeats."""
-        return [term for piece in self.pieces for term in piece.terms]
+    def rewritable_text(self) -> str:
+        return " ".join([piece.text for piece in self.pieces if piece.may_be_rewritten])
 
-    @property
-    def unquoted(self) -> "Query":
-        """The part that may be rewritten."""
-        return Query(tuple([piece for piece in self.pieces if not piece.quoted]))
+
+def check_query(text: str) -> None:
+    if not isinstance(text, str):
+        raise UsageError(f"a query is a string, not {type(text).__name__}: run takes many at once")
+    if len(text) > LONGEST_QUERY:
+        raise UsageError(
+            f"the query has {len(text):,} characters, and the limit is {LONGEST_QUERY:,}: "
+            "shorten it, or index it and use similar"
+        )

@@ -3,31 +3,33 @@
     query  = either*
     either = both ("OR" both)*
     both   = single ("AND" single)*
-    single = ["NOT" | "-" | "+"] ["title:"] (word | prefix* | "phrase"[~N] | "(" query ")")
+    single = ["NOT" | "-" | "+"] [field ":"] (word | prefix* | "phrase"[~N] | "(" query ")")
 
 A bare word only scores. Everything else is a demand, which binds hits by meaning too.
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from gistdex.retrieval.query.parsed import Query, QueryText
-from gistdex.store.conditions import Condition, Near, Not, Phrase, Prefix, all_of, any_of
-from gistdex.text.analyzer import Analyzer
+from gistdex.deadline import checkpoint
+from gistdex.retrieval.query.demands import ANYWHERE, Demands, PastLimitError, Scope
+from gistdex.retrieval.query.parsed import Query
+from gistdex.retrieval.reader import IndexReader
+from gistdex.store.conditions import Condition, Not, all_of, any_of
 
-_TOKEN = re.compile(
-    r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
+_TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
     | (?P<close>\))
-    | (?P<sign>(?<![^\s(])[-+](?=[\w("“„]))?
-      (?P<title>(?i:title):(?=[^\s)]))?
+    | (?P<sign>(?<![^\s(])[-+](?=[\w("“„`]))?
+      (?:(?P<field>FIELD):(?=[^\s):]))?
       (?: (?P<open>\()
         | (?<![A-Za-z0-9])["“„](?P<phrase>[^"“”„]*)["”“](?:~(?P<slack>[0-9]{1,9}))?
         | (?P<word>[^\s()"“”„]+)
-        | (?P<stray>\S))""",
-    re.VERBOSE,
-)
+        | (?P<stray>\S))"""
+_TOKEN = re.compile(_TOKEN_TEMPLATE.replace("FIELD", r"[^\W\d][\w.-]*+|`[^`]{1,200}`"), re.VERBOSE)
+_TOKEN_WITHOUT_FIELD = re.compile(_TOKEN_TEMPLATE.replace("FIELD", "(?!)"), re.VERBOSE)
 _HAS_SYNTAX = re.compile(r'["“„*:]|(?<![^\s(])[-+]|AND|OR|NOT')
-_DEEPEST = _MOST_PREFIXES = 32
+_DEEPEST = 32
 
 
 class _NotSyntaxError(Exception):
@@ -38,38 +40,45 @@ class _Part(NamedTuple):
     """What a stretch of the query demands, and the bare words beside that."""
 
     demands: tuple[Condition | None, ...] = ()
-    words: tuple[Condition | None, ...] = ()
-
-    def as_operand(self) -> Condition | None:
-        """With nothing else to look for, brackets ask for any of their bare words."""
-        positive = any(demand and not isinstance(demand, Not) for demand in self.demands)
-        return all_of(self.demands if positive else [any_of(self.words), *self.demands])
+    words: tuple[tuple[str, Scope], ...] = ()
 
 
-def parse_query(text: str, analyzer: Analyzer, *, all_words: bool = False) -> Query:
-    """Text that does not parse is plain words."""
+def parse_query(
+    text: str, reader: IndexReader, *, all_words: bool = False, filter: Condition | None = None
+) -> Query:
+    """Text that does not parse is plain words. Only words that `filter` shows can fill in a *."""
+    notices: tuple[str, ...] = ()
     if _HAS_SYNTAX.search(text):
         try:
-            return _Parser(text, analyzer, all_words).whole()
+            return _Parser(text, Demands(reader, filter), all_words).whole()
+        except PastLimitError as limit:
+            notices = (f"the query has more than {limit}, so it was searched as plain words",)
         except _NotSyntaxError:
             pass
-    return Query.plain(text, analyzer, all_words=all_words)
+    return Query.plain(text, reader, all_words=all_words)._replace(notices=notices)
 
 
 class _Parser:
-    def __init__(self, text: str, analyzer: Analyzer, all_words: bool) -> None:
-        self._analyzer, self._all_words = analyzer, all_words
-        self._ahead = [*_TOKEN.finditer(text)][::-1]
-        self._pieces: list[QueryText] = []
-        self._prefixes: list[str] = []
-        self._depth = self._prefixes_read = 0
-        self._negated = self._in_title = False
+    def __init__(self, text: str, demands: Demands, all_words: bool) -> None:
+        self._demands, self._all_words = demands, all_words
+        self._ahead = [*self._tokens(text)][::-1]
+        self._depth = 0
+        self._negated, self._scope = False, ANYWHERE
 
     def whole(self) -> Query:
         condition = all_of(self._sequence().demands)
         if self._ahead:
             raise _NotSyntaxError
-        return Query(tuple(self._pieces), condition, tuple(self._prefixes))
+        return self._demands.query(condition)
+
+    def _tokens(self, text: str) -> Iterator[re.Match[str]]:
+        """A colon after anything but a field's name is part of a word, as in a URL."""
+        place = 0
+        while token := _TOKEN.search(text, place):
+            if token["field"] and not self._demands.scope(token["field"]):
+                token = _TOKEN_WITHOUT_FIELD.match(text, token.start()) or token
+            yield token
+            place = token.end()
 
     def _sequence(self) -> _Part:
         parts = []
@@ -84,74 +93,64 @@ class _Parser:
         parts = [self._both()]
         while self._take("OR"):
             parts.append(self._both())
-        return _Part((any_of(map(_Part.as_operand, parts)),)) if len(parts) > 1 else parts[0]
+        return _Part((any_of(map(self._as_operand, parts)),)) if len(parts) > 1 else parts[0]
 
     def _both(self) -> _Part:
         parts = [self._single()]
         while self._take("AND"):
             parts.append(self._single())
-        return _Part((all_of(map(_Part.as_operand, parts)),)) if len(parts) > 1 else parts[0]
+        return _Part((all_of(map(self._as_operand, parts)),)) if len(parts) > 1 else parts[0]
 
     def _single(self) -> _Part:
+        checkpoint()
         negative = self._take("NOT")
         if not self._ahead:
             raise _NotSyntaxError
         token = self._ahead.pop()
         negative ^= token["sign"] == "-"
-        outer = self._negated, self._in_title
+        outer = self._negated, self._scope
         self._negated ^= negative
-        self._in_title |= bool(token["title"])
+        if token["field"]:
+            self._scope = self._demands.scope(token["field"]) or ANYWHERE
         part = self._atom(token)
-        self._negated, self._in_title = outer
-        if not (negative or token["sign"] or token["title"]):
+        self._negated, self._scope = outer
+        if not (negative or token["sign"] or token["field"]):
             return part
-        operand = part.as_operand()
+        operand = self._as_operand(part)
         return _Part((Not(operand) if negative and operand else operand,))
 
     def _atom(self, token: re.Match[str]) -> _Part:
-        if token["open"] and self._depth < _DEEPEST:
+        demands, scope, is_wanted = self._demands, self._scope, not self._negated
+        if token["open"]:
             self._depth += 1
+            if self._depth > _DEEPEST:
+                raise PastLimitError(f"{_DEEPEST} levels of brackets")
             inner = self._sequence()
             self._depth -= 1
             if self._ahead and self._ahead.pop():
                 return inner
-        elif token["phrase"] is not None:
-            terms = self._terms(token["phrase"], token.start("phrase"), quoted=True)
-            distinct = tuple(dict.fromkeys(terms))
-            if token["slack"] and len(distinct) > 1:
-                return _Part((Near(distinct, int(token["slack"]), self._in_title),))
-            return _Part((self._phrase(distinct if token["slack"] else terms),))
+        elif (text := token["phrase"]) is not None:
+            if is_wanted:
+                demands.score(text, token.start("phrase"), scope, quoted=True)
+            return _Part((demands.phrase(text, scope, token["slack"] and int(token["slack"])),))
         elif text := token["word"]:
-            if text.endswith("*") and (words := self._analyzer.words(text)):
-                return _Part((self._prefix(words),))
-            terms = self._terms(text, token.start("word"))
-            if self._all_words and not (token["sign"] or self._negated):
-                return _Part(tuple(self._phrase((term,)) for term in terms))
-            word = self._phrase(terms)
-            return _Part((word,)) if self._all_words else _Part(words=(word,))
+            if is_wanted:
+                demands.score(text, token.start("word"), scope)
+            if demands.is_prefix(text):
+                return _Part((demands.prefix(text, scope),))
+            if not self._all_words:
+                return _Part(words=((text, scope),))
+            if is_wanted and not (token["sign"] or scope.path):
+                return _Part((demands.all_words(text),))
+            return _Part((demands.word(text, scope),))
         raise _NotSyntaxError
 
-    def _terms(self, text: str, start: int, *, quoted: bool = False) -> tuple[str, ...]:
-        terms = self._analyzer.terms(text)
-        if not self._negated:
-            self._pieces.append(QueryText(text, start, terms, quoted))
-        return tuple(terms)
-
-    def _phrase(self, terms: tuple[str, ...]) -> Condition | None:
-        return Phrase(terms, self._in_title) if terms else None
-
-    def _prefix(self, words: list[str]) -> Condition | None:
-        """The earlier words, as in ``e-mai*`` or ``err_4*``, are required as they are."""
-        *earlier, start = words
-        self._prefixes_read += 1
-        if self._prefixes_read > _MOST_PREFIXES:
-            raise _NotSyntaxError
-        if "_" in start or not start.isascii():  # These are its own parts or n-grams.
-            earlier = [word for word in earlier if word not in start]
-        terms = self._terms(" ".join(earlier), 0, quoted=True)
-        if not self._negated:
-            self._prefixes.append(start)
-        return all_of([*(self._phrase((term,)) for term in terms), Prefix(start, self._in_title)])
+    def _as_operand(self, part: _Part) -> Condition | None:
+        """With nothing else to look for, brackets ask for any of their bare words."""
+        if any(demand and not isinstance(demand, Not) for demand in part.demands):
+            return all_of(part.demands)
+        words = (self._demands.word(*word) for word in dict.fromkeys(part.words))
+        return all_of([any_of(words), *part.demands])
 
     def _take(self, operator: str) -> bool:
         found = bool(self._ahead) and self._ahead[-1]["operator"] == operator

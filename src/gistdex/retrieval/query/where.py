@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from gistdex.deadline import checkpoint
 from gistdex.errors import UsageError
-from gistdex.limits import DEEPEST_NESTING, LONGEST_PATTERN, MOST_RANGES
+from gistdex.limits import DEEPEST_NESTING, LONGEST_PATTERN, LONGEST_QUERY, MOST_RANGES
 from gistdex.retrieval.query.comparisons import (
     AttributeComparisons,
     Comparisons,
@@ -64,6 +64,11 @@ def parse_filter(
     where: str, params: Mapping[str, Any] | None = None, fields: Fields | None = None
 ) -> Condition | None:
     """With `fields`, names and the kinds of values are checked against an index."""
+    if len(where) > LONGEST_QUERY:
+        raise UsageError(
+            f"the filter has {len(where):,} characters, and the limit is {LONGEST_QUERY:,}: "
+            "pass a long list as a parameter, as in 'id in :ids'"
+        )
     return _Parser(where, params or {}, fields).whole() if where.strip() else None
 
 

@@ -5,19 +5,31 @@ from collections.abc import Sequence
 from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.results.page import Facets
-from gistdex.store.inverted.field_terms import split_term, value_of
+from gistdex.retrieval.results.page import Facets, Ranges
+from gistdex.store.inverted.field_terms import DATE, NUMBER, split_term, value_of
 
 MOST_VALUES = 20
 
 
-def count_facets(reader: IndexReader, matching: Matching, names: Sequence[str]) -> Facets:
+def count_facets(
+    reader: IndexReader, matching: Matching, names: Sequence[str]
+) -> tuple[Facets, Ranges]:
     fields = Fields(reader)
     paths = {name: fields.path(name.strip("`")) for name in names}
     counts = reader.count_values(matching, list(dict.fromkeys(paths.values())), MOST_VALUES)
+    facets: Facets = {}
+    ranges: Ranges = {}
+    for name, path in paths.items():
+        ranked = sorted(counts[path].items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_VALUES]
+        facets[name] = [(_value(term), count) for term, count in ranked]
+        if fields.kinds(path) & {NUMBER, DATE}:
+            is_all = len(ranked) < MOST_VALUES
+            terms = sorted(counts[path] if is_all else reader.extreme_terms(matching, path))
+            for kind in NUMBER, DATE:  # A field that has both gets the range of its dates.
+                if own := [term for term in terms if split_term(term)[1] == kind]:
+                    ranges[name] = _value(own[0]), _value(own[-1])
+    return facets, ranges
 
-    def commonest(path: str) -> list[tuple[str | float | bool, int]]:
-        ranked = sorted(counts[path].items(), key=lambda pair: (-pair[1], pair[0]))
-        return [(value_of(*split_term(term)[1:]), count) for term, count in ranked[:MOST_VALUES]]
 
-    return {name: commonest(path) for name, path in paths.items()}
+def _value(term: str) -> str | float | bool:
+    return value_of(*split_term(term)[1:])

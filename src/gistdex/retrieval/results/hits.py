@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from gistdex.document import PAGE_BREAK, Document
+from gistdex.retrieval.results.coverage import Coverage
 from gistdex.retrieval.results.highlight import Highlighter
 from gistdex.retrieval.results.snippets import Snippet
 
@@ -17,11 +18,33 @@ class Passage:
     end: int
     page: int | None = None
     """The page on which it starts, counted from 1, where the document has pages."""
+    heading: tuple[str, ...] = ()
+    """The headings above it, outermost first."""
+    line: int | None = None
+    """Its first line in the file, counted from 1, where the format has lines."""
+    anchor: str | None = None
+    """What follows ``#`` in a link to its section."""
+
+    @property
+    def heading_path(self) -> str:
+        """The headings on one line."""
+        return " > ".join(self.heading)
+
+
+class Context(NamedTuple):
+    """What the hits of one page share."""
+
+    highlighter: Highlighter
+    coverage: Coverage
+    of_passages: bool
 
 
 @dataclass(frozen=True)
 class Hit:
-    """It holds its document, so it stays usable after the index has changed or closed."""
+    """It holds its document, so it stays usable after the index has changed or closed.
+
+    All but the scores is worked out when it is first read.
+    """
 
     id: str
     score: float
@@ -32,7 +55,9 @@ class Hit:
     """The raw score of the best code. None where codes played no part."""
     document: Document = field(repr=False)
     _span: tuple[int, int] = field(repr=False)
-    _highlighter: Highlighter = field(repr=False, compare=False)
+    _context: Context = field(repr=False, compare=False)
+    _place: int = field(repr=False, compare=False)
+    """Its place in the summary of the matches."""
 
     @property
     def title(self) -> str:
@@ -47,23 +72,66 @@ class Hit:
         return self.document.fields
 
     @property
+    def coverage(self) -> float:
+        """From 0 to 1: the share of the query's words that it has, weighted by rarity.
+
+        Words that no document has count too. Unlike `score`, it can be compared between queries.
+        """
+        return self._context.coverage.share(self._terms)
+
+    @property
+    def is_match(self) -> bool:
+        """Whether it is a keyword match. Any other hit was found by its meaning alone."""
+        return self._context.coverage.is_match(self._terms)
+
+    @cached_property
     def passage(self) -> Passage:
         """The passage that matched best."""
         text, (start, end) = self.document.text, self._span
         words = text[start:end]
-        first_word = end - len(words.lstrip())
+        first_word = end - len(words.lstrip()) if words.strip() else start
         page = text.count(PAGE_BREAK, 0, first_word) + 1 if PAGE_BREAK in text else None
-        return Passage(words, start, end, page)
+        _, heading, line, anchor = self.document.locate(first_word)
+        return Passage(words, start, end, page, heading, line, anchor)
+
+    @property
+    def citation(self) -> str:
+        """The id with the passage's place: ``id:line``, ``id, page N`` or ``id#anchor``."""
+        passage = self.passage
+        if passage.line:
+            return f"{self.id}:{passage.line}"
+        if passage.page:
+            return f"{self.id}, page {passage.page}"
+        return f"{self.id}#{passage.anchor}" if passage.anchor else self.id
 
     @property
     def snippet(self) -> str:
-        """Plain text, made when it is first read."""
+        """The best stretch of the passage, as plain text on one line."""
         return self._snippet.text
 
     @property
     def highlights(self) -> list[tuple[int, int]]:
         """The start and end of each matching word in `snippet`, in characters."""
         return self._snippet.highlights
+
+    @cached_property
+    def excerpt(self) -> Snippet:
+        """The snippet and its highlights, with the file's line breaks where the text has them."""
+        if not (self.passage.line and self.passage.text.strip()):
+            return self._snippet
+        return self._context.highlighter.snippet(self.passage.text, keep_lines=True)
+
+    @property
+    def title_highlights(self) -> list[tuple[int, int]]:
+        """The matching words in `title`."""
+        highlighter = self._context.highlighter
+        return highlighter.places(self.title, highlighter.terms)
+
+    @property
+    def text_highlights(self) -> list[tuple[int, int]]:
+        """The matching words in the whole of the document's text."""
+        highlighter = self._context.highlighter
+        return highlighter.places(self.document.text, highlighter.terms)
 
     @property
     def related(self) -> list[str]:
@@ -73,7 +141,7 @@ class Hit:
     @property
     def related_highlights(self) -> list[tuple[int, int]]:
         """Where those words are in `snippet`."""
-        return self._highlighter.places(self.snippet, self._related)
+        return self._context.highlighter.places(self.snippet, self._related)
 
     @property
     def _words(self) -> str:
@@ -81,24 +149,38 @@ class Hit:
         return self.document.text[start:end].strip() or self.title
 
     @cached_property
+    def _terms(self) -> frozenset[str]:
+        """Those of the query that it has. A passage has its title and its headings too."""
+        highlighter, coverage, of_passages = self._context
+        terms = coverage.summary.terms_of_hits[self._place]
+        if not (terms and of_passages) or self._span == (0, len(self.document.text)):
+            return terms
+        own = "\n".join([self.title, *self.passage.heading, self.passage.text])
+        return terms & highlighter.terms_in(own)
+
+    @cached_property
     def _related(self) -> dict[str, str]:
-        return self._highlighter.related(f"{self.title} {self._words}")
+        return self._context.highlighter.related(f"{self.title} {self._words}")
 
     @cached_property
     def _snippet(self) -> Snippet:
-        return self._highlighter.snippet(self._words)
+        return self._context.highlighter.snippet(self._words)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""
+        passage = vars(self.passage) | {"heading": list(self.passage.heading) or None}
         return {
             "id": self.id,
             "score": self.score,
             "keyword": self.keyword,
             "semantic": self.semantic,
+            "coverage": self.coverage,
+            "is_match": self.is_match,
             "title": self.title,
+            "title_highlights": [list(span) for span in self.title_highlights],
             "labels": list(self.labels),
             "fields": self.fields,
             "snippet": self.snippet,
             "highlights": [list(span) for span in self.highlights],
-            "passage": {k: v for k, v in vars(self.passage).items() if v is not None},
+            "passage": {key: value for key, value in passage.items() if value is not None},
         }

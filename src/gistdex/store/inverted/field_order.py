@@ -29,11 +29,17 @@ from gistdex.store.keys import passage_key
 from gistdex.store.snapshot import Snapshot
 
 
-class Order(NamedTuple):
+class Column(NamedTuple):
+    """What to sort or collapse by."""
+
     path: str
-    descending: bool = False
     attribute: Attribute | None = None
     """Given where the path means the document's id or title."""
+
+
+class Order(NamedTuple):
+    column: Column
+    descending: bool = False
 
 
 class Placed(NamedTuple):
@@ -54,15 +60,7 @@ def first_in_order(placed: list[Placed], order: Order, limit: int) -> list[Place
 
 def sorted_matches(snapshot: Snapshot, matches: MatchSet, order: Order, limit: int) -> list[Placed]:
     """The first `limit`. A list counts as whichever of its items comes first."""
-    if order.attribute:
-        rows = matches.rows()
-        ids = snapshot.rows.ids(rows)
-        texts = ids if order.attribute == "id" else snapshot.rows.titles(rows)
-        values = (normalize("NFC", text) for text in texts)
-        return first_in_order(
-            list(map(Placed, values, ids, passage_key(rows).tolist())), order, limit
-        )
-    if matches.count() <= limit:
+    if order.column.attribute or matches.count() <= limit:
         return first_in_order(_read(snapshot, matches.rows(), order), order, limit)
 
     # `earlier` are fewer than the limit. Those with the next value can be any number.
@@ -84,10 +82,21 @@ def sorted_matches(snapshot: Snapshot, matches: MatchSet, order: Order, limit: i
     return first_in_order(placed, order, limit)
 
 
+def column_values(snapshot: Snapshot, column: Column, rows: np.ndarray) -> list[list[str]]:
+    """Each document's values as field terms. An id or a title is as it is."""
+    if column.attribute:
+        return [[text] if text else [] for text in _attributes(snapshot, column.attribute, rows)]
+    stem = path_key(column.path)
+    return [
+        [stem + "".join(kind_and_key(v)) for v in values_at(*described, column.path) if v != ""]
+        for described in snapshot.rows.labels_and_fields(rows)
+    ]
+
+
 def extreme_terms(snapshot: Snapshot, matches: MatchSet, path: str) -> list[str]:
     """The terms of the least and the greatest number or date among the matches, if any."""
     ends = [
-        _terms_in_order(snapshot, matches, Order(path, end), {NUMBER, DATE})
+        _terms_in_order(snapshot, matches, Order(Column(path), end), {NUMBER, DATE})
         for end in (False, True)
     ]
     return [term for terms in ends for term, _ in islice(terms, 1)]
@@ -97,8 +106,8 @@ def _terms_in_order(
     snapshot: Snapshot, matches: MatchSet, order: Order, kinds: Set[str] = SCALARS
 ) -> Iterator[tuple[str, int]]:
     """The field's terms among the matches, with their counts."""
-    stem, descending = path_key(order.path), order.descending
-    for kind in sorted(kinds_at(snapshot, order.path) & kinds, reverse=descending):
+    stem, descending = path_key(order.column.path), order.descending
+    for kind in sorted(kinds_at(snapshot, order.column.path) & kinds, reverse=descending):
         starts = [""]
         if kind in (NUMBER, DATE):  # The coarse terms say which exact ones are worth listing.
             starts = [term[len(stem) + 1 :] for term, _ in matches.field_terms(stem + kind.upper())]
@@ -112,9 +121,17 @@ def _value_of(counted: tuple[str, int]) -> str:
 
 
 def _read(snapshot: Snapshot, rows: np.ndarray, order: Order) -> list[Placed]:
-    first = max if order.descending else min
-    values = (
-        first((sort_key(*kind_and_key(v)) for v in values_at(*described, order.path)), default="")
-        for described in snapshot.rows.labels_and_fields(rows)
-    )
+    (path, attribute), first = order.column, max if order.descending else min
+    if attribute:
+        values = _attributes(snapshot, attribute, rows)
+    else:
+        values = [
+            first((sort_key(*kind_and_key(v)) for v in values_at(*described, path)), default="")
+            for described in snapshot.rows.labels_and_fields(rows)
+        ]
     return list(map(Placed, values, snapshot.rows.ids(rows), passage_key(rows).tolist()))
+
+
+def _attributes(snapshot: Snapshot, name: Attribute, rows: np.ndarray) -> list[str]:
+    texts = snapshot.rows.ids(rows) if name == "id" else snapshot.rows.titles(rows)
+    return [normalize("NFC", text) for text in texts]

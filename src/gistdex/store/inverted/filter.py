@@ -8,10 +8,7 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.codes.scorer import CodeScorer
-from gistdex.store.conditions import (
-    Condition,
-    with_ranges_joined,
-)
+from gistdex.store.conditions import Condition, with_ranges_joined
 from gistdex.store.inverted import queries
 from gistdex.store.inverted.compiler import QueryCompiler
 from gistdex.store.keys import row_of
@@ -45,12 +42,20 @@ class FilterBitmap:
         return np.flatnonzero(self.mask)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Find something out about these documents once, such as how many have a term."""
+        """Find something out about these documents once."""
         if (value := self._remembered.get(key)) is None:
             if len(self._remembered) >= _MOST_REMEMBERED:
                 self._remembered.clear()
             value = self._remembered[key] = compute()
         return value
+
+    def count_with(self, term_id: int) -> int:
+        """How many of these documents have a term."""
+
+        def count() -> int:
+            return self._keywords.count(queries.every([queries.any_term([term_id]), self.query]))
+
+        return self.remember(term_id, count)
 
     def _simplify(self, compiler: QueryCompiler, condition: Condition) -> None:
         """tantivy reads a range's postings whole for every search, so find a cheaper equivalent."""

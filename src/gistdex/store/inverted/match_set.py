@@ -11,8 +11,6 @@ from gistdex.store.inverted import queries
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 
-_REMEMBERED_TERMS = 8
-
 
 class MatchSet:
     """The documents that meet a condition and, unless `term_ids` is None, have any of the terms.
@@ -36,10 +34,9 @@ class MatchSet:
             return self._keywords.count(self._query)
         if self._term_ids is None:
             return self._among.count if self._among else self._totals.documents
-        if not self._among or len(self._term_ids) > _REMEMBERED_TERMS:
-            return self._keywords.count(self._query)
-        key = tuple(self._term_ids)
-        return self._among.remember(key, lambda: self._keywords.count(self._query))
+        if self._among and len(self._term_ids) == 1:
+            return self._among.count_with(self._term_ids[0])
+        return self._keywords.count(self._query)
 
     def rows(self, field_terms: Iterable[str] | None = None) -> np.ndarray:
         """Ascending. With `field_terms`, only those of the matches that have one of them."""

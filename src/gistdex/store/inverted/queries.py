@@ -9,6 +9,9 @@ from tantivy import Occur, Query
 from gistdex.store.inverted.field_terms import COARSE_DIGITS, DATE, END, NUMBER
 from gistdex.store.sqlite.token_store import TERM_ID
 
+TERMS_AS_BITS = 24
+"""A float32 score holds a sum of this many powers of two exactly."""
+
 _FEW_TERMS = 8
 _GREATEST_SLOP = 2**30
 
@@ -47,6 +50,11 @@ def weighted(weights: Mapping[int, float]) -> Query:
 
 def any_term(ids: Iterable[int]) -> Query:
     return some([Query.term_query(SCHEMA, "body", token(i), "basic") for i in ids])
+
+
+def as_bits(ids: Sequence[int]) -> Query:
+    """Any of the terms, where term i scores 2 ** i, so that a score tells which a document has."""
+    return some([Query.const_score_query(any_term([id]), 2**i) for i, id in enumerate(ids)])
 
 
 def some(queries: Sequence[Query]) -> Query:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gistdex.retrieval.query.rewrite.rules import Rule, Terms
-from gistdex.retrieval.reader import IndexReader
+from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.store.sqlite.acronyms import LONGEST_MEANING
 from gistdex.text.analyzer import Analyzer
 
@@ -12,23 +12,23 @@ from gistdex.text.analyzer import Analyzer
 _LEAST_SHARE, _LEAST_SHARE_IN_LOWER_CASE = 0.01, 0.1
 
 
-def acronym_rules(reader: IndexReader, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
+def acronym_rules(visible: VisibleWords, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
     """`text` is what the terms were made from."""
     keys, runs = list(terms), terms
     for skipped in range(1, LONGEST_MEANING):
         runs = [f"{run} {term}" for run, term in zip(runs, terms[skipped:], strict=False)]
         keys += runs
-    rules, held, capitals = {}, set(terms), None
-    for key, counts in reader.acronyms(keys).items():
+    rules, held, capitals, analyzer = {}, set(terms), None, visible.reader.analyzer
+    for key, counts in visible.acronyms(keys).items():
         if not (words := _usual(counts)):
             continue
-        own, other = tuple(key.split()), tuple(reader.analyzer.terms(words))
-        if set(other) <= held or (share := _share(reader, own, counts[words])) < _LEAST_SHARE:
+        own, other = tuple(key.split()), tuple(analyzer.terms(words))
+        if set(other) <= held or (share := _share(visible, own, counts[words])) < _LEAST_SHARE:
             continue
         if len(own) > 1:
-            holds = _mostly_means(reader, other[0], own)
+            holds = _mostly_means(visible, other[0], own)
         elif not (holds := share >= _LEAST_SHARE_IN_LOWER_CASE):
-            capitals = _in_capitals(text, reader.analyzer) if capitals is None else capitals
+            capitals = _in_capitals(text, analyzer) if capitals is None else capitals
             holds = key in capitals
         if holds:
             rules[own] = Rule("acronym", {other: words})
@@ -41,17 +41,17 @@ def _usual(counts: Mapping[str, int]) -> str | None:
     return words if 2 * counts[words] > sum(counts.values()) else None
 
 
-def _share(reader: IndexReader, terms: Terms, definitions: int) -> float:
+def _share(visible: VisibleWords, terms: Terms, definitions: int) -> float:
     """Of the documents that hold the rarest of the terms."""
-    return definitions / min((t.df for t in reader.statistics(terms).terms.values()), default=1)
+    return definitions / min(visible.frequencies(terms).values(), default=1)
 
 
-def _mostly_means(reader: IndexReader, short: str, meaning: Terms) -> bool:
-    counts = reader.acronyms([short]).get(short)
+def _mostly_means(visible: VisibleWords, short: str, meaning: Terms) -> bool:
+    counts = visible.acronyms([short]).get(short)
     if not (counts and (words := _usual(counts))):
         return False
-    is_common = _share(reader, (short,), counts[words]) >= _LEAST_SHARE_IN_LOWER_CASE
-    return is_common and tuple(reader.analyzer.terms(words)) == meaning
+    is_common = _share(visible, (short,), counts[words]) >= _LEAST_SHARE_IN_LOWER_CASE
+    return is_common and tuple(visible.reader.analyzer.terms(words)) == meaning
 
 
 def _in_capitals(text: str, analyzer: Analyzer) -> set[str]:

@@ -5,82 +5,83 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gistdex.retrieval.options import Ranking
+from gistdex.retrieval.query.analysis import AnalysedQuery, QueryAnalyzer
 from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.rewrite.acronyms import acronym_rules
-from gistdex.retrieval.query.rewrite.rules import Rule, Terms, widened
-from gistdex.retrieval.query.rewrite.spelling import corrections
+from gistdex.retrieval.query.rewrite.completion import completions, last_word, prefix_weights
+from gistdex.retrieval.query.rewrite.rules import Alteration, Rule, Terms, widened
+from gistdex.retrieval.query.rewrite.spelling import respelled
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import nearest_terms
-from gistdex.retrieval.results.page import Alteration
-from gistdex.text.analyzer import Analyzer, Token
+from gistdex.retrieval.visible_words import VisibleWords
+from gistdex.text.analyzer import Token
 
 _WEIGHTS = {"acronym": 0.25, "synonym": 0.8, "replacement": 1.0}
 _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
+_MEANINGS_OF_A_PREFIX = 3
 
 
-@dataclass
+@dataclass(slots=True)
 class Rewritten:
     query: Query
+    analysed: AnalysedQuery
     terms: list[str]
+    """The stems of the content words in order, less those that a rule replaced."""
+    weights: dict[str, float]
+    """Of the terms that find those words."""
     added: dict[str, float] = field(default_factory=dict)
-    """Further terms, with their weights."""
+    """Further terms, with their weights. The collection may lack some."""
+    also_meant: list[str] = field(default_factory=list)
+    """Those of the added terms that the model reads."""
+    rules: dict[Terms, Rule] = field(default_factory=dict)
+    """What else stands for some of the query's words."""
     alterations: list[Alteration] = field(default_factory=list)
     corrected: str | None = None
-    restated: set[str] = field(default_factory=set)
-    """Added terms that say again what the model has already understood."""
 
-    @property
-    def meant(self) -> list[str]:
-        """The terms of the query's vector."""
-        return [*self.terms, *(term for term in self.added if term not in self.restated)]
+    @classmethod
+    def of(cls, query: Query, reader: IndexReader) -> "Rewritten":
+        analysed = QueryAnalyzer(reader).analyse(query.pieces)
+        return cls(query, analysed, analysed.terms, analysed.weights)
 
 
 def rewrite(
-    reader: IndexReader, ranking: Ranking, text: str, read: Callable[[str], Query]
+    visible: VisibleWords, ranking: Ranking, text: str, parse: Callable[[str], Query]
 ) -> Rewritten:
-    """`read` parses a text: the typed one, and again if its spelling is corrected."""
-    analyzer, query = reader.analyzer, read(text)
-    altered = Rewritten(query, query.terms)
-    if not (ranking.alter and altered.terms):
-        return altered
-    free = query.unquoted
-    rules = _synonyms(reader, ranking, free.terms)
-    typed = {word for chunk in free.text.split() for word in _words(analyzer, chunk)}
-    if rules:
-        typed = {word for word in typed if not any(analyzer.term(word) in key for key in rules)}
-    if better := corrections(reader, sorted(typed), altered.terms):
-        corrected, changes = _respelled(text, query, better, analyzer)
+    """`parse` reads a text: the typed one, and again if its spelling is corrected."""
+    reader = visible.reader
+    rewritten = Rewritten.of(parse(text), reader)
+    unfinished = last_word(text, rewritten.query, reader.analyzer) if ranking.complete else ""
+    if ranking.alter and rewritten.terms:
+        free, terms = _rewritable(rewritten, reader)
+        rules = _synonyms(reader, ranking, terms)
+        kept = {term for key in rules for term in key}
+        corrected, changes = respelled(visible, text, rewritten.query, rewritten.analysed, kept)
         if changes:
-            query = read(corrected)
-            altered = Rewritten(query, query.terms, {}, changes, corrected)
-            free = query.unquoted
-            rules = _synonyms(reader, ranking, free.terms)
-    if rules := acronym_rules(reader, free.terms, free.text) | rules:
-        _apply(altered, rules, free.text, reader)
-    if ranking.expand:
-        _expand(altered, reader)
-    return altered
+            rewritten = Rewritten.of(parse(corrected), reader)
+            rewritten.alterations, rewritten.corrected = changes, corrected
+            free, terms = _rewritable(rewritten, reader)
+            rules = _synonyms(reader, ranking, terms)
+        if rules := acronym_rules(visible, terms, free) | rules:
+            _apply(rewritten, rules, free, reader)
+        if ranking.expand:
+            _expand(rewritten, visible)
+    for start in rewritten.query.prefixes:
+        weights = prefix_weights(reader, start)
+        rewritten.added |= weights
+        rewritten.also_meant += [*weights][:_MEANINGS_OF_A_PREFIX]
+    if unfinished:
+        _complete(rewritten, visible, unfinished, rewritten.corrected or text)
+    if rewritten.rules and (condition := rewritten.query.condition):
+        rewritten.query = rewritten.query._replace(condition=widened(condition, rewritten.rules))
+    return rewritten
 
 
-def _words(analyzer: Analyzer, chunk: str) -> list[str]:
-    """Those that could be misspelt."""
-    if chunk.isascii() and chunk.isalpha():
-        return [analyzer.word(chunk)]
-    return [] if "_" in chunk else analyzer.words(chunk)
-
-
-def _respelled(
-    text: str, query: Query, better: dict[str, str], analyzer: Analyzer
-) -> tuple[str, list[Alteration]]:
-    changes, shouted = {}, text.isupper() and len(text.split()) > 1
-    for piece in reversed(query.pieces):
-        for _, word, start, end in [] if piece.quoted else reversed(analyzer.tokens(piece.text)):
-            typed = piece.text[start:end]
-            # Capitals in a query that is not all capitals mark a name or an acronym.
-            if word in better and (typed[1:] == typed[1:].lower() or shouted):
-                text = text[: piece.start + start] + better[word] + text[piece.start + end :]
-                changes[word] = Alteration("spelling", typed, (better[word],))
-    return text, [*changes.values()][::-1]
+def _rewritable(rewritten: Rewritten, reader: IndexReader) -> tuple[str, list[str]]:
+    """The text that rules may apply to, and its terms."""
+    query = rewritten.query
+    is_all = all(piece.may_be_rewritten for piece in query.pieces)
+    text = query.rewritable_text
+    return text, rewritten.terms if is_all else reader.analyzer.terms(text)
 
 
 def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
@@ -100,36 +101,61 @@ def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[T
     return found
 
 
-def _apply(altered: Rewritten, rules: dict[Terms, Rule], text: str, reader: IndexReader) -> None:
+def _apply(rewritten: Rewritten, rules: dict[Terms, Rule], text: str, reader: IndexReader) -> None:
     tokens, learned = reader.analyzer.tokens(text), reader.learned
+    places: dict[str, list[int]] = {}
+    for place, token in enumerate(tokens):
+        places.setdefault(token.term, []).append(place)
     for key, (kind, alternatives) in rules.items():
-        if kind == "replacement":
-            altered.terms = list((Counter(altered.terms) - Counter(key)).elements())
+        # An acronym's other side only repeats what a model that knows this side has understood.
+        is_known = learned and learned.encoder.vocabulary.columns(key).min() >= 0
         for terms in alternatives:
             # Several words that stand for one share its weight.
             weight = _WEIGHTS[kind] * min(1, len(key) / len(terms)) ** 0.5
-            altered.added.update(dict.fromkeys(terms, weight))
-            if kind == "acronym" and learned and learned.encoder.vocabulary.columns(key).min() >= 0:
-                altered.restated.update(terms)
-        original = _as_typed(key, tokens, text)
-        altered.alterations.append(Alteration(kind, original, tuple(alternatives.values())))
-    if condition := altered.query.condition:
-        altered.query = altered.query._replace(condition=widened(condition, rules))
+            if not (kind == "acronym" and is_known):
+                rewritten.also_meant += [term for term in terms if term not in rewritten.added]
+            rewritten.added.update(dict.fromkeys(terms, weight))
+        original = _as_typed(key, tokens, places.get(key[0], []), text)
+        rewritten.alterations.append(Alteration(kind, original, tuple(alternatives.values())))
+    rewritten.rules = rules
+    if replaced := [term for key in rules if rules[key].kind == "replacement" for term in key]:
+        _remove(rewritten, replaced)
 
 
-def _as_typed(key: Terms, tokens: list[Token], text: str) -> str:
-    starts = (i for i, token in enumerate(tokens) if token.term == key[0])
-    first = next(
-        (i for i in starts if tuple(t.term for t in tokens[i : i + len(key)]) == key), None
-    )
-    if first is None:
-        return " ".join(key)
-    return text[tokens[first].start : tokens[first + len(key) - 1].end]
+def _remove(rewritten: Rewritten, terms: list[str]) -> None:
+    rewritten.terms = list((Counter(rewritten.terms) - Counter(terms)).elements())
+    gone = set(terms).difference(rewritten.terms)
+    gone.update(*(word.forms for word in rewritten.analysed.words if word.term in gone))
+    rewritten.weights = {term: w for term, w in rewritten.weights.items() if term not in gone}
 
 
-def _expand(altered: Rewritten, reader: IndexReader) -> None:
-    nearest = nearest_terms(reader, [*altered.terms, *altered.added], _EXPANSION_WORDS)
-    if nearest := [near for near in nearest if near.cosine > 0]:
-        altered.added.update({near.term: _EXPANSION_WEIGHT * near.cosine for near in nearest})
+def _as_typed(key: Terms, tokens: list[Token], starts: list[int], text: str) -> str:
+    for first in starts:
+        run = tokens[first : first + len(key)]
+        if tuple(token.term for token in run) == key:
+            return text[run[0].start : run[-1].end]
+    return " ".join(key)
+
+
+def _expand(rewritten: Rewritten, visible: VisibleWords) -> None:
+    terms = [*rewritten.terms, *rewritten.added]
+    if visible.filter:  # A hidden word's neighbours would tell what it is about.
+        shown = visible.frequencies(terms)
+        terms = [term for term in terms if term in shown]
+    if nearest := [n for n in nearest_terms(visible, terms, _EXPANSION_WORDS) if n.cosine > 0]:
+        rewritten.added.update({near.term: _EXPANSION_WEIGHT * near.cosine for near in nearest})
+        rewritten.also_meant += [near.term for near in nearest]
         words = tuple(near.word for near in nearest)
-        altered.alterations.append(Alteration("expansion", altered.query.text, words))
+        rewritten.alterations.append(Alteration("expansion", rewritten.query.text, words))
+
+
+def _complete(rewritten: Rewritten, visible: VisibleWords, start: str, searched: str) -> None:
+    """`searched` is the query's text after any correction, so its last word need not be `start`."""
+    analyzer = visible.reader.analyzer
+    word = last_word(searched, rewritten.query, analyzer)
+    weights, meant = completions(visible, start, word, rewritten.terms)
+    rewritten.added = weights | rewritten.added
+    rewritten.also_meant += meant
+    if weights and (term := analyzer.term(word)):
+        rule = Rule("completion", {(other,): other for other in weights})
+        rewritten.rules.setdefault((term,), rule)

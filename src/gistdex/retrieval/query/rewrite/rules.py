@@ -8,23 +8,52 @@ from gistdex.store.conditions import AllOf, AnyOf, Condition, Phrase
 Terms = tuple[str, ...]
 
 
+class Alteration(NamedTuple):
+    """A way in which the query that was searched differs from the one that was typed."""
+
+    kind: str
+    """spelling, acronym, synonym, replacement or expansion."""
+    original: str
+    words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        words = ", ".join(self.words)
+        if self.kind in ("spelling", "replacement"):
+            return f"searched for {words} in place of {self.original}"
+        if self.kind == "expansion":
+            return f"also searched for related words: {words}"
+        return f"also searched for {words} ({self.kind}: {self.original})"
+
+
 class Rule(NamedTuple):
     kind: str
-    """As in `Alteration`. A replacement takes the terms that set it off out of the query."""
+    """As in `Alteration`, or "completion". A replacement takes its key out of the query."""
     alternatives: Mapping[Terms, str]
     """Each with its words."""
 
 
+def keys_by_term(rules: Mapping[Terms, Rule]) -> dict[str, list[Terms]]:
+    keys: dict[str, list[Terms]] = {}
+    for key in rules:
+        for term in set(key):
+            keys.setdefault(term, []).append(key)
+    return keys
+
+
 def widened(condition: Condition, rules: Mapping[Terms, Rule]) -> Condition:
     """An alternative meets a demand for the words that it stands for. Exclusions stay narrow."""
-    match condition:
-        case AllOf(parts) | AnyOf(parts):
-            return type(condition)(tuple(widened(part, rules) for part in parts))
-        case Phrase(terms, in_title):
-            met = [rule for key, rule in rules.items() if set(terms) <= set(key)]
-            others = [Phrase(other, in_title) for rule in met for other in rule.alternatives]
-            if not others:
-                return condition
-            replaced = any(rule.kind == "replacement" for rule in met)
-            return AnyOf(tuple(others if replaced else [condition, *others]))
-    return condition
+    keys = keys_by_term(rules)
+
+    def widen(condition: Condition) -> Condition:
+        match condition:
+            case AllOf(parts) | AnyOf(parts):
+                return type(condition)(tuple(map(widen, parts)))
+            case Phrase(terms, in_title):
+                met = [rules[key] for key in keys.get(terms[0], ()) if set(terms) <= set(key)]
+                others = [Phrase(other, in_title) for rule in met for other in rule.alternatives]
+                if others:
+                    replaced = any(rule.kind == "replacement" for rule in met)
+                    return AnyOf(tuple(others if replaced else [condition, *others]))
+        return condition
+
+    return widen(condition)

@@ -1,13 +1,23 @@
-"""Correcting words that the index lacks, with the collection's own."""
+"""Correcting words that the index lacks, with the collection's own.
+
+A word that no document has may be a slip, or a name that the collection never mentions. The shorter
+it is, the likelier it is to lie one letter from some other word by chance, as "htmx" does from
+"html". So a short word needs more evidence before it is changed.
+"""
 
 import math
 import string
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from gistdex.arrays import unit_rows
+from gistdex.deadline import checkpoint
+from gistdex.retrieval.query.analysis import AnalysedQuery
+from gistdex.retrieval.query.parsed import Query
+from gistdex.retrieval.query.rewrite.rules import Alteration
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.related_words import centre_of
+from gistdex.retrieval.related_words import cosines_with
+from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.text.analyzer import Analyzer
 
 _SHORTEST, _SHORTEST_FOR_TWO_EDITS, _LONGEST = 4, 8, 32
 _SHORTEST_UNMISTAKABLE = 6
@@ -17,41 +27,78 @@ _CONTEXT_WEIGHT = 10.0
 _FIRST_LETTER_COST = 2.0
 
 
-def corrections(reader: IndexReader, words: Sequence[str], terms: Sequence[str]) -> dict[str, str]:
-    """For those of the lower-case `words` that have one. `terms` are the whole query's."""
-    eligible = [word for word in words if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()]
-    missing = reader.missing_words(eligible) if eligible else ()
-    found = {}
-    for word in [word for word in missing if reader.analyzer.term(word)][:_MOST_CORRECTED]:
-        term = reader.analyzer.term(word)
-        if reader.statistics([term]).terms:
-            candidates = _same_term(reader, word, term)
-        elif reader.learned and reader.learned.encoder.vocabulary.columns([term])[0] >= 0:
-            continue  # A model that was learned elsewhere vouches for it.
-        else:
-            candidates = _other_terms(reader, word)
-        if candidates and (best := _likeliest(reader, word, candidates, terms)):
-            found[word] = best
-    return found
+def respelled(
+    visible: VisibleWords, text: str, query: Query, analysed: AnalysedQuery, kept: Container[str]
+) -> tuple[str, list[Alteration]]:
+    """The text with its slips put right, and each change. Words with a `kept` term stay."""
+    analyzer = visible.reader.analyzer
+    typed = {word for chunk in query.rewritable_text.split() for word in _words(analyzer, chunk)}
+    eligible = [word for word in typed if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()]
+    if not (eligible and (missing := visible.missing(sorted(eligible)))):
+        return text, []
+    missing = [word for word in missing if (term := analyzer.term(word)) and term not in kept]
+    better = {}
+    for word in missing[:_MOST_CORRECTED]:
+        checkpoint()
+        if correction := _correction(visible, word, analysed):
+            better[word] = correction
+    return _replaced(text, query, better, analyzer) if better else (text, [])
 
 
-def _same_term(reader: IndexReader, word: str, term: str) -> list[Spelling]:
+def _words(analyzer: Analyzer, chunk: str) -> list[str]:
+    """Those that could be misspelt."""
+    if chunk.isascii() and chunk.isalpha():
+        return [analyzer.word(chunk)]
+    return [] if "_" in chunk else analyzer.words(chunk)
+
+
+def _replaced(
+    text: str, query: Query, better: dict[str, str], analyzer: Analyzer
+) -> tuple[str, list[Alteration]]:
+    changes: dict[str, Alteration] = {}
+    parts, done, shouted = [], 0, text.isupper() and len(text.split()) > 1
+    for piece in query.pieces:
+        for _, word, start, end in analyzer.tokens(piece.text) if piece.may_be_rewritten else ():
+            typed = piece.text[start:end]
+            # Capitals in a query that is not all capitals mark a name or an acronym.
+            is_name = typed[1:] != typed[1:].lower() and not shouted
+            if word in better and not is_name and piece.start + start >= done:
+                parts += [text[done : piece.start + start], better[word]]
+                done = piece.start + end
+                changes.setdefault(word, Alteration("spelling", typed, (better[word],)))
+    return "".join([*parts, text[done:]]), list(changes.values())
+
+
+def _correction(visible: VisibleWords, word: str, analysed: AnalysedQuery) -> str | None:
+    reader = visible.reader
+    term = reader.analyzer.term(word)
+    if visible.frequencies([term]):
+        candidates = _same_term(visible, word, term)
+    elif visible.is_learned(term):  # A model that was learned elsewhere vouches for it.
+        return None
+    else:
+        forms = {form for one in analysed.words if one.term == term for form in one.forms}
+        if forms and visible.frequencies(forms):  # It is found in a field, or written apart.
+            return None
+        candidates = _other_terms(visible, word)
+    return _likeliest(visible, word, candidates, analysed.terms) if candidates else None
+
+
+def _same_term(visible: VisibleWords, word: str, term: str) -> list[Spelling]:
     """The search finds this word anyway. Unless it goes wrong inside, it is just another form."""
-    start = word[: max(len(term) - 2, 2)]
-    return [
-        spelling
-        for spelling in reader.spellings_near(word, start)
-        if spelling.term == term and spelling.word[-1] == word[-1]
-    ]
+    near = visible.reader.spellings_near(word, word[: max(len(term) - 2, 2)])
+    return visible.among([one for one in near if one.term == term and one.word[-1] == word[-1]])
 
 
-def _other_terms(reader: IndexReader, word: str) -> list[Spelling]:
+def _other_terms(visible: VisibleWords, word: str) -> list[Spelling]:
+    reader = visible.reader
     edits = _edits(word, _alphabet(reader, word))
     if not reader.analyzer.stop_words.isdisjoint(edits):
         return []
-    if found := reader.spellings(sorted(edit for edit in edits if len(edit) >= _SHORTEST)):
+    found = visible.among(reader.spellings(sorted(one for one in edits if len(one) >= _SHORTEST)))
+    if found or len(word) < _SHORTEST_FOR_TWO_EDITS:
         return found
-    return reader.spellings_near(word, word[:3]) if len(word) >= _SHORTEST_FOR_TWO_EDITS else []
+    return visible.among(reader.spellings_near(word, word[:3]))
 
 
 def _alphabet(reader: IndexReader, word: str) -> set[str]:
@@ -69,33 +116,25 @@ def _edits(word: str, alphabet: set[str]) -> set[str]:
         rest = tail[1:]
         edits |= {head + rest, head + tail[1:2] + tail[:1] + tail[2:]}
         edits.update([head + letter + end for letter in alphabet for end in (tail, rest)])
-    return edits
+    return edits - {word}
 
 
 def _likeliest(
-    reader: IndexReader, word: str, candidates: list[Spelling], terms: Sequence[str]
+    visible: VisibleWords, word: str, candidates: list[Spelling], terms: Sequence[str]
 ) -> str | None:
     """A common word, one that starts as typed, and one that suits the rest of the query.
 
     Short words are often a letter apart, as "alien" and "align" are. If the query finds something
     as it is, a letter of a short word is changed only where the context calls for it.
     """
-    cosines = _cosines(reader, candidates, terms)
-    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(reader.statistics(terms).terms)
+    cosines = cosines_with(visible.reader.learned, [one.term for one in candidates], terms)
+    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(visible.frequencies(terms))
     scored = [
         (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)
         for (new, _, df), cosine in zip(candidates, cosines, strict=True)
         if not (wary and cosine < _SUITED and _one_letter_differs(word, new))
     ]
     return max(scored)[1] if scored else None
-
-
-def _cosines(reader: IndexReader, candidates: list[Spelling], terms: Sequence[str]) -> list[float]:
-    encoder = reader.learned and reader.learned.encoder
-    if not encoder or (centre := centre_of(encoder, terms)) is None:
-        return [0.0] * len(candidates)
-    columns = encoder.vocabulary.columns([candidate.term for candidate in candidates])
-    return (unit_rows(encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()
 
 
 def _one_letter_differs(word: str, other: str) -> bool:
