@@ -179,8 +179,8 @@ class Demands:
     @cached_property
     def _paths(self) -> dict[str, str]:
         """By name in lower case. The id, title, text and labels also go by their columns' names."""
-        reading, paths = self._reader.settings.reading, {}
-        own = list(self._reader.field_paths())
+        reading, own = self._reader.settings.reading, list(self._reader.field_paths())
+        paths: dict[str, str] = {}
         for key, path in ("id", "id"), ("title", TITLE), ("label", LABELS), ("text", ""):
             columns = reading.get(key) or ()
             if path != LABELS or LABELS in own:

@@ -132,7 +132,8 @@ class _Parser:
         elif (text := token["phrase"]) is not None:
             if is_wanted:
                 demands.score(text, token.start("phrase"), scope, quoted=True)
-            return _Part((demands.phrase(text, scope, token["slack"] and int(token["slack"])),))
+            slack = int(token["slack"]) if token["slack"] else None
+            return _Part((demands.phrase(text, scope, slack),))
         elif text := token["word"]:
             if is_wanted:
                 demands.score(text, token.start("word"), scope)

@@ -1,7 +1,7 @@
 """A page of hits, with what else the search found out."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gistdex.retrieval.query.rewrite.rules import Alteration
 from gistdex.retrieval.results.coverage import Coverage
@@ -93,7 +93,7 @@ class Results(list[Hit]):
         from gistdex.frames import frame_of, with_fields
 
         rows = [{name: getattr(hit, name) for name in _COLUMNS} for hit in self]
-        optional = {
+        optional: dict[str, list[Any]] = {
             "page": [hit.passage.page for hit in self],
             "line": [hit.passage.line for hit in self],
             "heading": [hit.passage.heading_path for hit in self],
