@@ -392,6 +392,8 @@ class Index:
         offset: int = 0,
         passages: bool = False,
         facets: Sequence[str] = (),
+        sort: str | None = None,
+        collapse: str | None = None,
         **options: Unpack[RankingOptions],
     ) -> Results:
         """Find the documents that best answer a query.
@@ -408,13 +410,19 @@ class Index:
             Whether to rank passages, so that a document can give several hits.
         facets
             Fields whose values to count among the keyword matches.
+        sort
+            A field, ``id`` or ``title``, with ``:desc`` to reverse it. The hits are then all the
+            keyword matches in that order. Those with no value come last, and ties break by id.
+        collapse
+            A field, ``id`` or ``title``. Of the hits that share a value, only the first is kept.
         **options
             How to rank and filter. See `RankingOptions`.
 
         Returns
         -------
         Results
-            A list of hits, best first, that also says how the query was changed.
+            A list of hits, best first, with the `total`, the `missing` words and any changes to
+            the query.
 
         Raises
         ------
@@ -422,12 +430,98 @@ class Index:
             If an option or the filter is wrong, or the query is past a stated limit.
         """
         with self._reader(ranking := Ranking.of(options)) as reader:
-            searcher = Searcher(reader, ranking)
-            return searcher.search(query, k, offset, passages=passages, facets=facets)
+            return Searcher(reader, ranking).search(
+                query, k, offset, passages=passages, facets=facets, sort=sort, collapse=collapse
+            )
+
+    def matching(self, query: str = "", **options: Unpack[RankingOptions]) -> list[str]:
+        """List all of a query's keyword matches, without ranking them.
+
+        Parameters
+        ----------
+        query
+            As for `search`. With no words, every document that passes the filter matches.
+        **options
+            How to read the query, and the filter. See `RankingOptions`.
+
+        Returns
+        -------
+        list[str]
+            The ids of the documents that a search's `total` counts, in order.
+
+        Raises
+        ------
+        UsageError
+            If an option or the filter is wrong, or the query is past a stated limit.
+        """
+        with self._reader() as reader:
+            return Searcher(reader, Ranking.of(options)).matching(query)
+
+    def highlight(self, id: str, query: str, **options: Unpack[RankingOptions]) -> Hit:
+        """Show one document as a search would, whether or not the search finds it.
+
+        Parameters
+        ----------
+        id
+            The document.
+        query
+            As for `search`.
+        **options
+            How to read the query, and the filter. See `RankingOptions`.
+
+        Returns
+        -------
+        Hit
+            With the best passage, and every match in `text_highlights`.
+
+        Raises
+        ------
+        NotFoundError
+            If no document that passes the filter has the id.
+        UsageError
+            If an option or the filter is wrong, or the query is past a stated limit.
+        """
+        with self._reader() as reader:
+            return Searcher(reader, Ranking.of(options)).highlight(str(id), query)
+
+    def complete(
+        self,
+        text: str,
+        k: int = 10,
+        *,
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> list[str]:
+        """Suggest words and phrases of the collection that finish a text.
+
+        Parameters
+        ----------
+        text
+            What has been typed so far. After a final space, only further words are suggested.
+        k
+            How many to return.
+        where, params
+            A filter, as for `search`. Only the words of documents that pass it are suggested.
+
+        Returns
+        -------
+        list[str]
+            The whole text with each ending, likeliest first.
+
+        Raises
+        ------
+        UsageError
+            If the filter is wrong, or the text is past a stated limit.
+        """
+        from gistdex.retrieval.suggestions import suggestions
+
+        with self._reader() as reader:
+            searcher = Searcher(reader, Ranking(where=where, params=params))
+            return suggestions(searcher.visible, text, k)
 
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
-    ) -> list[Hit]:
+    ) -> Results:
         """Find the documents most like one that is in the index.
 
         Parameters
@@ -443,21 +537,27 @@ class Index:
 
         Returns
         -------
-        list[Hit]
-            Best first.
+        Results
+            A list of hits, best first.
 
         Raises
         ------
         NotFoundError
             If no document has the id.
         UsageError
-            If an option or the filter is wrong.
+            If the filter or an option is wrong, as is one that acts on the words of a query.
         """
         with self._reader(ranking := Ranking.of(options)) as reader:
-            searcher = Searcher(reader, ranking)
-            return searcher.hits(searcher.like(str(id)), k, offset)
+            return Searcher(reader, ranking).similar(str(id), k, offset)
 
-    def words(self, word: str, k: int = 10) -> list[tuple[str, float]]:
+    def words(
+        self,
+        word: str,
+        k: int = 10,
+        *,
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> list[tuple[str, float]]:
         """Find the words that the model puts closest to a word.
 
         Parameters
@@ -466,6 +566,8 @@ class Index:
             A word that several documents use.
         k
             How many to return.
+        where, params
+            A filter, as for `search`. Only the words of documents that pass it are returned.
 
         Returns
         -------
@@ -480,7 +582,8 @@ class Index:
         from gistdex.retrieval.related_words import related_words
 
         with self._reader() as reader:
-            return related_words(reader, word, k)
+            searcher = Searcher(reader, Ranking(where=where, params=params))
+            return related_words(searcher.visible, word, k)
 
     def synonyms(
         self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None

@@ -4,7 +4,16 @@ LONGEST_DOCUMENT = 50_000_000
 """Characters in a document, and so in a line or a cell of a file."""
 
 LONGEST_QUERY = 100_000
-"""Characters."""
+"""Characters in a query, or in a filter."""
+
+MOST_PREFIXES, MOST_SCANS = 32, 100
+"""Prefixes in a query, and clauses that read documents. With more, it is searched as words."""
+
+MOST_RANGES = 1_000
+"""Ranges, dates and patterns in a filter."""
+
+LONGEST_PATTERN = 1_000
+"""Characters after a filter's ``like``."""
 
 DEEPEST_NESTING = 100
 """Lists and objects inside one another, in a field."""

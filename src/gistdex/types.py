@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from gistdex.indexing.add import Changes as Changes
     from gistdex.progress import Progress as Progress
     from gistdex.retrieval.options import RankingOptions as RankingOptions
+    from gistdex.retrieval.query.rewrite.rules import Alteration as Alteration
     from gistdex.retrieval.results.hits import Hit as Hit
     from gistdex.retrieval.results.hits import Passage as Passage
-    from gistdex.retrieval.results.page import Alteration as Alteration
     from gistdex.retrieval.results.page import Results as Results
+    from gistdex.retrieval.results.snippets import Snippet as Snippet
     from gistdex.sources.options import ReadingOptions as ReadingOptions
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
@@ -43,8 +44,10 @@ _MODULES = {
     "indexing.add": ["Changes"],
     "progress": ["Progress"],
     "retrieval.options": ["RankingOptions"],
+    "retrieval.query.rewrite.rules": ["Alteration"],
     "retrieval.results.hits": ["Hit", "Passage"],
-    "retrieval.results.page": ["Alteration", "Results"],
+    "retrieval.results.page": ["Results"],
+    "retrieval.results.snippets": ["Snippet"],
     "sources.options": ["ReadingOptions"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
     "tasks.common.labels": ["LabelledDocument"],

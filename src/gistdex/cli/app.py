@@ -36,8 +36,8 @@ COMMANDS: dict[str, list[Command]] = {
         documents.index, documents.learn, documents.get, documents.delete, documents.export,
     ],
     "Search": [
-        search.search, search.similar, search.words, duplicates.duplicates, synonyms.synonyms,
-        join.join, serve.serve,
+        search.search, search.similar, search.complete, search.words, duplicates.duplicates,
+        synonyms.synonyms, join.join, serve.serve,
     ],
     "Filtering": [watches.filter],
     "Labels": [labels.label, labels.classify, mapping.map],

@@ -16,6 +16,7 @@ from gistdex.errors import InputError, UsageError
 from gistdex.retrieval.query.memory_index import MemoryIndex
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.retrieval.query.where import parse_filter
+from gistdex.retrieval.reader import LocalReader
 from gistdex.store.conditions import all_of
 from gistdex.store.inverted.filter import filter_bitmap
 from tests import planted
@@ -141,7 +142,7 @@ filters = st.sampled_from(
 @given(queries, filters)
 def test_conditions_hold_outside_the_index_as_they_do_inside(held, query, where):
     snapshot, rows, memory_index = held
-    condition = all_of([parse_query(query, snapshot.analyzer).condition, parse_filter(where)])
+    condition = all_of([parse_query(query, LocalReader(snapshot)).condition, parse_filter(where)])
     assert (
         memory_index.mask(condition).tolist()
         == filter_bitmap(snapshot, condition).mask[rows].tolist()

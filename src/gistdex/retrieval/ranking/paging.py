@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gistdex.retrieval.plan import Candidates, Plan
+from gistdex.retrieval.query.rewrite.rules import Alteration
 from gistdex.retrieval.ranking.boosts import ScaledFeatures
 from gistdex.retrieval.ranking.fusion import Fusion
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.results.page import Alteration
 
 QUICK_DEPTH = 30
 HEAD_DEPTH = 100
@@ -53,7 +53,6 @@ class PagedRanking:
     ) -> None:
         self.plan = plan
         self.alterations: list[Alteration] = []
-        self.corrected: str | None = None
         self._reader, self._depth = reader, depth
         self.head = reader.candidates(plan, depth)
         self.fusion = self.fusion_at(keyword_weight)

@@ -4,7 +4,7 @@ A key here is a shard's own key with its row r replaced by r x shards + the shar
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -13,26 +13,34 @@ from typing import Any
 
 import numpy as np
 
+from gistdex.deadline import checkpoint
 from gistdex.errors import StorageError, UsageError
 from gistdex.retrieval.match_reader import LazyCounts, Matching
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
+from gistdex.retrieval.usages import Count, Usage
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.merge import (
+    MergedSummary,
     commonest,
     merged_candidates,
     merged_statistics,
+    merged_usages,
     summed,
     summed_counts,
 )
 from gistdex.sharding.search.shard_reader import Ask
-from gistdex.store.keys import passage_key, place_of, row_of
+from gistdex.store.conditions import Condition
+from gistdex.store.inverted.field_order import Column, Order, Placed, first_in_order
+from gistdex.store.inverted.match_summary import MatchSummary
+from gistdex.store.keys import Integers, passage_key, place_of, row_of
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
+_LEAST_SAMPLE = 25
 _CANDIDATES_PER_PLACE = 10
 """For the collection's k commonest of something, each shard names this many times k."""
 
@@ -94,6 +102,34 @@ class MultiShardReader:
     def matching_ids(self, matching: Matching) -> list[str]:
         return list(chain.from_iterable(self._ask_all("matching_ids", matching)))
 
+    def sorted_matches(self, matching: Matching, order: Order, limit: int) -> list[Placed]:
+        placed = [
+            one._replace(key=self._common_key(one.key, number))
+            for number, part in enumerate(self._ask_all("sorted_matches", matching, order, limit))
+            for one in part
+        ]
+        return first_in_order(placed, order, limit)
+
+    def column_values(self, column: Column, keys: np.ndarray) -> list[list[str]]:
+        return self._by_key(keys, "column_values", column)
+
+    def summary(
+        self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
+    ) -> MatchSummary:
+        rows, numbers = np.divmod(row_of(keys), self._layout.count)
+        asked = {
+            n: methodcaller("summary", matching, filter, terms, passage_key(rows[numbers == n]))
+            for n in self._layout.numbers
+        }
+        return MergedSummary(self._ask(asked), numbers.tolist())
+
+    def extreme_terms(self, matching: Matching, path: str) -> list[str]:
+        return list(chain.from_iterable(self._ask_all("extreme_terms", matching, path)))
+
+    def usages(self, matching: Matching, sample: int, after: str = "") -> dict[Usage, Count]:
+        share = max(math.ceil(sample / self._layout.count), min(sample, _LEAST_SAMPLE))
+        return merged_usages(self._ask_all("usages", matching, share, after))
+
     # Fields
 
     def field_paths(self) -> Iterable[str]:
@@ -137,8 +173,10 @@ class MultiShardReader:
         terms = self.statistics(commonest(summed(candidates), 2 * limit)).terms
         return commonest({name: term.df for name, term in terms.items()}, limit)
 
-    def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
-        parts = self._ask_all("acronyms", keys)
+    def acronyms(
+        self, keys: Sequence[str], among: Condition | None = None
+    ) -> dict[str, dict[str, int]]:
+        parts = self._ask_all("acronyms", keys, among)
         found = {key: summed(part.get(key, {}) for part in parts) for key in keys}
         return {key: dict(counts) for key, counts in found.items() if counts}
 
@@ -162,6 +200,7 @@ class MultiShardReader:
     # Scattering
 
     def _ask_all(self, method: str, *arguments: Any) -> list[Any]:
+        checkpoint()
         return self._ask(self._layout.each(methodcaller(method, *arguments)))
 
     def _ask_holders(self, keys: np.ndarray, method: str, *arguments: Any) -> dict[int, Any]:
@@ -181,11 +220,12 @@ class MultiShardReader:
         return [next(streams[n]) for n in (row_of(keys) % self._layout.count).tolist()]
 
     def _merged(self, answers: Mapping[int, Candidates]) -> Candidates:
-        parts = []
-        for number, part in answers.items():
-            rows = row_of(part.keys) * self._layout.count + number
-            parts.append(replace(part, keys=passage_key(rows, place_of(part.keys))))
-        return merged_candidates(parts)
+        return merged_candidates(
+            [replace(part, keys=self._common_key(part.keys, n)) for n, part in answers.items()]
+        )
+
+    def _common_key(self, key: Integers, shard: int) -> Integers:
+        return passage_key(row_of(key) * self._layout.count + shard, place_of(key))
 
     def _share(self, depth: int, totals: Statistics) -> int:
         """How deep a shard must look to find its part of the collection's `depth` best.

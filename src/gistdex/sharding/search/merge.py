@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from gistdex.retrieval.match_reader import LazyCounts
 from gistdex.retrieval.plan import Candidates, Statistics
+from gistdex.retrieval.usages import Count, Usage
+from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.sqlite.lexicon import Term
 
 
@@ -35,6 +38,34 @@ def merged_candidates(parts: Sequence[Candidates]) -> Candidates:
         for field in fields(Candidates)
     }
     return replace(Candidates(**columns), complete=complete)
+
+
+class MergedSummary:
+    """The `MatchSummary` of all the shards. `homes` has the number of each hit's shard."""
+
+    def __init__(self, parts: Sequence[MatchSummary], homes: Sequence[int]) -> None:
+        self._parts, self._homes = parts, homes
+
+    @property
+    def total(self) -> int:
+        return sum(part.total for part in self._parts)
+
+    @cached_property
+    def visible_terms(self) -> frozenset[str]:
+        return frozenset().union(*(part.visible_terms for part in self._parts))
+
+    @cached_property
+    def terms_of_hits(self) -> list[frozenset[str]]:
+        streams = [iter(part.terms_of_hits) for part in self._parts]
+        return [next(streams[home]) for home in self._homes]
+
+
+def merged_usages(parts: Iterable[Mapping[Usage, Count]]) -> dict[Usage, Count]:
+    total: dict[Usage, Count] = {}
+    for usage, count in chain.from_iterable(part.items() for part in parts):
+        seen, estimate = total.get(usage, (0, 0))
+        total[usage] = Count(seen + count.seen, estimate + count.estimate)
+    return total
 
 
 def summed(parts: Iterable[Mapping[str, int]]) -> Counter[str]:

@@ -4,7 +4,7 @@ Its tokens are term ids in hexadecimal, so tantivy analyses nothing and the inde
 from stored ids. A marker document at row 0 holds the number of the last commit that it has.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -156,6 +156,14 @@ class KeywordSearcher:
     def count(self, query: Query) -> int:
         documents = queries.every([query], but=[queries.one_of("row", [_MARKER_ROW])])
         return self._searcher.search(documents, 1).count  # type: ignore[attr-defined]
+
+    def term_bits(self, ids: Sequence[int], rows: Collection[int]) -> dict[int, int]:
+        """By row, a number whose bit i is set if the document has term i. See `queries.as_bits`."""
+        among = Query.const_score_query(queries.one_of("row", rows), 0)
+        query = queries.every([among, queries.as_bits(ids)])
+        hits = self._searcher.search(query, len(rows), count=False).hits
+        found = zip(self._values("row", hits).tolist(), hits, strict=True)
+        return {row: round(score) for row, (score, _) in found}
 
     def field_terms(
         self, prefix: str, among: Query | None = None, limit: int | None = None

@@ -75,6 +75,9 @@ class Rows:
     def ids(self, rows: np.ndarray) -> list[str]:
         return [document_id for (document_id,) in self._select("documents.id", "documents", rows)]
 
+    def titles(self, rows: np.ndarray) -> list[str]:
+        return [title for (title,) in self._select("title", "contents", rows)]
+
     def arrival_times(self, rows: np.ndarray) -> np.ndarray:
         """When each document's text was added, in seconds since 1970."""
         column = "(SELECT time FROM commits WHERE number = arrived)"

@@ -36,7 +36,7 @@ class CompiledWatch(NamedTuple):
 def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> CompiledWatch:
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
     read = parse_query if watch.syntax else Query.plain
-    query = read(watch.query, reader.analyzer, all_words=ranking.all_words)
+    query = read(watch.query, reader, all_words=ranking.all_words)
     terms = [*reader.analyzer.terms(query.text), *Counter(watch.example_terms).elements()]
     statistics = reader.statistics(terms)
     held = statistics.terms
