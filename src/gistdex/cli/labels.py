@@ -61,6 +61,10 @@ def label(
         print(f"{counted(count, 'document')} {verb}")
         if len(counts) == 1:
             notice(f"every label is {next(iter(counts))!r}: classify needs a second class")
+        spellings: dict[str, str] = {}
+        for name in counts:
+            if (commoner := spellings.setdefault(name.casefold(), name)) != name:
+                notice(f"{name!r} and {commoner!r} are two labels: --rename merges them")
 
 
 @with_options(reading=reading_options)

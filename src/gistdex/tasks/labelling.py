@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gistdex.document import storable_id
 from gistdex.errors import InputError, NotFoundError, UsageError
 from gistdex.indexing.add import stored_reader
 from gistdex.progress import notices
@@ -22,13 +23,8 @@ from gistdex.sources.options import Reading
 from gistdex.spreadsheet import unguarded
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
-from gistdex.tasks.common.labels import (
-    annotation,
-    count_labels,
-    field_named,
-    labels_of,
-    live_labels,
-)
+from gistdex.tasks.common.labels import annotation, field_named, labels_of, live_labels
+from gistdex.tasks.label_keys import Keys, exchanged, label_keys, store_keys, stored_keys
 from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 Labels = Mapping[Any, Any] | str | os.PathLike[str]
@@ -52,6 +48,10 @@ class LabelChanges:
     """The ids that the index does not have."""
     skipped: list[str] = field(default_factory=list)
     """The ids that were left alone, so as not to overwrite their labels."""
+    keys_before: Keys = field(default_factory=dict)
+    """A renamed or removed label, with the number that it had."""
+    keys_after: Keys = field(default_factory=dict)
+    """The label that has that number now, if any has."""
     field: str | None = None
     """The field that was set, if it was not the labels."""
 
@@ -67,25 +67,29 @@ class LabelChanges:
             "overwritten": self.overwritten,
             "missing": self.missing,
             "skipped": self.skipped,
+            "keys_before": self.keys_before,
+            "keys_after": self.keys_after,
             "field": self.field,
         }
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        before, after = values.get("before"), values.get("after")
-        if (
-            not isinstance(before, Mapping)
-            or not isinstance(after, Mapping)
-            or {*before} != {*after}
-        ):
-            raise UsageError("changes to labels need 'before' and 'after', with the same ids")
-        return cls(
-            {str(id): labels_in(own, None) for id, own in before.items()},
-            {str(id): labels_in(own, None) for id, own in after.items()},
-            list(values.get("missing", ())),
-            list(values.get("skipped", ())),
-            values.get("field"),
-        )
+        try:
+            ids = {*values["before"], *values["after"]}
+            return cls(
+                {str(id): labels_in(values["before"][id], None) for id in sorted(ids)},
+                {str(id): labels_in(values["after"][id], None) for id in sorted(ids)},
+                list(values.get("missing", ())),
+                list(values.get("skipped", ())),
+                {name: int(n) for name, n in values.get("keys_before", {}).items()},
+                {name: int(n) for name, n in values.get("keys_after", {}).items()},
+                None if values.get("field") is None else str(values["field"]),
+            )
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise UsageError(
+                "changes to labels need 'before' and 'after', with the same ids: "
+                "pass what to_dict gave"
+            ) from None
 
 
 def label(index: WholeIndex, labels: Labels, field: str | None, reading: Reading) -> int:
@@ -111,7 +115,10 @@ def set_labels(
 ) -> LabelChanges:
     if not hasattr(labels, "items"):
         raise UsageError("set_labels takes a mapping of ids to labels: for a file, use label")
-    given = {str(id): None if own is None else labels_in(own, None) for id, own in labels.items()}
+    given = {
+        storable_id(str(id)): None if own is None else labels_in(own, None)
+        for id, own in labels.items()
+    }
 
     def change(whole: WholeSnapshot, write: WholeWrite | None) -> LabelChanges:
         relabelling = _Relabelling(whole, list(given), field)
@@ -136,7 +143,13 @@ def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) ->
             for id, held in relabelling.held.items()
             if held.labels in (changes.after[id], changes.before[id])
         }
-        return relabelling.apply(wanted, write)
+        undone = relabelling.apply(wanted, write)
+        if changes.keys_before or changes.keys_after:
+            keys = stored_keys(write.before, changes.field)
+            store_keys(
+                write, changes.field, exchanged(keys, changes.keys_after, changes.keys_before)
+            )
+        return replace(undone, keys_before=changes.keys_after, keys_after=changes.keys_before)
 
 
 def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None) -> LabelChanges:
@@ -145,14 +158,19 @@ def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None
     if not olds or (new is not None and not news):
         raise UsageError("a label cannot be empty: give the old name and the new one")
     with index.write() as write:
-        whole = write.before
-        held = {row: own for row, own in live_labels(whole, field).items() if olds[0] in own}
-        if not held:
-            raise NotFoundError(str(unknown_name("label", olds[0], count_labels(whole, field))))
+        whole, (old,) = write.before, olds
+        if old not in (keys := label_keys(whole, field)):
+            raise NotFoundError(str(unknown_name("label", old, keys)))
+        freed = {old: keys[old]}
+        taken = {name: keys[old] for name in news if name == old or name not in keys}
+        store_keys(write, field, exchanged(keys, freed, taken))
+
+        held = {row: own for row, own in live_labels(whole, field).items() if old in own}
         ids = whole.read(Rows.ids, np.fromiter(held, np.int64))
-        renamed = ([new if name == olds[0] else name for name in own] for own in held.values())
+        renamed = ([new if name == old else name for name in own] for own in held.values())
         wanted = {id: labels_in(own, None) for id, own in zip(ids, renamed, strict=True)}
-        return _Relabelling(whole, ids, field).apply(wanted, write)
+        changes = _Relabelling(whole, ids, field).apply(wanted, write)
+    return replace(changes, keys_before=freed, keys_after=taken)
 
 
 class _Held(NamedTuple):
@@ -182,7 +200,7 @@ class _Relabelling:
     def apply(self, wanted: _Wanted, write: WholeWrite | None) -> LabelChanges:
         """Documents that are not in `wanted` count as skipped. With no `write`, nothing changes."""
         skipped = [id for id in self.held if id not in wanted]
-        changes = LabelChanges({}, {}, self.missing, skipped, self._field)
+        changes = LabelChanges({}, {}, self.missing, skipped, field=self._field)
         values, types = self._values(wanted)
         by_shard: dict[int, dict[str, Any]] = {}
         for id, value in values.items():

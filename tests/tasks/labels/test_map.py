@@ -1,5 +1,6 @@
 """The map, and its three kinds of file."""
 
+import base64
 import csv
 import shutil
 from dataclasses import replace
@@ -55,6 +56,20 @@ def test_the_table_keeps_given_and_predicted_labels_apart(gistdex, path, topic_o
     assert {row["id"]: row["label"] + row["predicted"] for row in rows} == topic_of
     assert sum(bool(row["label"]) for row in rows) == 8
     assert all(0 <= float(row[axis]) <= 1 for row in rows for axis in "xy")
+
+
+def test_a_saved_page_holds_each_words_matches_in_the_index(index, monkeypatch):
+    monkeypatch.setattr("gistdex.tasks.map.word_index.BLOCK", 70)
+    monkeypatch.setattr(layout, "LANDMARKS", 40)
+    index.add([{"id": "d1", "text": "Élections"}, {"id": "z", "text": "an election"}])
+    search, ids = (drawn := index.map()).word_index.to_dict(), np.array(drawn.ids)
+    for word in "elections", "election", "gasket", "report":
+        gaps, shift = [0], 0
+        for byte in base64.b64decode(search["postings"][search["words"][word]]):
+            gaps[-1] |= (byte & 127) << shift
+            gaps, shift = (gaps, shift + 7) if byte > 127 else ([*gaps, 0], 0)
+        hits = index.search(word, len(ids), mode="keyword")
+        assert ids[np.cumsum(gaps[:-1])].tolist() == sorted(hit.id for hit in hits)
 
 
 def test_the_picture_has_every_colour(index, tmp_path):

@@ -81,6 +81,26 @@ def test_renaming_merges_and_removes_and_can_be_undone(index):
         index.rename_label("arts", " ")
 
 
+def test_a_labels_key_stays_through_new_labels_renaming_and_undoing(index):
+    assert index.label_keys() == {"Sport": 1, "arts": 2, "sport": 3}
+    assert index.create_labels("ARTS", "film", "Film", "sport") == {
+        "arts": 2,
+        "film": 4,
+        "sport": 3,
+    }
+    index.label({"d": "Aardvarks"})
+    before = index.label_keys()
+    assert before == {"Sport": 1, "arts": 2, "sport": 3, "film": 4, "Aardvarks": 5}
+
+    changes = [index.rename_label(*pair) for pair in [("film", "cinema"), ("sport", "Sport")]]
+    assert index.label_keys() == {"Sport": 1, "arts": 2, "cinema": 4, "Aardvarks": 5}
+    for change in changes:
+        index.undo_labels(change.to_dict())
+    assert index.label_keys() == before
+    index.rename_label("arts", None)
+    assert index.create_labels("news") == {"news": 2}
+
+
 def test_a_fields_value_is_renamed_in_its_own_type(index):
     changes = index.rename_label("5", "50", field="Price")
     assert index.get("a").fields["price"] == 50

@@ -86,14 +86,24 @@ def test_a_sample_and_the_best_hits_calibrate_like_the_whole(learned, monkeypatc
 
 
 def test_learn_calibrates_again_and_keeps_a_chosen_threshold(empty):
-    empty.add_watch("own", "gasket leak", threshold=0.4)
+    empty.add_watch("own", "gasket leak", threshold=0.8)
     assert empty.add_watch("usual", "gasket leak").would_match == 0
     empty.add(planted.records(), language="english")
     empty.learn(settings={"steps": 30})
     own, usual = empty.watches()
-    assert own.threshold == 0.4
-    assert own.would_match > usual.would_match > 0
+    assert own.threshold == 0.8
+    assert usual.would_match > own.would_match > 0
     assert max(match.score for match in empty.watch_matches()) == pytest.approx(1, abs=0.15)
+
+
+def test_a_watch_on_a_common_topic_matches_most_of_it_and_nothing_else(learned):
+    short = learned.add_watch("short", "gasket leak")
+    assert learned.add_watch("long", planted.TOPICS["valves"]).threshold > short.threshold
+    new = planted.records(80, seed=7)
+    on_topic = {record["id"] for record in new if record["topic"] == "valves"}
+    found = {match.id for match in learned.filter(new) if match.watch == "short"}
+    assert found <= on_topic
+    assert len(found) > 0.6 * len(on_topic)
 
 
 def test_a_watch_by_example_outlives_the_example(learned):

@@ -91,8 +91,11 @@ class Collection:
 
     def sample(self, most_passages: int) -> np.ndarray:
         passages = self.whole.reader.statistics(()).passages
-        size = max(1, most_passages * len(self) // max(passages, 1))
-        return np.sort(np.random.default_rng(0).permutation(len(self))[:size])
+        return self.random_positions(max(1, most_passages * len(self) // max(passages, 1)))
+
+    def random_positions(self, most: int) -> np.ndarray:
+        """Ascending, and the same each time."""
+        return np.sort(np.random.default_rng(0).permutation(len(self))[:most])
 
     def _learn_space(self) -> Space:
         sample = self.sample(_MOST_PASSAGES)

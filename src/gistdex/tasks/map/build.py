@@ -11,14 +11,16 @@ from gistdex.sources.options import Reading
 from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
-from gistdex.tasks.map.map import Map, Region
+from gistdex.tasks.common.naming import names_from
+from gistdex.tasks.map.data import Region
+from gistdex.tasks.map.map import Map
 from gistdex.tasks.map.palette import colours_for
 from gistdex.tasks.map.projection import Projection, project
 from gistdex.tasks.map.regions import anchor
+from gistdex.tasks.map.word_index import WordIndex
 from gistdex.whole_index import WholeSnapshot
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
-_NAME_WORDS = 3
 
 
 def make_map(
@@ -65,16 +67,16 @@ def make_map(
         labels=labels,
         colour=colour,
         colours=colours_for(projection.points, label if colour == "label" else projection.region),
+        word_index=cached(
+            whole.root, WordIndex, (), collection.key, lambda: WordIndex.of(collection)
+        ),
     )
 
 
 def _named_regions(projection: Projection) -> list[Region]:
-    regions: list[Region] = []
-    for number, words in enumerate(projection.region_words):
-        names = (", ".join(words[:count]) for count in range(_NAME_WORDS, len(words) + 1))
-        taken = {region.name for region in regions}
-        name = next((name for name in names if name not in taken), ", ".join(words))
+    regions, words = [], projection.region_words
+    for number, name in enumerate(names_from(words)):
         points = projection.points[projection.region == number]
         x, y = anchor(points).astype(float).round(5).tolist()
-        regions.append(Region(name or "no shared words", words, x, y, len(points)))
+        regions.append(Region(name, words[number], x, y, len(points)))
     return regions

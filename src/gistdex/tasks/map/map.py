@@ -1,72 +1,22 @@
-"""A map as plain data."""
+"""A map that can be saved."""
 
 import os
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from gistdex.files import replacing, suffix_among
 from gistdex.spreadsheet import write_csv
+from gistdex.tasks.map.data import MapData
 
 SUFFIXES = (".html", ".png", ".csv")
 
 
-@dataclass(frozen=True)
-class Region:
-    name: str
-    words: list[str]
-    """Its distinctive words, best first."""
-    x: float
-    y: float
-    size: int
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Map:
-    name: str
-    ids: list[str]
-    titles: list[str]
-    words: list[str]
-    """Each document's top TF-IDF words, separated by spaces."""
-    points: np.ndarray
-    """(documents, 2), from 0 to 1 along the longer side. y grows downwards."""
-    region: np.ndarray
-    """Each document's place in `regions`."""
-    regions: list[Region]
-    """The largest first."""
-    label: np.ndarray
-    """The place in `labels` of each document's first label, or -1."""
-    predicted: np.ndarray
-    """Whether that label is the classifier's."""
-    labels: list[str]
-    """The commonest first."""
-    colour: str
-    """What the colours stand for: ``label`` or ``region``."""
-    colours: list[str]
-    """Those of the first labels or regions. The rest are grey."""
+class Map(MapData):
+    """The documents as points in two dimensions, in named regions."""
 
     def __repr__(self) -> str:
         return f"<Map of {len(self.ids):,} documents in {len(self.regions)} regions>"
-
-    def to_dict(self) -> dict[str, Any]:
-        """What ``viewer/view.js`` takes, as JSON values."""
-        x, y = self.points.astype(float).round(5).T.tolist()
-        return {
-            "ids": self.ids,
-            "titles": self.titles,
-            "words": self.words,
-            "x": x,
-            "y": y,
-            "region": self.region.tolist(),
-            "regions": [asdict(region) for region in self.regions],
-            "label": self.label.tolist(),
-            "predicted": self.predicted.astype(int).tolist(),
-            "labels": self.labels,
-            "colour": self.colour,
-            "colours": self.colours,
-        }
 
     def save(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """As one offline ``.html`` file, as ``.png`` or as ``.csv``."""

@@ -4,12 +4,10 @@ import base64
 import hashlib
 import html
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import orjson
 
-if TYPE_CHECKING:
-    from gistdex.tasks.map.map import Map
+from gistdex.tasks.map.data import MapData
 
 _STYLE = """
 :root { color-scheme: light dark; }
@@ -26,14 +24,15 @@ mount(
 """
 
 
-def page(drawn: "Map", title: str) -> str:
+def page(drawn: MapData, title: str) -> str:
     viewer = files(__package__) / "viewer"
     modules = sorted((file for file in viewer.iterdir() if file.name.endswith(".js")), key=str)
     imports = {file.name: _data_url(file.read_text("utf-8")) for file in modules}
     import_map = orjson.dumps({"imports": imports}).decode()
     style = (viewer / "viewer.css").read_text("utf-8") + _STYLE
+    search = {"search": drawn.word_index.to_dict()} if drawn.word_index else {}
     # With no "<" in it, no document can close the element that holds the data.
-    data = orjson.dumps(drawn.to_dict()).decode().replace("<", "\\u003c")
+    data = orjson.dumps(drawn.to_dict() | search).decode().replace("<", "\\u003c")
     policy = (
         f"default-src 'none'; script-src {_hash_source(import_map)} {_hash_source(_START)} data:; "
         f"style-src {_hash_source(style)}; require-trusted-types-for 'script'"

@@ -1,15 +1,11 @@
 """A map as a picture for a slide."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PIL import Image, ImageDraw
 
+from gistdex.tasks.map.data import MapData
 from gistdex.tasks.map.fonts import Font, fonts_for
 from gistdex.tasks.map.palette import GREY, rgb
-
-if TYPE_CHECKING:
-    from gistdex.tasks.map.map import Map
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.
 _OVERSIZE = 2
@@ -21,7 +17,7 @@ _LINE, _HALO = 76, 8
 Box = tuple[float, float, float, float]
 
 
-def picture(drawn: "Map", title: str) -> Image.Image:
+def picture(drawn: MapData, title: str) -> Image.Image:
     by_label = drawn.colour == "label"
     names = drawn.labels if by_label else [region.name for region in drawn.regions]
     group = drawn.label if by_label else drawn.region

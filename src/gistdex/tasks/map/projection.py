@@ -1,21 +1,18 @@
 """The slow part of a map, which is cached: its points, its regions and their words."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
 
 from gistdex.arrays import chunks
 from gistdex.models import deep
 from gistdex.models.classifier.space import Features
 from gistdex.models.contract import Encoder
 from gistdex.tasks.common.collection import BLOCK, Collection
+from gistdex.tasks.common.naming import KeyWords, numbered_by_size
 from gistdex.tasks.map import layout, regions
 
-_REGION_WORDS, _DOCUMENT_WORDS = 8, 10
-_SPELLING_DOCUMENTS, _SPELLING_CHARACTERS = 3_000, 1_200
 _DEEP = deep.Settings(layers=(100, 20, 2), input="gist", dropout=0.3)
 
 
@@ -34,7 +31,7 @@ def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) ->
     Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
     """
     everyone = np.arange(len(collection))
-    sample = np.sort(np.random.default_rng(0).permutation(everyone)[: layout.LANDMARKS])
+    sample = collection.random_positions(layout.LANDMARKS)
     features = Features.joined(list(collection.features(sample)))
     readable = features.topics.any(axis=1)
     sample, features = sample[readable], features.select(np.flatnonzero(readable))
@@ -50,8 +47,7 @@ def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) ->
     else:
         points[sample] = layout.embed(features.topics)
 
-    wordlike = diags_array(np.array(list(map(_is_wordlike, collection.space.terms)), np.float32))
-    own_words = []
+    key_words, own_words = KeyWords(collection), list[str]()
     for block, part in zip(chunks(everyone, BLOCK), collection.features(everyone), strict=True):
         blank[block] = ~part.topics.any(axis=1) | (not len(sample))
         further = ~blank[block] & ~np.isin(block, sample)
@@ -59,26 +55,13 @@ def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) ->
             points[block[further]] = layout.place(
                 part.topics[further], features.topics, points[sample]
             )
-        own_words.append(regions.document_words(csr_array(part.words @ wordlike), _DOCUMENT_WORDS))
+        own_words += map(" ".join, key_words.of_documents(part.words))
 
     points = layout.framed(points, blank)
     region = regions.divide(points[sample], features.topics, points)
-    region = _by_size(np.where(blank, -1, region))
-    distinctive: list[np.ndarray] = [np.zeros(0, int)] * (region.max() + 1)
-    if len(sample):
-        words = csr_array(features.words @ wordlike)
-        distinctive = regions.region_words(words, region[sample], len(distinctive), _REGION_WORDS)
-    spell = _speller(collection)
-    return Projection(
-        points,
-        region,
-        [[spell(column) for column in best.tolist()] for best in distinctive],
-        [
-            " ".join(spell(c) for c in best if c >= 0)
-            for part in own_words
-            for best in part.tolist()
-        ],
-    )
+    region = numbered_by_size(np.where(blank, -1, region))
+    region_words = key_words.of_groups(features.words, region[sample], region.max() + 1)
+    return Projection(points, region, region_words, own_words)
 
 
 def _deep_encoder(
@@ -88,33 +71,3 @@ def _deep_encoder(
     training = np.union1d(sample, labelled)
     corpus = replace(collection.corpus(training), labels=[labels[i] for i in training])
     return deep.MODEL.train(corpus, _DEEP, progress=collection.progress)
-
-
-def _is_wordlike(term: str) -> bool:
-    return any(map(str.isalpha, term)) and (len(term) > 1 or not term.isascii())
-
-
-def _by_size(region: np.ndarray) -> np.ndarray:
-    _, numbered, sizes = np.unique(region, return_inverse=True, return_counts=True)
-    return np.argsort(np.argsort(-sizes, kind="stable"))[numbered]
-
-
-def _speller(collection: Collection) -> Callable[[int], str]:
-    """From a column of the space to its term's commonest spelling in a sample."""
-    snapshot, terms = collection.snapshot, collection.space.terms
-    pieces: Counter[str] = Counter()
-    for document in collection.documents(collection.sample(_SPELLING_DOCUMENTS)):
-        pieces.update(f"{document.title} {document.text[:_SPELLING_CHARACTERS]}".split())
-    words: Counter[str] = Counter()
-    for piece, count in pieces.items():
-        for word in snapshot.analyzer.words(piece):
-            words[word] += count
-    spellings = {snapshot.analyzer.term(word): word for word, _ in reversed(words.most_common())}
-
-    def spell(column: int) -> str:
-        if (term := terms[column]) not in spellings:
-            known = collection.whole.reader.statistics([term]).terms.get(term)
-            spellings[term] = known.word if known else term
-        return spellings[term]
-
-    return spell

@@ -27,7 +27,10 @@ _WATCHES_AT_A_TIME = 100
 _ONE_MENTION = 0.5
 """The keyword share of an ordinary document that has each of a watch's words once."""
 _KEYWORD_WEIGHT = 0.625
-_LEAST_THRESHOLD, _CROWD = 0.35, 20
+_LEAST_THRESHOLD = 0.35
+_RUNNER_UP = 20
+"""The rank of the indexed document whose score raises a long query's threshold."""
+_TOPIC_TERMS, _QUESTION_TERMS = 2, 6
 
 
 def calibrated(
@@ -105,9 +108,9 @@ class ScoredSample:
         return fused([calibration], *self._raw[:, :, [column]])[:, 0]
 
     def default_threshold(self, column: int, scores: np.ndarray) -> float:
-        if self._compiled[column].exact:
+        if (query := self._compiled[column]).exact:
             return 0.0
-        return _usual_threshold(scores[self._not_examples(column)])
+        return _usual_threshold(scores[self._not_examples(column)], query)
 
     def eligible(self, column: int) -> np.ndarray:
         """Which of the rows meet the watch's condition."""
@@ -139,10 +142,17 @@ def _basis(reader: IndexReader, ranking: Ranking) -> str:
     return f"{model} {ranking.lexical} {weight} {ranking.all_words}"
 
 
-def _usual_threshold(scores: np.ndarray) -> float:
-    """Where many documents come close to the best, a new one must come closer still."""
-    crowd = np.sort(scores)[-_CROWD] if len(scores) >= _CROWD else 0.5
-    return round(_LEAST_THRESHOLD + max(float(crowd), 0) / 2, 2)
+def _usual_threshold(scores: np.ndarray, query: CompiledWatch) -> float:
+    """A word or two, or an example, name a topic, and all of its many documents are wanted.
+
+    A longer query asks something specific. If many documents score nearly as well as the best,
+    they share its topic without answering it, so a new one must score higher than they do.
+    The same holds for a word that no document has yet: it is what the watch is waiting for.
+    """
+    runner_up = np.sort(scores)[-_RUNNER_UP] if len(scores) >= _RUNNER_UP else 0.5
+    by_length = float(np.interp(query.query_length, (_TOPIC_TERMS, _QUESTION_TERMS), (0, 1)))
+    specificity = max(by_length, query.unindexed)
+    return round(float(_LEAST_THRESHOLD + specificity * max(runner_up, 0) / 2), 2)
 
 
 def _best_rows(reader: IndexReader, query: CompiledWatch) -> np.ndarray:

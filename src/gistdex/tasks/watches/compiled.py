@@ -23,6 +23,8 @@ _TERMS_OF_EXAMPLES = 32
 class CompiledWatch(NamedTuple):
     terms: Sequence[str]
     """With repeats, and with those that the index lacks."""
+    query_length: int
+    """How many distinct terms its query has, those of its examples aside."""
     vector: np.ndarray | None
     condition: Condition | None
     exact: bool
@@ -37,7 +39,8 @@ def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> Compil
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
     read = parse_query if watch.syntax else Query.plain
     query = read(watch.query, reader, all_words=ranking.all_words)
-    terms = [*reader.analyzer.terms(query.text), *Counter(watch.example_terms).elements()]
+    typed = reader.analyzer.terms(query.text)
+    terms = [*typed, *Counter(watch.example_terms).elements()]
     statistics = reader.statistics(terms)
     held = statistics.terms
     df = np.array([held[term].df if term in held else 0 for term in terms])
@@ -57,7 +60,8 @@ def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> Compil
     where = parse_filter(watch.where or "", None, Fields(reader, strict=False))
     exact = set(terms) <= set(_demanded(query.condition))
     condition = all_of([where, query.condition])
-    return CompiledWatch(terms, vector, condition, exact, float(shares[df == 0].sum()), unlearned)
+    unindexed = float(shares[df == 0].sum())
+    return CompiledWatch(terms, len(set(typed)), vector, condition, exact, unindexed, unlearned)
 
 
 def top_tfidf_terms(reader: IndexReader, ids: Sequence[str]) -> dict[str, int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
+from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import notices
@@ -14,7 +15,7 @@ from gistdex.retrieval.query.where import parse_filter
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.inverted.field_terms import LABELS
 from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
-from gistdex.tasks.watches.watch import Watch, storable, stored_watches
+from gistdex.tasks.watches.watch import Watch, stored_watches
 from gistdex.whole_index import WholeSnapshot
 
 _LONGEST_NAME = 1_000
@@ -24,7 +25,9 @@ _LIKENESS_OF_A_MISSPELLING = 0.74
 
 def with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Watch:
     """An id that a watch already has may have been deleted since, and is then no error."""
-    ids = tuple(dict.fromkeys(map(str, [like] if isinstance(like, str) else like)))
+    ids = tuple(
+        dict.fromkeys(storable_id(str(id)) for id in ([like] if isinstance(like, str) else like))
+    )
     if gone := {id for id in ids if not whole.find(id)}:
         for other in stored_watches(whole.root).values():
             if set(other.like) == set(ids):
@@ -55,7 +58,7 @@ def checked(watch: Watch, reader: IndexReader) -> Watch:
             f"the watch {name!r} has {len(query):,} characters, and the limit is "
             f"{LONGEST_QUERY:,}: shorten it, or index it and use --like"
         )
-    watch = replace(watch, name=storable(name), query=storable(query))
+    watch = replace(watch, name=storable_id(name), query=storable_id(query))
     compiled = compile_watch(watch, reader, Ranking(mode="keyword"))
     if not (compiled.terms or compiled.condition):
         raise UsageError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Literal
 
+from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.retrieval.options import Ranking
@@ -25,7 +26,6 @@ from gistdex.tasks.watches.watch import (
     drop_watch,
     iso_time,
     put_watch,
-    storable,
     stored_watch,
     stored_watches,
 )
@@ -116,7 +116,7 @@ def restore_watch(index: WholeIndex, name: str) -> Watch:
     with index.write() as write:
         removed = write.before.root.entries(_REMOVED)
         removed = {other: entry for other, entry in removed.items() if not _has_expired(entry)}
-        if not (entry := removed.get(storable(name))):
+        if not (entry := removed.get(storable_id(name))):
             raise NotFoundError(
                 f"no watch with the name {name!r} was removed in the last {RESTORABLE_DAYS} days: "
                 f"those that can be restored are {', '.join(map(repr, removed)) or 'none'}"

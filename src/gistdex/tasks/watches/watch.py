@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from gistdex.document import storable_id
 from gistdex.errors import NotFoundError
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.transaction import WriteTransaction
@@ -125,7 +126,7 @@ def stored_watches(snapshot: Snapshot) -> dict[str, Watch]:
 
 
 def stored_watch(snapshot: Snapshot, name: str) -> Watch:
-    if not (entry := snapshot.entry(_KIND, storable(name))):
+    if not (entry := snapshot.entry(_KIND, storable_id(name))):
         raise NotFoundError(f"no watch has the name {name!r}: watch list shows the names")
     return Watch.from_entry(entry)
 
@@ -136,11 +137,6 @@ def put_watch(batch: WriteTransaction, watch: Watch) -> None:
 
 def drop_watch(batch: WriteTransaction, name: str) -> None:
     batch.remove_entries(_KIND, name)
-
-
-def storable(text: str) -> str:
-    """Bytes that were not valid in the terminal's encoding cannot be stored."""
-    return text.encode(errors="replace").decode()
 
 
 def iso_time(seconds: float) -> str:
