@@ -79,7 +79,7 @@ def outcome(index):
         ("gistdex.sharding.layout:Layout", "number_of", 50),
         ("gistdex.store.sqlite.lexicon:LexiconWriter", "finish", 1),
         ("gistdex.store.inverted.index:KeywordWriter", "commit", 1),
-        ("gistdex.store.vectors.model:Learned", "encode", 1),
+        ("gistdex.store.vectors.model:TrainedModel", "encode", 1),
     ],
     ids=["reading", "in a batch", "between the two commits", "encoding"],
 )
@@ -99,7 +99,7 @@ def test_a_worker_killed_in_a_build_loses_nothing(
 def test_a_worker_killed_in_a_search_changes_no_result(client, sharded, sharded_path, tmp_path):
     client.run(
         die_in,
-        "gistdex.sharding.search.shard_reader:Part",
+        "gistdex.sharding.search.shard_reader:ShardReader",
         "candidates",
         5,
         died := tmp_path / "died",
@@ -120,6 +120,20 @@ def test_workers_answer_and_see_changes_that_others_make(client, sharded, sharde
         assert index.delete("d1") == 1
         index.compact()
     assert len(sharded) == 601
+
+
+def test_workers_that_the_client_cannot_reach_answer_through_the_scheduler(
+    client, sharded, sharded_path, monkeypatch
+):
+    async def refuse(*_):
+        raise ConnectionRefusedError
+
+    with Index.open(sharded_path, scheduler=client.scheduler.address) as index:
+        executor = index._backend._executor
+        monkeypatch.setattr(executor._calls._pool, "connect", refuse)
+        assert len(index) == 604
+        monkeypatch.setattr(executor, "_submit", None)  # From now on it needs no slow task.
+        assert index.run(QUERIES, 20) == sharded.run(QUERIES, 20)
 
 
 def test_threads_share_a_cluster_as_a_servers_do(client, sharded, sharded_path):

@@ -1,6 +1,7 @@
 """Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
 
 import logging
+import math
 import time
 import uuid
 import warnings
@@ -15,9 +16,10 @@ from loky import cpu_count
 
 from gistdex.errors import GistdexError, StorageError, UsageError
 from gistdex.progress import Progress, silent
+from gistdex.sharding.dask.calls import WorkerCalls
 from gistdex.sharding.dask.hosts import prepare_for_workers
 from gistdex.sharding.dask.placement import assign_workers
-from gistdex.sharding.dask.worker import Outcome, answer, answer_own, on_store, perform
+from gistdex.sharding.dask.worker import Outcome, answer, on_store, perform
 from gistdex.sharding.executor import Result
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.log_capture import repeat
@@ -26,6 +28,8 @@ from gistdex.store.store import Store
 
 CONNECT_SECONDS = 10.0
 WORKER_WAIT_SECONDS = 30.0
+_WORKER_LIST_SECONDS = 5.0
+"""How long searches go on using a list of the workers, unless one of them fails."""
 
 
 class DaskExecutor:
@@ -34,9 +38,12 @@ class DaskExecutor:
     def __init__(self, root: Store, layout: Layout, address: str) -> None:
         self._root, self._layout, self._address = root, layout, address
         self._prepared_for: frozenset[str] = frozenset()
+        self._listed_at = -math.inf
         self._resources = ExitStack()
         try:
             self._client = self._connect()
+            self._calls = WorkerCalls(self._client)
+            self._resources.callback(self._calls.close)
         except BaseException:
             self.close()
             raise
@@ -103,20 +110,24 @@ class DaskExecutor:
             )
 
     def _ask(self, model: int | None, questions: Mapping[int, Question]) -> list[Any]:
-        """The workers are called directly, which is several times quicker than a task each.
-
-        What a lost worker leaves unanswered becomes a task, which Dask sees through.
-        """
+        """What a lost worker leaves unanswered becomes a task, which Dask sees through."""
         tasks = {n: partial(answer, self._layout, n, model, ask) for n, ask in questions.items()}
-        shares: dict[str, dict[int, Callable[[], Any]]] = {}
+        shares: dict[str, list[int]] = {}
         with self._cluster_errors():
-            assigned = assign_workers(self._layout.count, self._workers())
-            for number, task in tasks.items():
-                shares.setdefault(assigned[number], {})[number] = task
-            replies = self._client.run(answer_own, shares, workers=[*shares], on_error="ignore")
-        answers = {n: _unwrapped(own) for reply in replies.values() for n, own in reply.items()}
-        left = {number: task for number, task in tasks.items() if number not in answers}
-        answers.update(zip(left, self._on_assigned_workers(left), strict=True))
+            is_recent = time.monotonic() - self._listed_at < _WORKER_LIST_SECONDS
+            workers = self._prepared_for if is_recent else self._workers()
+            assigned = assign_workers(self._layout.count, workers)
+            for number in tasks:
+                shares.setdefault(assigned[number], []).append(number)
+            replies = self._calls.perform({w: [tasks[n] for n in own] for w, own in shares.items()})
+        answers = {
+            number: _unwrapped(outcome)
+            for worker, outcomes in replies.items()
+            for number, outcome in zip(shares[worker], outcomes, strict=True)
+        }
+        if left := {number: task for number, task in tasks.items() if number not in answers}:
+            answers.update(zip(left, self._on_assigned_workers(left), strict=True))
+            self._listed_at = -math.inf  # Only now is the scheduler sure to know of the loss.
         return [answers[number] for number in tasks]
 
     def _on_assigned_workers(
@@ -163,6 +174,7 @@ class DaskExecutor:
         if workers != self._prepared_for:
             prepare_for_workers(workers, self._root, self._layout)
             self._prepared_for = workers
+        self._listed_at = time.monotonic()
         return workers
 
     @contextmanager

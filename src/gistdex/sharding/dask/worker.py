@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from distributed.protocol.pickle import dumps
 
 from gistdex.errors import GistdexError
 from gistdex.progress import notices
@@ -47,12 +49,9 @@ def answer(layout: Layout, number: int, model: int | None, question: Question) -
         return question(ShardReader(snapshot, model, shards.all))
 
 
-async def answer_own(
-    shares: Mapping[str, Mapping[int, Callable[[], Any]]], dask_worker: Any
-) -> dict[int, Outcome]:
-    """Dask calls it in the worker's event loop, which must stay free, and supplies the worker."""
-    own = shares[dask_worker.address]
-    return await asyncio.to_thread(lambda: {n: perform(task) for n, task in own.items()})
+async def perform_all(tasks: Sequence[Callable[[], Any]]) -> bytes:
+    """Dask calls it in the worker's event loop, which must stay free. The outcomes are pickled."""
+    return await asyncio.to_thread(lambda: dumps(list(map(perform, tasks))))
 
 
 def _held_shards(layout: Layout) -> OpenShards:
