@@ -78,7 +78,7 @@ def sizes(path: Path) -> None:
         print(f"{encoding:.1f} to encode.")
         info = index.info()
     table(
-        ["ShardReader", "MB", "Bytes a document"],
+        ["Part", "MB", "Bytes a document"],
         [(p, f"{n / 1e6:.0f}", f"{n / info['documents']:.0f}") for p, n in info["bytes"].items()],
     )
 

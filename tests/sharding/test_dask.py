@@ -5,10 +5,12 @@ import os
 import pkgutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
@@ -151,8 +153,9 @@ def test_workers_on_other_machines_never_meet_a_write_ahead_log(
     """This machine is made to disown its addresses."""
     monkeypatch.setattr(hosts, "own_addresses", set)
     address = client.scheduler.address
-    with Index.open(sharded_path) as other, Index.open(sharded_path, scheduler=address) as index:
-        other.search("keel")
+    other = sqlite3.connect(sharded_path / "shards" / "0001" / "store.sqlite")
+    with closing(other), Index.open(sharded_path, scheduler=address) as index:
+        other.execute("SELECT 1 FROM documents").fetchall()
         with pytest.raises(StorageError, match="stop whatever has it open"):
             index.search("keel")
     with Index.open(sharded_path, scheduler=address) as index:
