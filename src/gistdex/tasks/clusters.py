@@ -27,6 +27,8 @@ _STARTS = 5
 
 @dataclass(frozen=True)
 class Cluster:
+    """A group of documents on one subject."""
+
     number: int
     """Its place among the clusters, from 0."""
     name: str
@@ -35,6 +37,7 @@ class Cluster:
     ids: list[str] = field(repr=False)
     """Its documents, the most typical first."""
     titles: list[str] = field(repr=False)
+    """Their titles, or else how their texts begin."""
 
     @property
     def size(self) -> int:
@@ -46,7 +49,7 @@ class Cluster:
 
 
 class Clusters(list[Cluster]):
-    """The largest first."""
+    """A list of clusters, the largest first."""
 
     def rows(self) -> list[tuple[str, int, str, str]]:
         """Each document's id, its cluster's number and name, and its title."""

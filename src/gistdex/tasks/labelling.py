@@ -23,8 +23,8 @@ from gistdex.sources.options import Reading
 from gistdex.spreadsheet import unguarded
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
+from gistdex.tasks.common.label_keys import Keys, exchanged, label_keys, store_keys, stored_keys
 from gistdex.tasks.common.labels import annotation, field_named, labels_of, live_labels
-from gistdex.tasks.label_keys import Keys, exchanged, label_keys, store_keys, stored_keys
 from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 Labels = Mapping[Any, Any] | str | os.PathLike[str]

@@ -21,6 +21,8 @@ _HEADLINE = 120
 
 @dataclass(frozen=True)
 class LabelledDocument:
+    """A document with its labels."""
+
     id: str
     title: str
     """Its title, or else how its text begins."""

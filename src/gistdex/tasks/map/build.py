@@ -67,7 +67,7 @@ def make_map(
         labels=labels,
         colour=colour,
         colours=colours_for(projection.points, label if colour == "label" else projection.region),
-        word_index=cached(
+        _word_index=cached(
             whole.root, WordIndex, (), collection.key, lambda: WordIndex.of(collection)
         ),
     )

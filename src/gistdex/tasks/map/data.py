@@ -10,17 +10,22 @@ from gistdex.tasks.map.word_index import WordIndex
 
 @dataclass(frozen=True)
 class Region:
+    """A named part of a map."""
+
     name: str
     words: list[str]
     """Its distinctive words, best first."""
     x: float
     y: float
+    """With `x`, where its name is written."""
     size: int
+    """How many documents it has."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MapData:
     name: str
+    """The index's."""
     ids: list[str]
     titles: list[str]
     words: list[str]
@@ -41,11 +46,11 @@ class MapData:
     """What the colours stand for: ``label`` or ``region``."""
     colours: list[str]
     """Those of the first labels or regions. The rest are grey."""
-    word_index: WordIndex | None = None
+    _word_index: WordIndex | None = None
     """For the search of a saved page."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``viewer/view.js`` takes, as JSON values."""
+        """The map as JSON values, with the points as the lists `x` and `y`."""
         x, y = self.points.astype(float).round(5).T.tolist()
         return {
             "ids": self.ids,

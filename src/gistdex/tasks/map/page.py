@@ -30,7 +30,7 @@ def page(drawn: MapData, title: str) -> str:
     imports = {file.name: _data_url(file.read_text("utf-8")) for file in modules}
     import_map = orjson.dumps({"imports": imports}).decode()
     style = (viewer / "viewer.css").read_text("utf-8") + _STYLE
-    search = {"search": drawn.word_index.to_dict()} if drawn.word_index else {}
+    search = {"search": drawn._word_index.to_dict()} if drawn._word_index else {}
     # With no "<" in it, no document can close the element that holds the data.
     data = orjson.dumps(drawn.to_dict() | search).decode().replace("<", "\\u003c")
     policy = (

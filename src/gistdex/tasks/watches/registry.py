@@ -53,9 +53,12 @@ def add_watches(
         watches = calibrated(whole, [checked(w, whole.reader) for w in named], Ranking(), progress)
     with index.write() as write:
         earlier, now = stored_watches(write.before.root), present(write.before)
+        rows = sum(shard.totals.last_row for shard in write.before.shards)
         for i, watch in enumerate(watches):
-            start = earlier.get(watch.name, replace(watch, after_time=max(now)))
-            watches[i] = replace(watch, added=start.added, after_time=start.after_time)
+            start = earlier.get(watch.name, replace(watch, after_row=rows, after_time=max(now)))
+            watches[i] = replace(
+                watch, added=start.added, after_row=start.after_row, after_time=start.after_time
+            )
             erase_record(write.root, watch.name)
         _store(write, watches, [_start(write.before, watch) for watch in watches])
     return watches

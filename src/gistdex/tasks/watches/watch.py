@@ -33,18 +33,24 @@ UNCALIBRATED = Calibration("", 1, 1, 1, 0)
 
 @dataclass(frozen=True)
 class Watch:
+    """A standing query."""
+
     name: str
     query: str = ""
     like: tuple[str, ...] = ()
     """The ids of example documents."""
     where: str | None = None
+    """A filter that a match must pass."""
     added: str = ""
     """When, in ISO 8601."""
     syntax: bool = field(default=True, repr=False)
+    """Whether quotes and operators in the query count."""
     example_terms: dict[str, int] = field(default_factory=dict, repr=False)
     """The examples' top TF-IDF terms, kept so that the watch outlives them."""
     chosen_threshold: float | None = field(default=None, repr=False)
     """None if the threshold is the default one, which follows the collection."""
+    after_row: int = field(default=0, repr=False)
+    """How many rows the index had written when the watch was added."""
     after_time: float = field(default=0, repr=False)
     """The time of the index's last commit when the watch was added."""
     calibration: Calibration = field(default=UNCALIBRATED, repr=False)
@@ -78,16 +84,20 @@ class Watch:
     @classmethod
     def from_entry(cls, entry: dict[str, Any]) -> Self:
         values: dict[str, Any] = entry | {"like": tuple(entry["like"])}
-        values.pop("after_row", None)  # Earlier versions stored it.
         return cls(calibration=Calibration(**values.pop("calibration")), **values)
 
 
 @dataclass(slots=True)
 class Match:
+    """A document that matched a watch."""
+
     watch: str
+    """The watch's name."""
     id: str
     score: float
+    """The best document that was indexed at the time scored about 1."""
     title: str
+    """Its title, or else how its text begins."""
     added: str | None = None
     """When the document was first indexed, in ISO 8601. None if it was only filtered."""
 
@@ -102,7 +112,9 @@ class WatchPreview:
 
     threshold: float
     default_threshold: float
+    """The threshold that it would have if none were chosen."""
     would_match: int
+    """How many documents reach the threshold. Above 10,000 documents, it is an estimate."""
     documents: int
     """How many the index has."""
     matches: list[Match]
