@@ -35,10 +35,11 @@ if TYPE_CHECKING:
     from gistdex.indexing.add import Changes
     from gistdex.indexing.learn import Recipe
     from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
     from gistdex.tasks.common.runs import Judgements, Queries, Run
     from gistdex.tasks.compare.runner import Result
-    from gistdex.tasks.duplicates import Group
+    from gistdex.tasks.duplicates import Duplicates
     from gistdex.tasks.join import Join
     from gistdex.tasks.labelling import LabelChanges, Labels
     from gistdex.tasks.map.map import Map
@@ -617,7 +618,7 @@ class Index:
 
     def duplicates(
         self, *, overlap: float = 0.85, progress: Progress = notebook_progress
-    ) -> "list[Group]":
+    ) -> "Duplicates":
         """Find groups of documents that are near copies of each other.
 
         Parameters
@@ -629,8 +630,8 @@ class Index:
 
         Returns
         -------
-        list[Group]
-            Largest first.
+        Duplicates
+            A list of the groups, largest first. Its `to_frame()` has a row for each document.
 
         Raises
         ------
@@ -1360,7 +1361,7 @@ class Index:
         Raises
         ------
         NotFoundError
-            If no document has the label.
+            If there is no such label.
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
@@ -1439,6 +1440,52 @@ class Index:
 
         with self._backend.read() as whole:
             return count_labels(whole, field)
+
+    def label_keys(self, field: str | None = None) -> dict[str, int]:
+        """Number the labels, those that `create_labels` made and no document has yet included.
+
+        Parameters
+        ----------
+        field
+            A field whose values take the place of the labels.
+
+        Returns
+        -------
+        dict[str, int]
+            Each label's number, from 1 and in that order. It is the label's key in the web app.
+        """
+        from gistdex.tasks.common.label_keys import label_keys
+
+        with self._backend.read() as whole:
+            return label_keys(whole, field)
+
+    def create_labels(self, *names: str, field: str | None = None) -> dict[str, int]:
+        """Make labels before any document has them, and fix the numbers of all labels so far.
+
+        A label then keeps its number when it is renamed, and until it is merged or removed.
+
+        Parameters
+        ----------
+        *names
+            One that differs from an existing label only in case means that label.
+        field
+            A field whose values take the place of the labels.
+
+        Returns
+        -------
+        dict[str, int]
+            The labels that the names stand for, with their numbers.
+
+        Raises
+        ------
+        UsageError
+            If a name is empty.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.common.label_keys import create_labels
+
+        return create_labels(self._backend, names, field)
 
     def classify(
         self,
@@ -1566,6 +1613,34 @@ class Index:
 
         with self._backend.read() as whole:
             return make_map(whole, field, colour, layout, progress)
+
+    def clusters(
+        self, n: int | None = None, *, progress: Progress = notebook_progress
+    ) -> "Clusters":
+        """Group the documents by subject, and name each group by its distinctive words.
+
+        Parameters
+        ----------
+        n
+            How many groups. By default it grows with the collection, up to 30. Documents that
+            share no word with the others are put in one further group.
+        progress
+            Called with a stage's name, the work done, and the total if it is known.
+
+        Returns
+        -------
+        Clusters
+            A list of the groups, largest first. Its `to_frame()` has a row for each document.
+
+        Raises
+        ------
+        UsageError
+            If the index is empty, or `n` is under 1, over 1,000 or over the number of documents.
+        """
+        from gistdex.tasks.clusters import find_clusters
+
+        with self._backend.read() as whole:
+            return find_clusters(whole, n, progress)
 
     # Upkeep
 

@@ -26,5 +26,7 @@ FREE_EXPANSION = 64_000_000
 
 MOST_SHARDS = 10_000
 
+MOST_CLUSTERS = 1_000
+
 LONGEST_AGENT_ANSWER = 12_000
 """Characters in one answer of the MCP server, which is about 3,000 tokens."""

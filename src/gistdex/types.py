@@ -21,18 +21,21 @@ if TYPE_CHECKING:
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
     from gistdex.tasks.classify.results import Prediction as Prediction
+    from gistdex.tasks.clusters import Cluster as Cluster
+    from gistdex.tasks.clusters import Clusters as Clusters
     from gistdex.tasks.common.labels import LabelledDocument as LabelledDocument
     from gistdex.tasks.common.runs import Judgements as Judgements
     from gistdex.tasks.common.runs import Queries as Queries
     from gistdex.tasks.common.runs import Run as Run
     from gistdex.tasks.compare.runner import Result as Result
+    from gistdex.tasks.duplicates import Duplicates as Duplicates
     from gistdex.tasks.duplicates import Group as Group
     from gistdex.tasks.join import Join as Join
     from gistdex.tasks.join import Pair as Pair
     from gistdex.tasks.labelling import LabelChanges as LabelChanges
     from gistdex.tasks.labelling import Labels as Labels
+    from gistdex.tasks.map.data import Region as Region
     from gistdex.tasks.map.map import Map as Map
-    from gistdex.tasks.map.map import Region as Region
     from gistdex.tasks.tuning.service import Tuning as Tuning
     from gistdex.tasks.watches.watch import Match as Match
     from gistdex.tasks.watches.watch import Watch as Watch
@@ -50,13 +53,15 @@ _MODULES = {
     "retrieval.results.snippets": ["Snippet"],
     "sources.options": ["ReadingOptions"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
+    "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],
     "tasks.common.runs": ["Judgements", "Queries", "Run"],
     "tasks.compare.runner": ["Result"],
-    "tasks.duplicates": ["Group"],
+    "tasks.duplicates": ["Duplicates", "Group"],
     "tasks.join": ["Join", "Pair"],
     "tasks.labelling": ["LabelChanges", "Labels"],
-    "tasks.map.map": ["Map", "Region"],
+    "tasks.map.data": ["Region"],
+    "tasks.map.map": ["Map"],
     "tasks.tuning.service": ["Tuning"],
     "tasks.watches.watch": ["Match", "Watch", "WatchPreview"],
 }

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from gistdex.cli import (
+    clusters,
     documents,
     duplicates,
     evaluation,
@@ -40,7 +41,7 @@ COMMANDS: dict[str, list[Command]] = {
         synonyms.synonyms, join.join, serve.serve,
     ],
     "Filtering": [watches.filter],
-    "Labels": [labels.label, labels.classify, mapping.map],
+    "Labels": [labels.label, labels.classify, clusters.clusters, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval, tune.tune],
     "Models": [models.models, models.topics, models.compare],
     "Upkeep": [upkeep.info, upkeep.check, upkeep.compact, upkeep.backup],

@@ -10,7 +10,7 @@ Documents that are near in those bits are candidates, and their stored terms dec
 import hashlib
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -19,9 +19,13 @@ from scipy.sparse.csgraph import connected_components
 from gistdex.arrays import chunks, offsets_of
 from gistdex.codes.neighbours import near_pairs
 from gistdex.errors import UsageError
+from gistdex.frames import frame_of
 from gistdex.progress import Progress
 from gistdex.store.snapshot import Snapshot
 from gistdex.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LEAST_OVERLAP = 0.5
 _CODE_BYTES, _SKETCH_BYTES = 16, 32
@@ -34,14 +38,27 @@ class Group(NamedTuple):
     """The least among the pairs that were found in it."""
 
 
+class Duplicates(list[Group]):
+    """The largest group first."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A pandas frame with a row for each document that is in a group."""
+        rows = (
+            {"id": id, "group": number, "overlap": group.overlap}
+            for number, group in enumerate(self)
+            for id in group.ids
+        )
+        return frame_of(rows, ("id", "group", "overlap"))
+
+
 def find_duplicates(
     snapshots: Sequence[Snapshot], overlap: float, progress: Progress
-) -> list[Group]:
+) -> Duplicates:
     if not LEAST_OVERLAP <= overlap <= 1:
         raise UsageError(f"the overlap is a share from {LEAST_OVERLAP} to 1, not {overlap}")
     documents = _Documents(snapshots)
     if len(documents) < 2:
-        return []
+        return Duplicates()
     pairs = _likely_pairs(documents.fingerprints(progress), overlap, progress)
     overlaps = np.empty(len(pairs))
     for part in chunks(np.arange(len(pairs))):
@@ -120,7 +137,7 @@ def _likely_pairs(fingerprints: np.ndarray, overlap: float, progress: Progress) 
     return near_pairs(fingerprints, _SKETCH_BYTES, furthest, progress)
 
 
-def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> list[Group]:
+def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> Duplicates:
     numbers, places = np.unique(pairs, return_inverse=True)
     a, b = places.reshape(-1, 2).T
     links = coo_array((overlaps, (a, b)), shape=(len(numbers), len(numbers)))
@@ -130,4 +147,4 @@ def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> l
     groups = [Group([], overlap) for overlap in least.tolist()]
     for id, label in sorted(zip(documents.ids(numbers), labels.tolist(), strict=True)):
         groups[label].ids.append(id)
-    return sorted(groups, key=lambda group: (-len(group.ids), group.ids))
+    return Duplicates(sorted(groups, key=lambda group: (-len(group.ids), group.ids)))
