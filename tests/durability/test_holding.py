@@ -3,12 +3,14 @@
 import gc
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from gistdex import Index
 from gistdex.errors import ReplacedError, StorageError
@@ -123,6 +125,16 @@ def test_forked_workers_write_side_by_side_with_their_parent(learned):
     work("p")
     assert [finish() for finish in children] == [0, 0]
     assert len(otters(learned)) == 9 and learned.check() == []
+
+
+def test_a_forked_child_can_use_the_threads_that_its_parent_has_used(learned):
+    def work():
+        signal.alarm(60)
+        learned.learn(settings={"steps": 2})
+
+    with threadpool_limits(2, "openmp"):
+        learned.learn(settings={"steps": 2})
+        assert in_child(work)() == 0
 
 
 def test_a_child_forked_during_a_write_reads_but_neither_writes_nor_disturbs_it(learned):
