@@ -1,149 +1,206 @@
-"""Interrupt a writer at random moments, and see that the index loses nothing.
+"""Interrupt every kind of write at random moments, and see that the index loses nothing.
 
-python -m benchmarks.store.interruptions [--trials 200] [--by kill|ctrl-c|full-disk]
+python -m benchmarks.store.interruptions [--trials 2000] [--by kill|ctrl-c|full-disk] [--shards N]
 """
 
 import argparse
-import json
+import logging
 import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import tempfile
 import time
+import warnings
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from benchmarks.report import table
+from benchmarks.store.writes import WRITES, Holdings, Material, Write, furnish, holdings
 from gistdex import GistdexError, Index
+from gistdex.store.locks import no_writers
+from gistdex.store.store import exists
 
-OPERATIONS = ("index", "delete", "learn", "compact")
-ENDINGS = ("interrupted", "refused", "acknowledged")
 SIGNALS = {"kill": signal.SIGKILL, "ctrl-c": signal.SIGINT}
+OUTCOMES = ("not done", "partly done", "done", "done and acknowledged")
+"""A write that has nothing to show, such as `compact`, counts as done."""
 
-# Each writer is forked from a process that has done the importing, and nothing else.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(
-    [
-        "gistdex.index",
-        "gistdex.indexing.repair",
-        "gistdex.models.gist.training",
-        "gistdex.tasks.after_learn",
-        "filelock",
-    ]
-)
-_WORDS = [f"{a}{b}{c}" for a in ("ka", "lo", "mi", "nu") for b in "bdgprt" for c in ("ar", "ox")]
+_FORK = multiprocessing.get_context("fork")  # so that each writer starts with its code loaded
+_FORMAT_1 = Path(__file__).parents[2] / "tests/durability/stored/format-1.zip"
+_UNSPREAD = "the last model has not reached every shard"
+_ROUND = 50
+"""Trials of one call, before its arguments are chosen anew."""
 
 
 class Trials:
-    """One index that is interrupted again and again, beside a dictionary of what it must hold."""
+    """Each write is first made undisturbed, which shows what it must give and how long it takes."""
 
-    def __init__(self, folder: Path, seed: int, size: int = 400) -> None:
-        self._random = random.Random(seed)
-        self._path, self._source = folder / "index.gdx", folder / "batch.jsonl"
-        self._size = size
-        self._seconds: dict[str, float] = {}
-        self._held = self._new_texts(range(size))
-        with Index.create(self._path) as index:
-            index.add({"id": id, "text": text} for id, text in self._held.items())
-            index.learn(settings={"steps": 5})
+    def __init__(
+        self, folder: Path, seed: int, size: int, shards: int | None = None, **settings: Any
+    ) -> None:
+        self._rng, self._shards = random.Random(seed), shards
+        self._material = Material(folder, size, self._rng)
+        self._folder, self._path = folder / "trial", folder / "trial" / "index"
+        self._starts = {name: folder / name for name in ("furnished", "nothing", "format 1")}
+        self._starts["nothing"].mkdir()
+        shutil.unpack_archive(_FORMAT_1, self._starts["format 1"] / "index")
+        with Index.create(self._starts["furnished"] / "index", shards=shards) as index:
+            furnish(index, self._material, settings)
 
-    def run(self, operation: str, by: str | None) -> str:
-        """Interrupts one operation, checks the index, and says how the operation ended."""
-        if by in SIGNALS and operation not in self._seconds:
-            self.run(operation, None)
-        argument, intended = self._plan(operation)
-        room = int(2 ** self._random.uniform(15, 20.5)) if by == "full-disk" else None
-        ours, theirs = _PROCESSES.Pipe()
-        writer = _PROCESSES.Process(
-            target=_write, args=(self._path, operation, argument, room, theirs)
-        )
-        writer.start()
+    def run(self, write: Write, interruptions: Iterable[str]) -> Iterator[str]:
+        """Each trial meets what the last one left, until the write is done."""
+        call = write.plan(self._material)
+        self._reset(write.start)
+        before = self._holdings()
+        with self._open() as index:
+            call(index)
+        after = self._holdings()
+        self._reset(write.start)
+        seconds = _Writer(self._open, call, None).time(self._path)
+        outcome = "done"
+        for trial, by in enumerate(interruptions):
+            if trial == 0 or (outcome.startswith("done") and before != after):
+                self._reset(write.start)
+            room = int(2 ** self._rng.uniform(15, 21)) if by == "full-disk" else None
+            writer = _Writer(self._open, call, room)
+            if by in SIGNALS:
+                # Training is long and writes nothing, so every other signal waits for the lock.
+                from_lock = trial % 2 == 1 and writer.wait_for_lock(self._path)
+                time.sleep(self._rng.uniform(0, seconds[from_lock]))
+                os.kill(writer.pid, SIGNALS[by])
+            acknowledged = writer.finish()
+            if by in SIGNALS:  # However the speed drifts, some signals must fall on the very end.
+                seconds[from_lock] *= 0.85 if acknowledged else 1.04
+            yield (outcome := self._verify(before, after, acknowledged))
+
+    def _open(self) -> Index:
+        return Index.create(self._path, exist_ok=True, shards=self._shards)
+
+    def _reset(self, start: str) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.copytree(self._starts[start], self._folder)
+
+    def _holdings(self) -> Holdings:
+        with self._open() as index:
+            problems = index.check()
+            assert not problems or problems[0].startswith(_UNSPREAD), problems
+            held = holdings(index, self._path)
+            for document in self._rng.sample(list(index), min(len(index), 2)):
+                found = index.search(document.text[:200], 200)
+                assert document.id in [hit.id for hit in found]
+        if exists(copy := self._folder / "backup"):
+            with Index.open(copy) as index:
+                assert index.check() == []
+                held["backup"] = holdings(index, copy)
+        return held
+
+    def _verify(self, before: Holdings, after: Holdings, acknowledged: bool) -> str:
+        held = self._holdings()
+        for part in held.keys() | before.keys() | after.keys():
+            allowed = [after.get(part)] if acknowledged else [after.get(part), before.get(part)]
+            assert held.get(part) in allowed, f"{part}: a write is lost, or half there"
+        if held == after:
+            return "done and acknowledged" if acknowledged else "done"
+        return "not done" if held == before else "partly done"
+
+
+class _Writer:
+    """A process that opens the index, makes one call, closes it, and waits to be let go."""
+
+    def __init__(
+        self, open_index: Callable[[], Index], call: Callable[[Index], object], room: int | None
+    ) -> None:
+        self._pipe, theirs = _FORK.Pipe()
+        self._process = _FORK.Process(target=self._work, args=(open_index, call, room, theirs))
+        self._process.start()
         theirs.close()
-        ours.recv()
+        self._pipe.recv()
+        self.pid = self._process.pid or 0
+
+    def wait_for_lock(self, path: Path) -> bool:
+        """False if the call returned, and was never seen to hold the write lock."""
+        while not self._pipe.poll(0.001):
+            if path.exists():
+                with no_writers(path, 0) as quiet:
+                    if not quiet:
+                        return True
+        return False
+
+    def time(self, path: Path) -> dict[bool, float]:
+        """The seconds to its end: from its start, and under True from its taking the lock."""
         started = time.perf_counter()
-        if by in SIGNALS:
-            time.sleep(self._random.uniform(0, self._seconds[operation]))
-            os.kill(writer.pid, SIGNALS[by])
+        self.wait_for_lock(path)
+        locked = time.perf_counter()
+        assert self.finish()
+        return {False: time.perf_counter() - started, True: time.perf_counter() - locked}
+
+    def finish(self) -> bool:
+        """Whether the call returned."""
+        messages = []
         try:
-            ending = ours.recv()
+            while (message := self._pipe.recv()) != "ended":
+                messages.append(message)
+            self._pipe.send("go")
         except (EOFError, ConnectionError):
-            ending = "interrupted"
-        if by is None:
-            self._seconds[operation] = time.perf_counter() - started
-        elif by in SIGNALS:  # However the speed drifts, some signals must fall on the very end.
-            self._seconds[operation] *= 0.8 if ending == "acknowledged" else 1.08
-        ours.close()
-        writer.join()
-        assert ending in ENDINGS, ending
-        self._verify([intended] if ending == "acknowledged" else [intended, self._held])
-        return ending
+            pass
+        self._pipe.close()
+        self._process.join()
+        assert messages in ([], ["acknowledged"]), messages
+        return bool(messages)
 
-    def _plan(self, operation: str) -> tuple[object, dict[str, str]]:
-        """The operation's argument, and what the index holds if it completes."""
-        if operation == "index":
-            texts = self._new_texts(self._random.sample(range(2 * self._size), self._size // 2))
-            lines = (json.dumps({"id": id, "text": text}) for id, text in texts.items())
-            self._source.write_text("\n".join(lines))
-            return self._source, self._held | texts
-        if operation == "delete":
-            ids = set(self._random.sample(sorted(self._held), len(self._held) // 8))
-            return ids, {id: text for id, text in self._held.items() if id not in ids}
-        return None, self._held
-
-    def _new_texts(self, numbers) -> dict[str, str]:
-        """Each text opens with a word that no other has."""
-        return {
-            str(number): " ".join(
-                [f"x{self._random.getrandbits(48):x}", *self._random.choices(_WORDS, k=30)]
-            )
-            for number in numbers
-        }
-
-    def _verify(self, allowed: list[dict[str, str]]) -> None:
-        with Index.open(self._path) as index:
-            assert index.check() == [], index.check()
-            self._held = {document.id: document.text for document in index.export()}
-            assert self._held in allowed, "a batch is lost, or half there"
-            for id in self._random.sample(sorted(self._held), 5):
-                assert index.search(self._held[id].split()[0], k=1)[0].id == id
-
-
-def _write(path: Path, operation: str, argument: object, room: int | None, parent) -> None:
-    """Tells the parent when the operation starts and how it ended, then waits to be let go."""
-    try:
-        with Index.open(path) as index:
-            if operation == "learn":
-                index.learn()  # so that the interruption does not fall on the loading of code
+    @staticmethod
+    def _work(
+        open_index: Callable[[], Index],
+        call: Callable[[Index], object],
+        room: int | None,
+        parent: Connection,
+    ) -> None:
+        try:
             if room:  # Past this size, writes to any file fail as they do on a full disk.
                 resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
             parent.send("started")
             try:
-                getattr(index, operation)(*filter(None, [argument]))
-                parent.send("acknowledged")
-            except GistdexError as error:
-                parent.send("refused" if room else repr(error))
+                with open_index() as index:
+                    call(index)
+                    parent.send("acknowledged")
             except Exception as error:
-                parent.send(repr(error))
-        parent.poll(60)
-    except KeyboardInterrupt:
-        pass
+                if not (room and isinstance(error, GistdexError)):
+                    parent.send(repr(error))
+            parent.send("ended")
+            parent.poll(60)
+        finally:
+            os._exit(0)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=2_000)
     parser.add_argument("--by", choices=[*SIGNALS, "full-disk"], default="kill")
+    parser.add_argument("--shards", type=int)
+    parser.add_argument("--documents", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=WRITES, default=list(WRITES), metavar="WRITE")
     options = parser.parse_args()
+    logging.disable()
+    warnings.filterwarnings("ignore", "the index has no model")
+    names = [name for name in options.only if WRITES[name].on_shards or not options.shards]
+    each = -(-options.trials // len(names))
     with tempfile.TemporaryDirectory() as folder:
-        trials = Trials(Path(folder), options.seed, size=2_000)
-        operations = (OPERATIONS[trial % len(OPERATIONS)] for trial in range(options.trials))
-        endings = Counter((name, trials.run(name, options.by)) for name in operations)
-    rows = ([name, *(endings[name, ending] for ending in ENDINGS)] for name in OPERATIONS)
-    table(["Operation", *map(str.capitalize, ENDINGS)], rows)
-    print("\nEvery time the index opened, passed its check, and held each acknowledged batch.")
+        trials = Trials(Path(folder), options.seed, options.documents, options.shards)
+
+        def row(name: str) -> list[object]:
+            found = Counter[str]()
+            while left := min(_ROUND, each - found.total()):
+                found.update(trials.run(WRITES[name], [options.by] * left))
+            return [name, *(found[outcome] for outcome in OUTCOMES)]
+
+        table(["Write", *map(str.capitalize, OUTCOMES)], map(row, names))
+    print(f"\nAll {each * len(names):,} times the index opened, passed its check and lost nothing.")
 
 
 if __name__ == "__main__":

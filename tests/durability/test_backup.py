@@ -6,6 +6,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import StorageError, UsageError
+from gistdex.files import draft_in
 from gistdex.store.sqlite.clicks import clicks_by_query
 from tests import planted
 from tests.durability.users import in_child
@@ -94,6 +95,19 @@ def test_a_backup_that_fails_leaves_nothing(learned, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         learned.backup(tmp_path / "copy", progress=fail)
     assert not (tmp_path / "copy").exists()
+
+
+def test_a_backup_that_is_killed_as_it_moves_into_place_can_be_made_again(learned, tmp_path):
+    learned.backup(target := tmp_path / "copy")
+    (draft := draft_in(target)).mkdir()
+    (target / "store.sqlite").rename(draft / "store.sqlite")
+    (target / "mine.txt").write_text("not the backup's")
+    with pytest.raises(UsageError, match="never overwrites"):
+        learned.backup(target)
+    (target / "mine.txt").unlink()
+    learned.backup(target)
+    with Index.open(target) as copy:
+        assert everything(copy) == everything(learned)
 
 
 def test_a_backup_that_is_killed_is_no_index_and_can_be_made_again(learned, tmp_path):

@@ -4,8 +4,6 @@ import gc
 import os
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from gistdex import Index
 from gistdex.errors import ReplacedError, StorageError
 from tests import planted
-from tests.durability.users import FORK, in_child
+from tests.durability.users import FORK, in_child, visit
 
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
@@ -32,12 +30,6 @@ def stored_otters(path):
     with Index.open(path) as index:
         assert index.check() == []
         return otters(index)
-
-
-def visit(path):
-    """Another process opens the SQLite file and closes it, as any search does."""
-    code = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('PRAGMA user_version')"
-    subprocess.run([sys.executable, "-Sc", f"{code}; c.close()", path / "store.sqlite"], check=True)
 
 
 def built(path, id, shards=None):

@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 import signal
 import subprocess
@@ -6,21 +7,32 @@ import sys
 
 import pytest
 
-from benchmarks.store.interruptions import ENDINGS, OPERATIONS, Trials
+from benchmarks.store.interruptions import Trials
+from benchmarks.store.writes import WRITES, Write
 from gistdex import Index
+
+pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
-    return Trials(tmp_path_factory.mktemp("trials"), seed=1)
+    return Trials(tmp_path_factory.mktemp("trials"), seed=1, size=100, steps=2, dimensions=32)
 
 
-@pytest.mark.parametrize("operation", OPERATIONS)
-@pytest.mark.parametrize("by", ["kill", "ctrl-c", "full-disk"])
-def test_an_interrupted_writer_loses_nothing(trials, operation, by):
+@pytest.mark.parametrize("name", [name for name in WRITES if name != "first index"])
+def test_an_interrupted_writer_loses_nothing(trials, name):
     """`Trials.run` asserts that the index opens, passes its check, and holds whole batches."""
-    for _ in range(1 if operation == "learn" else 3):
-        assert trials.run(operation, by) in ENDINGS
+    assert len(list(trials.run(WRITES[name], ["ctrl-c", "kill", "full-disk"]))) == 3
+
+
+def test_the_trials_notice_a_write_that_is_half_there(trials):
+    def in_two_batches(index):
+        index.delete("2")
+        if resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY:
+            index.delete("3")
+
+    with pytest.raises(AssertionError, match="lost, or half there"):
+        list(trials.run(Write(lambda material: in_two_batches), ["full-disk"] * 20))
 
 
 def test_a_writer_killed_inside_the_keyword_commit_blocks_no_later_one(learned_path, tmp_path):

@@ -3,6 +3,8 @@
 import ctypes
 import multiprocessing
 import os
+import subprocess
+import sys
 import traceback
 from contextlib import contextmanager
 
@@ -61,6 +63,12 @@ def read_only(folder):
 def as_another_user(folder):
     """The owner gets the rights that others have."""
     return with_modes(folder, lambda mode: (mode & 0o7) * 0o111)
+
+
+def visit(path):
+    """Another process opens the SQLite file and closes it, as any search does."""
+    code = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('PRAGMA user_version')"
+    subprocess.run([sys.executable, "-Sc", f"{code}; c.close()", path / "store.sqlite"], check=True)
 
 
 def in_child(work):

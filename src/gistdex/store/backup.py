@@ -21,7 +21,7 @@ from gistdex.store import generations, locks
 from gistdex.store.permissions import MANAGED_FILES, MANIFEST, read_manifest, storage_errors
 from gistdex.store.sqlite import clicks, database
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.store import LOCK_WAIT_SECONDS, Store
+from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
 
 _SEGMENT_FILE = re.compile(r"(?P<segment>[0-9a-f]{32})\.(?:(?P<opstamp>\d+)\.del|\w+)")
 
@@ -95,13 +95,14 @@ def new_index_folder(target: Path, source: Path) -> Iterator[Path]:
         try:
             with locks.write_lock(target, LOCK_WAIT_SECONDS):
                 _require_empty(target)
-                for abandoned in filter(is_draft, target.iterdir()):
-                    shutil.rmtree(abandoned, ignore_errors=True)
+                _clear(target)
                 (draft := draft_in(target)).mkdir()
                 try:
                     yield draft
                     _publish(draft, target)
                 finally:
+                    if not exists(target):
+                        _clear(target)
                     shutil.rmtree(draft, ignore_errors=True)
         except BaseException:
             if is_new and {path.name for path in target.iterdir()} <= {locks.FILE_NAME}:
@@ -110,13 +111,26 @@ def new_index_folder(target: Path, source: Path) -> Iterator[Path]:
 
 
 def _require_empty(target: Path) -> None:
-    def is_left_over(path: Path) -> bool:
-        return is_draft(path) or path.name == locks.FILE_NAME
+    """What a killed backup left does not count."""
+    if target.is_dir():
+        paths = [path for path in target.iterdir() if path.name != locks.FILE_NAME]
+        was_moving_up = any(is_draft(path) and exists(path) for path in paths)
+        if all(is_draft(path) or (was_moving_up and _moves_up_first(path)) for path in paths):
+            return
+    elif not target.exists():
+        return
+    raise UsageError(f"{target} exists, and a backup never overwrites: name a new or empty folder")
 
-    if target.exists() and not (target.is_dir() and all(map(is_left_over, target.iterdir()))):
-        raise UsageError(
-            f"{target} exists, and a backup never overwrites: name a new or empty folder"
-        )
+
+def _moves_up_first(path: Path) -> bool:
+    return generations.is_generation(path) or path.name in ("cache", "shards", clicks.FILE_NAME)
+
+
+def _clear(target: Path) -> None:
+    """The draft goes last, since it shows whose the rest is."""
+    for path in sorted(target.iterdir(), key=is_draft):
+        if is_draft(path) or _moves_up_first(path):
+            (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
 def _publish(draft: Path, target: Path) -> None:
