@@ -9,6 +9,7 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.limits import MOST_SHARDS
 from gistdex.local import LocalBackend
+from gistdex.openmp import make_forks_safe
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader
 from gistdex.sources.options import Reading, Sources
@@ -78,6 +79,7 @@ def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> B
 
 
 def open_backend(folder: Path, read_only: bool, scheduler: str | None) -> Backend:
+    make_forks_safe()
     store = Store(folder, read_only=read_only)
     store.recover()
     if sharding := store.settings().sharding:
