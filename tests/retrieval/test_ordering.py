@@ -1,0 +1,172 @@
+"""Sorting, collapsing and totals against plain Python, on a plain and on a sharded index."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gistdex import Index
+from gistdex.errors import UsageError
+from gistdex.retrieval.results import ordering
+
+WORDS = ["otter", "beaver", "heron", "trout", "willow"]
+VALUES = {
+    "size": [-1e300, -2.5, 0, 1, 1.5, 7, 2015, 2016, 2**53, 2**53 + 1],
+    "owner": ["kim", "Kim", "kimi", "lee", "Łódź", "東京", "x" * 300 + "a", "x" * 300 + "b"],
+    "due": ["1969-12-31", "2020-02-29", "2020-02-29T12:00:00", "2020-03-01", "2021-01-01"],
+    "open": [True, False],
+}
+TAGS = ["red", "green", "blue", "grey"]
+COLUMNS = [*VALUES, "tags", "id", "title"]
+FILTERS = {
+    "": lambda record: True,
+    "size >= 1": lambda record: record.get("size", 0) >= 1,
+    "not owner like 'k%'": lambda record: not record.get("owner", "").lower().startswith("k"),
+    "id like 'd1_' or 'red' in tags": lambda r: (
+        (len(r["id"]) == 3 and r["id"][1] == "1") or "red" in r["tags"]
+    ),
+    "title = 'heron' and open = true": lambda r: r["title"] == "heron" and r.get("open") is True,
+}
+
+
+def made_up(number):
+    rng = random.Random(number)
+    text = " ".join(rng.choices(WORDS, k=rng.randint(1, 4)))
+    fields = {name: rng.choice(pool) for name, pool in VALUES.items() if rng.random() < 0.8}
+    tags = rng.sample(TAGS, rng.randrange(3))
+    return {
+        "id": f"d{number}",
+        "title": rng.choice(["", *WORDS]),
+        "text": text,
+        "tags": tags,
+    } | fields
+
+
+RECORDS = {record["id"]: record for record in map(made_up, range(90))}
+
+
+def created(path, shards):
+    index = Index.create(path, shards=shards)
+    index.add([*RECORDS.values(), made_up(1_000)], language="english")
+    index.delete("d1000")
+    return index
+
+
+@pytest.fixture(scope="module", params=[None, 3], ids=["plain", "sharded"])
+def index(request, tmp_path_factory):
+    with created(tmp_path_factory.mktemp("ordering") / "index", request.param) as opened:
+        yield opened
+
+
+def values(record, column):
+    value = record.get(column, "")
+    return value if isinstance(value, list) else [] if value == "" else [value]
+
+
+def matches(records, words, where):
+    return sorted(
+        id
+        for id, record in records.items()
+        if FILTERS[where](record)
+        and (not words or set(words) & {record["title"], *record["text"].split()})
+    )
+
+
+def in_order(records, ids, column, descending):
+    first = max if descending else min
+    valued = [id for id in sorted(ids) if values(records[id], column)]
+    valued.sort(key=lambda id: first(values(records[id], column)), reverse=descending)
+    return valued + sorted(set(ids).difference(valued))
+
+
+def collapsed(records, ids, column):
+    seen, kept = set(), []
+    for id in ids:
+        if seen.isdisjoint(own := values(records[id], column)):
+            seen.update(own)
+            kept.append(id)
+    return kept
+
+
+SEARCHES = st.fixed_dictionaries(
+    {
+        "words": st.lists(st.sampled_from(WORDS), max_size=2),
+        "where": st.sampled_from(sorted(FILTERS)),
+        "sort": st.none() | st.tuples(st.sampled_from(COLUMNS), st.booleans()),
+        "collapse": st.none() | st.sampled_from(COLUMNS),
+        "k": st.sampled_from([0, 1, 3, 12, 200]),
+        "offset": st.sampled_from([0, 0, 2, 11, 500]),
+    }
+)
+
+
+def assert_agrees(index, records, words, where, sort, collapse, k, offset):
+    query, options = " ".join(words), {"mode": "keyword", "where": where}
+    ranked = index.search(query, 1_000, **options)
+    expected = [hit.id for hit in ranked]
+    assert sorted(expected) == index.matching(query, **options) == matches(records, words, where)
+    if sort:
+        expected = in_order(records, expected, *sort)
+        options["sort"] = sort[0] + ":desc" * sort[1]
+    if collapse:
+        expected = collapsed(records, expected, collapse)
+    page = index.search(query, k, offset=offset, collapse=collapse, **options)
+    assert [hit.id for hit in page] == expected[offset : offset + k]
+    assert page.total == len(ranked)
+    scores = {hit.id: hit.score for hit in ranked}
+    assert [hit.score for hit in page] == pytest.approx([scores[hit.id] for hit in page])
+
+
+@settings(max_examples=100)
+@given(SEARCHES)
+def test_a_page_is_what_plain_python_gives(index, search):
+    assert_agrees(index, RECORDS, **search)
+
+
+@pytest.mark.parametrize("column", ["owner", "tags", "title"])
+@pytest.mark.parametrize("sort", [None, "size:desc"])
+def test_searching_again_without_seen_values_changes_nothing(index, monkeypatch, column, sort):
+    def search():
+        return index.search("otter trout", 200, mode="keyword", collapse=column, sort=sort)
+
+    expected = [hit.id for hit in search()]
+    monkeypatch.setattr(ordering, "_MOST_DROPPED", 2)
+    hits = search()
+    assert [hit.id for hit in hits] == expected
+    assert sort or [hit.score for hit in hits] == sorted((h.score for h in hits), reverse=True)
+
+
+def test_facets_give_the_range_of_numbers_and_dates(index):
+    results = index.search("", 0, mode="keyword", facets=["size", "due", "owner"])
+    assert results.ranges == {"size": (-1e300, 2**53 + 1), "due": ("1969-12-31", "2021-01-01")}
+
+
+def test_a_range_covers_values_that_are_too_rare_to_be_listed(empty):
+    empty.add({"id": n, "text": "otter" if n % 2 else "heron", "size": n} for n in range(100))
+    assert empty.search("otter", mode="keyword", facets=["size"]).ranges == {"size": (1, 99)}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sort": "sise"}, "did you mean 'size'"),
+        ({"sort": "size:down"}, "FIELD:desc"),
+        ({"sort": ["size"]}, "one field"),
+        ({"collapse": "ownr"}, "did you mean 'owner'"),
+        ({"sort": "size", "passages": True}, "not passages"),
+    ],
+)
+def test_a_wrong_order_is_refused(index, options, message):
+    with pytest.raises(UsageError, match=message):
+        index.search("otter", mode="keyword", **options)
+
+
+def test_with_a_model_sort_gives_keyword_matches_and_collapse_keeps_the_ranking(learned):
+    newest = learned.search("violin", 240, sort="year:desc")
+    assert sorted(hit.id for hit in newest) == learned.matching("violin")
+    assert all(hit.is_match and hit.semantic is not None for hit in newest)
+    best = {}
+    for hit in learned.search("violin", 240):
+        best.setdefault(hit.fields["topic"], hit)
+    assert learned.search("violin", collapse="topic") == list(best.values())
