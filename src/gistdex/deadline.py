@@ -47,3 +47,9 @@ def checkpoint() -> None:
     """Long loops call this. It does nothing outside a `Deadline`."""
     if deadline := _current.get():
         deadline.check()
+
+
+def seconds_left() -> float | None:
+    """For a `Deadline` in another process. None outside one."""
+    deadline = _current.get()
+    return deadline and deadline._end - time.monotonic()

@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -17,7 +18,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from gistdex import Index
-from gistdex.errors import InputError, StorageError, UsageError
+from gistdex.deadline import Deadline, checkpoint
+from gistdex.errors import DeadlineError, InputError, StorageError, UsageError
 from gistdex.sharding.dask import hosts
 from gistdex.sharding.dask.placement import assign_workers
 from tests import planted
@@ -136,6 +138,23 @@ def test_workers_that_the_client_cannot_reach_answer_through_the_scheduler(
         assert len(index) == 604
         monkeypatch.setattr(executor, "_submit", None)  # From now on it needs no slow task.
         assert index.run(QUERIES, 20) == sharded.run(QUERIES, 20)
+
+
+def spin(_shard):
+    for _ in range(2_000):
+        time.sleep(0.01)
+        checkpoint()
+    raise AssertionError("the worker was not stopped")
+
+
+def test_a_worker_stops_at_the_searchs_deadline(client, sharded_path):
+    with (
+        Index.open(sharded_path, scheduler=client.scheduler.address) as index,
+        index._backend._executor.asking(None) as ask,
+        Deadline(0.3),
+        pytest.raises(DeadlineError, match=r"0\.3 seconds"),
+    ):
+        ask({0: spin})
 
 
 def test_threads_share_a_cluster_as_a_servers_do(client, sharded, sharded_path):

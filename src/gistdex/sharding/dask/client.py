@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 from distributed.comm.addressing import get_address_host_port
 from loky import cpu_count
 
+from gistdex.deadline import checkpoint, seconds_left
 from gistdex.errors import GistdexError, StorageError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.sharding.dask.calls import WorkerCalls
@@ -111,7 +112,10 @@ class DaskExecutor:
 
     def _ask(self, model: int | None, questions: Mapping[int, Question]) -> list[Any]:
         """What a lost worker leaves unanswered becomes a task, which Dask sees through."""
-        tasks = {n: partial(answer, self._layout, n, model, ask) for n, ask in questions.items()}
+        tasks = {
+            number: partial(answer, self._layout, number, model, question, seconds_left())
+            for number, question in questions.items()
+        }
         shares: dict[str, list[int]] = {}
         with self._cluster_errors():
             is_recent = time.monotonic() - self._listed_at < _WORKER_LIST_SECONDS
@@ -120,6 +124,7 @@ class DaskExecutor:
             for number in tasks:
                 shares.setdefault(assigned[number], []).append(number)
             replies = self._calls.perform({w: [tasks[n] for n in own] for w, own in shares.items()})
+        checkpoint()  # Its message names the whole time allowed, and a worker's only the rest.
         answers = {
             number: _unwrapped(outcome)
             for worker, outcomes in replies.items()

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from distributed.protocol.pickle import dumps
+from distributed.protocol.pickle import dumps, loads
 
+from gistdex.deadline import Deadline
 from gistdex.errors import GistdexError
 from gistdex.progress import notices
 from gistdex.sharding.executor import OpenShards, Result
@@ -16,6 +17,8 @@ from gistdex.sharding.layout import Layout
 from gistdex.sharding.log_capture import Notice, captured_notices
 from gistdex.sharding.search.shard_reader import Question, ShardReader
 from gistdex.store.store import Store
+
+OPERATION = "gistdex_perform"
 
 _held: dict[Layout, OpenShards] = {}
 """They outlast the client that asked."""
@@ -43,15 +46,22 @@ def on_store(layout: Layout, number: int, task: Callable[[Store], Result]) -> Re
     return task(_held_shards(layout)[number])
 
 
-def answer(layout: Layout, number: int, model: int | None, question: Question) -> Any:
+def answer(
+    layout: Layout, number: int, model: int | None, question: Question, seconds: float | None
+) -> Any:
     shards = _held_shards(layout)
-    with shards[number].read() as snapshot:
+    with Deadline(seconds), shards[number].read() as snapshot:
         return question(ShardReader(snapshot, model, shards.all))
 
 
-async def perform_all(tasks: Sequence[Callable[[], Any]]) -> bytes:
-    """Dask calls it in the worker's event loop, which must stay free. The outcomes are pickled."""
-    return await asyncio.to_thread(lambda: dumps(list(map(perform, tasks))))
+def add_handler(dask_worker: Any) -> None:
+    """Lets the worker take `OPERATION`, whose messages skip Dask's own, slower serialisation."""
+    dask_worker.handlers[OPERATION] = _perform_pickled
+
+
+async def _perform_pickled(tasks: bytes) -> bytes:
+    """Dask calls it in the worker's event loop, which must stay free."""
+    return await asyncio.to_thread(lambda: dumps(list(map(perform, loads(tasks)))))
 
 
 def _held_shards(layout: Layout) -> OpenShards:
