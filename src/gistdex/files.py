@@ -10,6 +10,11 @@ from gistdex.errors import UsageError
 _DRAFT = ".gistdex-draft-"
 
 
+def may(path: Path, access: int) -> bool:
+    """Whether this process may read it, given `os.R_OK`, or write it, given `os.W_OK`."""
+    return os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
+
+
 def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
     """Call it before long work too, so that a mistyped name is refused at once."""
     if path.suffix.lower() not in suffixes:

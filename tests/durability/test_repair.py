@@ -7,6 +7,7 @@ import pytest
 from gistdex import Index
 from gistdex.errors import GistdexError, StorageError
 from gistdex.store.integrity import check
+from gistdex.store.integrity.checksums import checksum
 from tests import planted
 
 
@@ -133,6 +134,7 @@ def test_repair_and_compact_leave_a_damaged_sqlite_file_as_it_is(learned_path):
 def test_repair_keeps_a_model_that_this_version_does_not_know(learned_path):
     manifest = largest(learned_path, "model-*/model.json")
     manifest.write_text(manifest.read_text().replace('"gist"', '"later"', 1))
+    manifest.with_suffix(".crc32").write_text(str(checksum(manifest)))
     with Index.open(learned_path) as index, pytest.raises(GistdexError, match="later"):
         index.check(repair=True)
     assert manifest.exists()

@@ -5,25 +5,21 @@ which is the state that a killed writer leaves, and opening the copy brings them
 """
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import orjson
-
 from gistdex.errors import StorageError, UsageError
 from gistdex.files import draft_in, is_draft
 from gistdex.progress import Progress
 from gistdex.store import generations, locks
-from gistdex.store.permissions import MANAGED_FILES, MANIFEST, read_manifest, storage_errors
+from gistdex.store.permissions import storage_errors
 from gistdex.store.sqlite import clicks, database
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
-
-_SEGMENT_FILE = re.compile(r"(?P<segment>[0-9a-f]{32})\.(?:(?P<opstamp>\d+)\.del|\w+)")
+from gistdex.store.tantivy_files import MANIFEST, copy_segments
 
 
 def back_up(store: Store, target: Path, progress: Progress) -> None:
@@ -158,7 +154,7 @@ def _copy_folder(source: Path, target: Path) -> None:
         paths = list(source.iterdir())
         target.mkdir(parents=True, exist_ok=True)
         if (source / MANIFEST).exists():
-            _copy_segments(source, target)
+            copy_segments(source, target)
             return
         for path in paths:
             if path.is_dir():
@@ -166,34 +162,3 @@ def _copy_folder(source: Path, target: Path) -> None:
             elif not is_draft(path):
                 with suppress(FileNotFoundError):
                     shutil.copyfile(path, target / path.name)
-
-
-def _copy_segments(source: Path, target: Path) -> None:
-    """One commit of a tantivy index. Its files never change, so each pass copies only new ones."""
-    manifest, copied = read_manifest(source), set[str]()
-    while True:
-        names = _committed_files(source, manifest)
-        for name in names - copied:
-            with suppress(FileNotFoundError):  # Then the manifest has changed too.
-                shutil.copyfile(source / name, target / name)
-                copied.add(name)
-        if (latest := read_manifest(source)) == manifest:
-            break
-        manifest = latest
-    for name in copied - names:
-        (target / name).unlink()
-    (target / MANIFEST).write_bytes(manifest)
-    (target / MANAGED_FILES).write_bytes(orjson.dumps([MANIFEST, *sorted(names)]))
-
-
-def _committed_files(folder: Path, manifest: bytes) -> set[str]:
-    deletions = {
-        segment["segment_id"].replace("-", ""): str((segment["deletes"] or {}).get("opstamp"))
-        for segment in orjson.loads(manifest)["segments"]
-    }
-    files = filter(None, (_SEGMENT_FILE.fullmatch(path.name) for path in folder.iterdir()))
-    return {
-        file[0]
-        for file in files
-        if file["segment"] in deletions and file["opstamp"] in (None, deletions[file["segment"]])
-    }

@@ -19,7 +19,7 @@ from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.files import is_draft
 from gistdex.progress import Progress, silent
-from gistdex.store import generations, locks, permissions
+from gistdex.store import generations, locks, permissions, tantivy_files
 from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.permissions import storage_errors
 from gistdex.store.settings import Settings
@@ -78,7 +78,7 @@ class Store:
                     generations.sweep(folder, None)
                     KeywordIndex(generations.keywords_folder(folder, 1), create=True)
                     database.create(folder)
-                    permissions.share_manifests(folder / database.FILE_NAME)
+                    tantivy_files.share_manifests(folder / database.FILE_NAME)
         return cls(folder)
 
     def close(self) -> None:
@@ -107,6 +107,11 @@ class Store:
                 yield connection
         except sqlite3.Error as error:
             raise permissions.storage_error(self.folder, error) from error
+        except BaseException as error:
+            # tantivy panics on some damaged files. That is no Exception, and cannot be imported.
+            if type(error).__name__ == "PanicException":
+                raise self._unreadable(error) from error
+            raise
 
     @contextmanager
     def sole_connection(self) -> Iterator[Connection]:
@@ -173,7 +178,7 @@ class Store:
         """Finish the write of a writer that died, unless a live one holds the lock."""
         if self.read_only:
             return
-        permissions.share_manifests(self._pool.path)
+        tantivy_files.share_manifests(self._pool.path)
         with suppress(StorageError):
             with self.read() as snapshot:
                 if snapshot.totals.commit == snapshot.state.last_commit:
@@ -190,7 +195,7 @@ class Store:
         self.require_writable()
         with storage_errors(self.folder), locks.write_lock(self.folder, seconds):
             self.require_writable()
-            with self._pool.writing(), permissions.manifests_shared(self._pool.path):
+            with self._pool.writing(), tantivy_files.manifests_shared(self._pool.path):
                 try:
                     yield
                 except OSError:
@@ -237,7 +242,7 @@ class Store:
                     self._require_in_place()
                     self._view = view
                 return view
-            except (OSError, ValueError, KeyError, EOFError) as error:
+            except (OSError, ValueError) as error:
                 # A writer can overtake us, and commit, merge or sweep. Then something has moved on.
                 if failed == (failed := (state, self._manifest(state))):
                     raise self._unreadable(error) from error
@@ -261,13 +266,13 @@ class Store:
 
     def _manifest(self, state: State) -> bytes:
         try:
-            return permissions.read_manifest(
+            return tantivy_files.read_manifest(
                 generations.keywords_folder(self.folder, state.keywords)
             )
         except OSError:
             return b""
 
-    def _unreadable(self, error: Exception) -> StorageError:
+    def _unreadable(self, error: BaseException) -> StorageError:
         if forbidden := permissions.forbidden(self.folder, os.R_OK):
             return permissions.cannot_read(forbidden)
         return StorageError(f"{self.folder} is damaged ({error}): run gistdex check --repair")
@@ -281,7 +286,7 @@ class Store:
             keywords = keyword_index.searcher()
         else:
             folder = generations.keywords_folder(self.folder, state.keywords)
-            with permissions.lockable(folder) as readable:
+            with tantivy_files.lockable(folder) as readable:
                 keyword_index = KeywordIndex(readable)
                 keywords = keyword_index.searcher()
             self._can_reload_keywords = readable == folder

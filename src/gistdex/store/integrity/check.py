@@ -7,7 +7,7 @@ import numpy as np
 from gistdex.errors import StorageError
 from gistdex.progress import Progress
 from gistdex.store import generations, permissions
-from gistdex.store.integrity.checksums import damaged_arrays, damaged_files
+from gistdex.store.integrity.checksums import damaged_files, damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.rebuild import counted_afresh
 from gistdex.store.integrity.salvage import altered_documents
@@ -55,7 +55,9 @@ def _derived_problems(store: Store, progress: Progress) -> list[str]:
 def _damage(snapshot: Snapshot) -> Iterator[str]:
     yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
     if snapshot.learned:
-        yield from damaged_arrays(generations.model_folder(snapshot.folder, snapshot.state.model))
+        yield from damaged_model_files(
+            generations.model_folder(snapshot.folder, snapshot.state.model)
+        )
 
 
 def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:

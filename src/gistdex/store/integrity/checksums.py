@@ -11,39 +11,43 @@ from pathlib import Path
 
 import orjson
 
-from gistdex.store.permissions import read_manifest
+from gistdex.store.tantivy_files import committed_files, read_manifest
 
 MODEL_MANIFEST = "model.json"
+"""It lists the checksums of the model's arrays."""
+MANIFEST_CHECKSUM = "model.crc32"
+
+
+def checksum(path: Path) -> int:
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            value = zlib.crc32(block, value)
+    return value
 
 
 def array_checksums(folder: Path) -> dict[str, int]:
     """Of a model's arrays, by file name."""
-    checksums = {}
-    for path in sorted(folder.glob("*.npy")):
-        checksum = 0
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
-        checksums[path.name] = checksum
-    return checksums
+    return {path.name: checksum(path) for path in sorted(folder.glob("*.npy"))}
 
 
-def damaged_arrays(folder: Path) -> Iterator[str]:
-    """A message for each of a model's arrays that is not the one that its manifest lists."""
-    listed = orjson.loads((folder / MODEL_MANIFEST).read_bytes()).get("checksums", {})
+def damaged_model_files(folder: Path) -> Iterator[str]:
+    """A message for each file that has changed. Older models lack some of the checksums."""
+    manifest, stored = folder / MODEL_MANIFEST, folder / MANIFEST_CHECKSUM
+    if stored.exists() and stored.read_bytes() != b"%d" % checksum(manifest):
+        yield f"{manifest} does not match its checksum"
+        return
     found = array_checksums(folder)
-    for name, checksum in listed.items():
-        if found.get(name) != checksum:
+    for name, listed in orjson.loads(manifest.read_bytes()).get("checksums", {}).items():
+        if found.get(name) != listed:
             yield f"{folder / name} does not match its checksum"
 
 
 def damaged_files(folder: Path) -> Iterator[str]:
-    """A message for each file of a committed segment that does not match its checksum."""
-    for segment in orjson.loads(read_manifest(folder))["segments"]:
-        for path in folder.glob(f"{segment['segment_id'].replace('-', '')}.*"):
-            # Deletions are written beside a segment later, and may be half written just now.
-            if path.suffix != ".del" and not _is_sound(path):
-                yield f"{path} does not match its checksum"
+    """A message for each file of tantivy's last commit that does not match its checksum."""
+    for name in sorted(committed_files(folder, read_manifest(folder))):
+        if not _is_sound(folder / name):
+            yield f"{folder / name} does not match its checksum"
 
 
 def _is_sound(path: Path) -> bool:

@@ -11,10 +11,11 @@ from pathlib import Path
 import orjson
 
 from gistdex.store import generations
+from gistdex.store.integrity.checksums import damaged_files
 from gistdex.store.inverted.index import KeywordIndex
-from gistdex.store.permissions import lockable
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, as_json
+from gistdex.store.tantivy_files import lockable
 
 _KIND = "loss"
 _REMEDY = "restore a backup, or make the latest changes and index the sources again"
@@ -45,6 +46,8 @@ def _losses(connection: Connection, folder: Path) -> Iterator[tuple[str, str]]:
     # If a lost write switched generations, the evidence is in one that the file does not name.
     for path in [present] if present.exists() else sorted(folder.glob("keywords-*")):
         with suppress(OSError, ValueError), lockable(path) as readable:
+            if any(damaged_files(readable)):
+                continue
             keywords = KeywordIndex(readable).searcher()
             if (writes := keywords.commit - state.last_commit) > 0:
                 documents = int((keywords.rows() > totals.last_row).sum())

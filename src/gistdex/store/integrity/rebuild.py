@@ -10,7 +10,7 @@ from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, StorageError
 from gistdex.progress import Progress, notices
 from gistdex.store import generations, permissions
-from gistdex.store.integrity.checksums import damaged_arrays
+from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import salvage
 from gistdex.store.inverted.index import KeywordIndex
@@ -93,7 +93,7 @@ def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
         return None
     model = generations.model_folder(folder, generation)
     try:
-        if not (damage := next(damaged_arrays(model), "")):
+        if not (damage := next(damaged_model_files(model), "")):
             return load_model(model)
     except GistdexError:  # Such as a model that this gistdex does not know.
         raise

@@ -23,8 +23,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gistdex.errors import ReplacedError, StorageError
+from gistdex.files import may
 from gistdex.store import locks
-from gistdex.store.permissions import may, storage_errors
+from gistdex.store.permissions import storage_errors
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.wal_locks import (

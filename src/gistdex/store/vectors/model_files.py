@@ -15,7 +15,13 @@ from gistdex.codes.real import RealCodec
 from gistdex.codes.sparse import SparseCodec
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
-from gistdex.store.integrity.checksums import MODEL_MANIFEST, array_checksums
+from gistdex.store.integrity.checksums import (
+    MANIFEST_CHECKSUM,
+    MODEL_MANIFEST,
+    array_checksums,
+    checksum,
+    damaged_model_files,
+)
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.vocabulary import Vocabulary
 
@@ -35,10 +41,21 @@ def save_model(model: TrainedModel, folder: Path) -> None:
     manifest["checksums"] = array_checksums(folder)
     with _durable(folder / MODEL_MANIFEST) as file:
         file.write(orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY))
+    with _durable(folder / MANIFEST_CHECKSUM) as file:
+        file.write(b"%d" % checksum(folder / MODEL_MANIFEST))
 
 
 def load_model(folder: Path) -> TrainedModel:
     """Arrays are mapped, not read: a query touches only the rows of its own words."""
+    try:
+        return _load_model(folder)
+    except Exception as error:  # A damaged file can cause any error.
+        if damage := next(damaged_model_files(folder), None):
+            raise ValueError(damage) from error
+        raise
+
+
+def _load_model(folder: Path) -> TrainedModel:
     manifest = orjson.loads((folder / MODEL_MANIFEST).read_bytes())
     vocabulary = Vocabulary(manifest.pop("terms"), _load(manifest["idf"], folder))
     parts = _load(manifest, folder)

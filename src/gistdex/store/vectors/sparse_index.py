@@ -18,8 +18,8 @@ from gistdex.codes.scorer import CodeScorer
 from gistdex.codes.sparse import SparseScorer, entries_of
 from gistdex.progress import notices
 from gistdex.store.integrity.checksums import damaged_files
-from gistdex.store.permissions import lockable
 from gistdex.store.sqlite.database import Connection
+from gistdex.store.tantivy_files import lockable
 
 _FOLDER = "postings"
 _WRITER_MEMORY = 50_000_000
