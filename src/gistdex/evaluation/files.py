@@ -107,7 +107,7 @@ def _judgements_in(file: InputFile) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _spaced_rows(file: InputFile) -> Iterator[tuple[str, list[str]]]:
-    for number, line in enumerate(file.lines(), 1):
+    for number, line in file.numbered_lines():
         if (cells := line.split()) and cells[0] != "#":
             yield f"{file.name}, line {number}", cells
 

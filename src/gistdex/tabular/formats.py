@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator
 
 from gistdex.tabular.delimited import read_delimited
 from gistdex.tabular.jsonrows import read_json
+from gistdex.tabular.ods import ods_sheets
 from gistdex.tabular.opening import InputFile
 from gistdex.tabular.parquet import read_parquet
+from gistdex.tabular.sheets import Sheet, tables_of
 from gistdex.tabular.table import Header, Table
-from gistdex.tabular.workbook import read_workbook
+from gistdex.tabular.xls import xls_sheets
+from gistdex.tabular.xlsx import xlsx_sheets
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_READERS: dict[str, Callable[[InputFile, Header], Iterator[Table]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
@@ -16,8 +20,6 @@ TABLE_READERS: dict[str, Callable[[InputFile, Header], Iterator[Table]]] = {
     ".json": read_json,
     ".jsonl": read_json,
     ".ndjson": read_json,
-    ".xlsx": read_workbook,
-    ".xlsm": read_workbook,
     ".parquet": read_parquet,
 }
 
@@ -28,8 +30,17 @@ def read_tables(file: InputFile, header: Header) -> Iterator[Table]:
         return TABLE_READERS[file.suffix](file, header)
     if file.head.startswith(b"PAR1"):
         return read_parquet(file, header)
-    if file.head.startswith(b"PK\x03\x04"):
-        return read_workbook(file, header)
+    if read_sheets := workbook_reader(file):
+        return tables_of(file.name, read_sheets(file), header)
     if file.opening.startswith(("{", "[")):
         return read_json(file, header)
     return read_delimited(file, header)
+
+
+def workbook_reader(file: InputFile) -> Callable[[InputFile], list[Sheet]] | None:
+    """None if the file is no workbook. Many programs give the suffix .xls to separated text."""
+    if file.suffix == ".ods" or b"opendocument.spreadsheet" in file.head[:100]:
+        return ods_sheets
+    if file.suffix in (".xlsx", ".xlsm") or file.head.startswith(b"PK\x03\x04"):
+        return xlsx_sheets
+    return xls_sheets if file.head.startswith(b"\xd0\xcf\x11\xe0") else None

@@ -21,10 +21,10 @@ _LARGEST_EXACT = 2.0**63
 
 def read_json(file: InputFile, header: Header) -> Iterator[Table]:
     if file.suffix == ".json" or _SPANS_LINES.match(file.opening):
-        values = _values(file.name, "".join(file.lines(whole_file=True)))
+        values = _values(file.name, "".join(file.pieces()).replace("\n\ufeff", "\n"))
         yield Table(file.name, "record", enumerate(_unwrapped(values, header), 1))
     else:
-        yield Table(file.name, "line", _lines(file.name, file.lines()))
+        yield Table(file.name, "line", _lines(file.name, file.numbered_lines()))
 
 
 def too_deep(place: str) -> InputError:
@@ -33,8 +33,8 @@ def too_deep(place: str) -> InputError:
     )
 
 
-def _lines(name: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(lines, 1):
+def _lines(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
+    for number, line in lines:
         try:
             record = orjson.loads(line)
         except orjson.JSONDecodeError:

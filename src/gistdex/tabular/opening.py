@@ -4,37 +4,58 @@ import codecs
 import hashlib
 import io
 import os
+import re
 import stat
 import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from gzip import BadGzipFile
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 from isal import igzip, igzip_lib
 
-from gistdex.errors import GistdexError, InputError, UsageError
-from gistdex.limits import FREE_EXPANSION, GREATEST_EXPANSION, LONGEST_DOCUMENT
+from gistdex.errors import GistdexError, InputError
+from gistdex.limits import LONGEST_DOCUMENT
+from gistdex.tabular.charsets import codec_marked, codec_named
+from gistdex.tabular.expansion import Allowance
 
 STANDARD_INPUT = "-"
 _BUFFER = 1 << 16
 _GZIP_ERRORS: tuple[Any, ...] = BadGzipFile, EOFError, igzip_lib.IsalError
+_LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
+_WHOLE_ALLOWANCE = Allowance()
 
 
 class InputFile:
-    """An open input, to be read once: by `lines`, `text` or `seekable`."""
+    """An open input, to be read once: by `numbered_lines`, `text`, `seekable` or `archive`."""
 
-    def __init__(self, name: str, stream: io.BufferedReader, encoding: str | None, live: bool):
+    def __init__(
+        self,
+        name: str,
+        stream: io.BufferedReader,
+        encoding: str | None,
+        size: int | None,
+        allowance: Allowance = _WHOLE_ALLOWANCE,
+    ) -> None:
         self.name = name
-        self.suffix = PurePath(name.lower().removesuffix(".gz")).suffix
-        self.stream = stream
+        self.suffix = suffix_of(name)
+        self.size = size
+        """Its bytes before it is decompressed. None for a pipe."""
         self.encoding = encoding
-        self.live = live
-        """Whether it is a pipe, where reading ahead would hold back what has arrived."""
+        self._allowance = allowance
+        self._gunzipped = None
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            self._gunzipped = _Gunzipped(name, stream, allowance)
+            stream = io.BufferedReader(self._gunzipped, _BUFFER)
+        self.stream = stream
         self.head = stream.peek(_BUFFER)
+
+    @property
+    def live(self) -> bool:
+        """Whether it is a pipe, where reading ahead would hold back what has arrived."""
+        return self.size is None
 
     @property
     def opening(self) -> str:
@@ -42,63 +63,102 @@ class InputFile:
         return self.head[:4096].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
 
     @property
+    def allowance(self) -> Allowance:
+        """How far what has been read from `stream` may still expand."""
+        if self._gunzipped:
+            return self._allowance.inside(self._gunzipped.compressed, self._gunzipped.drawn)
+        return self._allowance
+
+    @property
     def _codec(self) -> str:
-        name = codec_named(self.encoding or "utf-8")
-        return "utf-8-sig" if name == "utf-8" else name
+        named = codec_named(self.encoding or "utf-8")
+        # The mark of UTF-32 starts with that of UTF-16.
+        return named if named.startswith("utf-32") else codec_marked(self.head) or named
 
-    def lines(self, *, whole_file: bool = False) -> Iterator[str]:
-        """Each line as it arrives, ending in a plain newline whatever the file's own ending is.
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line as it arrives, with its number, ending in a plain newline.
 
-        With `whole_file`, one line may hold many documents, and a long one comes in pieces.
+        A long run of blank lines may come as one.
         """
-        self._refuse_mojibake()
-        text = io.TextIOWrapper(self.stream, self._codec)
-        number = 0
-        try:
-            for number, line in enumerate(iter(partial(text.readline, LONGEST_DOCUMENT), ""), 1):
-                if "\0" in line:
-                    raise InputError(
-                        f"{self.name}, line {number} has a NUL character, which text does not: "
-                        "remove it, or name the file's encoding, as in --encoding utf-16-le"
-                    )
-                if len(line) == LONGEST_DOCUMENT and not whole_file:
+        number, start, length = 1, [], 0
+        for piece in self.pieces():
+            whole, end, rest = piece.rpartition("\n")
+            if end:
+                whole = "".join([*start, whole])
+                if len(whole) >= LONGEST_DOCUMENT:
                     raise too_long(f"{self.name}, line {number}")
-                yield line if line[0] != "\ufeff" else line[1:]
-        except UnicodeDecodeError as error:
-            ahead = error.object[: error.start].count(b"\n")
-            raise self._undecodable(number + ahead + 1) from error
-        except UnicodeError as error:
-            raise self._undecodable(number + 1) from error
+                start, length = [], 0
+                lines = whole.split("\n")
+                if len(lines) * 4 < len(whole) or len(lines) < 100:
+                    for line in lines:
+                        yield number, line.removeprefix("\ufeff") + "\n"
+                        number += 1
+                else:
+                    for line in _LINE_OR_BLANK_LINES.findall(whole + "\n"):
+                        yield number, line.removeprefix("\ufeff")
+                        number += line.count("\n")
+            start.append(rest)
+            if (length := length + len(rest)) >= LONGEST_DOCUMENT:
+                raise too_long(f"{self.name}, line {number}")
+        if length:
+            yield number, "".join(start).removeprefix("\ufeff")
 
     def text(self) -> str:
         """All of a file that is one document."""
-        whole = io.StringIO()
-        for line in self.lines():
-            whole.write(line)
-            if whole.tell() > LONGEST_DOCUMENT:
+        pieces, length = [], 0
+        for piece in self.pieces():
+            pieces.append(piece)
+            if (length := length + len(piece)) > LONGEST_DOCUMENT:
                 raise too_long(self.name)
-        return whole.getvalue()
+        return "".join(pieces)
+
+    def pieces(self) -> Iterator[str]:
+        """The text as it arrives, without a byte-order mark, and with plain newlines."""
+        codec = self._codec
+        self._refuse_mojibake(codec)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+        line, data, is_first = 1, b"start", True
+        while data:
+            data = self.stream.read1(_BUFFER)
+            try:
+                piece = decoder.decode(data, final=not data)
+            except UnicodeDecodeError as error:
+                before = error.object[: error.start].decode(codec, "replace")
+                raise self._undecodable(line + before.count("\n")) from error
+            except UnicodeError as error:
+                raise self._undecodable(line) from error
+            if (at := piece.find("\0")) >= 0:
+                line += piece.count("\n", 0, at)
+                raise InputError(
+                    f"{self.name}, line {line} has a NUL character, which text does not: "
+                    "remove it, or name the file's encoding, as in --encoding utf-16-le"
+                )
+            if piece:
+                yield piece.removeprefix("\ufeff") if is_first else piece
+                line, is_first = line + piece.count("\n"), False
 
     def seekable(self) -> BinaryIO:
-        """The bytes, for a library that jumps about in them."""
-        return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
+        """The bytes from their start, for a library that jumps about in them."""
+        if not self.stream.seekable():
+            self.stream = in_memory(self.stream.read())
+        self.stream.seek(0)
+        return self.stream
 
     def digest(self) -> str:
         """Of the bytes, which can still be read afterwards."""
-        if not self.stream.seekable():
-            self.stream = in_memory(self.stream.read())
-        digest = hashlib.file_digest(self.stream, "sha256").hexdigest()
-        self.stream.seek(0)
-        return digest
-
-    def archive(self) -> BinaryIO:
-        """The bytes of a zip archive, as Office files are, that keeps to the limit on expansion."""
-        stream = self.seekable()
-        with zipfile.ZipFile(stream) as archive:
-            expanded = sum(member.file_size for member in archive.infolist())
-        check_expansion(self.name, stream.seek(0, os.SEEK_END), expanded)
+        stream, digest = self.seekable(), hashlib.sha256()
+        while data := stream.read(_BUFFER):
+            digest.update(data)
         stream.seek(0)
-        return stream
+        return digest.hexdigest()
+
+    def archive(self) -> tuple[zipfile.ZipFile, Allowance]:
+        """A zip archive that keeps to the limit on expansion, and its members' allowance."""
+        stream = self.seekable()
+        archive = zipfile.ZipFile(stream)
+        sizes = stream.seek(0, os.SEEK_END), sum(part.file_size for part in archive.infolist())
+        self.allowance.check(self.name, *sizes)
+        return archive, self.allowance.inside(*sizes)
 
     @contextmanager
     def parsed_as(self, kind: str) -> Iterator[None]:
@@ -120,9 +180,9 @@ class InputFile:
             "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
         )
 
-    def _refuse_mojibake(self) -> None:
+    def _refuse_mojibake(self, codec: str) -> None:
         # An index remembers --encoding, and cp1252 would take a later UTF-8 file without a murmur.
-        if self._codec.startswith("utf"):
+        if codec.startswith("utf"):
             return
         as_utf8 = codecs.utf_8_decode(self.head, "replace", False)[0]
         if not as_utf8.isascii() and "\ufffd" not in as_utf8:
@@ -130,39 +190,49 @@ class InputFile:
 
 
 @contextmanager
-def open_input(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[InputFile]:
-    """Opens a path, or standard input for ``-``. Failures to read it become `InputError`."""
-    name = "standard input" if path == STANDARD_INPUT else os.fspath(path)
-    try:
-        with ExitStack() as stack:
-            stream: Any
-            if path == STANDARD_INPUT:
-                stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
-                live = not sys.stdin.buffer.seekable()
-            else:
-                stream = stack.enter_context(Path(path).open("rb", _BUFFER))
-                live = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = io.BufferedReader(_Gunzipped(name, stream), _BUFFER)
-            yield InputFile(name, stream, encoding, live)
-    except _GZIP_ERRORS as error:
-        raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
-    except OSError as error:
-        raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
+def open_input(
+    path: str | os.PathLike[str], encoding: str | None = None, name: str | None = None
+) -> Iterator[InputFile]:
+    """Opens a path, or standard input for ``-``. Messages call it `name`, or else by its path."""
+    name = name or ("standard input" if path == STANDARD_INPUT else os.fspath(path))
+    with _read_errors(name), ExitStack() as stack:
+        stream: Any
+        if path == STANDARD_INPUT:
+            stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
+            size = 0 if sys.stdin.buffer.seekable() else None
+        else:
+            stream = stack.enter_context(Path(path).open("rb", _BUFFER))
+            status = os.fstat(stream.fileno())
+            size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        yield InputFile(name, stream, encoding, size)
+
+
+@contextmanager
+def open_bytes(
+    content: bytes, encoding: str | None, name: str, allowance: Allowance
+) -> Iterator[InputFile]:
+    """Opens a member of an archive or an attachment."""
+    with _read_errors(name):
+        yield InputFile(name, in_memory(content), encoding, len(content), allowance)
 
 
 def in_memory(content: bytes) -> io.BufferedReader:
-    return io.BufferedReader(io.BytesIO(content))
+    return io.BufferedReader(io.BytesIO(content), _BUFFER)
 
 
-def codec_named(encoding: str) -> str:
-    try:
-        "".encode(encoding)  # unlike a look-up, this turns down codecs that are not for text
-    except (LookupError, ValueError) as error:
-        raise UsageError(
-            f"unknown encoding {encoding!r}: use a name such as utf-8, utf-16, cp1252 or shift_jis"
-        ) from error
-    return codecs.lookup(encoding).name
+def suffix_of(name: str) -> str:
+    """In lower case, and without the ``.gz`` that any file may have."""
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def unzipped(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo) -> bytes:
+    """A member's bytes, and no more than the archive says that it has."""
+    info = archive.getinfo(member) if isinstance(member, str) else member
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # Python expands the other methods without a bound.
+        raise NotImplementedError("it is not compressed by the usual method, deflate")
+    with archive.open(info) as stream:
+        return stream.read(info.file_size)
 
 
 def too_long(place: str) -> InputError:
@@ -171,12 +241,14 @@ def too_long(place: str) -> InputError:
     )
 
 
-def check_expansion(name: str, compressed: int, expanded: int) -> None:
-    if expanded > max(FREE_EXPANSION, compressed * GREATEST_EXPANSION):
-        raise InputError(
-            f"{name} expands past the limit of {GREATEST_EXPANSION} times its size: "
-            "if you trust it, save it uncompressed"
-        )
+@contextmanager
+def _read_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _GZIP_ERRORS as error:
+        raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
+    except OSError as error:
+        raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
 
 
 class _Tap(io.RawIOBase):
@@ -198,11 +270,15 @@ class _Tap(io.RawIOBase):
 
 
 class _Gunzipped(_Tap):
-    def __init__(self, name: str, stream: io.BufferedReader) -> None:
-        self._name = name
+    def __init__(self, name: str, stream: io.BufferedReader, allowance: Allowance) -> None:
+        self._name, self._allowance = name, allowance
         self._compressed = _Tap(stream)
         super().__init__(igzip.open(self._compressed))  # three times as quick as zlib
 
+    @property
+    def compressed(self) -> int:
+        return self._compressed.drawn
+
     def readinto(self, buffer: Any) -> int:
-        check_expansion(self._name, self._compressed.drawn, self.drawn)
+        self._allowance.check(self._name, self.compressed, self.drawn)
         return super().readinto(buffer)

@@ -1,6 +1,6 @@
 """Rows with named columns, and how to find the header among the rows of a sheet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -10,6 +10,9 @@ from gistdex.errors import InputError
 
 HEADER_WITHIN = 30
 """The header is sought among this many rows that are not blank."""
+
+FRAME_INDEX = "__index_level_0__"
+"""The key under which a row holds its value of a data frame's index, as Parquet names it."""
 
 Cells = tuple[int, Sequence[Any]]
 """A row's number in its file, and its cells."""
@@ -39,6 +42,8 @@ class Header:
     """Column names, case-folded, that mark a row as the header."""
     optional: bool = False
     """Whether the first row is data when it has none of those names."""
+    complete: bool = False
+    """Whether to read repeated columns as one list, merged cells, and what Parquet keeps apart."""
 
     def matches(self, cells: Sequence[Any]) -> int:
         return len({column_key(cell) for cell in cells}.intersection(self.names))
@@ -68,7 +73,10 @@ def is_blank(cell: Any) -> bool:
 
 
 def named_rows(
-    place: str, head: Sequence[Cells], rest: Iterable[Cells], header: Header
+    place: str,
+    head: Sequence[Cells],
+    rest: Iterable[tuple[int, Sequence[Any] | InputError]],
+    header: Header,
 ) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """The rows under the header, as dictionaries. `place` lacks only a row's number."""
     if not head:
@@ -81,8 +89,12 @@ def named_rows(
     else:
         body, titles = list(head[position + 1 :]), list(head[position][1])
         names = _column_names(titles)
+    repeated = _repeated(titles, names) if header.complete else {}
     for rows in (body, rest):
         for number, cells in rows:
+            if isinstance(cells, InputError):
+                yield number, cells
+                continue
             if cells == titles:  # files joined end to end repeat their header
                 continue
             if _filled(cells[len(names) :]):
@@ -93,7 +105,20 @@ def named_rows(
                 yield number, misfit
                 continue
             padded = [*cells, *[None] * (len(names) - len(cells))]
-            yield number, dict(zip(names, padded, strict=False))
+            row = dict(zip(names, padded, strict=False))
+            for name, repeats in repeated.items():
+                values = [row[name], *map(row.pop, repeats)]
+                row[name] = [value for value in values if not is_blank(value)] or None
+            yield number, row
+
+
+def _repeated(titles: Sequence[Any], names: Sequence[str]) -> dict[str, list[str]]:
+    """The later columns that share each title. Jira writes a list as a column for each item."""
+    columns = defaultdict(list)
+    for title, name in zip(titles, names, strict=False):
+        if not is_blank(title):
+            columns[str(title).strip()].append(name)
+    return {first: later for first, *later in columns.values() if later}
 
 
 def _is_title(cells: Sequence[Any], widest: int) -> bool:
