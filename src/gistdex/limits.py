@@ -24,6 +24,18 @@ GREATEST_EXPANSION = 250
 FREE_EXPANSION = 64_000_000
 """Bytes that any compressed file may expand to."""
 
+DEEPEST_CONTAINER = 8
+"""Archives and messages inside one another."""
+
+LARGEST_MESSAGE = 500_000_000
+"""Bytes of one message in a mailbox, with its attachments."""
+
+LARGEST_TABLE_AS_DOCUMENT = 5_000_000
+"""Bytes of a sheet or a JSON file that is read as one document, since no field is its text."""
+
+MOST_FIELDS = 5_000
+"""That have a type in one index. Further fields are stored, but cannot be filtered on."""
+
 MOST_SHARDS = 10_000
 
 MOST_CLUSTERS = 1_000

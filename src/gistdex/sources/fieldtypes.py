@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from gistdex.limits import MOST_FIELDS
 from gistdex.sources import notations
 from gistdex.sources.notations import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Notation
 from gistdex.sources.values import plain
@@ -56,16 +57,22 @@ class FieldTypes:
             self.types[name] = stated.partition(":")[0]
             readings = {repr(read := notation(value)) for notation in _CHOICES[stated]}
             return read if len(readings) == 1 and read is not None else value
-        if name not in self.types and not isinstance(value, dict):
+        is_telling = not (isinstance(value, dict) or _means_nothing(value))
+        if name not in self.types and is_telling and self._has_room_for(name):
             self.types[name] = _native_type(value)
         return value
 
-    def converter(self, name: str, sample: Sequence[Any], table: Table) -> Callable[[Any], Any]:
-        """What converts this column of this table. `sample` holds some of its plain values."""
+    def converter(self, name: str, sample: Sequence[Any], table: Table) -> Notation | None:
+        """What converts this column of this table. `sample` holds some of its plain values.
+
+        None while the field has no type, and the sample nothing to tell one by, such as only "".
+        """
         telling = [value for value in sample if not _means_nothing(value)]
         kind = self._stated.get(column_key(name)) or self.types.get(name)
         if kind is None and all(isinstance(value, dict) for value in sample):
             return plain
+        if kind is None and not (telling and self._has_room_for(name)):
+            return None
         settled = kind is not None
         kind = kind or self._inferred_type(name, telling, table)
         notation = self._notation(name, kind, telling, table)
@@ -73,12 +80,36 @@ class FieldTypes:
             self.types.setdefault(name, kind.partition(":")[0] if settled else "text")
             return notations.text
         self.types[name] = kind = kind.partition(":")[0]
+        if table.typed and column_key(name) not in self._stated:
+            self._tell_of_retyping(name, kind, telling)
         return partial(self._convert, name, kind, notation) if kind in _EITHER else notation
+
+    def _has_room_for(self, name: str) -> bool:
+        if len(self.types) >= MOST_FIELDS:
+            self._notify(
+                "too many fields",
+                f"the index has {MOST_FIELDS:,} fields, which is the limit. Others, such as {name}, "
+                "are stored but cannot be filtered on: put varying keys into a list or an object",
+            )
+        return len(self.types) < MOST_FIELDS
+
+    def _tell_of_retyping(self, name: str, kind: str, sample: list[Any]) -> None:
+        """Where a format tells strings from numbers, turning one into the other may be a surprise."""
+        if kind == "number":
+            changed = (v for v in sample if isinstance(v, str) and str(POINT(v) or v) != v)
+        else:
+            changed = (v for v in sample if kind == "text" and type(v) in (int, float))
+        if (value := next(changed, None)) is not None:
+            held, other = ("numbers", "text") if kind == "number" else ("text", "number")
+            stored = POINT(value) if kind == "number" else str(value)
+            self._notify(
+                f"retyping in {name}",
+                f"{name} holds {held}, so {value!r} is stored as {stored!r}; "
+                f"--type {_quoted(f'{name}={other}')} changes the type",
+            )
 
     def _inferred_type(self, name: str, sample: list[Any], table: Table) -> str:
         """A few cells such as "unknown" do not turn a column of numbers or dates into text."""
-        if not sample:
-            return "text"
         if any(isinstance(value, list) for value in sample):
             return "list"
         enough = _NEARLY_ALL * len(sample)

@@ -7,9 +7,38 @@ from typing import Any, TypedDict
 
 from gistdex.errors import UsageError
 
+EDITION = 2
+"""Of the rules for reading, which decide what becomes a document and which id it gets.
+
+An index keeps the edition that it was made with, so an upgrade never adds or drops documents.
+"""
+
+TYPES = ("number", "date", "text", "list")
+NOTATIONS = ("number:point", "number:comma", "date:dmy", "date:mdy")
+"""Types that also say how the values are written, for columns that could be read two ways."""
+
+_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding")
+
 
 class ReadingOptions(TypedDict, total=False):
-    """`Reading` describes them."""
+    """How rows and files become documents. An index remembers them for later runs.
+
+    Attributes
+    ----------
+    id, title, label
+        The field that holds each. By default it is found by its name; "" means that there is none.
+    text
+        The fields that hold the text.
+    label_separator
+        What separates several labels in one value.
+    types
+        By field: "number", "date", "text" or "list"; or "number:point", "number:comma", "date:dmy"
+        or "date:mdy", which also say how the values are written.
+    encoding
+        That of the files, if it is not UTF-8.
+    edition
+        2 moves an index that gistdex 0.1 made to the present rules for reading.
+    """
 
     id: str | None
     title: str | None
@@ -18,21 +47,12 @@ class ReadingOptions(TypedDict, total=False):
     label_separator: str | None
     types: dict[str, str]
     encoding: str | None
-
-
-TYPES = ("number", "date", "text", "list")
-
-
-NOTATIONS = ("number:point", "number:comma", "date:dmy", "date:mdy")
-"""Types that also say how the values are written, for columns that could be read two ways."""
-
-
-_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding")
+    edition: int | None
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Which fields hold a row's id, title, text and labels. `None` leaves it to the usual names."""
+    """The `ReadingOptions` of one run."""
 
     id: str | None = None
     title: str | None = None
@@ -41,6 +61,7 @@ class Reading:
     label_separator: str | None = None
     types: dict[str, str] = field(default_factory=dict)
     encoding: str | None = None
+    edition: int | None = None
     skip_bad: bool = field(default=False, compare=False)
     """Whether bad rows and bad named files are only noted. It is never remembered."""
     remembered: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -54,21 +75,34 @@ class Reading:
                 raise UsageError(
                     f"unknown type {kind!r} for {name}: choose from {', '.join(TYPES + NOTATIONS)}"
                 )
+        if self.edition not in (None, *range(1, EDITION + 1)):
+            raise UsageError(f"the editions are 1 to {EDITION}, and there is no {self.edition!r}")
+
+    @property
+    def rules(self) -> int:
+        """The edition that holds."""
+        return self.edition or EDITION
 
     def to_dict(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _OPTIONS}
-        return options | {"text": list(self.text), "types": dict(self.types)}
+        options |= {"text": list(self.text), "types": dict(self.types)}
+        return options if self.rules == 1 else options | {"edition": self.rules}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Reading":
-        return cls(**stored, remembered=frozenset(_OPTIONS))
+        """Options that were stored without an edition are of the first."""
+        options: dict[str, Any] = {"edition": 1 if stored else None} | stored
+        return cls(**options, remembered=frozenset(_OPTIONS))
 
     def over(self, stored: "Reading") -> "Reading":
         """These options, with the stored ones wherever none is given."""
-        remembered = {name: getattr(stored, name) for name in _OPTIONS if not getattr(self, name)}
-        types = stored.types | self.types
+        unset = [name for name in _OPTIONS if getattr(self, name) in (None, ())]
         return replace(
-            self, **remembered, types=types, remembered=self.remembered.union(remembered)
+            self,
+            **{name: getattr(stored, name) for name in unset},
+            types=stored.types | self.types,
+            edition=self.edition or stored.edition,
+            remembered=self.remembered.union(unset),
         )
 
 

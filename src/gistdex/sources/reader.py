@@ -2,42 +2,39 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from gistdex.document import Document
-from gistdex.errors import InputError, MissingExtraError
+from gistdex.errors import GistdexError, InputError, MissingExtraError
+from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
 from gistdex.progress import notices
 from gistdex.sources import formats
 from gistdex.sources.fieldtypes import FieldTypes
-from gistdex.sources.folders import file_id, files_under, origin_of
-from gistdex.sources.formats.mailbox import messages_in
+from gistdex.sources.files import Entry, Failure, Opened, Parsed, contained, parse, unpack
+from gistdex.sources.folders import Folder, PassedOver, Unreadable
+from gistdex.sources.formats import trec
 from gistdex.sources.frames import is_at_hand, rows_of
 from gistdex.sources.labels import labels_in
-from gistdex.sources.mapping import NoSuchField, header_for
+from gistdex.sources.mapping import NoSuchField, NoTextField, header_for, holds_records
 from gistdex.sources.options import Reading
+from gistdex.sources.origins import Input, origin_of, prefixed
+from gistdex.sources.parallel import parsed
 from gistdex.sources.rows import RowReader, storable
+from gistdex.tabular.charsets import codec_named
 from gistdex.tabular.formats import read_tables
-from gistdex.tabular.opening import STANDARD_INPUT, InputFile, codec_named, open_input
+from gistdex.tabular.opening import STANDARD_INPUT, InputFile, open_input, read_errors
 from gistdex.tabular.table import Table, column_key
 
 
 class Sourced(NamedTuple):
     document: Document
     origin: str
-    """The absolute path of its file. Empty for a pipe and for records."""
+    """Its source and file, as `origin_of` joins them. Empty if it has no source."""
     place: str
     """Where a user can find it, such as ``notes.csv, line 7``."""
-
-
-class Unreadable(NamedTuple):
-    origin: str
-    """The absolute path of a file, or of a folder that could not be listed."""
-    message: str
 
 
 class ParseMemo(Protocol):
@@ -56,124 +53,159 @@ class Reader:
             codec_named(reading.encoding)
         self.reading = reading
         self.unreadable: list[Unreadable] = []
+        self.passed_over: list[PassedOver] = []
         self.parse_cache: ParseMemo | None = None
         self._told: set[str] = set()
-        self._field_types = FieldTypes(reading.types, known_types or {}, self._notify)
-        self.types = self._field_types.types
+        self.field_types = FieldTypes(reading.types, known_types or {}, self._notify)
+        self.types = self.field_types.types
 
-    def read(self, sources: Sequence[str | os.PathLike[str]]) -> Iterator[Sourced]:
-        """A bad file in a folder is noted in `unreadable`, as is a bad message in a mailbox.
+    def read(self, sources: Sequence[str | os.PathLike[str] | Input]) -> Iterator[Sourced]:
+        """Bad files and rows in a folder, an archive or a mailbox are noted in `unreadable`.
 
-        A bad row, or a bad file that was named, is an error unless the reading skips those.
+        A file that was named, or a row of one, is an error unless the reading skips bad ones.
         """
-        for source in sources:
-            if source != STANDARD_INPUT and not os.path.exists(source):  # noqa: PTH110
-                raise InputError(f"there is no file or folder {str(source)!r}: check the path")
-        for source in sources:
-            if source != STANDARD_INPUT and Path(source).is_dir():
-                yield from self.folder(Path(source))
-            else:
-                yield from self.file(source, file_id(Path(source)))
+        inputs = existing(sources)
+        files = (item for source in inputs for item in self._files(source))
+        for item in parsed(map(self._recalled, files), self.reading):
+            yield from self._documents(item)
 
-    def file(self, source: str | os.PathLike[str], id: str) -> Iterator[Sourced]:
-        """A file that was named. `id` is its document's, if it holds only one."""
-        origin = "" if source == STANDARD_INPUT else origin_of(Path(source).resolve())
-        try:
-            with open_input(source, self.reading.encoding) as file:
-                kind = formats.format_of(file) or formats.TEXT
-                yield from self._opened(file, kind, id, "" if file.live else origin)
-        except InputError as error:
-            self._refuse(origin, error)
+    def records(self, records: Any, source: str = "", prefix: str | None = None) -> Iterator[Sourced]:
+        """Dictionaries, strings, `Document` objects, or a data frame."""
+        table = Table("the records", "record", enumerate(rows_of(records, self.reading.rules), 1))
+        entry = Entry(table.name, "", origin_of(source), "named", prefix)
+        return self._table(table, entry, is_at_hand(records))
 
-    def records(self, records: Any) -> Iterator[Sourced]:
-        """Dictionaries, `Document` objects, or a pandas or Polars frame."""
-        table = Table("the records", "record", enumerate(rows_of(records), 1))
-        return self._table(table, "", is_at_hand(records))
-
-    def folder(self, folder: Path, files: Iterable[Path] | None = None) -> Iterator[Sourced]:
-        """`files` are some of those that `files_under` lists; by default all."""
-        root = folder.resolve()
-        passed_over: Counter[str] = Counter()
-
-        def note(relative: Path, message: str) -> None:
-            self.unreadable.append(Unreadable(origin_of(root / relative), message))
-
-        for relative in files_under(folder, note) if files is None else files:
-            try:
-                with open_input(folder / relative, self.reading.encoding) as file:
-                    if kind := formats.format_of(file):
-                        id = file_id(Path(root.name) / relative)
-                        yield from self._opened(file, kind, id, origin_of(root / relative))
-                    else:
-                        passed_over[file.suffix or "without a suffix"] += 1
-            except (InputError, MissingExtraError) as error:
-                note(relative, str(error))
-        if passed_over:
-            kinds = ", ".join(f"{count} {kind}" for kind, count in passed_over.most_common(8))
-            notices.info("%s: passed over files of other kinds (%s)", folder, kinds)
-
-    def _opened(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
-        if kind == formats.ROWS:
-            yield from self._tables(file, origin)
-        elif kind == formats.MAILBOX:
-            for message, own_id in messages_in(file, id):
-                try:
-                    yield from self._opened(message, "mail", own_id, origin)
-                except InputError as error:
-                    self.unreadable.append(Unreadable(origin, str(error)))
-        elif self.parse_cache and kind in formats.SLOW:
-            stamp = self._stamp(file)
-            if not (document := self.parse_cache.recall(id, stamp)):
-                document = next(self._parsed(file, kind, id, origin)).document
-                self.parse_cache.note(document, stamp)
-            yield Sourced(document, origin, file.name)
+    def note(self, item: PassedOver | Unreadable) -> None:
+        if isinstance(item, PassedOver):
+            self.passed_over.append(item)
         else:
-            yield from self._parsed(file, kind, id, origin)
+            self.unreadable.append(item)
 
-    def _parsed(self, file: InputFile, kind: str, id: str, origin: str) -> Iterator[Sourced]:
-        for document, place in formats.documents_in(file, kind, id):
-            document = storable(document, self._field_types, place)
-            yield Sourced(self._labelled(document), origin, place)
+    def _files(self, source: Input) -> Iterator[Opened | Failure | PassedOver | Unreadable]:
+        reading, prefix = self.reading, source.prefix
+        if not source.is_folder:
+            name = "standard input" if source.path == STANDARD_INPUT else os.fspath(source.path)
+            entry = Entry(name, prefixed(prefix, source.id), origin_of(source.name), "named", prefix)
+            yield from unpack(open_input(source.path, reading.encoding), entry, reading)
+            return
+        folder = Folder(source, reading.rules)
+        for found in folder.files():
+            if isinstance(found, str):
+                path, id = folder.path(found), prefixed(prefix, f"{source.id}/{found}".lstrip("/"))
+                entry = Entry(path, id, origin_of(source.name, found), "found", prefix)
+                yield from unpack(open_input(path, reading.encoding), entry, reading)
+            else:
+                yield found
+
+    def _recalled(self, item: Any) -> Any:
+        """The stored document in place of a file that has not changed since it was parsed."""
+        if not (self.parse_cache and isinstance(item, Opened) and item.kind in formats.SLOW):
+            return item
+        try:
+            stamp = self._stamp(item.file)
+        except InputError as error:
+            return Failure(item.entry, error)
+        if document := self.parse_cache.recall(item.entry.id, stamp):
+            return Sourced(document, item.entry.origin, item.entry.name)
+        return item._replace(stamp=stamp)
 
     def _stamp(self, file: InputFile) -> str:
         """Changes with the file's bytes, the options, and the version that would parse it."""
-        how = _version(), self.reading.to_dict(), file.digest()
+        # The documents of the first edition stay as its parsers left them, until their files change.
+        version = "0.1.0" if self.reading.rules == 1 else _version()
+        with read_errors(file.name):
+            how = version, self.reading.to_dict(), file.digest()
         return hashlib.blake2b(repr(how).encode(), digest_size=16).hexdigest()
 
-    def _tables(self, file: InputFile, origin: str) -> Iterator[Sourced]:
-        """A workbook may have sheets of notes or totals beside its documents."""
-        misfits, any_read = [], False
-        for table in read_tables(file, header_for(self.reading)):
-            documents = self._table(table, origin, not file.live)
+    def _documents(self, item: Any) -> Iterable[Sourced]:
+        if isinstance(item, Sourced):
+            yield item
+        elif isinstance(item, PassedOver | Unreadable):
+            self.note(item)
+        elif isinstance(item, Failure):
+            self._refuse(*item)
+        else:
             try:
-                first = next(documents, None)
-            except NoSuchField as error:
-                misfits.append(error)
-                continue
-            if first:
-                any_read = True
-                yield first
-                yield from documents
-        if misfits and not any_read:
+                yield from [self._finished(item)] if isinstance(item, Parsed) else self._rows(item)
+            except (InputError, MissingExtraError) as error:
+                self._refuse(item.entry, error)
+
+    def _finished(self, item: Parsed) -> Sourced:
+        entry, document, stamp = item
+        document = self._labelled(storable(document, self.field_types, entry.name))
+        if self.parse_cache and stamp:
+            self.parse_cache.note(document, stamp)
+        return Sourced(document, entry.origin, entry.name)
+
+    def _rows(self, opened: Opened) -> Iterator[Sourced]:
+        """A table's rows. One that holds no documents may be a document itself."""
+        entry, file, kind, _ = opened
+        with read_errors(file.name):
+            if kind == formats.TREC:
+                for document, place in trec.documents(file):
+                    document = storable(document, self.field_types, place)
+                    yield _from_row(document, entry, place)
+                return
+            may_be_whole = self._may_be_whole(opened)
+            try:
+                if not (may_be_whole and file.suffix == ".json") or holds_records(file, self.reading):
+                    yield from self._tables(file, entry)
+                    return
+            except NoTextField as error:
+                if not may_be_whole or entry.role == "named":
+                    raise
+                self._notify("mapping of whole tables", f"{error}. Such a file is one document")
+            file.seekable()
+        for outcome in parse(opened, self.reading):
+            yield from self._documents(outcome)
+
+    def _may_be_whole(self, opened: Opened) -> bool:
+        """If so, the file is made ready to be read twice."""
+        size, suffix = opened.file.size, opened.file.suffix
+        if self.reading.rules == 1 or not size or suffix == ".parquet":
+            return False
+        return size <= LARGEST_TABLE_AS_DOCUMENT and bool(opened.file.seekable())
+
+    def _tables(self, file: InputFile, entry: Entry) -> Iterator[Sourced]:
+        """A workbook may have sheets of notes or totals beside its documents."""
+        misfits, last = [], None
+        for table in read_tables(file, header_for(self.reading)):
+            before = last
+            try:
+                for last in self._table(table, entry, not file.live):
+                    yield last
+            except InputError as error:
+                if isinstance(error, NoSuchField) and last is before:
+                    misfits.append(error)
+                elif last and (entry.role != "named" or self.reading.skip_bad):
+                    raise InputError(f"{error}. Reading stopped after {last.place}") from error
+                else:
+                    raise
+        if misfits and not last:
             raise misfits[0]
-        if not any_read:
+        if not last:
             notices.warning("%s has no rows", file.name)
         for misfit in misfits:
             notices.warning("passed over %s", misfit)
 
-    def _table(self, table: Table, origin: str, look_ahead: bool) -> Iterator[Sourced]:
-        rows = RowReader(table, self.reading, self._field_types, self._notify)
-        for document, place in rows.documents(look_ahead, partial(self._refuse, origin)):
-            yield Sourced(document, origin, place)
+    def _table(self, table: Table, entry: Entry, look_ahead: bool) -> Iterator[Sourced]:
+        rows = RowReader(table, self.reading, self.field_types, self._notify)
+        is_plain = not (entry.prefix or entry.container)
+        for document, place in rows.documents(look_ahead, partial(self._refuse, entry)):
+            yield (
+                Sourced(document, entry.origin, place)
+                if is_plain
+                else _from_row(document, entry, place)
+            )
 
-    def _refuse(self, origin: str, error: InputError) -> None:
-        if not self.reading.skip_bad:
+    def _refuse(self, entry: Entry, error: GistdexError) -> None:
+        if entry.role == "named" and not (self.reading.skip_bad and isinstance(error, InputError)):
             raise error from None
-        self.unreadable.append(Unreadable(origin, str(error)))
+        self.unreadable.append(Unreadable(entry.origin, str(error)))
 
     def _labelled(self, document: Document) -> Document:
-        for name, value in document.fields.items():
-            if self.reading.label and column_key(name) == column_key(self.reading.label):
+        for name, value in document.fields.items() if self.reading.label else ():
+            if column_key(name) == column_key(self.reading.label):
                 return replace(document, labels=labels_in(value, self.reading.label_separator))
         return document
 
@@ -182,6 +214,19 @@ class Reader:
             self._told.add(topic)
             tell = notices.info if topic.startswith("mapping") else notices.warning
             tell("%s", message, extra={"topic": topic})
+
+
+def existing(sources: Sequence[str | os.PathLike[str] | Input]) -> list[Input]:
+    inputs = [Input.of(source) for source in sources]
+    for path in (source.path for source in inputs):
+        if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110
+            raise InputError(f"there is no file or folder {str(path)!r}: check the path")
+    return inputs
+
+
+def _from_row(document: Document, entry: Entry, place: str) -> Sourced:
+    document = replace(document, id=prefixed(entry.prefix, document.id))
+    return Sourced(contained(document, entry), entry.origin, place)
 
 
 @cache

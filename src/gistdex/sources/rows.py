@@ -1,8 +1,10 @@
 """From the rows of one table to documents."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -11,6 +13,7 @@ import orjson
 from gistdex.document import MOST_SECTIONS, Document, Section, sections_from, storable_id
 from gistdex.errors import InputError
 from gistdex.limits import LONGEST_DOCUMENT
+from gistdex.sources.cells import without_html
 from gistdex.sources.fieldtypes import FieldTypes, Notify
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import USUAL_NAMES, Roles, possible_ids, require_named, roles_of
@@ -46,6 +49,7 @@ class RowReader:
         self._shapes: dict[tuple[Any, ...], Roles] = {}
         self._columns: dict[Any, tuple[str, Callable[[Any], Any]]] = {}
         self._value = plain if table.typed else _cell_value
+        self._prose = _prose if table.typed or reading.rules == 1 else _cell_prose
         self._told_of_hashing = False
 
     def documents(
@@ -54,7 +58,7 @@ class RowReader:
         """Each row's document and place. `refuse` hears of each bad row, and may raise."""
         table = self._table
         head = list(islice(table.rows, SAMPLE if look_ahead else 1))
-        self._sample = [row for _, row in head if isinstance(row, dict) and not _is_exported(row)]
+        self._sample = [row for _, row in head if isinstance(row, dict) and not is_exported(row)]
         if self._sample:
             self._announce(look_ahead)
         prefix = f"{table.name}, {table.unit} "
@@ -95,17 +99,18 @@ class RowReader:
                     'give one such as {"id": "1", "text": "..."}'
                 )
             row = dict(row)
-        if "fields" in row and _is_exported(row):
+        if "fields" in row and is_exported(row):
             return storable(Document(**row), self._types, place)
         roles = self._shapes.get(tuple(row)) or self._roles(row, place)
         return self._mapped(row, roles, place)
 
     def _mapped(self, row: dict[Any, Any], roles: Roles, place: str) -> Document | None:
         id = "" if roles.id is None else _id(row[roles.id], place)
-        title = "" if roles.title is None else _prose(row[roles.title])
-        text, parts = (
-            _joined(row, roles.text) if roles.text[1:] else (_prose(row[roles.text[0]]), {})
-        )
+        title = "" if roles.title is None else self._prose(row[roles.title])
+        if roles.text[1:]:
+            text, parts = joined({key: self._prose(row[key]) for key in roles.text})
+        else:
+            text, parts = self._prose(row[roles.text[0]]), {}
         if not self._table.typed:
             id = id.strip()
             if self._is_aside(row, roles):
@@ -148,13 +153,23 @@ class RowReader:
         name = plain(str(key))
         if (spelling := self._types.spelling(name)) not in row:
             name = spelling
-        values = (self._value(sampled.get(key)) for sampled in self._sample)
+        values = map(self._value, self._sampled_columns.get(key, ()))
         sample = [first, *(value for value in values if value is not None)]
-        self._columns[key] = name, self._types.converter(name, sample, self._table)
-        return self._columns[key]
+        if (convert := self._types.converter(name, sample, self._table)) is None:
+            return name, plain
+        self._columns[key] = name, convert
+        return name, convert
+
+    @cached_property
+    def _sampled_columns(self) -> dict[Any, list[Any]]:
+        columns = defaultdict(list)
+        for row in self._sample:
+            for key, value in row.items():
+                columns[key].append(value)
+        return columns
 
     def _hash(self, title: str, text: str, fields: dict[str, Any], roles: Roles) -> str:
-        if not self._told_of_hashing:
+        if not self._told_of_hashing and (roles.others or roles.title or self._table.unit != "record"):
             self._tell_of_hashing(roles)
         content = orjson.dumps([title, text, fields], option=orjson.OPT_SORT_KEYS)
         return hashlib.blake2b(content, digest_size=8).hexdigest()
@@ -189,11 +204,12 @@ def storable(document: Document, types: FieldTypes, place: str) -> Document:
 
 def _sections(given: Any, text: str, place: str) -> tuple[Section, ...]:
     with suppress(TypeError, ValueError):
-        sections = sections_from(plain(given))
+        sections = sections_from(given)
         starts = [section.start for section in sections]
         in_order = starts == sorted(set(starts)) and starts[0] == 0 and starts[-1] <= len(text)
         if in_order and len(sections) <= MOST_SECTIONS and all(map(_is_typed, sections)):
-            return sections
+            words = "".join(word for s in sections for word in (*s.heading, s.anchor or ""))
+            return sections if plain(words) == words else sections_from(plain(sections))
     raise InputError(
         f"{place}: its sections do not fit its text; each is [start, headings, line, anchor], "
         f"in order from 0, and there are at most {MOST_SECTIONS:,}: correct or remove them"
@@ -225,18 +241,21 @@ def _cell_value(cell: Any) -> Any:
     return (plain(cell.strip()) or None) if isinstance(cell, str) else plain(cell)
 
 
-def _is_exported(row: dict[Any, Any]) -> bool:
+def is_exported(row: dict[Any, Any]) -> bool:
     return row.keys() - {"sections"} == _EXPORTED and isinstance(row["fields"], dict)
 
 
-def _joined(row: dict[Any, Any], keys: tuple[Any, ...]) -> tuple[str, dict[str, tuple[int, int]]]:
+def joined(fields: Mapping[Any, str]) -> tuple[str, dict[str, tuple[int, int]]]:
     """Several fields as one text, and where each lies in it."""
     text, parts = "", {}
-    for key in keys:
-        prose = _prose(row[key])
+    for key, prose in fields.items():
         text += "\n\n" * bool(text and prose) + prose
         parts[plain(str(key))] = len(text) - len(prose), len(text)
     return text, parts
+
+
+def _cell_prose(cell: Any) -> str:
+    return without_html(_prose(cell))
 
 
 def _prose(value: Any) -> str:

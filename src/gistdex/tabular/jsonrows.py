@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -25,6 +25,14 @@ def read_json(file: InputFile, header: Header) -> Iterator[Table]:
         yield Table(file.name, "record", enumerate(_unwrapped(values, header), 1))
     else:
         yield Table(file.name, "line", _lines(file.name, file.numbered_lines()))
+
+
+def first_record(file: InputFile, header: Header) -> tuple[Any, bool]:
+    """The first that `read_json` gives, if any, and whether it is all of the file."""
+    text = "".join(file.pieces()).replace("\n\ufeff", "\n")
+    values = list(islice(_values(file.name, text), 2))
+    first = next(_unwrapped(iter(values), header), None)
+    return first, len(values) == 1 and first is values[0] and not file.opening.startswith("[")
 
 
 def too_deep(place: str) -> InputError:

@@ -8,11 +8,11 @@ import re
 import stat
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from gzip import BadGzipFile
-from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from isal import igzip, igzip_lib
 
@@ -23,7 +23,7 @@ from gistdex.tabular.expansion import Allowance
 
 STANDARD_INPUT = "-"
 _BUFFER = 1 << 16
-_GZIP_ERRORS: tuple[Any, ...] = BadGzipFile, EOFError, igzip_lib.IsalError
+_DAMAGE: tuple[Any, ...] = BadGzipFile, EOFError, igzip_lib.IsalError, zipfile.BadZipFile, zlib.error
 _LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
 _WHOLE_ALLOWANCE = Allowance()
 
@@ -164,7 +164,8 @@ class InputFile:
     def parsed_as(self, kind: str) -> Iterator[None]:
         """Reports whatever a format's library raises on a damaged file as bad input."""
         try:
-            yield
+            with read_errors(self.name) if self._gunzipped else nullcontext():
+                yield
         except GistdexError:
             raise
         except Exception as error:
@@ -195,13 +196,13 @@ def open_input(
 ) -> Iterator[InputFile]:
     """Opens a path, or standard input for ``-``. Messages call it `name`, or else by its path."""
     name = name or ("standard input" if path == STANDARD_INPUT else os.fspath(path))
-    with _read_errors(name), ExitStack() as stack:
+    with read_errors(name), ExitStack() as stack:
         stream: Any
         if path == STANDARD_INPUT:
             stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
             size = 0 if sys.stdin.buffer.seekable() else None
         else:
-            stream = stack.enter_context(Path(path).open("rb", _BUFFER))
+            stream = stack.enter_context(open(path, "rb", _BUFFER))  # noqa: PTH123
             status = os.fstat(stream.fileno())
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
         yield InputFile(name, stream, encoding, size)
@@ -211,9 +212,29 @@ def open_input(
 def open_bytes(
     content: bytes, encoding: str | None, name: str, allowance: Allowance
 ) -> Iterator[InputFile]:
-    """Opens a member of an archive or an attachment."""
-    with _read_errors(name):
+    """Opens a file that is in memory, such as an attachment."""
+    with read_errors(name):
         yield InputFile(name, in_memory(content), encoding, len(content), allowance)
+
+
+@contextmanager
+def open_member(
+    archive: zipfile.ZipFile,
+    member: zipfile.ZipInfo,
+    encoding: str | None,
+    name: str,
+    allowance: Allowance,
+) -> Iterator[InputFile]:
+    """Opens a member of a zip archive. It is expanded as it is read."""
+    with read_errors(name):
+        try:
+            stream = _opened_member(archive, member)
+        except (RuntimeError, ValueError) as error:
+            reason = "it has a password" if member.flag_bits & 1 else error
+            raise InputError(f"{name} cannot be read ({reason}): unpack it first") from error
+        with stream:
+            buffered = io.BufferedReader(_Tap(stream), _BUFFER)
+            yield InputFile(name, buffered, encoding, member.file_size, allowance)
 
 
 def in_memory(content: bytes) -> io.BufferedReader:
@@ -222,17 +243,21 @@ def in_memory(content: bytes) -> io.BufferedReader:
 
 def suffix_of(name: str) -> str:
     """In lower case, and without the ``.gz`` that any file may have."""
-    return PurePath(name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(name.lower().removesuffix(".gz"))[1].rstrip(".")  # noqa: PTH122
 
 
 def unzipped(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo) -> bytes:
     """A member's bytes, and no more than the archive says that it has."""
     info = archive.getinfo(member) if isinstance(member, str) else member
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    with _opened_member(archive, info) as stream:
+        return stream.read(info.file_size)
+
+
+def _opened_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # Python expands the other methods without a bound.
         raise NotImplementedError("it is not compressed by the usual method, deflate")
-    with archive.open(info) as stream:
-        return stream.read(info.file_size)
+    return archive.open(member)
 
 
 def too_long(place: str) -> InputError:
@@ -242,10 +267,11 @@ def too_long(place: str) -> InputError:
 
 
 @contextmanager
-def _read_errors(name: str) -> Iterator[None]:
+def read_errors(name: str) -> Iterator[None]:
+    """Reports a failure of the disk or of decompression as bad input."""
     try:
         yield
-    except _GZIP_ERRORS as error:
+    except _DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
     except OSError as error:
         raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error

@@ -25,11 +25,11 @@ _TITLE = _element("HEADLINE", "HEAD", "HL", "TITLE", "TI", "TTL", "DOCTITLE")
 _TEXT = _element("TEXT", "LP", "LEADPARA", "ABSTRACT", "SUMMARY")
 
 
-def documents(file: InputFile, id: str) -> Iterator[tuple[Document, str]]:
+def documents(file: InputFile) -> Iterator[tuple[Document, str]]:
     opening, place, length = "", "", 0
     body: list[str] = []
     problems = []
-    for number, line in enumerate(file.lines(), 1):
+    for number, line in file.numbered_lines():
         for position, piece in enumerate(_BOUNDARY.split(line) if "<" in line else [line]):
             if position % 2 == 0:
                 if opening:

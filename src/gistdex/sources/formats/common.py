@@ -1,0 +1,149 @@
+"""What the formats of whole files have in common: a title, a folder, sections and links."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from gistdex.document import MOST_SECTIONS, Document, Section
+
+MINOR = 100
+"""The level of a page or a defined term, which lies under every heading."""
+
+_LONGEST_HEADING = 200
+_NOT_BLANK = re.compile(r"\S")
+# Programs write these where the author has given no title.
+_PLACEHOLDER_TITLE = re.compile(
+    r"untitled.*|\(?(anonymous|unspecified|unknown|none)\)?|no title|slide \d+|title"
+    r"|(powerpoint.)?pr[eéä]sentation( powerpoint)? ?\d*|(word )?document ?\d*"
+    r"|microsoft \w+ - .*|.*\.(doc|docx|dvi|indd|odt|pdf|ppt|pptx|qxd|qxp|rtf|tex|txt|xls|xlsx)",
+    re.IGNORECASE,
+)
+
+
+class Heading(NamedTuple):
+    """Where a section starts. With no title, the text continues under the headings above it."""
+
+    start: int
+    end: int
+    """Where the heading's own text ends."""
+    level: int
+    title: str
+    anchor: str | None = None
+
+
+class Attachment(NamedTuple):
+    name: str
+    content: bytes
+    encoding: str | None = None
+
+
+class Blocks:
+    """Text that is put together a paragraph at a time, and its headings."""
+
+    def __init__(self) -> None:
+        self.headings: list[Heading] = []
+        self.length = 0
+        self._parts: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return "".join(self._parts)
+
+    def add(self, paragraph: str, level: int | None = None, anchor: str | None = None) -> None:
+        """With a level, the paragraph is a heading."""
+        if paragraph.strip():
+            if level is not None:
+                end = self.length + len(paragraph)
+                self.headings.append(Heading(self.length, end, level, paragraph, anchor))
+            self.write(paragraph + "\n\n")
+
+    def begin(self, level: int, title: str = "", anchor: str | None = None) -> None:
+        """Start a section whose title is not part of the text."""
+        self.headings.append(Heading(self.length, self.length, level, title, anchor))
+
+    def write(self, text: str) -> None:
+        self._parts.append(text)
+        self.length += len(text)
+
+
+def file_document(
+    id: str,
+    text: str,
+    title: str = "",
+    headings: Sequence[Heading] = (),
+    first_line: int | None = None,
+    **fields: Any,
+) -> Document:
+    """A file with no title of its own goes by its name. Its folder can be filtered on.
+
+    `first_line` is given where the text keeps the file's lines.
+    """
+    folder, _, name = id.removesuffix(".gz").rpartition("/")
+    margin = len(text) - len(text.lstrip(" \t\n"))
+    first_line = first_line and first_line + text.count("\n", 0, margin)
+    text = text.strip(" \t\n")
+    fields = {"folder": folder} | fields
+    return Document(
+        id,
+        text,
+        " ".join(title.split()) or posixpath.splitext(name)[0],
+        fields={name: value for name, value in fields.items() if value not in (None, "", [])},
+        sections=_sections(text, headings, margin, first_line),
+    )
+
+
+def stated_title(title: str | None) -> str:
+    """The title in a file's properties, unless a program made it up."""
+    return "" if not title or _PLACEHOLDER_TITLE.fullmatch(title.strip()) else title.strip()
+
+
+def opening_title(text: str, headings: Sequence[Heading]) -> str:
+    """The heading that a text opens with, if none after it is of a higher level."""
+    if not headings or _NOT_BLANK.search(text, 0, headings[0].start):
+        return ""
+    is_top = headings[0].level == min(heading.level for heading in headings if heading.level)
+    return headings[0].title if is_top or not headings[0].level else ""
+
+
+def linked_ids(targets: Iterable[str], id: str) -> list[str]:
+    """The ids of the files that relative links lead to, from the file with this id."""
+    folder, ids = posixpath.dirname(id), []
+    for target in dict.fromkeys(target.strip().partition("#")[0] for target in targets):
+        if target and not target.startswith(("/", "http:", "https:")):
+            with suppress(ValueError):
+                if (url := urlsplit(target)).path and not url.scheme:
+                    path = unquote(url.path) + "index.html" * url.path.endswith("/")
+                    ids.append(posixpath.normpath(posixpath.join(folder, path)))
+    return [link for link in dict.fromkeys(ids) if link != id and not link.startswith("..")]
+
+
+def _sections(
+    text: str, headings: Sequence[Heading], margin: int, line: int | None
+) -> tuple[Section, ...]:
+    """`margin` characters have been cut from the start of the text that the headings lie in."""
+    sections = [Section(0, (), line)]
+    above: list[Heading] = []
+    last = Heading(0, 0, -1, "")
+    for heading in headings[: MOST_SECTIONS - 1]:
+        start = max(heading.start - margin, sections[-1].start)
+        if not _NOT_BLANK.search(text, start):
+            break
+        while above and above[-1].level >= heading.level:
+            above.pop()
+        if title := " ".join(heading.title[:_LONGEST_HEADING].split()):
+            above.append(heading._replace(title=title))
+        # A heading with nothing under it but a subheading is too little to be a passage.
+        shares = heading.level > last.level or heading.level == MINOR or not last.title
+        body = max(last.end - margin, 0) if shares else sections[-1].start
+        if line:
+            line += text.count("\n", sections[-1].start, start)
+        if not _NOT_BLANK.search(text, body, start):
+            start, _, line, _ = sections.pop()
+        anchors = (one.anchor for one in [heading, *reversed(above)])
+        path = tuple(one.title for one in above)
+        sections.append(Section(start, path, line, next(filter(None, anchors), None)))
+        last = heading
+    return () if sections == [Section(0)] else tuple(sections)
