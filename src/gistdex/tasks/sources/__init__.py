@@ -1,0 +1,1 @@
+"""Managing what an index is made from: adding, listing, updating, following and deleting."""
