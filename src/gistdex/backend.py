@@ -18,8 +18,11 @@ from gistdex.store.store import Store, exists
 from gistdex.whole_index import WholeIndex
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.add import Policy
     from gistdex.indexing.learn import Recipe
+    from gistdex.indexing.sync import Changes
+    from gistdex.sources.origins import Input
+    from gistdex.sources.reader import Read
 
 
 class Backend(WholeIndex, Protocol):
@@ -34,11 +37,11 @@ class Backend(WholeIndex, Protocol):
         """The whole collection, to read in this process. All have the same model."""
 
     def add(
-        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes": ...
 
     def index(
-        self, sources: Sources, reading: Reading, policy: "Policy", progress: Progress
+        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes": ...
 
     def learning_is_due(self) -> bool: ...

@@ -5,9 +5,10 @@ Methods import their own modules, so that a search starts quickly.
 
 import os
 import shutil
+import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
@@ -32,8 +33,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from gistdex.evaluation.report import Measurement
-    from gistdex.indexing.add import Changes
     from gistdex.indexing.learn import Recipe
+    from gistdex.indexing.sync import Changes
+    from gistdex.sources.origins import Source
     from gistdex.tasks.classify.results import Classification, Prediction
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
@@ -165,8 +167,10 @@ class Index:
 
     def add(
         self,
-        records: Iterable[Mapping[str, Any] | Document] | Any,
+        records: Iterable[Mapping[str, Any] | Document | str] | Any,
         *,
+        source: str | None = None,
+        prefix: str | None = None,
         language: str | None = None,
         learn: bool = False,
         progress: Progress = notebook_progress,
@@ -179,7 +183,13 @@ class Index:
         Parameters
         ----------
         records
-            Dictionaries, `Document` objects or a data frame.
+            Dictionaries, strings, `Document` objects, a Series or a data frame. A frame with no id
+            column takes its ids from its index, unless that only numbers the rows from 0.
+        source
+            A name under which `sources` lists them, and `delete` can remove them. The reading
+            options then hold for this call alone.
+        prefix
+            What to put before their ids, so that they differ from those of other sources.
         language
             The language of a new index, such as "german". By default it is guessed.
         learn
@@ -203,14 +213,23 @@ class Index:
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.indexing.add import Policy
+        from gistdex.tasks.sources.runs import SourceOptions, add_records
 
-        changes = self._backend.add(records, Reading(**reading), Policy(language), progress)
+        options = SourceOptions(source, prefix)
+        policy = Policy(language, remembers_reading=not source)
+        changes = add_records(self._backend, records, options, Reading(**reading), policy, progress)
         self._after_adding(learn, progress)
         return changes
 
     def index(
         self,
         *sources: FilePath,
+        include: str | Sequence[str] | None = None,
+        exclude: str | Sequence[str] | None = None,
+        ignore: bool | None = None,
+        prefix: str | None = None,
+        source: str | None = None,
+        dry_run: bool = False,
         language: str | None = None,
         learn: bool = True,
         prune: bool = False,
@@ -225,6 +244,18 @@ class Index:
         ----------
         *sources
             Files, folders, or "-" for standard input.
+        include, exclude
+            Patterns as in .gitignore, of the files in a folder to read and to leave out. These,
+            `ignore` and `prefix` are remembered for each source; an empty one is forgotten.
+        ignore
+            Whether to leave out what git ignores, as a new index does by default.
+        prefix
+            What to put before the ids, so that they differ from those of other sources.
+        source
+            A name for the one path that is given, so that a later run can replace its documents
+            from another path. The reading options then hold for this call alone.
+        dry_run
+            Whether only to tell what would change.
         language
             The language of a new index, such as "german". By default it is guessed.
         learn
@@ -244,7 +275,8 @@ class Index:
         Returns
         -------
         Changes
-            How many documents were added, replaced, unchanged and pruned.
+            How many documents were added, replaced, unchanged and pruned, and which files were not
+            read.
 
         Raises
         ------
@@ -256,15 +288,88 @@ class Index:
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.indexing.add import Policy
+        from gistdex.tasks.sources.runs import SourceOptions, index_inputs, inputs_of
 
-        if prune and "-" in sources:
-            raise UsageError("--prune cannot tell what has gone from standard input: name files")
-        pruned = [Path(source).resolve() for source in sources] if prune else []
-        policy = Policy(language, skip_bad, pruned, prune_many=yes)
+        options = SourceOptions(source, prefix, include, exclude, ignore)
+        inputs = inputs_of(self._backend, sources, options)
+        policy = Policy(language, skip_bad, (), yes, dry_run, remembers_reading=not source)
         how = Reading(**reading, skip_bad=skip_bad)
-        changes = self._backend.index(sources, how, policy, progress)
-        self._after_adding(learn, progress)
+        changes = index_inputs(self._backend, inputs, how, policy, prune, progress)
+        if learn and not dry_run and self._backend.learning_is_due():
+            self.learn(progress=progress)
         return changes
+
+    def follow(
+        self, *sources: FilePath, stop: threading.Event | None = None, **options: Any
+    ) -> "Generator[Changes, None, None]":
+        """Index files and folders, and then each change to them, for as long as this is iterated.
+
+        Documents whose files go are pruned. Learning, when it is due, runs in another thread.
+
+        Parameters
+        ----------
+        *sources
+            Files and folders.
+        stop
+            An event that ends the iteration when another thread sets it.
+        **options
+            Those of `index`. All but the first run may prune any number of documents.
+
+        Returns
+        -------
+        Generator[Changes]
+            Those of the first run, and then of each run that changes something or meets a problem.
+
+        Raises
+        ------
+        InputError
+            If the first run cannot read a source. Later, that is one of the `problems`.
+        StorageError
+            If the index is read-only, or cannot be written.
+        """
+        from gistdex.tasks.sources.follow import follow
+
+        return follow(self, sources, options, stop or threading.Event())
+
+    def update(
+        self,
+        records: Iterable[Mapping[str, Any]] | Any = None,
+        *,
+        sources: Sequence[FilePath] = (),
+        progress: Progress = notebook_progress,
+        **reading: Unpack[ReadingOptions],
+    ) -> "Changes":
+        """Change some fields of documents, and keep the rest. All are changed, or none.
+
+        Parameters
+        ----------
+        records
+            Dictionaries or a data frame, with an id and the title, text, labels or fields to
+            change. None removes a field. An empty cell or NaN leaves it as it is.
+        sources
+            Files of such rows.
+        progress
+            Called as the work goes on. See `Progress`.
+        **reading
+            Which fields hold the id, title, text and labels. See `ReadingOptions`.
+
+        Returns
+        -------
+        Changes
+            How many documents were replaced and unchanged.
+
+        Raises
+        ------
+        NotFoundError
+            If no document has a row's id.
+        InputError
+            If a row cannot be read. The message names it.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.tasks.sources.update import update
+
+        return update(self._backend, records, sources, Reading(**reading), progress)
 
     def learn(
         self,
@@ -320,13 +425,25 @@ class Index:
         self._record_matches()  # Any that are not yet recorded were found by the old model.
         return self._learn(recipe, sources, progress)
 
-    def delete(self, *ids: str | Iterable[str]) -> int:
-        """Delete documents. An unknown id is no error.
+    def delete(
+        self,
+        *ids: str | Iterable[str],
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        source: str | os.PathLike[str] | None = None,
+    ) -> int:
+        """Delete documents, by their ids or else by filter and source. An unknown id is no error.
 
         Parameters
         ----------
         *ids
             Ids, or lists of them.
+        where
+            A filter, such as "year < 2015", that the documents to delete pass.
+        params
+            The values of the filter's ``:name`` placeholders.
+        source
+            The name, path or prefix of the source that they came from.
 
         Returns
         -------
@@ -335,10 +452,21 @@ class Index:
 
         Raises
         ------
+        NotFoundError
+            If there is no such source.
+        UsageError
+            If the filter is wrong or empty, or ids are given as well.
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        return self._backend.delete(list(_flattened(ids)))
+        named = list(_flattened(ids))
+        if where is None and source is None:
+            return self._backend.delete(named)
+        if named:
+            raise UsageError("delete takes either ids, or --where and --source: leave one out")
+        from gistdex.tasks.sources.listing import delete_matching
+
+        return delete_matching(self._backend, where, params, source)
 
     # Reading
 
@@ -371,6 +499,19 @@ class Index:
             In the order of their last change; in a sharded index, a shard at a time.
         """
         return self._backend.export()
+
+    def sources(self) -> "list[Source]":
+        """List what was indexed from where.
+
+        Returns
+        -------
+        list[Source]
+            By name. Documents from a pipe, or from `add` with no source, are listed together.
+        """
+        from gistdex.tasks.sources.listing import list_sources
+
+        with self._backend.read() as whole:
+            return list_sources(whole)
 
     def info(self) -> dict[str, Any]:
         """Describe the index.

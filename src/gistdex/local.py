@@ -18,9 +18,12 @@ from gistdex.store.store import Store
 from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.add import Policy
     from gistdex.indexing.learn import Recipe
+    from gistdex.indexing.sync import Changes
     from gistdex.sources.options import Sources
+    from gistdex.sources.origins import Input
+    from gistdex.sources.reader import Read
 
 
 class LocalBackend:
@@ -50,22 +53,18 @@ class LocalBackend:
                 edit(batch)
 
     def add(
-        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
         from gistdex.indexing.add import add_documents
 
-        changes = add_documents(self.store, lambda r: r.records(records), reading, policy, progress)
+        changes = add_documents(self.store, read, reading, policy, progress)
         after_write(self.store, progress)
         return changes
 
     def index(
-        self, sources: "Sources", reading: Reading, policy: "Policy", progress: Progress
+        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
-        from gistdex.indexing.add import add_documents
-
-        changes = add_documents(self.store, lambda r: r.read(sources), reading, policy, progress)
-        after_write(self.store, progress)
-        return changes
+        return self.add(lambda reader: reader.read(sources), reading, policy, progress)
 
     def learning_is_due(self) -> bool:
         from gistdex.indexing.learn import is_due

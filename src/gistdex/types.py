@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gistdex.document import Document as Document
+    from gistdex.document import Section as Section
     from gistdex.evaluation.report import Measurement as Measurement
-    from gistdex.indexing.add import Changes as Changes
+    from gistdex.indexing.sync import Changes as Changes
     from gistdex.progress import Progress as Progress
     from gistdex.retrieval.options import RankingOptions as RankingOptions
     from gistdex.retrieval.query.rewrite.rules import Alteration as Alteration
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
     from gistdex.retrieval.results.hits import Passage as Passage
     from gistdex.retrieval.results.page import Results as Results
     from gistdex.retrieval.results.snippets import Snippet as Snippet
+    from gistdex.sources.folders import PassedOver as PassedOver
     from gistdex.sources.options import ReadingOptions as ReadingOptions
+    from gistdex.sources.origins import Source as Source
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
     from gistdex.tasks.classify.results import Prediction as Prediction
@@ -42,16 +45,18 @@ if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import WatchPreview as WatchPreview
 
 _MODULES = {
-    "document": ["Document"],
+    "document": ["Document", "Section"],
     "evaluation.report": ["Measurement"],
-    "indexing.add": ["Changes"],
+    "indexing.sync": ["Changes"],
     "progress": ["Progress"],
     "retrieval.options": ["RankingOptions"],
     "retrieval.query.rewrite.rules": ["Alteration"],
     "retrieval.results.hits": ["Hit", "Passage"],
     "retrieval.results.page": ["Results"],
     "retrieval.results.snippets": ["Snippet"],
+    "sources.folders": ["PassedOver"],
     "sources.options": ["ReadingOptions"],
+    "sources.origins": ["Source"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
     "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],

@@ -4,6 +4,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError
+from gistdex.sources.formats import html
 from gistdex.sources.formats.html import Page
 from tests import planted
 
@@ -88,8 +89,8 @@ def test_skip_bad_gives_up_on_a_table_of_something_else(empty, write):
 
 
 def test_a_file_is_parsed_again_only_if_it_or_the_options_have_changed(empty, write, monkeypatch):
-    parsed, feed = [], Page.feed
-    monkeypatch.setattr(Page, "feed", lambda page, text: (parsed.append(text), feed(page, text)))
+    parsed = []
+    monkeypatch.setattr(html, "Page", lambda text: (parsed.append(text), Page(text))[1])
 
     def run(**options):
         parsed.clear()

@@ -34,7 +34,8 @@ from gistdex.progress import notices
 
 COMMANDS: dict[str, list[Command]] = {
     "Documents": [
-        documents.index, documents.learn, documents.get, documents.delete, documents.export,
+        documents.index, documents.learn, documents.get, documents.update, documents.delete,
+        documents.sources, documents.export,
     ],
     "Search": [
         search.search, search.similar, search.complete, search.words, duplicates.duplicates,

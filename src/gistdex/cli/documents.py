@@ -1,25 +1,55 @@
 """The commands that put documents in, learn from them, and take them out."""
 
+import shlex
 import shutil
-from dataclasses import asdict
-from typing import Annotated
+import signal
+import sys
+from collections import Counter
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from gistdex.cli.options import IndexPath, Json, Scheduler, pairs, reading_options, with_options
-from gistdex.cli.output import counted, notice, print_json, progress_bars
-from gistdex.errors import GistdexError, LockedError
+from gistdex.cli.output import counted, notice, print_json, print_table, progress_bars
+from gistdex.errors import GistdexError, LockedError, UsageError
 from gistdex.index import Index
 from gistdex.sources.options import ReadingOptions
+
+if TYPE_CHECKING:
+    from gistdex.indexing.sync import Changes
+    from gistdex.sources.origins import Source
 
 Ids = Annotated[list[str], Argument(metavar="ID...")]
 
 
-@with_options(reading=reading_options)
+def _choosing(name: str, about: str, metavar: str | None = None) -> Any:
+    return Option(name, metavar=metavar, help=about, rich_help_panel="Choosing files")
+
+
+def choosing_options(
+    include: Annotated[
+        list[str] | None, _choosing("--include", "Read only such files; repeatable.", "GLOB")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _choosing("--exclude", "Leave out such files; repeatable.", "GLOB")
+    ] = None,
+    ignore: Annotated[
+        bool | None, _choosing("--ignore/--no-ignore", "Whether to leave out what git ignores.")
+    ] = None,
+) -> dict[str, Any]:
+    return {"include": include or None, "exclude": exclude or None, "ignore": ignore}
+
+
+@with_options(reading=reading_options, choice=choosing_options)
 def index(
     path: IndexPath,
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or -.")],
     reading: ReadingOptions,
+    choice: dict[str, Any],
+    prefix: Annotated[
+        str | None, Option(metavar="NAME", help="Put this before the ids of these sources.")
+    ] = None,
     language: Annotated[
         str | None, Option(metavar="NAME", help="The documents' language; guessed by default.")
     ] = None,
@@ -31,6 +61,13 @@ def index(
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Report bad files, rows and repeated ids; add the rest.")
     ] = False,
+    follow: Annotated[
+        bool, Option("--follow", help="Keep in step with the sources until stopped. It prunes.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only tell what would change.")] = False,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="List each file passed over, with the reason.")
+    ] = False,
     shards: Annotated[
         int | None, Option(metavar="N", help="Spread a new index over this many shards.")
     ] = None,
@@ -38,29 +75,91 @@ def index(
     json: Json = False,
 ) -> None:
     """Add or update documents, and learn from them. Creates the index if need be."""
+    options: dict[str, Any] = {
+        **reading, **choice, "prefix": prefix, "language": language, "learn": not no_learn,
+        "prune": prune, "yes": yes, "skip_bad": skip_bad, "dry_run": dry_run,
+    }  # fmt: skip
     is_new = not path.exists()
-    opened = Index.create(path, exist_ok=True, shards=shards, scheduler=scheduler)
-    with opened, progress_bars() as progress:
+    place = None if is_new and dry_run else path
+    with Index.create(place, exist_ok=True, shards=shards, scheduler=scheduler) as opened:
         try:
-            changes = opened.index(
-                *sources, language=language, learn=not no_learn, prune=prune, yes=yes,
-                skip_bad=skip_bad, progress=progress, **reading,
-            )  # fmt: skip
+            with progress_bars() as progress:
+                if follow:
+                    runs = opened.follow(*sources, progress=progress, **options)
+                    changes = next(runs)
+                else:
+                    changes = opened.index(*sources, progress=progress, **options)
         except GistdexError as error:
-            if is_new and not isinstance(error, LockedError) and not len(opened):
+            if place and is_new and not isinstance(error, LockedError) and not len(opened):
                 opened.close()
                 shutil.rmtree(path)
             raise
+        _report(changes, verbose, json)
+        if follow:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt), closing(runs):
+                notice("following changes; Ctrl-C stops")
+                for changes in runs:
+                    _report(changes, verbose, json)
+        elif changes.skipped and not skip_bad:
+            raise Exit(1)
+
+
+def _report(changes: "Changes", verbose: bool, json: bool) -> None:
     for problem in changes.problems:
         notice(f"skipped {problem}")
-    counts = asdict(changes)
-    del counts["problems"]
+    if verbose:
+        for name, reason in changes.passed_over:
+            notice(f"passed over {name}: {reason}")
+    elif changes.passed_over:
+        reasons = Counter(reason.partition(":")[0] for _, reason in changes.passed_over)
+        commonest = [f"{reason} ({count:,})" for reason, count in reasons.most_common(5)]
+        notice(f"passed over: {'; '.join(commonest)}. --verbose lists each")
     if json:
-        print_json(counts)
+        listed = {"passed_over": [one._asdict() for one in changes.passed_over]} if verbose else {}
+        print_json({**changes.counts, **listed})
     else:
-        print(", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == "added"))
-    if changes.skipped and not skip_bad:
-        raise Exit(1)
+        counts = changes.counts.items()
+        print(", ".join(f"{n:,} {name}" for name, n in counts if n or name == "added"))
+    sys.stdout.flush()
+
+
+@with_options(reading=reading_options)
+def update(
+    path: IndexPath,
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="Rows of an id and fields, or - for a pipe.")
+    ],
+    reading: ReadingOptions,
+    json: Json = False,
+) -> None:
+    """Change some fields of documents, and keep the rest. In JSON, null removes a field."""
+    with Index.open(path) as opened, progress_bars() as progress:
+        changes = opened.update(sources=sources, progress=progress, **reading)
+    if json:
+        print_json(changes.counts)
+    else:
+        print(f"{changes.replaced:,} replaced, {changes.unchanged:,} unchanged")
+
+
+def sources(path: IndexPath, json: Json = False) -> None:
+    """List what was indexed from where, with counts."""
+    with Index.open(path) as opened:
+        found = opened.sources()
+    if json:
+        for source in found:
+            print_json(source.to_dict())
+    else:
+        rows = ([source.name, _flags(source), f"{source.documents:,}"] for source in found)
+        print_table(["source", "options", "documents"], rows, text_columns=2)
+
+
+def _flags(source: "Source") -> str:
+    flags = ["--prefix", source.prefix] if source.prefix else []
+    flags += [word for glob in source.include for word in ("--include", glob)]
+    flags += [word for glob in source.exclude for word in ("--exclude", glob)]
+    flags += {None: [], True: ["--ignore"], False: ["--no-ignore"]}[source.ignore]
+    return shlex.join(flags)
 
 
 def learn(
@@ -113,10 +212,22 @@ def get(path: IndexPath, ids: Ids, json: Json = False) -> None:
             print_json(document.to_dict())
 
 
-def delete(path: IndexPath, ids: Ids, json: Json = False) -> None:
-    """Delete documents. An unknown id is no error."""
+def delete(
+    path: IndexPath,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID...]")] = None,
+    where: Annotated[
+        str | None, Option(metavar="EXPR", help="Delete those that pass this filter.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Delete those from this source.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Delete documents, by id or else by filter and source. An unknown id is no error."""
+    if not ids and where is None and source is None:
+        raise UsageError("nothing says which documents to delete: give ids, --where or --source")
     with Index.open(path) as opened:
-        deleted = opened.delete(ids)
+        deleted = opened.delete(ids or (), where=where, source=source)
     if json:
         print_json({"deleted": deleted})
     else:

@@ -73,7 +73,9 @@ def _reading(name: str, about: str, metavar: str = "FIELD") -> Any:
 def reading_options(
     id: Annotated[str | None, _reading("--id", "The field that holds the id.")] = None,
     title: Annotated[str | None, _reading("--title", "The field that holds the title.")] = None,
-    text: Annotated[list[str] | None, _reading("--text", "A field to search; repeatable.")] = None,
+    text: Annotated[
+        list[str] | None, _reading("--text", "A field of the text; repeatable.")
+    ] = None,
     label: Annotated[str | None, _reading("--label", "The field that holds labels.")] = None,
     label_separator: Annotated[
         str | None, _reading("--label-separator", "What separates the labels in one value.", "S")
@@ -85,6 +87,9 @@ def reading_options(
     encoding: Annotated[
         str | None, _reading("--encoding", "The files' encoding, if not UTF-8.", "NAME")
     ] = None,
+    edition: Annotated[
+        int | None, _reading("--edition", "2 moves an older index to today's reading rules.", "N")
+    ] = None,
 ) -> ReadingOptions:
     return ReadingOptions(
         id=id,
@@ -94,4 +99,5 @@ def reading_options(
         label_separator=label_separator,
         types=pairs("--type", types),
         encoding=encoding,
+        edition=edition,
     )

@@ -1,39 +1,24 @@
 """Bringing the index into step with a stream of documents."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from gistdex.errors import GistdexError, InputError, UsageError
-from gistdex.progress import Progress, notices, silent
+from gistdex.errors import GistdexError, UsageError
+from gistdex.indexing.sync import Changes, Sync
+from gistdex.progress import Progress, notices
 from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader, Sourced, Unreadable
+from gistdex.sources.reader import Read, Reader, Sourced
 from gistdex.store.parse_cache import ParseCache
 from gistdex.store.settings import Settings
 from gistdex.store.store import Store
-from gistdex.store.transaction import Arrival, Version, WriteTransaction, digest_of
+from gistdex.store.transaction import WriteTransaction
 from gistdex.text.languages import guess_language, language_named
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
 _DOCUMENTS_IN_A_CHUNK, _CHARACTERS_IN_A_CHUNK = 1_000, 8_000_000
 LANGUAGE_SAMPLE = 200
-_MOST_PRUNED_UNASKED = 0.2
-
-
-@dataclass
-class Changes:
-    """What a call did, in documents. `skipped` counts `problems`, such as unreadable files."""
-
-    added: int = 0
-    replaced: int = 0
-    unchanged: int = 0
-    skipped: int = 0
-    pruned: int = 0
-    problems: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -41,9 +26,14 @@ class Policy:
     language: str | None = None
     skip_bad: bool = False
     """Keep the first of two different documents with one id, and do not fail."""
-    prune: Sequence[Path] = ()
-    """Drop the documents that came from these files or folders, and that this run does not meet."""
+    prune: Sequence[str] = ()
+    """Drop the documents that have one of these origins, and that this run does not meet."""
     prune_many: bool = False
+    dry_run: bool = False
+    """Count the changes, or raise the error, and write nothing."""
+    sources: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """By name, the options to remember for each source of the run."""
+    remembers_reading: bool = True
 
 
 class _CallerError(GistdexError):
@@ -52,7 +42,7 @@ class _CallerError(GistdexError):
 
 def add_documents(
     store: Store,
-    read: Callable[[Reader], Iterable[Sourced]],
+    read: Read,
     reading: Reading,
     policy: Policy,
     progress: Progress,
@@ -62,32 +52,31 @@ def add_documents(
         with store.write() as batch:
             reading, reader = stored_reader(batch.before.settings, reading)
             reader.parse_cache = parses = ParseCache(batch)
-            stream = _settle_language(batch, _guarded(read(reader)), policy.language)
-            sync = _Sync(batch, policy)
+            stream = _guarded(read(reader))
+            if not policy.dry_run:
+                stream = _settle_language(batch, stream, policy.language)
+            sync = Sync(batch, policy.skip_bad, policy.dry_run)
             for chunk in _chunks(stream, progress):
                 sync.take(chunk)
-            sync.changes.problems += [file.message for file in reader.unreadable]
             if policy.prune:
-                sync.prune({file.origin for file in reader.unreadable})
-            parses.finish()
-            batch.update_settings(reading=reading.to_dict(), types=reader.types)
+                sync.prune(policy.prune, reader.unreadable, policy.prune_many)
+            if not policy.dry_run:
+                parses.finish()
+                _remember(batch, reading, reader.types, policy)
     except _CallerError as error:
         raise error.args[0] from None
-    sync.changes.skipped = len(sync.changes.problems)
-    return sync.changes
+    return Changes.total([sync.changes], reader.unreadable, reader.passed_over)
 
 
-def dry_run(
-    store: Store, stream: Iterable[Sourced], unreadable: Sequence[Unreadable], policy: Policy
-) -> Changes:
-    """What `add_documents` would change, or the error that it would raise. Nothing is written."""
-    with store.write() as batch:
-        sync = _Sync(batch, policy, dry_run=True)
-        for chunk in _chunks(stream, silent):
-            sync.take(chunk)
-        if policy.prune:
-            sync.prune({file.origin for file in unreadable})
-    return sync.changes
+def _remember(
+    batch: WriteTransaction, reading: Reading, types: dict[str, str], policy: Policy
+) -> None:
+    if not policy.remembers_reading:
+        reading = Reading(edition=reading.rules).over(Reading.from_dict(batch.settings.reading))
+    sources = {
+        name: own for name, own in {**batch.settings.sources, **policy.sources}.items() if own
+    }
+    batch.update_settings(reading=reading.to_dict(), types=types, sources=sources)
 
 
 def stored_reader(settings: Settings, given: Reading) -> tuple[Reading, Reader]:
@@ -143,88 +132,3 @@ def language_conflict(stored: str, asked: str) -> UsageError:
         f"the index's language is {stored}, not {asked}: to change it, export the "
         "documents and index them into a new folder"
     )
-
-
-class _Sync:
-    def __init__(self, batch: WriteTransaction, policy: Policy, dry_run: bool = False) -> None:
-        self.changes = Changes()
-        self._batch, self._policy, self._dry_run = batch, policy, dry_run
-        self._unwritten: dict[str, Version] = {}
-        self._last_old_row = batch.totals.last_row
-        self._old_rows_met: set[int] = set()
-
-    def take(self, chunk: Sequence[Sourced]) -> None:
-        versions = self._batch.versions([sourced.document.id for sourced in chunk])
-        arrivals: dict[str, Arrival] = {}
-        for sourced in chunk:
-            document, origin, _ = sourced
-            digest = digest_of(document)
-            version = self._unwritten.get(document.id) or versions.get(document.id)
-            if twin := arrivals.get(document.id):
-                self._met_again(sourced, twin.digest == digest, twin.origin)
-            elif not version:
-                self.changes.added += 1
-                arrivals[document.id] = Arrival(document, digest, origin)
-            elif version.row > self._last_old_row or version.row in self._old_rows_met:
-                self._met_again(sourced, version.digest == digest, version.origin)
-            elif version.digest == digest:
-                self.changes.unchanged += 1
-                self._old_rows_met.add(version.row)
-                if origin and origin != version.origin and not self._dry_run:
-                    self._batch.move(version.row, origin)
-            else:
-                self.changes.replaced += 1
-                self._old_rows_met.add(version.row)
-                arrivals[document.id] = Arrival(document, digest, origin, version.row)
-        if self._dry_run:
-            row = self._last_old_row + 1
-            self._unwritten |= {id: Version(row, a.digest, a.origin) for id, a in arrivals.items()}
-        else:
-            self._batch.add(list(arrivals.values()))
-
-    def prune(self, unreadable: set[str]) -> None:
-        named, spared = inside(map(str, self._policy.prune)), inside(unreadable)
-        gone = [
-            row
-            for row, origin in self._batch.origins()
-            if row <= self._last_old_row
-            and row not in self._old_rows_met
-            and named(origin)
-            and not spared(origin)
-        ]
-        check_pruning(len(gone), self._batch.before.totals.documents, self._policy)
-        if not self._dry_run:
-            self._batch.remove(np.array(gone, np.int64))
-        self.changes.pruned = len(gone)
-
-    def _met_again(self, sourced: Sourced, same: bool, first_origin: str) -> None:
-        if same:
-            self.changes.unchanged += 1
-        else:
-            self.changes.problems.append(clash(sourced, first_origin, self._policy))
-
-
-def clash(sourced: Sourced, first_origin: str, policy: Policy) -> str:
-    """What to report of a second, different document with an id, if the policy lets it pass."""
-    where = f" in {Path(first_origin).name}" if first_origin else ""
-    problem = f"{sourced.place}: a different document{where} has the id {sourced.document.id!r}"
-    if not policy.skip_bad:
-        raise InputError(
-            f"{problem}: make the ids distinct, name another field with --id, "
-            "or keep the first with --skip-bad"
-        )
-    return problem
-
-
-def check_pruning(gone: int, held: int, policy: Policy) -> None:
-    if gone > _MOST_PRUNED_UNASKED * held and not policy.prune_many:
-        raise InputError(
-            f"--prune would drop {gone:,} of the {held:,} documents, so nothing was "
-            "changed: check the sources, and add --yes if that is right"
-        )
-
-
-def inside(paths: Iterable[str]) -> Callable[[str], bool]:
-    """A test for being one of these paths, or under one of them."""
-    prefixes = tuple(path.rstrip(os.sep) + os.sep for path in paths if path)
-    return lambda origin: (origin + os.sep).startswith(prefixes)

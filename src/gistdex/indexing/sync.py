@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -45,7 +45,7 @@ class Changes:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {name: value for name, value in asdict(self).items() if isinstance(value, int)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, int)}
 
     @classmethod
     def total(
@@ -104,7 +104,9 @@ class Sync:
         else:
             self._batch.add(list(arrivals.values()))
 
-    def prune(self, origins: Iterable[str], unreadable: Iterable[Unreadable], any_number: bool) -> None:
+    def prune(
+        self, origins: Iterable[str], unreadable: Iterable[Unreadable], any_number: bool
+    ) -> None:
         """Drop the documents from these origins that were not met, unless their file was bad."""
         named, spared = inside(origins), inside(file.origin for file in unreadable)
         gone = [
@@ -125,7 +127,9 @@ class Sync:
         self.changes.replaced += 1
         self._old_rows_met.add(old.row)
         if sourced.origin != old.origin:
-            source, earlier = (source_of(o, sourced.document.id) for o in (sourced.origin, old.origin))
+            source, earlier = (
+                source_of(o, sourced.document.id) for o in (sourced.origin, old.origin)
+            )
             if source != earlier and file_of(sourced.origin) != file_of(old.origin):
                 self.changes.overwritten[earlier] = self.changes.overwritten.get(earlier, 0) + 1
 
@@ -140,7 +144,9 @@ class Sync:
         is_one_source = source == source_of(first_origin, id)
         is_in_folder = sourced.origin not in ("", origin_of(source))
         if not (self._skip_bad or (is_one_source and is_in_folder)):
-            remedy = "make the ids distinct" if is_one_source else "index each with its own --prefix"
+            remedy = (
+                "make the ids distinct" if is_one_source else "index each with its own --prefix"
+            )
             raise InputError(
                 f"{problem}: {remedy}, name another field with --id, "
                 "or keep the first with --skip-bad"

@@ -28,9 +28,12 @@ from gistdex.store.transaction import WriteTransaction
 from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Changes, Policy
+    from gistdex.indexing.add import Policy
     from gistdex.indexing.learn import Recipe
+    from gistdex.indexing.sync import Changes
     from gistdex.sources.options import Sources
+    from gistdex.sources.origins import Input
+    from gistdex.sources.reader import Read
 
 
 class ShardedBackend:
@@ -87,24 +90,24 @@ class ShardedBackend:
             yield shards
 
     def add(
-        self, records: Any, reading: Reading, policy: "Policy", progress: Progress
+        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
         from gistdex.sharding.ingest.build import build
         from gistdex.sharding.ingest.splits import InputSplit
 
-        splits = [InputSplit(lambda reader: reader.records(records), travels=False)]
+        splits = [InputSplit(read, travels=False)]
         with self._writing(progress):
-            return build(*self._parts, splits, [], reading, policy, progress)
+            return build(*self._parts, splits, reading, policy, progress)
 
     def index(
-        self, sources: "Sources", reading: Reading, policy: "Policy", progress: Progress
+        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
         from gistdex.sharding.ingest.build import build
         from gistdex.sharding.ingest.splits import splits_of
 
-        splits, unlisted = splits_of(sources)
+        splits = splits_of(sources, reading.over(Reading.from_dict(self.root.settings().reading)))
         with self._writing(progress):
-            return build(*self._parts, splits, unlisted, reading, policy, progress)
+            return build(*self._parts, splits, reading, policy, progress)
 
     def learning_is_due(self) -> bool:
         from gistdex.indexing.learn import is_due

@@ -88,13 +88,13 @@ class FieldTypes:
         if len(self.types) >= MOST_FIELDS:
             self._notify(
                 "too many fields",
-                f"the index has {MOST_FIELDS:,} fields, which is the limit. Others, such as {name}, "
-                "are stored but cannot be filtered on: put varying keys into a list or an object",
+                f"the index has {MOST_FIELDS:,} fields, which is the limit. Others, such as "
+                f"{name}, are stored but cannot be filtered on: put varying keys into a list",
             )
         return len(self.types) < MOST_FIELDS
 
     def _tell_of_retyping(self, name: str, kind: str, sample: list[Any]) -> None:
-        """Where a format tells strings from numbers, turning one into the other may be a surprise."""
+        """Where a format tells strings from numbers, converting them may be a surprise."""
         if kind == "number":
             changed = (v for v in sample if isinstance(v, str) and str(POINT(v) or v) != v)
         else:

@@ -20,7 +20,7 @@ from gistdex.sources.folders import PassedOver, clutter
 from gistdex.sources.formats import Unwanted
 from gistdex.sources.formats.common import Attachment, file_document
 from gistdex.sources.formats.mailbox import messages_in
-from gistdex.sources.formats.text import plain_text
+from gistdex.sources.formats.text import without_colours
 from gistdex.sources.options import Reading
 from gistdex.tabular.opening import InputFile, open_bytes, open_member
 
@@ -133,7 +133,7 @@ def _reason(entry: Entry, error: GistdexError) -> str:
 def _contents(opened: Opened, edition: int) -> list[Document | Attachment]:
     entry, file, kind, _ = opened
     if edition == 1 and kind in (formats.TEXT, formats.CODE):
-        return [file_document(entry.id, plain_text(file))]
+        return [file_document(entry.id, without_colours(file.text()))]
     kind = {formats.ROWS: "table", formats.TREC: formats.TEXT}.get(kind, kind)
     contents = formats.documents_in(file, kind, entry.id)
     if edition == 1:

@@ -93,7 +93,7 @@ def roles_of(keys: Sequence[Any], reading: Reading, place: str) -> Roles:
 
 
 def usual_roles(keys: Sequence[Any], reading: Reading) -> Roles:
-    """The fields that the options name, or else those with the usual names. There may be no text."""
+    """The fields that the options name, or else those with the usual names. Text may be lacking."""
     by_name = {column_key(key): key for key in reversed(keys)}
     found = {
         role: [by_name[key] for key in map(column_key, _named(reading, role)) if key in by_name]

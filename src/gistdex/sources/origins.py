@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.tabular.opening import STANDARD_INPUT
 
@@ -79,14 +80,20 @@ class Input:
 
 def path_name(path: str | os.PathLike[str]) -> str:
     """The name of the source at this path."""
-    return _storable(os.path.realpath(path))
+    return storable_id(os.path.realpath(path))
 
 
 def checked_name(name: str) -> str:
     """A name that a caller has chosen for a source."""
-    if not name.strip() or name == NO_SOURCE or _WITHIN in name + os.sep:
+    if not name.strip() or name == NO_SOURCE or _WITHIN in name + os.sep or os.path.isabs(name):
         raise UsageError(f"a source cannot be named {name!r}: choose another name")
-    return _storable(name)
+    return storable_id(name)
+
+
+def checked_prefix(prefix: str) -> str:
+    if prefix != prefix.strip() or not prefix.isprintable():
+        raise UsageError(f"a prefix is a short name such as api, and not {prefix!r}")
+    return prefix
 
 
 def prefixed(prefix: str | None, id: str) -> str:
@@ -96,7 +103,7 @@ def prefixed(prefix: str | None, id: str) -> str:
 
 
 def origin_of(source: str, path: str = "") -> str:
-    return source and source + _WITHIN + _storable(path.replace("/", os.sep))
+    return source and source + _WITHIN + storable_id(path.replace("/", os.sep))
 
 
 def source_of(origin: str, id: str) -> str:
@@ -136,8 +143,3 @@ def inside(origins: Iterable[str]) -> Callable[[str], bool]:
 def is_special(path: str | os.PathLike[str]) -> bool:
     """Whether it is a pipe or a device. Opening one can wait for ever."""
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-
-
-def _storable(name: str) -> str:
-    """A file's name need not be valid Unicode."""
-    return name.encode(errors="backslashreplace").decode()

@@ -7,7 +7,7 @@ from typing import Any
 
 from gistdex.document import Document
 from gistdex.errors import InputError
-from gistdex.sources.fieldtypes import FieldTypes, Notify
+from gistdex.sources.fieldtypes import FieldTypes
 from gistdex.sources.labels import labels_in
 from gistdex.sources.mapping import Roles, usual_roles
 from gistdex.sources.options import Reading
@@ -50,13 +50,15 @@ class Patch:
         return replace(document, text=text, parts=parts if len(parts) > 1 else {}, sections=())
 
 
-def patches_in(table: Table, reading: Reading, types: FieldTypes, notify: Notify) -> Iterator[Patch]:
+def patches_in(table: Table, reading: Reading, types: FieldTypes) -> Iterator[Patch]:
     """An empty cell, or a frame's NaN, changes nothing. A null removes the field."""
     rows = ((number, _record(row, table.place(number))) for number, row in table.rows)
     head = list(islice(rows, SAMPLE))
     columns = Columns([row for _, row in head], table, types)
     known = {column_key(name) for name in types.types}
-    known -= {column_key(name) for name in (reading.id, reading.title, reading.label, *reading.text)}
+    known -= {
+        column_key(name) for name in (reading.id, reading.title, reading.label, *reading.text)
+    }
     reading = replace(reading, label=reading.label or "labels")
     for number, row in chain(head, rows):
         place = table.place(number)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
@@ -22,6 +22,7 @@ from gistdex.sources.mapping import NoSuchField, NoTextField, header_for, holds_
 from gistdex.sources.options import Reading
 from gistdex.sources.origins import Input, origin_of, prefixed
 from gistdex.sources.parallel import parsed
+from gistdex.sources.patches import Patch, patches_in
 from gistdex.sources.rows import RowReader, storable
 from gistdex.tabular.charsets import codec_named
 from gistdex.tabular.formats import read_tables
@@ -35,6 +36,10 @@ class Sourced(NamedTuple):
     """Its source and file, as `origin_of` joins them. Empty if it has no source."""
     place: str
     """Where a user can find it, such as ``notes.csv, line 7``."""
+
+
+Read = Callable[["Reader"], Iterable[Sourced]]
+"""Has a reader read some sources or records."""
 
 
 class ParseMemo(Protocol):
@@ -56,8 +61,8 @@ class Reader:
         self.passed_over: list[PassedOver] = []
         self.parse_cache: ParseMemo | None = None
         self._told: set[str] = set()
-        self.field_types = FieldTypes(reading.types, known_types or {}, self._notify)
-        self.types = self.field_types.types
+        self._field_types = FieldTypes(reading.types, known_types or {}, self._notify)
+        self.types = self._field_types.types
 
     def read(self, sources: Sequence[str | os.PathLike[str] | Input]) -> Iterator[Sourced]:
         """Bad files and rows in a folder, an archive or a mailbox are noted in `unreadable`.
@@ -69,11 +74,22 @@ class Reader:
         for item in parsed(map(self._recalled, files), self.reading):
             yield from self._documents(item)
 
-    def records(self, records: Any, source: str = "", prefix: str | None = None) -> Iterator[Sourced]:
+    def records(
+        self, records: Any, source: str = "", prefix: str | None = None
+    ) -> Iterator[Sourced]:
         """Dictionaries, strings, `Document` objects, or a data frame."""
-        table = Table("the records", "record", enumerate(rows_of(records, self.reading.rules), 1))
+        table = self._table_of(records)
         entry = Entry(table.name, "", origin_of(source), "named", prefix)
         return self._table(table, entry, is_at_hand(records))
+
+    def patches(self, records: Any, sources: Sequence[str | os.PathLike[str]]) -> Iterator[Patch]:
+        """Rows of an id and the fields to change, from the records or from files."""
+        if records is not None:
+            yield from patches_in(self._table_of(records), self.reading, self._field_types)
+        for source in existing(sources):
+            with open_input(source.path, self.reading.encoding) as file:
+                for table in read_tables(file, header_for(self.reading)):
+                    yield from patches_in(table, self.reading, self._field_types)
 
     def note(self, item: PassedOver | Unreadable) -> None:
         if isinstance(item, PassedOver):
@@ -81,11 +97,16 @@ class Reader:
         else:
             self.unreadable.append(item)
 
+    def _table_of(self, records: Any) -> Table:
+        return Table("the records", "record", enumerate(rows_of(records, self.reading.rules), 1))
+
     def _files(self, source: Input) -> Iterator[Opened | Failure | PassedOver | Unreadable]:
         reading, prefix = self.reading, source.prefix
         if not source.is_folder:
             name = "standard input" if source.path == STANDARD_INPUT else os.fspath(source.path)
-            entry = Entry(name, prefixed(prefix, source.id), origin_of(source.name), "named", prefix)
+            entry = Entry(
+                name, prefixed(prefix, source.id), origin_of(source.name), "named", prefix
+            )
             yield from unpack(open_input(source.path, reading.encoding), entry, reading)
             return
         folder = Folder(source, reading.rules)
@@ -111,7 +132,7 @@ class Reader:
 
     def _stamp(self, file: InputFile) -> str:
         """Changes with the file's bytes, the options, and the version that would parse it."""
-        # The documents of the first edition stay as its parsers left them, until their files change.
+        # The first edition's documents stay as its parsers left them, until their files change.
         version = "0.1.0" if self.reading.rules == 1 else _version()
         with read_errors(file.name):
             how = version, self.reading.to_dict(), file.digest()
@@ -132,7 +153,7 @@ class Reader:
 
     def _finished(self, item: Parsed) -> Sourced:
         entry, document, stamp = item
-        document = self._labelled(storable(document, self.field_types, entry.name))
+        document = self._labelled(storable(document, self._field_types, entry.name))
         if self.parse_cache and stamp:
             self.parse_cache.note(document, stamp)
         return Sourced(document, entry.origin, entry.name)
@@ -143,12 +164,14 @@ class Reader:
         with read_errors(file.name):
             if kind == formats.TREC:
                 for document, place in trec.documents(file):
-                    document = storable(document, self.field_types, place)
+                    document = storable(document, self._field_types, place)
                     yield _from_row(document, entry, place)
                 return
             may_be_whole = self._may_be_whole(opened)
             try:
-                if not (may_be_whole and file.suffix == ".json") or holds_records(file, self.reading):
+                if not (may_be_whole and file.suffix == ".json") or holds_records(
+                    file, self.reading
+                ):
                     yield from self._tables(file, entry)
                     return
             except NoTextField as error:
@@ -189,7 +212,7 @@ class Reader:
             notices.warning("passed over %s", misfit)
 
     def _table(self, table: Table, entry: Entry, look_ahead: bool) -> Iterator[Sourced]:
-        rows = RowReader(table, self.reading, self.field_types, self._notify)
+        rows = RowReader(table, self.reading, self._field_types, self._notify)
         is_plain = not (entry.prefix or entry.container)
         for document, place in rows.documents(look_ahead, partial(self._refuse, entry)):
             yield (

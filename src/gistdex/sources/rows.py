@@ -2,9 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -37,6 +36,40 @@ _NO_ID = {
 }  # fmt: skip
 
 
+class Columns:
+    """Converts the values of a table's fields. Each field's type is told from the sample."""
+
+    def __init__(self, sample: list[dict[Any, Any]], table: Table, types: FieldTypes) -> None:
+        self.table, self._types = table, types
+        self.value = plain if table.typed else _cell_value
+        self._converters: dict[Any, tuple[str, Callable[[Any], Any]]] = {}
+        self._samples = defaultdict(list)
+        for row in sample:
+            for key, value in row.items():
+                self._samples[key].append(value)
+
+    def fields(self, row: dict[Any, Any], keys: Iterable[Any]) -> dict[str, Any]:
+        fields = {}
+        for key in keys:
+            if (value := self.value(row[key])) is not None:
+                name, convert = self._converters.get(key) or self._converter(key, value, row)
+                if (value := convert(value)) is not None:
+                    fields[name] = value
+        return fields
+
+    def name(self, key: Any, row: dict[Any, Any]) -> str:
+        name = plain(str(key))
+        return name if (spelling := self._types.spelling(name)) in row else spelling
+
+    def _converter(self, key: Any, first: Any, row: dict[Any, Any]) -> tuple[str, Any]:
+        name, values = self.name(key, row), map(self.value, self._samples.get(key, ()))
+        sample = [first, *(value for value in values if value is not None)]
+        if (convert := self._types.converter(name, sample, self.table)) is None:
+            return name, plain
+        self._converters[key] = name, convert
+        return name, convert
+
+
 class RowReader:
     """Reads one table. Rows with the same keys share the work of telling what each key holds."""
 
@@ -47,9 +80,7 @@ class RowReader:
         self._notify = notify
         self._sample: list[dict[Any, Any]] = []
         self._shapes: dict[tuple[Any, ...], Roles] = {}
-        self._columns: dict[Any, tuple[str, Callable[[Any], Any]]] = {}
-        self._value = plain if table.typed else _cell_value
-        self._prose = _prose if table.typed or reading.rules == 1 else _cell_prose
+        self._columns = Columns([], table, types)
         self._told_of_hashing = False
 
     def documents(
@@ -61,6 +92,7 @@ class RowReader:
         self._sample = [row for _, row in head if isinstance(row, dict) and not is_exported(row)]
         if self._sample:
             self._announce(look_ahead)
+            self._columns = Columns(self._sample, table, self._types)
         prefix = f"{table.name}, {table.unit} "
         any_read = False
         for tried, (number, row) in enumerate(chain(head, table.rows), 1):
@@ -105,12 +137,13 @@ class RowReader:
         return self._mapped(row, roles, place)
 
     def _mapped(self, row: dict[Any, Any], roles: Roles, place: str) -> Document | None:
-        id = "" if roles.id is None else _id(row[roles.id], place)
-        title = "" if roles.title is None else self._prose(row[roles.title])
+        table, reading = self._table, self._reading
+        id = "" if roles.id is None else id_in(row[roles.id], place)
+        title = "" if roles.title is None else prose_in(row[roles.title], table, reading)
         if roles.text[1:]:
-            text, parts = joined({key: self._prose(row[key]) for key in roles.text})
+            text, parts = joined({key: prose_in(row[key], table, reading) for key in roles.text})
         else:
-            text, parts = self._prose(row[roles.text[0]]), {}
+            text, parts = prose_in(row[roles.text[0]], table, reading), {}
         if not self._table.typed:
             id = id.strip()
             if self._is_aside(row, roles):
@@ -122,7 +155,7 @@ class RowReader:
         labels: tuple[str, ...] = ()
         if roles.label is not None:
             labels = labels_in(row[roles.label], self._reading.label_separator)
-        fields = self._fields(row, roles) if roles.others else {}
+        fields = self._columns.fields(row, roles.others) if roles.others else {}
         id = id or self._hash(title, text, fields, roles)
         return Document(id, text, title, labels, fields, parts)
 
@@ -140,36 +173,10 @@ class RowReader:
         roles = self._shapes[tuple(row)] = roles_of(tuple(row), self._reading, place)
         return roles
 
-    def _fields(self, row: dict[Any, Any], roles: Roles) -> dict[str, Any]:
-        fields = {}
-        for key in roles.others:
-            if (value := self._value(row[key])) is not None:
-                name, convert = self._columns.get(key) or self._column(key, value, row)
-                if (value := convert(value)) is not None:
-                    fields[name] = value
-        return fields
-
-    def _column(self, key: Any, first: Any, row: dict[Any, Any]) -> tuple[str, Any]:
-        name = plain(str(key))
-        if (spelling := self._types.spelling(name)) not in row:
-            name = spelling
-        values = map(self._value, self._sampled_columns.get(key, ()))
-        sample = [first, *(value for value in values if value is not None)]
-        if (convert := self._types.converter(name, sample, self._table)) is None:
-            return name, plain
-        self._columns[key] = name, convert
-        return name, convert
-
-    @cached_property
-    def _sampled_columns(self) -> dict[Any, list[Any]]:
-        columns = defaultdict(list)
-        for row in self._sample:
-            for key, value in row.items():
-                columns[key].append(value)
-        return columns
-
     def _hash(self, title: str, text: str, fields: dict[str, Any], roles: Roles) -> str:
-        if not self._told_of_hashing and (roles.others or roles.title or self._table.unit != "record"):
+        if not self._told_of_hashing and (
+            roles.others or roles.title or self._table.unit != "record"
+        ):
             self._tell_of_hashing(roles)
         content = orjson.dumps([title, text, fields], option=orjson.OPT_SORT_KEYS)
         return hashlib.blake2b(content, digest_size=8).hexdigest()
@@ -187,7 +194,7 @@ class RowReader:
 def storable(document: Document, types: FieldTypes, place: str) -> Document:
     """A finished document, from `export`, a file or Python, with plain values throughout."""
     try:
-        id = _id(document.id, place)
+        id = id_in(document.id, place)
         if not id or not isinstance(document.fields, Mapping):
             raise InputError(f"{place}: give the document an id, and its fields as a dictionary")
         fields = {plain(str(name)): plain(value) for name, value in document.fields.items()}
@@ -226,7 +233,7 @@ def _is_typed(section: Section) -> bool:
     )
 
 
-def _id(value: Any, place: str) -> str:
+def id_in(value: Any, place: str) -> str:
     if type(value) is str:
         return storable_id(value)
     value = plain(value)
@@ -254,8 +261,8 @@ def joined(fields: Mapping[Any, str]) -> tuple[str, dict[str, tuple[int, int]]]:
     return text, parts
 
 
-def _cell_prose(cell: Any) -> str:
-    return without_html(_prose(cell))
+def prose_in(value: Any, table: Table, reading: Reading) -> str:
+    return _prose(value) if table.typed or reading.rules == 1 else without_html(_prose(value))
 
 
 def _prose(value: Any) -> str:

@@ -17,6 +17,8 @@ class Settings:
     """The `Reading` of earlier runs, which gives later runs their defaults."""
     types: dict[str, str] = field(default_factory=dict)
     """The type of each field."""
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By name, the prefix and the choice of files of each source that has any."""
     synonyms: str = ""
     """Rules in Solr's format, one to a line."""
 

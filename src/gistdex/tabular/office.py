@@ -10,7 +10,10 @@ from gistdex.tabular.opening import InputFile, unzipped
 
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_NAME = re.compile(re.escape(_STRICT) + rb"(\w+)/([\w/]+)")
-_RENAMED = {b"extendedProperties": b"extended-properties", b"customProperties": b"custom-properties"}
+_RENAMED = {
+    b"extendedProperties": b"extended-properties",
+    b"customProperties": b"custom-properties",
+}
 
 
 def open_xml_package(file: InputFile) -> BinaryIO:
@@ -30,6 +33,12 @@ def parse_xml(file: InputFile, content: bytes) -> Any:
     etree = import_extra("lxml.etree", "files", f"reading {file.name}")
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     return etree.fromstring(content, parser)
+
+
+def open_document_part(file: InputFile, archive: zipfile.ZipFile, name: str) -> Any:
+    """The root of an OpenDocument file's content, styles or meta. Only the first must be there."""
+    is_there = name == "content" or f"{name}.xml" in archive.namelist()
+    return parse_xml(file, unzipped(archive, f"{name}.xml") if is_there else b"<empty/>")
 
 
 def attribute(element: Any, name: str, default: str = "") -> str:

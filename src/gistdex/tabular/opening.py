@@ -23,7 +23,13 @@ from gistdex.tabular.expansion import Allowance
 
 STANDARD_INPUT = "-"
 _BUFFER = 1 << 16
-_DAMAGE: tuple[Any, ...] = BadGzipFile, EOFError, igzip_lib.IsalError, zipfile.BadZipFile, zlib.error
+_DAMAGE: tuple[Any, ...] = (
+    BadGzipFile,
+    EOFError,
+    igzip_lib.IsalError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 _LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
 _WHOLE_ALLOWANCE = Allowance()
 

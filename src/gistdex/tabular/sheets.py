@@ -9,7 +9,7 @@ from gistdex.tabular.table import HEADER_WITHIN, Cells, Header, Table, is_blank,
 
 
 class Merge(NamedTuple):
-    """Cells that show one value, from one row down to another. Rows count from 1, columns from 0."""
+    """Cells that show one value, down several rows. Rows count from 1, and columns from 0."""
 
     first_row: int
     last_row: int

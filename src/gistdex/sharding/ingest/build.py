@@ -14,7 +14,8 @@ from functools import partial
 from pathlib import Path
 
 from gistdex.indexing import add
-from gistdex.indexing.add import Changes, Policy
+from gistdex.indexing.add import Policy
+from gistdex.indexing.sync import Changes, check_pruning
 from gistdex.progress import Progress
 from gistdex.sharding.executor import Executor
 from gistdex.sharding.ingest.loader import ShardLoader
@@ -22,7 +23,6 @@ from gistdex.sharding.ingest.read import spool_splits
 from gistdex.sharding.ingest.splits import InputSplit
 from gistdex.sharding.layout import Layout
 from gistdex.sources.options import Reading
-from gistdex.sources.reader import Unreadable
 from gistdex.store.store import Store
 from gistdex.text.languages import language_named
 
@@ -32,12 +32,11 @@ def build(
     layout: Layout,
     executor: Executor,
     splits: Sequence[InputSplit],
-    unlisted: Sequence[Unreadable],
     reading: Reading,
     policy: Policy,
     progress: Progress,
 ) -> Changes:
-    """The caller holds the lock. `unlisted` are the folders that could not be cut into pieces."""
+    """The caller holds the lock."""
     with root.read() as snapshot:
         settings = snapshot.settings
     reading, reader = add.stored_reader(settings, reading)
@@ -49,15 +48,20 @@ def build(
 
     with _spool_folder(layout) as folder:
         spools = {folder / f"{i}.spool": split for i, split in enumerate(splits)}
-        types, unreadable = spool_splits(spools, reading, reader.types, layout, executor, progress)
-        loader = ShardLoader(layout, list(spools), reading, policy, types, [*unlisted, *unreadable])
+        types, unreadable, passed_over = spool_splits(
+            spools, reading, reader.types, layout, executor, progress
+        )
+        loader = ShardLoader(layout, list(spools), reading, policy, types, unreadable)
         language = language or executor.run([loader.language])[0]
         loader = replace(loader, policy=replace(policy, language=language))
 
         dry_runs = {n: partial(loader.dry_run, n) for n in layout.numbers}
         parts = executor.on_shards(dry_runs, "Comparing", progress)
-        changes = _summed(parts, loader.unreadable)
-        add.check_pruning(changes.pruned, held, policy)
+        changes = Changes.total(parts, unreadable, passed_over)
+        if not policy.prune_many:
+            check_pruning(changes.pruned, held)
+        if policy.dry_run:
+            return changes
 
         loader.load(None, root)
         news = types != settings.types or language != stored
@@ -70,16 +74,6 @@ def build(
 def _sizes(store: Store) -> tuple[int, int]:
     with store.read() as snapshot:
         return snapshot.totals.documents, snapshot.totals.last_row
-
-
-def _summed(parts: Sequence[Changes], unreadable: Sequence[Unreadable]) -> Changes:
-    problems = [problem for part in parts for problem in part.problems]
-    problems += [file.message for file in unreadable]
-    counts = {
-        name: sum(getattr(part, name) for part in parts)
-        for name in ("added", "replaced", "unchanged", "pruned")
-    }
-    return Changes(**counts, skipped=len(problems), problems=problems)
 
 
 @contextmanager

@@ -6,13 +6,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from gistdex.indexing import add
-from gistdex.indexing.add import Changes, Policy
+from gistdex.indexing.add import Policy
 from gistdex.indexing.derived import after_write
+from gistdex.indexing.sync import Changes
 from gistdex.progress import silent
 from gistdex.sharding.ingest.spool import read_spools
 from gistdex.sharding.layout import Layout
+from gistdex.sources.folders import Unreadable
 from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader, Sourced, Unreadable
+from gistdex.sources.reader import Reader, Sourced
 from gistdex.store.store import Store
 
 
@@ -37,23 +39,24 @@ class ShardLoader:
         """These are the counts to report, since a `load` that is run again finds all unchanged."""
         if not (self.policy.prune or any(self._documents(number))):
             return Changes()
-        return add.dry_run(store, self._documents(number), self.unreadable, self._shard_policy)
+        changes = self._take(number, store, dry_run=True)
+        del changes.problems[changes.skipped - len(self.unreadable) :]  # All shards have those.
+        return replace(changes, skipped=len(changes.problems))
 
     def load(self, number: int | None, store: Store) -> None:
         """One batch. The root, which has no number, takes the options and types alone."""
+        self._take(number, store, dry_run=False)
+        after_write(store, silent)
 
+    def _take(self, number: int | None, store: Store, dry_run: bool) -> Changes:
         def read(reader: Reader) -> Iterable[Sourced]:
             reader.types.update(self.types)
             reader.unreadable += self.unreadable
             return () if number is None else self._documents(number)
 
-        add.add_documents(store, read, self.reading, self._shard_policy, silent)
-        after_write(store, silent)
-
-    @property
-    def _shard_policy(self) -> Policy:
-        """Whether too much is pruned is judged over all the shards."""
-        return replace(self.policy, prune_many=True)
+        # Whether too much is pruned is judged over all the shards.
+        policy = replace(self.policy, prune_many=True, dry_run=dry_run)
+        return add.add_documents(store, read, self.reading, policy, silent)
 
     def _documents(self, number: int) -> Iterator[Sourced]:
         return read_spools(self.spools, number, self.layout)

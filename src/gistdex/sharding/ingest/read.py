@@ -11,8 +11,9 @@ from gistdex.sharding.ingest.splits import InputSplit
 from gistdex.sharding.ingest.spool import write_spool
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.log_capture import Notice, captured_notices, repeat
+from gistdex.sources.folders import PassedOver, Unreadable
 from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader, Unreadable
+from gistdex.sources.reader import Reader
 from gistdex.tabular.table import column_key
 
 
@@ -22,6 +23,7 @@ class _Findings:
 
     types: dict[str, str]
     unreadable: list[Unreadable]
+    passed_over: list[PassedOver]
     notices: list[Notice]
 
 
@@ -32,7 +34,7 @@ def spool_splits(
     layout: Layout,
     executor: Executor,
     progress: Progress,
-) -> tuple[dict[str, str], list[Unreadable]]:
+) -> tuple[dict[str, str], list[Unreadable], list[PassedOver]]:
     """Write each piece to its path. The first piece that has a field settles the field's type."""
 
     def spooled(paths: Sequence[Path], types: Mapping[str, str]) -> dict[Path, _Findings]:
@@ -57,7 +59,8 @@ def spool_splits(
                 misread.append(path)
     found |= spooled(list(dict.fromkeys(misread)), types)
     repeat(notice for path in splits for notice in found[path].notices)
-    return types, [file for path in splits for file in found[path].unreadable]
+    unreadable = [file for path in splits for file in found[path].unreadable]
+    return types, unreadable, [file for path in splits for file in found[path].passed_over]
 
 
 def _spool(
@@ -66,4 +69,4 @@ def _spool(
     reader = Reader(reading, types)
     with captured_notices() as captured:
         write_spool(path, split.read(reader), layout)
-    return _Findings(reader.types, reader.unreadable, captured)
+    return _Findings(reader.types, reader.unreadable, reader.passed_over, captured)

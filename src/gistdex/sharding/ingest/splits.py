@@ -1,47 +1,41 @@
 """Cutting the sources into pieces that workers can read side by side."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from gistdex.errors import InputError
-from gistdex.sources.folders import file_id, files_under, origin_of
-from gistdex.sources.reader import Reader, Sourced, Unreadable
+from gistdex.sources.folders import Folder, PassedOver, Unreadable
+from gistdex.sources.options import Reading
+from gistdex.sources.origins import Input
+from gistdex.sources.reader import Read, Reader, Sourced
 from gistdex.tabular.opening import STANDARD_INPUT
-
-if TYPE_CHECKING:
-    from gistdex.sources.options import Sources
 
 _MOST_FILES, _MOST_BYTES = 1_000, 16_000_000
 
 
 class InputSplit(NamedTuple):
-    read: Callable[[Reader], Iterable[Sourced]]
+    read: Read
     travels: bool = True
     """False for a pipe or for records, which only this process can read, and only once."""
 
 
-def splits_of(sources: "Sources") -> tuple[list[InputSplit], list[Unreadable]]:
-    """A piece is a file, or some files of a folder. Folders that cannot be listed come second."""
+def splits_of(sources: Sequence[Input], reading: Reading) -> list[InputSplit]:
+    """A piece is a file, or some files of a folder. The last reports what the folders leave out."""
     splits: list[InputSplit] = []
-    unlisted: list[Unreadable] = []
+    left_out: list[PassedOver | Unreadable] = []
     for source in sources:
-        path = Path(source)
-        if source != STANDARD_INPUT and not os.path.exists(source):  # noqa: PTH110
-            raise InputError(f"there is no file or folder {str(source)!r}: check the path")
-        if not travels(source):
+        if not travels(source.path):
             splits.append(InputSplit(partial(Reader.read, sources=[source]), travels=False))
-        elif path.is_dir():
-            read = partial(Reader.folder, folder=path.absolute())
-            splits += [InputSplit(partial(read, files=files)) for files in _groups(path, unlisted)]
-        else:
-            splits.append(
-                InputSplit(partial(Reader.file, source=path.absolute(), id=file_id(path)))
-            )
-    return splits, unlisted
+            continue
+        source = replace(source, path=Path(source.path).absolute())
+        groups = _groups(Folder(source, reading.rules), left_out) if source.is_folder else [("",)]
+        parts = (replace(source, only=group) for group in groups)
+        splits += [InputSplit(partial(Reader.read, sources=[part])) for part in parts]
+    return [*splits, InputSplit(partial(_report, left_out), travels=False)] if left_out else splits
 
 
 def travels(source: str | os.PathLike[str]) -> bool:
@@ -51,18 +45,24 @@ def travels(source: str | os.PathLike[str]) -> bool:
     return not own and (path.is_file() or path.is_dir())
 
 
-def _groups(folder: Path, unreadable: list[Unreadable]) -> Iterator[list[Path]]:
-    def note(relative: Path, message: str) -> None:
-        unreadable.append(Unreadable(origin_of(folder.resolve() / relative), message))
+def _report(left_out: list[PassedOver | Unreadable], reader: Reader) -> list[Sourced]:
+    for item in left_out:
+        reader.note(item)
+    return []
 
-    group: list[Path] = []
+
+def _groups(folder: Folder, left_out: list[PassedOver | Unreadable]) -> Iterable[tuple[str, ...]]:
+    group: list[str] = []
     size = 0
-    for relative in files_under(folder, note):
-        group.append(relative)
+    for found in folder.files():
+        if not isinstance(found, str):
+            left_out.append(found)
+            continue
+        group.append(found)
         with suppress(OSError):  # Its reader will report it.
-            size += (folder / relative).stat().st_size
+            size += Path(folder.path(found)).stat().st_size
         if len(group) >= _MOST_FILES or size >= _MOST_BYTES:
-            yield group
+            yield tuple(group)
             group, size = [], 0
     if group:
-        yield group
+        yield tuple(group)

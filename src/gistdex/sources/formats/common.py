@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from gistdex.document import MOST_SECTIONS, Document, Section
+from gistdex.document import MOST_SECTIONS, PAGE_BREAK, Document, Section
+from gistdex.errors import InputError
 
 MINOR = 100
 """The level of a page or a defined term, which lies under every heading."""
@@ -60,6 +61,12 @@ class Blocks:
                 self.headings.append(Heading(self.length, end, level, paragraph, anchor))
             self.write(paragraph + "\n\n")
 
+    def add_text(self, text: str, headings: Iterable[Heading]) -> None:
+        """A chapter or a cell, with headings of its own."""
+        shift = self.length
+        self.headings += [h._replace(start=h.start + shift, end=h.end + shift) for h in headings]
+        self.write(text + "\n\n")
+
     def begin(self, level: int, title: str = "", anchor: str | None = None) -> None:
         """Start a section whose title is not part of the text."""
         self.headings.append(Heading(self.length, self.length, level, title, anchor))
@@ -95,17 +102,31 @@ def file_document(
     )
 
 
+def slides_document(
+    name: str, id: str, title: str | None, slides: Sequence[tuple[str, Sequence[str]]]
+) -> Document:
+    """Each slide has a title, which may be empty, and paragraphs."""
+    blocks = Blocks()
+    for heading, paragraphs in slides:
+        blocks.begin(1, heading)
+        text = "\n".join([heading, *paragraphs]).replace(PAGE_BREAK, "\n").strip()
+        blocks.write(text + PAGE_BREAK)
+    if slides and not blocks.text.strip():
+        raise InputError(f"{name} has no text, as when its slides are pictures: run OCR on them")
+    title = stated_title(title) or (slides[0][0] if slides else "")
+    return file_document(id, blocks.text, title, blocks.headings, pages=len(slides))
+
+
 def stated_title(title: str | None) -> str:
     """The title in a file's properties, unless a program made it up."""
     return "" if not title or _PLACEHOLDER_TITLE.fullmatch(title.strip()) else title.strip()
 
 
 def opening_title(text: str, headings: Sequence[Heading]) -> str:
-    """The heading that a text opens with, if none after it is of a higher level."""
-    if not headings or _NOT_BLANK.search(text, 0, headings[0].start):
-        return ""
-    is_top = headings[0].level == min(heading.level for heading in headings if heading.level)
-    return headings[0].title if is_top or not headings[0].level else ""
+    """The title or top-level heading that a text opens with, if it does."""
+    if headings and headings[0].level <= 1 and not _NOT_BLANK.search(text, 0, headings[0].start):
+        return headings[0].title
+    return ""
 
 
 def linked_ids(targets: Iterable[str], id: str) -> list[str]:

@@ -22,20 +22,22 @@ _MARKED[".asciidoc"] = _MARKED[".adoc"]
 
 
 def documents(file: InputFile, id: str) -> Iterator[Document]:
-    text = plain_text(file)
+    text = without_colours(file.text())
     if pattern := _MARKED.get(file.suffix):
         found = islice(pattern.finditer(text), MOST_SECTIONS)
         headings = [Heading(*match.span(), _level(match[1]), match[2]) for match in found]
         title = headings[0].title if headings and headings[0].level == 0 else ""
     else:
         headings = [] if file.suffix == ".log" else list(islice(_underlined(text), MOST_SECTIONS))
-        has_title = headings and (file.suffix == ".rst" or not _PROSE.search(text, 0, headings[0][0]))
+        has_title = headings and (
+            file.suffix == ".rst" or not _PROSE.search(text, 0, headings[0][0])
+        )
         title = headings[0].title if has_title else ""
     yield file_document(id, text, title, headings, first_line=1)
 
 
-def plain_text(file: InputFile) -> str:
-    return _COLOUR.sub("", file.text())
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def _level(mark: str) -> int:

@@ -78,6 +78,9 @@ class Rows:
     def titles(self, rows: np.ndarray) -> list[str]:
         return [title for (title,) in self._select("title", "contents", rows)]
 
+    def ids_and_origins(self, rows: np.ndarray) -> list[tuple[str, str]]:
+        return self._select("documents.id, origin", "documents", rows)
+
     def arrival_times(self, rows: np.ndarray) -> np.ndarray:
         """When each document's text was added, in seconds since 1970."""
         column = "(SELECT time FROM commits WHERE number = arrived)"
@@ -113,6 +116,11 @@ class Rows:
         """Those that the documents came with, whatever `label` has laid over them."""
         found = self._select("labels, fields", "contents", rows)
         return [labels_and_fields(labels, fields, None) for labels, fields in found]
+
+    def as_given(self, rows: np.ndarray) -> list[Document]:
+        """The documents without what `label` has laid over them."""
+        given = zip(self.documents(rows), self.source_labels_and_fields(rows), strict=True)
+        return [replace(one, labels=labels, fields=fields) for one, (labels, fields) in given]
 
     def analyses(self, rows: np.ndarray) -> Analyses:
         columns = "documents.id, title_length, tokens, passages"

@@ -32,14 +32,17 @@ def list_sources(whole: WholeSnapshot) -> list[Source]:
 
 
 def delete_matching(
-    index: WholeIndex, where: str | None, params: Mapping[str, Any] | None, source: str | None
+    index: WholeIndex,
+    where: str | None,
+    params: Mapping[str, Any] | None,
+    source: str | os.PathLike[str] | None,
 ) -> int:
     """They are chosen under the lock, so no other write comes between choosing and deleting."""
     with index.write() as write:
         whole = write.before
         rows = whole.live()
         if source is not None:
-            name = _named(whole, source)
+            name = _named(whole, os.fspath(source))
             rows = rows[np.array([own == name for own in _sources_of(whole, rows)], bool)]
             if where is None:
                 kept = {n: own for n, own in whole.root.settings.sources.items() if n != name}
@@ -69,7 +72,9 @@ def _named(whole: WholeSnapshot, given: str) -> str:
         if name in names:
             return name
     ending = os.sep + given.strip(os.sep)
-    found = [s.name for s in sources if s.prefix == given] or [n for n in names if n.endswith(ending)]
+    found = [s.name for s in sources if s.prefix == given] or [
+        n for n in names if n.endswith(ending)
+    ]
     if len(found) == 1:
         return found[0]
     shown = ", ".join((found or names)[:_LISTED]) + ", ..." * (len(found or names) > _LISTED)

@@ -1,7 +1,6 @@
 """One run over sources, with the options that each source had the last time."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from gistdex.errors import UsageError
 from gistdex.indexing.add import Policy
 from gistdex.indexing.sync import Changes
 from gistdex.progress import Progress, notices
+from gistdex.sources.folders import Folder
 from gistdex.sources.options import Reading, Sources
 from gistdex.sources.origins import Input, checked_name, checked_prefix, origin_of
 from gistdex.sources.reader import existing
@@ -61,6 +61,11 @@ def index_inputs(
 ) -> Changes:
     if prune and not all(source.name for source in inputs):
         raise UsageError("--prune cannot tell what has gone from standard input: name files")
+    if any(source.only != ("",) for source in inputs):
+        edition = reading.over(Reading.from_dict(backend.root.settings().reading)).rules
+        inputs = [source for one in inputs if (source := _admitted(one, edition)).only]
+        if not inputs:  # Not even a write, since the index may lie in a folder that is followed.
+            return Changes()
     policy = replace(
         policy,
         prune=[origin_of(one.name, path) for one in inputs for path in one.only] if prune else [],
@@ -84,16 +89,17 @@ def add_records(
         Input("", name, ""), backend.root.settings().sources.get(name, {}), options.given()
     )
     policy = replace(policy, sources={name: _remembered(source)} if name else {})
-    changes = backend.add(lambda r: r.records(records, name, source.prefix), reading, policy, progress)
+    changes = backend.add(
+        lambda r: r.records(records, name, source.prefix), reading, policy, progress
+    )
     if name:  # Records with no source are the usual way to correct a document.
         _tell_of_overwriting(changes, [name], policy)
     return changes
 
 
-def passed_over_summary(changes: Changes) -> str:
-    reasons = Counter(reason.partition(":")[0] for _, reason in changes.passed_over)
-    counts = [f"{count:,} {reason}" for reason, count in reasons.most_common(5)]
-    return "; ".join(counts + ["others"] * (len(reasons) > len(counts)))
+def _admitted(source: Input, edition: int) -> Input:
+    folder = Folder(source, edition)
+    return replace(source, only=tuple(p for p in source.only if not p or folder.admits(p)))
 
 
 def _with_options(source: Input, stored: dict[str, Any], given: dict[str, Any]) -> Input:

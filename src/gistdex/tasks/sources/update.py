@@ -1,8 +1,9 @@
 """Changing some fields of documents, and keeping the rest."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,8 @@ from gistdex.indexing.add import stored_reader
 from gistdex.indexing.sync import Changes
 from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.progress import Progress
-from gistdex.sources.options import Reading
+from gistdex.sources.options import Reading, Sources
 from gistdex.sources.patches import Patch
-from gistdex.sources.reader import Reader
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
 from gistdex.tabular.opening import too_long
@@ -23,14 +23,14 @@ from gistdex.whole_index import WholeIndex
 
 
 def update(
-    index: WholeIndex, read: Callable[[Reader], Iterable[Patch]], reading: Reading, progress: Progress
+    index: WholeIndex, records: Any, sources: Sources, reading: Reading, progress: Progress
 ) -> Changes:
     """Every patch is checked before any is written. A document keeps its source."""
     with index.write() as write:
         whole = write.before
         _, reader = stored_reader(whole.root.settings, reading)
         patches = defaultdict(list)
-        for done, patch in enumerate(read(reader)):
+        for done, patch in enumerate(reader.patches(records, sources)):
             if (row := whole.find(patch.id)) is None:
                 raise NotFoundError(
                     f"{patch.place}: no document has the id {patch.id!r}, so nothing was changed: "
