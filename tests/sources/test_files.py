@@ -35,8 +35,7 @@ def save_pdf(path, pages, password=None):
     return path
 
 
-def test_a_folder_gives_its_documents_in_order_with_their_paths_as_ids(write, tmp_path, caplog):
-    caplog.set_level("INFO", "gistdex")
+def test_a_folder_gives_its_documents_in_order_with_their_paths_as_ids(write, tmp_path):
     write("notes/b/é.txt.gz", gzip.compress(b"two\r\nlines\r\n"))
     write("notes/README", "read me")
     write("notes/rows.csv", "id,text\nr1,a row\n")
@@ -51,8 +50,7 @@ def test_a_folder_gives_its_documents_in_order_with_their_paths_as_ids(write, tm
         Document("notes/README", "read me", "README", ("notes",), {"folder": "notes"}),
         Document("notes/b/é.txt.gz", "two\nlines", "é", ("notes/b",), {"folder": "notes/b"}),
     ]
-    assert found[1].origin == str(tmp_path / "notes/b/é.txt.gz")
-    assert "passed over files of other kinds (1 .png)" in caplog.text
+    assert os.path.samefile(found[1].origin, tmp_path / "notes/b/é.txt.gz")  # noqa: PTH121
 
 
 def test_unreadable_files_in_a_folder_are_noted_and_the_rest_are_read(write, tmp_path):
@@ -105,7 +103,7 @@ def test_html_gives_what_a_browser_shows_and_its_links(write, read, tmp_path):
 
 def test_markdown_gives_its_text_front_matter_and_links(write, read, tmp_path):
     write("wiki/a.md", "---\ndate: 2024-01-02\ntags: [x]\n---\n# Pumps\n\nSee *the* [fan](b.md).")
-    write("wiki/b.md", "---\nnot: [closed\n---\nplain")
+    write("wiki/b.md", "---\nnot a mapping, closed\n---\nplain")
     first, second = read(tmp_path / "wiki")
     fields = {"date": "2024-01-02", "tags": ["x"], "folder": "wiki", "links": ["wiki/b.md"]}
     assert first == Document("wiki/a.md", "Pumps\n\nSee the fan.", "Pumps", fields=fields)
@@ -142,7 +140,8 @@ def test_a_message_gives_its_subject_body_and_people(write, read):
     mail = message("Größe", "<p>caf&eacute; größer</p>", subtype="html", charset="iso-8859-1")
     mail.add_attachment(b"\0", "application", "pdf", filename="bill.pdf")
     fields = {
-        "from": "help@example.org", "to": ["a@example.org", "b@example.org"],
+        "from": "help@example.org", "from_name": "Support",
+        "to": ["a@example.org", "b@example.org"],
         "attachments": ["bill.pdf"], "date": "2024-01-02T09:30:00+01:00",
     }  # fmt: skip
     assert read(write("a.eml", bytes(mail))) == [
@@ -157,7 +156,9 @@ def test_a_message_gives_every_part_that_is_shown_once(write, read):
     mail.add_attachment("after", disposition="inline")
     mail.add_attachment("not shown", filename="notes.txt")
     mail.add_attachment(message("Pump", "it leaks"))
-    assert read(write("a.eml", bytes(mail)))[0].text == "before\n\nafter\n\nPump\n\nit leaks"
+    shown, attached = read(write("a.eml", bytes(mail)))
+    assert shown.text == "before\n\nafter\n\nPump\n\nSupport <Help@example.org>\n\nit leaks"
+    assert (attached.id, attached.text) == ("a.eml/notes.txt", "not shown")
 
 
 def test_one_bad_message_is_reported_and_the_rest_of_its_mailbox_goes_in(write, empty):

@@ -24,7 +24,7 @@ def test_a_record_that_holds_itself(empty):
 def test_a_huge_document(write, read, empty):
     with pytest.raises(InputError, match=f"limit of {LONGEST_DOCUMENT:,} characters"):
         empty.add([{"id": "1", "text": "a" * (LONGEST_DOCUMENT + 1)}])
-    with pytest.raises(InputError, match=f"line 1 is over the limit of {LONGEST_DOCUMENT:,}"):
+    with pytest.raises(InputError, match=f"a.txt.gz is over the limit of {LONGEST_DOCUMENT:,}"):
         read(write("a.txt.gz", gzip.compress(b"a" * 1_000_000) * 2_000))
 
 

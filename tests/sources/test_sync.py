@@ -84,7 +84,7 @@ def test_skip_bad_reports_bad_rows_and_named_files_and_prunes_none_of_them(empty
 
 
 def test_skip_bad_gives_up_on_a_table_of_something_else(empty, write):
-    changes = empty.index(write("a.json", str(list(range(9_000)))), learn=False, skip_bad=True)
+    changes = empty.index(write("a.jsonl", "7\n" * 9_000), learn=False, skip_bad=True)
     assert changes.skipped == 20
 
 

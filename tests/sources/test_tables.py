@@ -34,6 +34,8 @@ SAVED = {
     "spaced.csv": 'id, title, text\n007, Café, "Leaks, badly.\nSays ""drip""."\n7, Fan, Noisy',
     "joined.csv": CLEAN.replace("\n7,", "\n\ufeffid,title,text\n7,"),
     "tabs.tsv": TABBED,
+    "unicode.csv": TABBED.encode("utf-16"),
+    "tabs.xls": TABBED,
     "tabs.csv": TABBED,
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
@@ -127,7 +129,6 @@ def test_a_workbook_gives_every_sheet_of_documents_and_ids_as_shown(tmp_path, re
         ("a.csv", 'id,text\n1,ok\n2,"open\n3,x\n', "a.csv, line 3: a quoted cell"),
         ("a.csv", "id,text\n1,ok\n2,a,b\n", "a.csv, line 3 has 3 cells"),
         ("a.csv", b"id,text\n" + b"1,ok\n" * 5000 + b"2,caf\xe9\n", "line 5002: .*--encoding"),
-        ("a.csv", CLEAN.encode("utf-16"), "line 1.*--encoding"),
         ("a.csv", CLEAN.replace("é", "e").encode("utf-16-le"), "line 1.*--encoding"),
         ("a.jsonl", LINES + '{"id": 3, "text": \n', "a.jsonl, line 3 is not valid JSON"),
         ("a.jsonl", LINES + '{"id": 3}\n', "line 3: no field is plainly the text"),
@@ -136,8 +137,8 @@ def test_a_workbook_gives_every_sheet_of_documents_and_ids_as_shown(tmp_path, re
         ("a.json", '[{"text": "a"},', "a.json, line 1 is not valid JSON"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-12], "damaged or cut short"),
         ("a.jsonl.gz", gzip.compress(b"")[:10] + b"\xff" * 20, "damaged or cut short"),
-        ("a.zip", b"PK\x03\x04\xff", "unpack .* first"),
-        ("a.xls", b"\xd0\xcf\x11\xe0", "save .* as .xlsx"),
+        ("a.zip", b"PK\x03\x04\xff", "cannot be read as a zip archive"),
+        ("a.doc", b"\xd0\xcf\x11\xe0", "save it as .docx"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
 )
@@ -182,7 +183,7 @@ def test_options_name_fields_and_texts_are_joined(write, read):
 
 
 def test_a_mistyped_option_is_refused_but_a_remembered_one_may_be_absent(write):
-    path, given = write("a.csv", CLEAN), Reading(text=("notes",), label="team")
+    path, given = write("a.csv", CLEAN), Reading(text=("notes",), label="team", edition=2)
     with pytest.raises(InputError, match=r"no field 'notes'\. The fields are id, title, text"):
         list(Reader(given.over(Reading())).read([path]))
     remembered = Reading().over(Reading.from_dict(given.to_dict()))

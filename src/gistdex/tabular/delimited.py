@@ -115,7 +115,9 @@ def _rows(
 
 def _are_rows(lines: list[Line], width: int) -> bool:
     """Whether what looks like one quoted cell is several whole rows between two stray marks."""
-    return width > 1 and all(line.count("\t") == width - 1 for _, line in lines)
+    keys = [line.partition("\t")[0] for _, line in lines]
+    are_alike = all(keys) and len({key[-1].isdigit() for key in keys}) == 1
+    return width > 1 and are_alike and all(line.count("\t") == width - 1 for _, line in lines)
 
 
 def _badly_quoted(place: str) -> InputError:

@@ -20,7 +20,9 @@ from gistdex.tabular.opening import InputFile, too_long
 _PDFIUM_LOCK = threading.Lock()  # the library is not safe in two threads, even on two files
 _BREAK = "\ufffe"  # how PDFium marks a hyphen at the end of a line
 _WORD = re.compile(r"[^\W\d_]+(?:[-\ufffe][^\W\d_]+)*")
-_ENDING = re.compile(r"\ufffe.?(tion|sion|ment|[ae]nce|ness|ity|ing|ous|ive|ung|ly|ed)s?$")
+_NO_WORD = re.compile(
+    r"^..\ufffe|\ufffe.?(tion|sion|ment|[ae]nce|ness|ity|ing|ous|ive|ung|ly|ed)s?$"
+)
 _CUT_AT_END = re.compile(r"(?<=[^\W\d_])[-\ufffe]((?:\n\W*\d+\W*)?)\Z")  # or before a page number
 _REST_OF_WORD = re.compile(r"([^\W\d_]+\S*)\s*")
 # TeX's older fonts set an accent as a character of its own, before its letter.
@@ -99,7 +101,7 @@ def _with_whole_words(pages: list[str]) -> list[str]:
     """Mends the words that are broken over two lines or pages.
 
     Whether the hyphen is the word's own, as in "third-party", is told from how the file writes that
-    word elsewhere, or from its second part being only an ending, or else from how many of the
+    word elsewhere, or from one part being too little for a word, or else from how many of the
     file's other such hyphens only break a word.
     """
     for number in range(len(pages) - 1):
@@ -126,7 +128,7 @@ def _with_whole_words(pages: list[str]) -> list[str]:
 def _known_hyphen(broken: str, words: set[str]) -> str | None:
     if broken.replace(_BREAK, "") in words:
         return ""
-    if _ENDING.search(broken):
+    if _NO_WORD.search(broken):
         return ""
     are_words = all(len(part) > 3 and part in words for part in re.split("[-\ufffe]", broken))
     return "-" if are_words or broken.replace(_BREAK, "-") in words else None
