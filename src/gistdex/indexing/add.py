@@ -14,6 +14,7 @@ from gistdex.store.parse_cache import ParseCache
 from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
+from gistdex.text.analyzer import Analyzer
 from gistdex.text.languages import guess_language, language_named
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
@@ -114,9 +115,9 @@ def _settle_language(
     if asked and asked != stored:
         if stored and batch.totals.last_row:
             raise language_conflict(stored, asked)
-        batch.set_language(asked)
+        batch.set_analyzer(Analyzer(asked))
     elif not stored and (sample := list(islice(stream, LANGUAGE_SAMPLE))):
-        batch.set_language(language_of(sample))
+        batch.set_analyzer(Analyzer(language_of(sample)))
         return chain(sample, stream)
     return stream
 

@@ -1,7 +1,7 @@
 """What the rewriting of a query asks about the collection's words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Protocol
@@ -12,7 +12,7 @@ from gistdex.retrieval.usages import sample_documents
 from gistdex.store.conditions import AllOf, Condition, Phrase
 from gistdex.store.inverted.filter import FilterBitmap, filter_bitmap
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.store.sqlite.lexicon import Spelling, Term
 from gistdex.text.definitions import definitions
 
 _REMEMBERED_WORDS, _REMEMBERED_PREFIXES = 100_000, 10_000
@@ -22,6 +22,12 @@ _RAREST_DEFINITION = 1_000
 
 
 class LexiconReader(Protocol):
+    def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
+        """For each stem, the df of it and of each term that qualifies it, apart from spellings."""
+
+    def terms_containing(self, part: str) -> Mapping[str, Term]:
+        """The longer terms whose stems have this in them."""
+
     def missing_words(self, words: Sequence[str]) -> list[str]: ...
 
     def spellings(self, words: Sequence[str]) -> list[Spelling]:
@@ -46,6 +52,19 @@ class LocalLexicon:
     """The `LexiconReader` of one snapshot."""
 
     snapshot: Snapshot
+
+    def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
+        known: dict[str, dict[str, int]] = self.snapshot.remember("families", dict)
+        found = {stem: known[stem] for stem in stems if stem in known}
+        if len(found) < len(stems):
+            new = self.snapshot.lexicon.families([stem for stem in stems if stem not in found])
+            found |= new
+            if len(known) < _REMEMBERED_WORDS:  # Most of the empty ones are never asked for again.
+                known.update({stem: family for stem, family in new.items() if family})
+        return found
+
+    def terms_containing(self, part: str) -> Mapping[str, Term]:
+        return self.snapshot.lexicon.containing(part)
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
         met: set[str] = self.snapshot.remember("words", set)

@@ -169,6 +169,11 @@ class Searcher:
         terms = [term for term in weights if term not in supporting]
         condition = all_of([self.filter, query.condition]) if query.condition else self.filter
         listing = bool(query.prefixes or query.has_unscored_demand) or not query.text.strip()
+        matches = condition
+        if not listing and (together := rewritten.analysed.keyword_condition(terms)):
+            matches = all_of([condition, together])
+            if self.keyword_weight == 1 or not rewritten.terms:  # No hit comes by meaning.
+                condition = matches
         plan = Plan(
             rewritten.terms,
             weights,
@@ -178,7 +183,7 @@ class Searcher:
             condition=condition,
             listing=listing,
         )
-        return _Prepared(plan, Matching(None if listing else terms, condition), terms, rewritten)
+        return _Prepared(plan, Matching(None if listing else terms, matches), terms, rewritten)
 
     def _rank(
         self, prepared: _Prepared, *, exhaustive: bool = False, deep: bool = False

@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.fields import SearchedFields
+from gistdex.text.stemming import stemmer_version
+
 # A setting is stored under its field's name, apart from these. Stored names cannot change.
 _STORED_NAMES = {"tuned_from": "tuned from"}
 
@@ -11,8 +15,19 @@ _STORED_NAMES = {"tuned_from": "tuned from"}
 @dataclass(frozen=True)
 class Settings:
     language: str | None = None
-    stop_words: list[str] | None = None
-    """Stored, so that an upgrade cannot change what a query means."""
+    """Or several, with commas. None until the first documents come."""
+    stop_words: dict[str, list[str]] | list[str] | None = None
+    """By language, and stored so that a new release cannot change what a query means.
+
+    Version 1 of the analysis has a plain list.
+    """
+    analysis_version: int | None = None
+    stemmer_version: str | None = None
+    searched_fields: dict[str, float] | None = None
+    """Their weights. None stands for the usual ones."""
+    language_guessed_from: int | None = None
+    """How many documents there were then. None if the user named the language."""
+
     reading: dict[str, Any] = field(default_factory=dict)
     """The `Reading` of earlier runs, which gives later runs their defaults."""
     types: dict[str, str] = field(default_factory=dict)
@@ -45,6 +60,26 @@ class Settings:
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
         values = {one.name: stored.get(stored_name(one.name)) for one in fields(cls)}
         return cls(**{name: value for name, value in values.items() if value is not None})
+
+    @property
+    def analysis(self) -> tuple[Any, ...]:
+        """Settings with equal values of this give equal analyzers."""
+        return self.language, self.stop_words, self.analysis_version, self.searched_fields
+
+    def analyzer(self) -> Analyzer:
+        fields = None if self.searched_fields is None else SearchedFields(self.searched_fields)
+        return Analyzer(self.language or "english", self.stop_words, self.analysis_version, fields)
+
+
+def analysis_settings(analyzer: Analyzer) -> dict[str, Any]:
+    """The changes to `Settings` that make it give this analyzer."""
+    return {
+        "language": analyzer.language,
+        "stop_words": {one.name: sorted(one.stop_words) for one in analyzer.languages},
+        "analysis_version": analyzer.version,
+        "stemmer_version": stemmer_version(),
+        "searched_fields": dict(analyzer.fields.weights),
+    }
 
 
 def stored_name(setting: str) -> str:

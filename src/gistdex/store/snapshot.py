@@ -14,6 +14,7 @@ from gistdex.store.generations import model_folder
 from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.database import Connection, State, Totals
+from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.vectors.code_store import CodeStore, ivf_folder
@@ -35,6 +36,7 @@ class View:
     totals: Totals
     settings: Settings
     analyzer: Analyzer
+    decoder: Decoder
     keyword_index: KeywordIndex
     keywords: KeywordSearcher
     learned: TrainedModel | None
@@ -59,8 +61,8 @@ class Snapshot:
         self.analyzer = view.analyzer
         self.keywords = view.keywords
         self.learned = view.learned
-        self.rows = Rows(connection, view.totals)
-        self.lexicon = Lexicon(connection)
+        self.rows = Rows(connection, view.totals, view.decoder)
+        self.lexicon = Lexicon(connection, view.decoder)
         self.is_on_disk = True
 
     @property

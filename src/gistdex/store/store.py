@@ -26,11 +26,11 @@ from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
+from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.pool import close_pool, identity_of, is_passing, open_pool, replaced
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.vectors.model_files import load_model
-from gistdex.text.analyzer import Analyzer
 
 LOCK_WAIT_SECONDS = 30.0
 _LOG_RECOVERY_SECONDS = 2.0
@@ -222,7 +222,8 @@ class Store:
             self._view = None
             view = self._begin_reading(connection)
         if view.keywords.commit < view.state.last_commit:
-            rows = Rows(connection, database.totals(connection, view.state.last_commit))
+            totals = database.totals(connection, view.state.last_commit)
+            rows = Rows(connection, totals, view.decoder)
             index_keywords(self, view.keyword_index, rows, view.totals, view.state.last_commit)
             view = self._begin_reading(connection)
         return view
@@ -294,15 +295,19 @@ class Store:
             raise ValueError("the keyword index is ahead of the documents")
 
         settings = database.settings(connection)
-        language = settings.language or "english"
-        same_language = last and last.analyzer.language == language
+        if last and last.settings.analysis == settings.analysis:
+            analyzer = last.analyzer
+            decoder = last.decoder if last.state.keywords == state.keywords else None
+        else:
+            analyzer, decoder = settings.analyzer(), None
         view = View(
             self.folder,
             self.read_only,
             state,
             database.totals(connection, keywords.commit),
             settings,
-            last.analyzer if last and same_language else Analyzer(language, settings.stop_words),
+            analyzer,
+            decoder or Decoder(analyzer.version),
             keyword_index,
             keywords,
             learned=None,

@@ -8,11 +8,13 @@ from typing import Any
 from gistdex.store import generations
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
-from gistdex.store.sqlite.schema import FORMAT
+from gistdex.store.sqlite.schema import format_of
 from gistdex.store.store import Store
 
 
 def describe(store: Store) -> dict[str, Any]:
+    with store.connection() as connection:
+        stored_format = format_of(connection)
     with store.read() as snapshot:
         learned, settings = snapshot.learned, snapshot.settings
         recipe = settings.recipe
@@ -20,6 +22,7 @@ def describe(store: Store) -> dict[str, Any]:
             "documents": snapshot.totals.documents,
             "passages": snapshot.totals.passages,
             "language": settings.language,
+            "searched_fields": dict(snapshot.analyzer.fields.weights),
             "model": learned and learned.name,
             "code_bytes": learned.codec.code_bytes if learned else 0,
             "vocabulary": len(learned.encoder.vocabulary) if learned else 0,
@@ -27,7 +30,8 @@ def describe(store: Store) -> dict[str, Any]:
             "seed": recipe.get("seed", 0),
             "tuned_from": (settings.tuned_from or {}).get("source"),
             "types": settings.types,
-            "format": FORMAT,
+            "format": stored_format,
+            "analysis": snapshot.analyzer.version,
             "bytes": sizes(store, snapshot),
         }
 

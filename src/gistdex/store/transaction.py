@@ -15,19 +15,22 @@ from gistdex.document import Document
 from gistdex.store import generations
 from gistdex.store.hidden_values import HiddenValues
 from gistdex.store.inverted.index import KeywordWriter
-from gistdex.store.settings import stored_name
+from gistdex.store.row_writer import RowWriter
+from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot, View
-from gistdex.store.sqlite import database
-from gistdex.store.sqlite.acronyms import AcronymWriter
+from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, as_json, number_list
+from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.lexicon import LexiconWriter
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import save_model
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.fields import LABELS
+
+_WITH_ORIGINS = "documents CROSS JOIN origins ON origins.id = documents.origin"
 
 
 class Version(NamedTuple):
@@ -47,29 +50,32 @@ class Arrival(NamedTuple):
 
 def digest_of(document: Document) -> bytes:
     """Equal for equal content, whatever the order of the fields."""
-    content = document.title, document.text, document.labels, document.fields
+    content: list[Any] = [document.title, document.text, document.labels, document.fields]
+    if document.sections:
+        content.append(_section_rows(document))
     return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()[:16]
 
 
 class WriteTransaction:
     def __init__(self, connection: Connection, view: View) -> None:
+        schema.migrate(connection)
         self._connection = connection
         self._view = view
+        self._decoder = view.decoder.for_writer()
         self.before = Snapshot(connection, view)
         """The documents as they were when the batch began."""
+        self.before.rows = Rows(connection, view.totals, self._decoder)
         self.analyzer = view.analyzer
         self.state = view.state._replace(revision=view.state.revision + 1)
         self.totals = view.totals
         self.settings = view.settings
-        self._acronyms = AcronymWriter()
         self._hidden = HiddenValues()
         self.keyword_writer: KeywordWriter | None = None
 
     def update_settings(self, **changes: Any) -> None:
         """Each keyword is a field of `Settings`."""
         self.settings = replace(self.settings, **changes)
-        stored = [(stored_name(name), as_json(value)) for name, value in changes.items()]
-        self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
+        database.put_settings(self._connection, changes)
 
     def put_entry(self, kind: str, name: str, value: Any) -> None:
         self._connection.execute(
@@ -83,26 +89,31 @@ class WriteTransaction:
             "DELETE FROM entries WHERE kind = ? AND name = ifnull(?, name)", (kind, name)
         ).rowcount
 
-    def set_language(self, language: str) -> None:
-        """Before any document is added. The stop words are stored, so no upgrade changes them."""
-        self.analyzer = Analyzer(language)
-        self.update_settings(language=self.analyzer.language)
-        self.update_settings(stop_words=sorted(self.analyzer.stop_words))
+    def set_analyzer(self, analyzer: Analyzer) -> None:
+        """Stored documents keep their terms, so only the weights may differ once there are any."""
+        if analyzer.version != self._decoder.analysis_version:
+            self._decoder = Decoder(analyzer.version)
+        self.analyzer = analyzer
+        self.update_settings(**analysis_settings(analyzer))
 
     def versions(self, ids: Sequence[str]) -> dict[str, Version]:
         """Of those that are live. This batch's own changes count."""
         found = self._connection.execute(
-            "SELECT id, row, digest, origin FROM documents "
-            f"WHERE id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
+            f"SELECT documents.id, row, digest, origins.origin FROM {_WITH_ORIGINS} "
+            f"WHERE documents.id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
             ids,
         )
         return {columns[0]: Version._make(columns[1:]) for columns in found}
 
     def origins(self) -> Iterator[tuple[int, str]]:
-        return self._connection.execute("SELECT row, origin FROM documents WHERE removed IS NULL")
+        return self._connection.execute(
+            f"SELECT row, origins.origin FROM {_WITH_ORIGINS} WHERE removed IS NULL"
+        )
 
     def move(self, row: int, origin: str) -> None:
-        self._connection.execute("UPDATE documents SET origin = ? WHERE row = ?", (origin, row))
+        self._connection.execute(
+            "UPDATE documents SET origin = ? WHERE row = ?", (self._origin_id(origin), row)
+        )
 
     def add(self, arrivals: Sequence[Arrival]) -> None:
         """A replacement keeps the annotations, and the time of first indexing, of its old row."""
@@ -111,32 +122,36 @@ class WriteTransaction:
         self._open_commit()
         first, commit = self.totals.last_row + 1, self.totals.commit
         rows = range(first, first + len(arrivals))
-        analysed = self._lexicon.analyse([arrival.document for arrival in arrivals])
+        given = [arrival.document for arrival in arrivals]
+        annotations = self._inherited(arrivals)
+        shown = [_annotated(d, a) if a else d for d, a in zip(given, annotations, strict=True)]
+        columns, analyses = self._writer.analyse(np.array(rows), shown)
+        origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
         self._connection.executemany(
             "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
             [
-                (row, document.id, commit, digest, origin, *analysis)
-                for row, (document, digest, origin, _), analysis in zip(
-                    rows, arrivals, analysed, strict=True
+                (row, document.id, commit, digest, origin_ids[origin], *own)
+                for row, (document, digest, origin, _), own in zip(
+                    rows, arrivals, columns, strict=True
                 )
             ],
         )
         self._connection.executemany(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [
-                (row, d.title, d.text, *map(_json_or_null, (d.labels, d.fields, d.parts)))
-                for row, (d, _, _, _) in zip(rows, arrivals, strict=True)
+                (
+                    row,
+                    *prose,
+                    *map(_json_or_null, (d.labels, d.fields, d.parts, a, _section_rows(d))),
+                )
+                for row, d, prose, a in zip(
+                    rows, given, self._writer.compressor.columns(given), annotations, strict=True
+                )
             ],
         )
-        self._inherit({r: a for r, a in zip(rows, arrivals, strict=True) if a.replaces})
-        records = [(a.document.id, *b) for a, b in zip(arrivals, analysed, strict=True)]
-        self._acronyms.count((arrival.document for arrival in arrivals), +1)
-        replaced = [arrival.replaces for arrival in arrivals if arrival.replaces]
-        self._admit(
-            Analyses.of(np.array(rows), records),
-            None if replaced else [(a.document.labels, a.document.fields) for a in arrivals],
-        )
-        self.remove(np.array(replaced, np.int64))
+        self._writer.acronyms.count(given, +1)
+        self._admit(analyses, [(document.labels, document.fields) for document in shown])
+        self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or values of a field, over the documents at these rows. None takes one off.
@@ -146,15 +161,20 @@ class WriteTransaction:
         for rows in chunks(np.fromiter(values, np.int64)):
             self._open_commit()
             first = self.totals.last_row + 1
+            copies = np.arange(first, first + len(rows))
             for new, old in enumerate(rows.tolist(), first):
                 self._copy_row(old, new, field, values[old])
-            self._admit(self._rows.analyses(np.arange(first, first + len(rows))), None)
+            if self.analyzer.fields.weight(field or LABELS):
+                analyses = self._writer.analyse_again(copies, self._rows.documents(copies))
+            else:
+                analyses = self._rows.analyses(copies)
+            self._admit(analyses, self._rows.labels_and_fields(copies))
             self._retire(rows)
 
     def remove(self, rows: np.ndarray) -> None:
         """`rows` are live and distinct."""
         for part in chunks(rows):
-            self._acronyms.count(self._rows.documents(part), -1)
+            self._writer.acronyms.count(self._rows.documents(part), -1)
             self._retire(part)
 
     def replace_model(
@@ -177,20 +197,19 @@ class WriteTransaction:
     def finish(self) -> None:
         self._hidden.report()
         if self.keyword_writer:
-            self._lexicon.finish()
-            self._acronyms.finish(self._connection, self.analyzer)
+            self._writer.finish()
             # Watches tell new documents by time, so it must advance even if the clock does not.
             totals = self.totals._replace(time=max(time.time(), self.totals.time + 1e-6))
             self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
         database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
 
     @cached_property
-    def _lexicon(self) -> LexiconWriter:
-        return LexiconWriter(self._connection, self.analyzer)
+    def _writer(self) -> RowWriter:
+        return RowWriter(self._connection, self.analyzer, self._decoder)
 
     @property
     def _rows(self) -> Rows:
-        return Rows(self._connection, self.totals)
+        return Rows(self._connection, self.totals, self._decoder)
 
     def _open_commit(self) -> KeywordWriter:
         if self.keyword_writer is None:
@@ -199,13 +218,14 @@ class WriteTransaction:
         return self.keyword_writer
 
     def _admit(
-        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]] | None
+        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]]
     ) -> None:
         """Count, index and encode rows that have just been inserted."""
         self.totals = self.totals._replace(last_row=int(analyses.rows[-1]))
         self._count(analyses, +1)
-        self._open_commit().add(analyses, described or self._rows.labels_and_fields(analyses.rows))
+        self._open_commit().add(analyses, described)
         if self._view.learned:
+            self._writer.lexicon.store_terms()
             known, codes = self._view.learned.encode(self._rows.corpus_of(analyses))
             write_block(self._connection, analyses.passage_keys[known], codes)
 
@@ -218,23 +238,26 @@ class WriteTransaction:
         self._count(self._rows.analyses(rows), -1)
 
     def _count(self, analyses: Analyses, sign: int) -> None:
-        self._lexicon.count(analyses, sign)
+        self._writer.lexicon.count(analyses, sign)
         self.totals = self.totals._replace(
             documents=self.totals.documents + sign * len(analyses),
             passages=self.totals.passages + sign * int(analyses.passage_counts.sum()),
             tokens=self.totals.tokens + sign * len(analyses.tokens),
         )
 
-    def _inherit(self, replacements: Mapping[int, Arrival]) -> None:
-        """Give each new row the annotations of the row that it replaces."""
-        old = np.array([arrival.replaces for arrival in replacements.values()], np.int64)
-        self._hidden.note(self._rows, old, [a.document for a in replacements.values()])
-        kept = zip(self._rows.annotations(old), self._rows.first_indexed(old), strict=True)
-        values = [as_json(given | {"first_indexed": first}) for given, first in kept]
-        self._connection.executemany(
-            "UPDATE contents SET annotations = ? WHERE row = ?",
-            zip(values, replacements, strict=True),
-        )
+    def _inherited(self, arrivals: Sequence[Arrival]) -> list[dict[str, Any] | None]:
+        """For each replacement, the annotations of the row that it replaces."""
+        replacements = [arrival for arrival in arrivals if arrival.replaces]
+        old = np.array([arrival.replaces for arrival in replacements], np.int64)
+        self._hidden.note(self._rows, old, [arrival.document for arrival in replacements])
+        found = zip(self._rows.annotations(old), self._rows.first_indexed(old), strict=True)
+        kept = (given | {"first_indexed": first} for given, first in found)
+        return [next(kept) if arrival.replaces else None for arrival in arrivals]
+
+    def _origin_id(self, origin: str) -> int:
+        self._connection.execute("INSERT OR IGNORE INTO origins (origin) VALUES (?)", (origin,))
+        found = self._connection.execute("SELECT id FROM origins WHERE origin = ?", (origin,))
+        return found.fetchone()[0]
 
     def _copy_row(self, old: int, new: int, field: str | None, value: Any) -> None:
         found = self._connection.execute("SELECT annotations FROM contents WHERE row = ?", (old,))
@@ -245,7 +268,7 @@ class WriteTransaction:
         if value is None:
             del place[name]
         self._connection.execute(
-            "INSERT INTO contents SELECT ?, title, text, labels, fields, parts, ? "
+            "INSERT INTO contents SELECT ?, title, text, labels, fields, parts, ?, sections "
             "FROM contents WHERE row = ?",
             (new, _json_or_null(annotations), old),
         )
@@ -254,6 +277,15 @@ class WriteTransaction:
             "tokens, passages FROM documents WHERE row = ?",
             (new, self.totals.commit, old),
         )
+
+
+def _section_rows(document: Document) -> list[tuple[Any, ...]]:
+    return list(map(tuple, document.sections))
+
+
+def _annotated(document: Document, annotations: Mapping[str, Any]) -> Document:
+    labels = tuple(annotations.get("labels", document.labels))
+    return replace(document, labels=labels, fields=document.fields | annotations.get("fields", {}))
 
 
 def _json_or_null(value: Any) -> str | None:

@@ -1,35 +1,25 @@
 """From text to the terms that are indexed, learned and searched."""
 
-import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
-import Stemmer
-
 from gistdex.document import Document
 from gistdex.text import languages
-from gistdex.text.folding import fold_accents, fold_case
+from gistdex.text.fields import SearchedFields
 from gistdex.text.memo import Memo
 from gistdex.text.stop_words import stop_words as usual_stop_words
-from gistdex.text.tokens import separator_table, token_spans
+from gistdex.text.terms import FIELD, SPELLING, field_term, kind_of, stem_of, variant_term
+from gistdex.text.tokens import Span, original_spans, regularised, token_spans, token_texts
+from gistdex.text.variants import JOINERS, part_spans
+from gistdex.text.words import Language
 
-# These stemmers read the accents of endings, so they must see a word before it loses them.
-_STEM_BEFORE_FOLDING = {
-    "czech", "esperanto", "estonian", "finnish", "hungarian", "lithuanian", "polish", "romanian",
-    "turkish",
-}  # fmt: skip
-# These stemmers need only a few accents, which can be put back whether or not they were typed.
-_ACCENTED_ENDINGS = {
-    language: {fold_accents(ending): ending for ending in endings.split()}
-    for language, endings in {
-        "french": "ée ées ité ités ière ières èrent",
-        "portuguese": "ção ções ência ências ância âncias ável áveis ível íveis",
-        "spanish": "ía ías ían íamos logía logías",
-    }.items()
-}
+VERSION = 2
+"""Of the analysis. Indexes and pickles of version 1 go on being analysed as they were."""
+
 _REMEMBERED = 200_000
+_WITHOUT_JOINERS = str.maketrans("", "", JOINERS)
 
 
 class Token(NamedTuple):
@@ -41,99 +31,173 @@ class Token(NamedTuple):
 
 
 class DocumentTerms(NamedTuple):
-    """What an index would hold of a document."""
+    """What the keyword index would hold of a document. No phrase runs across an empty string."""
 
     title: list[str]
-    text: list[str]
-    """Both in reading order, for phrases."""
-    others: set[str]
+    body: list[str]
+    """All of the document, with the title."""
 
 
 class Analyzer:
-    """Cuts text into tokens, drops stop words, and folds and stems the rest.
+    """Cuts text into tokens, and folds and stems them.
 
+    `terms` and `tokens` give the stems of the content words, which is all that a model reads.
+    `marks` and `document_terms` add what else finds a text: see `gistdex.text.terms`.
     No token spans white space, so each distinct white-space-separated chunk is analysed once.
     """
 
-    def __init__(self, language: str = "english", stop_words: Iterable[str] | None = None) -> None:
+    def __init__(
+        self,
+        language: str = "english",
+        stop_words: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
+        version: int | None = None,
+        fields: SearchedFields | None = None,
+    ) -> None:
+        """`language` can be several, with commas. `stop_words` are then by language.
+
+        Version 1 stored a list of stop words and no version, so that is what those two mean.
+        """
         self.language = languages.language_named(language)
-        self.stop_words = (
-            usual_stop_words(self.language) if stop_words is None else frozenset(stop_words)
-        )
-        self._turkish = self.language == "turkish"
-        self._folded_stop_words = set(map(self.word, self.stop_words))
-        # Text in an unspaced script borrows its Latin words mostly from English.
-        snowball = "english" if self.language in languages.UNSPACED.values() else self.language
-        self._stemmer = None if snowball == languages.NO_LANGUAGE else Stemmer.Stemmer(snowball, 0)
-        self._stemmer_lock = threading.Lock()
-        self.separators = separator_table(lower=not self._turkish)
-        self.chunk_terms = Memo(self._terms_of_chunk, _REMEMBERED)
+        if stop_words is not None and not isinstance(stop_words, Mapping):
+            stop_words, version = {self.language: stop_words}, version or 1
+        self.version = version or VERSION
+        self.languages = [
+            Language(name, (stop_words or {}).get(name, usual_stop_words(name)), self.version)
+            for name in self.language.split(",")
+        ]
+        self.stop_words = frozenset().union(*(one.stop_words for one in self.languages))
+        self.fields = (fields or SearchedFields()) if self.version > 1 else SearchedFields({})
+        self._chunk_terms = {one: Memo(one.content_stems, _REMEMBERED) for one in self.languages}
+        self._chunk_marks = Memo(lambda c: tuple({t.term: 0 for t in self.marks(c)}), _REMEMBERED)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.language, self.stop_words)
+        stop_words = {one.name: one.stop_words for one in self.languages}
+        return type(self), (self.language, stop_words, self.version, self.fields)
 
     def terms(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self.chunk_terms.__getitem__, text.split())))
+        of_chunk = self._chunk_terms[self.language_of(text)].__getitem__
+        return list(chain.from_iterable(map(of_chunk, self.regularised(text).split())))
+
+    def tokens(self, text: str) -> list[Token]:
+        """The terms with their places. Slower than `terms`."""
+        regular, words = self.regularised(text), self.language_of(text).words
+        found = [
+            Token(word.stem, word.text, start, end)
+            for start, end in token_spans(regular)
+            if (word := words[regular[start:end]]).stem and not word.is_function_word
+        ]
+        return _placed_in(text, regular, found)
+
+    def marks(self, text: str) -> list[Token]:
+        """Every term that finds the text, in any of the languages, by place. They may overlap."""
+        if self.version == 1:
+            return self.tokens(text)
+        regular = regularised(text)
+        found = {mark: None for one in self.languages for mark in _marks(one, regular)}
+        return _placed_in(text, regular, sorted(found, key=lambda mark: mark.start))
 
     def chunks_holding(
         self, terms: Collection[str], chunks: Sequence[str]
     ) -> list[tuple[int, str]]:
-        """Each occurrence of one of the terms: the place of its chunk, and the term."""
+        """Each of the chunks' marks that is one of the terms: the chunk's place, and the term."""
         places: Iterable[int] = range(len(chunks))
-        if self.language == "english" and len(terms) < len(chunks) / 4:
-            text = " ".join(chunks)
-            if text.isascii():
-                places = _places_of(map(_unchanged_start, terms), text.lower())
-        own = self.chunk_terms
+        if self.language == "english":
+            starts = set(map(_unchanged_start, terms)) - {""}
+            if len(starts) < len(chunks) / 4 and (text := " ".join(chunks)).isascii():
+                places = _places_of(starts, text.lower().translate(_WITHOUT_JOINERS))
+        own = self._chunk_marks
         return [(at, term) for at in places for term in own[chunks[at]] if term in terms]
 
-    def tokens(self, text: str) -> list[Token]:
-        """The terms with their places. Slower than `terms`."""
-        return [
-            Token(term, word, start, end)
-            for start, end in token_spans(text)
-            if (term := self.term(word := self.word(text[start:end])))
-        ]
-
-    def marks(self, text: str) -> list[Token]:
-        """Every term that finds the text, with its place. They may overlap."""
-        return self.tokens(text)
-
     def document_terms(self, document: Document) -> DocumentTerms:
-        return DocumentTerms(self.terms(document.title), self.terms(document.text), set())
+        """The slow twin of `gistdex.store.analysis.DocumentAnalyzer`."""
+        language = self.language_of_document(document)
+        title, text = (
+            _keywords(language, self.regularised(t)) for t in (document.title, document.text)
+        )
+        body = [*title, "", *text]
+        for path, value in self.fields.values(document):
+            words, variants = language.field_stems(regularised(value))
+            body += ["", *(field_term(stem, path) for stem in words + variants)]
+        return DocumentTerms(title, body)
+
+    def phrase_terms(self, text: str) -> tuple[str, ...]:
+        """Those that have a place in a phrase: the stems, and the function words among them."""
+        words = self.language_of(text).sequence(self.regularised(text))
+        return tuple(word.term for word in words)
 
     def words(self, text: str) -> list[str]:
-        """Every token in lower case, stop words included."""
-        if text.isascii() and (bare := text.rstrip(".,;:)").lstrip("(")).isalnum():
-            return [self.word(bare)]
-        return [self.word(text[start:end]) for start, end in token_spans(text)]
+        """Every token in lower case, function words included."""
+        return list(map(self.word, token_texts(self.regularised(text))))
 
     def word(self, token: str) -> str:
-        return fold_case(token, turkish=self._turkish)
+        return self.languages[0].fold(token)
 
     def term(self, word: str) -> str:
-        """The term of a lower-case word. A stop word's is empty."""
-        if word in self._folded_stop_words:  # Accents count here: "maïs" is maize, "mais" is but.
-            return ""
-        bare = fold_accents(word)
-        if self._stemmer is None or "_" in bare:
-            return bare
-        with self._stemmer_lock:
-            if self.language in _STEM_BEFORE_FOLDING:
-                return fold_accents(self._stemmer.stemWord(word)) or bare
-            if self.language in _ACCENTED_ENDINGS:
-                spelled = _with_accented_ending(bare, _ACCENTED_ENDINGS[self.language])
-                return fold_accents(self._stemmer.stemWord(spelled)) or bare
-            return self._stemmer.stemWord(bare) or bare
+        """The stem of a lower-case word in the first language. A function word's is empty."""
+        return self.languages[0].content_stem(word)
 
-    def _terms_of_chunk(self, chunk: str) -> tuple[str, ...]:
-        return tuple(filter(None, map(self.term, self.words(chunk))))
+    def regularised(self, text: str) -> str:
+        return regularised(text) if self.version > 1 else text
+
+    def language_of(self, text: str) -> Language:
+        """By its function words and letters. In doubt, the first."""
+        return self._clear_language(text) or self.languages[0]
+
+    def likeliest_first(self, text: str) -> list[Language]:
+        if len(self.languages) == 1:
+            return self.languages
+        first = self.language_of(text)
+        return [first, *(language for language in self.languages if language is not first)]
+
+    def language_of_document(self, document: Document) -> Language:
+        """As `language_of`, but in doubt it asks a library that is too slow to load for a query."""
+        if len(self.languages) == 1:
+            return self.languages[0]
+        text = f"{document.title} {document.text[: languages.SAMPLE]}"
+        by_name = {one.name: one for one in self.languages}
+        return self._clear_language(text) or by_name[languages.likeliest_of(by_name, text)]
+
+    def _clear_language(self, text: str) -> Language | None:
+        if len(self.languages) == 1:
+            return self.languages[0]
+        place = languages.by_function_words([one.function_words for one in self.languages], text)
+        return None if place is None else self.languages[place]
+
+
+def _keywords(language: Language, text: str) -> list[str]:
+    """The terms that have a place, and then those that have none."""
+    placed, unplaced = zip(*map(language.keywords.__getitem__, text.split(" ")), strict=True)
+    return [*chain.from_iterable(placed), "", *chain.from_iterable(unplaced)]
+
+
+def _marks(language: Language, text: str) -> Iterable[Token]:
+    for start, end in token_spans(text, negations=True):
+        word = language.words[token := text[start:end]]
+        if not word.stem:
+            continue
+        yield Token(word.term, word.text, start, end)
+        for term in word.other_terms[len(word.parts) :]:
+            yield Token(term, word.text, start, end)
+        for stem, (a, b) in zip(word.parts, part_spans(token) if word.parts else (), strict=True):
+            yield Token(variant_term(stem), token[a:b].lower(), start + a, start + b)
+    for stem, (start, end) in language.joined(text):
+        yield Token(variant_term(stem), text[start:end].lower(), start, end)
+
+
+def _placed_in(text: str, regular: str, tokens: list[Token]) -> list[Token]:
+    if len(text) == len(regular):
+        return tokens
+    spans: Sequence[Span] = original_spans(text, [(token.start, token.end) for token in tokens])
+    return [Token(token.term, token.word, *span) for token, span in zip(tokens, spans, strict=True)]
 
 
 @lru_cache(1_000)
-def _unchanged_start(stem: str) -> str:
-    """How every word with this English stem starts. The stemmer rewrites at most two letters."""
-    return stem[:-2] + stem[-2:].rstrip("eily") or stem[0]
+def _unchanged_start(term: str) -> str:
+    """How every English word with this term starts. The stemmer rewrites at most two letters."""
+    if kind_of(term) in (SPELLING, FIELD):
+        return ""
+    stem = stem_of(term).translate(_WITHOUT_JOINERS)
+    return stem[:-2] + stem[-2:].rstrip("eily") or stem[:1]
 
 
 def _places_of(parts: Iterable[str], text: str) -> Iterable[int]:
@@ -146,8 +210,3 @@ def _places_of(parts: Iterable[str], text: str) -> Iterable[int]:
     found.sort()
     gaps = map(text.count, repeat(" "), [0, *found], found)
     return dict.fromkeys(accumulate(gaps))
-
-
-def _with_accented_ending(bare: str, endings: dict[str, str]) -> str:
-    plain = max(filter(bare.endswith, endings), key=len, default=None)
-    return bare.removesuffix(plain) + endings[plain] if plain else bare

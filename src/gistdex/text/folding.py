@@ -10,6 +10,7 @@ _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}
 _UNDECOMPOSED = str.maketrans(
     {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
 )
+_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
 _TURKISH_CAPITALS = str.maketrans({"I": "ı", "İ": "i"})
 
 
@@ -25,3 +26,10 @@ def fold_accents(word: str) -> str:
         return word
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSED)
+
+
+def fold_digits(word: str) -> str:
+    """The digits of any script become 0 to 9."""
+    if word.isascii() or word.isalpha():
+        return word
+    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), word)

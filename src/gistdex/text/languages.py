@@ -1,12 +1,16 @@
 """The languages that gistdex knows: their names, and telling which a text is in."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from typing import Any
 
 from gistdex.errors import UsageError
+from gistdex.text.stop_words import stop_words
 
 NO_LANGUAGE = "none"
-"""Words are folded, but none is stemmed or dropped."""
+"""Words are folded, but none is stemmed, and none is a function word."""
 
 SNOWBALL = {
     "ar": "arabic", "hy": "armenian", "eu": "basque", "ca": "catalan", "cs": "czech",
@@ -20,9 +24,15 @@ SNOWBALL = {
 UNSPACED = {"zh": "chinese", "ja": "japanese", "ko": "korean", "th": "thai"}
 NAMES = SNOWBALL | UNSPACED
 
+SAMPLE = 600
+"""How many of a text's first characters tell its language."""
+
 # Below these, a guess is more often wrong than English is.
 _FEWEST_LETTERS = 200
 _LEAST_CONFIDENCE = 0.9
+# What it takes for one text to have a say in a mixture, and for a language to be part of one.
+_FEWEST_LETTERS_OF_A_TEXT, _LEAST_SHARE = 30, 0.1
+_WORD = re.compile(r"\w+")
 # About an eighth of the words of English prose, and no words of other languages.
 _ONLY_ENGLISH = {"the", "and", "that", "with", "this", "from", "which", "are", "have", "you"}
 _SAME_STEMS = {
@@ -31,30 +41,102 @@ _SAME_STEMS = {
 }  # fmt: skip
 
 
-def language_named(name: str) -> str:
-    """The language with this English name or ISO 639-1 code, in any letter case."""
-    name = name.strip().lower()
-    name = NAMES.get(name, name)
-    if name != NO_LANGUAGE and name not in NAMES.values():
-        known = ", ".join([*sorted(NAMES.values()), NO_LANGUAGE])
-        raise UsageError(f"unknown language {name!r}: choose from {known}")
-    return name
+def language_named(names: str) -> str:
+    """From English names or ISO 639-1 codes, in any letter case. Several are parted by commas."""
+    given = (name.strip().lower() for name in names.split(","))
+    found = dict.fromkeys(NAMES.get(name, name) for name in given)
+    for name in found:
+        if name != NO_LANGUAGE and name not in NAMES.values():
+            known = ", ".join([*sorted(NAMES.values()), NO_LANGUAGE])
+            raise UsageError(f"unknown language {name!r}: choose from {known}")
+    return ",".join(found)
 
 
 def guess_language(texts: Iterable[str]) -> str:
-    """The language of a sample. Too little text, or text in no clear language, is English."""
-    sample = " ".join(text[:300] for text in texts)[:30_000].lower()
-    if (sample.isascii() and len(sample) < _FEWEST_LETTERS) or _is_plainly_english(sample):
+    """The language of a sample, or its languages with the commonest first.
+
+    Too little text, or text in no clear language, is English.
+    """
+    starts = [text[:300].lower() for text in texts]
+    sample = " ".join(starts)[:30_000]
+    if sample.isascii() and len(sample) < _FEWEST_LETTERS:
         return "english"
+    if len(mixture := _mixture(starts)) > 1:
+        return ",".join(mixture)
+    if _is_plainly_english(sample):
+        return "english"
+    likeliest, chance = _likeliest(sample)
+    return "english" if chance < _LEAST_CONFIDENCE and _is_mostly_ascii(sample) else likeliest
+
+
+def by_function_words(function_words: Sequence[frozenset[str]], text: str) -> int | None:
+    """Which of some languages a text is clearly in: by its function words, or else its letters."""
+    words = _WORD.findall(text[:SAMPLE].lower())
+    for signs, known in [(words, function_words), ("".join(words), map(_letters, function_words))]:
+        sets = list(known)
+        shared = frozenset.intersection(*sets)
+        votes = [sum(map((own - shared).__contains__, signs)) for own in sets]
+        second, most = sorted(votes)[-2:]
+        if most > 2 * second:
+            return votes.index(most)
+    return None
+
+
+def likeliest_of(names: Collection[str], text: str) -> str:
+    chances = _chances(text.lower())
+    return max(names, key=chances.__getitem__)
+
+
+@cache
+def _letters(words: frozenset[str]) -> frozenset[str]:
+    """Those that are not English."""
+    return frozenset(letter for word in words for letter in word if not letter.isascii())
+
+
+def _mixture(texts: Sequence[str]) -> list[str]:
+    """The languages that a fair share of the texts are surely in."""
+    texts = [
+        text for text in texts if len(text.encode(errors="replace")) >= _FEWEST_LETTERS_OF_A_TEXT
+    ]
+    doubtful = [text for text in texts if _ONLY_ENGLISH.isdisjoint(text.split())]
+    if len(texts) < 2 or len(doubtful) < _LEAST_SHARE * len(texts):
+        return []
+    counts = Counter(english=len(texts) - len(doubtful))
+    counts.update(filter(None, map(_sure_language, doubtful)))
+    return [name for name, count in counts.most_common() if count >= _LEAST_SHARE * len(texts)]
+
+
+def _sure_language(text: str) -> str | None:
+    """The library is sure of much that is no language, so plain letters need function words too."""
+    words = set(_WORD.findall(text))
+    if _is_mostly_ascii(text) and all(len(words & own) < 2 for own in _foreign_function_words()):
+        return None
+    name, chance = _likeliest(text)
+    has_evidence = not _is_mostly_ascii(text) or len(words & stop_words(name)) >= 2
+    return name if chance >= _LEAST_CONFIDENCE and has_evidence and name != NO_LANGUAGE else None
+
+
+@cache
+def _foreign_function_words() -> list[frozenset[str]]:
+    return [stop_words(name) - stop_words("english") for name in SNOWBALL.values()]
+
+
+def _likeliest(text: str) -> tuple[str, float]:
+    return max(_chances(text).items(), key=lambda item: item[1])
+
+
+def _chances(text: str) -> dict[str, float]:
+    chances: dict[str, float] = defaultdict(float)
+    for code, chance in _identifier().rank(text):
+        chances[NAMES.get(_SAME_STEMS.get(code, code), NO_LANGUAGE)] += chance
+    return chances
+
+
+@cache
+def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    chances: dict[str, float] = defaultdict(float)
-    for code, chance in identifier.rank(sample):
-        chances[NAMES.get(_SAME_STEMS.get(code, code), NO_LANGUAGE)] += chance
-    likeliest = max(chances, key=chances.__getitem__)
-    in_doubt = chances[likeliest] < _LEAST_CONFIDENCE and _is_mostly_ascii(sample)
-    return "english" if in_doubt else likeliest
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def _is_plainly_english(sample: str) -> bool:

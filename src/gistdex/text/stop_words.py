@@ -1,8 +1,8 @@
-"""Words too common to index: articles, pronouns, prepositions, conjunctions and auxiliaries.
+"""Function words: articles, pronouns, prepositions, conjunctions and auxiliaries.
 
-A stop word cannot be searched for, and the published lists hold words that people do search for:
-"computer" and "fire", "Recht" (law), "été" (summer), "книга" (book). These lists are short, and
-leave out a function word that is also a common noun.
+They count for little in a search and stay out of the model. The published lists hold words that
+carry meaning: "computer" and "fire", "Recht" (law), "été" (summer), "книга" (book). These lists are
+short, and leave out a function word that is also a common noun.
 """
 
 _LISTS = {

@@ -1,7 +1,10 @@
 """Where the words of a text are, in any script."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+from operator import add
 
 import regex
 
@@ -28,16 +31,47 @@ _TOKEN = regex.compile(
 )
 _IDENTIFIER_PART = re.compile("[^_]+")
 _GRAPHEME = regex.compile(r"\X")
-_GRAM_SIZES = {"syllabic": (1, 2), "alphabetic": (2, 3)}
+# The common Chinese characters, kana and Hangul syllables, of which each is a grapheme.
+_SIMPLE_RUN = re.compile("[\u4e00-\u9fff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3]+")
+_SHORTER_GRAM = {"syllabic": 1, "alphabetic": 2}
+_LONE_KANJI = regex.compile(r"(?<!\p{Han})\p{Han}(?!\p{Han})")
+_UNSPACED = regex.compile(f"[{_SYLLABIC}{_ALPHABETIC}]")
+# Thai, Lao, Myanmar, Khmer, kana and Chinese characters. Korean has spaces, and wraps at them.
+_WRAPS_ANYWHERE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
+_WRAP = re.compile(rf"(?<=[{_WRAPS_ANYWHERE}])[ \t]*\r?\n[ \t]*(?=[{_WRAPS_ANYWHERE}])")
+
+NEGATION = "'t"
+"""The token that ends "can't". Other contractions, and the possessive, give none."""
+
+Span = tuple[int, int]
 
 
-def separator_table(lower: bool) -> bytes:
-    """For `bytes.translate`: a space for each ASCII character that bears on no token."""
-    table = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_.+#'" else 32 for c in range(256))
-    return table.lower() if lower else table
+def is_unspaced(text: str) -> bool:
+    """Whether the text starts in a script whose tokens are n-grams of characters."""
+    return not text.isascii() and _UNSPACED.match(text) is not None
 
 
-def token_spans(text: str) -> Iterator[tuple[int, int]]:
+def regularised(text: str) -> str:
+    """With lines that break inside a word joined, and apostrophe letters made apostrophes."""
+    if text.isascii():
+        return text
+    text = text.replace("\u02bc", "’").replace("\u02bb", "’")
+    return _WRAP.sub("", text) if "\n" in text else text
+
+
+def original_spans(text: str, spans: Sequence[Span]) -> Sequence[Span]:
+    """From spans in ``regularised(text)`` to those in the text."""
+    if text.isascii() or not (wraps := [match.span() for match in _WRAP.finditer(text)]):
+        return spans
+    dropped = [0, *accumulate(end - start for start, end in wraps)]
+    places = [start - before for (start, _), before in zip(wraps, dropped, strict=False)]
+    return [
+        (start + dropped[bisect_right(places, start)], end + dropped[bisect_right(places, end - 1)])
+        for start, end in spans
+    ]
+
+
+def token_spans(text: str, *, negations: bool = False) -> Iterator[Span]:
     """The start and end of each token, in reading order. Tokens may overlap.
 
     An identifier gives its parts and then itself. A script that is written without spaces gives
@@ -45,23 +79,57 @@ def token_spans(text: str) -> Iterator[tuple[int, int]]:
     """
     for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
         kind = match.lastgroup or "word"
-        start, end = match.span(kind)
-        if kind != "word":
-            yield from _gram_spans(text, start, end, _GRAM_SIZES[kind])
-            continue
-        if "_" in match[kind]:
-            yield from (part.span() for part in _IDENTIFIER_PART.finditer(text, start, end))
-        yield start, end
+        if kind == "word":
+            yield from _word_spans(match, negations)
+        else:
+            yield from _gram_spans(match[kind], match.start(), _SHORTER_GRAM[kind])
 
 
-def _gram_spans(
-    text: str, start: int, end: int, sizes: tuple[int, ...]
-) -> Iterator[tuple[int, int]]:
-    bounds = [start, *(character.end() for character in _GRAPHEME.finditer(text, start, end))]
-    if len(bounds) <= min(sizes):
-        yield start, end
+def token_texts(text: str, *, negations: bool = False) -> list[str]:
+    """The text at each of `token_spans`, several times quicker."""
+    if text.isascii() and text.isalnum():
+        return [text]
+    tokens = []
+    for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
+        kind = match.lastgroup or "word"
+        if kind == "word":
+            tokens += [text[start:end] for start, end in _word_spans(match, negations)]
+        elif _SIMPLE_RUN.fullmatch(run := match[kind]):
+            tokens += [run[0], *chain.from_iterable(zip(map(add, run, run[1:]), run[1:]))]  # noqa: B905
+        else:
+            tokens += [run[start:end] for start, end in _gram_spans(run, 0, _SHORTER_GRAM[kind])]
+    return tokens
+
+
+def whole_word_spans(text: str) -> set[Span]:
+    """The tokens that can be a word: the longest n-grams, and a kanji that stands among kana."""
+    spans = list(token_spans(text))
+    starts, ends = {}, {}
+    for start, end in spans:
+        starts[end], ends[start] = (
+            min(start, starts.get(end, start)),
+            max(end, ends.get(start, end)),
+        )
+    longest = {(start, end) for start, end in spans if (starts[end], ends[start]) == (start, end)}
+    return longest | {kanji.span() for kanji in _LONE_KANJI.finditer(text)}
+
+
+def _word_spans(match: re.Match[str] | regex.Match[str], negations: bool) -> list[Span]:
+    start, end = match.span("word")
+    spans = [(start, end)]
+    if "_" in match["word"]:
+        spans[:0] = [part.span() for part in _IDENTIFIER_PART.finditer(match.string, start, end)]
+    if negations and match.end() > end and match.string[end + 1] in "tT":
+        spans.append((end, match.end()))
+    return spans
+
+
+def _gram_spans(run: str, start: int, shorter: int) -> Iterator[Span]:
+    bounds = [start, *(start + character.end() for character in _GRAPHEME.finditer(run))]
+    if len(bounds) <= shorter:
+        yield start, bounds[-1]
     # In order of their ends, the grams of a phrase stay close to those of the text around it.
     for last in range(1, len(bounds)):
-        for size in reversed(sizes):
+        for size in (shorter + 1, shorter):
             if size <= last:
                 yield bounds[last - size], bounds[last]

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from gistdex.limits import MOST_PREFIXES, MOST_SCANS
-from gistdex.retrieval.query.analysis import TITLE, QueryAnalyzer
+from gistdex.retrieval.query.analysis import QueryAnalyzer
 from gistdex.retrieval.query.comparisons import Value, equal, stretches
 from gistdex.retrieval.query.parsed import Query, QueryText
 from gistdex.retrieval.reader import IndexReader
@@ -25,6 +25,7 @@ from gistdex.store.conditions import (
 )
 from gistdex.store.inverted.field_terms import LABELS, TEXT
 from gistdex.store.text_predicates import HasWords
+from gistdex.text.fields import TITLE
 
 _MOST_FILLINGS = 40
 """How many phrases one with a * in it may stand for."""
@@ -108,8 +109,8 @@ class Demands:
             return all_of(self._in_field(part, scope, None) for part in parts if part.strip())
         fillings = self._fillings(text) if "*" in text else [text]
         phrases = [self._analyzer.phrase(filled, scope.path, slack) for filled in fillings]
-        if any(isinstance(one, Near) and len(one.terms) > 2 for one in phrases):
-            self._count_scans(len(phrases))
+        ways = (way for one in phrases for way in (one.parts if isinstance(one, AnyOf) else [one]))
+        self._count_scans(sum(isinstance(way, Near) and len(way.terms) > 2 for way in ways))
         in_index = any_of(phrases) if phrases else AnyOf(())
         return in_index if scope.path in ("", TITLE) else self._in_field(text, scope, in_index)
 

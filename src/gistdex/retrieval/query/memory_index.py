@@ -22,6 +22,7 @@ from gistdex.store.conditions import (
 )
 from gistdex.store.inverted.field_terms import field_terms, values_at
 from gistdex.store.snapshot import Snapshot
+from gistdex.text.analyzer import DocumentTerms
 from gistdex.text.folding import fold_accents
 
 
@@ -76,8 +77,8 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
     def _holding(self, leaf: Phrase | Near) -> Iterator[tuple[int, list[str]]]:
         """The documents that have all of the leaf's terms, each with its own terms in order."""
         for place in self._everything.intersection(*map(self._anywhere.of, leaf.terms)):
-            title, text = self._terms[place]
-            yield place, title if leaf.in_title else [*title, "", *text]
+            title, body = self._terms[place]
+            yield place, title if leaf.in_title else body
 
     def _terms_starting(self, start: str) -> set[str]:
         """A word that starts so brings its term, and with that the term's other words."""
@@ -86,13 +87,12 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
         return {*indexed, *self._anywhere.starting(fold_accents(start)), *spelled}
 
     @cached_property
-    def _terms(self) -> list[tuple[list[str], list[str]]]:
-        terms = self._snapshot.analyzer.terms
-        return [(terms(document.title), terms(document.text)) for document in self._documents]
+    def _terms(self) -> list[DocumentTerms]:
+        return list(map(self._snapshot.analyzer.document_terms, self._documents))
 
     @cached_property
     def _anywhere(self) -> "_Postings":
-        return _Postings({*title, *text} for title, text in self._terms)
+        return _Postings(set(body) for _, body in self._terms)
 
     @cached_property
     def _in_titles(self) -> "_Postings":

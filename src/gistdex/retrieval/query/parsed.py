@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
-from gistdex.retrieval.query.analysis import TITLE, QueryAnalyzer
+from gistdex.retrieval.query.analysis import QueryAnalyzer
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition
+from gistdex.text.fields import TITLE
 
 
 class QueryText(NamedTuple):

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gistdex.retrieval.plan import Statistics
-from gistdex.retrieval.query.analysis import QueryWord
 from gistdex.retrieval.query.rewrite.rewriter import Rewritten
 from gistdex.retrieval.query.rewrite.rules import Terms, keys_by_term
+from gistdex.retrieval.query.weighting import QueryWord
 from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.store.inverted.match_summary import MatchSummary
 

@@ -36,7 +36,7 @@ from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.keys import Integers, passage_key, place_of, row_of
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Stored
-from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.store.sqlite.lexicon import Spelling, Term
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
@@ -154,6 +154,14 @@ class MultiShardReader:
         return np.array(rows, float).reshape(len(keys), len(names))
 
     # Words
+
+    def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
+        parts = self._ask_all("families", stems)
+        return {stem: summed(part[stem] for part in parts) for stem in stems}
+
+    def terms_containing(self, part: str) -> Mapping[str, Term]:
+        parts = self._ask_all("terms_containing", part)
+        return merged_statistics([Statistics(0, 0, 0, terms) for terms in parts]).terms
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
         missing = set.intersection(*map(set, self._ask_all("missing_words", words)))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.progress import Progress
 from gistdex.store import generations, permissions
 from gistdex.store.integrity.checksums import damaged_files, damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
-from gistdex.store.integrity.rebuild import counted_afresh
 from gistdex.store.integrity.salvage import altered_documents
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
@@ -68,7 +68,9 @@ def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
         yield f"the keyword index and the store disagree on {wrong:,} documents"
     # The terms' counts are those of the last commit, which a reader may not see yet.
     if snapshot.totals.commit == snapshot.state.last_commit:
-        df = counted_afresh(snapshot.rows, snapshot.lexicon.last_id()).df
+        df = np.zeros(snapshot.lexicon.last_id() + 1, np.int64)
+        for analyses in map(snapshot.rows.analyses, chunks(live)):
+            np.add.at(df, analyses.term_counts()[1], 1)
         used = np.flatnonzero(df)
         if not np.array_equal(df[used], snapshot.lexicon.document_frequencies(used)):
             yield "the counts of words are not those of the documents"

@@ -1,10 +1,10 @@
-"""Deriving everything again from what the user gave, and the size of each part."""
+"""Deriving everything again from what the user gave."""
 
 import shutil
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any
 
 from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, StorageError
@@ -15,32 +15,30 @@ from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import salvage
 from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.parse_cache import forget_stray_parses
-from gistdex.store.sqlite import database
-from gistdex.store.sqlite.acronyms import mine_afresh
+from gistdex.store.row_writer import RowWriter
+from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite.acronyms import clear_acronyms
 from gistdex.store.sqlite.database import Connection
+from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.store import Store, index_keywords
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.store.vectors.sparse_index import post_codes
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.stemming import stemmer_version
+
+_DOCUMENTS_IN_A_CHUNK = 1_000
 
 
-class TermCounts(NamedTuple):
-    df: np.ndarray
-    cf: np.ndarray
-    """Both by term id."""
-    documents: int
-    passages: int
+def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None = None) -> bool:
+    """Forget removed documents, and derive the terms, the keyword index and the codes anew.
 
-
-def rebuild(store: Store, progress: Progress) -> bool:
-    """Forget removed documents, and derive the counts, the keyword index and the codes anew.
-
-    It reads nothing that it derives, so it both compacts and repairs. True means that the
-    model could not be read, and is gone.
+    It reads nothing that it derives, so it compacts, repairs and, with `changes` to the settings,
+    moves to another analysis. All of it is one transaction. True means that the model could not be
+    read, and is gone.
     """
     with store.locked() as connection:
         permissions.require_readable(store.folder)
@@ -52,20 +50,15 @@ def rebuild(store: Store, progress: Progress) -> bool:
         generations.sweep(store.folder, state)
         # Generations are named after the revision that made them, and the first is already 1.
         revision = state.revision + 2
-        connection.execute(
-            "DELETE FROM contents WHERE row IN (SELECT row FROM documents WHERE removed NOT NULL)"
-        )
-        connection.execute("DELETE FROM documents WHERE removed NOT NULL")
-        connection.execute(
-            "DELETE FROM commits WHERE number NOT IN (0, ?) "
-            "AND number NOT IN (SELECT arrived FROM documents)",
-            (state.last_commit,),
-        )
+        schema.migrate(connection)
+        _forget_removed(connection, state.last_commit)
         salvage(connection)
         forget_stray_parses(connection)
-        rows = Rows(connection, database.totals(connection, state.last_commit))
-        _recount(connection, rows, state.last_commit)
-        mine_afresh(connection, (d for part in chunks(rows.live()) for d in rows.documents(part)))
+        if (settings := database.settings(connection)).language:
+            database.put_settings(connection, {"stemmer_version": stemmer_version()})
+        database.put_settings(connection, changes or {})
+        analyzer = replace(settings, **changes or {}).analyzer()
+        rows = _analyse_afresh(connection, analyzer, state.last_commit, progress)
         keywords = KeywordIndex(generations.keywords_folder(store.folder, revision), create=True)
         index_keywords(
             store, keywords, rows, database.totals(connection, 0), state.last_commit, progress
@@ -103,26 +96,48 @@ def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
     return None
 
 
-def counted_afresh(rows: Rows, last_term: int) -> TermCounts:
-    df, cf = np.zeros((2, last_term + 1), np.int64)
-    live, passages = rows.live(), 0
-    for analyses in map(rows.analyses, chunks(live)):
-        _, terms, counts = analyses.term_counts()
-        np.add.at(df, terms, 1)
-        np.add.at(cf, terms, counts)
+def _analyse_afresh(
+    connection: Connection, analyzer: Analyzer, commit: int, progress: Progress
+) -> Rows:
+    """Give every document new term ids, and compress it anew. Returns the rows as they now are."""
+    schema.clear_lexicon(connection)
+    clear_acronyms(connection)
+    decoder = Decoder(analyzer.version)
+    rows = Rows(connection, database.totals(connection, commit), decoder)
+    writer = RowWriter(connection, analyzer, decoder, afresh=True)
+    live, done, passages, tokens = rows.live(), 0, 0, 0
+    for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
+        documents = rows.documents(part)
+        analyses = writer.analyse_again(part, documents)
+        writer.lexicon.count(analyses, +1)
+        writer.acronyms.count(documents, +1)
+        prose = zip(writer.compressor.columns(documents), part.tolist(), strict=True)
+        connection.executemany(
+            "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
+            [(*columns, row) for columns, row in prose],
+        )
         passages += int(analyses.passage_counts.sum())
-    return TermCounts(df, cf, len(live), passages)
-
-
-def _recount(connection: Connection, rows: Rows, commit: int) -> None:
-    df, cf, documents, passages = counted_afresh(rows, Lexicon(connection).last_id())
-    connection.executemany(
-        "UPDATE terms SET df = ?, cf = ? WHERE id = ?",
-        zip(df.tolist(), cf.tolist(), range(len(df)), strict=True),
-    )
-    connection.execute("DELETE FROM terms WHERE df = 0")
-    connection.execute("DELETE FROM words WHERE term NOT IN (SELECT id FROM terms)")
+        tokens += len(analyses.tokens)
+        progress("Analysing", done := done + len(part), len(live))
+    writer.finish()
+    writer.compressor.drop_other_dictionaries()
     connection.execute(
         "UPDATE commits SET (documents, passages, tokens) = (?, ?, ?) WHERE number = ?",
-        (documents, passages, int(cf.sum()), commit),
+        (len(live), passages, tokens, commit),
+    )
+    return rows
+
+
+def _forget_removed(connection: Connection, commit: int) -> None:
+    """A document that has lost its contents goes too. `record_losses` has noted it."""
+    for statement in (
+        "DELETE FROM documents WHERE removed NOT NULL OR row NOT IN (SELECT row FROM contents)",
+        "DELETE FROM contents WHERE row NOT IN (SELECT row FROM documents)",
+        "DELETE FROM origins WHERE id NOT IN (SELECT origin FROM documents)",
+    ):
+        connection.execute(statement)
+    connection.execute(
+        "DELETE FROM commits WHERE number NOT IN (0, ?) "
+        "AND number NOT IN (SELECT arrived FROM documents)",
+        (commit,),
     )

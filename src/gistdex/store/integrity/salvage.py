@@ -1,26 +1,30 @@
 """Documents that have rotted on disk. SQLite checks its own structure, but not the values in it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import orjson
 
-from gistdex.document import Document
+from gistdex.store.sqlite.compression import Decompressor
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.sqlite.documents import labels_and_fields
+from gistdex.store.sqlite.documents import document_from
+from gistdex.store.sqlite.schema import format_of
 from gistdex.store.transaction import digest_of
-
-_RAW = ", ".join(f"CAST({name} AS BLOB)" for name in ("title", "text", "labels", "fields"))
 
 
 def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
     """The row and id of each live document that does not match its digest."""
-    for row, id, digest, title, text, labels, fields in connection.execute(
-        f"SELECT row, id, digest, {_RAW} FROM documents JOIN contents USING (row) "
-        "WHERE removed IS NULL"
+    decompressor = Decompressor()
+    for row, id, digest, *columns in connection.execute(
+        f"SELECT row, id, digest, {_raw_columns(connection)} FROM documents "
+        "JOIN contents USING (row) WHERE removed IS NULL"
     ):
+        is_compressed, title, text, labels, fields, sections = columns
         try:
-            described = labels_and_fields(labels, fields, None)
-            if digest_of(Document(id, text.decode(), title.decode(), *described)) == digest:
+            prose = decompressor.prose(
+                connection, title.decode(), text if is_compressed else text.decode()
+            )
+            if digest_of(document_from(id, *prose, labels, fields, None, None, sections)) == digest:
                 continue
         except (ValueError, TypeError):
             pass
@@ -29,15 +33,29 @@ def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
 
 def salvage(connection: Connection) -> None:
     """Make what is left of them readable, and let `index` see them as changed."""
+    decompressor, query = Decompressor(), f"SELECT {_raw_columns(connection)} FROM contents"
     for row, _ in list(altered_documents(connection)):
-        found = connection.execute(f"SELECT {_RAW} FROM contents WHERE row = ?", (row,))
-        title, text, labels, fields = found.fetchone()
-        prose = title.decode(errors="replace"), text.decode(errors="replace")
+        found = connection.execute(f"{query} WHERE row = ?", (row,))
+        is_compressed, title, text, labels, fields, _ = found.fetchone()
+        prose: tuple[Any, Any] = title.decode(errors="replace"), text.decode(errors="replace")
+        if is_compressed:
+            try:
+                prose = decompressor.prose(connection, "", text)
+            except ValueError:
+                prose = "", ""
         connection.execute(
-            "UPDATE contents SET (title, text, labels, fields) = (?, ?, ?, ?) WHERE row = ?",
+            "UPDATE contents SET (title, text, labels, fields, sections) = (?, ?, ?, ?, NULL) "
+            "WHERE row = ?",
             (*prose, _if_sound(labels), _if_sound(fields), row),
         )
         connection.execute("UPDATE documents SET digest = x'' WHERE row = ?", (row,))
+
+
+def _raw_columns(connection: Connection) -> str:
+    """Whether the text is compressed, and then all that the digest covers, as bytes."""
+    sections = "sections" if format_of(connection) > 1 else "NULL"
+    names = "title", "text", "labels", "fields", sections
+    return ", ".join(["typeof(text) = 'blob'", *(f"CAST({name} AS BLOB)" for name in names)])
 
 
 def _if_sound(json: bytes | None) -> str | None:

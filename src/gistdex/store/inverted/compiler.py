@@ -1,6 +1,6 @@
 """From a condition to a tantivy query. What tantivy cannot decide becomes a list of rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from tantivy import Query
@@ -14,6 +14,7 @@ from gistdex.store.inverted.field_terms import DATE, TEXT, is_cut, path_key, val
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.text_predicates import Equals, canonical_forms
+from gistdex.text.terms import FIELD, kind_of
 
 
 class QueryCompiler(ConditionEvaluator[Query]):
@@ -95,10 +96,10 @@ class QueryCompiler(ConditionEvaluator[Query]):
         values = ((row, value) for row, both in described for value in values_at(*both, path))
         return by_term, [(row, value) for row, value in values if isinstance(value, str)]
 
-    def _ids(self, terms: Iterable[str]) -> list[int]:
+    def _ids(self, terms: Sequence[str]) -> list[int]:
         """Empty if the index lacks any of the terms."""
-        known = [self._snapshot.lexicon.get(term) for term in terms]
-        return [] if None in known else [term.id for term in known if term]
+        known = self._snapshot.lexicon.look_up(terms)
+        return [known[term].id for term in terms] if known.keys() >= set(terms) else []
 
     def _rows_of(self, query: Query) -> np.ndarray:
         return np.flatnonzero(self._snapshot.keywords.mask(query, self._snapshot.totals.last_row))
@@ -106,10 +107,12 @@ class QueryCompiler(ConditionEvaluator[Query]):
 
 def _rows_with_near(analyses: Analyses, near: Near, ids: Sequence[int]) -> np.ndarray:
     """`Near.holds`, for many documents at once."""
-    places = np.flatnonzero(np.isin(analyses.tokens, ids))
-    owners = analyses.offsets.searchsorted(places, "right") - 1
-    in_text = places >= analyses.offsets[owners] + analyses.title_lengths[owners]
-    found, steps = analyses.tokens[places], np.arange(len(places))
+    is_field = kind_of(near.terms[0]) == FIELD
+    tokens, offsets, title_lengths = analyses.field_words if is_field else analyses.sequence
+    places = np.flatnonzero(np.isin(tokens, ids))
+    owners = offsets.searchsorted(places, "right") - 1
+    in_text = places >= offsets[owners] + title_lengths[owners]
+    found, steps = tokens[places], np.arange(len(places))
     # For each occurrence, the one that starts the shortest window up to it with every term.
     first = steps
     for term in ids:

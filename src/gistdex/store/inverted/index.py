@@ -16,7 +16,7 @@ from tantivy import Query
 from gistdex.store.inverted import queries
 from gistdex.store.inverted.field_terms import field_terms
 from gistdex.store.inverted.queries import SCHEMA
-from gistdex.store.sqlite.token_store import TERM_ID, Analyses
+from gistdex.store.sqlite.token_store import TERM_ID, Analyses, Selection
 
 _MARKER_ROW = 0
 _WRITER_MEMORY = 200_000_000
@@ -73,20 +73,19 @@ class KeywordWriter:
         self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]]
     ) -> None:
         """`described` holds each document's labels and fields."""
-        width = 2 * TERM_ID.itemsize + 1
-        tokens = analyses.tokens.tobytes().hex(" ", TERM_ID.itemsize)
-        starts = (analyses.offsets * width).tolist()
-        title_ends = ((analyses.offsets[:-1] + analyses.title_lengths) * width).tolist()
-        for i, row in enumerate(analyses.rows.tolist()):
-            title = tokens[starts[i] : title_ends[i]]
+        parts = map(_titles_and_texts, (analyses.sequence, analyses.unplaced, analyses.field_words))
+        for row, own, words, unplaced, (fields, _) in zip(
+            analyses.rows.tolist(), described, *parts, strict=True
+        ):
             document = tantivy.Document()
             document.add_integer("row", row)
             document.add_integer("bit", 1 << row % _ROWS_IN_A_SUM)
-            document.add_text("fields", " ".join(field_terms(*described[i])))
-            document.add_text("title", title)
-            # As two values they are a position apart, so no phrase runs from one into the other.
-            document.add_text("body", title)
-            document.add_text("body", tokens[title_ends[i] : starts[i + 1]])
+            document.add_text("fields", " ".join(field_terms(*own)))
+            # Values are a position apart, so no phrase runs from one into the next.
+            for value in filter(None, (words[0], unplaced[0])):
+                document.add_text("title", value)
+            for value in filter(None, (*words, *unplaced, fields)):
+                document.add_text("body", value)
             self._writer.add_document(document)
 
     def remove(self, rows: np.ndarray) -> None:
@@ -105,6 +104,16 @@ class KeywordWriter:
     def close(self) -> None:
         """Drops what is not committed. Without the wait, each commit would leave a segment."""
         self._writer.wait_merging_threads()
+
+
+def _titles_and_texts(selection: Selection) -> Iterator[tuple[str, str]]:
+    """Each document's ids as tantivy's tokens: those up to the end of its title, and the rest."""
+    width = 2 * TERM_ID.itemsize + 1
+    tokens = selection.ids.tobytes().hex(" ", TERM_ID.itemsize)
+    starts = (selection.offsets * width).tolist()
+    middles = ((selection.offsets[:-1] + selection.title_lengths) * width).tolist()
+    for start, middle, end in zip(starts, middles, starts[1:], strict=False):
+        yield tokens[start:middle], tokens[middle:end]
 
 
 class KeywordSearcher:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import orjson
 
 from gistdex.document import Document
-from gistdex.store.sqlite.database import Connection, as_json, settings
+from gistdex.store.sqlite.database import Connection, as_json
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.definitions import definitions
 
@@ -26,12 +26,8 @@ def read_acronyms(connection: Connection, keys: Sequence[str]) -> dict[str, dict
     return {name: orjson.loads(value) for name, value in found}
 
 
-def mine_afresh(connection: Connection, documents: Iterable[Document]) -> None:
-    stored = settings(connection)
+def clear_acronyms(connection: Connection) -> None:
     connection.execute("DELETE FROM entries WHERE kind = 'acronym'")
-    writer = AcronymWriter()
-    writer.count(documents, +1)
-    writer.finish(connection, Analyzer(stored.language or "english", stored.stop_words))
 
 
 class AcronymWriter:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import orjson
 
 from gistdex.files import replacing
 from gistdex.progress import Progress, silent
-from gistdex.store.settings import Settings
+from gistdex.store.settings import Settings, stored_name
 from gistdex.store.sqlite.schema import FORMAT, SCHEMA  # noqa: F401
 
 FILE_NAME = "store.sqlite"
@@ -119,6 +120,12 @@ def totals(connection: Connection, commit: int) -> Totals:
 def settings(connection: Connection) -> Settings:
     found = connection.execute("SELECT name, value FROM settings")
     return Settings.from_stored({name: orjson.loads(value) for name, value in found})
+
+
+def put_settings(connection: Connection, changes: Mapping[str, Any]) -> None:
+    """Each key is a field of `Settings`."""
+    stored = [(stored_name(name), as_json(value)) for name, value in changes.items()]
+    connection.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
 
 
 def as_json(value: Any) -> str:

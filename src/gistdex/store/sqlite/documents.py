@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from gistdex.document import Document, storable_id
-from gistdex.errors import NotFoundError
+from gistdex.arrays import chunks
+from gistdex.document import Document, sections_from, storable_id
+from gistdex.errors import NotFoundError, StorageError
 from gistdex.store.sqlite.database import Connection, Totals, number_list
+from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.sqlite.token_store import Analyses, text_spans
 from gistdex.text.corpus import Corpus
+
+_JOIN_CONTENTS = "CROSS JOIN contents USING (row)"
 
 
 class Stored(NamedTuple):
@@ -24,9 +28,10 @@ class Stored(NamedTuple):
 class Rows:
     """Methods that take rows answer in the order of those rows."""
 
-    def __init__(self, connection: Connection, totals: Totals) -> None:
+    def __init__(self, connection: Connection, totals: Totals, decoder: Decoder) -> None:
         self._connection = connection
         self._totals = totals
+        self._decoder = decoder
 
     def live(self, after: int = 0) -> np.ndarray:
         """The rows above `after` that are visible, ascending."""
@@ -76,7 +81,7 @@ class Rows:
         return [document_id for (document_id,) in self._select("documents.id", "documents", rows)]
 
     def titles(self, rows: np.ndarray) -> list[str]:
-        return [title for (title,) in self._select("title", "contents", rows)]
+        return [document.title for part in chunks(rows, 500) for document in self.documents(part)]
 
     def ids_and_origins(self, rows: np.ndarray) -> list[tuple[str, str]]:
         return self._select("documents.id, origin", "documents", rows)
@@ -124,25 +129,21 @@ class Rows:
 
     def analyses(self, rows: np.ndarray) -> Analyses:
         columns = "documents.id, title_length, tokens, passages"
-        return Analyses.of(rows, self._select(columns, "documents", rows))
+        return self._decoder.analyses(
+            self._connection, rows, self._select(columns, "documents", rows)
+        )
 
     def stored(self, rows: np.ndarray) -> list[Stored]:
-        found = self._select(
-            "documents.id, text, title, labels, fields, annotations, parts, passages",
-            "documents",
-            rows,
-            "CROSS JOIN contents USING (row)",
-        )
+        columns = "passages, documents.id, contents.*"
+        found = self._select(columns, "documents", rows, _JOIN_CONTENTS)
         return [
-            Stored(
-                Document(document_id, text, title, *labels_and_fields(*columns), _spans(parts)),
-                text_spans(passages, text),
-            )
-            for document_id, text, title, *columns, parts, passages in found
+            Stored(document := self._document(*others), text_spans(passages, document.text))
+            for passages, *others in found
         ]
 
     def documents(self, rows: np.ndarray) -> list[Document]:
-        return [stored.document for stored in self.stored(rows)]
+        found = self._select("documents.id, contents.*", "documents", rows, _JOIN_CONTENTS)
+        return [self._document(*columns) for columns in found]
 
     def labels_and_fields(self, rows: np.ndarray) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
         found = self._select("labels, fields, annotations", "contents", rows)
@@ -162,7 +163,7 @@ class Rows:
         numbers = np.empty(len(present), np.int32)
         numbers[ids] = np.arange(len(ids))
         corpus = Corpus(
-            terms=Lexicon(self._connection).terms(ids),
+            terms=Lexicon(self._connection, self._decoder).terms(ids),
             tokens=numbers[analyses.tokens],
             offsets=analyses.offsets if whole else analyses.passage_offsets,
             texts=lambda: self._texts(analyses.rows, whole),
@@ -173,6 +174,15 @@ class Rows:
         return replace(
             corpus, labels=labels if whole else [labels[i] for i in analyses.passage_owners]
         )
+
+    def _document(self, id: str, _row: int, title: str, text: Any, *others: Any) -> Document:
+        try:
+            prose = self._decoder.decompressor.prose(self._connection, title, text)
+            return document_from(id, *prose, *others)
+        except ValueError as error:
+            raise StorageError(
+                f"the document {id!r} is damaged ({error}): run gistdex check --repair"
+            ) from error
 
     def _texts(self, rows: np.ndarray, whole: bool) -> list[str]:
         return [
@@ -186,6 +196,22 @@ class Rows:
             f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON {table}.row = value {join}",
             (number_list(rows),),
         ).fetchall()
+
+
+def document_from(
+    id: str,
+    title: str,
+    text: str,
+    labels: str | None,
+    fields: str | None,
+    parts: str | None,
+    annotations: str | None,
+    sections: str | None = None,
+) -> Document:
+    """From an id and the columns of `contents`, decompressed. Format 1 has no sections."""
+    described = labels_and_fields(labels, fields, annotations)
+    structure = sections_from(orjson.loads(sections)) if sections else ()
+    return Document(id, text, title, *described, _spans(parts), structure)
 
 
 def _spans(parts: str | None) -> dict[str, tuple[int, int]]:

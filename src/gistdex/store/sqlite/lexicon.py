@@ -1,22 +1,20 @@
-"""The index's own terms: giving them ids, and counting them."""
+"""Looking up the index's own terms, and their spellings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.document import Document
 from gistdex.store.sqlite.acronyms import read_acronyms
 from gistdex.store.sqlite.database import Connection, as_json, number_list
-from gistdex.store.sqlite.token_store import TERM_ID, Analyses, Analysis
-from gistdex.text.analyzer import Analyzer
+from gistdex.store.sqlite.decoder import Decoder
+from gistdex.store.sqlite.term_ids import GAP, role_count
 from gistdex.text.folding import fold_accents
-from gistdex.text.numbering import Numberer
-from gistdex.text.passages import passage_spans
+from gistdex.text.terms import SPELLING, detail_of, kind_of, stem_of
 
 _LAST_CHARACTER = "\U0010ffff"
 _SPELLINGS = (
-    "SELECT words.word, terms.term, df FROM words CROSS JOIN terms ON id = words.term "
+    "SELECT words.word, terms.term, df FROM words CROSS JOIN terms ON terms.id = words.term "
     "WHERE df > 0 AND"
 )
 
@@ -38,14 +36,11 @@ class Spelling(NamedTuple):
 class Lexicon:
     """Reads terms. One that no live document holds is unknown."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, decoder: Decoder) -> None:
+        self._connection, self._decoder = connection, decoder
 
     def get(self, term: str) -> Term | None:
-        found = self._connection.execute(
-            "SELECT id, word, df, cf FROM terms WHERE term = ? AND df > 0", (term,)
-        ).fetchone()
-        return found and Term(*found)
+        return self.look_up([term]).get(term)
 
     def look_up(self, terms: Sequence[str]) -> dict[str, Term]:
         found = self._connection.execute(
@@ -53,9 +48,26 @@ class Lexicon:
             "CROSS JOIN terms ON term = value AND df > 0",
             (as_json(terms),),
         )
-        return {columns[0]: Term._make(columns[1:]) for columns in found}
+        known = {term: Term(id, word or stem_of(term), df, cf) for term, id, word, df, cf in found}
+        spellings = [term for term in terms if term not in known and kind_of(term) == SPELLING]
+        return known | self._spelling_terms(spellings) if spellings else known
+
+    def families(self, stems: Sequence[str]) -> dict[str, dict[str, int]]:
+        """For each stem, the df of it and of each term that qualifies it, apart from spellings."""
+        found = self._connection.execute(
+            "SELECT value, term, df FROM json_each(?1) CROSS JOIN terms ON term = value AND df > 0 "
+            "UNION ALL SELECT value, term, df FROM json_each(?1) "
+            "CROSS JOIN terms ON term > value || ':' AND term < value || ';' AND df > 0",
+            (as_json(stems),),
+        )
+        families: dict[str, dict[str, int]] = {stem: {} for stem in stems}
+        for stem, term, df in found:
+            families[stem][term] = df
+        return families
 
     def last_id(self) -> int:
+        if self._decoder.analysis_version > 1:
+            return max(role_count(self._connection) - 1, 0)
         return self._connection.execute("SELECT ifnull(max(id), 0) FROM terms").fetchone()[0]
 
     def terms(self, ids: np.ndarray) -> list[str]:
@@ -69,13 +81,14 @@ class Lexicon:
         return [term_id for (term_id,) in self._starting("id", start, "")]
 
     def commonest_starting(self, start: str, limit: int) -> dict[str, int]:
-        """Some of those terms, with their df."""
-        return dict(self._starting("term, df", start, f"ORDER BY df DESC, term LIMIT {limit:d}"))
+        """Some of those terms that are plain stems, with their df."""
+        rest = f"AND NOT instr(term, ':') ORDER BY df DESC, term LIMIT {limit:d}"
+        return dict(self._starting("term, df", start, rest))
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
         found = self._connection.execute(
             "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM words JOIN terms "
-            "ON id = words.term WHERE words.word = value AND df > 0)",
+            "ON terms.id = words.term WHERE words.word = value AND df > 0)",
             (as_json(words),),
         )
         return [word for (word,) in found]
@@ -94,6 +107,11 @@ class Lexicon:
         )
         return list(map(Spelling._make, found))
 
+    def containing(self, part: str) -> dict[str, Term]:
+        """The longer terms whose stems have this in them."""
+        found = self._decoder.term_list.containing(part, self._connection)
+        return self.look_up([term for term in found if part in stem_of(term)])
+
     def initials(self) -> str:
         """Each character that starts a word. The search leaps from one to the next."""
         found = self._connection.execute(
@@ -107,11 +125,24 @@ class Lexicon:
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
         return read_acronyms(self._connection, keys)
 
-    def _starting(self, columns: str, start: str, order: str) -> list[tuple]:
+    def _spelling_terms(self, names: Sequence[str]) -> dict[str, Term]:
+        """Each has its stem's counts. One that no document has gets an id that no word has.
+
+        So shards agree on its weight, whichever of them have met it.
+        """
+        found = self._connection.execute(
+            "SELECT key, ifnull(words.id, ?), df, cf FROM json_each(?) "
+            "CROSS JOIN terms ON terms.term = json_extract(value, '$[0]') AND df > 0 "
+            "LEFT JOIN words ON words.word = json_extract(value, '$[1]') AND words.term = terms.id",
+            (GAP, as_json([(stem_of(name), detail_of(name)) for name in names])),
+        )
+        return {names[i]: Term(id, detail_of(names[i]), df, cf) for i, id, df, cf in found}
+
+    def _starting(self, columns: str, start: str, rest: str) -> list[tuple]:
         return self._connection.execute(
             f"SELECT {columns} FROM terms WHERE df > 0 AND id IN ("
             "SELECT term FROM words WHERE word BETWEEN ?1 AND ?1 || ?3 UNION "
-            f"SELECT id FROM terms WHERE term BETWEEN ?2 AND ?2 || ?3) {order}",
+            f"SELECT id FROM terms WHERE term BETWEEN ?2 AND ?2 || ?3) {rest}",
             (start, fold_accents(start), _LAST_CHARACTER),
         ).fetchall()
 
@@ -120,73 +151,3 @@ class Lexicon:
             f"SELECT {column} FROM json_each(?) CROSS JOIN terms ON terms.id = value",
             (number_list(ids),),
         ).fetchall()
-
-
-class LexiconWriter:
-    """Analyses the documents of one batch. It reads only the terms that it meets."""
-
-    def __init__(self, connection: Connection, analyzer: Analyzer) -> None:
-        self._connection = connection
-        self._analyzer = analyzer
-        self._last_id = Lexicon(connection).last_id()
-        self._numberer = Numberer(analyzer, self._id_of_word)
-        self._new_terms: dict[str, tuple[int, str]] = {}
-        self._new_words: list[tuple[str, int]] = []
-        self._changes = np.zeros((2, 0), np.int64)
-
-    def analyse(self, documents: Sequence[Document]) -> list[Analysis]:
-        spans = [passage_spans(document.text) for document in documents]
-        texts = []
-        for document, own in zip(documents, spans, strict=True):
-            texts.append(document.title)
-            texts += [document.text[start:end] for start, end in own]
-        tokens, offsets = self._numberer.number(texts)
-        bounds, place, analysed = offsets.tolist(), 0, []
-        for own in spans:
-            start, title_end, *ends = bounds[place : place + len(own) + 2]
-            place += len(own) + 1
-            table = None
-            if len(own) > 1:
-                pairs = [(end - start, span[1]) for end, span in zip(ends, own, strict=True)]
-                table = np.array(pairs, TERM_ID).tobytes()
-            analysed.append(Analysis(title_end - start, tokens[start : ends[-1]].tobytes(), table))
-        return analysed
-
-    def count(self, analyses: Analyses, sign: int) -> None:
-        """Note documents that came (+1) or went (-1), and store the terms that are new."""
-        self._connection.executemany(
-            "INSERT INTO terms (id, term, word) VALUES (?, ?, ?)",
-            [(number, term, word) for term, (number, word) in self._new_terms.items()],
-        )
-        self._connection.executemany("INSERT OR IGNORE INTO words VALUES (?, ?)", self._new_words)
-        self._new_terms.clear()
-        self._new_words.clear()
-
-        if (room := self._changes.shape[1]) <= self._last_id:
-            grown = np.zeros((2, max(self._last_id + 1, 2 * room)), np.int64)
-            grown[:, :room] = self._changes
-            self._changes = grown
-        _, terms, counts = analyses.term_counts()
-        np.add.at(self._changes[0], terms, sign)
-        np.add.at(self._changes[1], terms, sign * counts)
-
-    def finish(self) -> None:
-        changed = np.flatnonzero(self._changes[0] | self._changes[1])
-        self._connection.executemany(
-            "UPDATE terms SET df = df + ?, cf = cf + ? WHERE id = ?",
-            zip(*self._changes[:, changed].tolist(), changed.tolist(), strict=True),
-        )
-        del self._numberer  # It refers back to this object, which would keep its tables alive.
-
-    def _id_of_word(self, word: str) -> int:
-        term = self._analyzer.term(word)
-        if not term:
-            return 0
-        found = self._new_terms.get(term) or (
-            self._connection.execute("SELECT id FROM terms WHERE term = ?", (term,)).fetchone()
-        )
-        if not found:
-            self._last_id += 1
-            found = self._new_terms[term] = self._last_id, word
-        self._new_words.append((word, found[0]))
-        return found[0]

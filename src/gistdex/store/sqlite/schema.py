@@ -5,8 +5,37 @@ from sqlite3 import Connection
 
 from gistdex.errors import StorageError
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"gdex")
+
+_LEXICON = [
+    # `gistdex.text.terms` says how terms are named. df and cf count live documents and their tokens.
+    # `word` is a spelling to show for a stem. Empty stands for the stem itself.
+    """CREATE TABLE terms (
+        id INTEGER PRIMARY KEY, term TEXT NOT NULL UNIQUE, word TEXT NOT NULL,
+        df INTEGER NOT NULL DEFAULT 0, cf INTEGER NOT NULL DEFAULT 0
+    )""",
+    # The spellings of stems. A word can have a stem in each of several languages.
+    """CREATE TABLE words (
+        word TEXT, term INTEGER, id INTEGER, PRIMARY KEY (word, term)
+    ) WITHOUT ROWID""",
+]
+_NEW_IN_FORMAT_2 = [
+    # int32 values by id, in blocks so that they load quickly: see `term_ids`.
+    "CREATE TABLE term_roles (block INTEGER PRIMARY KEY, roles BLOB NOT NULL)",
+    # See `compression`.
+    "CREATE TABLE dictionaries (number INTEGER PRIMARY KEY, content BLOB NOT NULL)",
+    # Where documents came from. All the rows of a file share one.
+    "CREATE TABLE origins (id INTEGER PRIMARY KEY, origin TEXT NOT NULL UNIQUE)",
+]
+_FROM_FORMAT_1 = [
+    *_NEW_IN_FORMAT_2,
+    "ALTER TABLE contents ADD COLUMN sections TEXT",
+    "ALTER TABLE words ADD COLUMN id INTEGER",
+    "INSERT INTO origins (origin) SELECT DISTINCT origin FROM documents",
+    "UPDATE documents SET origin = (SELECT id FROM origins WHERE origin = documents.origin)",
+    "PRAGMA user_version = 2",
+]
 
 SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -30,9 +59,9 @@ INSERT INTO commits VALUES (0, 0, 0, 0, 0, 0);
 CREATE TABLE documents (
     row INTEGER PRIMARY KEY, id TEXT NOT NULL,
     added INTEGER NOT NULL, removed INTEGER, arrived INTEGER NOT NULL,
-    digest BLOB NOT NULL, origin TEXT NOT NULL,
+    digest BLOB NOT NULL, origin INTEGER NOT NULL,
     title_length INTEGER NOT NULL,
-    tokens BLOB NOT NULL,  -- int32 term ids: the title's, then the text's
+    tokens BLOB NOT NULL,  -- term ids: see `token_store`
     passages BLOB          -- int32 (end in tokens, end in text) pairs; NULL for a single passage
 );
 CREATE INDEX documents_by_id ON documents (id, removed);
@@ -40,16 +69,11 @@ CREATE INDEX documents_removed ON documents (removed) WHERE removed IS NOT NULL;
 
 -- What the user gave. `annotations` is what `label` set, and is laid over the rest when read.
 CREATE TABLE contents (
-    row INTEGER PRIMARY KEY, title TEXT NOT NULL, text TEXT NOT NULL,
-    labels TEXT, fields TEXT, parts TEXT, annotations TEXT
+    row INTEGER PRIMARY KEY, title TEXT NOT NULL, text NOT NULL,
+    labels TEXT, fields TEXT, parts TEXT, annotations TEXT, sections TEXT
 );
 
--- `word` is the first spelling met. df and cf count live documents and their tokens.
-CREATE TABLE terms (
-    id INTEGER PRIMARY KEY, term TEXT NOT NULL UNIQUE, word TEXT NOT NULL,
-    df INTEGER NOT NULL DEFAULT 0, cf INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE words (word TEXT PRIMARY KEY, term INTEGER NOT NULL) WITHOUT ROWID;
+{";".join(_LEXICON + _NEW_IN_FORMAT_2)};
 
 -- The present model's codes in the order of their keys, in blocks so that they load quickly.
 CREATE TABLE code_blocks (number INTEGER PRIMARY KEY, keys BLOB NOT NULL, codes BLOB NOT NULL);
@@ -62,12 +86,27 @@ CREATE TABLE entries (
 """
 
 
+def format_of(connection: Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(connection: Connection) -> None:
+    """Give an older file the present tables, within a write's transaction. Nothing is analysed."""
+    if format_of(connection) == 1:
+        for statement in _FROM_FORMAT_1:
+            connection.execute(statement)
+
+
+def clear_lexicon(connection: Connection) -> None:
+    for statement in ["DROP TABLE terms", "DROP TABLE words", *_LEXICON, "DELETE FROM term_roles"]:
+        connection.execute(statement)
+
+
 def check_format(connection: Connection, path: Path) -> None:
     folder = path.parent
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise StorageError(f"{folder} is not a gistdex index: its {path.name} is something else")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
+    if (version := format_of(connection)) > FORMAT:
         raise StorageError(
             f"{folder} has format {version}, and this gistdex reads up to format {FORMAT}: "
             "upgrade gistdex"

@@ -1,14 +1,19 @@
-"""Documents as term ids. Text is analysed once, when it is added; all else reads these."""
+"""Documents as term ids. Text is analysed once, when it is added; all else reads these.
+
+A document's ids are those of its searched fields, its title, and then each of its passages, which
+starts with its headings. `gistdex.store.sqlite.term_ids` says how they are stored.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.arrays import offsets_of
+from gistdex.arrays import offsets_of, ranges
 from gistdex.store.keys import passage_key
+from gistdex.store.sqlite.term_ids import FIELD_WORD, FUNCTION_WORD, GAP, HEADING, MARK, UNPLACED
 from gistdex.text.corpus import term_counts
 from gistdex.text.numbering import TERM_ID
 
@@ -21,27 +26,56 @@ class Analysis(NamedTuple):
     passages: bytes | None
 
 
+class Selection(NamedTuple):
+    """Some of the stored ids, as term ids."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+    title_lengths: np.ndarray
+
+
 @dataclass(frozen=True)
 class Analyses:
-    """Several documents, laid end to end."""
+    """Several documents, laid end to end. Each view of them is computed when it is first read."""
 
     rows: np.ndarray
     ids: Sequence[str]
-    title_lengths: np.ndarray
-    tokens: np.ndarray
-    offsets: np.ndarray
+    stored: np.ndarray
+    roles: np.ndarray
+    """Of each stored id."""
+    stored_offsets: np.ndarray
+    stored_title_lengths: np.ndarray
     passage_tables: Sequence[bytes | None]
-
-    @classmethod
-    def of(cls, rows: np.ndarray, records: Sequence[tuple[str, int, bytes, bytes | None]]) -> Self:
-        """Each record is a document's id and its `Analysis`."""
-        ids, title_lengths, tokens, passages = zip(*records, strict=True) if records else [()] * 4
-        lengths = np.fromiter(map(len, tokens), np.int64, len(tokens)) // TERM_ID.itemsize
-        joined = np.frombuffer(b"".join(tokens), TERM_ID)
-        return cls(rows, ids, np.array(title_lengths, int), joined, offsets_of(lengths), passages)
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    # Content words
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """The stems of the content words of the title and the text, in reading order."""
+        return self._roles.take(self._token_places)
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        """For each of `tokens`, the id of its spelling, or the stem's own where it has just one."""
+        return self.stored.take(self._token_places)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return self._token_places.searchsorted(self.stored_offsets)
+
+    @cached_property
+    def title_lengths(self) -> np.ndarray:
+        return self._token_places.searchsorted(self._title_ends) - self.offsets[:-1]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """What BM25 normalises by: each document's number of `tokens`."""
+        return np.diff(self.offsets)
+
+    # Passages
 
     @cached_property
     def passage_counts(self) -> np.ndarray:
@@ -61,12 +95,7 @@ class Analyses:
     @property
     def passage_offsets(self) -> np.ndarray:
         """Like `offsets`, by passage. A title belongs to its document's first passage."""
-        inner = [
-            start + passage_ends(table)[:-1, 0]
-            for start, table in zip(self.offsets, self.passage_tables, strict=False)
-            if table
-        ]
-        return np.sort(np.concatenate([self.offsets, *inner]))
+        return self._token_places.searchsorted(self._stored_passage_offsets)
 
     @property
     def passage_title_lengths(self) -> np.ndarray:
@@ -75,49 +104,114 @@ class Analyses:
         return lengths
 
     @property
-    def lengths(self) -> np.ndarray:
-        """What BM25 normalises by: each document's number of `tokens`."""
-        return np.diff(self.offsets)
-
-    @property
-    def extras(self) -> np.ndarray:
-        """Ids of function words, spellings, variants and fields' words. None is among `tokens`."""
-        return np.empty(0, TERM_ID)
-
-    @property
-    def extra_offsets(self) -> np.ndarray:
-        return np.zeros(len(self) + 1, np.int64)
-
-    @property
-    def passage_extra_offsets(self) -> np.ndarray:
-        return np.zeros(self.passage_counts.sum() + 1, np.int64)
-
-    @property
-    def extra_title_lengths(self) -> np.ndarray:
-        """How many of each document's first `extras` come from its fields and its title."""
-        return np.zeros(len(self), np.int64)
-
-    @property
-    def extra_places(self) -> np.ndarray:
-        """For each of `extras`, how many of its document's `tokens` stand before it."""
-        return np.empty(0, np.int64)
-
-    @property
     def heading_tokens(self) -> np.ndarray:
         """The stems of the headings above each passage, outermost first."""
-        return np.empty(0, TERM_ID)
+        return self.roles.take(self._heading_places)
 
     @property
     def heading_offsets(self) -> np.ndarray:
         """By passage."""
-        return np.zeros(self.passage_counts.sum() + 1, np.int64)
+        return self._heading_places.searchsorted(self._stored_passage_offsets)
+
+    # All else that finds a document
+
+    @cached_property
+    def extras(self) -> np.ndarray:
+        """The ids of function words, capitals, variants and the words of fields."""
+        return self.stored.take(self._extra_places)
+
+    @cached_property
+    def extra_offsets(self) -> np.ndarray:
+        return self._extra_places.searchsorted(self.stored_offsets)
+
+    @property
+    def passage_extra_offsets(self) -> np.ndarray:
+        return self._extra_places.searchsorted(self._stored_passage_offsets)
+
+    @property
+    def extra_title_lengths(self) -> np.ndarray:
+        """How many of each document's first `extras` come from its fields and its title."""
+        return self._extra_places.searchsorted(self._title_ends) - self.extra_offsets[:-1]
+
+    @property
+    def extra_places(self) -> np.ndarray:
+        """For each of `extras`, how many of its document's `tokens` stand before it."""
+        firsts = self.offsets[:-1].repeat(np.diff(self.extra_offsets))
+        return self._token_places.searchsorted(self._extra_places) - firsts
+
+    # What the keyword index holds
+
+    @cached_property
+    def sequence(self) -> Selection:
+        """The words that have a place in a phrase: `tokens`, and the function words among them."""
+        return self._selected((self._roles > 0) | (self._roles == FUNCTION_WORD))
+
+    @property
+    def unplaced(self) -> Selection:
+        """Variants and capitals. The parts of an identifier follow each other."""
+        return self._selected(self._roles == UNPLACED)
+
+    @property
+    def field_words(self) -> Selection:
+        """With `GAP` after each value that another of the same field follows."""
+        return self._selected((self._roles == FIELD_WORD) | (self.stored == GAP))
 
     def term_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return term_counts(self.tokens, self.offsets)
+        """As `gistdex.text.corpus.term_counts`, of `tokens` and `extras` together."""
+        ids, offsets, _ = self._selected(self._roles != MARK)
+        return term_counts(ids, offsets)
+
+    def _selected(self, mask: np.ndarray) -> Selection:
+        places = mask.nonzero()[0]
+        offsets = places.searchsorted(self.stored_offsets)
+        title_lengths = places.searchsorted(self._title_ends) - offsets[:-1]
+        return Selection(self._terms.take(places), offsets, title_lengths)
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        return np.where(self.roles > 0, self.roles, self.stored)
+
+    @cached_property
+    def _roles(self) -> np.ndarray:
+        """Headings count as marks here, because the text has their words too."""
+        if not len(self._heading_places):
+            return self.roles
+        roles = self.roles.copy()
+        roles[self._heading_places] = MARK
+        return roles
+
+    @cached_property
+    def _heading_places(self) -> np.ndarray:
+        marks = ((self.stored == HEADING) & (self.roles == MARK)).nonzero()[0]
+        return ranges(marks[::2] + 1, marks[1::2] - marks[::2] - 1) if len(marks) else marks
+
+    @cached_property
+    def _token_places(self) -> np.ndarray:
+        return (self._roles > 0).nonzero()[0]
+
+    @cached_property
+    def _extra_places(self) -> np.ndarray:
+        return ((self.roles < 0) & (self.roles != MARK)).nonzero()[0]
+
+    @cached_property
+    def _title_ends(self) -> np.ndarray:
+        return self.stored_offsets[:-1] + self.stored_title_lengths
+
+    @cached_property
+    def _stored_passage_offsets(self) -> np.ndarray:
+        if not any(self.passage_tables):
+            return self.stored_offsets
+        is_divided = np.fromiter(map(bool, self.passage_tables), bool, len(self))
+        owners = self.passage_owners
+        ends = self.stored_offsets[1:][owners]
+        inner = is_divided[owners]
+        tables = b"".join(filter(None, self.passage_tables))
+        ends[inner] = self.stored_offsets[owners[inner]] + passage_ends(tables)[:, 0]
+        return np.concatenate([[0], ends])
 
 
 def passage_ends(table: bytes) -> np.ndarray:
-    """(passages, 2): where each ends among the tokens, and in the text."""
+    """(passages, 2): where each ends among the stored ids, and in the text."""
     return np.frombuffer(table, TERM_ID).reshape(-1, 2)
 
 

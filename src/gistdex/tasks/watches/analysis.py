@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -10,8 +13,9 @@ from gistdex.arrays import offsets_of
 from gistdex.document import Document
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
-from gistdex.text.numbering import Numberer
+from gistdex.text.numbering import Numberer, as_bytes
 from gistdex.text.passages import passage_spans
+from gistdex.text.words import Language
 from gistdex.whole_index import WholeSnapshot
 
 _REMEMBERED = 200_000
@@ -37,19 +41,26 @@ class StreamAnalyzer:
     """Numbers a stream's terms as indexing does, so that a word met before costs one look-up."""
 
     def __init__(self, analyzer: Analyzer) -> None:
-        self._analyzer, self.language = analyzer, analyzer.language
+        self.analyzer = analyzer
         self._start_afresh()
 
     def analyse(self, documents: Sequence[Document]) -> Analysed:
         if len(self._terms) > _REMEMBERED:
             self._start_afresh()
-        spans = [passage_spans(document.text) for document in documents]
+        spans = [passage_spans(document.text, document.sections) for document in documents]
         texts = [
             f"{'' if start else document.title}\n{document.text[start:end]}".strip()
             for document, own in zip(documents, spans, strict=True)
             for start, end in own
         ]
-        tokens, offsets = self._numberer.number(texts)
+        languages = map(self.analyzer.language_of_document, documents)
+        by_text = (one for one, own in zip(languages, spans, strict=True) for _ in own)
+        runs = [
+            self._numberers[language].number([self.analyzer.regularised(text) for _, text in run])
+            for language, run in groupby(zip(by_text, texts, strict=True), itemgetter(0))
+        ]
+        tokens = np.concatenate([ids for ids, _ in runs])
+        offsets = offsets_of(np.concatenate([np.diff(own) for _, own in runs]))
         present = np.zeros(len(self._terms), bool)
         present[tokens] = True
         passages = Corpus(
@@ -61,11 +72,15 @@ class StreamAnalyzer:
         return Analysed(passages, offsets_of(list(map(len, spans))))
 
     def _start_afresh(self) -> None:
-        self._terms, self._ids = [""], {"": 0}
-        self._numberer = Numberer(self._analyzer, self._id_of_word)
+        self._terms: list[str] = []
+        self._ids: dict[str, int] = {}
+        languages = self.analyzer.languages
+        self._numberers = {one: Numberer(partial(self._ids_of_piece, one)) for one in languages}
 
-    def _id_of_word(self, word: str) -> int:
-        if (term := self._analyzer.term(word)) not in self._ids:
-            self._ids[term] = len(self._terms)
-            self._terms.append(term)
-        return self._ids[term]
+    def _ids_of_piece(self, language: Language, piece: str) -> bytes:
+        stems = language.content_stems(piece)
+        for stem in stems:
+            if stem not in self._ids:
+                self._ids[stem] = len(self._terms)
+                self._terms.append(stem)
+        return as_bytes(map(self._ids.__getitem__, stems))

@@ -52,7 +52,7 @@ def filter_documents(
             with index.read() as whole:
                 if whole.version != percolator.version:
                     percolator = percolator_of(whole)
-                if whole.root.analyzer.language != analyzer.language:  # Its first documents came.
+                if whole.root.analyzer is not analyzer.analyzer:  # The language has changed.
                     analyzer = StreamAnalyzer(whole.root.analyzer)
                 analysed, memory_index = analyzer.analyse(batch), MemoryIndex(batch, whole.shards)
                 found = percolator.matches(whole, analysed, memory_index.mask, every_pair)

@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.analysis import AnalysedQuery, QueryAnalyzer
+from gistdex.retrieval.query.analysis import QueryAnalyzer
 from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.rewrite.acronyms import acronym_rules
 from gistdex.retrieval.query.rewrite.completion import completions, last_word, prefix_weights
 from gistdex.retrieval.query.rewrite.rules import Alteration, Rule, Terms, widened
 from gistdex.retrieval.query.rewrite.spelling import respelled
+from gistdex.retrieval.query.weighting import AnalysedQuery
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import nearest_terms
 from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.text.analyzer import Token
+from gistdex.text.terms import stem_of
 
 _WEIGHTS = {"acronym": 0.25, "synonym": 0.8, "replacement": 1.0}
 _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
@@ -72,7 +74,8 @@ def rewrite(
     if unfinished:
         _complete(rewritten, visible, unfinished, rewritten.corrected or text)
     if rewritten.rules and (condition := rewritten.query.condition):
-        rewritten.query = rewritten.query._replace(condition=widened(condition, rewritten.rules))
+        condition = widened(condition, rewritten.rules, reader.analyzer)
+        rewritten.query = rewritten.query._replace(condition=condition)
     return rewritten
 
 
@@ -126,7 +129,8 @@ def _remove(rewritten: Rewritten, terms: list[str]) -> None:
     rewritten.terms = list((Counter(rewritten.terms) - Counter(terms)).elements())
     gone = set(terms).difference(rewritten.terms)
     gone.update(*(word.forms for word in rewritten.analysed.words if word.term in gone))
-    rewritten.weights = {term: w for term, w in rewritten.weights.items() if term not in gone}
+    weights = rewritten.weights.items()
+    rewritten.weights = {t: w for t, w in weights if t not in gone and stem_of(t) not in gone}
 
 
 def _as_typed(key: Terms, tokens: list[Token], starts: list[int], text: str) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gistdex.store.conditions import AllOf, AnyOf, Condition, Phrase
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.terms import VARIANT, kind_of, stem_of
 
 Terms = tuple[str, ...]
 
@@ -40,7 +42,7 @@ def keys_by_term(rules: Mapping[Terms, Rule]) -> dict[str, list[Terms]]:
     return keys
 
 
-def widened(condition: Condition, rules: Mapping[Terms, Rule]) -> Condition:
+def widened(condition: Condition, rules: Mapping[Terms, Rule], analyzer: Analyzer) -> Condition:
     """An alternative meets a demand for the words that it stands for. Exclusions stay narrow."""
     keys = keys_by_term(rules)
 
@@ -49,8 +51,13 @@ def widened(condition: Condition, rules: Mapping[Terms, Rule]) -> Condition:
             case AllOf(parts) | AnyOf(parts):
                 return type(condition)(tuple(map(widen, parts)))
             case Phrase(terms, in_title):
-                met = [rules[key] for key in keys.get(terms[0], ()) if set(terms) <= set(key)]
-                others = [Phrase(other, in_title) for rule in met for other in rule.alternatives]
+                stems = [stem_of(term) for term in terms if kind_of(term) in ("", VARIANT)] or [""]
+                met = [rules[key] for key in keys.get(stems[0], ()) if set(stems) <= set(key)]
+                others = [
+                    Phrase(analyzer.phrase_terms(words) if len(other) > 1 else other, in_title)
+                    for rule in met
+                    for other, words in rule.alternatives.items()
+                ]
                 if others:
                     replaced = any(rule.kind == "replacement" for rule in met)
                     return AnyOf(tuple(others if replaced else [condition, *others]))

@@ -10,9 +10,9 @@ import string
 from collections.abc import Container, Sequence
 
 from gistdex.deadline import checkpoint
-from gistdex.retrieval.query.analysis import AnalysedQuery
 from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.query.rewrite.rules import Alteration
+from gistdex.retrieval.query.weighting import AnalysedQuery
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import cosines_with
 from gistdex.retrieval.visible_words import VisibleWords

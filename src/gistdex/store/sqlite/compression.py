@@ -1,0 +1,94 @@
+"""Titles and texts, compressed with Zstandard and a dictionary that the collection itself gives.
+
+The column `contents.text` holds either the text as it is, as in format 1, or a blob: the number of
+a dictionary in one byte, and then a frame with the title and the text. Number 0 is no dictionary.
+"""
+
+import threading
+from collections.abc import Sequence
+
+import zstandard
+
+from gistdex.document import Document
+from gistdex.store.sqlite.database import Connection
+
+_END_OF_TITLE = b"\xff"  # UTF-8 never has this byte.
+_FRAME = zstandard.FORMAT_ZSTD1_MAGICLESS
+_LEVEL = 3
+_DICTIONARY_BYTES = 110_000
+_SMALLEST_SAMPLE, _LARGEST_SAMPLE, _SAMPLED_OF_A_DOCUMENT = 200_000, 4_000_000, 4_000
+_WORTH_A_FRAME_ALONE = 500
+
+
+class Compressor:
+    """Of one write. An index has no dictionary until a write brings enough text to train one."""
+
+    def __init__(self, connection: Connection, *, retrain: bool = False) -> None:
+        self._connection = connection
+        found = connection.execute("SELECT number, content FROM dictionaries").fetchone()
+        self._last_number, content = found or (0, None)
+        self._use(*((0, None) if retrain else (self._last_number, content)))
+
+    def columns(self, documents: Sequence[Document]) -> list[tuple[str, str | bytes]]:
+        """The values of `contents.title` and `contents.text`."""
+        raw = [_END_OF_TITLE.join((d.title.encode(), d.text.encode())) for d in documents]
+        if not self._number:
+            self._train(raw)
+        prefix, compress = bytes([self._number]), self._compressor.compress
+        return [
+            ("", prefix + compress(content))
+            if self._number or len(content) >= _WORTH_A_FRAME_ALONE
+            else (document.title, document.text)
+            for document, content in zip(documents, raw, strict=True)
+        ]
+
+    def drop_other_dictionaries(self) -> None:
+        """Once every document has been compressed again. They hold scraps of deleted text."""
+        self._connection.execute("DELETE FROM dictionaries WHERE number != ?", (self._number,))
+
+    def _train(self, raw: Sequence[bytes]) -> None:
+        samples = [content[:_SAMPLED_OF_A_DOCUMENT] for content in raw]
+        if (size := sum(map(len, samples))) < _SMALLEST_SAMPLE:
+            return
+        trained = zstandard.train_dictionary(
+            min(_DICTIONARY_BYTES, size // 8),
+            list(samples[:: size // _LARGEST_SAMPLE + 1]),
+            k=200, d=8, steps=1, split_point=1.0, level=_LEVEL,
+        )  # fmt: skip
+        number, content = self._last_number % 255 + 1, trained.as_bytes()
+        self._connection.execute("INSERT INTO dictionaries VALUES (?, ?)", (number, content))
+        self._use(number, content)
+
+    def _use(self, number: int, content: bytes | None) -> None:
+        self._number = number
+        parameters = zstandard.ZstdCompressionParameters(
+            format=_FRAME, compression_level=_LEVEL, write_dict_id=False
+        )
+        self._compressor = zstandard.ZstdCompressor(
+            dict_data=zstandard.ZstdCompressionDict(content) if content else None,
+            compression_params=parameters,
+        )
+
+
+class Decompressor(threading.local):
+    """Each thread has contexts of its own, because Zstandard's cannot be shared."""
+
+    def __init__(self) -> None:
+        self._contexts: dict[int, zstandard.ZstdDecompressor] = {}
+
+    def prose(self, connection: Connection, title: str, text: str | bytes) -> tuple[str, str]:
+        """The title and the text, from their columns. Raises `ValueError` if they are damaged."""
+        if isinstance(text, str):
+            return title, text
+        try:
+            context = self._contexts.get(text[0]) or self._context(connection, text[0])
+            raw_title, raw_text = context.decompress(text[1:]).split(_END_OF_TITLE, 1)
+        except (zstandard.ZstdError, IndexError, MemoryError) as error:
+            raise ValueError(str(error)) from error
+        return raw_title.decode(), raw_text.decode()
+
+    def _context(self, connection: Connection, number: int) -> zstandard.ZstdDecompressor:
+        found = connection.execute("SELECT content FROM dictionaries WHERE number = ?", (number,))
+        dictionary = next((zstandard.ZstdCompressionDict(content) for (content,) in found), None)
+        context = self._contexts[number] = zstandard.ZstdDecompressor(dictionary, format=_FRAME)
+        return context

@@ -1,0 +1,111 @@
+"""Giving ids to the terms of new documents, and keeping each term's counts."""
+
+import numpy as np
+
+from gistdex.store.sqlite import term_ids
+from gistdex.store.sqlite.database import Connection
+from gistdex.store.sqlite.decoder import Decoder
+from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.sqlite.token_store import Analyses
+from gistdex.text.words import Word
+
+_MOST_HELD = 2_000_000
+"""Terms and spellings in memory. Past this they are stored, and read again when they are met."""
+
+
+class LexiconWriter:
+    """Of one write. It reads only the terms that it meets, and stores a new one with its counts."""
+
+    def __init__(self, connection: Connection, decoder: Decoder) -> None:
+        self._connection = connection
+        self._has_roles = decoder.analysis_version > 1
+        self._next_id = Lexicon(connection, decoder).last_id() + 1
+        self._knows_all = self._next_id == 1
+        """Whether a term that is not in memory is new."""
+        self._new_roles: list[int] = []
+        if self._has_roles and self._knows_all:
+            self._new_roles += term_ids.FIRST_ROLES
+            self._next_id = len(self._new_roles)
+        self._term_ids: dict[str, int] = {}
+        self._word_ids: dict[tuple[str, int], int] = {}
+        self._new_terms: list[tuple[int, str, str]] = []
+        self._new_words: list[tuple[str, int, int]] = []
+        self._changes = np.zeros((2, 0), np.int64)
+
+    def term_id(self, term: str, role: int | None = None, shown: str = "") -> int:
+        """A stem has no `role` but its own id, and is shown as the first spelling that is met."""
+        if number := self._term_ids.get(term):
+            return number
+        if not (number := self._stored("SELECT id FROM terms WHERE term = ?", term)):
+            number = self._new_id(role)
+            self._new_terms.append((number, term, shown))
+        self._term_ids[term] = number
+        return number
+
+    def word_id(self, word: Word) -> int:
+        """What is stored for a content word."""
+        stem = self.term_id(word.stem, None, "" if word.text == word.stem else word.text)
+        if self._has_roles and not word.has_other_spellings:
+            return stem
+        if number := self._word_ids.get(key := (word.text, stem)):
+            return number
+        query = "SELECT ifnull(id, term) FROM words WHERE word = ? AND term = ?"
+        if not (number := self._stored(query, *key)):
+            number = self._new_id(stem) if self._has_roles else stem
+            self._new_words.append((*key, number))
+        self._word_ids[key] = number
+        return number
+
+    def store_roles(self) -> None:
+        """The new ids can then be read back."""
+        if self._has_roles and self._new_roles:
+            term_ids.append_roles(self._connection, self._new_roles)
+        self._new_roles.clear()
+
+    def count(self, analyses: Analyses, sign: int) -> None:
+        """Note documents that came (+1) or went (-1)."""
+        self._make_room()
+        _, terms, counts = analyses.term_counts()
+        np.add.at(self._changes[0], terms, sign)
+        np.add.at(self._changes[1], terms, sign * counts)
+        if len(self._term_ids) + len(self._word_ids) > _MOST_HELD:
+            self.store_terms()
+            self._term_ids, self._word_ids, self._knows_all = {}, {}, False
+
+    def store_terms(self) -> None:
+        """The new terms can then be looked up."""
+        self._make_room()
+        new = np.array([number for number, _, _ in self._new_terms], np.int64)
+        counts = zip(self._new_terms, *self._changes[:, new].tolist(), strict=True)
+        self._connection.executemany(
+            "INSERT INTO terms VALUES (?, ?, ?, ?, ?)", ((*term, df, cf) for term, df, cf in counts)
+        )
+        self._changes[:, new] = 0
+        self._new_words.sort()
+        self._connection.executemany("REPLACE INTO words VALUES (?, ?, ?)", self._new_words)
+        self._new_terms.clear()
+        self._new_words.clear()
+
+    def finish(self) -> None:
+        self.store_terms()
+        changed = np.flatnonzero(self._changes[0] | self._changes[1])
+        self._connection.executemany(
+            "UPDATE terms SET df = df + ?, cf = cf + ? WHERE id = ?",
+            zip(*self._changes[:, changed].tolist(), changed.tolist(), strict=True),
+        )
+
+    def _new_id(self, role: int | None) -> int:
+        number = self._next_id
+        self._next_id += 1
+        self._new_roles.append(role or number)
+        return number
+
+    def _stored(self, query: str, *values: str | int) -> int | None:
+        found = None if self._knows_all else self._connection.execute(query, values).fetchone()
+        return found and found[0]
+
+    def _make_room(self) -> None:
+        if (room := self._changes.shape[1]) < self._next_id:
+            grown = np.zeros((2, max(self._next_id, 2 * room)), np.int64)
+            grown[:, :room] = self._changes
+            self._changes = grown

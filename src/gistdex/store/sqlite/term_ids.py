@@ -1,0 +1,121 @@
+"""How a document's term ids are stored, and what each id stands for.
+
+A document is one sequence of ids, each in as few bytes as it needs. A content word is stored as the
+id of its spelling, which costs no more than its stem's would. A table gives each id's *role*: for a
+content word the id of its stem, and for all else one of the constants below.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from gistdex.arrays import offsets_of
+from gistdex.errors import StorageError
+from gistdex.store.sqlite.database import Connection
+from gistdex.text.numbering import TERM_ID
+
+FUNCTION_WORD = -1
+"""It has a place in phrases, like a content word."""
+UNPLACED = -2
+"""A variant, or a function word's capitals."""
+FIELD_WORD = -3
+MARK = -4
+
+GAP, HEADING = 0, 1
+"""The two ids with the role `MARK`. One ends a field's value, and the other encloses headings."""
+FIRST_ROLES = [MARK, MARK]
+
+_BLOCK = 4_000
+"""Roles in a row of the table."""
+_MORE = 128
+"""Set in each byte of a number but its last."""
+
+
+def packed(ids: np.ndarray, offsets: np.ndarray) -> list[bytes]:
+    """Each run of ids, in groups of seven bits with the highest first."""
+    longer = [(ids >= _MORE).nonzero()[0]]
+    while len(longer[-1]):
+        longer.append(longer[-1][ids[longer[-1]] >> 7 * len(longer) >= _MORE])
+    sizes = np.ones(len(ids), np.int64)
+    for places in longer:
+        sizes[places] += 1
+    ends = offsets_of(sizes)
+    octets = np.empty(ends[-1], np.uint8)
+    octets[ends[1:] - 1] = ids & 127
+    for group, places in enumerate(longer, 1):
+        octets[ends[places + 1] - 1 - group] = ids[places] >> 7 * group & 127 | _MORE
+    joined, bounds = octets.tobytes(), ends[offsets].tolist()
+    return list(map(joined.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def unpacked(runs: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """The ids laid end to end, and the offsets of the runs among them."""
+    octets = np.frombuffer(b"".join(runs), np.uint8)
+    ends = (octets < _MORE).nonzero()[0]
+    # Before the first byte comes, by wrapping around, the last. That ends a number too.
+    before = octets.take(ends - 1)
+    has_more = before >= _MORE
+    ids = ((before & 127) * has_more).astype(TERM_ID) << 7 | octets.take(ends)
+    places, group = (has_more & (octets.take(ends - 2, mode="wrap") >= _MORE)).nonzero()[0], 2
+    while len(places):
+        at = ends.take(places) - group
+        ids[places] |= (octets.take(at) & 127).astype(TERM_ID) << 7 * group
+        places, group = places[octets.take(at - 1) >= _MORE], group + 1
+    return ids, ends.searchsorted(offsets_of(list(map(len, runs))))
+
+
+class Roles:
+    """The table in memory. It only ever grows, so it is read on as far as it is needed."""
+
+    def __init__(self) -> None:
+        self._known = self._room = np.empty(0, TERM_ID)
+        self._lock = threading.Lock()
+
+    def of(self, ids: np.ndarray, connection: Connection) -> np.ndarray:
+        try:
+            return self._known.take(ids)
+        except IndexError:
+            with self._lock:
+                self._read_on(connection)
+        if ids.max() >= len(self._known):
+            raise StorageError("a document's term ids are damaged: run gistdex check --repair")
+        return self._known.take(ids)
+
+    def copy(self) -> Self:
+        """For a writer, whose new roles no reader may have before they are committed."""
+        copy = type(self)()
+        copy._known = copy._room = self._known
+        return copy
+
+    def _read_on(self, connection: Connection) -> None:
+        known = len(self._known)
+        found = connection.execute(
+            "SELECT roles FROM term_roles WHERE block >= ? ORDER BY block", (known // _BLOCK,)
+        )
+        new = np.frombuffer(b"".join([roles for (roles,) in found]), TERM_ID)[known % _BLOCK :]
+        if not known:
+            self._known = self._room = new
+        elif len(new):
+            if known + len(new) > len(self._room):
+                self._room = np.empty((known + len(new)) * 5 // 4, TERM_ID)
+                self._room[:known] = self._known
+            self._room[known : known + len(new)] = new
+            self._known = self._room[: known + len(new)]
+
+
+def role_count(connection: Connection) -> int:
+    """The number of ids that have been given out."""
+    found = connection.execute("SELECT block, length(roles) FROM term_roles ORDER BY block DESC")
+    block, size = found.fetchone() or (0, 0)
+    return block * _BLOCK + size // TERM_ID.itemsize
+
+
+def append_roles(connection: Connection, roles: Sequence[int]) -> None:
+    first = role_count(connection) // _BLOCK
+    found = connection.execute("SELECT roles FROM term_roles WHERE block = ?", (first,)).fetchone()
+    joined = (found[0] if found else b"") + np.array(roles, TERM_ID).tobytes()
+    size = _BLOCK * TERM_ID.itemsize
+    blocks = (joined[start : start + size] for start in range(0, len(joined), size))
+    connection.executemany("REPLACE INTO term_roles VALUES (?, ?)", enumerate(blocks, first))

@@ -1,0 +1,61 @@
+"""Snowball's stemmers, each given a word with the accents that it needs."""
+
+import threading
+
+import Stemmer as snowball
+
+from gistdex.text import languages
+from gistdex.text.folding import fold_accents
+
+# These read the accents of endings, so they must see a word before it loses them.
+_ALWAYS_READ_ACCENTS = {
+    "czech", "esperanto", "estonian", "finnish", "hungarian", "lithuanian", "polish", "romanian",
+    "turkish",
+}  # fmt: skip
+_READ_ACCENTS = _ALWAYS_READ_ACCENTS | {"catalan", "french", "italian", "portuguese", "spanish"}
+# Text in another script borrows its Latin words mostly from English.
+_OTHER_SCRIPTS = {
+    "arabic", "armenian", "greek", "hindi", "nepali", "persian", "russian", "tamil", "yiddish",
+}  # fmt: skip
+# Where a word is typed without its accents, the commonest endings can be given theirs back.
+_ACCENTED_ENDINGS = {
+    language: {fold_accents(ending): ending for ending in endings.split()}
+    for language, endings in {
+        "french": "ée ées ité ités ière ières èrent",
+        "portuguese": "ção ções ência ências ância âncias ável áveis ível íveis",
+        "spanish": "ía ías ían íamos logía logías",
+    }.items()
+}
+
+
+def stemmer_version() -> str:
+    """An index records it, because another version can give other stems."""
+    return snowball.version()
+
+
+class Stemmer:
+    """Safe to share between threads. Stems have no accents."""
+
+    def __init__(self, language: str, version: int) -> None:
+        """`version` is the analysis's. The first removed accents too early in five languages."""
+        name = "english" if language in languages.UNSPACED.values() else language
+        self._stemmer = None if name == languages.NO_LANGUAGE else snowball.Stemmer(name, 0)
+        borrows = version > 1 and language in _OTHER_SCRIPTS
+        self._latin_stemmer = snowball.Stemmer("english", 0) if borrows else self._stemmer
+        self._lock = threading.Lock()
+        self._endings = _ACCENTED_ENDINGS.get(language, {})
+        self.reads_accents = language in (_READ_ACCENTS if version > 1 else _ALWAYS_READ_ACCENTS)
+
+    def stem(self, word: str) -> str:
+        """`word` is in lower case."""
+        bare = fold_accents(word)
+        stemmer = self._latin_stemmer if bare.isascii() else self._stemmer
+        if stemmer is None or "_" in bare:
+            return bare
+        spelled = word if self.reads_accents else bare
+        if self._endings and spelled == bare:
+            plain = max(filter(bare.endswith, self._endings), key=len, default=None)
+            spelled = bare.removesuffix(plain) + self._endings[plain] if plain else bare
+        with self._lock:
+            stem = stemmer.stemWord(spelled)
+        return (fold_accents(stem) if self.reads_accents or self._endings else stem) or bare

@@ -1,0 +1,130 @@
+"""Other ways to write the same word: joined, in parts, transliterated, or without an affix.
+
+Documents and queries get their variants by the same rules, none of which depends on the language.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import regex
+
+from gistdex.text.tokens import Span
+
+_MOST_PARTS, _LONGEST_IDENTIFIER = 8, 80
+_FEWEST_JOINED_DIGITS = 5
+
+_PART = regex.compile(
+    r"\d+(?:\.\d+)*"  # 2.5 in 2.5mg
+    r"|\p{Lu}{2,}s(?!\p{Ll})"  # IDs in userIDs
+    r"|\p{Lu}[\p{Lu}\p{M}]*(?![\p{Ll}\p{M}])"  # XML in XMLParser
+    r"|\p{L}[\p{Ll}\p{Lo}\p{Lm}\p{M}]*"
+)
+_HASH = re.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
+
+JOINERS = "-_'.&@/,"
+"""The ASCII characters that a joined form can leave out."""
+_WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]++"
+_TIGHT = "-_'’‐‑–·׳״\u200c"
+_GROUP = regex.compile(rf"(?V1){_WORD}(?:[{_TIGHT}.&@]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
+_TIGHT_GROUP = regex.compile(rf"(?V1){_WORD}(?:[{_TIGHT}]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
+_MEMBER = regex.compile(rf"(?V1){_WORD}(?:(?<=\d)\.(?=\d){_WORD})*")
+_ABBREVIATION = re.compile(r"(?<![\w/])[A-Za-z]{1,3}/[A-Za-z]{1,3}(?![\w/])")  # I/O, km/h
+_POSSESSIVE = re.compile("['’][sS]$")
+_SEPARATED_DIGITS = re.compile(r"\d[^\w ]\d")
+_NUMBER = re.compile(
+    r"(?<![\d.,])\d{1,3}(?:,\d\d)*(?:[,'’٬\u00a0\u2009\u202f]\d{3})+(?!\d)"  # 12,500
+    r"|(?<![\d.,])(?P<dotted>[1-9]\d{0,2}(?:\.\d{3})+)(?!\.?\d)"  # 12.500
+    r"|(?<!\d)\d+(?:[-‐‑–/]\d+)+"  # 555-010-0199, 2024-03-05
+)
+_HYPHENATED = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)+")
+_NOT_DIGIT = re.compile(r"\D")
+_SYMBOL = regex.compile(
+    r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]"
+)
+
+_TRANSLITERATED = str.maketrans(
+    {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "þ": "th", "ð": "d"}
+    | {"ی": "ي", "ى": "ي", "ک": "ك", "ة": "ه"}
+)
+# Each is the letters that can start the prefixes, the prefixes, and the shortest word after them.
+_PREFIXES = [
+    ("ושבכלמה", re.compile("ו?(?:[כמ]?ש)?[בכלמ]?ה?"), 2),
+    ("وفبكلا", re.compile("[وف]?(?:[بكل]?ال|لل|[بكل])?"), 3),
+]
+_LONGEST_PREFIX = 4
+KOREAN_WORD_WITH_PARTICLE = re.compile(
+    "(?<![가-힣])(?P<word>[가-힣]{1,20}?)(?P<particle>(?:에서|에게서|에게|께서|한테|으로서|으로써|으로"
+    "|로서|로써|부터|까지|처럼|보다|마다|이나|이랑|하고|[에로와과의만])[은는도의]?|[은는이가을를도])"
+    "(?![가-힣])"
+)
+SURE_PARTICLES = "은는을를"
+
+
+def part_spans(token: str) -> list[Span]:
+    """The parts of fetchInvoiceTotal or 500mg. A word with only one has none."""
+    if token.isalpha() and token[1:] == token[1:].lower():
+        return []
+    if "_" in token or len(token) > _LONGEST_IDENTIFIER or _HASH.fullmatch(token):
+        return []
+    spans = [match.span() for match in _PART.finditer(token)]
+    return spans if 1 < len(spans) <= _MOST_PARTS else []
+
+
+def coded_pairs(members: list[str]) -> list[str]:
+    """Letters beside digits within a longer identifier, such as K4410 in PX-K4410DW."""
+    if len(members) < 3:
+        return []
+    return [a + b for a, b in pairwise(members) if a[-1].isdigit() != b[0].isdigit()]
+
+
+def joined_forms(text: str, *, dotted_thousands: bool) -> list[tuple[str, Span]]:
+    """What punctuation holds together, without it: Wi-Fi, Ph.D., OPS-417 and 12,500."""
+    if len(text) <= _LONGEST_IDENTIFIER and _HYPHENATED.fullmatch(text):  # The commonest by far.
+        return [(text.replace("-", ""), (0, len(text)))]
+    found = list(_joined_numbers(text, dotted_thousands)) if _SEPARATED_DIGITS.search(text) else []
+    for group in _GROUP.finditer(text):
+        if len(group[0]) <= _LONGEST_IDENTIFIER:
+            found += _joined_groups(_POSSESSIVE.sub("", group[0]), group.start())
+    if "/" in text:
+        found += [(m[0].replace("/", ""), m.span()) for m in _ABBREVIATION.finditer(text)]
+    return found
+
+
+def _joined_numbers(text: str, dotted_thousands: bool) -> Iterator[tuple[str, Span]]:
+    for number in _NUMBER.finditer(text):
+        digits = _NOT_DIGIT.sub("", number[0])
+        is_range = len(digits) < _FEWEST_JOINED_DIGITS and not number[0][-3:].isdigit()  # 1-2
+        is_decimal = number["dotted"] and number[0].count(".") == 1 and not dotted_thousands
+        if not (is_range or is_decimal):
+            yield digits, number.span()
+
+
+def _joined_groups(group: str, start: int) -> Iterator[tuple[str, Span]]:
+    """The whole of "OPS-417.pdf", and "OPS-417" within it."""
+    spans = {(0, len(group)): None}
+    if "." in group or "@" in group:
+        spans |= {inner.span(): None for inner in _TIGHT_GROUP.finditer(group)}
+    for first, last in spans:
+        members = _MEMBER.findall(group, first, last)
+        joined = "".join(members)
+        if len(members) > 1 and not joined.replace(".", "").isdigit():
+            for form in (joined, *coded_pairs(members)):
+                yield form, (start + first, start + last)
+
+
+def symbol_spans(text: str) -> list[Span]:
+    """Emoji, flags and currency signs. Skin tones and other modifiers are left out."""
+    return [] if text.isascii() else [match.span() for match in _SYMBOL.finditer(text)]
+
+
+def respellings(word: str) -> list[str]:
+    """A lower-case word transliterated, and without what may be a Hebrew or Arabic prefix."""
+    if word.isascii():
+        return []
+    found = [word.translate(_TRANSLITERATED)]
+    for initials, prefix, shortest in _PREFIXES:
+        if word[0] in initials:
+            cuts = range(1, min(_LONGEST_PREFIX, len(word) - shortest) + 1)
+            found += [word[cut:] for cut in cuts if prefix.fullmatch(word, 0, cut)]
+    return [other for other in found if other != word]

@@ -1,0 +1,122 @@
+"""What one language makes of a single word."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gistdex.text import variants
+from gistdex.text.folding import fold_accents, fold_case, fold_digits
+from gistdex.text.memo import Memo
+from gistdex.text.stemming import Stemmer
+from gistdex.text.terms import capitals_term, function_term, variant_term
+from gistdex.text.tokens import NEGATION, Span, is_unspaced, token_texts
+
+_REMEMBERED = 200_000
+
+
+class Word(NamedTuple):
+    text: str
+    """In lower case."""
+    stem: str
+    """A function word is its own stem."""
+    is_function_word: bool = False
+    capitals: str = ""
+    """A function word as it was written, if that has capitals."""
+    parts: tuple[str, ...] = ()
+    """The stems of an identifier's parts, in order."""
+    variants: tuple[str, ...] = ()
+    """The stems of its other variants."""
+
+    @property
+    def term(self) -> str:
+        """The term that holds the word's place in a phrase."""
+        return function_term(self.stem) if self.is_function_word else self.stem
+
+    @property
+    def other_terms(self) -> list[str]:
+        """Those that find the word and have no place in a phrase."""
+        if self.capitals:
+            return [capitals_term(self.stem, self.capitals)]
+        return list(map(variant_term, self.parts + self.variants))
+
+    @property
+    def has_other_spellings(self) -> bool:
+        """Whether other words could have its stem. Numbers and n-grams stand for themselves."""
+        return self.text != self.stem or (self.text.isalpha() and not is_unspaced(self.text))
+
+
+class Language:
+    """Version 1 of the analysis has stems alone: no function words, spellings or variants."""
+
+    def __init__(self, name: str, stop_words: Iterable[str], version: int) -> None:
+        self.name, self.version = name, version
+        self.stop_words = frozenset(stop_words)
+        self._stemmer = Stemmer(name, version)
+        self.stem = self._stemmer.stem
+        self.function_words = frozenset(map(self.fold, self.stop_words))
+        self.words = Memo(self.read, _REMEMBERED)
+        """`read`, remembered."""
+        self.keywords = Memo(self._keywords, _REMEMBERED)
+        """A text's terms that have a place in a phrase, and those that have none."""
+
+    def fold(self, token: str) -> str:
+        if token.isascii() and self.name != "turkish":
+            return token.lower()
+        word = fold_case(token, turkish=self.name == "turkish")
+        # Folding can give a colon, as from a ligature, and that would start a term's qualifier.
+        return fold_digits(word).replace(":", "") if self.version > 1 else word
+
+    def content_stem(self, word: str) -> str:
+        """Empty for a function word. Accents count here: "maïs" is maize, "mais" is but."""
+        return "" if word in self.function_words else self.stem(word)
+
+    def content_stems(self, text: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(self.content_stem, map(self.fold, token_texts(text)))))
+
+    def read(self, token: str) -> Word:
+        if token[0] in "'’":
+            return Word(NEGATION, NEGATION, True)
+        text = self.fold(token)
+        if text in self.function_words:
+            has_capitals = self.version > 1 and token != token.lower()
+            return Word(text, text, True, token if has_capitals else "")
+        stem = self.stem(text)
+        if self.version == 1 or is_unspaced(token):
+            return Word(text, stem)
+        parts = [self.fold(token[start:end]) for start, end in variants.part_spans(token)]
+        if not parts and text.isascii():
+            return Word(text, stem)
+        others = map(self.stem, [*variants.coded_pairs(parts), *self._respellings(text)])
+        distinct = dict.fromkeys(other for other in others if other and other != stem)
+        return Word(text, stem, False, "", tuple(map(self.stem, parts)), tuple(distinct))
+
+    def sequence(self, text: str) -> list[Word]:
+        """The words that have a place in a phrase."""
+        words = map(self.words.__getitem__, token_texts(text, negations=self.version > 1))
+        return [w for w in words if w.stem and (self.version > 1 or not w.is_function_word)]
+
+    def joined(self, text: str) -> list[tuple[str, Span]]:
+        """The stems of the variants that no single word gives: joined forms, and symbols."""
+        if self.version == 1 or text.isalnum():
+            return []
+        found = [(text[start:end], (start, end)) for start, end in variants.symbol_spans(text)]
+        for form, span in variants.joined_forms(text, dotted_thousands=self.name != "english"):
+            if word := self.fold(form):
+                found.append((self.content_stem(word) or word, span))
+        return found
+
+    def field_stems(self, text: str) -> tuple[list[str], list[str]]:
+        """A field's words in order, and their variants. In a field, all of these count alike."""
+        words = self.sequence(text)
+        others = [stem for word in words for stem in word.parts + word.variants]
+        return [word.stem for word in words], others + [stem for stem, _ in self.joined(text)]
+
+    def _keywords(self, text: str) -> tuple[list[str], list[str]]:
+        words = self.sequence(text)
+        others = [term for word in words for term in word.other_terms]
+        return [w.term for w in words], others + [variant_term(s) for s, _ in self.joined(text)]
+
+    def _respellings(self, word: str) -> list[str]:
+        bare = fold_accents(word)
+        # Someone who types no accents must meet the stem that the word has without them.
+        unaccented = [bare] if self._stemmer.reads_accents else []
+        return [*unaccented, *variants.respellings(word if word < "\u0370" else bare)]
