@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.errors import UsageError, import_extra
+from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.models.base_estimator import TextEncoder, text_list
+from gistdex.models.base_estimator import TextEncoder
 from gistdex.models.contract import Encoder
 from gistdex.models.deep import MOST_COUNT, PICTURE_UNITS, Stack
 from gistdex.models.gist import WordTable
+from gistdex.models.openmp import import_torch_extra
+from gistdex.models.sklearn_inputs import text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
-torch: Any = import_extra("torch", "torch", "gistdex.torch")
+torch: Any = import_torch_extra("torch", "torch", "gistdex.torch")
 
 __all__ = ["DeepModule", "GistModule", "as_module"]
 

@@ -44,6 +44,9 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         cls.model = model_named(model)
         defaults = {f.name: f.default for f in fields(cls.model.settings)}
         defaults |= {"language": "english", "random_state": 0}
+        # An estimator that was pickled before a setting existed takes that setting's default.
+        for name, default in defaults.items():
+            setattr(cls, name, default)
         signature = inspect.Signature(
             [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
             + [

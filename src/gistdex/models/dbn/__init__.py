@@ -10,16 +10,16 @@ Gaussian noise added to the code layer's input, which drives the code units towa
 text's code is those units, thresholded.
 """
 
-from gistdex.errors import import_extra
 from gistdex.models.contract import Model
 from gistdex.models.dbn.network import BeliefNetwork
 from gistdex.models.dbn.settings import Settings
+from gistdex.models.openmp import import_torch_extra
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> BeliefNetwork:
-    import_extra("torch", "torch", "training dbn")
+    import_torch_extra("torch", "torch", "training dbn")
     from gistdex.models.dbn.training import train
 
     return train(corpus, settings, seed, progress)

@@ -14,7 +14,8 @@ import numpy as np
 from gistdex.arrays import unit_rows
 from gistdex.models import gist
 from gistdex.models.contract import Model
-from gistdex.models.pretrained.transformer import Transformer, located, transformer_named
+from gistdex.models.pretrained.loading import located
+from gistdex.models.pretrained.transformer import Transformer, chosen_prompt, transformer_named
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
@@ -24,6 +25,8 @@ from gistdex.text.corpus import Corpus
 class Settings(gist.Settings):
     name: str = setting("sentence-transformers/all-MiniLM-L6-v2", "a name on the hub, or a folder")
     share: float = setting(0.6, "the transformer's share of a score", least=0.01, most=1)
+    query_prompt: str = setting("auto", "what goes before a query; auto is the model's own")
+    passage_prompt: str = setting("auto", "what goes before a passage; auto is the model's own")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +35,14 @@ class Joined(gist.WordTable):
     share: float
     fingerprint: np.ndarray
     """Tells whether the model of that name is still the one that made the stored codes."""
+    query_prompt: str | None = None
+    passage_prompt: str | None = None
 
     def encode(self, corpus: Corpus) -> np.ndarray:
         own = super().encode(corpus)
         if not len(corpus):
             return np.zeros((0, len(self.fingerprint) + own.shape[1]), np.float32)
-        return self._joined(self._transformer.passages(corpus), own)
+        return self._joined(self._transformer.passages(corpus, self.passage_prompt), own)
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
         if not terms:
@@ -45,7 +50,8 @@ class Joined(gist.WordTable):
         own = super().encode_query(terms, text)
         if own is None:
             own = np.zeros(self.table.shape[1], np.float32)
-        return self._joined(self._transformer.query(text or " ".join(terms)), own)
+        general = self._transformer.query(text or " ".join(terms), self.query_prompt)
+        return self._joined(general, own)
 
     @property
     def _transformer(self) -> Transformer:
@@ -61,7 +67,13 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     fingerprint = transformer_named(name).fingerprint
     own = gist.MODEL.trainer(corpus, settings, seed, progress)
     return Joined(
-        own.vocabulary, **own.parameters(), name=name, share=settings.share, fingerprint=fingerprint
+        own.vocabulary,
+        **own.parameters(),
+        name=name,
+        share=settings.share,
+        fingerprint=fingerprint,
+        query_prompt=chosen_prompt(settings.query_prompt, name, for_e5="query: "),
+        passage_prompt=chosen_prompt(settings.passage_prompt, name, for_e5="passage: "),
     )
 
 

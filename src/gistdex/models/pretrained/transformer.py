@@ -1,15 +1,16 @@
-"""Loading a sentence-transformers model once, and sparing it repeated work."""
+"""A sentence-transformers model, loaded once and spared repeated work."""
 
+import re
 import threading
 from collections import OrderedDict
 from functools import lru_cache
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from gistdex.errors import GistdexError, UsageError, import_extra
+from gistdex.errors import GistdexError, UsageError
+from gistdex.models.pretrained.loading import digest, load, valid_unicode
 from gistdex.text.corpus import Corpus
 
 _REMEMBERED = 30_000
@@ -18,17 +19,21 @@ _REMEMBERED_QUERIES = 1_024
 _BATCH = 16
 _PROBE = "Heat flows through a slab, and the tide turns at noon."
 _SAME_MODEL = 0.999
+_E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?", re.IGNORECASE)
 
 
 class Transformer:
-    """Its vectors have length 1. Threads take turns, as a tokeniser cannot be shared."""
+    """Its vectors have length 1. Threads take turns, as a tokeniser cannot be shared.
+
+    A `prompt` goes in front of the text. None takes the one in the model's own files, if any.
+    """
 
     def __init__(self, name: str) -> None:
-        self._name, self._model = name, _loaded(name)
+        self._name, self._model = name, load("SentenceTransformer", name)
         self._lock = threading.Lock()
         self._remembered: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self.query = lru_cache(_REMEMBERED_QUERIES)(self._query)
-        self.fingerprint = self.query(_PROBE)
+        self.fingerprint = self.query(_PROBE, None)
 
     def verified(self, fingerprint: np.ndarray) -> Self:
         same_width = fingerprint.shape == self.fingerprint.shape
@@ -39,11 +44,11 @@ class Transformer:
             )
         return self
 
-    def _query(self, text: str) -> np.ndarray:
+    def _query(self, text: str, prompt: str | None) -> np.ndarray:
         with self._lock:
-            return self._encoded(self._model.encode_query, [text])[0]
+            return _encoded(self._model.encode_query, [text], prompt)[0]
 
-    def passages(self, corpus: Corpus) -> np.ndarray:
+    def passages(self, corpus: Corpus, prompt: str | None) -> np.ndarray:
         """Zeros for a passage with no terms."""
         if corpus.texts is None:
             raise UsageError("a pretrained model reads raw text: make the corpus with from_texts")
@@ -51,26 +56,21 @@ class Transformer:
         with self._lock:
             texts, missing = corpus.texts(), []
             for position in np.flatnonzero(corpus.lengths).tolist():
-                if (known := self._remembered.get(_key(texts[position]))) is None:
+                if (known := self._remembered.get(digest(repr(prompt), texts[position]))) is None:
                     missing.append(position)
                 else:
                     vectors[position] = known
             if new := [texts[position] for position in missing]:
-                vectors[missing] = self._encoded(self._model.encode_document, new)
-                self.remember(new, vectors[missing])
+                vectors[missing] = _encoded(self._model.encode_document, new, prompt)
+                self.remember(new, vectors[missing], prompt)
         return vectors
 
-    def remember(self, texts: list[str], vectors: np.ndarray) -> None:
+    def remember(self, texts: list[str], vectors: np.ndarray, prompt: str | None = None) -> None:
         """Take these as the vectors of passages with these texts."""
-        self._remembered.update(zip(map(_key, texts), map(np.array, vectors), strict=True))
+        keys = (digest(repr(prompt), text) for text in texts)
+        self._remembered.update(zip(keys, map(np.array, vectors), strict=True))
         while len(self._remembered) > _REMEMBERED:
             self._remembered.popitem(last=False)
-
-    def _encoded(self, encode: Any, texts: list[str]) -> np.ndarray:
-        # A lone surrogate is no Unicode, and the tokeniser would refuse the whole batch.
-        clean = [text.encode(errors="replace").decode() for text in texts]
-        found = encode(clean, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(found, np.float32)
 
 
 @lru_cache(2)
@@ -78,34 +78,20 @@ def transformer_named(name: str) -> Transformer:
     return Transformer(name)
 
 
-def located(name: str) -> str:
-    """A folder as its full path, so that the index works from any directory."""
-    if not name.strip():
-        raise UsageError("pretrained's name is empty: give a model's name on the hub, or a folder")
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() or name.startswith((".", "~")) else name
+def chosen_prompt(given: str, name: str, for_e5: str) -> str | None:
+    """The prompt that a setting asks for. E5 was trained with prompts that its files leave out."""
+    if given == "auto":
+        return for_e5 if _E5.fullmatch(Path(name).name) else None
+    # The command line trims a value, so the space before the text is put back.
+    return f"{given} " if given[-1:].strip() else given
 
 
-def _key(text: str) -> bytes:
-    return blake2b(text.encode(errors="replace"), digest_size=16).digest()
-
-
-def _loaded(name: str) -> Any:
-    """From the disk if it is there, so that a search never waits for the network."""
-    is_path = Path(name).is_absolute()
-    if is_path and not Path(name).is_dir():
-        raise GistdexError(f"there is no model folder {name}: check the path, or put it back")
-    library = import_extra("sentence_transformers", "pretrained", "the model pretrained")
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
-    for on_disk in (True,) if is_path else (True, False):
-        try:
-            return library.SentenceTransformer(name, local_files_only=on_disk)
-        except Exception as error:  # Each kind of module in a model fails in its own way.
-            failure = error
-    reason = (str(failure).strip() or type(failure).__name__).splitlines()[0]
-    raise GistdexError(
-        f"cannot load the model {name} ({reason}): give the name of a sentence-transformers "
-        "model on the hub, or its folder"
-    ) from failure
+def _encoded(encode: Any, texts: list[str], prompt: str | None) -> np.ndarray:
+    found = encode(
+        list(map(valid_unicode, texts)),
+        prompt=prompt,
+        batch_size=_BATCH,
+        normalize_embeddings=True,
+        show_progress_bar=False,
+    )
+    return np.asarray(found, np.float32)
