@@ -9,7 +9,7 @@ from gistdex.errors import UsageError
 from gistdex.index import Index
 from gistdex.models.base_estimator import TextEncoder
 from gistdex.models.contract import Encoder
-from gistdex.models.deep import MOST_COUNT, PICTURE_UNITS, Stack
+from gistdex.models.deep.stack import PICTURE_UNITS, Stack, log_counts
 from gistdex.models.gist import WordTable
 from gistdex.models.openmp import import_torch_extra
 from gistdex.models.sklearn_inputs import text_list
@@ -60,7 +60,7 @@ class DeepModule(torch.nn.Module):
         super().__init__()
         self.analyzer, self.vocabulary = analyzer, stack.vocabulary
         self.linear, self.normalised = stack.linear, len(stack.mean) > PICTURE_UNITS
-        self.below = None
+        self.most_count, self.below = stack.most_count, None
         if stack.table is not None:
             self.below = GistModule(analyzer, stack.vocabulary, stack.table)
         self.weights = torch.nn.ParameterList(map(_parameter, stack.weights))
@@ -70,7 +70,7 @@ class DeepModule(torch.nn.Module):
     def forward(self, texts: Sequence[str]) -> Any:
         texts = text_list(texts)
         counts = self.vocabulary.counts(Corpus.from_texts(texts, self.analyzer))
-        x = counts.minimum(MOST_COUNT).log1p() if self.below is None else self.below(texts)
+        x = log_counts(counts, self.most_count) if self.below is None else self.below(texts)
         for weights, bias in zip(self.weights, self.biases, strict=True):
             x = (x @ weights if torch.is_tensor(x) else _product(x, weights)) + bias
             x = x if self.linear else x.sigmoid()

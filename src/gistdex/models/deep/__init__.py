@@ -10,17 +10,20 @@ A stack of encoders, each trained in turn beside a decoder and a linear classifi
 E_R is the decoder's negative log-likelihood, with beta the passage's length. E_C is the
 classifier's cross-entropy, on labelled passages only. No gradient passes between stages.
 
+By default E_R of the first stage is divided by beta, so that long passages weigh no more than short
+ones, and a higher stage reads standardised inputs. ``preset=published`` does neither.
+
 With ``input=gist`` the Poisson stage gives way to the `gist` model's vectors, and every stage is
 Gaussian.
 """
 
 from gistdex.models.contract import Model
 from gistdex.models.deep.settings import Settings
-from gistdex.models.deep.stack import MOST_COUNT, PICTURE_UNITS, Stack
+from gistdex.models.deep.stack import PICTURE_UNITS, Stack
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
-__all__ = ["MODEL", "MOST_COUNT", "PICTURE_UNITS", "Settings", "Stack"]
+__all__ = ["MODEL", "PICTURE_UNITS", "Settings", "Stack"]
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:

@@ -11,7 +11,7 @@ from gistdex.arrays import unit_rows
 from gistdex.models.broad import train_broad
 from gistdex.models.contract import require_words
 from gistdex.models.deep.settings import Settings
-from gistdex.models.deep.stack import MOST_COUNT
+from gistdex.models.deep.stack import log_counts
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -40,7 +40,7 @@ class Inputs:
             below = train_broad(corpus, seed, progress)
             return cls(below.vocabulary, below.table, below.vocabulary.weights(corpus))
         vocabulary = top_tfidf_words(corpus, settings.words)
-        return cls(vocabulary, None, vocabulary.counts(corpus).minimum(MOST_COUNT).log1p())
+        return cls(vocabulary, None, log_counts(vocabulary.counts(corpus), settings.most_count))
 
     def whole(self, passages: np.ndarray) -> Any:
         return self._read(self.bags[passages])
@@ -52,9 +52,13 @@ class Inputs:
         bags.eliminate_zeros()
         return self._read(bags)
 
+    def counts(self, passages: np.ndarray) -> np.ndarray:
+        """x, which the Poisson decoder predicts."""
+        return self.bags[passages].expm1().toarray()
+
     def shares(self, passages: np.ndarray) -> np.ndarray:
-        """x / beta, which the Poisson decoder predicts."""
-        counts = self.bags[passages].expm1().toarray()
+        """x / beta."""
+        counts = self.counts(passages)
         return counts / counts.sum(axis=1, keepdims=True)
 
     def _read(self, bags: csr_array) -> Any:

@@ -44,13 +44,17 @@ def class_probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def poisson(log_rates: np.ndarray, shares: np.ndarray) -> tuple[float, np.ndarray]:
-    """(lambda - x log lambda) / beta, up to a constant. `shares` is x / beta."""
+def poisson(log_rates: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:
+    """lambda - x log lambda, up to a constant, where lambda = beta exp(log_rates), beta = sum x.
+
+    Given x / beta in place of x, it is that loss divided by beta.
+    """
     rates = np.exp(np.minimum(log_rates, _MOST_LOG_RATE))
-    energy = rates.sum() - np.vdot(shares, log_rates)
-    rates -= shares
-    rates /= len(shares)
-    return energy / len(shares), rates
+    rates *= x.sum(axis=1, keepdims=True)
+    energy = rates.sum() - np.vdot(x, log_rates)
+    rates -= x
+    rates /= len(x)
+    return energy / len(x), rates
 
 
 def gaussian(means: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:

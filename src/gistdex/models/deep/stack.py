@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from gistdex.models.contract import Encoder
 from gistdex.models.deep.objective import Affine, class_probabilities, code_of
 from gistdex.text.corpus import Corpus
 
-MOST_COUNT = 5
-"""A word counts no more often than this in one passage: a Poisson cannot explain bursts."""
 PICTURE_UNITS = 3
+
+
+def log_counts(counts: Any, most: int) -> Any:
+    """log(x + 1) of a sparse matrix of counts, cut off at `most` unless that is 0."""
+    return (counts.minimum(most) if most else counts).log1p()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,8 @@ class Stack(Encoder):
     """A JSON list."""
     exclusive: bool
     """Whether every labelled passage had exactly one label."""
+    most_count: int = 5
+    """A word counts no more often than this in a passage, as a Poisson cannot explain bursts."""
 
     @property
     def classes(self) -> list[str]:
@@ -67,7 +73,7 @@ class Stack(Encoder):
             x = unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.table[words])
         else:
             x = np.zeros(len(self.vocabulary), np.float32)
-            x[words] = np.log1p(np.minimum(counts, MOST_COUNT))
+            x[words] = np.log1p(np.minimum(counts, self.most_count or counts))
             # Left as it is, a query's code would mostly say that the query is short.
             x = unit_rows(x) * self.usual_norm
         return self._vectors(self._top(x))
@@ -82,7 +88,7 @@ class Stack(Encoder):
     def _inputs(self, corpus: Corpus) -> np.ndarray:
         if self.table is not None:
             return unit_rows(self.vocabulary.weights(corpus) @ self.table)
-        return self.vocabulary.counts(corpus).minimum(MOST_COUNT).log1p()
+        return log_counts(self.vocabulary.counts(corpus), self.most_count)
 
     def _top(self, x: np.ndarray) -> np.ndarray:
         return code_of(x, list(map(Affine, self.weights, self.biases)), self.linear)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import norm
@@ -21,7 +21,7 @@ from gistdex.models.deep.objective import (
 )
 from gistdex.models.deep.settings import Settings
 from gistdex.models.deep.stack import Stack
-from gistdex.models.descent import Adam, Gradient
+from gistdex.models.descent import Adam, Descent, Gradient
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
@@ -35,6 +35,23 @@ _DENSE_RATE, _FINETUNING_RATE = 3.0, 0.1
 """Multiples of the setting `rate`."""
 
 Targets = Callable[[np.ndarray], np.ndarray]
+K1=1
+
+class _Stage(NamedTuple):
+    """A stage that is about to be trained."""
+
+    encoder: Affine
+    decoder: Head
+    read: Callable[[Any], Any]
+    """From what the first stage reads to what this one does."""
+    targets: Targets
+    """What the decoder should give for these passages."""
+    rate: float
+    loss_scale: float
+    """The size of E_R, beside that for shares or for standardised inputs."""
+    mean: np.ndarray
+    spread: float = 1.0
+    """`read` subtracts the mean, and divides by the spread."""
 
 
 def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:
@@ -83,7 +100,7 @@ class Trainer:
             )
         # A few labels are soon learned by heart, so they get less say than many.
         share = len(self._labelled.positions) / len(self._passages)
-        self._alpha = settings.alpha or _ALPHA_WHEN_ALL_LABELLED * share
+        self._usual_alpha = _ALPHA_WHEN_ALL_LABELLED * share
         self._steps = settings.steps or min(
             max(len(self._passages) // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS
         )
@@ -92,41 +109,50 @@ class Trainer:
 
     def add_stage(self, depth: int) -> None:
         settings, units = self._settings, self._settings.layers[depth]
-        below = self._codes(self._inputs.whole(self._sample))
         on_counts = depth == 0 and self._inputs.table is None
-        width = below.shape[1]
-        if on_counts:
-            mean, spread, rate = np.zeros(width, np.float32), 1.0, settings.rate
-            encoder = self._layer(width, units, 0.02, 0 if settings.linear else _FIRST_BIAS)
-            usual = self._inputs.shares(self._sample).mean(axis=0)
-            decoder = Head(self._layer(units, width, 0.01, np.log(usual + 0.01 / width)), poisson)
-        else:
-            # Standardised inputs let one sigma and one rate serve every stage.
-            mean, rate = below.mean(axis=0), _DENSE_RATE * settings.rate
-            spread = max(float((below - mean).std()), 1e-3)
-            encoder = self._layer(width, units, width**-0.5)
-            decoder = Head(self._layer(units, width, 0.01), gaussian)
-
-        def read(x: Any) -> Any:
-            return x if on_counts else (self._codes(x) - mean) / spread
-
-        def wanted(passages: np.ndarray) -> np.ndarray:
-            if on_counts:
-                return self._inputs.shares(passages)
-            return read(self._inputs.whole(passages))
-
+        stage = self._poisson_stage(units) if on_counts else self._gaussian_stage(units)
         is_top = depth == len(settings.layers) - 1
         classifies = {"stages": True, "alone": True, "bottleneck": is_top}.get(settings.labels)
         self._descend(
             f"Learning stage {depth + 1}",
-            [encoder],
-            read,
-            rate,
-            decoding=None if settings.labels == "alone" else (decoder, wanted),
-            classifier=self._new_classifier(units) if classifies and self.has_labels else None,
+            [stage.encoder],
+            stage.read,
+            stage.rate,
+            decoding=None if settings.labels == "alone" else (stage.decoder, stage.targets),
+            classifier=self._new_classifier(units, stage.loss_scale) if classifies and self.has_labels else None,
         )
-        weights = encoder.weights / spread
-        self._encoders.append(Affine(weights, encoder.bias - mean @ weights))
+        self._encoders.append(_on_raw_inputs(stage.encoder, stage.mean, stage.spread))
+
+    def _poisson_stage(self, units: int) -> _Stage:
+        inputs, settings, width = self._inputs, self._settings, len(self._inputs.vocabulary)
+        encoder = self._layer(width, units, 0.02, 0 if settings.linear else _FIRST_BIAS)
+        usual = inputs.shares(self._sample).mean(axis=0)
+        decoder = Head(self._layer(units, width, 0.01, np.log(usual + 0.01 / width)), poisson)
+        targets = inputs.shares if settings.per_word else inputs.counts
+        length = float(targets(self._sample).sum(axis=1).mean())
+        rate = settings.rate if settings.adam else settings.rate * K1/ length
+        return _Stage(encoder, decoder, lambda x: x, targets, rate, length, np.zeros(width, np.float32))
+
+    def _gaussian_stage(self, units: int) -> _Stage:
+        below = self._codes(self._inputs.whole(self._sample))
+        mean, width = below.mean(axis=0), below.shape[1]
+        spread = max(float((below - mean).std()), 1e-3)
+        encoder = self._layer(width, units, width**-0.5)
+        decoder = Head(self._layer(units, width, 0.01), gaussian)
+        loss_scale = 1.0
+        if not self._settings.standardise:
+            # The same start, as a function of the inputs as they are.
+            encoder, decoder.layer.bias[:] = _on_raw_inputs(encoder, mean, spread), mean
+            mean, spread, loss_scale = np.zeros_like(mean), 1.0, spread**2
+
+        def read(x: Any) -> np.ndarray:
+            return (self._codes(x) - mean) / spread
+
+        def targets(passages: np.ndarray) -> np.ndarray:
+            return read(self._inputs.whole(passages))
+
+        rate = _DENSE_RATE * self._settings.rate
+        return _Stage(encoder, decoder, read, targets, rate, loss_scale, mean, spread)
 
     def finetune(self) -> None:
         """Back-propagation of E_C alone through the whole stack, once a classifier fits its top."""
@@ -149,6 +175,7 @@ class Trainer:
             classifier=tuple(self._classifier or ()),
             class_names=json.dumps(self._labelled.classes if self._classifier else []),
             exclusive=self._labelled.exclusive,
+            most_count=self._settings.most_count,
         )
 
     def _descend(
@@ -163,7 +190,8 @@ class Trainer:
         """Each batch has passages to reconstruct, and then labelled ones to classify."""
         settings, labelled = self._settings, self._labelled
         heads = [head for head in (decoding and decoding[0], classifier) if head]
-        adam = Adam([p for layer in (*encoders, *(head.layer for head in heads)) for p in layer])
+        parameters = [p for layer in (*encoders, *(head.layer for head in heads)) for p in layer]
+        descent = Adam(parameters) if settings.adam else Descent(parameters)
         for step in range(self._steps):
             passages, targets = [], []
             if decoding:
@@ -178,7 +206,7 @@ class Trainer:
             )
             _, gradients = loss_and_gradients(encoders, heads, x, targets, settings.linear)
             flat = [Gradient(g) for layer in gradients for g in layer]
-            adam.step(flat, [rate * (1 - step / self._steps)] * len(flat))
+            descent.step(flat, [rate * (1 - step / self._steps)] * len(flat))
             self._progress(stage, step + 1, self._steps)
 
     def _draw(self, count: int) -> np.ndarray:
@@ -187,12 +215,18 @@ class Trainer:
     def _codes(self, x: Any) -> Any:
         return code_of(x, self._encoders, self._settings.linear)
 
-    def _new_classifier(self, units: int) -> Head:
+    def _new_classifier(self, units: int, loss_scale: float = 1) -> Head:
         prior = np.log(self._labelled.truth.mean(axis=0))
         self._classifier = self._layer(units, len(prior), 0.01, prior)
         energy = one_of_many if self._labelled.exclusive else any_of_many
-        return Head(self._classifier, energy, self._alpha)
+        return Head(self._classifier, energy, self._settings.alpha or self._usual_alpha * loss_scale)
 
     def _layer(self, inputs: int, outputs: int, spread: float, bias: Any = 0) -> Affine:
         weights = spread * self._rng.standard_normal((inputs, outputs), np.float32)
         return Affine(weights, np.full(outputs, bias, np.float32))
+
+
+def _on_raw_inputs(layer: Affine, mean: np.ndarray, spread: float) -> Affine:
+    """The layer that gives for x what this one gives for (x - mean) / spread."""
+    weights = layer.weights / spread
+    return Affine(weights, layer.bias - mean @ weights)
