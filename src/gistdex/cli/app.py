@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from gistdex.cli import (
+    agent,
     clusters,
     documents,
     duplicates,
@@ -39,8 +40,9 @@ COMMANDS: dict[str, list[Command]] = {
     ],
     "Search": [
         search.search, search.similar, search.complete, search.words, duplicates.duplicates,
-        synonyms.synonyms, join.join, serve.serve,
+        synonyms.synonyms, join.join,
     ],
+    "Serving": [serve.serve, agent.mcp],
     "Filtering": [watches.filter],
     "Labels": [labels.label, labels.classify, clusters.clusters, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval, tune.tune],

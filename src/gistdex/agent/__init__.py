@@ -1,0 +1,1 @@
+"""The Model Context Protocol server, through which an agent searches and reads an index."""

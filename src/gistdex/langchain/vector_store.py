@@ -1,0 +1,189 @@
+"""An index as a LangChain vector store."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from langchain_core.runnables.config import run_in_executor
+from langchain_core.vectorstores import VectorStore
+
+from gistdex import document as stored
+from gistdex.arrays import unit_rows
+from gistdex.errors import NotFoundError, UsageError
+from gistdex.index import FilePath, Index
+
+Filter = str | Mapping[str, Any] | None
+
+
+class _Found(NamedTuple):
+    document: stored.Document
+    score: float = 0.0
+    coverage: float = 0.0
+
+
+class GistdexVectorStore(VectorStore):
+    """Stores LangChain's documents, and ranks them by keywords and by meaning.
+
+    It learns its vectors from the documents, so it takes no embedding model and cannot be searched
+    by a vector. It learns when there is enough text, and again whenever the collection has doubled.
+
+    Each search takes `filter`, which is a filter as text or a dictionary of the values that fields
+    must have, and the options of `Index.search`. Like any vector store it returns `k` documents if
+    it holds that many: those that match in no way come last, with a score of 0.
+
+    Parameters
+    ----------
+    index
+        Where the documents are kept. By default, a temporary index.
+    """
+
+    def __init__(self, index: Index | None = None) -> None:
+        self.index = Index.create() if index is None else index
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: list[str],
+        embedding: Embeddings | None = None,
+        metadatas: list[dict] | None = None,
+        *,
+        ids: list[str] | None = None,
+        path: FilePath | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Add texts to the index at `path`, or to a temporary one. `embedding` is not used."""
+        store = cls(Index.create(path, exist_ok=True))
+        store.add_texts(texts, metadatas, ids=ids, **kwargs)
+        return store
+
+    @classmethod
+    def from_documents(
+        cls, documents: list[Document], embedding: Embeddings | None = None, **kwargs: Any
+    ) -> Self:
+        """Add documents to the index at `path`, or to a temporary one. `embedding` is not used."""
+        store = cls(Index.create(kwargs.pop("path", None), exist_ok=True))
+        store.add_documents(documents, **kwargs)
+        return store
+
+    def add_documents(self, documents: list[Document], **kwargs: Any) -> list[str]:
+        """Add documents, replacing those of the same id. One without an id gets a random one."""
+        given = kwargs.get("ids") or [document.id for document in documents]
+        if len(given) != len(documents):
+            raise UsageError(f"there are {len(given)} ids for {len(documents)} documents")
+        ids = [str(id or uuid.uuid4()) for id in given]
+        records = map(_to_stored, ids, documents)
+        self.index.add(records, language=kwargs.get("language"), learn=True)
+        return ids
+
+    def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:
+        """Delete by `ids`, by `filter`, or with neither everything, as LangChain specifies."""
+        if condition := _condition(kwargs.get("filter"), kwargs.get("params")):
+            self.index.delete(*ids or (), **condition)
+        else:
+            self.index.delete([document.id for document in self.index] if ids is None else ids)
+        return True
+
+    def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        """The documents that have these ids. Unknown ids are left out."""
+        found = []
+        for id in dict.fromkeys(ids):
+            with suppress(NotFoundError):
+                found.append(_from_stored(self.index.get(id)))
+        return found
+
+    def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
+        """The `k` best documents."""
+        return [_from_stored(found.document) for found in self._search(query, k, **kwargs)]
+
+    def similarity_search_with_score(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        """The `k` best documents with their scores. A higher score is a better one."""
+        return [(_from_stored(f.document), f.score) for f in self._search(query, k, **kwargs)]
+
+    def _similarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        """A threshold must mean the same for every query, as `coverage` does and scores don't."""
+        return [(_from_stored(f.document), f.coverage) for f in self._search(query, k, **kwargs)]
+
+    async def _asimilarity_search_with_relevance_scores(
+        self, query: str, k: int = 4, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        search = self._similarity_search_with_relevance_scores
+        return await run_in_executor(None, search, query, k, **kwargs)
+
+    def max_marginal_relevance_search(
+        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
+    ) -> list[Document]:
+        """`k` of the `fetch_k` best documents, chosen to differ from each other.
+
+        A `lambda_mult` of 1 gives the usual ranking, and one of 0 the most varied documents.
+        """
+        found = self._search(query, max(k, fetch_k), **kwargs)
+        try:
+            vectors = self.index.vectors([one.document.id for one in found])
+        except NotFoundError:  # With too little text for a model, nothing tells them apart.
+            return [_from_stored(one.document) for one in found[:k]]
+        chosen = _varied(np.array([one.score for one in found]), vectors, k, lambda_mult)
+        return [_from_stored(found[place].document) for place in chosen]
+
+    def _search(
+        self, query: str, k: int, filter: Filter = None, params: Any = None, **options: Any
+    ) -> list[_Found]:
+        condition = _condition(filter or options.pop("where", None), params)
+        hits = self.index.search(query, k, **condition, **options)
+        found = [_Found(hit.document, hit.score, hit.coverage) for hit in hits]
+        if len(found) < k:
+            seen = {hit.id for hit in hits}
+            passing: Iterable[stored.Document] = self.index
+            if condition:
+                passing = (hit.document for hit in self.index.search("", k, **condition))
+            found += islice((_Found(d) for d in passing if d.id not in seen), k - len(found))
+        return found
+
+
+def _varied(scores: np.ndarray, vectors: np.ndarray, k: int, weight: float) -> list[int]:
+    """Maximal marginal relevance. LangChain's own needs a query's vector in place of scores."""
+    units = unit_rows(vectors)
+    redundancy = np.zeros(len(scores))
+    chosen: list[int] = []
+    for _ in range(min(k, len(scores))):
+        gains = weight * scores - (1 - weight) * redundancy
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        redundancy = np.maximum(redundancy, units @ units[chosen[-1]])
+    return chosen
+
+
+def _condition(filter: Filter, params: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The `where` and `params` of a search. A dictionary's values go as parameters, not as text."""
+    if not filter:
+        return {}
+    if isinstance(filter, str):
+        return {"where": filter, "params": params}
+    clauses, values = [], {}
+    for place, (name, value) in enumerate(filter.items()):
+        if name.startswith("$") or isinstance(value, Mapping):
+            raise UsageError("give a filter with operators as text, such as 'year >= 2015'")
+        field = "`" + name.replace("`", "``") + "`"
+        operator = "in" if isinstance(value, list | tuple | set) else "="
+        clauses.append(f"{field} {operator} :v{place}")
+        values[f"v{place}"] = value
+    return {"where": " and ".join(clauses), "params": values}
+
+
+def _to_stored(id: str, document: Document) -> stored.Document:
+    title = document.metadata.get("title")
+    title = title if isinstance(title, str) else ""
+    return stored.Document(id, document.page_content, title, fields=dict(document.metadata))
+
+
+def _from_stored(document: stored.Document) -> Document:
+    metadata = ({"title": document.title} if document.title else {}) | document.fields
+    return Document(document.text, id=document.id, metadata=metadata)

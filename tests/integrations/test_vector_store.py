@@ -1,0 +1,73 @@
+"""The vector store, under LangChain's standard suite and as its users call it."""
+
+import pytest
+
+from gistdex import GistdexError, Index
+from tests import planted
+
+pytest.importorskip("langchain_tests", reason="langchain-tests is not installed")
+
+from langchain_core.documents import Document
+from langchain_tests.integration_tests import VectorStoreIntegrationTests
+
+from gistdex.langchain import GistdexVectorStore
+
+pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
+
+
+class TestStandardSuite(VectorStoreIntegrationTests):
+    @pytest.fixture
+    def vectorstore(self, empty):
+        return GistdexVectorStore(empty)
+
+
+def test_it_learns_from_its_documents_and_keeps_them(tmp_path):
+    documents = [Document(r["text"], metadata={"topic": r["topic"]}) for r in planted.records()]
+    GistdexVectorStore.from_documents(documents, path=tmp_path / "kept.gdx").index.close()
+    with Index.open(tmp_path / "kept.gdx") as index:
+        found = GistdexVectorStore(index).as_retriever(search_kwargs={"k": 40}).invoke("violin")
+    assert {document.metadata["topic"] for document in found} == {"music"}
+    assert any("violin" not in document.page_content for document in found)
+
+
+@pytest.mark.parametrize(
+    "filter",
+    ["year in (2004, 2008) and topic = 'valves'", {"year": [2004, 2008], "topic": "valves"}],
+)
+def test_a_filter_limits_searches_and_deletions(learned, filter):
+    store = GistdexVectorStore(learned)
+    records = planted.records()
+    passing = {r["id"] for r in records if r["year"] in (2004, 2008) and r["topic"] == "valves"}
+    for query in "valve", "zzzzqq":
+        assert {d.id for d in store.similarity_search(query, 100, filter=filter)} == passing
+    store.delete(filter=filter)
+    assert {document.id for document in learned} == {r["id"] for r in records} - passing
+
+
+def test_a_filters_names_and_values_stay_text(empty):
+    store = GistdexVectorStore(empty)
+    odd = {"say `hi` or": "x' or 'a' = 'a"}
+    store.add_texts(["red apple", "red pear"], [odd, {"other": 1}], ids=["1", "2"])
+    assert store.similarity_search("red", filter=odd) == [
+        Document("red apple", id="1", metadata=odd)
+    ]
+    with pytest.raises(GistdexError, match="as text"):
+        store.similarity_search("red", filter={"other": {"$gt": 0}})
+
+
+async def test_a_threshold_drops_what_is_not_relevant(learned):
+    retriever = GistdexVectorStore(learned).as_retriever(
+        search_type="similarity_score_threshold", search_kwargs={"score_threshold": 0.6}
+    )
+    assert retriever.invoke("valve leak") == await retriever.ainvoke("valve leak") != []
+    assert retriever.invoke("kubernetes helm report") == []
+
+
+def test_marginal_relevance_passes_over_copies(learned):
+    store = GistdexVectorStore(learned)
+    store.add_texts(["valve leak valve leak"] * 3, ids=["a", "b", "c"])
+    plain = store.similarity_search("valve leak", 3)
+    assert [document.id for document in plain] == ["a", "b", "c"]
+    assert store.max_marginal_relevance_search("valve leak", 3, lambda_mult=1) == plain
+    varied = store.max_marginal_relevance_search("valve leak", 3, lambda_mult=0.3)
+    assert {document.id for document in varied} & {"a", "b", "c"} == {"a"}
