@@ -10,6 +10,7 @@ from gistdex.web.access import Access
 from gistdex.web.jobs import Jobs
 from gistdex.web.responses import Json
 from gistdex.web.searches import Searches
+from gistdex.web.uploads.upload import Uploads
 
 _RunSearch = Callable[[Callable[[Index], Any]], Awaitable[Json]]
 
@@ -17,7 +18,7 @@ _RunSearch = Callable[[Callable[[Index], Any]], Awaitable[Json]]
 class AppContext:
     def __init__(self, index: Index, name: str, access: Access, log_clicks: bool) -> None:
         self.index, self.name, self.access, self.log_clicks = index, name, access, log_clicks
-        self.jobs = Jobs()
+        self.jobs, self.uploads = Jobs(), Uploads()
         self.searches = Searches(access.search_seconds)
 
     def interrupt(self) -> None:
@@ -27,6 +28,8 @@ class AppContext:
 
     def close(self) -> None:
         self.jobs.stop()
+        for upload in self.uploads.all():
+            upload.discard()
 
 
 async def _context_of(request: Request) -> AppContext:

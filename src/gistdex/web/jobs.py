@@ -3,13 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from gistdex.errors import GistdexError
 from gistdex.progress import Progress
 
 STOPPING = "the server is stopping: try again when it is back"
+
+Task = Callable[[Progress], object]
 
 
 @dataclass
@@ -26,9 +28,9 @@ class Jobs:
 
     def __init__(self) -> None:
         self.latest: dict[str, Job] = {}
-        self._threads: dict[str, threading.Thread] = {}
+        self._threads: list[threading.Thread] = []
         self._locks: dict[str, threading.Lock] = {}
-        self._starting = threading.Lock()
+        self._starting = threading.RLock()
         self._stopping = False
 
     @contextmanager
@@ -37,14 +39,24 @@ class Jobs:
         with self._locks.setdefault(name, threading.Lock()), self._running(self._new(name)) as tell:
             yield tell
 
-    def start(self, name: str, task: Callable[[Progress], object]) -> Job:
+    def queue(self, name: str, task: Task) -> None:
+        """Run a task in the background, after the others of this name."""
+        self._spawn(self.track(name), task)
+
+    def start(self, name: str, task: Task) -> Job:
         """Run a task in the background, unless one of this name is running."""
         with self._starting:
-            if name not in self.latest or not self.latest[name].running:
-                thread = threading.Thread(target=self._run, args=(self._new(name), task), name=name)
-                self._threads[name] = thread
-                thread.start()
+            if not self.is_running(name):
+                self._spawn(self._running(self._new(name)), task)
             return self.latest[name]
+
+    def is_running(self, name: str) -> bool:
+        return bool((job := self.latest.get(name)) and job.running)
+
+    def dismiss(self, name: str) -> None:
+        with self._starting:
+            if not self.is_running(name):
+                self.latest.pop(name, None)
 
     def interrupt(self) -> None:
         """Each job ends when it next reports progress. What it has not committed is dropped."""
@@ -57,21 +69,27 @@ class Jobs:
 
     def stop(self) -> None:
         self.interrupt()
-        for thread in self._threads.values():
+        for thread in self._threads:
             thread.join()
 
     def _new(self, name: str) -> Job:
         job = self.latest[name] = Job()
         return job
 
-    def _run(self, job: Job, task: Callable[[Progress], object]) -> None:
-        try:
-            with self._running(job) as progress:
-                task(progress)
-        except GistdexError:
-            pass  # The job holds its message.
-        except Exception:
-            logging.getLogger("uvicorn.error").exception("A job failed")
+    def _spawn(self, tracking: AbstractContextManager[Progress], task: Task) -> None:
+        def run() -> None:
+            try:
+                with tracking as progress:
+                    task(progress)
+            except GistdexError:
+                pass  # The job holds its message.
+            except Exception:
+                logging.getLogger("uvicorn.error").exception("A job failed")
+
+        with self._starting:
+            thread = threading.Thread(target=run)
+            thread.start()
+            self._threads = [thread, *filter(threading.Thread.is_alive, self._threads)]
 
     @contextmanager
     def _running(self, job: Job) -> Iterator[Progress]:

@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query
 
-from gistdex.web import uploads
+from gistdex.errors import UsageError
 from gistdex.web.context import Context
+from gistdex.web.notices import captured_notices
 from gistdex.web.responses import Json
 from gistdex.web.schemas import documents as schemas
+from gistdex.web.uploads.files import described, saved
 
 router = APIRouter(tags=["Documents"])
 
@@ -22,31 +24,56 @@ def get_documents(context: Context, ids: Ids) -> Json:
 
 @router.post("/documents", response_model=schemas.Changes)
 def add_documents(
-    context: Context, documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])]
+    context: Context,
+    documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])],
+    source: Annotated[str, Query(description="The name to list them under.")] = "",
+    prefix: Annotated[str, Query(description="Their ids become PREFIX/id.")] = "",
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
-    with uploads.captured_notices() as notices:
-        changes = context.index.add(documents, progress=context.jobs.unless_stopping)
+    progress = context.jobs.unless_stopping
+    with captured_notices() as notices:
+        changes = context.index.add(
+            documents, source=source or None, prefix=prefix or None, progress=progress
+        )
+    return Json(vars(changes) | {"notices": notices})
+
+
+@router.patch("/documents", response_model=schemas.Changes)
+def update_documents(
+    context: Context,
+    rows: Annotated[list[dict[str, Any]], Body(examples=[[{"id": "t-1", "year": 2025}]])],
+) -> Json:
+    """Change some fields of documents, as one batch. Each row has an id and the new values."""
+    with captured_notices() as notices:
+        changes = context.index.update(rows, progress=context.jobs.unless_stopping)
     return Json(vars(changes) | {"notices": notices})
 
 
 @router.delete("/documents", response_model=schemas.Deleted)
-def delete_documents(context: Context, ids: Ids) -> Json:
-    """An unknown id is no error."""
-    return Json({"deleted": context.index.delete(ids)})
+def delete_documents(context: Context, asked: Annotated[schemas.Deletion, Query()]) -> Json:
+    """By id, by filter or by source. An unknown id is no error."""
+    if not (asked.id or asked.where.strip() or asked.source):
+        raise UsageError("nothing says which documents to delete: give id, where or source")
+    deleted = context.index.delete(asked.id, source=asked.source or None, **asked.filter())
+    return Json({"deleted": deleted})
+
+
+@router.get("/sources", response_model=schemas.Sources)
+def list_sources(context: Context) -> Json:
+    """What was indexed from where, with counts."""
+    return Json({"sources": [source.to_dict() for source in context.index.sources()]})
 
 
 @router.post("/files", response_model=schemas.Changes)
 def add_files(
-    context: Context, upload: Annotated[schemas.Upload, Form(media_type="multipart/form-data")]
+    context: Context, sent: Annotated[schemas.NewFiles, Form(media_type="multipart/form-data")]
 ) -> Json:
-    """Add the documents in files of any kind that `gistdex index` reads."""
-    reading = upload.model_dump(exclude={"files", "learn"}, exclude_none=True)
+    """Add the documents in files of any kind that `gistdex index` reads, without a question."""
+    options = sent.model_dump(exclude={"files"}, exclude_none=True)
     with (
-        uploads.saved(upload.files) as folder,
-        uploads.captured_notices() as notices,
+        saved(sent.files) as folder,
+        captured_notices() as notices,
         context.jobs.track("upload") as progress,
     ):
-        changes = context.index.index(folder, learn=upload.learn, progress=progress, **reading)
-    changes.problems = [uploads.as_uploaded(problem, folder) for problem in changes.problems]
-    return Json(vars(changes) | {"notices": [uploads.as_uploaded(n, folder) for n in notices]})
+        changes = context.index.index(folder, progress=progress, **options)
+    return Json(described(changes, notices, folder))

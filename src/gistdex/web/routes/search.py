@@ -1,80 +1,26 @@
 """Searching."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Query
-from pydantic import Field
 
-from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
 from gistdex.retrieval.results.hits import Hit
 from gistdex.web.context import Context, Search
 from gistdex.web.responses import Json
-from gistdex.web.schemas import base
+from gistdex.web.schemas import queries
 from gistdex.web.schemas import search as schemas
-
-MOST_HITS, DEEPEST_OFFSET, MOST_FACETS = 1_000, 10_000, 20
 
 router = APIRouter(tags=["Search"])
 
 
-class Page(base.Request):
-    k: int = Field(10, ge=0, le=MOST_HITS)
-    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET)
-    mode: Literal["hybrid", "keyword", "semantic", ""] = "hybrid"
-    where: str = ""
-    """A filter, such as `year >= :first`."""
-    params: str = ""
-    """The filter's parameters as a JSON object, such as `{"first": 2015}`."""
-
-    def ranking(self) -> RankingOptions:
-        return {
-            "mode": self.mode or "hybrid",
-            "where": self.where or None,
-            "params": _parameters(self.params) if self.params else None,
-        }
-
-
-class Words(Page):
-    q: str = Field("", examples=["valve leak"])
-    """Without words, the documents that pass the filter are listed."""
-    plain: bool = False
-    """Do not read quotes, +, -, AND, OR and the like as operators."""
-    all_words: bool = False
-    alter: bool = True
-    """Correct spelling, and add acronyms and synonyms."""
-
-    def ranking(self) -> RankingOptions:
-        ranking = super().ranking()
-        ranking.update({"syntax": not self.plain, "all_words": self.all_words, "alter": self.alter})
-        return ranking
-
-
-class FullSearch(Words):
-    passages: bool = False
-    """Rank passages, not documents."""
-    facet: list[str] = Field([], max_length=MOST_FACETS)
-    """A field whose values to count; repeatable."""
-
-
-class Similar(Page):
-    id: str
-
-
 @router.get("/search", response_model=schemas.Results)
-async def search(run: Search, asked: Annotated[FullSearch, Query()]) -> Json:
+async def search(run: Search, asked: Annotated[queries.Search, Query()]) -> Json:
     """The hits have the keys of `gistdex search --json`."""
 
     def find(index: Index) -> dict[str, Any]:
         results = index.search(
-            asked.q,
-            asked.k,
-            offset=asked.offset,
-            passages=asked.passages,
-            facets=asked.facet,
-            **asked.ranking(),
+            asked.q, passages=asked.passages, facets=asked.facet, **asked.options()
         )
         return {
             "hits": [_explained(hit) for hit in results],
@@ -84,30 +30,57 @@ async def search(run: Search, asked: Annotated[FullSearch, Query()]) -> Json:
                 name: [{"value": value, "count": count} for value, count in values]
                 for name, values in results.facets.items()
             },
+            "ranges": results.ranges,
             "total": results.total,
+            "missing": results.missing,
+            "nothing_relevant": results.nothing_relevant,
         }
 
     return await run(find)
 
 
-@router.get("/search/ids", response_model=schemas.Ids)
-async def search_ids(run: Search, asked: Annotated[Words, Query()]) -> Json:
+@router.get("/search/ids", response_model=schemas.RankedIds)
+async def search_ids(run: Search, asked: Annotated[queries.Ranked, Query()]) -> Json:
     """The same ranking without snippets, which is quicker for many hits."""
 
     def find(index: Index) -> dict[str, Any]:
-        hits = index.search(asked.q, asked.k, offset=asked.offset, **asked.ranking())
-        return {"ids": [hit.id for hit in hits]}
+        hits = index.search(asked.q, **asked.options())
+        return {"ids": [hit.id for hit in hits], "matches": sum(hit.is_match for hit in hits)}
 
     return await run(find)
 
 
+@router.get("/search/matching", response_model=schemas.Ids)
+async def matching(run: Search, asked: Annotated[queries.Words, Query()]) -> Json:
+    """The ids of all the documents that `total` counts, however many, unranked."""
+    return await run(lambda index: {"ids": index.matching(asked.q, **asked.options())})
+
+
+@router.get("/highlights", response_model=schemas.Highlighted)
+async def highlight(run: Search, asked: Annotated[queries.InDocument, Query()]) -> Json:
+    """One document as a search would show it, with every match in its whole text."""
+
+    def find(index: Index) -> dict[str, Any]:
+        hit = index.highlight(asked.id, asked.q, **asked.options())
+        return _explained(hit) | {"text_highlights": hit.text_highlights}
+
+    return await run(find)
+
+
+@router.get("/complete", response_model=schemas.Completions)
+async def complete(run: Search, asked: Annotated[queries.Completion, Query()]) -> Json:
+    """Words and phrases of the collection that finish `q`, likeliest first."""
+    return await run(
+        lambda index: {"completions": index.complete(asked.q, asked.k, **asked.filter())}
+    )
+
+
 @router.get("/similar", response_model=schemas.Hits)
-async def similar(run: Search, asked: Annotated[Similar, Query()]) -> Json:
+async def similar(run: Search, asked: Annotated[queries.Similar, Query()]) -> Json:
     """The documents most like one in the index."""
 
     def find(index: Index) -> dict[str, Any]:
-        hits = index.similar(asked.id, asked.k, offset=asked.offset, **asked.ranking())
-        return {"hits": [hit.to_dict() for hit in hits]}
+        return {"hits": [hit.to_dict() for hit in index.similar(asked.id, **asked.options())]}
 
     return await run(find)
 
@@ -125,13 +98,3 @@ def _explained(hit: Hit) -> dict[str, Any]:
     if hit.keyword or hit.semantic is None:
         return hit.to_dict()
     return hit.to_dict() | {"related": hit.related, "related_highlights": hit.related_highlights}
-
-
-def _parameters(text: str) -> dict[str, Any]:
-    try:
-        parameters = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        parameters = None
-    if not isinstance(parameters, dict):
-        raise UsageError('params is not a JSON object: write it like {"first": 2015}')
-    return parameters

@@ -2,7 +2,10 @@
 
 from fastapi import APIRouter
 
-from gistdex.errors import TrainingError
+from gistdex.errors import LockedError, TrainingError
+from gistdex.text.languages import NAMES, language_named
+from gistdex.web.schemas.base import Removed
+from dataclasses import replace
 from gistdex.progress import Progress
 from gistdex.web.context import Context
 from gistdex.web.jobs import Job
@@ -20,6 +23,8 @@ def info(context: Context) -> Json:
         "read_only": context.access.read_only,
         "log_clicks": context.log_clicks,
         "largest_request": context.access.largest_request,
+        "has_token": context.access.token is not None,
+        "languages": sorted(NAMES),
     }
     return Json(context.index.info() | {"server": server})
 
@@ -35,7 +40,37 @@ def learn(context: Context) -> Json:
     return Json(context.jobs.start("learn", task), 202)
 
 
+@router.post("/language", status_code=202, response_model=Job)
+def set_language(context: Context, new: schemas.Language) -> Json:
+    """Start to analyse the documents in another language, and to learn again."""
+    for name in new.language.split(","):
+        language_named(name.strip())
+    if context.jobs.is_running("language"):
+        raise LockedError("the language is being changed: wait until that has finished")
+
+    def task(progress: Progress) -> None:
+        context.index.set_language(new.language, progress=progress)
+
+    return Json(context.jobs.start("language", task), 202)
+
+
+@router.get("/status", response_model=schemas.Status)
+def status(context: Context) -> Json:
+    """What a page polls in order to follow the index. It is cheap."""
+    # Jobs come first, so that the version includes what a finished job has done.
+    jobs = {name: replace(job) for name, job in context.jobs.latest.copy().items()}
+    uploads = {upload.id: upload.revision for upload in context.uploads.all()}
+    return Json({"version": context.index.version(), "jobs": jobs, "uploads": uploads})
+
+
+@router.delete("/jobs", response_model=Removed)
+def dismiss_job(context: Context, name: str) -> Json:
+    """Forget how a finished job ended."""
+    context.jobs.dismiss(name)
+    return Json({"removed": name})
+
+
 @router.get("/jobs", response_model=dict[str, Job])
 async def jobs(context: Context) -> Json:
-    """The latest job of each kind: `learn`, `upload`, `map`, `suggest` and `classify`."""
+    """The latest job of each kind: `learn`, `language`, `upload`, `map`, `suggest` and `classify`."""
     return Json(context.jobs.latest)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from gistdex.web.context import Context
 from gistdex.web.responses import Json
 from gistdex.web.schemas import watches as schemas
+from gistdex.web.schemas.base import Removed
 
 router = APIRouter(tags=["Watches"])
 
@@ -25,7 +26,7 @@ def add_watch(context: Context, new: schemas.NewWatch) -> Json:
     return Json(watch.to_dict())
 
 
-@router.delete("/watches", response_model=schemas.Removed)
+@router.delete("/watches", response_model=Removed)
 def remove_watch(context: Context, name: str) -> Json:
     context.index.remove_watch(name)
     return Json({"removed": name})

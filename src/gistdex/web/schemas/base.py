@@ -31,3 +31,7 @@ class Failure(Answer):
 
 class Health(Answer):
     status: str
+
+
+class Removed(Answer):
+    removed: str

@@ -6,6 +6,7 @@ from fastapi import UploadFile
 from pydantic import Field
 
 from gistdex.web.schemas.base import Answer, Request
+from gistdex.web.schemas.queries import Filtered
 
 
 class Document(Answer):
@@ -14,6 +15,8 @@ class Document(Answer):
     text: str
     labels: list[str]
     fields: dict[str, Any]
+    sections: list[tuple[int, list[str], int | None, str | None]] = Field([])
+    """Where each starts in the text, its headings, its first line and its anchor."""
 
 
 class Documents(Answer):
@@ -25,7 +28,12 @@ class Changes(Answer):
     replaced: int
     unchanged: int
     skipped: int
+    pruned: int
     problems: list[str]
+    overwritten: dict[str, int]
+    """How many documents of each other source were replaced."""
+    passed_over: list[tuple[str, str]]
+    """The files that were not read, each with the reason."""
     notices: list[str]
     """Such as which field was taken for the text."""
 
@@ -34,7 +42,25 @@ class Deleted(Answer):
     deleted: int
 
 
-class Upload(Request):
+class Deletion(Filtered):
+    id: list[str] = Field([])
+    """A document's id; repeatable."""
+    source: str = ""
+    """A name that `/api/sources` lists."""
+
+
+class Source(Answer):
+    name: str
+    path: str | None
+    prefix: str | None
+    documents: int
+
+
+class Sources(Answer):
+    sources: list[Source]
+
+
+class NewFiles(Request):
     """The names of columns are needed only where they are not the usual ones."""
 
     files: list[UploadFile] = Field(min_length=1)

@@ -12,6 +12,10 @@ class Passage(Answer):
     start: int
     end: int
     page: int | None = None
+    heading: list[str] = Field([])
+    """The headings above it, outermost first."""
+    line: int | None = None
+    anchor: str | None = None
 
 
 class Hit(Answer):
@@ -19,7 +23,12 @@ class Hit(Answer):
     score: float
     keyword: float
     semantic: float | None
+    coverage: float
+    """The share of the query's words that it has, weighted by rarity."""
+    is_match: bool
+    """Whether `total` counts it. Any other hit was found by meaning."""
     title: str
+    title_highlights: list[Span]
     labels: list[str]
     fields: dict[str, Any]
     snippet: str
@@ -30,6 +39,11 @@ class Hit(Answer):
     related: list[str] = Field([])
     """For a hit found by meaning: its words that the model ties to the query."""
     related_highlights: list[Span] = Field([])
+
+
+class Highlighted(Hit):
+    text_highlights: list[Span]
+    """Every match in the document's text."""
 
 
 class Hits(Answer):
@@ -52,12 +66,27 @@ class Results(Hits):
     """The query as it was searched, if its spelling was corrected."""
     alterations: list[Alteration]
     facets: dict[str, list[FacetValue]]
-    total: int | None
-    """How many keyword matches pass the filter. Counted only along with facets."""
+    ranges: dict[str, tuple[float, float] | tuple[str, str]]
+    """The least and greatest value of each number or date among the facets."""
+    total: int
+    """How many keyword matches pass the filter."""
+    missing: list[str]
+    """The query's words, as typed, that no document has."""
+    nothing_relevant: bool
+    """Whether the hits have so little of the query that they are unlikely to answer it."""
 
 
 class Ids(Answer):
     ids: list[str]
+
+
+class RankedIds(Ids):
+    matches: int
+    """How many of them are keyword matches."""
+
+
+class Completions(Answer):
+    completions: list[str]
 
 
 class Click(Request):

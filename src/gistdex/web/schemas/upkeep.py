@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from gistdex.web.schemas.base import Answer
+from gistdex.web.schemas.base import Answer, Request, Text
+from gistdex.web.jobs import Job
 
 
 class Server(Answer):
@@ -10,6 +11,9 @@ class Server(Answer):
     read_only: bool
     log_clicks: bool
     largest_request: int
+    has_token: bool
+    languages: list[str]
+    """Those that the index can be set to."""
 
 
 class Info(Answer):
@@ -25,3 +29,16 @@ class Info(Answer):
     bytes: dict[str, int]
     shards: int | None = None
     server: Server
+
+
+class Status(Answer):
+    version: str
+    """It differs after any change to the index, by any process."""
+    jobs: dict[str, Job]
+    uploads: dict[str, int]
+    """For each upload's id, a number that grows when it changes."""
+
+
+class Language(Request):
+    language: Text = Field(min_length=1, examples=["german"])
+    """A name, or several with commas between them."""

@@ -28,10 +28,6 @@ class Watches(Answer):
     watches: list[Watch]
 
 
-class Removed(Answer):
-    removed: str
-
-
 class Match(Answer):
     watch: str
     id: str

@@ -1,0 +1,48 @@
+"""Uploads that ask before they store. `POST /api/files` stores at once."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Form
+
+from gistdex.web.context import Context
+from gistdex.web.schemas import uploads as schemas
+from gistdex.web.schemas.base import Removed
+
+router = APIRouter(tags=["Uploads"])
+
+
+@router.get("/uploads")
+def list_uploads(context: Context) -> schemas.Uploads:
+    """Those that have not been dismissed since the server started, oldest first."""
+    return schemas.Uploads(uploads=[upload.describe() for upload in context.uploads.all()])
+
+
+@router.post("/uploads")
+def begin_upload(context: Context, new: schemas.NewUpload) -> schemas.Upload:
+    """Announce the files, so that the report can name any that never arrive."""
+    return context.uploads.begin(new.files).describe()
+
+
+@router.post("/uploads/files", status_code=204)
+def send_files(
+    context: Context, id: str, sent: Annotated[schemas.Files, Form(media_type="multipart/form-data")]
+) -> None:
+    """Send some of the announced files. Nothing is stored yet."""
+    context.uploads.get(id).receive(sent.files)
+
+
+@router.post("/uploads/store", status_code=202)
+def store_upload(context: Context, id: str, answers: schemas.Choices) -> schemas.Upload:
+    """Start the job `upload`. An item that is left `asking` or `failed` takes a new choice."""
+    upload = context.uploads.get(id)
+    upload.choose(answers.choices)
+    context.jobs.queue("upload", partial(upload.store, context.index))
+    return upload.describe()
+
+
+@router.delete("/uploads")
+def dismiss_upload(context: Context, id: str) -> Removed:
+    """Drop its report, and the files that were not stored. Stored documents stay."""
+    context.uploads.remove(id)
+    return Removed(removed=id)

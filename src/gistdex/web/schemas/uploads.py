@@ -1,0 +1,79 @@
+"""Uploads, the questions that they raise, and their reports."""
+
+from typing import Literal
+
+from fastapi import UploadFile
+from pydantic import Field
+
+from gistdex.web.schemas.base import Answer, Request, Text
+from gistdex.web.schemas.documents import Changes
+
+MOST_FILES = 100_000
+
+
+class NewUpload(Request):
+    files: list[Text] = Field(min_length=1, max_length=MOST_FILES, examples=[["notes/a.md"]])
+    """The paths of the files that will be sent."""
+
+
+class Files(Request):
+    files: list[UploadFile] = Field(min_length=1)
+
+
+class Choice(Request):
+    """How to store one file or folder."""
+
+    text: list[Text] = Field([])
+    """The columns that hold the text. A table is not stored until they are named."""
+    title: Text | None = None
+    id: Text | None = None
+    label: Text | None = None
+    encoding: Text | None = None
+    if_name_taken: Literal["ask", "replace", "keep_both"] = "ask"
+    """What to do if a source has this name. `keep_both` gives the new one a number."""
+    if_ids_taken: Literal["ask", "overwrite", "keep_both"] = "ask"
+    """What to do if another source has some of its ids. `keep_both` puts its name before them."""
+    skip: bool = False
+
+
+class Choices(Request):
+    choices: dict[Text, Choice] = Field({})
+    """By the name of an item."""
+
+
+class Table(Answer):
+    name: str
+    columns: list[str]
+    rows: list[list[str]]
+    id: str | None
+    """This, `title` and `text` are guesses."""
+    title: str | None
+    text: list[str]
+
+
+class Item(Answer):
+    """A file or folder at the top of an upload. It becomes a source of its own."""
+
+    name: str
+    state: Literal["waiting", "asking", "stored", "failed", "skipped"] = "waiting"
+    choice: Choice = Choice()
+    tables: list[Table] = Field([])
+    existing: int = 0
+    """How many documents the source of the same name has."""
+    overwritten: dict[str, int] = Field({})
+    """How many documents of each other source it would overwrite."""
+    changes: Changes | None = None
+    error: str | None = None
+
+
+class Upload(Answer):
+    id: str
+    files: int
+    missing: list[str]
+    """The files that were announced and have not arrived."""
+    items: list[Item]
+    """Empty until storing begins."""
+
+
+class Uploads(Answer):
+    uploads: list[Upload]

@@ -1,0 +1,1 @@
+"""Files that the page sends, from their arrival to the report of what was stored."""
