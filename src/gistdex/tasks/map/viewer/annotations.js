@@ -1,15 +1,19 @@
 // The regions' names and the documents' titles, placed so that none overlap.
 
 const MOST_CAPTIONED = 250;
+const MOST_COVERED = 0.06; // Of the stage, by the regions' names.
 
 // `left` and `top` are where the map's corner is on the stage. Returns the boxes taken.
+// Regions come largest first, so the smaller ones are named as zooming makes room.
 export function placeNames(view, left, top) {
   const { scale, width, height } = view, taken = [];
+  let room = view.showsNames ? MOST_COVERED * width * height : 0;
   view.data.regions.forEach((region, number) => {
     const [w, h] = view.nameSizes[number], { style } = view.names[number];
     const a = left + region.x * scale - w / 2, b = top + region.y * scale - h / 2;
-    const isOnStage = a > -w && b > -h && a < width && b < height;
-    const down = isOnStage ? [0, -h / 2, h / 2].find((d) => claim(taken, a, b + d, w, h)) : undefined;
+    const fits = w * h <= room && a > -w && b > -h && a < width && b < height;
+    const down = fits ? [0, -h / 2, h / 2].find((d) => claim(taken, a, b + d, w, h)) : undefined;
+    if (down !== undefined) room -= w * h;
     style.visibility = down === undefined ? "hidden" : "";
     style.transform = `translate(${Math.round(a)}px, ${Math.round(b + (down ?? 0))}px)`;
   });

@@ -1,19 +1,67 @@
-// Finding documents by the starts of words in their titles, key words, labels and ids.
+// Searching a saved map, which holds each term's documents, so that it finds what the index would.
+//
+// `data.search` has the `terms`, their `postings`, the term of each of the collection's `words`, and
+// the `ignored` function words. A point's label, id and title are searched as well.
 
-const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const SHORTEST_STEM = 3;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
-// Returns a function from a query to the places of its matches, or to null for an empty query.
-export function searcher({ ids, titles, words, labels, label }) {
-  const texts = ids.map((id, i) => folded(`${titles[i]} ${words[i]} ${labels[label[i]] ?? ""} ${id}`));
-  const places = Int32Array.from(ids.keys());
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize().toLowerCase();
+const wordsIn = (text) => folded(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+
+// Returns a function from a query to the points that have all its words, or to null if it has none.
+export function searcher({ ids, titles, labels, label, search: { terms, postings, words, ignored } }) {
+  const numbers = new Map([...terms.map((term, number) => [folded(term), number]), ...Object.entries(words)]);
+  const stems = new Map(terms.map((term, number) => [folded(term), number]));
+  const names = ids.map((id, i) => ` ${wordsIn(`${titles[i]} ${labels[label[i]] ?? ""} ${id}`).join(" ")} `);
+  const points = Int32Array.from(ids.keys());
+
+  // The stemmer is not here, so a form that no document has goes to the longest stem that begins it.
+  function stemOf(word) {
+    for (let length = word.length - 1; length >= Math.max(SHORTEST_STEM, word.length / 2); length--) {
+      if (stems.has(word.slice(0, length))) return [stems.get(word.slice(0, length))];
+    }
+    return [];
+  }
+
+  // Each item holds the terms of which a document must have one.
+  function termsOf(word, mayBeUnfinished) {
+    if (numbers.has(word)) return [[numbers.get(word)]];
+    if (UNSPACED.test(word)) return piecesOf([...word]);
+    const longer = mayBeUnfinished ? [...numbers].filter(([other]) => other.startsWith(word)) : [];
+    return [longer.length ? [...new Set(longer.map(([, number]) => number))] : stemOf(word)];
+  }
+
+  // Scripts without spaces are indexed in pairs of characters.
+  function piecesOf(characters) {
+    const pairs = characters.slice(1).map((second, place) => characters[place] + second);
+    return (pairs.length ? pairs : characters).map((pair) => (numbers.has(pair) ? [numbers.get(pair)] : []));
+  }
+
+  function having(word, mayBeUnfinished) {
+    const found = termsOf(word, mayBeUnfinished).map((alternatives) => {
+      const flags = new Uint8Array(ids.length);
+      for (const number of alternatives) mark(postings[number], flags);
+      return flags;
+    });
+    return (i) => found.every((flags) => flags[i]) || names[i].includes(` ${word} `);
+  }
+
   return (query) => {
-    const wanted = folded(query).split(/\s+/).filter(Boolean).map(pattern);
-    return wanted.length ? places.filter((i) => wanted.every((word) => word.test(texts[i]))) : null;
+    const typed = wordsIn(query), content = typed.filter((word) => !ignored.includes(word));
+    const last = /\S$/.test(query) && typed.at(-1);
+    const tests = (content.length ? content : typed).map((word) => having(word, word === last));
+    return tests.length ? points.filter((i) => tests.every((test) => test(i))) : null;
   };
 }
 
-function pattern(word) {
-  // Scripts without spaces have no word starts to look for.
-  const start = /^[a-z]/.test(word) ? "(?<![a-z])" : "";
-  return new RegExp(start + word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+// Postings are the gaps between points, as base 64 of LEB128 numbers.
+function mark(encoded, flags) {
+  let point = 0, shift = 0;
+  for (const character of atob(encoded)) {
+    const byte = character.charCodeAt(0);
+    point += (byte & 127) << shift;
+    shift = byte & 128 ? shift + 7 : 0;
+    if (!shift) flags[point] = 1;
+  }
 }

@@ -3,10 +3,12 @@
 //   const view = mount(element, data, { title, search, onPoint(id), onSelect(ids, name) });
 //   view.highlight(ids or null); view.focus(id); view.reset(); view.refresh(); view.destroy();
 //
+// `view.groups` are what the colours stand for, and `view.regions` the regions: see legend.js.
 // `data` is Map.to_dict(). Documents' text only ever becomes text nodes.
 
 import { GREY, add, clamp, counted } from "./util.js";
 import { Dots } from "./dots.js";
+import { legendOf } from "./legend.js";
 import { searcher } from "./search.js";
 import { listenToKeys, listenToPointers } from "./input.js";
 import { drawCaptions, placeNames } from "./annotations.js";
@@ -19,7 +21,7 @@ export const mount = (root, data, options = {}) => new View(root, data, options)
 
 class View {
   constructor(root, data, options) {
-    Object.assign(this, { root, data, options, lit: null, lasso: null, marked: -1, frame: 0 });
+    Object.assign(this, { root, data, options, lit: null, lasso: null, marked: -1, frame: 0, showsNames: true });
     this.all = Int32Array.from(data.ids.keys());
     this.places = new Map(data.ids.map((id, i) => [id, i]));
     this.group = data.colour === "label" ? data.label : data.region;
@@ -29,6 +31,7 @@ class View {
     this.xs = new Float32Array(this.all.length);
     this.ys = new Float32Array(this.all.length);
     this.camera = this.home();
+    Object.assign(this, legendOf(data));
     this.ending = new AbortController();
 
     root.classList.add("gistdex-map");
@@ -46,7 +49,7 @@ class View {
   // What callers use
 
   highlight(ids) {
-    this.light(ids && [...ids].map((id) => this.places.get(id)).filter((i) => i !== undefined));
+    this.light(ids && ids.map((id) => this.places.get(id)).filter((i) => i !== undefined));
   }
 
   focus(id) {
@@ -90,23 +93,17 @@ class View {
   buildSide() {
     const side = add(this.root, "aside", { className: "map-side" });
     if (this.options.title) add(side, "h1", { textContent: this.options.title });
-    this.input = add(side, "input", { type: "search", placeholder: "Search titles and key words", ariaLabel: "Search the map" });
+    this.input = add(side, "input", { type: "search", placeholder: "Search", ariaLabel: "Search the map" });
     this.input.hidden = this.options.search === false;
     this.input.oninput = () => this.search(this.input.value);
     this.status = add(side, "p", { className: "map-status", role: "status" });
     this.found = add(side, "div", { className: "map-list" });
     this.legend = add(side, "div", { className: "map-list" });
 
-    const { colour, colours, labels, regions } = this.data;
-    const names = colour === "label" ? labels : regions.map((region) => region.name);
-    const members = Array.from({ length: colours.length + 1 }, () => []);
-    this.group.forEach((group, i) => members.at(group < colours.length ? group : -1).push(i));
-    members.forEach((points, group) => {
-      if (!points.length) return;
-      const name = group < colours.length ? names[group] : "others";
-      const entry = this.entry(this.legend, colours[group], name, () => this.toggle(entry, points, name));
+    for (const { name, points, colour } of new Set([...this.groups, ...this.regions])) {
+      const entry = this.entry(this.legend, colour ?? "none", name, () => this.toggle(entry, points, name));
       add(entry, "small", { textContent: points.length.toLocaleString("en") });
-    });
+    }
   }
 
   entry(list, colour, text, onclick) {
@@ -121,12 +118,11 @@ class View {
     const about = `A map of ${counted(this.all.length)}. Arrow keys move it; plus and minus zoom.`;
     this.canvas = add(stage, "canvas", { tabIndex: 0, role: "img", ariaLabel: about });
     this.context = this.canvas.getContext("2d", { alpha: false });
-    this.names = this.data.regions.map((region, number) => {
+    this.names = this.data.regions.map((region) => {
       const [first, ...rest] = region.name.split(", ");
-      const name = add(stage, "button", { type: "button", className: "map-name", title: region.words.join(", ") });
+      const name = add(stage, "div", { className: "map-name", ariaHidden: true });
       add(name, "b", { textContent: first });
       name.append(rest.join(", "));
-      name.onclick = () => this.toggle(name, this.all.filter((i) => this.data.region[i] === number), region.name);
       return name;
     });
     this.ring = add(stage, "div", { className: "map-ring", hidden: true });
@@ -139,6 +135,10 @@ class View {
     this.lassoTool = tool("Select", "Draw around documents, or hold Shift", () => {
       this.lassoTool.ariaPressed = this.lassoTool.ariaPressed !== "true";
     });
+    tool("Names", "Show or hide the regions' names", ({ target }) => {
+      target.ariaPressed = this.showsNames = !this.showsNames;
+      this.redraw();
+    }).ariaPressed = true;
     tool("Reset", "Show the whole map", () => (this.reset(), this.select(null)));
   }
 
@@ -165,7 +165,7 @@ class View {
   light(points, listed = false) {
     const { ids, titles, colours, predicted, colour } = this.data;
     this.lit = points && Int32Array.from(points);
-    for (const button of [...this.legend.children, ...this.names]) button.ariaPressed = false;
+    for (const button of this.legend.children) button.ariaPressed = false;
     const guesses = colour === "label" ? predicted.reduce((a, b) => a + b, 0) : 0;
     this.status.textContent = points
       ? `${points.length.toLocaleString("en")} of ${counted(ids.length)}`

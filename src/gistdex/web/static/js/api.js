@@ -1,45 +1,81 @@
-// Calls to the server. One that fails throws an Error with a message fit to show.
+// Calls to the server. One that fails throws an Error with a message fit to show, and a `status`.
+//
+// The window gets the event `written` after each change, and `unauthorized` if the token is refused.
 
-const TOKEN = "gistdex-token";
+import { inPageWords } from "./format.js";
+import { recall } from "./storage.js";
 
-export const keepToken = (token) => localStorage.setItem(TOKEN, token);
+export const UNREACHABLE = 0;
+const FROM_A_PROXY = [502, 504];
+const MESSAGES = {
+  [UNREACHABLE]: "the server does not answer: check your connection",
+  401: "the server needs its token: sign in again",
+  413: "that is more than the server takes at once",
+};
 
-async function call(method, path, { query = {}, body, signal }) {
+function addressOf(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
     [values ?? []].flat().map((value) => [name, value]),
   );
-  const headers = {};
-  if (localStorage.getItem(TOKEN)) headers.authorization = `Bearer ${localStorage.getItem(TOKEN)}`;
-  if (body && !(body instanceof FormData)) {
-    headers["content-type"] = "application/json";
-    body = JSON.stringify(body);
-  }
-  let response;
-  try {
-    const address = `api/${path}${pairs.length ? "?" : ""}${new URLSearchParams(pairs)}`;
-    response = await fetch(address, { method, headers, body, signal });
-  } catch (error) {
-    throw signal?.aborted ? error : new Error("the server does not answer: check that it is running");
-  }
-  if (response.ok) return response;
-  const { message } = await response.json().catch(() => ({}));
-  const error = new Error(message ?? `the server failed (${response.status}): see its log`);
-  throw Object.assign(error, { status: response.status });
+  return `api/${path}${pairs.length ? "?" : ""}${new URLSearchParams(pairs)}`;
 }
 
-export async function get(path, query, signal) {
-  const answer = await (await call("GET", path, { query, signal })).json();
+const credentials = () => (recall("token") ? { authorization: `Bearer ${recall("token")}` } : {});
+
+function failure(answered, body) {
+  const status = FROM_A_PROXY.includes(answered) ? UNREACHABLE : answered;
+  if (status === 401) dispatchEvent(new Event("unauthorized"));
+  const message = MESSAGES[status] ?? body?.message ?? `the server failed (${status}): see its log`;
+  return Object.assign(new Error(inPageWords(message)), { status });
+}
+
+async function call(method, path, { query, body, signal, read = (response) => response.json() }) {
+  const headers = { ...credentials(), ...(body && { "content-type": "application/json" }) };
+  const unreachable = () => Promise.reject(signal?.aborted ? signal.reason : failure(UNREACHABLE));
+  const request = { method, headers, body: JSON.stringify(body), signal };
+  const response = await fetch(addressOf(path, query), request).catch(unreachable);
+  if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
+  const answer = await read(response).catch(unreachable);
   signal?.throwIfAborted();
+  if (method !== "GET") dispatchEvent(new Event("written"));
   return answer;
 }
 
-export const post = async (path, body) => (await call("POST", path, { body })).json();
+export const get = (path, query, signal) => call("GET", path, { query, signal });
 
-export const remove = async (path, query) => (await call("DELETE", path, { query })).json();
+export const post = (path, body, query) => call("POST", path, { body, query });
+
+export const patch = (path, body, query) => call("PATCH", path, { body, query });
+
+export const remove = (path, query) => call("DELETE", path, { query });
+
+/** Null if no document has the id. */
+export async function getDocument(id, signal) {
+  const { documents } = await get("documents", { id, skip_missing: true }, signal);
+  return documents[0] ?? null;
+}
+
+/** Posts a form. Unlike `fetch`, XMLHttpRequest can tell `onProgress` what share has been sent. */
+export function postForm(path, query, form, onProgress, signal) {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open("POST", addressOf(path, query));
+    request.responseType = "json";
+    for (const header of Object.entries(credentials())) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    request.onloadend = () => {
+      if (request.status === 204) resolve();
+      else reject(signal.aborted ? signal.reason : failure(request.status, request.response));
+    };
+    signal.addEventListener("abort", () => request.abort());
+    request.send(form);
+  });
+}
 
 /** A plain link would not carry the token. */
-export async function download(path, query, name) {
-  const href = URL.createObjectURL(await (await call("GET", path, { query })).blob());
+export async function download(path, name) {
+  const href = URL.createObjectURL(await call("GET", path, { read: (response) => response.blob() }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -52,4 +88,20 @@ export function latestOnly(lifetime = new AbortController().signal) {
     last = new AbortController();
     return AbortSignal.any([last.signal, lifetime]);
   };
+}
+
+/** Runs a task one call at a time. Calls that come meanwhile are answered by a single further run. */
+export function coalesced(task) {
+  let running, next;
+  const run = () => {
+    if (running) return (next ??= running.catch(() => {}).then(() => ((next = null), run())));
+    return (running = task().finally(() => (running = null)));
+  };
+  return run;
+}
+
+/** Resolves after a pause, unless `signal` has aborted by then. */
+export async function pause(milliseconds, signal) {
+  await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  signal?.throwIfAborted();
 }

@@ -30,16 +30,38 @@ export function icon(name) {
   return svg;
 }
 
+/** A button that shows only an icon. */
+export const iconButton = (picture, name, onclick, key = name) =>
+  h("button.button.quiet.square", { type: "button", ariaLabel: name, title: name, onclick, "data-key": key }, icon(picture));
+
+/** A `<select>` of `[value, text]` pairs. */
+export const select = (options, chosen, properties) =>
+  h("select", properties, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+export const field = (text, control) => h("label.field", h("span", text), control);
+
 /** Redraws a part of the page, and gives the focus back to the control with the same `data-key`. */
 export function redraw(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, children);
-  if (key) [...element.querySelectorAll("[data-key]")].find((e) => e.dataset.key === key)?.focus();
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  return element;
 }
 
-/** Whether a key press is a shortcut, and not typing or a command to the browser. */
-export function isShortcut(event) {
+const drawnFrom = new WeakMap();
+
+/** Redraws only if `data` is not what it was last time, so that what the user is typing stays. */
+export function redrawFor(data, element, draw) {
+  const state = JSON.stringify(data);
+  if (drawnFrom.get(element) !== state) redraw(element, draw(data));
+  drawnFrom.set(element, state);
+  return element;
+}
+
+/** Whether a key press is a shortcut for `scope`, and not typing or a command to the browser. */
+export function isShortcut(event, scope = null) {
   const typing = event.target.matches("input:not([type=radio], [type=checkbox]), textarea, select");
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  return !typing && !modified && !document.querySelector("dialog[open]");
+  const topmost = [...document.querySelectorAll("dialog[open]")].at(-1) ?? null;
+  return !typing && !modified && topmost === scope;
 }

@@ -1,12 +1,11 @@
 // Telling the user what is going on: problems, empty places, progress and brief messages.
 
-import { get } from "./api.js";
+import { status } from "./collection.js";
 import { fill, h, icon } from "./dom.js";
 import { capitalised, number, percent } from "./format.js";
 
 const TOAST_MS = 8000;
-const UNDO_MS = 60_000;
-const POLL_MS = 300;
+const toasts = document.querySelector("#toasts");
 
 /** Nothing, for a request that the page itself has given up. */
 export function problem(error) {
@@ -29,52 +28,60 @@ export function shareBar(share) {
   return bar;
 }
 
+/** One that offers to undo stays until it is dismissed, or until the next one comes. */
 export function toast(message, undo) {
   const dismiss = () => shown.remove();
   const onclick = attempt(() => (dismiss(), undo()));
   const close = h("button", { ariaLabel: "Dismiss", onclick: dismiss }, icon("close"));
   const shown = h("div.toast", h("span", message), undo && [h("button", { onclick }, "Undo"), close]);
-  fill(document.querySelector("#toasts"), shown);
-  setTimeout(dismiss, undo ? UNDO_MS : TOAST_MS);
+  fill(toasts, shown);
+  if (!undo) setTimeout(dismiss, TOAST_MS);
 }
 
-/** An event handler whose failure is shown, in `place` or else as a toast. */
-export const attempt = (action, place) => async (event) => {
-  if (event?.type === "submit") event.preventDefault();
-  if (place) fill(place);
-  try {
-    await action(event);
-  } catch (error) {
-    if (place) showProblem(place, error);
-    else if (error.name !== "AbortError") toast(capitalised(error.message));
-  }
-};
+/** A modal dialog makes the rest of the page inert, so toasts have to move into it and back. */
+export const showToastsIn = (parent) => toasts.parentNode !== parent && parent.append(toasts);
 
-/** Draws a bar in `place` until `signal` aborts or the job ends, and returns the job. */
-export async function follow(name, place, label, signal, { toItsEnd = false } = {}) {
-  const [bar, stage, amount] = [h("progress", { ariaLabel: label }), h("span", label), h("span")];
-  fill(place, h("div.working", h("p", stage, amount), bar));
-  while (!signal.aborted) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    const job = signal.aborted ? null : (await get("jobs"))[name];
-    if (job?.running) {
-      stage.textContent = job.stage || label;
-      amount.textContent = job.total ? percent(job.done / job.total) : job.done ? number(job.done) : "";
-      if (job.total) bar.value = job.done / job.total;
-      else bar.removeAttribute("value");
-    } else if (toItsEnd) return job;
-  }
-  return null;
+/** An event handler whose failure is shown, in `place` or else as a toast.
+ *
+ * It ignores events until it has finished, so a double click on a slow connection counts once.
+ */
+export function attempt(action, place) {
+  let isRunning = false;
+  return async (event) => {
+    if (event?.type === "submit") event.preventDefault();
+    if (isRunning) return;
+    const control = event?.submitter ?? event?.currentTarget;
+    isRunning = true;
+    control?.classList?.add("waiting");
+    if (place) fill(place);
+    try {
+      await action(event);
+    } catch (error) {
+      if (place) showProblem(place, error);
+      else if (error.name !== "AbortError") toast(capitalised(error.message));
+    } finally {
+      isRunning = false;
+      control?.classList?.remove("waiting");
+    }
+  };
+}
+
+/** `job` has the keys of a job of the server: `stage`, `done` and `total`. */
+export function progressBar(label, { stage, done, total } = {}) {
+  const bar = h("progress", { ariaLabel: label, value: total ? done / total : null });
+  const amount = total ? percent(done / total) : done > 0 && number(done);
+  return h("div.working", h("p", h("span", capitalised(stage || label)), h("span", amount)), bar);
 }
 
 /** Awaits a request, with the progress of its job in `place` meanwhile. */
 export async function whileWorking(name, place, label, request) {
-  const finished = new AbortController();
-  follow(name, place, label, finished.signal).catch(() => {}); // The request reports failures.
+  const draw = () => status.jobs[name]?.running && fill(place, progressBar(label, status.jobs[name]));
+  fill(place, progressBar(label));
+  addEventListener("statuschange", draw);
   try {
     return await request;
   } finally {
-    finished.abort();
+    removeEventListener("statuschange", draw);
     fill(place);
   }
 }

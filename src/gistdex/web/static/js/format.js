@@ -27,3 +27,16 @@ export function valueText(value) {
   if (Array.isArray(value)) return value.map(valueText).join(", ");
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
+
+export const quoted = (text) => `“${text}”`;
+
+export const listed = (items) => new Intl.ListFormat("en").format(items);
+
+const FLAG_OR_COMMAND = /(?:^|[\s(])--[a-z]|\bgistdex (?:index|label|learn|search|watch|delete|export)\b/;
+
+/** The library words its remedies for the command line. Those clauses are of no use in a page. */
+export function inPageWords(message) {
+  const [first, ...rest] = message.replace(/ \([^()]*--[a-z][^()]*\)/g, "").split(/(?=[:;] |, or )/);
+  const advice = rest.findIndex((clause) => FLAG_OR_COMMAND.test(clause));
+  return first + (advice < 0 ? rest : rest.slice(0, advice)).join("");
+}

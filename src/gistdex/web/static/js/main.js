@@ -1,15 +1,17 @@
 // Starts the page, and shows the view that the address names.
 //
-// A view is a function of its root element and a signal that aborts when the user leaves. It may
-// return a function, which is called whenever the address changes.
+// A view is a function of its root element and a signal that aborts when the user leaves. It returns
+// a function that brings it up to date, which is called whenever the address or the index changes.
 
-import { currentView, parameter } from "./router.js";
-import { keepToken } from "./api.js";
-import { info, isSharded, refreshInfo } from "./collection.js";
-import { fill, h, isShortcut } from "./dom.js";
-import { attempt, blank, showProblem } from "./feedback.js";
+import { showActivity } from "./activity.js";
+import { followServer, info, sync } from "./collection.js";
+import { fill, h, iconButton, isShortcut, redraw } from "./dom.js";
+import { attempt, problem } from "./feedback.js";
 import { counted } from "./format.js";
-import { showDocument } from "./reader.js";
+import { hideReader, updateReader } from "./reader/sheet.js";
+import { currentView, parameter, viewAddress } from "./router.js";
+import { askForToken } from "./signin.js";
+import { forget } from "./storage.js";
 import { indexView } from "./views/index.js";
 import { labelView } from "./views/label.js";
 import { mapView } from "./views/map.js";
@@ -17,69 +19,75 @@ import { searchView } from "./views/search.js";
 import { watchesView } from "./views/watches.js";
 import { welcomeView } from "./views/welcome.js";
 
-const VIEWS = {
-  "": searchView,
-  map: mapView,
-  label: labelView,
-  watches: watchesView,
-  index: indexView,
-};
-const NEED_ONE_SHARD = ["map", "label", "watches"];
+const VIEWS = { "": searchView, map: mapView, label: labelView, watches: watchesView, index: indexView };
 const root = document.querySelector("#view");
-let shown;
+const collection = document.querySelector("#collection");
+let session, shown;
 
-function viewNamed(name) {
-  if (!info.documents) return welcomeView;
-  return isSharded() && NEED_ONE_SHARD.includes(name) ? shardedView : VIEWS[name];
+function render({ isStale }) {
+  const view = info.documents ? VIEWS[currentView()] : welcomeView;
+  drawHeader();
+  if (shown?.view !== view) {
+    if (shown) root.focus();
+    shown?.lifetime.abort();
+    const lifetime = new AbortController();
+    shown = { view, lifetime, update: view(fill(root), lifetime.signal) };
+    scrollTo(0, 0);
+  }
+  if (isStale || shown.address !== viewAddress()) shown.update();
+  shown.address = viewAddress();
+  updateReader({ isStale });
 }
 
-function shardedView() {
-  const heading = "This view does not work on a sharded index";
-  const why = `This one has ${counted(info.shards, "shard")}. Search works, and so does adding documents. For the map, labels and watches, export the documents and index them without --shards.`;
-  fill(root, blank("stack", heading, h("p", why)));
-}
-
-function render() {
-  const name = currentView();
+function drawHeader() {
   const tabs = [...document.querySelectorAll("nav[aria-label=Views] a")];
   const tab = tabs.find((link) => link.pathname === location.pathname);
   for (const link of tabs) link.ariaCurrent = link === tab ? "page" : null;
   document.title = `${parameter("q") || tab.textContent} · ${info.server.name || "gistdex"}`;
-  if (shown?.name !== name) {
-    if (shown) root.focus();
-    shown?.lifetime.abort();
-    const view = viewNamed(name);
-    const lifetime = new AbortController();
-    shown = { name, lifetime, update: view(fill(root), lifetime.signal) };
-    scrollTo(0, 0);
-  }
-  shown.update?.();
-  showDocument(parameter("doc"));
-}
-
-function askForToken() {
-  const input = h("input", { type: "password", ariaLabel: "Token", required: true });
-  const problems = h("div");
-  const onsubmit = attempt(async () => {
-    keepToken(input.value.replace(/[^!-~]/g, "")); // A header can hold nothing else.
-    await start().catch((error) => {
-      throw error.status === 401 ? new Error("that is not this server's token") : error;
-    });
-  }, problems);
-  const form = h("form.row", { onsubmit }, input, h("button.button.primary", "Sign in"));
-  const hint = h("p", "Whoever started the server can give it to you.");
-  fill(root, blank("lock", "This collection needs a token", hint, form, problems));
-  input.focus();
+  redraw(
+    collection,
+    h("b", info.server.name),
+    h("span", counted(info.documents, "document")),
+    info.server.read_only && h("span.chip", "read-only"),
+    info.server.has_token && iconButton("leave", "Sign out", signOut),
+  );
 }
 
 async function start() {
-  await refreshInfo();
-  addEventListener("addresschange", render);
-  render();
+  await sync();
+  session = new AbortController();
+  const { signal } = session;
+  addEventListener("addresschange", () => render({ isStale: false }), { signal });
+  for (const type of ["indexchange", "retry"]) addEventListener(type, () => render({ isStale: true }), { signal });
+  addEventListener("unauthorized", signOut, { signal });
+  followServer(signal);
+  showActivity(signal);
+  render({ isStale: true });
+}
+
+/** The address stays, so signing in again leads back to the same place. */
+function signOut() {
+  forget("token");
+  session.abort();
+  shown.lifetime.abort();
+  shown = null;
+  hideReader();
+  fill(collection);
+  askForToken(root, start);
+}
+
+async function open() {
+  try {
+    await start();
+  } catch (error) {
+    if (error.status === 401) return askForToken(root, start);
+    const again = h("button.button", { onclick: attempt(open) }, "Try again");
+    fill(root, h("div.blank", problem(error), again));
+  }
 }
 
 addEventListener("keydown", (event) => {
-  const box = root.querySelector("input[type=search]");
+  const box = root.querySelector(".searchbox input");
   if (event.key === "/" && box && isShortcut(event)) {
     event.preventDefault();
     box.focus();
@@ -87,4 +95,9 @@ addEventListener("keydown", (event) => {
   }
 });
 
-start().catch((error) => (error.status === 401 ? askForToken() : showProblem(root, error)));
+// A file that is dropped beside its target would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+
+open();

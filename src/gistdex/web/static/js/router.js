@@ -1,4 +1,9 @@
 // The URL holds the state: the last part of its path names the view, and its query has the rest.
+//
+// The window gets the event `addresschange`, or `retry` if the user asks for the same address again.
+
+/** The parameters that belong to the reader, and not to the view beneath it. */
+export const NO_DOCUMENT = { doc: "", at: "" };
 
 export const currentView = () => location.pathname.split("/").at(-1);
 
@@ -19,11 +24,35 @@ export function addressOf(view, values = {}, kept = "") {
 /** The present address, with some values changed. */
 export const changed = (values) => addressOf(currentView(), values, location.search);
 
+/** What the view shows, whatever document is open over it. */
+export function viewAddress() {
+  const url = new URL(changed(NO_DOCUMENT), location);
+  url.searchParams.sort();
+  return url.href;
+}
+
 export function go(address, { replace = false } = {}) {
-  if (new URL(address, location).href === location.href) return;
-  history[replace ? "replaceState" : "pushState"](null, "", address);
+  if (new URL(address, location).href === location.href) return void dispatchEvent(new Event("retry"));
+  if (replace) history.replaceState(history.state, "", address);
+  else push(address);
   dispatchEvent(new Event("addresschange"));
 }
+
+/** Each entry notes how many steps back the view is without the reader, if it is in the history. */
+function push(address) {
+  const [view, steps] = [viewAddress(), parameter("doc") ? history.state?.readerSteps : 0];
+  history.pushState(null, "", address);
+  if (parameter("doc") && viewAddress() === view) history.replaceState({ readerSteps: steps + 1 }, "");
+}
+
+/** Goes back to the view, so that opening and closing a document leaves no steps in the history. */
+export function closeDocument() {
+  if (history.state?.readerSteps) history.go(-history.state.readerSteps);
+  else go(changed(NO_DOCUMENT), { replace: true });
+}
+
+/** Records something that the page shows already. */
+export const amendAddress = (values) => history.replaceState(history.state, "", changed(values));
 
 addEventListener("popstate", () => dispatchEvent(new Event("addresschange")));
 

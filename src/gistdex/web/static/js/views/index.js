@@ -1,42 +1,43 @@
-// The index: its state, adding files, and learning again.
+// The index: its state and sources, adding files, its language, and learning again.
 
-import { get, post } from "../api.js";
-import { canWrite, info, refreshInfo } from "../collection.js";
-import { fill, h, icon } from "../dom.js";
-import { attempt, follow, shareBar } from "../feedback.js";
-import { capitalised, number, size } from "../format.js";
-import { uploader } from "../upload.js";
+import { get, latestOnly, post } from "../api.js";
+import { canWrite, info } from "../collection.js";
+import { fill, h, icon, redraw, redrawFor } from "../dom.js";
+import { attempt, shareBar, showProblem } from "../feedback.js";
+import { capitalised, listed, number, size } from "../format.js";
+import { ask } from "../question.js";
+import { dropZone } from "../uploads/picker.js";
+import { sourceList } from "../uploads/sources.js";
 
 export function indexView(root, lifetime) {
-  const [figures, model, storage, fields] = [h("dl.figures"), h("dl.facts"), h("div"), h("div")];
-  const draw = () => {
+  const [figures, model, storage, fields] = [h("dl.figures"), h("div"), h("div"), h("div")];
+  const [sources, problems] = [h("div"), h("div")];
+  const card = (heading, ...content) => h("section.card", { ariaLabel: heading }, h("h2", heading), content);
+  const api = h("a", { href: "openapi.json" }, "JSON API");
+  const header = h("header", h("h1", "Index"), h("p", "What this collection holds. Programs reach it through the ", api, "."));
+  const main = h("div.stack", canWrite() && card("Add documents", dropZone()), card("Sources", problems, sources), card("Fields", fields));
+  fill(root, h("div.page", header, figures, h("div.split", main, h("div.stack", card("Model", model), card("On disk", storage)))));
+  const nextSignal = latestOnly(lifetime);
+
+  async function drawSources(signal) {
+    redrawFor((await get("sources", {}, signal)).sources, sources, sourceList);
+    fill(problems);
+  }
+
+  return () => {
     fill(figures, pairs(headline()));
-    fill(model, pairs(modelFacts()));
+    redraw(model, h("dl.facts", pairs(modelFacts())), canWrite() && modelActions());
     fill(storage, storageChart());
     fill(fields, fieldList());
+    drawSources(nextSignal()).catch((error) => showProblem(problems, error));
   };
-  const card = (heading, ...content) => h("section.card", h("h2", heading), content);
-  const api = h("a", { href: "openapi.json" }, "JSON API");
-  fill(
-    root,
-    h(
-      "div.page",
-      h("header", h("h1", "Index"), h("p", "What this collection holds. Programs reach it through the ", api, ".")),
-      figures,
-      h(
-        "div.split",
-        h("div.stack", canWrite() && card("Add documents", uploader(draw)), card("Fields", fields)),
-        h("div.stack", card("Model", model, canWrite() && learner(draw, lifetime)), card("On disk", storage)),
-      ),
-    ),
-  );
-  draw();
-  attempt(() => refreshInfo().then(draw))();
 }
 
 const pairs = (rows) => rows.map(([name, value]) => h("div", h("dt", name), h("dd", value)));
 
 const totalBytes = () => Object.values(info.bytes).reduce((a, b) => a + b, 0);
+
+const languages = () => info.language?.split(",") ?? [];
 
 const headline = () => [
   ["Documents", number(info.documents)],
@@ -47,7 +48,7 @@ const headline = () => [
 
 const modelFacts = () => [
   ["Model", info.model ?? "none yet"],
-  ["Language", capitalised(info.language ?? "unknown")],
+  ["Language", listed(languages().map(capitalised)) || "unknown"],
   ["Code per passage", info.model ? `${info.code_bytes} bytes` : "none"],
   ...(info.shards ? [["Shards", number(info.shards)]] : []),
   ...Object.entries(info.settings).map(([name, value]) => [name, String(value)]),
@@ -65,23 +66,25 @@ function fieldList() {
   return h("div.chips", types.map(([name, type]) => h("span.chip", h("b", name), type)));
 }
 
-function learner(onLearned, lifetime) {
-  const state = h("div", { ariaLive: "polite" });
-  const watch = async () => {
-    button.disabled = true;
-    try {
-      const job = await follow("learn", state, "Preparing", lifetime, { toItsEnd: true });
-      if (job?.error) throw new Error(job.error);
-      await refreshInfo();
-      fill(state, h("p.done", "Learned. Search now uses the new model."));
-      onLearned();
-    } finally {
-      button.disabled = false;
-    }
+/** Both start a job of the server, whose progress shows at the top of every view. */
+function modelActions() {
+  const button = (key, start, ...content) => {
+    const onclick = attempt(async () => (await start()) && scrollTo(0, 0));
+    return h("button.button", { "data-key": key, onclick }, content);
   };
-  const onclick = attempt(() => post("learn").then(watch), state);
-  const button = h("button.button", { onclick }, icon("spark"), info.model ? "Learn again" : "Learn");
-  attempt(async () => (await get("jobs", {}, lifetime)).learn?.running && watch(), state)();
   const about = "New documents are found at once. Learning again teaches the model their words, and search goes on meanwhile.";
-  return h("div.learner", h("p.note", about), button, state);
+  const learn = button("learn", () => post("learn"), icon("spark"), info.model ? "Learn again" : "Learn");
+  return h("div.learner", h("p.note", about), h("div.row.wrap", learn, button("language", changeLanguage, "Change the language")));
+}
+
+async function changeLanguage() {
+  const boxes = info.server.languages.map((value) => h("input", { type: "checkbox", value, checked: languages().includes(value) }));
+  const body = [
+    h("p", "Tick each language that the documents are in. They are then analysed and learned from again."),
+    h("div.languages", boxes.map((box) => h("label.check", box, capitalised(box.value)))),
+  ];
+  if (!(await ask("Change the language", body, { change: "Change" }))) return null;
+  const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
+  if (!chosen.length) throw new Error("no language was ticked, so nothing has changed");
+  return post("language", { language: chosen.join(",") });
 }

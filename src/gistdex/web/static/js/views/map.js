@@ -1,104 +1,105 @@
-// Map: the collection as a picture. A search lights up its hits, and a region can be labelled.
+// Map: the collection as a picture. A search lights up its matches, and a region can be labelled.
 
 import { mount } from "../../map/view.js";
-import { changed, go, parameter } from "../router.js";
-import { get, latestOnly, post } from "../api.js";
-import { canWrite, info } from "../collection.js";
-import { fill, h, icon } from "../dom.js";
-import { attempt, showProblem, toast, whileWorking } from "../feedback.js";
-import { counted, number } from "../format.js";
-import { documentLink } from "../hits.js";
-import { completed, searchBox } from "../searchbox.js";
+import { coalesced, get, latestOnly } from "../api.js";
+import { fieldsOf, info, status } from "../collection.js";
+import { field, fill, h, redraw, redrawFor, select } from "../dom.js";
+import { problem, showProblem, whileWorking } from "../feedback.js";
+import { changeList } from "../labels/changes.js";
+import { legend, selectionPanel } from "../map-panel.js";
+import { addressOf, changed, go, parameter } from "../router.js";
+import { queryWords, searchBox } from "../search/box.js";
+import { filterChips, filterExpression } from "../search/filters.js";
 
-const LISTED = 50;
-const hitsToLight = () => Math.min(1000, Math.max(20, Math.ceil(info.documents / 50)));
+const [RANKED, NEAREST] = [100, 20];
+// Laying out more documents than this takes too long to do unasked whenever one is added.
+const MOST_REDRAWN = 20_000;
 
 export function mapView(root, lifetime) {
-  const [canvas, state, selection] = [h("div.canvas"), h("div.state"), h("div.selection")];
-  const panel = h("aside.panel", searchBox("Light up a search", lifetime), selection);
+  const [canvas, state, notice] = [h("div.canvas"), h("div.state"), h("div")];
+  const [chips, colours, recent, selection] = [h("div.chips"), h("div"), h("div.recent"), h("div.selection")];
+  const box = searchBox(lifetime);
+  box.input.placeholder = "Light up a search";
+  const panel = h("aside.panel", box.element, h("div.panel-body", notice, chips, colours, recent, selection));
   fill(root, h("div.map", h("h1.unseen", "Map"), panel, h("div.stage", canvas, state)));
   const nextSignal = latestOnly(lifetime);
-  let viewer, data, titles, shownAddress;
+  let viewer, data, drawn, shownSearch, shownFocus;
+  let picked; // A region or an area that the user has selected, which hides any search.
 
-  const list = (ids, name, onClear) =>
-    fill(selection, selectionPanel(ids, name, titles, onClear)).scrollTo(0, 0);
-
-  function clear() {
-    viewer.highlight(null);
-    fill(selection, regionList(data, select));
+  function show(ids, name) {
+    const titled = ids?.flatMap((id) => (viewer.places.has(id) ? [[id, data.titles[viewer.places.get(id)]]] : []));
+    viewer.highlight(ids);
+    redrawFor(titled ? [name, titled] : drawn, selection, () => (titled ? selectionPanel(titled, name, clear) : legend(data, viewer, pick)));
   }
 
-  function select(ids, name) {
-    const dismiss = () => (parameter("q") ? go(changed({ q: "" })) : clear());
-    if (!ids?.length) return dismiss();
-    viewer.highlight(ids);
-    return list(ids, name ?? "Your selection", dismiss);
+  function pick(ids, name) {
+    if (!ids?.length) return clear();
+    picked = [ids, name ?? "Your selection"];
+    return show(...picked);
+  }
+
+  function clear() {
+    const wasPicked = picked;
+    picked = null;
+    go(wasPicked ? changed({}) : addressOf("map", { colour: parameter("colour") }));
   }
 
   async function light(signal) {
-    if (parameter("focus")) viewer.focus(parameter("focus"));
-    if (!parameter("q").trim()) return clear();
-    const q = await completed(parameter("q"), signal);
-    const { ids } = await get("search/ids", { q, k: hitsToLight() }, signal);
-    viewer.highlight(ids);
-    return list(ids, "Best matches", () => go(changed({ q: "" })));
+    const query = { ...queryWords(), where: filterExpression() };
+    if (shownSearch !== JSON.stringify(query)) picked = null;
+    shownSearch = JSON.stringify(query);
+    if (parameter("focus") !== shownFocus) viewer.focus((shownFocus = parameter("focus")));
+    if (picked) return show(...picked);
+    return query.q.trim() || query.where ? show(...(await matchesOf(query, signal))) : show(null);
   }
 
-  function update() {
-    if (!viewer || shownAddress === (shownAddress = changed({ doc: "" }))) return;
-    light(nextSignal()).catch((error) => showProblem(selection, error));
+  const layOut = coalesced(async () => {
+    const wanted = { colour: parameter("colour"), version: status.version };
+    if (JSON.stringify(wanted) === JSON.stringify(drawn)) return;
+    const asking = get("map", colourQuery(wanted.colour), lifetime);
+    data = await (viewer ? asking : whileWorking("map", state, "Laying out the map", asking));
+    const camera = viewer?.camera;
+    viewer?.destroy();
+    viewer = mount(canvas, data, { search: false, onPoint: (id) => go(changed({ doc: id })), onSelect: pick });
+    if (camera) viewer.move(camera);
+    drawn = wanted;
+  });
+
+  async function update({ isAsked = false } = {}) {
+    const signal = nextSignal();
+    const isCostly = viewer && info.documents > MOST_REDRAWN && status.version !== drawn.version && parameter("colour") === drawn.colour;
+    const again = h("button.button.quiet", { onclick: () => update({ isAsked: true }) }, "Draw it again");
+    fill(notice, isCostly && !isAsked && h("p.note.line", h("span", "The index has changed."), again));
+    redraw(chips, filterChips());
+    redrawFor([fieldsOf("text", "list"), parameter("colour")], colours, colourChoice);
+    try {
+      if (!isCostly || isAsked) await layOut();
+    } catch (error) {
+      fill(notice, problem(error));
+    }
+    if (viewer && !signal.aborted) await light(signal).catch((error) => showProblem(notice, error));
   }
 
-  attempt(async () => {
-    data = await whileWorking("map", state, "Laying out the map", get("map", {}, lifetime));
-    titles = new Map(data.ids.map((id, point) => [id, data.titles[point]]));
-    const onPoint = (id) => go(changed({ doc: id }));
-    viewer = mount(canvas, data, { search: false, onPoint, onSelect: select });
-    lifetime.addEventListener("abort", () => viewer.destroy());
-    update();
-  }, state)();
+  const drawRecent = () => redraw(recent, changeList(1));
+  addEventListener("labelchange", drawRecent, { signal: lifetime });
+  lifetime.addEventListener("abort", () => viewer?.destroy());
+  drawRecent();
   return update;
 }
 
-/** The way into the map for a keyboard or a screen reader, too. */
-function regionList({ regions, region, ids, colours }, onSelect) {
-  const items = regions.map(({ name, size }, place) => {
-    const onclick = () => onSelect(ids.filter((_, point) => region[point] === place), name);
-    const dot = h("i.dot");
-    dot.style.background = colours[place % colours.length];
-    return h("li", h("button.region", { onclick }, dot, h("span", name), h("small", number(size))));
-  });
-  const hint = h("p.note", "Click a point to read it. Shift-drag to select an area.");
-  return [h("h2.overline", "Regions"), h("ul.regions", items), hint];
+/** All the keyword matches, with the best ones first, and what to call them. */
+async function matchesOf(query, signal) {
+  const [all, best] = await Promise.all([get("search/matching", query, signal), get("search/ids", { ...query, k: RANKED }, signal)]);
+  if (!all.ids.length) return [best.ids.slice(0, NEAREST), best.ids.length ? "Nearest by meaning" : "Nothing found"];
+  const matching = new Set(all.ids);
+  return [[...new Set([...best.ids.filter((id) => matching.has(id)), ...all.ids])], "Matches"];
 }
 
-function selectionPanel(ids, name, titles, onClear) {
-  const items = h("ul.brief");
-  const showMore = () => {
-    const next = ids.slice(items.children.length, items.children.length + LISTED);
-    items.append(...next.map((id) => h("li", documentLink(id, titles.get(id)))));
-    more.hidden = items.children.length >= ids.length;
-  };
-  const more = h("button.button", { onclick: showMore }, "Show more");
-  showMore();
-  const close = h("button.button.quiet.square", { ariaLabel: "Clear the selection", onclick: onClear }, icon("close"));
-  return [
-    h("header", h("div", { role: "status" }, h("h2", name), h("p.note", counted(ids.length, "document"))), close),
-    canWrite() && ids.length > 0 && labelForm(ids),
-    items,
-    more,
-  ];
-}
+/** The parameter `colour` is empty for regions, "label", or "field:" and a field's name. */
+const colourQuery = (colour) => (colour.startsWith("field:") ? { colour: "label", field: colour.slice(6) } : { colour: colour || "region" });
 
-function labelForm(ids) {
-  const input = h("input", { ariaLabel: "Label for the selection", placeholder: "Label", required: true });
-  const onsubmit = attempt(async () => {
-    const label = input.value.trim();
-    if (!label) return;
-    const { before } = await post("labels", { labels: Object.fromEntries(ids.map((id) => [id, [label]])) });
-    input.value = "";
-    const undo = () => post("labels", { labels: before }).then(() => toast("The earlier labels are back."));
-    toast(`Labelled ${counted(ids.length, "document")} as “${label}”.`, undo);
-  });
-  return h("form.row", { onsubmit }, input, h("button.button", icon("tag"), "Label all"));
+function colourChoice([fields, chosen]) {
+  const options = [["", "Region"], ["label", "Label"], ...fields.map((name) => [`field:${name}`, name])];
+  const onchange = ({ target }) => go(changed({ colour: target.value }));
+  return field("Colour by", select(options, chosen, { onchange, "data-key": "colour" }));
 }
