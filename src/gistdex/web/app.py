@@ -15,7 +15,7 @@ from gistdex.web.context import AppContext
 from gistdex.web.guard import Guard
 from gistdex.web.page import page_routes
 from gistdex.web.responses import Json, handle_failures
-from gistdex.web.routes import documents, labels, search, upkeep, uploads, watches
+from gistdex.web.routes import analysis, documents, labels, search, upkeep, uploads, watches
 from gistdex.web.schemas.base import Failure, Health
 
 
@@ -45,7 +45,7 @@ def create_app(
     app.state.context = context
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
-    for routes in search, documents, uploads, labels, watches, upkeep:
+    for routes in search, documents, uploads, labels, watches, analysis, upkeep:
         app.include_router(routes.router, prefix="/api", dependencies=described)
 
     @app.get("/healthz", response_model=Health, tags=["Index"])

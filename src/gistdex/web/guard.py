@@ -20,6 +20,7 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"cache-control", b"no-cache"),
 ]
+_JOIN = "/api/join"  # It only reads, but its rows are too many for a URL.
 
 
 class Guard:
@@ -66,7 +67,7 @@ class Guard:
             if not access.accepts(headers.get("authorization", "")):
                 message = "this server needs its token: send 'Authorization: Bearer TOKEN'"
                 return failure(401, message, {"www-authenticate": "Bearer"})
-        if access.read_only and scope["method"] not in ("GET", "HEAD"):
+        if access.read_only and scope["method"] not in ("GET", "HEAD") and path != _JOIN:
             return failure(403, "this server is read-only: start it without --read-only to write")
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > access.largest_request:

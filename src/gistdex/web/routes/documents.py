@@ -1,10 +1,11 @@
 """Putting documents in, reading them, and taking them out."""
 
+from contextlib import nullcontext, suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query
 
-from gistdex.errors import UsageError
+from gistdex.errors import NotFoundError, UsageError
 from gistdex.web.context import Context
 from gistdex.web.notices import captured_notices
 from gistdex.web.responses import Json
@@ -18,8 +19,16 @@ _EXAMPLE = [{"id": "t-1", "title": "Valve leaks", "text": "The seal is worn.", "
 
 
 @router.get("/documents", response_model=schemas.Documents)
-def get_documents(context: Context, ids: Ids) -> Json:
-    return Json({"documents": [context.index.get(id).to_dict() for id in ids]})
+def get_documents(
+    context: Context,
+    ids: Ids,
+    skip_missing: Annotated[bool, Query(description="An unknown id is then no error.")] = False,
+) -> Json:
+    documents = []
+    for id in ids:
+        with suppress(NotFoundError) if skip_missing else nullcontext():
+            documents.append(context.index.get(id).to_dict())
+    return Json({"documents": documents})
 
 
 @router.post("/documents", response_model=schemas.Changes)

@@ -34,6 +34,7 @@ async def search(run: Search, asked: Annotated[queries.Search, Query()]) -> Json
             "total": results.total,
             "missing": results.missing,
             "nothing_relevant": results.nothing_relevant,
+            "notices": results.notices,
         }
 
     return await run(find)

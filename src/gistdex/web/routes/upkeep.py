@@ -1,16 +1,17 @@
 """The state of the index, and learning again."""
 
+from dataclasses import replace
+
 from fastapi import APIRouter
 
 from gistdex.errors import LockedError, TrainingError
-from gistdex.text.languages import NAMES, language_named
-from gistdex.web.schemas.base import Removed
-from dataclasses import replace
 from gistdex.progress import Progress
+from gistdex.text.languages import NAMES, language_named
 from gistdex.web.context import Context
 from gistdex.web.jobs import Job
 from gistdex.web.responses import Json
 from gistdex.web.schemas import upkeep as schemas
+from gistdex.web.schemas.base import Removed
 
 router = APIRouter(tags=["Index"])
 
@@ -72,5 +73,5 @@ def dismiss_job(context: Context, name: str) -> Json:
 
 @router.get("/jobs", response_model=dict[str, Job])
 async def jobs(context: Context) -> Json:
-    """The latest job of each kind: `learn`, `language`, `upload`, `map`, `suggest` and `classify`."""
+    """The latest job of each kind: `learn`, `language`, `upload`, `map` and so on."""
     return Json(context.jobs.latest)

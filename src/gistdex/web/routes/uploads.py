@@ -21,12 +21,14 @@ def list_uploads(context: Context) -> schemas.Uploads:
 @router.post("/uploads")
 def begin_upload(context: Context, new: schemas.NewUpload) -> schemas.Upload:
     """Announce the files, so that the report can name any that never arrive."""
-    return context.uploads.begin(new.files).describe()
+    return context.uploads.begin(new.files, new.replaces).describe()
 
 
 @router.post("/uploads/files", status_code=204)
 def send_files(
-    context: Context, id: str, sent: Annotated[schemas.Files, Form(media_type="multipart/form-data")]
+    context: Context,
+    id: str,
+    sent: Annotated[schemas.Files, Form(media_type="multipart/form-data")],
 ) -> None:
     """Send some of the announced files. Nothing is stored yet."""
     context.uploads.get(id).receive(sent.files)
@@ -36,8 +38,9 @@ def send_files(
 def store_upload(context: Context, id: str, answers: schemas.Choices) -> schemas.Upload:
     """Start the job `upload`. An item that is left `asking` or `failed` takes a new choice."""
     upload = context.uploads.get(id)
-    upload.choose(answers.choices)
-    context.jobs.queue("upload", partial(upload.store, context.index))
+    if upload.is_complete or not answers.if_complete:
+        upload.choose(answers.choices)
+        context.jobs.queue("upload", partial(upload.store, context.index))
     return upload.describe()
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from gistdex.web.context import Context
+from gistdex.web.context import Context, Search
 from gistdex.web.responses import Json
 from gistdex.web.schemas import watches as schemas
 from gistdex.web.schemas.base import Removed
@@ -26,10 +26,29 @@ def add_watch(context: Context, new: schemas.NewWatch) -> Json:
     return Json(watch.to_dict())
 
 
+@router.get("/watches/preview", response_model=schemas.Preview)
+async def preview_watch(run: Search, draft: Annotated[schemas.Draft, Query()]) -> Json:
+    """What a watch would match among the documents so far. Nothing is stored."""
+    options = draft.model_dump() | {"where": draft.where or None}
+    return await run(lambda index: index.preview_watch(**options).to_dict())
+
+
+@router.patch("/watches", response_model=schemas.Watch)
+def edit_watch(context: Context, name: str, edit: schemas.WatchEdit) -> Json:
+    """Whatever is not given stays as it is. The watch keeps its matches."""
+    return Json(context.index.edit_watch(name, **edit.model_dump()).to_dict())
+
+
 @router.delete("/watches", response_model=Removed)
 def remove_watch(context: Context, name: str) -> Json:
     context.index.remove_watch(name)
     return Json({"removed": name})
+
+
+@router.post("/watches/restore", response_model=schemas.Watch)
+def restore_watch(context: Context, name: str) -> Json:
+    """Bring back a watch that was removed in the last seven days, with its matches."""
+    return Json(context.index.restore_watch(name).to_dict())
 
 
 @router.get("/matches", response_model=schemas.Matches)

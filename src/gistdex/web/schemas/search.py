@@ -74,6 +74,8 @@ class Results(Hits):
     """The query's words, as typed, that no document has."""
     nothing_relevant: bool
     """Whether the hits have so little of the query that they are unlikely to answer it."""
+    notices: list[str]
+    """How the query was read, where that may be a surprise."""
 
 
 class Ids(Answer):

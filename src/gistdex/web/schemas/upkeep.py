@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gistdex.web.schemas.base import Answer, Request, Text
 from gistdex.web.jobs import Job
+from gistdex.web.schemas.base import Answer, Request, Text
 
 
 class Server(Answer):

@@ -14,10 +14,13 @@ MOST_FILES = 100_000
 class NewUpload(Request):
     files: list[Text] = Field(min_length=1, max_length=MOST_FILES, examples=[["notes/a.md"]])
     """The paths of the files that will be sent."""
+    replaces: Text | None = None
+    """The source whose place they take. They must then be one file, or one folder."""
 
 
 class Files(Request):
     files: list[UploadFile] = Field(min_length=1)
+    """Each is named by its announced path, percent-encoded."""
 
 
 class Choice(Request):
@@ -26,6 +29,7 @@ class Choice(Request):
     text: list[Text] = Field([])
     """The columns that hold the text. A table is not stored until they are named."""
     title: Text | None = None
+    """This, `id` and `label` are guessed if they are null. An empty one means that there is none."""
     id: Text | None = None
     label: Text | None = None
     encoding: Text | None = None
@@ -39,6 +43,8 @@ class Choice(Request):
 class Choices(Request):
     choices: dict[Text, Choice] = Field({})
     """By the name of an item."""
+    if_complete: bool = False
+    """Do nothing while an announced file is missing."""
 
 
 class Table(Answer):
@@ -55,6 +61,8 @@ class Item(Answer):
     """A file or folder at the top of an upload. It becomes a source of its own."""
 
     name: str
+    source: str
+    """The name that it is listed under, which is its own unless it replaces another."""
     state: Literal["waiting", "asking", "stored", "failed", "skipped"] = "waiting"
     choice: Choice = Choice()
     tables: list[Table] = Field([])

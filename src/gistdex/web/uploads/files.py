@@ -26,8 +26,7 @@ def safe_path(name: str) -> PurePosixPath:
     return PurePosixPath(*[part for part in parts if part][-_DEEPEST:] or ["unnamed"])
 
 
-def save(file: UploadFile, folder: Path, *, exist_ok: bool = False) -> None:
-    path = folder / safe_path(file.filename or "")
+def save(file: UploadFile, path: Path, *, exist_ok: bool = False) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb" if exist_ok else "xb") as copy:
@@ -44,7 +43,7 @@ def saved(files: Iterable[UploadFile]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="gistdex-") as temporary:
         folder = Path(temporary).resolve() / _FOLDER
         for file in files:
-            save(file, folder)
+            save(file, folder / safe_path(file.filename or ""))
         try:
             yield folder
         except InputError as error:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Container
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
 from gistdex.errors import GistdexError
 from gistdex.index import Index
+from gistdex.indexing import add
 from gistdex.progress import Progress
 from gistdex.sources.preview import preview
 from gistdex.web.notices import captured_notices
@@ -21,7 +22,7 @@ _ENDINGS = re.compile(r"(\.[A-Za-z]\w{0,7}){0,2}$")
 
 def store(index: Index, folder: Path, item: Item, progress: Progress) -> Item:
     """The item as it stands afterwards: stored, failed, or asking."""
-    item = Item(name=item.name, choice=item.choice, state="asking")
+    item = Item(name=item.name, source=item.source, choice=item.choice, state="asking")
     try:
         _store(index, folder, item, progress)
     except GistdexError as error:
@@ -31,7 +32,7 @@ def store(index: Index, folder: Path, item: Item, progress: Progress) -> Item:
 
 def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
     choice, sources = item.choice, {source.name: source for source in index.sources()}
-    earlier = sources.get(item.name)
+    earlier = sources.get(item.source)
     item.existing = earlier.documents if earlier else 0
     item.tables = _tables(folder / item.name, choice.encoding)
     if (item.tables and not choice.text) or (earlier and choice.if_name_taken == "ask"):
@@ -39,21 +40,32 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
     keeps_both = choice.if_name_taken == "keep_both"
     if earlier and keeps_both:
         name = _free_name(item.name, {*sources, *(path.name for path in folder.iterdir())})
-        item.name, item.existing, earlier = (folder / item.name).rename(folder / name).name, 0, None
+        (folder / item.name).rename(folder / name)
+        item.name, item.source, item.existing, earlier = name, name, 0, None
 
-    options: dict[str, Any] = choice.model_dump(include={"text", "title", "id", "label", "encoding"})
-    options |= {"source": item.name, "prefix": earlier.prefix if earlier else None}
-    options |= {"prune": True, "yes": True, "skip_bad": True, "learn": False, "progress": progress}
-    if len(index) and choice.if_ids_taken != "overwrite":
-        if overwritten := index.index(folder / item.name, dry_run=True, **options).overwritten:
+    columns = choice.model_dump(include={"text", "title", "id", "label", "encoding"})
+    replacing = {"source": item.source, "prune": True, "yes": True}
+    read = partial(index.index, folder / item.name, skip_bad=True, learn=False, progress=progress)
+    read = partial(read, **columns, **replacing, prefix=earlier.prefix if earlier else None)
+    if len(index):
+        trial = read(dry_run=True)
+        if not _documents(trial):  # A file that cannot be read must not empty its source.
+            trial.pruned = 0
+            item.state, item.changes = "failed", Changes(**described(trial, [], folder))
+            return
+        if trial.overwritten and choice.if_ids_taken != "overwrite":
             if not keeps_both and choice.if_ids_taken == "ask":
-                item.overwritten = overwritten
+                item.overwritten = trial.overwritten
                 return
-            options["prefix"] = item.name
+            read = partial(read, prefix=item.source)
     with captured_notices() as notices:
-        changes = index.index(folder / item.name, **options)
+        changes = read()
     item.changes = Changes(**described(changes, notices, folder))
-    item.state = "stored" if changes.added + changes.replaced + changes.unchanged else "failed"
+    item.state = "stored" if _documents(changes) else "failed"
+
+
+def _documents(changes: add.Changes) -> int:
+    return changes.added + changes.replaced + changes.unchanged
 
 
 def _tables(path: Path, encoding: str | None) -> list[Table]:
@@ -61,7 +73,9 @@ def _tables(path: Path, encoding: str | None) -> list[Table]:
     if path.is_file():
         tables = preview(path, encoding)
     else:
-        files = islice((file for file in sorted(path.rglob("*")) if file.is_file()), _MOST_PREVIEWED)
+        files = islice(
+            (file for file in sorted(path.rglob("*")) if file.is_file()), _MOST_PREVIEWED
+        )
         try:
             found = [preview(file, encoding) for file in files]
         except GistdexError:

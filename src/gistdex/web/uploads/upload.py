@@ -7,6 +7,8 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
 
 from fastapi import UploadFile
 
@@ -25,17 +27,24 @@ _SETTLED = ("stored", "skipped")
 class Upload:
     """Its files arrive in any number of requests. Then each item is stored, or asks a question."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], replaces: str | None) -> None:
         paths = Counter(map(safe_path, names))
         if twice := [path for path, times in paths.items() if times > 1]:
             raise UsageError(f"two files are named {twice[0]}: upload them one after the other")
+        if replaces and len({path.parts[0] for path in paths}) > 1:
+            raise UsageError(f"only one file or folder can take the place of {replaces}")
         self.id = secrets.token_hex(8)
         self.revision = 0
         """It grows with each change, so that a page knows when to ask again."""
         self._expected, self._missing = list(paths), set(paths)
+        self._replaces = replaces
         self._items: list[Item] = []
         self._folder = Path(tempfile.mkdtemp(prefix="gistdex-")).resolve()
         self._lock = threading.Lock()
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._missing
 
     @property
     def is_finished(self) -> bool:
@@ -52,8 +61,8 @@ class Upload:
             with self._lock:
                 if self._items:
                     raise UsageError("this upload is being stored: send more files in a new one")
-                if (path := safe_path(file.filename or "")) in self._missing:
-                    save(file, self._folder, exist_ok=True)
+                if (path := safe_path(unquote(file.filename or ""))) in self._missing:
+                    save(file, self._folder / path, exist_ok=True)
                     self._missing.remove(path)
                     self.revision += 1
 
@@ -61,7 +70,7 @@ class Upload:
         """Closes the upload to more files, and makes the items that are answered wait again."""
         with self._lock:
             arrived = (path.parts[0] for path in self._expected if path not in self._missing)
-            items = self._items or [Item(name=name) for name in dict.fromkeys(arrived)]
+            items = self._items or [self._new_item(name) for name in dict.fromkeys(arrived)]
             if not items:
                 raise UsageError("no file of this upload has arrived: send them first")
             if unknown := choices.keys() - {item.name for item in items}:
@@ -69,10 +78,16 @@ class Upload:
             self._items = [self._answered(item, choices.get(item.name)) for item in items]
             self.revision += 1
 
+    def _new_item(self, name: str) -> Item:
+        # Part of a folder must not replace the whole of it without a question.
+        choice = Choice(if_name_taken="replace" if self._replaces and self.is_complete else "ask")
+        return Item(name=name, source=self._replaces or name, choice=choice)
+
     def _answered(self, item: Item, choice: Choice | None) -> Item:
         if choice is None or item.state in _SETTLED or (self._items and item.state == "waiting"):
             return item
-        return Item(name=item.name, choice=choice, state="skipped" if choice.skip else "waiting")
+        state: Literal["skipped", "waiting"] = "skipped" if choice.skip else "waiting"
+        return Item(name=item.name, source=item.source, choice=choice, state=state)
 
     def store(self, index: Index, progress: Progress) -> None:
         """Deals with each item that waits, and then learns if that is due."""
@@ -89,7 +104,7 @@ class Upload:
             raise
         if all(item.state in _SETTLED for item in self._items):
             shutil.rmtree(self._folder, ignore_errors=True)
-        if len(index):
+        if len(index):  # With no source, `index` only learns if that is due.
             index.index(progress=progress)
 
     def _settle(self, place: int, item: Item) -> None:
@@ -123,13 +138,15 @@ class Uploads:
             return upload
         raise NotFoundError("the server no longer has this upload: choose the files again")
 
-    def begin(self, names: Iterable[str]) -> Upload:
+    def begin(self, names: Iterable[str], replaces: str | None) -> Upload:
         with self._lock:
             if len(self._by_id) >= MOST_UPLOADS:
                 if not (oldest := next((u for u in self.all() if u.is_finished), None)):
-                    raise UsageError(f"{MOST_UPLOADS} uploads are unfinished: finish or discard one")
+                    raise UsageError(
+                        f"{MOST_UPLOADS} uploads are unfinished: finish or discard one"
+                    )
                 self.remove(oldest.id)
-            upload = Upload(names)
+            upload = Upload(names, replaces)
             self._by_id[upload.id] = upload
             return upload
 

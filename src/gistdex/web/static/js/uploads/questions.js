@@ -2,7 +2,7 @@
 
 import { field, fill, h, select } from "../dom.js";
 import { attempt } from "../feedback.js";
-import { counted, listed, number, quoted } from "../format.js";
+import { counted, listed, quoted } from "../format.js";
 
 const ENCODINGS = {
   "windows-1252": "Western European",
@@ -51,8 +51,8 @@ export function question(item, later, answer) {
 }
 
 /** What the item would overwrite, and the choices by the texts of their buttons. */
-function conflictOf({ name, choice, existing, overwritten }) {
-  const others = Object.entries(overwritten).map(([source, count]) => `${counted(count, "document")} of ${quoted(source)}`);
+function conflictOf({ name, source, choice, existing, overwritten }) {
+  const others = Object.entries(overwritten).map(([other, count]) => `${counted(count, "document")} of ${quoted(other)}`);
   if (others.length) {
     return {
       warning: `${quoted(name)} has the same ids as ${listed(others)}. Overwriting replaces those documents, and the labels that you gave them stay on the new ones.`,
@@ -61,7 +61,7 @@ function conflictOf({ name, choice, existing, overwritten }) {
   }
   if (existing && choice.if_name_taken === "ask") {
     return {
-      warning: `There is a ${quoted(name)} already, with ${number(existing)} ${existing > 1 ? "documents" : "document"}. Replacing removes those that the new one lacks. Labels stay where an id is the same.`,
+      warning: `There is a ${quoted(source)} already, with ${counted(existing, "document")}. Replacing removes those that the new one lacks. Labels stay where an id is the same.`,
       answers: { "Keep both": { if_name_taken: "keep_both" }, "Replace it": { if_name_taken: "replace" } },
     };
   }
