@@ -45,7 +45,7 @@ async def get_vectors(
 
 @router.post("/join", response_model=schemas.Pairs)
 async def join(run: Search, asked: schemas.Join) -> Json:
-    """Each row's best matches in the index. Nothing is stored, so a read-only server does it too."""
+    """Each row's best matches in the index. A read-only server answers it too."""
 
     def find(index: Index) -> dict[str, Any]:
         options = asked.model_dump(exclude={"rows"}, exclude_none=True)

@@ -35,7 +35,7 @@ def list_labelled(
 
 @router.post("/labels/keys", response_model=schemas.LabelKeys)
 def create_labels(context: Context, new: schemas.LabelNames) -> Json:
-    """Make labels that no document has yet. A name that differs from one only in case is that one."""
+    """Make labels that no document has yet. A name in another case means the existing label."""
     return Json({"keys": context.index.create_labels(*new.names)})
 
 

@@ -7,7 +7,7 @@ from gistdex.web.schemas.base import Answer, Request, Text
 
 class LabelKeys(Answer):
     keys: dict[str, int]
-    """Each label's number, from 1, which never changes. Labels that no document has are included."""
+    """Each label's number, from 1, which never changes. Unused labels are included."""
 
 
 class LabelCounts(LabelKeys):
@@ -61,7 +61,8 @@ class Undo(Request):
 
     before: dict[Text, list[Text]]
     after: dict[Text, list[Text]]
-    keys: dict[Text, int] = Field({})
+    keys_before: dict[Text, int] = Field({})
+    keys_after: dict[Text, int] = Field({})
 
 
 class LabelChanges(Answer):
@@ -74,6 +75,9 @@ class LabelChanges(Answer):
     """The ids that the index does not have."""
     skipped: list[str]
     """The ids that were left alone, so as not to overwrite their labels."""
+    keys_before: dict[str, int]
+    """The number that a renamed or removed label had."""
+    keys_after: dict[str, int]
 
 
 class Prediction(Answer):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from gistdex.web.jobs import Job
 from gistdex.web.schemas.base import Answer, Request, Text
 

@@ -29,7 +29,7 @@ class Choice(Request):
     text: list[Text] = Field([])
     """The columns that hold the text. A table is not stored until they are named."""
     title: Text | None = None
-    """This, `id` and `label` are guessed if they are null. An empty one means that there is none."""
+    """This, `id` and `label` are guessed if null. An empty one means that there is none."""
     id: Text | None = None
     label: Text | None = None
     encoding: Text | None = None

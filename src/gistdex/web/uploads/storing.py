@@ -73,9 +73,7 @@ def _tables(path: Path, encoding: str | None) -> list[Table]:
     if path.is_file():
         tables = preview(path, encoding)
     else:
-        files = islice(
-            (file for file in sorted(path.rglob("*")) if file.is_file()), _MOST_PREVIEWED
-        )
+        files = islice(filter(Path.is_file, sorted(path.rglob("*"))), _MOST_PREVIEWED)
         try:
             found = [preview(file, encoding) for file in files]
         except GistdexError:

@@ -143,7 +143,7 @@ class Uploads:
             if len(self._by_id) >= MOST_UPLOADS:
                 if not (oldest := next((u for u in self.all() if u.is_finished), None)):
                     raise UsageError(
-                        f"{MOST_UPLOADS} uploads are unfinished: finish or discard one"
+                        f"{MOST_UPLOADS} uploads are unfinished: finish or cancel one"
                     )
                 self.remove(oldest.id)
             upload = Upload(names, replaces)

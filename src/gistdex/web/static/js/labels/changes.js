@@ -28,9 +28,11 @@ function keep(all) {
 
 const idsOf = (changes) => Object.keys(changes.before);
 
+const renames = (changes) => Object.keys({ ...changes.keys_before, ...changes.keys_after }).length > 0;
+
 /** Returns the entry that `undo` takes, or null if nothing was changed. */
 function record(about, changes) {
-  if (!idsOf(changes).length) return null;
+  if (!idsOf(changes).length && !renames(changes)) return null;
   const entry = { about, changes, time: Date.now() };
   keep([entry, ...recentChanges()]);
   return entry;
@@ -40,12 +42,11 @@ const announce = (entry, more = "") => toast(`${entry.about}. ${more}`, () => un
 
 /** Says what has come back and what has not, and resolves to the ids that were put back. */
 export async function undo(entry) {
-  const { before, after, keys } = entry.changes;
-  const undone = await post("labels/undo", { before, after, keys });
+  const undone = await post("labels/undo", entry.changes);
   keep(recentChanges().filter(({ time }) => time !== entry.time));
   const [back, { missing, skipped }] = [idsOf(undone), undone];
   const parts = [
-    back.length ? `The earlier labels are back on ${counted(back.length, "document")}.` : "No label was changed.",
+    back.length ? `The earlier labels are back on ${counted(back.length, "document")}.` : renames(undone) ? "The label is back." : "No label was changed.",
     skipped.length && `${number(skipped.length)} had been labelled again since, and kept the newer labels.`,
     missing.length && `${number(missing.length)} had been deleted.`,
   ];
@@ -91,9 +92,7 @@ function askToOverwrite(lost, unlabelled) {
 
 /** A name that is in use merges the two labels, and null removes the label. */
 export async function renameLabel(old, name, about) {
-  const entry = record(about, await post("labels/rename", { old, new: name }));
-  if (entry) announce(entry);
-  else toast(`${about}.`);
+  announce(record(about, await post("labels/rename", { old, new: name })));
 }
 
 /** A list of the latest changes, each with a button that takes it back. */

@@ -72,7 +72,7 @@ function columnChoice(tables) {
   const [guess] = tables;
   const columns = [...new Set(tables.flatMap((table) => table.columns))];
   const one = (none, chosen) => select([["", none], ...columns.map((name) => [name, name])], chosen ?? "", { onchange: drawTables });
-  const [title, id, label] = [one("None", guess.title), one("None: make ids up", guess.id), one("None", guess.label)];
+  const [title, id, label] = [one("None", guess.title), one("None: make ids up", guess.id), one("Automatic")];
   const boxes = columns.map((value) => h("input", { type: "checkbox", value, checked: guess.text.includes(value), onchange: drawTables }));
   const text = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const preview = h("div.preview", { tabIndex: 0, role: "group", ariaLabel: "The first rows" });
@@ -86,7 +86,7 @@ function columnChoice(tables) {
 
   function choice() {
     if (!text().length) throw new Error("tick at least one column that holds the text");
-    return { text: text(), title: title.value, id: id.value, label: label.value };
+    return { text: text(), title: title.value, id: id.value, label: label.value || null };
   }
 
   drawTables();
