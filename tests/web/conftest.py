@@ -1,9 +1,9 @@
 """A client of a real server, and a page in a real browser."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.web.serving import serving
 
@@ -19,35 +19,41 @@ PATIENCE_MS = 60_000
 
 
 @pytest.fixture
-def api(learned):
-    with serving(learned) as client:
-        yield client
+def serve():
+    """Starts servers, which last until the test's pages have closed."""
+    with ExitStack() as servers:
+        yield lambda index, **access: servers.enter_context(serving(index, **access))
+
+
+@pytest.fixture
+def api(learned, serve):
+    return serve(learned)
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session, since Playwright holds the main thread's event loop."""
+    playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("the browser tests need chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+    playwright.expect.set_options(timeout=PATIENCE_MS)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=OFFLINE)
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, serve):
     """Opens a page. The test fails on a console error, or on a request to another server.
 
-    The browser logs each answer of 4xx as an error, so `refused` names the statuses to expect.
+    The browser logs each failed request as an error, so `expected` has words of those to allow.
     """
     contexts, errors = [], []
 
-    def open_page(client, path="/", refused=(), **options):
+    def open_page(client, path="/", expected=(), **options):
         site = str(client.base_url)
 
         def heard(message):
-            expected = any(f"status of {status}" in message.text for status in refused)
-            if message.type == "error" and not expected:
+            if message.type == "error" and not any(str(word) in message.text for word in expected):
                 errors.append(f"{message.text} {message.location}")
 
         contexts.append(browser.new_context(base_url=site, reduced_motion="reduce", **options))

@@ -5,9 +5,10 @@ import time
 from contextlib import contextmanager
 
 import httpx
+import uvicorn
 
 from gistdex.web import Access, create_app
-from gistdex.web.server import address_of, listen, server_for
+from gistdex.web.server import listen, server_for
 
 TOKEN = "a-token-of-the-tests"
 SCRIPT = "<script>window.ran = true</script>"
@@ -18,14 +19,27 @@ FORMULA = "=1+1"
 def serving(index, log_clicks=True, **access):
     """Yields a client of it."""
     app = create_app(index, Access(**access), name="planted", log_clicks=log_clicks)
-    server = server_for(app)
+    with (
+        _in_a_thread(server_for(app)) as port,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/", timeout=120, trust_env=False) as client,
+    ):
+        yield client
+
+
+def running(app, **config):
+    """Serves any ASGI app, and yields its port."""
+    config |= {"log_level": "warning", "timeout_graceful_shutdown": 1}
+    return _in_a_thread(uvicorn.Server(uvicorn.Config(app, **config)))
+
+
+@contextmanager
+def _in_a_thread(server):
     with listen("127.0.0.1", 0) as listener:
-        address = address_of(listener)
+        port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
-                yield client
+            yield port
         finally:
             server.should_exit = True
             thread.join()

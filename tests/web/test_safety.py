@@ -77,6 +77,8 @@ def test_read_only_refuses_every_change(learned):
     with serving(learned, read_only=True) as api:
         paths = answer(api.get("/openapi.json"))["paths"]
         changes = [(method, path) for path in paths for method in paths[path] if method != "get"]
+        changes.remove(("post", "/api/join"))
+        assert answer(api.post("/api/join", json={"rows": ["valve"]}))["pairs"]
         assert len(changes) > 5
         for method, path in changes:
             assert "read-only" in refusal(api.request(method, path), 403)
