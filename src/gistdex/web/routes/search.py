@@ -95,7 +95,10 @@ def log_click(context: Context, click: schemas.Click) -> Json:
 
 
 def _explained(hit: Hit) -> dict[str, Any]:
-    """Where no word of the query shows why a hit was found, related words do."""
-    if hit.keyword or hit.semantic is None:
-        return hit.to_dict()
-    return hit.to_dict() | {"related": hit.related, "related_highlights": hit.related_highlights}
+    """With what a page needs in order to show why the hit was found."""
+    answer = hit.to_dict()
+    if hit.passage.line:
+        answer["excerpt"] = hit.excerpt._asdict()
+    if not hit.is_match and hit.semantic is not None:
+        answer |= {"related": hit.related, "related_highlights": hit.related_highlights}
+    return answer

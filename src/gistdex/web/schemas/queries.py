@@ -1,12 +1,12 @@
 """The parameters of searches. Each class adds its own to the library's keyword arguments."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 import orjson
 from pydantic import Field
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.ranking.boosts import parse_boosts
 from gistdex.web.schemas.base import Request
 
 MOST_HITS, DEEPEST_OFFSET, MOST_FACETS = 1_000, 10_000, 20
@@ -40,7 +40,7 @@ class Page(Filtered):
 
     def options(self) -> dict[str, Any]:
         page = {"k": self.k, "offset": self.offset, "mode": self.mode or "hybrid"}
-        return super().options() | page | {"boost": parse_boosts(self.boost) or None}
+        return super().options() | page | {"boost": dict(map(_boost, self.boost)) or None}
 
 
 class Words(Filtered):
@@ -90,3 +90,11 @@ class Similar(Page):
 class Completion(Filtered):
     q: str = Field(examples=["turbul"])
     k: int = Field(10, ge=0, le=100)
+
+
+def _boost(text: str) -> tuple[str, float]:
+    feature, _, weight = text.rpartition("=")
+    if feature:
+        with suppress(ValueError):
+            return feature, float(weight)
+    raise UsageError(f"boost takes a feature and its weight, such as votes=0.2, not {text!r}")

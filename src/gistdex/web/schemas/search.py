@@ -18,6 +18,11 @@ class Passage(Answer):
     anchor: str | None = None
 
 
+class Excerpt(Answer):
+    text: str
+    highlights: list[Span]
+
+
 class Hit(Answer):
     id: str
     score: float
@@ -36,6 +41,8 @@ class Hit(Answer):
     highlights: list[Span]
     """The start and end of each matching word in the snippet, in code points."""
     passage: Passage
+    excerpt: Excerpt | None = None
+    """The snippet with its line breaks, where the file has lines."""
     related: list[str] = Field([])
     """For a hit found by meaning: its words that the model ties to the query."""
     related_highlights: list[Span] = Field([])

@@ -37,9 +37,10 @@ function details(hit) {
 }
 
 function snippet(hit) {
+  if (isCode(hit.id, hit.passage.line)) return h("p.snippet.code", marked(hit.excerpt.text, hit.excerpt.highlights));
   const text = hit.snippet.replace(/ …$/, "\u00a0…"); // Never alone on a line.
   const parts = hit.highlights.length ? marked(text, hit.highlights) : marked(text, hit.related_highlights ?? [], "mark.related");
-  return h(isCode(hit.id, hit.passage.line) ? "p.snippet.code" : "p.snippet", { dir: "auto" }, parts);
+  return h("p.snippet", { dir: "auto" }, parts);
 }
 
 /** `onOpen` gets a hit and its rank. `aside` may give a note to put beside its title. */

@@ -23,7 +23,7 @@ export async function results(query, signal) {
   const asked = (comparing ? ["keyword", "hybrid"] : [parameter("mode") || null]).map((mode) => ({ ...query, mode, sort }));
   const answers = await Promise.all(asked.map((one) => get("search", { ...one, offset, k: PAGE + 1 }, signal)));
   const [answer, pages] = [answers.at(-1), answers.map(({ hits }) => hits.slice(0, PAGE))];
-  const notes = [alterationNote(answer), missingNote(answer), answer.notices.map(notice)];
+  const notes = [alterationNote(answer), missingNote(answer, query), answer.notices.map(notice)];
   if (!pages.some((hits) => hits.length)) return { content: [notes, nothingFound(query), pager()] };
 
   const listOf = (ranking) => (hits, skipped = 0, aside = null) =>
@@ -56,9 +56,10 @@ function divided(hits, total, list) {
   return [end > 0 && list(hits.slice(0, end)), h("p.divider", h("b", line), rest), rest && list(hits.slice(end), end)];
 }
 
-function summaryOf({ q }, total) {
+function summaryOf({ q, complete }, total) {
   if (!q.trim()) return counted(total, "document");
-  return total ? keywordMatches(total) : "No keyword matches, so these were found by meaning";
+  const count = total ? keywordMatches(total) : "No keyword matches, so these were found by meaning";
+  return [count, complete && h("span.keys", " · Press Enter if the last word is whole")];
 }
 
 /** `tune` takes a click as a verdict on the default ranking, so no other one counts. */
@@ -94,8 +95,9 @@ function alterationNote({ corrected, alterations }) {
 
 const notice = (text) => h("p.missing", `${capitalised(inPageWords(text))}.`);
 
-function missingNote({ missing, nothing_relevant: isDoubtful, hits, corrected }) {
-  const absent = !corrected && missing.length > 0 && `No document has ${listed(missing.map(quoted))}.`;
+function missingNote({ missing, nothing_relevant: isDoubtful, hits, alterations }, { where }) {
+  const words = missing.filter((word) => !alterations.some(({ original }) => original.split(" ").includes(word)));
+  const absent = words.length > 0 && `No document ${where ? "within the filters " : ""}has ${listed(words.map(quoted))}.`;
   const doubt = isDoubtful && hits.length > 0 && " These hits have little of what you asked, so the answer may not be here.";
   return (absent || doubt) && h("p.missing", absent, doubt);
 }
