@@ -1,6 +1,6 @@
 """What `Index` asks of the storage under it, and the choice between one store and shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -59,6 +59,9 @@ class Backend(WholeIndex, Protocol):
     def check(self, repair: bool, progress: Progress) -> list[str]: ...
 
     def compact(self, progress: Progress) -> None: ...
+
+    def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
+        """`changes` are to the settings, from `gistdex.indexing.reanalyse`."""
 
     def backup(self, target: Path, progress: Progress) -> None: ...
 

@@ -52,4 +52,4 @@ def checkpoint() -> None:
 def seconds_left() -> float | None:
     """For a `Deadline` in another process. None outside one."""
     deadline = _current.get()
-    return deadline and deadline._end - time.monotonic()
+    return deadline._end - time.monotonic() if deadline else None

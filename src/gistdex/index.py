@@ -172,6 +172,7 @@ class Index:
         source: str | None = None,
         prefix: str | None = None,
         language: str | None = None,
+        search: str | Sequence[str] | None = None,
         learn: bool = False,
         progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
@@ -191,7 +192,10 @@ class Index:
         prefix
             What to put before their ids, so that they differ from those of other sources.
         language
-            The language of a new index, such as "german". By default it is guessed.
+            Such as "german", or several with commas. By default it is guessed.
+        search
+            The fields that keywords find, as for `reanalyse`. If this or the language differs from
+            the index's own, its documents are analysed again first.
         learn
             Whether to learn afterwards if there is no model, or the collection has doubled since
             the last one.
@@ -216,9 +220,15 @@ class Index:
         from gistdex.tasks.sources.runs import SourceOptions, add_records
 
         options = SourceOptions(source, prefix)
-        policy = Policy(language, remembers_reading=not source)
-        changes = add_records(self._backend, records, options, Reading(**reading), policy, progress)
-        self._after_adding(learn, progress)
+        how, policy = Reading(**reading), Policy(remembers_reading=not source)
+        self._choose_analysis(language, search, progress)
+        changes = add_records(self._backend, records, options, how, policy, progress)
+        self._guess_language_again(progress)
+        if learn and self._backend.learning_is_due():
+            from gistdex.indexing.learn import Recipe
+
+            self._learn(Recipe.stored(self._backend.root), (), progress)
+        self._record_matches()
         return changes
 
     def index(
@@ -231,6 +241,7 @@ class Index:
         source: str | None = None,
         dry_run: bool = False,
         language: str | None = None,
+        search: str | Sequence[str] | None = None,
         learn: bool = True,
         prune: bool = False,
         yes: bool = False,
@@ -257,7 +268,10 @@ class Index:
         dry_run
             Whether only to tell what would change.
         language
-            The language of a new index, such as "german". By default it is guessed.
+            Such as "german", or several with commas. By default it is guessed.
+        search
+            The fields that keywords find, as for `reanalyse`. If this or the language differs from
+            the index's own, its documents are analysed again first.
         learn
             Whether to learn afterwards if there is no model, or the collection has doubled since
             the last one.
@@ -292,11 +306,15 @@ class Index:
 
         options = SourceOptions(source, prefix, include, exclude, ignore)
         inputs = inputs_of(self._backend, sources, options)
-        policy = Policy(language, skip_bad, (), yes, dry_run, remembers_reading=not source)
+        policy = Policy(skip_bad, (), yes, dry_run, remembers_reading=not source)
         how = Reading(**reading, skip_bad=skip_bad)
+        if not dry_run:
+            self._choose_analysis(language, search, progress)
         changes = index_inputs(self._backend, inputs, how, policy, prune, progress)
-        if learn and not dry_run and self._backend.learning_is_due():
-            self.learn(progress=progress)
+        if not dry_run:
+            self._guess_language_again(progress)
+            if learn and self._backend.learning_is_due():
+                self.learn(progress=progress)
         return changes
 
     def follow(
@@ -1827,6 +1845,43 @@ class Index:
         """
         self._backend.compact(progress)
 
+    def reanalyse(
+        self,
+        language: str | None = None,
+        search: str | Sequence[str] | None = None,
+        *,
+        progress: Progress = notebook_progress,
+    ) -> None:
+        """Change the language or the searched fields, and move an older index to today's analysis.
+
+        Labels, watches and all else stay. The model is learned again only if words get other stems.
+        It is safe to stop, and the same call then finishes the work.
+
+        Parameters
+        ----------
+        language
+            Such as "german", or several with commas. By default it stays.
+        search
+            The fields that keywords find beside the title and the text, each as "FIELD" or
+            "FIELD^WEIGHT". "*" stands for the id and all other text. By default they stay.
+        progress
+            Called as the work goes on. See `Progress`.
+
+        Raises
+        ------
+        UsageError
+            If a language is unknown, or a weight is not a number.
+        StorageError
+            If the index is read-only, stays locked by another writer, or cannot be written.
+        """
+        from gistdex.indexing.reanalyse import chosen_settings
+
+        changes = chosen_settings(self._backend.root.settings(), language, search, upgrade=True)
+        self._record_matches()
+        self._backend.change_analysis(changes, progress)
+        if self._backend.root.settings().learned_from == 0:
+            self.learn(progress=progress)
+
     def backup(self, target: FilePath, *, progress: Progress = notebook_progress) -> None:
         """Make a whole, consistent copy of the index, while others go on reading and writing.
 
@@ -1872,12 +1927,22 @@ class Index:
         index._delete_if_temporary = weakref.finalize(index, _delete, folder, os.getpid())
         return index
 
-    def _after_adding(self, learn: bool, progress: Progress) -> None:
-        if learn and self._backend.learning_is_due():
-            from gistdex.indexing.learn import Recipe
+    def _choose_analysis(
+        self, language: str | None, search: str | Sequence[str] | None, progress: Progress
+    ) -> None:
+        if language or search is not None:
+            from gistdex.indexing.reanalyse import chosen_settings
 
-            self._learn(Recipe.stored(self._backend.root), (), progress)
-        self._record_matches()
+            if changes := chosen_settings(self._backend.root.settings(), language, search):
+                self._backend.change_analysis(changes, progress)
+
+    def _guess_language_again(self, progress: Progress) -> None:
+        from gistdex.indexing.reanalyse import guessed_again
+
+        with self._backend.read() as whole:
+            changes = guessed_again(whole)
+        if changes:
+            self._backend.change_analysis(changes, progress)
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
         from gistdex.tasks.after_learn import after_learn

@@ -1,6 +1,6 @@
 """A plain index: one store. Methods import their own modules, so that a search starts quickly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,6 +110,12 @@ class LocalBackend:
         from gistdex.store.integrity.rebuild import rebuild
 
         rebuild(self.store, progress)
+        after_write(self.store, progress)
+
+    def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
+        from gistdex.indexing.reanalyse import change_analysis
+
+        change_analysis(self.store, changes, progress)
         after_write(self.store, progress)
 
     def backup(self, target: Path, progress: Progress) -> None:

@@ -31,7 +31,7 @@ def mounted(index, folder):
 
 @contextmanager
 def behind_a_proxy(index, folder):
-    """Like nginx by default, it takes off its prefix and sends the server's own name as the host."""
+    """Like nginx by default, it drops its prefix and sends the server's own name as the host."""
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=127.0.0.1"
     files = ["-keyout", key, "-out", certificate]

@@ -47,7 +47,7 @@ COMMANDS: dict[str, list[Command]] = {
     "Labels": [labels.label, labels.classify, clusters.clusters, mapping.map],
     "Measuring": [evaluation.run, evaluation.eval, tune.tune],
     "Models": [models.models, models.topics, models.compare],
-    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact, upkeep.backup],
+    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact, upkeep.reanalyse, upkeep.backup],
 }  # fmt: skip
 
 

@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from gistdex.cli.options import IndexPath, Json, Scheduler, pairs, reading_options, with_options
+from gistdex.cli.options import (
+    IndexPath,
+    Json,
+    Language,
+    Scheduler,
+    SearchedFields,
+    pairs,
+    reading_options,
+    with_options,
+)
 from gistdex.cli.output import counted, notice, print_json, print_table, progress_bars
 from gistdex.errors import GistdexError, LockedError, UsageError
 from gistdex.index import Index
@@ -50,9 +59,8 @@ def index(
     prefix: Annotated[
         str | None, Option(metavar="NAME", help="Put this before the ids of these sources.")
     ] = None,
-    language: Annotated[
-        str | None, Option(metavar="NAME", help="The documents' language; guessed by default.")
-    ] = None,
+    language: Language = None,
+    search: SearchedFields = None,
     no_learn: Annotated[bool, Option("--no-learn", help="Only add the documents.")] = False,
     prune: Annotated[
         bool, Option("--prune", help="Drop documents that have gone from these sources.")
@@ -78,6 +86,7 @@ def index(
     options: dict[str, Any] = {
         **reading, **choice, "prefix": prefix, "language": language, "learn": not no_learn,
         "prune": prune, "yes": yes, "skip_bad": skip_bad, "dry_run": dry_run,
+        "search": search or None,
     }  # fmt: skip
     is_new = not path.exists()
     place = None if is_new and dry_run else path

@@ -18,6 +18,18 @@ Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The files' encoding, if not UTF-8.")
 ]
 
+Language = Annotated[
+    str | None,
+    Option("--language", metavar="NAME,NAME", help="The documents' languages; guessed at first."),
+]
+SearchedFields = Annotated[
+    list[str] | None,
+    Option(
+        "--search",
+        metavar="FIELD[^WEIGHT]",
+        help="A field for keywords to find, beside the title and the text; repeatable.",
+    ),
+]
 Scheduler = Annotated[
     str | None,
     Option(

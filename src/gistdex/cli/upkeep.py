@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from gistdex.cli.options import IndexPath, Json, Scheduler
+from gistdex.cli.options import IndexPath, Json, Language, Scheduler, SearchedFields
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
 from gistdex.index import Index
 
@@ -47,6 +47,17 @@ def compact(path: IndexPath, scheduler: Scheduler = None) -> None:
     """Give back the space of deleted and replaced documents."""
     with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         opened.compact(progress=progress)
+
+
+def reanalyse(
+    path: IndexPath,
+    language: Language = None,
+    search: SearchedFields = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Change the language or the searched fields, and move an older index to today's analysis."""
+    with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
+        opened.reanalyse(language, search or None, progress=progress)
 
 
 def backup(

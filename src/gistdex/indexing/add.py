@@ -5,26 +5,23 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from gistdex.errors import GistdexError, UsageError
+from gistdex.errors import GistdexError
+from gistdex.indexing.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.indexing.sync import Changes, Sync
-from gistdex.progress import Progress, notices
+from gistdex.progress import Progress
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Read, Reader, Sourced
 from gistdex.store.parse_cache import ParseCache
 from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
-from gistdex.text.analyzer import Analyzer
-from gistdex.text.languages import guess_language, language_named
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
 _DOCUMENTS_IN_A_CHUNK, _CHARACTERS_IN_A_CHUNK = 1_000, 8_000_000
-LANGUAGE_SAMPLE = 200
 
 
 @dataclass(frozen=True)
 class Policy:
-    language: str | None = None
     skip_bad: bool = False
     """Keep the first of two different documents with one id, and do not fail."""
     prune: Sequence[str] = ()
@@ -54,8 +51,10 @@ def add_documents(
             reading, reader = stored_reader(batch.before.settings, reading)
             reader.parse_cache = parses = ParseCache(batch)
             stream = _guarded(read(reader))
-            if not policy.dry_run:
-                stream = _settle_language(batch, stream, policy.language)
+            if not (policy.dry_run or batch.settings.language):
+                sample = list(islice(stream, LANGUAGE_SAMPLE))
+                batch.update_settings(**first_guess(batch.settings, sample))
+                stream = chain(sample, stream)
             sync = Sync(batch, policy.skip_bad, policy.dry_run)
             for chunk in _chunks(stream, progress):
                 sync.take(chunk)
@@ -105,31 +104,3 @@ def _chunks(stream: Iterable[Sourced], progress: Progress) -> Iterator[list[Sour
         if done % 50 == 0:
             progress("Indexing", done, None)
     yield chunk
-
-
-def _settle_language(
-    batch: WriteTransaction, stream: Iterator[Sourced], asked: str | None
-) -> Iterator[Sourced]:
-    stored = batch.before.settings.language
-    asked = asked and language_named(asked)
-    if asked and asked != stored:
-        if stored and batch.totals.last_row:
-            raise language_conflict(stored, asked)
-        batch.set_analyzer(Analyzer(asked))
-    elif not stored and (sample := list(islice(stream, LANGUAGE_SAMPLE))):
-        batch.set_analyzer(Analyzer(language_of(sample)))
-        return chain(sample, stream)
-    return stream
-
-
-def language_of(sample: Sequence[Sourced]) -> str:
-    language = guess_language(f"{s.document.title} {s.document.text[:1000]}" for s in sample)
-    notices.info("language: %s (a guess; --language sets it)", language)
-    return language
-
-
-def language_conflict(stored: str, asked: str) -> UsageError:
-    return UsageError(
-        f"the index's language is {stored}, not {asked}: to change it, export the "
-        "documents and index them into a new folder"
-    )

@@ -3,7 +3,7 @@
 import hashlib
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from operator import methodcaller
@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from gistdex.document import Document
 from gistdex.errors import UsageError, import_extra
 from gistdex.local import LocalBackend
-from gistdex.progress import Progress, silent
+from gistdex.progress import Progress, notices, silent
 from gistdex.retrieval.reader import IndexReader
 from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards, ask_in_process
-from gistdex.sharding.layout import Layout
+from gistdex.sharding.layout import UNFINISHED_ANALYSIS, Layout
 from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.sharding.search.shard_reader import Ask, require_model
 from gistdex.sources.options import Reading
@@ -66,6 +66,8 @@ class ShardedBackend:
     def reader(self) -> Iterator[IndexReader]:
         with self.root.read() as root:
             model = _shared_model(root)
+        if root.settings.pending_analysis:
+            notices.warning(UNFINISHED_ANALYSIS)
         with self._executor.asking(model) as ask:
             yield self._reader_over(root, ask)
 
@@ -170,6 +172,12 @@ class ShardedBackend:
             compacting = self._layout.each(_local_call("compact", silent))
             self._executor.on_shards(compacting, "Compacting", progress)
 
+    def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
+        from gistdex.sharding.analysis_sync import change_everywhere
+
+        with self._writing(progress):
+            change_everywhere(*self._parts, changes, progress)
+
     def backup(self, target: Path, progress: Progress) -> None:
         from gistdex.sharding.backup import back_up_shards
 
@@ -200,10 +208,12 @@ class ShardedBackend:
 
     @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
-        """Hold the lock, with every shard on the root's model."""
+        """Hold the lock, with every shard on the root's analysis and model."""
+        from gistdex.sharding.analysis_sync import finish_change
         from gistdex.sharding.model_sync import spread_model
 
         with self._locked():
+            finish_change(*self._parts, progress)
             spread_model(*self._parts, progress)
             yield
             spread_model(*self._parts, progress)  # One may have been learned meanwhile.

@@ -16,6 +16,11 @@ from gistdex.store.store import Store, exists
 
 Task = TypeVar("Task")
 
+UNFINISHED_ANALYSIS = (
+    "a change of analysis has not reached every shard, so hits may be missing: wait for it, or "
+    "run gistdex reanalyse"
+)
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -7,8 +7,9 @@ from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.indexing.learn import Recipe
 from gistdex.progress import Progress, silent
+from gistdex.sharding.analysis_sync import finish_change
 from gistdex.sharding.executor import Executor
-from gistdex.sharding.layout import Layout
+from gistdex.sharding.layout import UNFINISHED_ANALYSIS, Layout
 from gistdex.sharding.model_sync import learn_at_root, spread_model
 from gistdex.sharding.search.shard_reader import has_model
 from gistdex.store.integrity import check, rebuild
@@ -22,6 +23,8 @@ def problems(root: Store, layout: Layout, executor: Executor, progress: Progress
         model = snapshot.state.model
         if model and snapshot.settings.spread_model != model:
             found.append("the last model has not reached every shard: run gistdex check --repair")
+        if snapshot.settings.pending_analysis:
+            found.append(UNFINISHED_ANALYSIS)
     tasks = [partial(_problems_of, layout, number, model) for number in layout.numbers]
     for number, own in enumerate(executor.run(tasks, "Checking", progress)):
         found += [f"shard {number}: {problem}" for problem in own]
@@ -33,6 +36,7 @@ def repair_all(root: Store, layout: Layout, executor: Executor, progress: Progre
     model_was_lost = bool(check.problems(root, silent)) and rebuild.rebuild(root, silent)
     rebuilding = layout.each(partial(rebuild.rebuild, progress=silent))
     executor.on_shards(rebuilding, "Rebuilding", progress)
+    finish_change(root, layout, executor, progress)
     if model_was_lost:
         relearn = partial(learn_at_root, layout, Recipe.stored(root), (), silent)
         executor.run([relearn], "Learning", progress)

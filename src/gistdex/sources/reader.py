@@ -191,7 +191,8 @@ class Reader:
 
     def _tables(self, file: InputFile, entry: Entry) -> Iterator[Sourced]:
         """A workbook may have sheets of notes or totals beside its documents."""
-        misfits, last = [], None
+        misfits = []
+        last: Sourced | None = None
         for table in read_tables(file, header_for(self.reading)):
             before = last
             try:

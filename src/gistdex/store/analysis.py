@@ -1,4 +1,4 @@
-"""From documents to the term ids that are stored for them. `Analyzer.document_terms` is its twin."""
+"""From documents to their stored term ids. `Analyzer.document_terms` is the slow twin."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -53,6 +53,8 @@ class Settings:
     """The number of shards, and the identity of the index."""
     spread_model: int | None = None
     """Above shards, the generation of the model that they all have."""
+    pending_analysis: dict[str, Any] | None = None
+    """Above shards, the changes to these settings that have not reached every shard."""
     root_model: int | None = None
     """In a shard, the generation that its model has in the index above it."""
 
@@ -66,9 +68,13 @@ class Settings:
         """Settings with equal values of this give equal analyzers."""
         return self.language, self.stop_words, self.analysis_version, self.searched_fields
 
+    def fields(self) -> SearchedFields:
+        weights = self.searched_fields
+        return SearchedFields() if weights is None else SearchedFields(weights)
+
     def analyzer(self) -> Analyzer:
-        fields = None if self.searched_fields is None else SearchedFields(self.searched_fields)
-        return Analyzer(self.language or "english", self.stop_words, self.analysis_version, fields)
+        language = self.language or "english"
+        return Analyzer(language, self.stop_words, self.analysis_version, self.fields())
 
 
 def analysis_settings(analyzer: Analyzer) -> dict[str, Any]:

@@ -16,18 +16,15 @@ from gistdex.store import generations
 from gistdex.store.hidden_values import HiddenValues
 from gistdex.store.inverted.index import KeywordWriter
 from gistdex.store.row_writer import RowWriter
-from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, as_json, number_list
-from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import save_model
 from gistdex.store.vectors.sparse_index import post_codes
-from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import LABELS
 
 _WITH_ORIGINS = "documents CROSS JOIN origins ON origins.id = documents.origin"
@@ -73,9 +70,13 @@ class WriteTransaction:
         self.keyword_writer: KeywordWriter | None = None
 
     def update_settings(self, **changes: Any) -> None:
-        """Each keyword is a field of `Settings`."""
+        """Each keyword is a field of `Settings`. Stored documents keep the terms that they have."""
+        analysis = self.settings.analysis
         self.settings = replace(self.settings, **changes)
         database.put_settings(self._connection, changes)
+        if self.settings.analysis != analysis:
+            self.analyzer = self.settings.analyzer()
+            self._decoder = replace(self._decoder, analysis_version=self.analyzer.version)
 
     def put_entry(self, kind: str, name: str, value: Any) -> None:
         self._connection.execute(
@@ -88,13 +89,6 @@ class WriteTransaction:
         return self._connection.execute(
             "DELETE FROM entries WHERE kind = ? AND name = ifnull(?, name)", (kind, name)
         ).rowcount
-
-    def set_analyzer(self, analyzer: Analyzer) -> None:
-        """Stored documents keep their terms, so only the weights may differ once there are any."""
-        if analyzer.version != self._decoder.analysis_version:
-            self._decoder = Decoder(analyzer.version)
-        self.analyzer = analyzer
-        self.update_settings(**analysis_settings(analyzer))
 
     def versions(self, ids: Sequence[str]) -> dict[str, Version]:
         """Of those that are live. This batch's own changes count."""

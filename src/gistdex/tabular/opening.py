@@ -86,7 +86,7 @@ class InputFile:
 
         A long run of blank lines may come as one.
         """
-        number, start, length = 1, [], 0
+        number, length, start = 1, 0, list[str]()
         for piece in self.pieces():
             whole, end, rest = piece.rpartition("\n")
             if end:
@@ -239,7 +239,7 @@ def open_member(
             reason = "it has a password" if member.flag_bits & 1 else error
             raise InputError(f"{name} cannot be read ({reason}): unpack it first") from error
         with stream:
-            buffered = io.BufferedReader(_Tap(stream), _BUFFER)
+            buffered: io.BufferedReader = io.BufferedReader(_Tap(stream), _BUFFER)
             yield InputFile(name, buffered, encoding, member.file_size, allowance)
 
 

@@ -17,6 +17,8 @@ _READ_ACCENTS = _ALWAYS_READ_ACCENTS | {"catalan", "french", "italian", "portugu
 _OTHER_SCRIPTS = {
     "arabic", "armenian", "greek", "hindi", "nepali", "persian", "russian", "tamil", "yiddish",
 }  # fmt: skip
+CHANGED_IN_VERSION_2 = _READ_ACCENTS - _ALWAYS_READ_ACCENTS | _OTHER_SCRIPTS
+"""The languages in which version 1 of the analysis gave some words other stems."""
 # Where a word is typed without its accents, the commonest endings can be given theirs back.
 _ACCENTED_ENDINGS = {
     language: {fold_accents(ending): ending for ending in endings.split()}

@@ -104,7 +104,8 @@ def token_texts(text: str, *, negations: bool = False) -> list[str]:
 def whole_word_spans(text: str) -> set[Span]:
     """The tokens that can be a word: the longest n-grams, and a kanji that stands among kana."""
     spans = list(token_spans(text))
-    starts, ends = {}, {}
+    starts: dict[int, int] = {}
+    ends: dict[int, int] = {}
     for start, end in spans:
         starts[end], ends[start] = (
             min(start, starts.get(end, start)),

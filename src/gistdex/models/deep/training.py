@@ -35,7 +35,8 @@ _DENSE_RATE, _FINETUNING_RATE = 3.0, 0.1
 """Multiples of the setting `rate`."""
 
 Targets = Callable[[np.ndarray], np.ndarray]
-K1=1
+K1 = 1
+
 
 class _Stage(NamedTuple):
     """A stage that is about to be trained."""
@@ -119,7 +120,9 @@ class Trainer:
             stage.read,
             stage.rate,
             decoding=None if settings.labels == "alone" else (stage.decoder, stage.targets),
-            classifier=self._new_classifier(units, stage.loss_scale) if classifies and self.has_labels else None,
+            classifier=self._new_classifier(units, stage.loss_scale)
+            if classifies and self.has_labels
+            else None,
         )
         self._encoders.append(_on_raw_inputs(stage.encoder, stage.mean, stage.spread))
 
@@ -130,8 +133,10 @@ class Trainer:
         decoder = Head(self._layer(units, width, 0.01, np.log(usual + 0.01 / width)), poisson)
         targets = inputs.shares if settings.per_word else inputs.counts
         length = float(targets(self._sample).sum(axis=1).mean())
-        rate = settings.rate if settings.adam else settings.rate * K1/ length
-        return _Stage(encoder, decoder, lambda x: x, targets, rate, length, np.zeros(width, np.float32))
+        rate = settings.rate if settings.adam else settings.rate * K1 / length
+        return _Stage(
+            encoder, decoder, lambda x: x, targets, rate, length, np.zeros(width, np.float32)
+        )
 
     def _gaussian_stage(self, units: int) -> _Stage:
         below = self._codes(self._inputs.whole(self._sample))
@@ -219,7 +224,9 @@ class Trainer:
         prior = np.log(self._labelled.truth.mean(axis=0))
         self._classifier = self._layer(units, len(prior), 0.01, prior)
         energy = one_of_many if self._labelled.exclusive else any_of_many
-        return Head(self._classifier, energy, self._settings.alpha or self._usual_alpha * loss_scale)
+        return Head(
+            self._classifier, energy, self._settings.alpha or self._usual_alpha * loss_scale
+        )
 
     def _layer(self, inputs: int, outputs: int, spread: float, bias: Any = 0) -> Affine:
         weights = spread * self._rng.standard_normal((inputs, outputs), np.float32)

@@ -169,9 +169,14 @@ class Weighting:
         typed.term = main.stem
         if is_plain and (not typed.word.is_function_word or self._content_words == 1):
             self._terms.append(main.stem)
-        if self._content_words > 1 and is_plain and _ROW_NUMBER.fullmatch(main.stem):
-            if (as_id := field_term(main.stem, ID)) in shares:
-                shares[as_id] *= _ROW_NUMBER_SHARE
+        as_id = field_term(main.stem, ID)
+        if (
+            as_id in shares
+            and self._content_words > 1
+            and is_plain
+            and _ROW_NUMBER.fullmatch(main.stem)
+        ):
+            shares[as_id] *= _ROW_NUMBER_SHARE
 
         # In another of the index's languages it can be a function word, and is worth less for it.
         as_function = {

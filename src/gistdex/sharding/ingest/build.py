@@ -9,14 +9,14 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from gistdex.indexing import add
 from gistdex.indexing.add import Policy
 from gistdex.indexing.sync import Changes, check_pruning
-from gistdex.progress import Progress
+from gistdex.progress import Progress, silent
+from gistdex.sharding.analysis_sync import change_everywhere
 from gistdex.sharding.executor import Executor
 from gistdex.sharding.ingest.loader import ShardLoader
 from gistdex.sharding.ingest.read import spool_splits
@@ -24,7 +24,6 @@ from gistdex.sharding.ingest.splits import InputSplit
 from gistdex.sharding.layout import Layout
 from gistdex.sources.options import Reading
 from gistdex.store.store import Store
-from gistdex.text.languages import language_named
 
 
 def build(
@@ -40,11 +39,7 @@ def build(
     with root.read() as snapshot:
         settings = snapshot.settings
     reading, reader = add.stored_reader(settings, reading)
-    held, ever_held = map(sum, zip(*executor.on_shards(layout.each(_sizes)), strict=True))
-    stored = settings.language
-    language = language_named(policy.language) if policy.language else stored
-    if stored and language and language != stored and ever_held:
-        raise add.language_conflict(stored, language)
+    held = sum(executor.on_shards(layout.each(_size)))
 
     with _spool_folder(layout) as folder:
         spools = {folder / f"{i}.spool": split for i, split in enumerate(splits)}
@@ -52,9 +47,6 @@ def build(
             spools, reading, reader.types, layout, executor, progress
         )
         loader = ShardLoader(layout, list(spools), reading, policy, types, unreadable)
-        language = language or executor.run([loader.language])[0]
-        loader = replace(loader, policy=replace(policy, language=language))
-
         dry_runs = {n: partial(loader.dry_run, n) for n in layout.numbers}
         parts = executor.on_shards(dry_runs, "Comparing", progress)
         changes = Changes.total(parts, unreadable, passed_over)
@@ -63,17 +55,20 @@ def build(
         if policy.dry_run:
             return changes
 
+        if not settings.language:
+            (guess,) = executor.run([partial(loader.guess_language, settings)])
+            change_everywhere(root, layout, executor, guess, silent)
         loader.load(None, root)
-        news = types != settings.types or language != stored
+        news = types != settings.types
         loading = {n: partial(loader.load, n) for n in layout.numbers}
         due = {n: load for n, load in loading.items() if news or parts[n] != Changes()}
         executor.on_shards(due, "Indexing", progress)
     return changes
 
 
-def _sizes(store: Store) -> tuple[int, int]:
+def _size(store: Store) -> int:
     with store.read() as snapshot:
-        return snapshot.totals.documents, snapshot.totals.last_row
+        return snapshot.totals.documents
 
 
 @contextmanager

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from gistdex.indexing import add
 from gistdex.indexing.add import Policy
 from gistdex.indexing.derived import after_write
+from gistdex.indexing.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.indexing.sync import Changes
 from gistdex.progress import silent
 from gistdex.sharding.ingest.spool import read_spools
@@ -15,6 +17,7 @@ from gistdex.sharding.layout import Layout
 from gistdex.sources.folders import Unreadable
 from gistdex.sources.options import Reading
 from gistdex.sources.reader import Reader, Sourced
+from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 
 
@@ -29,11 +32,9 @@ class ShardLoader:
     types: dict[str, str]
     unreadable: Sequence[Unreadable]
 
-    def language(self) -> str | None:
-        """A guess. None if there are no documents."""
+    def guess_language(self, settings: Settings) -> dict[str, Any]:
         everything = chain.from_iterable(map(self._documents, self.layout.numbers))
-        sample = list(islice(everything, add.LANGUAGE_SAMPLE))
-        return add.language_of(sample) if sample else None
+        return first_guess(settings, list(islice(everything, LANGUAGE_SAMPLE)))
 
     def dry_run(self, number: int, store: Store) -> Changes:
         """These are the counts to report, since a `load` that is run again finds all unchanged."""

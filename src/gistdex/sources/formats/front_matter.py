@@ -45,7 +45,7 @@ def _entry_by_entry(block: str, place: str) -> dict[str, Any] | None:
     """People write ``title: Pumps: a guide``, which is not YAML, and mean it as it stands."""
     if _ENTRY.sub("", block).strip():
         return None
-    fields = {}
+    fields: dict[str, Any] = {}
     for entry in _ENTRY.finditer(block):
         try:
             fields |= _loaded(entry[0], place)
@@ -56,7 +56,7 @@ def _entry_by_entry(block: str, place: str) -> dict[str, Any] | None:
 
 def _loaded(block: str, place: str) -> Any:
     events = yaml.parse(block, yaml.CBaseLoader)
-    scalars: dict[str, Any] = {}
+    scalars: dict[str | None, Any] = {}
 
     def values(depth: int) -> Iterator[Any]:
         """Up to the end of the list or mapping that is open."""

@@ -26,7 +26,8 @@ class Compressor:
     def __init__(self, connection: Connection, *, retrain: bool = False) -> None:
         self._connection = connection
         found = connection.execute("SELECT number, content FROM dictionaries").fetchone()
-        self._last_number, content = found or (0, None)
+        number, content = found or (0, None)
+        self._last_number: int = number
         self._use(*((0, None) if retrain else (self._last_number, content)))
 
     def columns(self, documents: Sequence[Document]) -> list[tuple[str, str | bytes]]:

@@ -13,6 +13,7 @@ from gistdex.errors import NotFoundError, StorageError
 from gistdex.store.sqlite.database import Connection, Totals, number_list
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.sqlite.schema import format_of
 from gistdex.store.sqlite.token_store import Analyses, text_spans
 from gistdex.text.corpus import Corpus
 
@@ -84,7 +85,9 @@ class Rows:
         return [document.title for part in chunks(rows, 500) for document in self.documents(part)]
 
     def ids_and_origins(self, rows: np.ndarray) -> list[tuple[str, str]]:
-        return self._select("documents.id, origin", "documents", rows)
+        origin = "(SELECT origin FROM origins WHERE id = documents.origin)"
+        has_table = format_of(self._connection) > 1
+        return self._select(f"documents.id, {origin if has_table else 'origin'}", "documents", rows)
 
     def arrival_times(self, rows: np.ndarray) -> np.ndarray:
         """When each document's text was added, in seconds since 1970."""

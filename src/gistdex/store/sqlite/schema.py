@@ -9,7 +9,7 @@ FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"gdex")
 
 _LEXICON = [
-    # `gistdex.text.terms` says how terms are named. df and cf count live documents and their tokens.
+    # `gistdex.text.terms` says how terms are named. df and cf count live documents and tokens.
     # `word` is a spelling to show for a stem. Empty stands for the stem itself.
     """CREATE TABLE terms (
         id INTEGER PRIMARY KEY, term TEXT NOT NULL UNIQUE, word TEXT NOT NULL,

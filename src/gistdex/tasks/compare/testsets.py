@@ -18,6 +18,7 @@ from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
 from gistdex.sources.options import Reading
+from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.tasks.common import runs
@@ -136,8 +137,9 @@ def _scratch_index(
     like: Snapshot, documents: Iterable[Document], progress: Progress
 ) -> Iterator[Snapshot]:
     copies = (Document(d.id, d.text, d.title, d.labels, d.fields) for d in documents)
-    policy = Policy(like.analyzer.language)
     with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
-        add_documents(store, lambda reader: reader.records(copies), Reading(), policy, progress)
+        with store.write() as batch:
+            batch.update_settings(**analysis_settings(like.analyzer))
+        add_documents(store, lambda reader: reader.records(copies), Reading(), Policy(), progress)
         with store.read() as snapshot:
             yield snapshot

@@ -110,8 +110,8 @@ def _with_options(source: Input, stored: dict[str, Any], given: dict[str, Any]) 
             source.name,
             stored["prefix"],
         )
-    globs = {name: tuple(options.get(name, ())) for name in ("include", "exclude")}
-    return replace(source, **options | globs)
+    options |= {name: tuple(options.get(name, ())) for name in ("include", "exclude")}
+    return replace(source, **options)
 
 
 def _remembered(source: Input) -> dict[str, Any]:

@@ -44,13 +44,12 @@ def learn(context: Context) -> Json:
 @router.post("/language", status_code=202, response_model=Job)
 def set_language(context: Context, new: schemas.Language) -> Json:
     """Start to analyse the documents in another language, and to learn again."""
-    for name in new.language.split(","):
-        language_named(name.strip())
+    language_named(new.language)
     if context.jobs.is_running("language"):
         raise LockedError("the language is being changed: wait until that has finished")
 
     def task(progress: Progress) -> None:
-        context.index.set_language(new.language, progress=progress)
+        context.index.reanalyse(new.language, progress=progress)
 
     return Json(context.jobs.start("language", task), 202)
 

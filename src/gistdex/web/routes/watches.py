@@ -29,7 +29,8 @@ def add_watch(context: Context, new: schemas.NewWatch) -> Json:
 @router.get("/watches/preview", response_model=schemas.Preview)
 async def preview_watch(run: Search, draft: Annotated[schemas.Draft, Query()]) -> Json:
     """What a watch would match among the documents so far. Nothing is stored."""
-    options = draft.model_dump() | {"where": draft.where or None}
+    options = draft.model_dump()
+    options["where"] = draft.where or None
     return await run(lambda index: index.preview_watch(**options).to_dict())
 
 

@@ -26,7 +26,7 @@ class Files(Request):
 class Choice(Request):
     """How to store one file or folder."""
 
-    text: list[Text] = Field([])
+    text: list[Text] = Field(default=[])
     """The columns that hold the text. A table is not stored until they are named."""
     title: Text | None = None
     """This, `id` and `label` are guessed if null. An empty one means that there is none."""
@@ -41,7 +41,7 @@ class Choice(Request):
 
 
 class Choices(Request):
-    choices: dict[Text, Choice] = Field({})
+    choices: dict[Text, Choice] = Field(default={})
     """By the name of an item."""
     if_complete: bool = False
     """Do nothing while an announced file is missing."""
@@ -65,10 +65,10 @@ class Item(Answer):
     """The name that it is listed under, which is its own unless it replaces another."""
     state: Literal["waiting", "asking", "stored", "failed", "skipped"] = "waiting"
     choice: Choice = Choice()
-    tables: list[Table] = Field([])
+    tables: list[Table] = Field(default=[])
     existing: int = 0
     """How many documents the source of the same name has."""
-    overwritten: dict[str, int] = Field({})
+    overwritten: dict[str, int] = Field(default={})
     """How many documents of each other source it would overwrite."""
     changes: Changes | None = None
     error: str | None = None

@@ -10,7 +10,7 @@ from gistdex.errors import GistdexError
 from gistdex.index import Index
 from gistdex.indexing import add
 from gistdex.progress import Progress
-preview = None
+from gistdex.sources.preview import preview
 from gistdex.web.notices import captured_notices
 from gistdex.web.schemas.documents import Changes
 from gistdex.web.schemas.uploads import Item, Table

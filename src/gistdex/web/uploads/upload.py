@@ -142,9 +142,7 @@ class Uploads:
         with self._lock:
             if len(self._by_id) >= MOST_UPLOADS:
                 if not (oldest := next((u for u in self.all() if u.is_finished), None)):
-                    raise UsageError(
-                        f"{MOST_UPLOADS} uploads are unfinished: finish or cancel one"
-                    )
+                    raise UsageError(f"{MOST_UPLOADS} uploads are unfinished: finish or cancel one")
                 self.remove(oldest.id)
             upload = Upload(names, replaces)
             self._by_id[upload.id] = upload
