@@ -54,6 +54,9 @@ class Backend(WholeIndex, Protocol):
 
     def export(self) -> Iterator[Document]: ...
 
+    def sample(self, size: int) -> list[Document]:
+        """About so many documents, drawn at random with a fixed seed."""
+
     def info(self) -> dict[str, Any]: ...
 
     def check(self, repair: bool, progress: Progress) -> list[str]: ...

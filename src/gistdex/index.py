@@ -1939,10 +1939,9 @@ class Index:
     def _guess_language_again(self, progress: Progress) -> None:
         from gistdex.indexing.reanalyse import guessed_again
 
-        with self._backend.read() as whole:
-            changes = guessed_again(whole)
-        if changes:
-            self._backend.change_analysis(changes, progress)
+        backend = self._backend
+        if changes := guessed_again(backend.root.settings(), len(self), backend.sample):
+            backend.change_analysis(changes, progress)
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
         from gistdex.tasks.after_learn import after_learn

@@ -93,6 +93,10 @@ class LocalBackend:
             for rows in chunks(snapshot.rows.live(), 500):
                 yield from snapshot.rows.documents(rows)
 
+    def sample(self, size: int) -> list[Document]:
+        with self.store.read() as snapshot:
+            return snapshot.rows.documents(snapshot.rows.sample(size, np.random.default_rng(0)))
+
     def info(self) -> dict[str, Any]:
         from gistdex.store.summary import describe
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 
@@ -42,7 +43,7 @@ def test_from_a_file_to_a_search_and_back_to_a_file(gistdex, tmp_path):
 
 def test_text_for_people(gistdex, planted_path):
     shown = gistdex("search", planted_path, "violin", "-k", 60, "--explain").stdout
-    assert shown.count("keyword") == shown.count("semantic") == 60
+    assert len(re.findall(r"keyword \d.*semantic -?\d", shown)) == 60
     assert "(by meaning)" in shown
     assert gistdex("similar", planted_path, "d1", "-k", 1).stdout.startswith(" 1. ")
     assert gistdex("words", planted_path, "violin").stdout.split()[1] in planted.TOPICS["music"]

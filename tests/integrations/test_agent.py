@@ -70,7 +70,7 @@ async def test_a_client_starts_it_searches_a_repository_and_reads_the_cited_line
                 citation = citations(answer)[0]
                 read = await call(client, "read", id=citation)
                 lines = re.findall(r"^(\d+)\t(.*)", read, re.MULTILINE)
-                on_disk = files[citation.partition(":")[0]].split("\n")
+                on_disk = (tmp_path / citation.partition(":")[0]).read_text().split("\n")
                 assert all(on_disk[int(number) - 1] == line for number, line in lines)
                 assert any(words in line for _, line in lines[:3])
 

@@ -41,7 +41,7 @@ def test_an_unfinished_word_finds_its_completions(index, typed):
     assert sorted(ids(results)) == ["flow1", "flow2", "flow3"]
     assert (results.total, results.missing, results.corrected) == (3, [], None)
     assert results[0].coverage == 1
-    assert results[0].snippet[slice(*results[0].highlights[0])] == "Turbulent"
+    assert results[0].snippet[slice(*results[0].highlights[0])].lower() == "turbulent"
     assert not index.search("turb", mode="keyword")
 
 

@@ -40,13 +40,14 @@ TEXTS = st.lists(st.sampled_from(AWKWARD + SEPARATORS), max_size=12).map("".join
 @given(st.lists(st.lists(TEXTS, min_size=1, max_size=6), min_size=1, max_size=4))
 def test_numbering_agrees_with_the_analyzer(language, slot_bits, batches):
     analyzer, ids = Analyzer(language), defaultdict(count().__next__)
-    ids[""]  # A stop word's.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(numbering, "_SLOT_BITS", slot_bits)
         patch.setattr(numbering, "_BLOCK_BYTES", 40)
-        numberer = numbering.Numberer(analyzer, lambda word: ids[analyzer.term(word)])
+        numberer = numbering.Numberer(
+            lambda piece: numbering.as_bytes(ids[term] for term in analyzer.terms(piece))
+        )
         for texts in batches:
-            tokens, offsets = numberer.number(texts)
+            tokens, offsets = numberer.number(list(map(analyzer.regularised, texts)))
             found = [tokens[start:end].tolist() for start, end in pairwise(offsets)]
             assert found == [[ids[token.term] for token in analyzer.tokens(t)] for t in texts]
 

@@ -229,7 +229,7 @@ def test_facets_count_the_keyword_matches_that_pass_the_filter(learned):
     matching = [
         record
         for record in planted.records()
-        if {"valve", "report"} & {*f"{record['title']} {record['text']}".split()}
+        if {"valve", "valves", "report"} & {*"{title} {text} {topic}".format(**record).split()}
         and record["year"] >= 2010
     ]
     for mode in MODES:

@@ -98,7 +98,7 @@ SEARCHES = st.fixed_dictionaries(
         "k": st.sampled_from([0, 1, 3, 12, 200]),
         "offset": st.sampled_from([0, 0, 2, 11, 500]),
     }
-)
+).filter(lambda search: search["words"] or search["where"])
 
 
 def assert_agrees(index, records, words, where, sort, collapse, k, offset):

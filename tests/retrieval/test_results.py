@@ -126,7 +126,7 @@ def test_an_excerpt_of_many_lines_keeps_those_that_match(empty):
 
 
 def test_many_passages_share_one_copy_of_their_document(empty):
-    empty.add([Document("big", "The otter swims in the cold river all day. " * 12_000)])
+    empty.add([Document("big", "The otter swims in the cold river all day. " * 15_000)])
     tracemalloc.start()
     hits = empty.search("otter", 300, mode="keyword", passages=True)
     peak = tracemalloc.get_traced_memory()[1]

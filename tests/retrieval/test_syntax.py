@@ -1,5 +1,6 @@
 """Query syntax, against a plain evaluation over lists of words."""
 
+import shutil
 from itertools import product
 
 import pytest
@@ -9,18 +10,21 @@ from hypothesis import strategies as st
 from gistdex import Document, Index
 from gistdex.retrieval.query.parser import parse_query
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.fields import SearchedFields
 from tests import planted
 from tests.retrieval.reference import Inspected
 
 RECORDS = planted.records()
-ANALYZER = Analyzer()
+ANALYZER = Analyzer(fields=SearchedFields({}))
 WORDS = st.sampled_from((planted.TOPICS["valves"] + " " + planted.COMMON).split())
 
 
 @pytest.fixture(scope="module")
-def index(planted_path):
-    with Index.open(planted_path, read_only=True) as opened:
-        yield opened
+def index(planted_path, tmp_path_factory):
+    """Only its titles and texts are searched."""
+    with Index.open(shutil.copytree(planted_path, tmp_path_factory.mktemp("syntax") / "i")) as copy:
+        copy.reanalyse(search=[])
+        yield copy
 
 
 def words_of(record, in_title):
@@ -153,8 +157,10 @@ def found(empty):
     [
         ('"cold water"', "otter"),
         ("“cold water”", "otter"),
-        ('"cold water"~0', "beaver otter"),
-        ('"swims in the cold"', "otter"),
+        ('"cold water"~0', "otter"),
+        ('"cold water"~1', "beaver otter"),
+        ('"swims in cold"', "otter"),
+        ('"swims in the cold"', ""),
         ('"otters otter"', ""),
         ("water -beaver", "otter"),
         ("water NOT beavers", "otter"),
@@ -175,7 +181,7 @@ def found(empty):
         ('"東京"', "post"),
         ("+京都 -東京", "kyoto"),
         ("+zzqx water", ""),
-        ("water -zzqx +the", "beaver otter"),
+        ("water -zzqx +is", "beaver"),
         ("-water", "kyoto mail post"),
     ],
 )

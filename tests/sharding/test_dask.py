@@ -81,7 +81,7 @@ def outcome(index):
     ("owner", "method", "calls"),
     [
         ("gistdex.sharding.layout:Layout", "number_of", 50),
-        ("gistdex.store.sqlite.lexicon:LexiconWriter", "finish", 1),
+        ("gistdex.store.sqlite.lexicon_writer:LexiconWriter", "finish", 1),
         ("gistdex.store.inverted.index:KeywordWriter", "commit", 1),
         ("gistdex.store.vectors.model:TrainedModel", "encode", 1),
     ],

@@ -186,12 +186,13 @@ def test_learning_from_nothing_says_so(empty):
         assert "add more documents" in finished(api, "learn")["error"]
 
 
-def test_a_sharded_index_is_searched_and_the_rest_says_why_not(tmp_path):
+def test_a_sharded_index_serves_every_view(tmp_path):
     with Index.create(tmp_path / "sharded.gdx", shards=2) as index, serving(index) as api:
         answer(api.post("/api/documents", json=planted.records(40)))
         assert found(api, "valve", mode="keyword")
-        for path in "map", "labels", "suggestions", "watches", "matches":
-            assert "sharded" in refusal(api.get(f"/api/{path}"), 400)
+        assert len(answer(api.get("/api/map"))["ids"]) == 40
+        for path in "labels", "suggestions", "watches", "matches":
+            answer(api.get(f"/api/{path}"))
 
 
 def test_a_file_of_the_page_is_sent_only_when_it_has_changed(api):

@@ -1,10 +1,8 @@
 """Choosing the language and the searched fields, and analysing documents again when they change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from gistdex.document import Document
 from gistdex.progress import Progress, notices
@@ -16,7 +14,6 @@ from gistdex.text.analyzer import VERSION, Analyzer
 from gistdex.text.fields import SearchedFields
 from gistdex.text.languages import guess_language, language_named
 from gistdex.text.stemming import CHANGED_IN_VERSION_2, stemmer_version
-from gistdex.whole_index import WholeSnapshot
 
 LANGUAGE_SAMPLE = 200
 _FEW_DOCUMENTS, _GROWTH = 20, 1.5
@@ -55,18 +52,14 @@ def first_guess(settings: Settings, sample: Sequence[Sourced]) -> dict[str, Any]
     return chosen_settings(settings, language, None) | {"language_guessed_from": len(sample)}
 
 
-def guessed_again(whole: WholeSnapshot) -> dict[str, Any]:
+def guessed_again(
+    settings: Settings, documents: int, sample: Callable[[int], list[Document]]
+) -> dict[str, Any]:
     """The changes to the settings, once the collection has outgrown the sample of its guess."""
-    settings, documents = whole.root.settings, whole.reader.statistics(()).documents
     before = settings.language_guessed_from
     if before is None or documents <= (before if before < _FEW_DOCUMENTS else before * _GROWTH):
         return {}
-    rng, sample = np.random.default_rng(0), []
-    for shard in whole.shards:
-        if shard.totals.documents:
-            rows = shard.rows.sample(-(-LANGUAGE_SAMPLE // len(whole.shards)), rng)
-            sample += shard.rows.documents(rows)
-    language = _language_of(sample)
+    language = _language_of(sample(LANGUAGE_SAMPLE))
     if {*language.split(",")} <= {*str(settings.language).split(",")}:
         return {"language_guessed_from": documents}
     notices.info("language: %s (a new guess; --language sets it)", language)

@@ -9,7 +9,7 @@ from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.store.conditions import Phrase, all_of
 from gistdex.text.folding import fold_accents
 
-_DOCUMENTS_READ, _LONGEST_WORD = 60, 100
+_DOCUMENTS_READ, _LONGEST_WORD, _FEWEST_TERMS = 60, 100, 10
 _IN_CONTEXT = 1_000
 """How much more a use counts when it follows the word that was typed before."""
 _WORD_CHARACTERS = re.compile(r"[^\s\"“„(+:-]*")
@@ -21,6 +21,7 @@ def suggestions(visible: VisibleWords, text: str, k: int) -> list[str]:
     After a space the last word is whole, and only longer phrases are offered.
     """
     check_query(text)
+    text = text.encode(errors="replace").decode()
     reader, typed = visible.reader, text.rstrip()
     last = _WORD_CHARACTERS.findall(typed[: -_LONGEST_WORD - 1 : -1])[0][::-1]
     if not (k > 0 and last):
@@ -29,7 +30,7 @@ def suggestions(visible: VisibleWords, text: str, k: int) -> list[str]:
     if is_whole:
         df = visible.frequencies(reader.analyzer.terms(start)[-1:])
     else:
-        df = visible.terms_starting(start, k)
+        df = visible.terms_starting(start, max(k, _FEWEST_TERMS))
     if not df:
         return []
     found = {

@@ -10,6 +10,7 @@ from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition
 from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.text.folding import fold_accents
 
 _DOCUMENTS_READ = 10
 _MOST_COUNTED = 300
@@ -73,10 +74,18 @@ class VisibleWords:
         df = self.frequencies(candidates := self.reader.terms_starting(start, 2 * limit))
         if len(df) < limit and len(candidates) == 2 * limit:
             df = self.frequencies(self.reader.terms_starting(start, max(_MOST_COUNTED, 2 * limit)))
-        return dict(sorted(df.items(), key=lambda pair: (-pair[1], pair[0]))[:limit])
+        commonest = sorted(df.items(), key=lambda pair: (-pair[1], pair[0]))[:limit]
+        return {term: count for term, count in commonest if self._is_spelled_from(start, term)}
 
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
         return self.reader.acronyms(keys, self.filter)
+
+    def _is_spelled_from(self, start: str, term: str) -> bool:
+        """The only word of this stem that starts so may be a hidden one."""
+        bare = fold_accents(start)
+        return term.startswith(bare) or any(
+            fold_accents(word).startswith(bare) for word in self._spellings(term)
+        )
 
     def _spellings(self, term: str) -> list[str]:
         """Commonest first."""

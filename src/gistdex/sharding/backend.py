@@ -150,6 +150,10 @@ class ShardedBackend:
         for store in self._shards.all():
             yield from LocalBackend(store).export()
 
+    def sample(self, size: int) -> list[Document]:
+        drawing = self._layout.each(_local_call("sample", -(-size // self._layout.count)))
+        return [document for own in self._executor.on_shards(drawing) for document in own]
+
     def info(self) -> dict[str, Any]:
         facts = LocalBackend(self.root).info()
         facts["shards"] = self._layout.count

@@ -111,14 +111,14 @@ class Analyzer:
     def document_terms(self, document: Document) -> DocumentTerms:
         """The slow twin of `gistdex.store.analysis.DocumentAnalyzer`."""
         language = self.language_of_document(document)
-        title, text = (
+        (title, title_others), (text, text_others) = (
             _keywords(language, self.regularised(t)) for t in (document.title, document.text)
         )
-        body = [*title, "", *text]
+        body = [*title, "", *text, "", *title_others, *text_others]
         for path, value in self.fields.values(document):
             words, variants = language.field_stems(regularised(value))
             body += ["", *(field_term(stem, path) for stem in words + variants)]
-        return DocumentTerms(title, body)
+        return DocumentTerms([*title, "", *title_others], body)
 
     def phrase_terms(self, text: str) -> tuple[str, ...]:
         """Those that have a place in a phrase: the stems, and the function words among them."""
@@ -164,10 +164,10 @@ class Analyzer:
         return None if place is None else self.languages[place]
 
 
-def _keywords(language: Language, text: str) -> list[str]:
-    """The terms that have a place, and then those that have none."""
+def _keywords(language: Language, text: str) -> tuple[list[str], list[str]]:
+    """The terms that have a place, and those that have none."""
     placed, unplaced = zip(*map(language.keywords.__getitem__, text.split(" ")), strict=True)
-    return [*chain.from_iterable(placed), "", *chain.from_iterable(unplaced)]
+    return [*chain.from_iterable(placed)], [*chain.from_iterable(unplaced)]
 
 
 def _marks(language: Language, text: str) -> Iterable[Token]:

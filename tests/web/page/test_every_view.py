@@ -87,7 +87,7 @@ def test_every_view_fits_a_phone_and_names_its_controls(api, visit, learned):
         "/?q=valve&doc=d0": ".prose",
         "/map": ".region",
         "/label": ".labelled",
-        "/watches?q=valve&like=d0": ".misses",
+        "/watches?q=valve&like=d0": "[aria-label=Preview] li",
         "/index": ".sources li",
     }
     for path, ready in views.items():

@@ -45,7 +45,7 @@ def test_a_table_s_columns_are_chosen_before_anything_is_stored(empty, serve, vi
     expect(shown_hits(page)).to_have_text(["Valve leaks"])
 
     link(page, "Index").click()
-    choose(page, file("notes.csv", "text,Headline\nA naïve note,Kept as a field\n"))
+    choose(page, file("notes.csv", "text,Teaser\nA naïve note,Kept as a field\n"))
     button(page, "Add these rows").click()
     expect(page.locator("#collection")).to_contain_text("2 documents")
     assert sorted(document.title for document in empty) == ["", "Valve leaks"]

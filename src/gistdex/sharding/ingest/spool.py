@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 import orjson
 
-from gistdex.document import Document
+from gistdex.document import Document, sections_from
 from gistdex.files import replacing
 from gistdex.sharding.layout import Layout
 from gistdex.sources.reader import Sourced
@@ -25,7 +25,8 @@ def write_spool(path: Path, stream: Iterable[Sourced], layout: Layout) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
         for d, origin, place in stream:
             shown = place.encode(errors="backslashreplace").decode()  # It has a file's name in it.
-            record = d.id, d.text, d.title, d.labels, d.fields, d.parts, origin, shown
+            sections = list(map(tuple, d.sections))
+            record = d.id, d.text, d.title, d.labels, d.fields, d.parts, sections, origin, shown
             line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
             parts[layout.number_of(d.id)] += line
             if (size := size + len(line)) >= _BLOCK_BYTES:
@@ -54,6 +55,7 @@ def _write_block(file: BinaryIO, parts: list[bytearray]) -> None:
 
 
 def _sourced(line: bytes) -> Sourced:
-    id, text, title, labels, fields, parts, origin, place = orjson.loads(line)
+    id, text, title, labels, fields, parts, sections, origin, place = orjson.loads(line)
     spans = {name: tuple(span) for name, span in parts.items()}
-    return Sourced(Document(id, text, title, tuple(labels), fields, spans), origin, place)
+    document = Document(id, text, title, tuple(labels), fields, spans, sections_from(sections))
+    return Sourced(document, origin, place)

@@ -45,7 +45,7 @@ class Rows:
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """About so many visible rows, ascending, in a time that does not grow with the rest."""
-        last, live = self._totals.last_row, self._totals.documents
+        last, live = self._totals.last_row, self._totals.documents or 1
         drawn = np.sort(rng.choice(last, min(last, size * last // live), replace=False)) + 1
         found = self._connection.execute(
             "SELECT row FROM json_each(?) CROSS JOIN documents ON row = value "

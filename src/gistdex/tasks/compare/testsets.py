@@ -139,7 +139,8 @@ def _scratch_index(
     copies = (Document(d.id, d.text, d.title, d.labels, d.fields) for d in documents)
     with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
         with store.write() as batch:
-            batch.update_settings(**analysis_settings(like.analyzer))
+            # A path or a field often repeats the title, which would give the answer away.
+            batch.update_settings(**analysis_settings(like.analyzer) | {"searched_fields": {}})
         add_documents(store, lambda reader: reader.records(copies), Reading(), Policy(), progress)
         with store.read() as snapshot:
             yield snapshot

@@ -44,7 +44,7 @@ def add_documents(
         changes = context.index.add(
             documents, source=source or None, prefix=prefix or None, progress=progress
         )
-    return Json(vars(changes) | {"notices": notices})
+    return Json(vars(changes) | {"passed_over": [], "notices": notices})
 
 
 @router.patch("/documents", response_model=schemas.Changes)
@@ -55,7 +55,7 @@ def update_documents(
     """Change some fields of documents, as one batch. Each row has an id and the new values."""
     with captured_notices() as notices:
         changes = context.index.update(rows, progress=context.jobs.unless_stopping)
-    return Json(vars(changes) | {"notices": notices})
+    return Json(vars(changes) | {"passed_over": [], "notices": notices})
 
 
 @router.delete("/documents", response_model=schemas.Deleted)

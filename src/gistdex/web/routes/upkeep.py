@@ -25,7 +25,7 @@ def info(context: Context) -> Json:
         "log_clicks": context.log_clicks,
         "largest_request": context.access.largest_request,
         "has_token": context.access.token is not None,
-        "languages": sorted(NAMES),
+        "languages": sorted(NAMES.values()),
     }
     return Json(context.index.info() | {"server": server})
 

@@ -23,6 +23,11 @@ class Documents(Answer):
     documents: list[Document]
 
 
+class PassedOver(Answer):
+    name: str
+    reason: str
+
+
 class Changes(Answer):
     added: int
     replaced: int
@@ -32,7 +37,7 @@ class Changes(Answer):
     problems: list[str]
     overwritten: dict[str, int]
     """How many documents of each other source were replaced."""
-    passed_over: list[tuple[str, str]]
+    passed_over: list[PassedOver]
     """The files that were not read, each with the reason."""
     notices: list[str]
     """Such as which field was taken for the text."""

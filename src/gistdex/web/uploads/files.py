@@ -60,6 +60,6 @@ def described(changes: Changes, notices: list[str], folder: Path) -> dict[str, A
     shown = partial(as_uploaded, folder=folder)
     return vars(changes) | {
         "problems": list(map(shown, changes.problems)),
-        "passed_over": [tuple(map(shown, pair)) for pair in changes.passed_over],
+        "passed_over": [{"name": shown(n), "reason": shown(why)} for n, why in changes.passed_over],
         "notices": list(map(shown, notices)),
     }

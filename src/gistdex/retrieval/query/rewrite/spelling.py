@@ -1,13 +1,15 @@
 """Correcting words that the index lacks, with the collection's own.
 
 A word that no document has may be a slip, or a name that the collection never mentions. The shorter
-it is, the likelier it is to lie one letter from some other word by chance, as "htmx" does from
-"html". So a short word needs more evidence before it is changed.
+it is, and the more words there are, the likelier it is to lie one letter from another by chance, as
+"htmx" does from "html". So a short word needs more evidence before it is changed.
 """
 
 import math
 import string
 from collections.abc import Container, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from gistdex.deadline import checkpoint
 from gistdex.retrieval.query.parsed import Query
@@ -25,6 +27,13 @@ _MOST_CORRECTED = 20
 _SUITED = 0.3
 _CONTEXT_WEIGHT = 10.0
 _FIRST_LETTER_COST = 2.0
+_COMMON_ENOUGH, _MANY_TOKENS = 5, 10_000
+_VOWELS = set("aeiouy")
+_KEYS = {
+    letter: (row, column + row / 2.5)
+    for row, letters in enumerate(["qwertyuiop", "asdfghjkl", "zxcvbnm"])
+    for column, letter in enumerate(letters)
+}
 
 
 def respelled(
@@ -124,18 +133,34 @@ def _likeliest(
 ) -> str | None:
     """A common word, one that starts as typed, and one that suits the rest of the query.
 
-    Short words are often a letter apart, as "alien" and "align" are. If the query finds something
-    as it is, a letter of a short word is changed only where the context calls for it.
+    A short word is changed only by a usual slip, or where the context calls for it.
     """
     cosines = cosines_with(visible.reader.learned, [one.term for one in candidates], terms)
-    wary = len(word) < _SHORTEST_UNMISTAKABLE and bool(visible.frequencies(terms))
+    has_hits = len(word) < _SHORTEST_UNMISTAKABLE and bool(visible.frequencies(terms))
+    has_many_words = visible.reader.statistics(()).tokens >= _MANY_TOKENS
+    is_short = has_hits or len(word) < (_SHORTEST_UNMISTAKABLE if has_many_words else _SHORTEST + 1)
     scored = [
         (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)
         for (new, _, df), cosine in zip(candidates, cosines, strict=True)
-        if not (wary and cosine < _SUITED and _one_letter_differs(word, new))
+        if not is_short or cosine >= _SUITED or _is_usual_slip(word, new, df, has_hits)
     ]
     return max(scored)[1] if scored else None
 
 
-def _one_letter_differs(word: str, other: str) -> bool:
-    return len(word) == len(other) and sum(map(str.__ne__, word, other)) == 1
+def _is_usual_slip(word: str, meant: str, df: int, has_hits: bool) -> bool:
+    """Of two words one edit apart. `has_hits` says that the query finds something as it is."""
+    if len(word) != len(meant):
+        is_doubled = [*map(itemgetter(0), groupby(word))] == [*map(itemgetter(0), groupby(meant))]
+        return is_doubled or len(word) > _SHORTEST or df >= _COMMON_ENOUGH
+    differing = [{a, b} for a, b in zip(word, meant, strict=True) if a != b]
+    if len(differing) != 1:  # Two letters are swapped.
+        return True
+    is_likely = differing[0] <= _VOWELS or _are_neighbouring_keys(*differing[0])
+    return is_likely and word[0] == meant[0] and not has_hits
+
+
+def _are_neighbouring_keys(letter: str, other: str) -> bool:
+    """Letters of other keyboards may be."""
+    if not (letter in _KEYS and other in _KEYS):
+        return True
+    return math.dist(_KEYS[letter], _KEYS[other]) < 1.3

@@ -48,7 +48,7 @@ export function hitList(hits, { start, onOpen, aside }) {
   const items = hits.map((hit, place) => {
     const opened = () => onOpen(hit, start + place);
     const title = hit.title && marked(hit.title, hit.title_highlights);
-    const link = documentLink(hit.id, title, { onclick: opened, onauxclick: opened });
+    const link = documentLink(hit.id, title, { onclick: opened, onauxclick: opened, dir: null });
     const headings = (hit.passage.heading ?? []).filter((heading) => heading !== hit.title);
     return h(
       "li.hit",

@@ -75,7 +75,7 @@ function lateFiles({ id, files, missing, items }, transfer, answer) {
 }
 
 function outcome(failed, stored, answer) {
-  const problemsOf = ({ changes }) => [...(changes?.passed_over ?? []), ...(changes?.problems ?? []).map((message) => ["", message])];
+  const problemsOf = ({ changes }) => [...(changes?.passed_over ?? []).map(({ name, reason }) => [name, reason]), ...(changes?.problems ?? []).map((message) => ["", message])];
   const reasonsOf = (item) => (item.error ? [["", item.error]] : problemsOf(item).length ? problemsOf(item) : [[item.name, "it has no text"]]);
   const notices = [...new Set(stored.flatMap(({ changes }) => changes.notices))].map(inPageWords);
   return [

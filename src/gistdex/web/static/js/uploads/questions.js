@@ -96,7 +96,7 @@ function columnChoice(tables) {
 
 /** Another try for a file that failed, where something that the user can choose may be the cause. */
 export function retryForm(item, answer) {
-  const reasons = [item.error, item.changes?.problems, item.changes?.passed_over].flat(2).join(" ");
+  const reasons = [item.error, item.changes?.problems, item.changes?.passed_over.map(({ reason }) => reason)].flat().join(" ");
   const again = attempt(() => answer({ [item.name]: { ...item.choice, text: [] } }));
   if (/encoding/i.test(reasons)) return encodingChoice(item, answer);
   return (item.error || item.tables.length > 0) && h("button.button.start", { onclick: again }, item.tables.length ? `Choose other columns of ${item.name}` : `Try ${item.name} again`);
