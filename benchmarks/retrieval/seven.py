@@ -15,9 +15,9 @@ from gistdex.tasks.common.runs import Run, in_shown_order
 
 @contextmanager
 def built(name: str, *, learn: bool = True, shards: int | None = None) -> Iterator[Index]:
-    """A new index of a collection, with default settings."""
+    """A new index of a collection, with default settings. Like the peers, it reads no fields."""
     with TemporaryDirectory() as folder, Index.create(Path(folder, name), shards=shards) as index:
-        index.index(corpus_path(name), learn=learn)
+        index.index(corpus_path(name), learn=learn, search=[])
         yield index
 
 

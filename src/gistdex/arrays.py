@@ -40,3 +40,46 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1. Zeros stay zeros."""
     norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return vectors / np.maximum(norms, 1e-20)
+
+
+def best_of_runs(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The position of each run's greatest value, or of the first of those. No run is empty."""
+    greatest = np.maximum.reduceat(values, offsets[:-1]).repeat(offsets[1:] - offsets[:-1])
+    best = (values == greatest).nonzero()[0]
+    return best[best.searchsorted(offsets[:-1])]
+
+
+def appended(array: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The array and then the parts, in a time that on average follows the size of the parts.
+
+    It leaves room at the end for the next call, so two calls on one array must append the same.
+    """
+    size, room = len(array) + sum(map(len, parts)), array.base
+    if not parts:
+        return array
+    if not (isinstance(room, np.ndarray) and room.flags.writeable and len(room) >= size):
+        room = np.empty((size + size // 8, *array.shape[1:]), array.dtype)
+        room[: len(array)] = array
+    room[len(array) : size] = np.concatenate(parts)
+    return room[:size]
+
+
+_PRODUCTS_AT_ONCE, _GROUP = 4_000_000, 16
+
+
+def nearest_rows(queries: np.ndarray, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's `k` greatest dot products with `rows`, greatest first, and their positions."""
+    k, block = min(k, len(rows)), max(1, _PRODUCTS_AT_ONCE // len(rows))
+    groups = max(k, -(-len(rows) // _GROUP))
+    products = np.full((min(block, len(queries)), _GROUP * groups), -np.inf, np.float32)
+    best, found = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int64)
+    for start in range(0, len(queries), block):
+        own = products[: len(queries) - start]
+        np.matmul(queries[start : start + block], rows.T, out=own[:, : len(rows)])
+        # The best k are in the k groups with the best maxima, so few products need sorting.
+        leading = own.reshape(len(own), _GROUP, groups).max(axis=1).argpartition(-k)[:, -k:]
+        places = (leading[:, :, None] + groups * np.arange(_GROUP)).reshape(len(own), -1)
+        order = np.argsort(-np.take_along_axis(own, places, 1))[:, :k]
+        found[start : start + block] = places = np.take_along_axis(places, order, 1)
+        best[start : start + block] = np.take_along_axis(own, places, 1)
+    return best, found

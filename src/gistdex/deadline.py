@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Self
 
@@ -53,3 +55,12 @@ def seconds_left() -> float | None:
     """For a `Deadline` in another process. None outside one."""
     deadline = _current.get()
     return deadline._end - time.monotonic() if deadline else None
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """The time in this block does not count against the deadline."""
+    started = time.monotonic()
+    yield
+    if deadline := _current.get():
+        deadline._end += time.monotonic() - started

@@ -33,7 +33,7 @@ class LocalBackend:
     @contextmanager
     def reader(self) -> Iterator[IndexReader]:
         with self.store.read() as snapshot:
-            yield LocalReader(snapshot, has_spare_core=True)
+            yield LocalReader(snapshot)
 
     @contextmanager
     def snapshots(self) -> Iterator[list[Snapshot]]:

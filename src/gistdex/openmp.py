@@ -1,6 +1,6 @@
 """Keeping a forked child from waiting for OpenMP threads that only its parent has.
 
-GNU OpenMP, which faiss and scikit-learn bring, keeps its threads between calls and does not notice
+GNU OpenMP, which scikit-learn and torch bring, keeps its threads between calls and does not notice
 a fork. So they are ended before each fork, and both processes start their own when they need them.
 """
 
@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 
-_USERS = {"faiss", "sklearn", "torch"}
+_USERS = {"sklearn", "torch"}
 _PAUSE_SOFT = 1
 
 

@@ -34,7 +34,7 @@ def as_module(source: Index | TextEncoder) -> "GistModule | DeepModule":
     else:
         encoder, analyzer = getattr(source, "encoder_", None), getattr(source, "analyzer_", None)
     if type(encoder) is WordTable:  # A subclass encodes in its own way.
-        return GistModule(analyzer, encoder.vocabulary, encoder.table)
+        return GistModule(analyzer, encoder.vocabulary, encoder.word_vectors())
     if isinstance(encoder, Stack):
         return DeepModule(analyzer, encoder)
     raise UsageError("only gist and deep become torch modules: learn or fit one of them first")

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.codec import CentroidScorers, Codec
+from gistdex.codes.codec import Codec
 from gistdex.codes.real import RealCodec
 from gistdex.codes.scorer import CodeScorer, signs
 from gistdex.errors import UsageError
@@ -85,18 +85,6 @@ class BinaryCodec(Codec):
 
     def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
         return CodeScorer.hamming(code)
-
-    def centroid_scorers(self, background: np.ndarray) -> CentroidScorers:
-        """Decoded codes are all about equally long, so their cosine is bilinear in the bits."""
-        centre, gram = signs(background).mean(axis=0), self.decoder @ self.decoder.T
-        centred = signs(background[:128]) - centre
-        cosine_form = gram / max((centred @ gram * centred).sum(axis=1).mean(), 1e-12)
-
-        def scorer(codes: np.ndarray, weights: np.ndarray) -> CodeScorer:
-            mean = weights @ (signs(codes) - centre) @ cosine_form
-            return CodeScorer.linear(mean, -float(centre @ mean))
-
-        return scorer
 
 
 def fit_codec(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Codec:

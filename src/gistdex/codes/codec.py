@@ -1,15 +1,10 @@
 """A codec turns vectors into short codes, and scores codes against a query or each other."""
 
-from collections.abc import Callable
 from typing import ClassVar, Protocol
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
 from gistdex.codes.scorer import CodeScorer
-
-CentroidScorers = Callable[[np.ndarray, np.ndarray], CodeScorer]
-"""Takes codes and their weights, and scores any code by its weighted mean cosine with them."""
 
 
 class Codec(Protocol):
@@ -36,16 +31,3 @@ class Codec(Protocol):
 
     def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
         """Scores a code by its similarity to this one, from -1 to 1."""
-
-    def centroid_scorers(self, background: np.ndarray) -> CentroidScorers:
-        """Cosines are taken about the mean of `background`, a sample of the collection's codes."""
-        centre = self.decode(background).mean(axis=0)
-
-        def directions(codes: np.ndarray) -> np.ndarray:
-            return unit_rows(self.decode(codes) - centre)
-
-        def scorer(codes: np.ndarray, weights: np.ndarray) -> CodeScorer:
-            mean = weights @ directions(codes)
-            return CodeScorer(lambda some: (directions(some) * mean).sum(axis=1))
-
-        return scorer

@@ -1,23 +1,31 @@
-"""Finding the best of many codes."""
+"""Finding the best of many codes.
+
+A linear score of sign bits is searched in two steps. A weighted Hamming distance to the query's
+own signs, a few instructions for each code, makes a shortlist, and the exact score ranks that.
+"""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.codes.scorer import CodeScorer, signs
+from gistdex.arrays import chunks, ranges
+from gistdex.codes.scorer import CodeScorer
+from gistdex.codes.top_k import best_with_ties, collect, survivors
+from gistdex.deadline import checkpoint
+from gistdex.kernels import popcount, with_twin
 
-_BLOCK = 16_384
-_CODES_IN_A_STRIDE = 64  # For one query at a time, a fifth quicker than faiss's own 32.
+_SHORTLIST_PER_HIT = 5
+_SCORED_AT_ONCE = 16_384
+_COMPARED_AT_ONCE = 2_048
 
 
 class Allowed(NamedTuple):
-    """The positions that a scan may return, prepared once for many queries."""
+    """Code `i` may be returned if ``mask[documents[i]]``."""
 
-    bitmap: np.ndarray
-    """Packed with the low bit first."""
-    in_lists: np.ndarray = np.empty(0, np.int64)
-    """How many of them each of a `IVFScan`'s lists holds."""
+    documents: np.ndarray
+    """int32."""
+    mask: np.ndarray
 
 
 class FlatScan:
@@ -29,56 +37,100 @@ class FlatScan:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def allow(self, wanted: np.ndarray) -> Allowed:
-        """From a mask over the codes to what `top` takes."""
-        return Allowed(np.packbits(wanted, bitorder="little"))
-
     def top(self, scorer: CodeScorer, depth: int, allowed: Allowed | None = None) -> np.ndarray:
         """The positions of the `depth` best codes, and of all that tie with the last."""
-        if scorer.weights is not None and 8 * depth < len(self):
-            return self._simd_top(scorer.weights, depth, allowed)
-        if allowed is None:
-            positions = np.arange(len(self))
+        allowed = allowed or Allowed(np.zeros(len(self), np.int32), np.ones(1, bool))
+        if scorer.weights is not None and _SHORTLIST_PER_HIT * depth < len(self):
+            positions = self._shortlist(scorer.weights, _SHORTLIST_PER_HIT * depth, allowed)
         else:
-            wanted = np.unpackbits(allowed.bitmap, count=len(self), bitorder="little")
-            positions = np.flatnonzero(wanted)
+            positions = allowed.mask[allowed.documents[: len(self)]].nonzero()[0]
         if len(positions) <= depth:
             return positions
-        blocks = np.split(positions, range(_BLOCK, len(positions), _BLOCK))
-        scores = np.concatenate([scorer.score(self.codes[block]) for block in blocks])
-        return positions[scores >= np.partition(scores, -depth)[-depth]]
+        scores = []
+        for block in chunks(positions, _SCORED_AT_ONCE):
+            checkpoint()
+            scores.append(scorer.score(self.codes.take(block, axis=0)))
+        return positions[best_with_ties(np.concatenate(scores), depth)]
 
-    def _simd_top(self, weights: np.ndarray, depth: int, allowed: Allowed | None) -> np.ndarray:
-        """The scan rounds its tables to 8 bits, which moves about one hit in a hundred."""
-        query = weights.astype(np.float32)[None]
-        limit = depth + 16
-        while True:
-            (scores,), (positions,) = self._search(query, limit, allowed)
-            if scores[-1] < scores[depth - 1] or positions[-1] < 0 or limit >= len(self):
-                return positions[(scores >= scores[depth - 1]) & (positions >= 0)]
-            limit = min(8 * limit, len(self))
-
-    def _search(self, query: np.ndarray, limit: int, allowed: Allowed | None) -> Any:
-        import faiss
-
-        options = None
-        if allowed is not None:
-            selector = faiss.IDSelectorBitmap(allowed.bitmap)
-            options = faiss.SearchParameters(sel=selector)
-        return self._fast_scan.search(query, limit, params=options)
+    def _shortlist(self, weights: np.ndarray, size: int, allowed: Allowed) -> np.ndarray:
+        everything = np.array([[0, len(self)]])
+        return nearest_codes(self._words, everything, *query_words(weights), *allowed, size)
 
     @cached_property
-    def _fast_scan(self) -> Any:
-        import faiss
-
-        groups = 2 * self.codes.shape[1]
-        plain = faiss.IndexPQ(4 * groups, groups, 4, faiss.METRIC_INNER_PRODUCT)
-        faiss.copy_array_to_vector(sign_patterns(groups), plain.pq.centroids)
-        plain.is_trained = True
-        plain.add_sa_codes(np.ascontiguousarray(self.codes))
-        return faiss.IndexPQFastScan(plain, _CODES_IN_A_STRIDE)
+    def _words(self) -> np.ndarray:
+        return as_words(self.codes)
 
 
-def sign_patterns(groups: int) -> np.ndarray:
-    """Each four bits are a product quantiser's code, whose 16 centroids are their signs."""
-    return np.tile(signs(np.arange(16, dtype=np.uint8)[:, None])[:, :4].ravel(), groups)
+def as_words(codes: np.ndarray) -> np.ndarray:
+    """(n, words) of uint64, read-only. Only codes that need padding are copied."""
+    if spare := -codes.shape[1] % 8:
+        codes = np.pad(codes, [(0, 0), (0, spare)])
+    words = np.ascontiguousarray(codes).view(np.uint64)
+    words.flags.writeable = False
+    return words
+
+
+def query_words(weights: np.ndarray) -> np.ndarray:
+    """The query's signs, and a mask of its stronger half, packed as a code is."""
+    sizes = np.abs(weights)
+    bits = np.array([weights > 0, sizes > np.sort(sizes)[(len(sizes) - 1) // 2]])
+    return as_words(np.packbits(bits, axis=1, bitorder="little"))
+
+
+def _nearest_codes(
+    words: np.ndarray,
+    spans: np.ndarray,
+    signs: np.ndarray,
+    strong: np.ndarray,
+    documents: np.ndarray,
+    mask: np.ndarray,
+    size: int,
+) -> np.ndarray:
+    found, scores = [], []
+    for start, end in spans.tolist():
+        distances = np.zeros(end - start, np.int16)
+        for column, own_signs, own_strong in zip(words[start:end].T, signs, strong, strict=True):
+            wrong = column ^ own_signs
+            distances += np.bitwise_count(wrong) + 2 * np.bitwise_count(wrong & own_strong)
+        found.append(mask.take(documents[start:end]))
+        scores.append(-distances)
+    kept = np.concatenate(found)
+    positions = ranges(spans[:, 0], spans[:, 1] - spans[:, 0])[kept]
+    return positions[best_with_ties(np.concatenate(scores)[kept], size)]
+
+
+@with_twin(_nearest_codes)
+def nearest_codes(
+    words: np.ndarray,
+    spans: np.ndarray,
+    signs: np.ndarray,
+    strong: np.ndarray,
+    documents: np.ndarray,
+    mask: np.ndarray,
+    size: int,
+) -> np.ndarray:
+    """The `size` allowed codes within `spans` that are nearest to `signs`, with ties.
+
+    A `strong` bit that differs counts three times.
+    """
+    width, flat = words.shape[1], words.ravel()
+    heap, found = [1] * size, [(0, 0)]
+    scores, farthest = np.empty(_COMPARED_AT_ONCE, np.int32), 3 * 64 * width + 1
+    for first, end in spans:
+        for start in range(first, end, _COMPARED_AT_ONCE):
+            count = min(_COMPARED_AT_ONCE, end - start)
+            block = flat[start * width : (start + count) * width]
+            if width == 2:  # The default size. With a constant stride, the loop vectorises.
+                signs_0, signs_1, strong_0, strong_1 = signs[0], signs[1], strong[0], strong[1]
+                for i in range(count):
+                    a, b = block[2 * i] ^ signs_0, block[2 * i + 1] ^ signs_1
+                    twice = popcount(a & strong_0) + popcount(b & strong_1)
+                    scores[i] = farthest - popcount(a) - popcount(b) - 2 * twice
+            else:
+                for i in range(count):
+                    scores[i] = farthest
+                    for k in range(width):
+                        a = block[width * i + k] ^ signs[k]
+                        scores[i] -= popcount(a) + 2 * popcount(a & strong[k])
+            collect(scores[:count], start, documents, mask, heap, found)
+    return survivors(heap, found)[0]

@@ -4,118 +4,93 @@ A centre is the mean of its codes' signs, so its product with a query's weights 
 in its list. The lists with the best means are scanned as `FlatScan` scans everything.
 """
 
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from gistdex.codes.flat import Allowed, FlatScan, sign_patterns
+from gistdex.array_files import read_arrays, write_arrays
+from gistdex.arrays import chunks, offsets_of
+from gistdex.codes.flat import Allowed, FlatScan, as_words, nearest_codes, query_words
 from gistdex.codes.scorer import signs
 from gistdex.progress import Progress, silent
 
 FEWEST_CODES = 2_000_000
-"""Below this, the full scan takes a few milliseconds, and misses nothing."""
+"""Below this, the full scan takes about a millisecond, and misses nothing."""
 
 _LISTS_PER_ROOT, _READ_PER_ROOT = 0.25, 320
 """For n codes there are 0.25 sqrt(n) lists, and a query reads 320 sqrt(n) codes."""
-_READ_PER_HIT = 1_000
+_READ_PER_PLACE = 200
+"""It also reads at least this many for each place on the shortlist."""
 _SAMPLE_PER_LIST = 64
 _ITERATIONS = 10
-_BLOCK = 100_000
+_BLOCK = 20_000
 
 
 class IVFScan(FlatScan):
     """A `FlatScan` that reads only the most promising lists."""
 
-    def __init__(self, codes: np.ndarray, index: Any) -> None:
+    def __init__(
+        self,
+        codes: np.ndarray,
+        centres: np.ndarray,
+        offsets: np.ndarray,
+        members: np.ndarray,
+        grouped: np.ndarray,
+    ) -> None:
+        """List `i` has the codes at ``members[offsets[i]:offsets[i + 1]]``, copied to `grouped`."""
         super().__init__(codes)
-        self._index = index
+        self._centres, self._offsets = centres, offsets
+        self._members, self._grouped = members, grouped
+        self._documents: np.ndarray | None = None
 
     @classmethod
     def build(cls, codes: np.ndarray, progress: Progress = silent) -> Self:
-        import faiss
+        from sklearn.cluster import KMeans
 
-        groups = 2 * codes.shape[1]
-        centres = faiss.IndexFlatIP(4 * groups)
-        centres.add(means := _centres(codes))
-        plain = faiss.IndexIVFPQ(
-            centres, centres.d, len(means), groups, 4, faiss.METRIC_INNER_PRODUCT
-        )
-        faiss.copy_array_to_vector(sign_patterns(groups), plain.pq.centroids)
-        plain.by_residual, plain.is_trained = False, True
-        nearest = faiss.IndexFlatL2(centres.d)
-        nearest.add(means)
-        for start in range(0, len(codes), _BLOCK):
-            block = codes[start : start + _BLOCK]
-            # faiss's standalone code is the list's number, low byte first, and then the code.
-            lists = nearest.assign(signs(block), 1).astype("<i8").view(np.uint8)
-            plain.add_sa_codes(
-                np.hstack([lists[:, : plain.coarse_code_size()], block]),
-                np.arange(start, start + len(block)),
-            )
-            progress("Grouping codes", start + len(block), len(codes))
-        packed = faiss.IndexIVFPQFastScan(plain)
-        packed.referenced_objects = [centres]
-        return cls(codes, packed)
+        count = max(1, round(_LISTS_PER_ROOT * len(codes) ** 0.5))
+        size = min(len(codes), _SAMPLE_PER_LIST * count)
+        sample = signs(codes[np.random.default_rng(0).choice(len(codes), size, replace=False)])
+        means = KMeans(count, init="random", n_init=1, max_iter=_ITERATIONS, random_state=0)
+        means.fit(sample)
+        parts = []
+        for block in chunks(codes, _BLOCK):
+            parts.append(means.predict(signs(block)))
+            progress("Grouping codes", sum(map(len, parts)), len(codes))
+        lists = np.concatenate(parts)
+        members = lists.argsort(kind="stable").astype(np.int32)
+        offsets = offsets_of(np.bincount(lists, minlength=count))
+        return cls(codes, means.cluster_centers_, offsets, members, as_words(codes[members]))
 
     @classmethod
     def load(cls, codes: np.ndarray, path: Path) -> Self | None:
         """The lists of the first of `codes`. None if the file has gone or is damaged."""
-        import faiss
-
         try:
-            index = faiss.read_index(str(path))
-        except (RuntimeError, MemoryError):
+            centres, offsets, members, grouped = read_arrays(path, 4)
+        except (OSError, ValueError):
             return None
-        return cls(codes[: index.ntotal], index) if index.ntotal <= len(codes) else None
+        is_ordered = offsets[0] == 0 and (np.diff(offsets) >= 0).all()
+        if not (is_ordered and offsets[-1] == len(members) == len(grouped) <= len(codes)):
+            return None
+        if members.view(np.uint32).max() >= len(members):
+            return None
+        return cls(codes[: len(members)], centres, offsets, members, grouped)
 
     def save(self, path: Path) -> None:
-        import faiss
+        write_arrays(path, [self._centres, self._offsets, self._members, self._grouped])
 
-        with path.open("wb") as file:
-            faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))
-
-    def allow(self, wanted: np.ndarray) -> Allowed:
-        counts = [np.count_nonzero(wanted[self._members(i)]) for i in range(len(self._sizes))]
-        return super().allow(wanted)._replace(in_lists=np.array(counts))
-
-    def _search(self, query: np.ndarray, limit: int, allowed: Allowed | None) -> Any:
-        """The allowed codes are read as if there were no others, so a filter widens the search."""
-        import faiss
-
-        sizes = self._sizes if allowed is None else allowed.in_lists
-        wanted = max(_READ_PER_ROOT * sizes.sum() ** 0.5, _READ_PER_HIT * limit)
-        read = np.cumsum(sizes[np.argsort(-(self._means @ query[0]))])
-        options = faiss.SearchParametersIVF(
-            nprobe=min(int(read.searchsorted(wanted)) + 1, len(read))
-        )
-        if allowed is not None:
-            options.sel = selector = faiss.IDSelectorBitmap(allowed.bitmap)  # noqa: F841
-        return self._index.search(query, limit, params=options)
-
-    def _members(self, number: int) -> np.ndarray:
-        import faiss
-
-        size = int(self._sizes[number])
-        ids = self._index.invlists.get_ids(number)
-        return faiss.rev_swig_ptr(ids, size) if size else np.empty(0, np.int64)
-
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return np.array([self._index.invlists.list_size(i) for i in range(self._index.nlist)])
-
-    @cached_property
-    def _means(self) -> np.ndarray:
-        return self._index.quantizer.reconstruct_n(0, self._index.nlist)
-
-
-def _centres(codes: np.ndarray) -> np.ndarray:
-    import faiss
-
-    count = max(1, round(_LISTS_PER_ROOT * len(codes) ** 0.5))
-    size = min(len(codes), _SAMPLE_PER_LIST * count)
-    sample = signs(codes[np.random.default_rng(0).choice(len(codes), size, replace=False)])
-    means = faiss.Kmeans(sample.shape[1], count, niter=_ITERATIONS, min_points_per_centroid=1)
-    means.train(sample)
-    return means.centroids
+    def _shortlist(self, weights: np.ndarray, size: int, allowed: Allowed) -> np.ndarray:
+        """A filter widens the search, until it has read as many allowed codes as it would have."""
+        if self._documents is None:  # A code never changes its document.
+            self._documents = allowed.documents[self._members]
+        share = max(np.count_nonzero(allowed.mask), 1) / len(allowed.mask)
+        wanted = max(_READ_PER_ROOT * (share * len(self)) ** 0.5, _READ_PER_PLACE * size) / share
+        order = np.argsort(-(self._centres @ weights))
+        spans = np.column_stack([self._offsets[order], self._offsets[order + 1]])
+        read, query = np.cumsum(spans[:, 1] - spans[:, 0]), query_words(weights)
+        while True:
+            some = spans[: read.searchsorted(wanted) + 1]
+            found = nearest_codes(self._grouped, some, *query, self._documents, allowed.mask, size)
+            if len(found) >= size or len(some) == len(spans):
+                return self._members[found]
+            wanted *= 4

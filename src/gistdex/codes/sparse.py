@@ -14,6 +14,7 @@ from typing import Self
 
 import numpy as np
 
+from gistdex.arrays import unit_rows
 from gistdex.codes.codec import Codec
 from gistdex.codes.scorer import CodeScorer
 
@@ -45,20 +46,13 @@ class SparseCodec(Codec):
     @classmethod
     def fit(cls, vectors: np.ndarray, passages: int, bits: int | None, seed: int) -> Self:
         """`vectors` is a sample of that many `passages`. An entry takes 32 of the `bits`."""
-        import faiss
+        from sklearn.cluster import KMeans
 
         count = min(int(_CENTRES_PER_ROOT * math.sqrt(passages)), len(vectors))
-        kmeans = faiss.Kmeans(
-            vectors.shape[1],
-            count,
-            niter=_ITERATIONS,
-            spherical=True,
-            seed=seed % 2**31,
-            min_points_per_centroid=1,
-        )
-        kmeans.train(vectors / _lengths(vectors))
+        kmeans = KMeans(count, init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed % 2**31)
+        centres = unit_rows(kmeans.fit(vectors / _lengths(vectors)).cluster_centers_)
         entries = max(1, bits // (8 * ENTRY.itemsize)) if bits else _USUAL_ENTRIES
-        return cls(np.asarray(kmeans.centroids), min(entries, count))
+        return cls(centres, min(entries, count))
 
     @property
     def code_bytes(self) -> int:

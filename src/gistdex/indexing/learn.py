@@ -152,7 +152,8 @@ def sample_corpus(snapshot: Snapshot, recipe: Recipe, most: int = MOST_PASSAGES)
     else:
         size = max(1, most * totals.documents // totals.passages)
         rows = snapshot.rows.sample(size, np.random.default_rng(recipe.seed))
-    return snapshot.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+    analyses, labelled = snapshot.rows.analyses(rows), model_named(recipe.model).uses_labels
+    return snapshot.rows.corpus_of(analyses, in_context=True, labelled=labelled)
 
 
 def parallel_corpus(documents: Iterable[Document], analyzer: Analyzer, seed: int) -> Corpus:
@@ -180,7 +181,7 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress) -> TrainedModel:
     settings = recipe.model_settings()
     if recipe.device:
         model = _on_device(model, recipe.device)
-    encoder = model.train(corpus, settings, recipe.seed, progress, bits=bits)
+    encoder = model.train(corpus, settings, recipe.seed, progress, bits=bits).compacted()
     return with_codes(model.name, encoder, corpus, bits, recipe)
 
 

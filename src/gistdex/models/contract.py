@@ -7,7 +7,7 @@ inside the functions that train or that encode documents.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -54,6 +54,10 @@ class Encoder(ABC):
     def unit_weights(self) -> np.ndarray:
         """(topics or units, vocabulary): how strongly each word belongs to each."""
         return self.word_vectors().T
+
+    def compacted(self) -> Self:
+        """As an index stores it: smaller, if the model can be, and giving nearly the same vectors."""
+        return self
 
     def parameters(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "vocabulary"}

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex.arrays import nearest_rows, unit_rows
 from gistdex.models.contract import Encoder
 from gistdex.text.vocabulary import Vocabulary
 
@@ -64,12 +64,10 @@ class NearWords:
 
 def _neighbours(vectors: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of a word and a close one, and their cosines. The cost is quadratic, hence a cap."""
-    import faiss
-
     compared = np.argsort(idf, kind="stable")[:_MOST_COMPARED]
     table = vectors[compared]
     k = min(2 * PER_WORD, len(table))
-    cosines, found = faiss.knn(table, table, k, faiss.METRIC_INNER_PRODUCT)
+    cosines, found = nearest_rows(table, table, k)
     kept = (cosines > 0) & (found != np.arange(len(found))[:, None])
     return compared[kept.nonzero()[0]], compared[found[kept]], cosines[kept]
 

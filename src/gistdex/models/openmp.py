@@ -1,6 +1,6 @@
 """Importing torch beside other libraries that bring their own OpenMP runtime.
 
-On macOS the wheels of torch, scikit-learn and faiss each bundle a copy of libomp. With two copies
+On macOS the wheels of torch and scikit-learn each bundle a copy of libomp. With two copies
 in one process, the second aborts as it starts, or a worker thread crashes inside the wrong copy
 (pytorch/pytorch issues 121101 and 149201). A runtime that has one thread starts no workers.
 """

@@ -32,6 +32,10 @@ class Plan:
     weights: Mapping[str, float]
     """The weight of each term that the collection holds."""
     statistics: Statistics
+    supporting: frozenset[str] = frozenset()
+    """Those of the terms that add to the score of a match, and never make one."""
+    pooled: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    """For the other forms of a word, the term that they count towards, and by what share."""
     lexical: str = "bm25"
     vector: np.ndarray | None = None
     """From `Encoder.encode_query`."""
@@ -66,11 +70,15 @@ class Candidates:
     ids: Sequence[str]
     keyword: np.ndarray
     lexical: np.ndarray
-    """What is fused: the keyword score, read more closely if the plan has near words."""
+    """What is fused: the keyword score, or extended BM25."""
+    window: np.ndarray
+    """The score of the best short stretch of the text."""
     semantic: np.ndarray
     """NaN where there is no code, or the plan has no vector."""
-    codes: np.ndarray
-    """The code that has that score."""
+    vectors: np.ndarray
+    """Of the passage that has that score."""
+    passages: np.ndarray
+    """The number of each document's best passage. Added to its key, it gives that passage's."""
     ordinary: float = 0.0
     """The mean semantic score in the collection."""
     complete: bool = True

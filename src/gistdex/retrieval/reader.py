@@ -28,8 +28,8 @@ class IndexReader(CandidateSource, MatchReader, LexiconReader, FieldReader, Prot
 class LocalReader(LocalMatches, LocalLexicon, LocalFields):
     """The `IndexReader` of one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, *, has_spare_core: bool = False) -> None:
-        super().__init__(snapshot, has_spare_core=has_spare_core)
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
         self.analyzer = snapshot.analyzer
         self.settings = snapshot.settings
 

@@ -1,27 +1,23 @@
 """From a query's terms to their ranking: which scores take part, and how much each counts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from heapq import nlargest
 from itertools import compress
 
-import numpy as np
-
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.bm25_extended import MOST_TERMS
+
 from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight
 from gistdex.retrieval.ranking.ltr.ranker import Ranker
-from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking, Ranked
+from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition
-from gistdex.store.keys import PASSAGE_BITS
-from gistdex.store.sqlite.documents import Stored
+from gistdex.text.terms import QUALIFIER
 
-_TERMS_OF_AN_EXAMPLE = 32
-_PLACE = (1 << PASSAGE_BITS) - 1
+_TERMS_OF_AN_EXAMPLE, MOST_TERMS = 32, 128
 
 
 class Retriever:
@@ -66,21 +62,11 @@ class Retriever:
         idf, counts = statistics.idf(), Counter(terms)
         top_terms = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
         weights = {term: float(counts[term]) for term in top_terms}
-        like = code if self.keyword_weight < 1 else None
-        plan = Plan((), weights, statistics, like=like, exclude=document_id, condition=condition)
+        plan = Plan((), weights, statistics, exclude=document_id, condition=condition)
+        if (learned := self._reader.learned) and self.keyword_weight < 1:
+            vector = learned.word_table and learned.word_table.encode_query(terms)
+            plan = replace(plan, like=code) if vector is None else replace(plan, vector=vector)
         return self._paged(plan)
-
-    def best_passages(
-        self, paged: PagedRanking, page: Sequence[Ranked], found: Sequence[Stored]
-    ) -> list[int]:
-        """For each hit of a page, the number of its best passage within the document."""
-        long = [hit.key for hit, stored in zip(page, found, strict=True) if len(stored.spans) > 1]
-        best: Mapping[int, int] = {}
-        if long and not paged.plan.passages:
-            passages = self._reader.score(replace(paged.plan, passages=True), np.array(long))
-            worst_first = passages.keys[np.lexsort((-passages.keys, paged.fused(passages)))]
-            best = {key & ~_PLACE: key & _PLACE for key in worst_first.tolist()}
-        return [best.get(hit.key, hit.key & _PLACE) for hit in page]
 
     def _extended(self, plan: Plan) -> Plan:
         """Scores other than BM25 are there to be compared, so they are fused as they stand."""
@@ -90,12 +76,13 @@ class Retriever:
         if not (parameters.extended and 0 < self.keyword_weight < 1):
             return plan
         vocabulary, idf = learned.encoder.vocabulary, plan.statistics.idf()
-        term_weights = [weight * idf[term] for term, weight in weights.items()]
-        known = compress(term_weights, vocabulary.columns(list(weights)) >= 0)
+        stems = [term for term in weights if weights[term] and QUALIFIER not in term] or [t for t in weights if weights[t]]
+        term_weights = [weights[term] * idf[term] for term in stems]
+        known = compress(term_weights, vocabulary.columns(stems) >= 0)
         plan = replace(plan, extended=True, understood=sum(known) / sum(term_weights))
         if not (learned.near and parameters.near_words):
             return plan
-        leading = nlargest(MOST_TERMS, weights, key=lambda term: weights[term] * idf[term])
+        leading = nlargest(MOST_TERMS, stems, key=lambda term: weights[term] * idf[term])
         return replace(plan, near=learned.near.of_terms(vocabulary, leading))
 
     def _paged(

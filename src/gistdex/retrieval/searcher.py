@@ -28,6 +28,7 @@ from gistdex.retrieval.retriever import Retriever
 from gistdex.retrieval.visible_words import VisibleWords
 from gistdex.store.conditions import AttributeText, Condition, all_of
 from gistdex.store.inverted.field_order import Column, Order
+from gistdex.store.keys import place_of
 from gistdex.store.text_predicates import Equals
 
 _OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms"
@@ -178,6 +179,8 @@ class Searcher:
             rewritten.terms,
             weights,
             statistics,
+            supporting,
+            rewritten.analysed.pooled,
             passages=passages,
             exclude=exclude,
             condition=condition,
@@ -214,7 +217,6 @@ class Searcher:
         keys = np.array([hit.key for hit in leading + ranked[max(start, JUDGED_HITS) : stop]], int)
         first = min(start, len(leading))
         found = reader.fetch(keys[first : first + len(page)])
-        passages = self._retriever.best_passages(paged, page, found)
 
         summary = reader.summary(matching, self.filter, plan.weights, keys)
         judged = None if is_sorted else len(leading)
@@ -229,13 +231,11 @@ class Searcher:
                 hit.keyword,
                 None if math.isnan(hit.semantic) else hit.semantic,
                 stored.document,
-                stored.spans[passage],
+                stored.spans[place_of(hit.key) + hit.passage],
                 context,
                 place,
             )
-            for place, (hit, stored, passage) in enumerate(
-                zip(page, found, passages, strict=True), first
-            )
+            for place, (hit, stored) in enumerate(zip(page, found, strict=True), first)
         ]
         if not rewritten:
             return Results(shown, coverage=coverage, offset=offset)

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 
-from gistdex.codes.flat import FlatScan
 from gistdex.store.generations import model_folder
 from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
 from gistdex.store.settings import Settings
@@ -22,6 +21,8 @@ from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 Value = TypeVar("Value")
+Carried = dict[Hashable, tuple[Any, int]]
+"""Values, each with the commit that it is true of."""
 
 _MOST_REMEMBERED = 128
 
@@ -40,11 +41,11 @@ class View:
     keyword_index: KeywordIndex
     keywords: KeywordSearcher
     learned: TrainedModel | None
-    code_store: CodeStore | None = None
-    """Loaded on first use, since a write does not need it."""
-    earlier_code_store: CodeStore | None = None
+    carried: Carried = field(default_factory=dict)
+    earlier: Carried = field(default_factory=dict)
+    """What earlier revisions carried, under the same generations."""
     remembered: dict[Hashable, Any] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Snapshot:
@@ -68,31 +69,24 @@ class Snapshot:
     @property
     def code_store(self) -> CodeStore:
         """Empty while there is no model."""
-        view = self._view
-        if view.code_store is not None:
-            return view.code_store
-        with view.lock:
-            if view.code_store is None:
-                code_bytes = self.learned.codec.code_bytes if self.learned else 0
-                earlier = view.earlier_code_store or CodeStore.empty(code_bytes)
-                lists = ivf_folder(self.folder, self.state.model)
-                generation = model_folder(self.folder, self.state.model)
-                view.code_store = earlier.updated(
-                    self._connection, self.totals.last_row, self.rows.removed(), lists, generation
-                )
-                view.earlier_code_store = None
-            return view.code_store
+        return self.carry(CodeStore, self._updated_codes)
 
     def with_model(
         self, learned: TrainedModel, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
     ) -> "Snapshot":
         """The same documents under a model that is not stored, given their keys and codes."""
-        keys, codes = map(np.concatenate, zip(*blocks, strict=True))
-        code_store = CodeStore(keys, codes, np.empty(0, np.int64), 0, FlatScan(codes))
-        view = replace(self._view, learned=learned, code_store=code_store, remembered={})
+        code_store = CodeStore.of(*map(np.concatenate, zip(*blocks, strict=True)))
+        carried: Carried = {CodeStore: (code_store, self.totals.commit)}
+        view = replace(self._view, learned=learned, carried=carried, earlier={}, remembered={})
         snapshot = Snapshot(self._connection, view)
         snapshot.is_on_disk = False
         return snapshot
+
+    def commit_time(self, commit: int) -> float | None:
+        """None if the index has had no such commit, or has forgotten it."""
+        query = "SELECT time FROM commits WHERE number = ? AND number <= ?"
+        found = self._connection.execute(query, (commit, self.totals.commit)).fetchone()
+        return found and found[0]
 
     def entries(self, kind: str) -> dict[str, Any]:
         """What `WriteTransaction.put_entry` stored, oldest first."""
@@ -118,3 +112,23 @@ class Snapshot:
                 remembered.clear()
             value = remembered[key] = compute()
             return value
+
+    def carry(self, key: Hashable, update: Callable[[Value | None, int], Value]) -> Value:
+        """As `remember`, for what is costly to make and cheap to bring up to date.
+
+        `update` gets the value of an earlier commit and that commit's number, or None and 0.
+        """
+        view = self._view
+        if key not in view.carried:
+            with view.lock:
+                if key not in view.carried:
+                    value = update(*view.earlier.get(key, (None, 0)))
+                    view.carried[key] = value, self.totals.commit
+                    view.earlier.pop(key, None)
+        return view.carried[key][0]
+
+    def _updated_codes(self, earlier: CodeStore | None, _: int) -> CodeStore:
+        earlier = earlier or CodeStore.empty(self.learned.codec.code_bytes if self.learned else 0)
+        lists = ivf_folder(self.folder, self.state.model)
+        generation = model_folder(self.folder, self.state.model)
+        return earlier.updated(self._connection, self.totals.last_row, lists, generation)

@@ -314,8 +314,8 @@ class Store:
         )
         if last and last.state.model == state.model:
             view.learned = last.learned
-            if last.totals.commit <= view.totals.commit:
-                view.earlier_code_store = last.code_store or last.earlier_code_store
+            if last.state.keywords == state.keywords and last.totals.commit <= view.totals.commit:
+                view.earlier = last.earlier | last.carried
         elif state.model:
             view.learned = load_model(generations.model_folder(self.folder, state.model))
         return view

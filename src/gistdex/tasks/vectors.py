@@ -18,12 +18,12 @@ def document_vectors(
         raise NotFoundError("the index has no model yet: run gistdex learn")
     wanted = _everything(snapshots) if ids is None else _located(snapshots, ids)
     count, done = sum(len(rows) for rows, _ in wanted), 0
-    dimensions = learned.codec.decode(learned.background[:1]).shape[1]
+    dimensions = len(learned.centre)
     vectors = np.zeros((count, dimensions), np.float32)
     for snapshot, (rows, places) in zip(snapshots, wanted, strict=True):
         for part in chunks(np.arange(len(rows))):
             analyses = snapshot.rows.analyses(rows[part])
-            passages = learned.encoder.encode(snapshot.rows.corpus_of(analyses))
+            passages = learned.encoder.encode(snapshot.rows.corpus_of(analyses, in_context=True))
             sums = np.add.reduceat(passages, offsets_of(analyses.passage_counts)[:-1])
             vectors[places[part]] = sums / analyses.passage_counts[:, None]
             progress("Encoding", done := done + len(part), count)

@@ -77,7 +77,7 @@ class Space:
         else:
             rows = vocabulary.columns(encoder.vocabulary.terms)
             table = np.zeros((rows.max() + 1, encoder.table.shape[1]), np.float32)
-            table[rows] = encoder.table
+            table[rows] = encoder.word_vectors()
         words = _unit_weights(vocabulary, _pool_of(documents, seed))
         return cls._centred(vocabulary, table, words, words[:, : len(table)] @ table)
 

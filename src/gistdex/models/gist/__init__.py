@@ -14,8 +14,9 @@ learn which words keep company.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -30,9 +31,13 @@ from gistdex.text.corpus import Corpus
 class WordTable(Encoder):
     table: np.ndarray
     """E: (vocabulary, dimensions)."""
+    scales: np.ndarray | None = field(default=None, kw_only=True)
+    """Where the table is int8, what to multiply each of its rows by."""
 
     def encode(self, corpus: Corpus) -> np.ndarray:
-        return unit_rows(self.vocabulary.weights(corpus) @ self.table)
+        weights = self.vocabulary.weights(corpus)
+        words = np.bincount(weights.indices).nonzero()[0]
+        return unit_rows(weights[:, words] @ self._rows(words))
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
         if self.vocabulary.phrases:
@@ -40,10 +45,18 @@ class WordTable(Encoder):
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None
-        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.table[words])
+        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self._rows(words))
 
     def word_vectors(self) -> np.ndarray:
-        return self.table
+        return self._rows(slice(None))
+
+    def compacted(self) -> Self:
+        scales = np.maximum(np.abs(self.table).max(axis=1), 1e-20) / np.float32(127)
+        return replace(self, table=np.rint(self.table / scales[:, None]).astype(np.int8), scales=scales)
+
+    def _rows(self, words: np.ndarray | slice) -> np.ndarray:
+        rows = self.table[words]
+        return rows if self.scales is None else rows * self.scales[words, None]
 
 
 def _train(

@@ -1,7 +1,8 @@
 """Which terms find the words of a query, and what each of them counts for.
 
-A word has several forms in a collection. They share its *worth*, which is the idf of all of them
-together, so a rare way to write a common word does not outrank the word itself.
+A word has several forms in a collection. Their counts are pooled, as BM25F pools those of fields,
+so a document gains little by writing the word in two ways. They share its *worth*, which is the idf
+of all of them together, so a rare way to write a common word does not outrank the word itself.
 """
 
 import re
@@ -32,6 +33,8 @@ SPELLING_WEIGHT = 1.0
 _CLOSED_SHARE, _HYPHENATED_SHARE = 0.8, 0.15
 """For "e-mail": what "email" counts for, and what "e-mail" earns over "e mail"."""
 _RUN_SHARE, _SPLIT_SHARE, _LOOSE_PART_SHARE = 0.5, 0.7, 0.3
+_RUN_AMONG_MANY = 0.1
+_CODE = 0.3
 _ROW_NUMBER_SHARE = 0.1
 """Among other words, a small number is seldom meant as an id."""
 _SHORT_QUERY = 3
@@ -70,6 +73,9 @@ class AnalysedQuery(NamedTuple):
     """Those of the weighted terms that make a keyword match only as `together` says."""
     together: Condition | None = None
 
+    pooled: Mapping[str, tuple[str, float]] = {}
+    """For each term of weight 0, the term that its occurrences count towards, and by what share."""
+
     def keyword_condition(self, terms: Sequence[str]) -> Condition | None:
         """What it takes to match one of these terms, if having it is not always enough."""
         if not self.together:
@@ -84,6 +90,7 @@ class Weighting:
     def __init__(self, reader: IndexReader, forms: Forms) -> None:
         self._reader, self._analyzer, self._forms = reader, reader.analyzer, forms
         self._weights: dict[str, float] = defaultdict(float)
+        self._pooled: dict[str, tuple[str, float]] = {}
         self._matching: set[str] = set()
         self._partial: set[str] = set()
         self._together: list[Condition] = []
@@ -113,7 +120,7 @@ class Weighting:
             self._prefer_the_phrase(words[0])
         supporting = frozenset(self._weights.keys() - self._matching - self._partial)
         partial, together = frozenset(self._partial - self._matching), any_of(self._together)
-        return AnalysedQuery(self._terms, dict(self._weights), supporting, found, partial, together)
+        return AnalysedQuery(self._terms, dict(self._weights), supporting, found, partial, together, self._pooled)
 
     def _of_stems_alone(self, words: Sequence[TypedWord]) -> AnalysedQuery:
         content = [(typed.text, typed.word.stem) for typed in words if not typed.is_function_word]
@@ -183,13 +190,11 @@ class Weighting:
             w.term: FUNCTION_WORD_WEIGHT for _, w in typed.readings if w.is_function_word
         }
         as_function = {term: share for term, share in as_function.items() if term in forms.df}
-        typed.worth = self._idf(sum([forms.df[term] for term in [*shares, *as_function]]))
+        typed.worth = self._worth(shares | dict.fromkeys(as_function, 1.0))
         if is_match:
             typed.forms += shares
-        if len(held) == len(typed.readings) == 1:  # The usual case: the stem keeps its own idf.
-            self._add({main.stem: shares.pop(main.stem)}, None, is_match)
         self._add(shares, typed.worth, is_match)
-        self._add(as_function, None, not typed.forms and self._content_words == 1)
+        self._add(as_function, self._worth(as_function), not typed.forms and self._content_words == 1)
         exact = SPELLING_WEIGHT * (1 + stretch.quoted) / self._content_words if held else 0
         for word in {word.stem: word for word in held if word.has_other_spellings}.values():
             scale = min(self._weights[word.stem], 1)
@@ -200,31 +205,29 @@ class Weighting:
         typed.term, typed.is_minor = word.term, not stress
         usual = {word.term: 1.0} if word.term in df else {}
         if not stress:
-            self._add(dict.fromkeys(usual, FUNCTION_WORD_WEIGHT), None, is_match=False)
-            typed.worth = FUNCTION_WORD_WEIGHT * self._idf(df.get(word.term, 0))
+            typed.worth = FUNCTION_WORD_WEIGHT * self._worth(usual)
             typed.forms += usual
+            self._add(usual, typed.worth, is_match=False)
             return
         is_match = stress > Emphasis.NAME
         capitals = capitals_term(word.stem, typed.text)
         if capitals in df:
             # "IT" is not "it", whereas "May" can be written "may".
             is_other_word = len(typed.text) > 1 and typed.text.isupper() and not stretch.quoted
-            self._add(
-                dict.fromkeys(usual, FUNCTION_WORD_WEIGHT), None, is_match and not is_other_word
-            )
+            worth = FUNCTION_WORD_WEIGHT * self._worth(usual)
+            self._add(usual, worth, is_match and not is_other_word)
             usual = {capitals: 1.0}
         others = {} if stretch.quoted else self._forms.of(word.stem, stretch.field)
-        others = {term: min(share, COMPOUND_SHARE) for term, share in others.items()}
-        typed.worth = self._idf(sum([df[term] for term in [*usual, *others]]))
-        typed.forms += [*usual, *others]
-        self._add(usual, None, is_match)
-        self._add(others, typed.worth, is_match)
+        shares = usual | {term: min(share, COMPOUND_SHARE) for term, share in others.items()}
+        typed.worth = self._worth(shares)
+        typed.forms += shares
+        self._add(shares, typed.worth, is_match)
 
     def _weigh_join(self, join: Join, stretch: Stretch) -> QueryWord | None:
         """A symbol is a word of its own, and is returned as one."""
         shares, variant = self._forms.of(join.stem, stretch.field), variant_term(join.stem)
         if not join.words:
-            self._add(dict.fromkeys(shares, 1.0), None, is_match=True)
+            self._add(dict.fromkeys(shares, 1.0), self._worth(shares), is_match=True)
             return QueryWord(join.stem, variant, tuple(shares))
         is_code = not join.stem.isalpha()
         if join.is_punctuated:
@@ -236,10 +239,14 @@ class Weighting:
             if (abbreviation := capitals_term(join.stem, join.stem.upper())) in self._forms.df:
                 shares[abbreviation] = _CLOSED_SHARE  # "U.S." finds "US".
         else:
-            shares = {t: _RUN_SHARE * s for t, s in shares.items() if t != variant}
+            is_needed = self._content_words <= _SHORT_QUERY or not all(w.forms for w in join.words)
+            share = _RUN_SHARE if is_needed else _RUN_AMONG_MANY
+            shares = {t: share * s for t, s in shares.items() if t != variant}
         if shares := {term: s for term, s in shares.items() if term not in self._weights}:
-            own = self._idf(sum([self._forms.df[term] for term in shares]))
+            own = self._worth(shares)
             worth = sum([typed.worth if typed.forms else own for typed in join.words])
+            if join.is_punctuated and self._content_words > _SHORT_QUERY and all(w.forms for w in join.words):
+                worth = min(worth, own) * _CODE
             self._add(shares, worth, is_match=True)
             for typed in join.words:
                 typed.forms += shares
@@ -259,8 +266,7 @@ class Weighting:
         elif parts := typed.word.parts:
             self._forms.read(parts)
             for shares in map(self._forms.of, parts):
-                worth = self._idf(sum([self._forms.df[term] for term in shares]))
-                self._add(shares, _LOOSE_PART_SHARE * worth, is_match=False)
+                self._add(shares, _LOOSE_PART_SHARE * self._worth(shares), is_match=False)
 
     def _weigh_split(self, typed: TypedWord, split: Split) -> None:
         """The parts share the word's worth, each by its rarity."""
@@ -271,7 +277,7 @@ class Weighting:
             | self._forms.of(part.stem)
             for part in split.parts
         ]
-        rarities = [self._idf(sum([df[term] for term in shares])) for shares in parts]
+        rarities = list(map(self._worth, parts))
         for shares, rarity in zip(parts, rarities, strict=True):
             self._add(shares, _SPLIT_SHARE * worth * rarity / sum(rarities), is_match=False)
             self._partial.update(shares)
@@ -285,15 +291,25 @@ class Weighting:
             self._partial, self._matching = self._matching, set()
             self._together.append(Phrase(terms))
 
-    def _add(self, shares: Mapping[str, float], worth: float | None, is_match: bool) -> None:
-        """With no `worth`, each term keeps its own idf."""
-        for term, share in shares.items():
-            scale = 1 if worth is None else worth / self._idf(self._forms.df[term])
-            self._weights[term] += share * scale
+    def _add(self, shares: Mapping[str, float], worth: float, is_match: bool) -> None:
+        """The terms become one word of the score. One that is part of another word stays there."""
         if is_match:
             self._matching.update(shares)
+        if not shares:
+            return
+        head = max(shares, key=shares.__getitem__)
+        greatest, head = shares[head], self._pooled.get(head, (head,))[0]
+        self._weights[head] += greatest * worth / self._idf(self._forms.df[head])
+        for term, share in shares.items():
+            if term not in self._weights:
+                self._weights[term], self._pooled[term] = 0.0, (head, share / greatest)
 
-    def _idf(self, df: int) -> float:
+    def _worth(self, shares: Mapping[str, float]) -> float:
+        """The idf of a word in all its forms, which mostly occur in the same documents."""
+        df, greatest = self._forms.df, max(shares.values(), default=1)
+        return self._idf(max([df[t] * share / greatest for t, share in shares.items()], default=0))
+
+    def _idf(self, df: float) -> float:
         return bm25l_idf(min(df, self._documents), self._documents)
 
 

@@ -5,14 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.codes.scorer import CodeScorer
+from gistdex.arrays import unit_rows
 from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.plan import Candidates
+from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.store.vectors.model import TrainedModel
 
 DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
-_FIRST_PASS_DOUBT, _SHARPNESS = 0.5, 4
 
 
 def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:
@@ -34,60 +33,62 @@ def fuse(
 class Fusion:
     """L x lexical / best lexical + (1 - L) x (semantic - ordinary) / (best semantic - ordinary).
 
-    With feedback, a share of the second part goes to a code's likeness to those of the
-    leading hits, which say more about the subject than a short query does. A document that has no
-    code counts as ordinary.
+    In the extended score, a share of the whole goes to the best window, the more the longer the
+    documents are. A share of the second part goes to likeness to the leading hits, which say more
+    about the subject than a short query does. A document that has no vector counts as ordinary.
     """
 
     keyword_weight: float
     best_keyword: float
+    best_window: float
     best_semantic: float
     ordinary: float
-    leaders: CodeScorer | None = None
     trust: float = 1.0
     """Scales the second part."""
+    window_share: float = 0.0
+    leaders: tuple[np.ndarray, np.ndarray] | None = None
+    """The mean vector of the collection, and the mean direction of the leading hits from it."""
     parameters: Parameters = DEFAULTS
 
     @classmethod
     def of(
-        cls,
-        head: Candidates,
-        keyword_weight: float,
-        feedback: TrainedModel | None = None,
-        trust: float = 1.0,
-        parameters: Parameters = DEFAULTS,
+        cls, head: Candidates, plan: Plan, keyword_weight: float, learned: TrainedModel | None
     ) -> Self:
         """All is taken from the first tier, so that it never depends on `k`."""
+        p, totals = plan.parameters, plan.statistics
         best_semantic = np.fmax.reduce(head.semantic, initial=head.ordinary)
-        best_keyword = head.lexical.max(initial=0)
-        fusion = cls(
-            keyword_weight, best_keyword, best_semantic, head.ordinary, None, trust, parameters
-        )
-        if not feedback:
-            return fusion
-        lexical, semantic = fusion._parts(head)
-        first_pass = fusion._mixed(lexical, _FIRST_PASS_DOUBT * semantic)
+        bests = head.lexical.max(initial=0), head.window.max(initial=0), best_semantic
+        if not (plan.extended and learned):
+            return cls(keyword_weight, *bests, head.ordinary)
+        mean_length = totals.tokens / (totals.passages if plan.passages else totals.documents)
+        w = p.window * min(max((mean_length - p.short) / (p.long - p.short), 0), 1)
+        fusion = cls(keyword_weight, *bests, head.ordinary, plan.understood, w / (1 + w), None, p)
+        first_pass = fusion._mixed(head, p.doubt * fusion._lifts(head))
         scores = np.where(np.isnan(head.semantic), 0, first_pass)
-        best = np.sort(scores[scores > 0])[-parameters.feedback_hits :]
+        best = np.sort(scores[scores > 0])[-p.feedback_hits :]
         if not len(best):
             return fusion
         leading = (scores >= best[0]).nonzero()[0]  # Ties lead together.
-        weights = scores[leading] ** _SHARPNESS
-        leaders = feedback.centroid_scorer(head.codes[leading], weights / weights.sum())
-        return replace(fusion, leaders=leaders)
+        weights = scores[leading] ** p.sharpness
+        direction = weights / weights.sum() @ unit_rows(head.vectors[leading] - learned.centre)
+        return replace(fusion, leaders=(learned.centre, direction.astype(np.float32)))
 
     def scores(self, candidates: Candidates) -> np.ndarray:
-        lexical, semantic = self._parts(candidates)
+        semantic = self._lifts(candidates)
         if self.leaders:
-            likeness = self.leaders.score(candidates.codes) * ~np.isnan(candidates.semantic)
-            share = self.parameters.feedback
-            semantic = (1 - share) * semantic + share * likeness
-        return self._mixed(lexical, semantic)
+            centre, direction = self.leaders
+            likeness = np.einsum("ij,j->i", unit_rows(candidates.vectors - centre), direction)
+            likeness *= ~np.isnan(candidates.semantic)
+            semantic += self.parameters.feedback * (likeness - semantic)
+        return self._mixed(candidates, semantic)
 
-    def _mixed(self, lexical: np.ndarray, semantic: np.ndarray) -> np.ndarray:
-        return fuse(self.keyword_weight, lexical, semantic, self.trust)
+    def _mixed(self, candidates: Candidates, semantic: np.ndarray) -> np.ndarray:
+        lexical = candidates.lexical / (self.best_keyword or 1)
+        scores = fuse(self.keyword_weight, lexical, semantic, self.trust)
+        if self.window_share:
+            scores += self.window_share * (candidates.window / (self.best_window or 1) - scores)
+        return scores
 
-    def _parts(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        lift = np.where(np.isnan(candidates.semantic), 0, candidates.semantic - self.ordinary)
-        best_lift = self.best_semantic - self.ordinary
-        return candidates.lexical / (self.best_keyword or 1), lift / (best_lift or 1)
+    def _lifts(self, candidates: Candidates) -> np.ndarray:
+        lifts = np.where(np.isnan(candidates.semantic), 0, candidates.semantic - self.ordinary)
+        return lifts / (self.best_semantic - self.ordinary or 1)

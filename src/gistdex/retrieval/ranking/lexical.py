@@ -38,7 +38,6 @@ class Texts:
     collection_tokens: int
     mean_length: float
     document_frequencies: Callable[[np.ndarray], np.ndarray]
-    title_lengths: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

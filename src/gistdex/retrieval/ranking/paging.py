@@ -32,6 +32,8 @@ class Ranked(NamedTuple):
     score: float
     keyword: float
     semantic: float
+    passage: int = 0
+    """Added to the key, it gives that of the hit's best passage."""
 
 
 class PagedRanking:
@@ -61,10 +63,7 @@ class PagedRanking:
         self._boosts = list(boost.values()) if boost else []
 
     def fusion_at(self, keyword_weight: float) -> Fusion:
-        feedback = self._reader.learned if self.plan.extended else None
-        return Fusion.of(
-            self.head, keyword_weight, feedback, self.plan.understood, self.plan.parameters
-        )
+        return Fusion.of(self.head, self.plan, keyword_weight, self._reader.learned)
 
     def fused(self, candidates: Candidates) -> np.ndarray:
         return self.fusion.scores(candidates)
@@ -102,10 +101,11 @@ class PagedRanking:
                 candidates.keys.tolist(),
                 candidates.keyword.tolist(),
                 candidates.semantic.tolist(),
+                candidates.passages.tolist(),
                 strict=True,
             )
         )
-        for negated, document_id, key, keyword, semantic in ordered:
+        for negated, document_id, key, keyword, semantic, passage in ordered:
             # A matching document's other passages have no claim to be hits.
             if keyword or semantic == semantic or not self.plan.passages or self.plan.listing:
-                yield Ranked(document_id, key, 0.0 - negated, keyword, semantic)
+                yield Ranked(document_id, key, 0.0 - negated, keyword, semantic, passage)

@@ -26,6 +26,19 @@ class Parameters:
     pairs: float = 0.2
     """The weight of two of the query's words side by side."""
 
+    field: float = 1.0
+    heading: float = 0.0
+    window: float = 1.0
+    window_words: int = 30
+    window_saturation: float = 0.5
+    window_context: float = 1.0
+    window_heading: float = 1.0
+    short: float = 100.0
+    long: float = 300.0
+    all_passages: bool = False
+    shown_meaning: float = 1.0
+    doubt: float = 0.5
+    sharpness: float = 4
     feedback: float = 0.75
     """The share of the semantic score that goes to likeness to the leading hits."""
     feedback_hits: int = 5

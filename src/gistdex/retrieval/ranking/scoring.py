@@ -1,19 +1,21 @@
-"""The raw scores of one shard's candidates, from their stored term ids and codes."""
+"""The raw scores of one shard's candidates, from their stored term ids."""
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from gistdex.arrays import offsets_of
+from gistdex.arrays import best_of_runs
 from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.bm25_extended import ExtendedQuery, extended_scores
+from gistdex.retrieval.ranking.bm25 import ScoredQuery, TextScores, text_scores
 from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
 from gistdex.store.sqlite.token_store import Analyses
+from gistdex.store.vectors.exact import exact_vectors
 from gistdex.store.vectors.model import TrainedModel
+from gistdex.text.terms import QUALIFIER
 
 
 class Scoring:
@@ -27,30 +29,51 @@ class Scoring:
         held: Mapping[str, Term],
         document_frequencies: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self._plan, self._snapshot = plan, snapshot
+        self._plan, self._snapshot, self._learned, self._held = plan, snapshot, learned, held
         self._document_frequencies = document_frequencies
         self.scorer = _scorer(plan, learned) if learned else None
-        self._ordinary = learned.mean_score(self.scorer) if learned and self.scorer else 0.0
-        self._query = _query(plan, held) if held else None
+        self.query = ScoredQuery.of(plan, held)
 
     def candidates(self, rows: np.ndarray, complete: bool) -> Candidates:
         plan, wanted = self._plan, set(rows.tolist())
         if plan.exclude is not None:
             wanted.discard(self._snapshot.rows.find(plan.exclude))
         analyses = self._snapshot.rows.analyses(np.array(sorted(wanted), np.int64))
+        firsts = analyses.first_passages
+        keyword, lexical, windows = self._keyword_scores(analyses)
+        if plan.passages or firsts[-1] == len(analyses):
+            semantic, vectors = self._semantic_scores(analyses, None)
+            places = np.zeros(len(windows), np.int64)
+        else:
+            best, windows, semantic, vectors = self._best_passages(analyses, windows)
+            places = best - firsts[:-1]
         if plan.passages:
             keys, ids = analyses.passage_keys, [analyses.ids[i] for i in analyses.passage_owners]
         else:
             keys, ids = analyses.rows << PASSAGE_BITS, list(analyses.ids)
-        keyword, lexical = self._keyword_scores(analyses, len(keys))
-        semantic, codes = self._semantic_scores(analyses.rows, keys)
-        return Candidates(keys, ids, keyword, lexical, semantic, codes, self._ordinary, complete)
+        ordinary = self._learned.mean_score(self.scorer) if self._learned and self.scorer else 0.0
+        return Candidates(
+            keys, ids, keyword, lexical, windows, semantic, vectors, places, ordinary, complete
+        )
 
-    def _keyword_scores(self, analyses: Analyses, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The plain score, and the one to fuse."""
-        plan, totals, query = self._plan, self._plan.statistics, self._query
-        if not (count and query):
-            return np.zeros(count), np.zeros(count)
+    def _keyword_scores(self, analyses: Analyses) -> TextScores:
+        """The second is the one to fuse."""
+        plan = self._plan
+        plain, extended, windows = text_scores(plan, self.query, analyses)
+        if plan.lexical != "bm25":
+            plain = self._other_lexical_scores(analyses, len(plain))
+        return TextScores(plain, extended if plan.extended else plain, windows)
+
+    def _other_lexical_scores(self, analyses: Analyses, count: int) -> np.ndarray:
+        """They are there to be compared with published figures, so they read stems alone."""
+        plan, totals = self._plan, self._plan.statistics
+        known = sorted(
+            (term.id, plan.weights[name], totals.terms[name].df, totals.terms[name].cf)
+            for name, term in self._held.items()
+            if QUALIFIER not in name
+        )
+        if not (known and count):
+            return np.zeros(count)
         texts = Texts(
             analyses.tokens,
             analyses.passage_offsets if plan.passages else analyses.offsets,
@@ -58,50 +81,61 @@ class Scoring:
             totals.tokens,
             totals.tokens / (totals.passages if plan.passages else totals.documents),
             self._document_frequencies,
-            analyses.passage_title_lengths if plan.passages else analyses.title_lengths,
         )
-        matches = Matches(query.words if isinstance(query, ExtendedQuery) else query, texts)
-        plain = LEXICAL_SCORES[plan.lexical](matches)
-        return plain, extended_scores(query, matches) if isinstance(query, ExtendedQuery) else plain
+        query = QueryTerms(*map(np.array, zip(*known, strict=True)))
+        return LEXICAL_SCORES[plan.lexical](Matches(query, texts))
 
-    def _semantic_scores(self, rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each key, the score of its best code, and that code."""
-        if not self.scorer:
-            return np.full(len(keys), np.nan), np.empty((len(keys), 0), np.uint8)
-        code_store = self._snapshot.code_store
-        positions, counts = code_store.positions(rows)
-        found = code_store.codes.take(positions, axis=0)
-        scores = self.scorer.score(found) if len(found) else np.empty(0)
-        if self._plan.passages:
-            coded = keys.searchsorted(code_store.keys[positions])
-        else:
-            coded = counts.nonzero()[0]
-            if len(coded) < len(found):
-                order = np.lexsort((-scores, np.repeat(coded, counts[coded])))
-                best = order[offsets_of(counts)[coded]]
-                scores, found = scores[best], found[best]
-        if len(coded) == len(keys):
-            return scores.astype(float, copy=False), found
-        semantic = np.full(len(keys), np.nan)
-        codes = np.zeros((len(keys), found.shape[1]), np.uint8)
-        semantic[coded], codes[coded] = scores, found
-        return semantic, codes
+    def _best_passages(self, analyses: Analyses, windows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each document, the passage to show, the best window, semantic score and vector.
+
+        Only its best passage by window, and its best by code, are scored exactly.
+        """
+        firsts = analyses.first_passages
+        by_window = best_of_runs(windows, firsts)
+        by_code = best_of_runs(self._code_scores(analyses), firsts) if self.scorer else by_window
+        if self._plan.parameters.all_passages and self.scorer:
+            by_code = best_of_runs(np.nan_to_num(self._semantic_scores(analyses, None)[0], nan=-9), firsts)
+        scored = np.union1d(by_window, by_code)
+        semantic, vectors = self._semantic_scores(analyses, scored)
+        worded, meant = scored.searchsorted(by_window), scored.searchsorted(by_code)
+        meant = np.where(semantic[worded] > semantic[meant], worded, meant)
+        best_windows = windows[by_window]
+        lost = best_windows - windows[scored[meant]] if self._plan.by_keyword else 0
+        gained = (semantic[meant] - semantic[worded]) * self._plan.parameters.shown_meaning
+        is_meant = (gained * best_windows >= lost) | np.isnan(semantic[worded]) & (lost == 0)
+        shown = np.where(is_meant, scored[meant], by_window)
+        return shown, best_windows, semantic[meant], vectors[meant]
+
+    def _code_scores(self, analyses: Analyses) -> np.ndarray:
+        assert self.scorer
+        scores = np.full(analyses.first_passages[-1], -np.inf)
+        passages, codes = self._snapshot.code_store.of_passages(analyses.passage_keys)
+        if len(codes):
+            scores[passages] = self.scorer.score(codes)
+        return scores
+
+    def _semantic_scores(
+        self, analyses: Analyses, passages: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the passages at these positions, or of all. With no known word, a score is NaN."""
+        learned, vector = self._learned, self._plan.vector
+        count = analyses.first_passages[-1] if passages is None else len(passages)
+        if not (learned and self.scorer):
+            return np.full(count, np.nan), np.empty((count, 0), np.float32)
+        if learned.word_table and vector is not None:
+            vectors = exact_vectors(self._snapshot, learned.word_table, analyses, passages)
+            # Unlike a matrix product, this gives equal vectors exactly equal scores.
+            scores = np.einsum("ij,j->i", vectors, vector).astype(float)
+            return np.where(vectors.any(axis=1), scores, np.nan), vectors
+        keys = analyses.passage_keys if passages is None else analyses.passage_keys[passages]
+        coded, codes = self._snapshot.code_store.of_passages(keys)
+        scores, vectors = np.full(count, np.nan), np.zeros((count, len(learned.centre)), np.float32)
+        if len(codes):
+            scores[coded], vectors[coded] = self.scorer.score(codes), learned.codec.decode(codes)
+        return scores, vectors
 
 
 def _scorer(plan: Plan, learned: TrainedModel) -> CodeScorer | None:
     if plan.vector is not None:
         return learned.query_scorer(plan.vector)
     return None if plan.like is None else learned.codec.neighbour_scorer(plan.like)
-
-
-def _query(plan: Plan, held: Mapping[str, Term]) -> ExtendedQuery | QueryTerms:
-    counted, documents = plan.statistics.terms, plan.statistics.documents
-    if plan.extended:
-        return ExtendedQuery.of(
-            plan.terms, plan.weights, plan.near, counted, held, documents, plan.parameters
-        )
-    known = sorted(
-        (term.id, plan.weights[name], counted[name].df, counted[name].cf)
-        for name, term in held.items()
-    )
-    return QueryTerms(*map(np.array, zip(*known, strict=True)))

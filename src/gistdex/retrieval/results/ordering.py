@@ -61,7 +61,7 @@ def scored(reader: IndexReader, paged: PagedRanking, keys: list[int]) -> list[Ra
     if not keys:
         return []
     found = reader.score(paged.plan, np.array(keys, np.int64))
-    columns = found.keys, paged.scores(found), found.keyword, found.semantic
+    columns = found.keys, paged.scores(found), found.keyword, found.semantic, found.passages
     by_key = {
         hit.key: hit for hit in map(Ranked, found.ids, *(column.tolist() for column in columns))
     }

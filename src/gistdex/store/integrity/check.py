@@ -11,6 +11,7 @@ from gistdex.store import generations, permissions
 from gistdex.store.integrity.checksums import damaged_files, damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents
+from gistdex.store.postings.files import damaged_segments
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
 from gistdex.store.store import Store
@@ -54,6 +55,7 @@ def _derived_problems(store: Store, progress: Progress) -> list[str]:
 
 def _damage(snapshot: Snapshot) -> Iterator[str]:
     yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
+    yield from damaged_segments(snapshot)
     if snapshot.learned:
         yield from damaged_model_files(
             generations.model_folder(snapshot.folder, snapshot.state.model)
@@ -82,7 +84,7 @@ def _code_problems(
     snapshot: Snapshot, learned: TrainedModel, live: np.ndarray, progress: Progress
 ) -> Iterator[str]:
     code_store = snapshot.code_store
-    mask, done, sound = code_store.live_mask(), 0, True
+    mask, done, sound = np.isin(code_store.rows, live), 0, True
     stored_keys, stored_codes = code_store.keys[mask], code_store.codes[mask]
     for keys, codes in encoded_blocks(snapshot.rows, live, learned, progress):
         part = slice(done, done := done + len(keys))

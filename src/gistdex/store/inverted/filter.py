@@ -6,17 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gistdex.arrays import chunks
-from gistdex.codes.scorer import CodeScorer
 from gistdex.store.conditions import Condition, with_ranges_joined
 from gistdex.store.inverted import queries
 from gistdex.store.inverted.compiler import QueryCompiler
-from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.vectors.code_store import Bitmaps, CodeStore
 
-# Below this share of the codes, scoring them one by one beats a scan that skips the rest.
-_FEW_CODES = 1 / 40
 _FEW_ROWS = 200
 _MOST_REMEMBERED = 10_000
 
@@ -34,8 +28,6 @@ class FilterBitmap:
         self.count = int(np.count_nonzero(self.mask))
         self._simplify(compiler, condition)
         self._remembered: dict[Hashable, Any] = {}
-        self._positions: np.ndarray | None = None
-        self._bitmaps: Bitmaps | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -66,24 +58,6 @@ class FilterBitmap:
             query = compiler.evaluate(joined)
             if self._keywords.count(query) == self.count:
                 self.query = query
-
-    def top_by_keyword(self, weights: dict[int, float], depth: int) -> np.ndarray:
-        return self._keywords.top_among(weights, depth, self.query, self.mask, self.count)
-
-    def top_by_code(self, code_store: CodeStore, scorer: CodeScorer, depth: int) -> np.ndarray:
-        """Passage keys."""
-        if self.count > _FEW_CODES * len(code_store.keys):
-            if self._bitmaps is None:
-                self._bitmaps = code_store.bitmaps(self.mask[row_of(code_store.keys)])
-            return code_store.top(scorer, depth, self._bitmaps)
-        if self._positions is None:
-            self._positions = code_store.positions(self.rows)[0]
-        positions = self._positions
-        if len(positions) > depth:
-            parts = chunks(positions)
-            scores = np.concatenate([scorer.score(code_store.codes.take(p, axis=0)) for p in parts])
-            positions = positions[scores >= np.partition(scores, -depth)[-depth]]
-        return code_store.keys[positions]
 
 
 def filter_bitmap(snapshot: Snapshot, condition: Condition) -> FilterBitmap:

@@ -4,7 +4,7 @@ Its tokens are term ids in hexadecimal, so tantivy analyses nothing and the inde
 from stored ids. A marker document at row 0 holds the number of the last commit that it has.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,9 @@ from gistdex.store.sqlite.token_store import TERM_ID, Analyses, Selection
 
 _MARKER_ROW = 0
 _WRITER_MEMORY = 200_000_000
-# Segments sum a score's parts in different orders, so equal scores can differ in the last bits.
-_TIE = 1e-5
 # A sum of this many distinct powers of two is exact in a double.
 _ROWS_IN_A_SUM = 48
 _ROWS_IN_A_REQUEST = 60_000 * _ROWS_IN_A_SUM
-# Above this share of the documents, it is quicker to rank them all and then drop the others.
-_BROAD_FILTER = 1 / 12
 
 
 @contextmanager
@@ -122,27 +118,6 @@ class KeywordSearcher:
         found = searcher.search(Query.term_query(SCHEMA, "row", _MARKER_ROW), 1, count=False).hits
         self.commit = int(self._values("commit", found)[0]) if found else 0
 
-    def top(self, weights: Mapping[int, float], depth: int) -> np.ndarray:
-        """The rows of the `depth` best matches by BM25, and of all that tie with the last."""
-        return self._top(queries.weighted(weights), depth) if weights else np.empty(0, np.int64)
-
-    def top_among(
-        self, weights: Mapping[int, float], depth: int, among: Query, mask: np.ndarray, count: int
-    ) -> np.ndarray:
-        """As `top`, of the `count` documents that match `among`, whose rows `mask` marks."""
-        if not (weights and count):
-            return np.empty(0, np.int64)
-        query, everything = queries.weighted(weights), self._searcher.num_docs
-        if count > _BROAD_FILTER * everything:
-            limit = min(3 * depth * everything // count, everything)
-            hits = self._searcher.search(query, limit, count=False).hits
-            rows, scores = self._values("row", hits), np.array([score for score, _ in hits])
-            kept = mask[rows]
-            floor = scores[kept][depth - 1] * (1 - _TIE) if kept.sum() >= depth else 0
-            if len(hits) < limit or limit == everything or scores[-1] < floor:
-                return rows[kept & (scores >= floor)]
-        return self._top(queries.every([Query.const_score_query(among, 0), query]), depth)
-
     def mask(self, query: Query, last_row: int) -> np.ndarray:
         """Which rows match. tantivy sums their bits, five times quicker than it lists them."""
         sums = np.zeros(last_row // _ROWS_IN_A_SUM + 1, "<u8")
@@ -179,16 +154,6 @@ class KeywordSearcher:
     ) -> list[tuple[str, int]]:
         """The commonest first, with their numbers of documents. Only `among` skips the deleted."""
         return self._searcher.terms_with_prefix("fields", prefix, among, limit)
-
-    def _top(self, query: Query, depth: int) -> np.ndarray:
-        everything = max(self._searcher.num_docs, 1)
-        limit = min(depth + 8, everything)
-        while len(hits := self._searcher.search(query, limit, count=False).hits) > depth:
-            floor = hits[depth - 1][0] * (1 - _TIE)
-            if hits[-1][0] < floor or len(hits) < limit or limit == everything:
-                return self._values("row", [hit for hit in hits if hit[0] >= floor])
-            limit = min(8 * limit, everything)
-        return self._values("row", hits)
 
     def rows(self) -> np.ndarray:
         """Every indexed row, ascending."""

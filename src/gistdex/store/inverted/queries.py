@@ -1,6 +1,6 @@
 """The keyword index's schema, and the tantivy queries that are built over it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import tantivy
@@ -36,16 +36,6 @@ def token(term_id: int) -> str:
 
 def text_field(in_title: bool) -> str:
     return "title" if in_title else "body"
-
-
-def weighted(weights: Mapping[int, float]) -> Query:
-    """Any of the terms, scored by BM25."""
-    return some(
-        [
-            Query.boost_query(Query.term_query(SCHEMA, "body", token(i), "freq"), weight)
-            for i, weight in weights.items()
-        ]
-    )
 
 
 def any_term(ids: Iterable[int]) -> Query:

@@ -42,4 +42,5 @@ class Decoder:
         else:  # Plain arrays of stems.
             stored = roles = np.frombuffer(b"".join(runs), TERM_ID)
             offsets = offsets_of(list(map(len, runs))) // TERM_ID.itemsize
-        return Analyses(rows, ids, stored, roles, offsets, np.array(title_lengths, int), passages)
+        titles, has_context = np.array(title_lengths, np.int64), self.analysis_version > 1
+        return Analyses(rows, ids, stored, roles, offsets, titles, passages, has_context)

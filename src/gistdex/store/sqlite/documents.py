@@ -157,18 +157,26 @@ class Rows:
         return self.corpus_of(self.analyses(rows), whole=whole, labelled=labelled)
 
     def corpus_of(
-        self, analyses: Analyses, *, whole: bool = False, labelled: bool = False
+        self, analyses: Analyses, *, whole: bool = False, in_context: bool = False, labelled: bool = False
     ) -> Corpus:
-        """Its `texts` can be called only while the snapshot is open."""
-        present = np.zeros(analyses.tokens.max(initial=0) + 1, bool)
-        present[analyses.tokens] = True
+        """With `in_context`, each passage starts with its title and its headings.
+
+        The corpus's `texts` can be called only while the snapshot is open.
+        """
+        if in_context:
+            tokens, offsets = analyses.passages_in_context()
+        else:
+            tokens = analyses.tokens
+            offsets = analyses.offsets if whole else analyses.passage_offsets
+        present = np.zeros(tokens.max(initial=0) + 1, bool)
+        present[tokens] = True
         ids = np.flatnonzero(present)
         numbers = np.empty(len(present), np.int32)
         numbers[ids] = np.arange(len(ids))
         corpus = Corpus(
             terms=Lexicon(self._connection, self._decoder).terms(ids),
-            tokens=numbers[analyses.tokens],
-            offsets=analyses.offsets if whole else analyses.passage_offsets,
+            tokens=numbers[tokens],
+            offsets=offsets,
             texts=lambda: self._texts(analyses.rows, whole),
         )
         if not labelled:

@@ -73,6 +73,13 @@ class Lexicon:
     def terms(self, ids: np.ndarray) -> list[str]:
         return [term for (term,) in self._by_id("term", ids)]
 
+    def terms_from(self, first_id: int) -> tuple[list[int], list[str]]:
+        """Ids and their terms, whether or not a live document holds them."""
+        return self._ids_and_terms("terms WHERE id >= ?", first_id)
+
+    def terms_among(self, terms: Sequence[str]) -> tuple[list[int], list[str]]:
+        return self._ids_and_terms("json_each(?) CROSS JOIN terms ON term = value", as_json(terms))
+
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         return np.array([df for (df,) in self._by_id("df", ids)], np.int64)
 
@@ -137,6 +144,10 @@ class Lexicon:
             (GAP, as_json([(stem_of(name), detail_of(name)) for name in names])),
         )
         return {names[i]: Term(id, detail_of(names[i]), df, cf) for i, id, df, cf in found}
+
+    def _ids_and_terms(self, source: str, value: int | str) -> tuple[list[int], list[str]]:
+        found = self._connection.execute(f"SELECT terms.id, term FROM {source}", (value,)).fetchall()
+        return [id for id, _ in found], [term for _, term in found]
 
     def _starting(self, columns: str, start: str, rest: str) -> list[tuple]:
         return self._connection.execute(

@@ -11,8 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import offsets_of
+from gistdex.arrays import appended, offsets_of
 from gistdex.errors import StorageError
+from gistdex.kernels import with_twin
 from gistdex.store.sqlite.database import Connection
 from gistdex.text.numbering import TERM_ID
 
@@ -52,7 +53,11 @@ def packed(ids: np.ndarray, offsets: np.ndarray) -> list[bytes]:
 
 def unpacked(runs: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
     """The ids laid end to end, and the offsets of the runs among them."""
-    octets = np.frombuffer(b"".join(runs), np.uint8)
+    sizes = np.fromiter(map(len, runs), np.int64, len(runs))
+    return _unpack(np.frombuffer(b"".join(runs), np.uint8), sizes)
+
+
+def _unpack_in_arrays(octets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ends = (octets < _MORE).nonzero()[0]
     # Before the first byte comes, by wrapping around, the last. That ends a number too.
     before = octets.take(ends - 1)
@@ -63,14 +68,28 @@ def unpacked(runs: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         at = ends.take(places) - group
         ids[places] |= (octets.take(at) & 127).astype(TERM_ID) << 7 * group
         places, group = places[octets.take(at - 1) >= _MORE], group + 1
-    return ids, ends.searchsorted(offsets_of(list(map(len, runs))))
+    return ids, ends.searchsorted(offsets_of(sizes))
+
+
+@with_twin(_unpack_in_arrays)
+def _unpack(octets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ids, offsets = np.empty(len(octets), np.int32), np.zeros(len(sizes) + 1, np.int64)
+    start = count = number = 0
+    for run in range(len(sizes)):
+        for octet in octets[start : start + sizes[run]]:  # No branch, since none can be foreseen.
+            ids[count] = number = number << 7 | octet & 127
+            count += octet < _MORE
+            number *= octet >= _MORE
+        start += sizes[run]
+        offsets[run + 1] = count
+    return ids[:count], offsets
 
 
 class Roles:
     """The table in memory. It only ever grows, so it is read on as far as it is needed."""
 
     def __init__(self) -> None:
-        self._known = self._room = np.empty(0, TERM_ID)
+        self._known = np.empty(0, TERM_ID)
         self._lock = threading.Lock()
 
     def of(self, ids: np.ndarray, connection: Connection) -> np.ndarray:
@@ -86,7 +105,7 @@ class Roles:
     def copy(self) -> Self:
         """For a writer, whose new roles no reader may have before they are committed."""
         copy = type(self)()
-        copy._known = copy._room = self._known
+        copy._known = np.frombuffer(self._known.data, TERM_ID)  # It cannot grow in place.
         return copy
 
     def _read_on(self, connection: Connection) -> None:
@@ -95,14 +114,7 @@ class Roles:
             "SELECT roles FROM term_roles WHERE block >= ? ORDER BY block", (known // _BLOCK,)
         )
         new = np.frombuffer(b"".join([roles for (roles,) in found]), TERM_ID)[known % _BLOCK :]
-        if not known:
-            self._known = self._room = new
-        elif len(new):
-            if known + len(new) > len(self._room):
-                self._room = np.empty((known + len(new)) * 5 // 4, TERM_ID)
-                self._room[:known] = self._known
-            self._room[known : known + len(new)] = new
-            self._known = self._room[: known + len(new)]
+        self._known = appended(self._known, [new])
 
 
 def role_count(connection: Connection) -> int:

@@ -17,6 +17,8 @@ from gistdex.store.sqlite.term_ids import FIELD_WORD, FUNCTION_WORD, GAP, HEADIN
 from gistdex.text.corpus import term_counts
 from gistdex.text.numbering import TERM_ID
 
+_LONGEST_CONTEXT = 64
+
 
 class Analysis(NamedTuple):
     """One document's columns in the `documents` table."""
@@ -46,6 +48,8 @@ class Analyses:
     stored_offsets: np.ndarray
     stored_title_lengths: np.ndarray
     passage_tables: Sequence[bytes | None]
+    has_context: bool
+    """Whether later passages are encoded with the title. In version 1 of the analysis none is."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,11 +60,6 @@ class Analyses:
     def tokens(self) -> np.ndarray:
         """The stems of the content words of the title and the text, in reading order."""
         return self._roles.take(self._token_places)
-
-    @cached_property
-    def spellings(self) -> np.ndarray:
-        """For each of `tokens`, the id of its spelling, or the stem's own where it has just one."""
-        return self.stored.take(self._token_places)
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -81,37 +80,68 @@ class Analyses:
     def passage_counts(self) -> np.ndarray:
         return np.array([len(table) // 8 if table else 1 for table in self.passage_tables], int)
 
-    @property
+    @cached_property
+    def first_passages(self) -> np.ndarray:
+        """Where each document's passages start among them all, and where the last one's end."""
+        return offsets_of(self.passage_counts) if self._is_divided else np.arange(len(self) + 1)
+
+    @cached_property
     def passage_owners(self) -> np.ndarray:
         """For each passage, its document's position here."""
         return np.repeat(np.arange(len(self)), self.passage_counts)
 
-    @property
+    @cached_property
     def passage_keys(self) -> np.ndarray:
         owners = self.passage_owners
-        places = np.arange(len(owners)) - offsets_of(self.passage_counts)[owners]
-        return passage_key(self.rows[owners], places)
+        return passage_key(self.rows[owners], np.arange(len(owners)) - self.first_passages[owners])
 
     @property
     def passage_offsets(self) -> np.ndarray:
         """Like `offsets`, by passage. A title belongs to its document's first passage."""
-        return self._token_places.searchsorted(self._stored_passage_offsets)
+        return self._token_places.searchsorted(self.stored_passage_offsets)
+
+    @cached_property
+    def stored_passage_offsets(self) -> np.ndarray:
+        if not self._is_divided:
+            return self.stored_offsets
+        owners = self.passage_owners
+        ends = self.stored_offsets[1:][owners]
+        inner = self.passage_counts[owners] > 1
+        tables = b"".join(filter(None, self.passage_tables))
+        ends[inner] = self.stored_offsets[owners[inner]] + passage_ends(tables)[:, 0]
+        return np.concatenate([[0], ends])
 
     @property
-    def passage_title_lengths(self) -> np.ndarray:
-        lengths = np.zeros(self.passage_counts.sum(), int)
-        lengths[offsets_of(self.passage_counts)[:-1]] = self.title_lengths
-        return lengths
+    def stored_text_starts(self) -> np.ndarray:
+        """Where each passage starts among the stored ids, after any fields and title."""
+        if not self._is_divided:
+            return self._title_ends
+        return np.maximum(self.stored_passage_offsets[:-1], self._title_ends[self.passage_owners])
 
-    @property
-    def heading_tokens(self) -> np.ndarray:
-        """The stems of the headings above each passage, outermost first."""
-        return self.roles.take(self._heading_places)
+    @cached_property
+    def spans_in_context(self) -> np.ndarray:
+        """(passages, 4): the start and end among the stored ids of a title, and of a passage.
 
-    @property
-    def heading_offsets(self) -> np.ndarray:
-        """By passage."""
-        return self._heading_places.searchsorted(self._stored_passage_offsets)
+        A model reads the two together. A first passage holds its title already.
+        """
+        spans = np.zeros((self.first_passages[-1], 4), np.int64)
+        spans[:, 2], spans[:, 3] = self.stored_passage_offsets[:-1], self.stored_passage_offsets[1:]
+        if self._is_divided and self.has_context:
+            lengths = np.minimum(self.stored_title_lengths, _LONGEST_CONTEXT)
+            spans[:, 1] = self._title_ends[self.passage_owners]
+            spans[:, 0] = spans[:, 1] - lengths[self.passage_owners]
+            spans[self.first_passages[:-1], :2] = 0
+        return spans
+
+    def passages_in_context(self) -> tuple[np.ndarray, np.ndarray]:
+        """The stems of each passage, after those of its title and headings, and their offsets."""
+        if not (self._is_divided or len(self._heading_places)):
+            return self.tokens, self.offsets
+        spans = self.spans_in_context
+        lengths = spans[:, 1::2] - spans[:, ::2]
+        roles = self.roles.take(ranges(spans[:, ::2].ravel(), lengths.ravel()))
+        places = (roles > 0).nonzero()[0]
+        return roles.take(places), places.searchsorted(offsets_of(lengths.sum(axis=1)))
 
     # All else that finds a document
 
@@ -123,21 +153,6 @@ class Analyses:
     @cached_property
     def extra_offsets(self) -> np.ndarray:
         return self._extra_places.searchsorted(self.stored_offsets)
-
-    @property
-    def passage_extra_offsets(self) -> np.ndarray:
-        return self._extra_places.searchsorted(self._stored_passage_offsets)
-
-    @property
-    def extra_title_lengths(self) -> np.ndarray:
-        """How many of each document's first `extras` come from its fields and its title."""
-        return self._extra_places.searchsorted(self._title_ends) - self.extra_offsets[:-1]
-
-    @property
-    def extra_places(self) -> np.ndarray:
-        """For each of `extras`, how many of its document's `tokens` stand before it."""
-        firsts = self.offsets[:-1].repeat(np.diff(self.extra_offsets))
-        return self._token_places.searchsorted(self._extra_places) - firsts
 
     # What the keyword index holds
 
@@ -198,16 +213,8 @@ class Analyses:
         return self.stored_offsets[:-1] + self.stored_title_lengths
 
     @cached_property
-    def _stored_passage_offsets(self) -> np.ndarray:
-        if not any(self.passage_tables):
-            return self.stored_offsets
-        is_divided = np.fromiter(map(bool, self.passage_tables), bool, len(self))
-        owners = self.passage_owners
-        ends = self.stored_offsets[1:][owners]
-        inner = is_divided[owners]
-        tables = b"".join(filter(None, self.passage_tables))
-        ends[inner] = self.stored_offsets[owners[inner]] + passage_ends(tables)[:, 0]
-        return np.concatenate([[0], ends])
+    def _is_divided(self) -> bool:
+        return any(self.passage_tables)
 
 
 def passage_ends(table: bytes) -> np.ndarray:

@@ -1,13 +1,12 @@
 """The forward index: each passage's code, held in memory."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import offsets_of, ranges
+from gistdex.arrays import appended, offsets_of, ranges
 from gistdex.codes.codec import Codec
 from gistdex.codes.flat import Allowed, FlatScan
 from gistdex.codes.ivf import IVFScan
@@ -18,9 +17,6 @@ from gistdex.store.sqlite.database import Connection
 from gistdex.store.vectors.sparse_index import SparseIndex
 
 _KEY = np.dtype("<i8")
-
-Bitmaps = tuple[Allowed | None, Allowed | None]
-"""Which codes a scan may return, in the base and in the tail. None allows all."""
 
 
 def write_block(connection: Connection, keys: np.ndarray, codes: np.ndarray) -> None:
@@ -47,7 +43,7 @@ def ivf_folder(index: Path, model: int) -> Path:
 
 def saved_ivf_files(folder: Path) -> dict[int, Path]:
     """Each file is named after the number of codes that it holds."""
-    return {int(path.stem): path for path in folder.glob("*.faiss") if path.stem.isdecimal()}
+    return {int(path.stem): path for path in folder.glob("*.lists") if path.stem.isdecimal()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,21 +53,24 @@ class CodeStore:
     keys: np.ndarray
     """Ascending."""
     codes: np.ndarray
-    dead_rows: np.ndarray
+    rows: np.ndarray
+    """int32: the row of each code's document."""
     last_block: int
     base: FlatScan
-    """Covers the first codes, and is shared with earlier snapshots: packing it takes time."""
+    """Covers the first codes. Any later ones are scanned apart."""
+
+    @classmethod
+    def of(cls, keys: np.ndarray, codes: np.ndarray) -> Self:
+        return cls(keys, codes, row_of(keys).astype(np.int32), 0, FlatScan(codes))
 
     @classmethod
     def empty(cls, code_bytes: int) -> Self:
-        codes = np.empty((0, code_bytes), np.uint8)
-        return cls(np.empty(0, _KEY), codes, np.empty(0, np.int64), 0, FlatScan(codes))
+        return cls.of(np.empty(0, _KEY), np.empty((0, code_bytes), np.uint8))
 
     def updated(
         self,
         connection: Connection,
         last_row: int,
-        dead_rows: np.ndarray,
         lists: Path | None = None,
         generation: Path | None = None,
     ) -> Self:
@@ -80,27 +79,27 @@ class CodeStore:
         `lists` is the folder in which a writer may have left this model's codes grouped, and
         `generation` the model's own, which has postings if the codes are sparse.
         """
-        keys, codes, last_block = [self.keys], [self.codes], self.last_block
+        new_keys, new_codes, last_block = [], [], self.last_block
         for number, key_bytes, code_bytes in connection.execute(
             "SELECT * FROM code_blocks WHERE number > ? ORDER BY number", (last_block,)
         ).fetchall():
             block_keys = np.frombuffer(key_bytes, _KEY)
             if row_of(block_keys[0]) > last_row:
                 break
-            keys.append(block_keys)
-            codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
+            new_keys.append(block_keys)
+            new_codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
             last_block = number
-        joined = np.concatenate(codes)
-        posted = generation and SparseIndex.open(generation, joined)
-        base = posted or self._base_for(joined, lists)
-        return type(self)(np.concatenate(keys), joined, dead_rows, last_block, base)
+        codes, rows = appended(self.codes, new_codes), appended(self.rows, [*map(row_of, new_keys)])
+        posted = generation and SparseIndex.open(generation, codes)
+        base = posted or self._base_for(codes, lists)
+        return type(self)(appended(self.keys, new_keys), codes, rows, last_block, base)
 
     def _base_for(self, codes: np.ndarray, lists: Path | None) -> FlatScan:
         grouped = len(self.base) if isinstance(self.base, IVFScan) else 0
         saved = saved_ivf_files(lists) if lists else {}
         if (count := max(saved, default=0)) > grouped:
             return IVFScan.load(codes, saved[count]) or FlatScan(codes)
-        return self.base if grouped or covers(len(self.base), len(codes)) else FlatScan(codes)
+        return self.base if grouped else FlatScan(codes)
 
     def positions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the documents' codes are, and how many each has."""
@@ -119,29 +118,19 @@ class CodeStore:
             means[coded] = sums / counts[coded, None]
         return means
 
-    def top(self, scorer: CodeScorer, depth: int, allowed: Bitmaps | None = None) -> np.ndarray:
-        """The keys of at least the `depth` best live passages, or of the best `allowed` ones."""
-        in_base, in_tail = allowed or self._live
-        positions = self.base.top(scorer, depth, in_base)
-        if len(self._tail):
-            late = len(self.base) + self._tail.top(scorer, depth, in_tail)
-            positions = np.concatenate([positions, late])
-        return self.keys[positions]
+    def of_passages(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions among `keys` of those that have a code, and their codes."""
+        if not len(self.keys):
+            return np.empty(0, np.int64), self.codes
+        positions = self.keys.searchsorted(keys)
+        coded = (self.keys.take(positions, mode="clip") == keys).nonzero()[0]
+        return coded, self.codes.take(positions[coded], axis=0)
 
-    def bitmaps(self, wanted: np.ndarray) -> Bitmaps:
-        """From a mask over the codes to what `top` takes."""
-        base, tail = np.split(wanted, [len(self.base)])
-        return self.base.allow(base), self._tail.allow(tail)
-
-    def live_mask(self) -> np.ndarray:
-        live = np.ones(len(self.keys), bool)
-        live[self.positions(self.dead_rows)[0]] = False
-        return live
-
-    @cached_property
-    def _live(self) -> Bitmaps:
-        return self.bitmaps(self.live_mask()) if len(self.dead_rows) else (None, None)
-
-    @cached_property
-    def _tail(self) -> FlatScan:
-        return FlatScan(self.codes[len(self.base) :])
+    def top(self, scorer: CodeScorer, depth: int, allowed: np.ndarray) -> np.ndarray:
+        """The rows of at least the `depth` best passages. `allowed` is a mask by row."""
+        size = len(self.base)
+        positions = self.base.top(scorer, depth, Allowed(self.rows[:size], allowed))
+        if size < len(self.codes):
+            late = FlatScan(self.codes[size:]).top(scorer, depth, Allowed(self.rows[size:], allowed))
+            positions = np.concatenate([positions, size + late])
+        return self.rows[positions]

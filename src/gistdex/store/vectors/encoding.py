@@ -30,7 +30,8 @@ def encoded_blocks(
     done = 0
     with ThreadPoolExecutor(_THREADS) as pool, threadpool_limits(1):
         for analyses in map(rows.analyses, chunks(wanted, _DOCUMENTS_IN_A_BLOCK)):
-            pending.append(pool.submit(encode, analyses.passage_keys, rows.corpus_of(analyses)))
+            corpus = rows.corpus_of(analyses, in_context=True)
+            pending.append(pool.submit(encode, analyses.passage_keys, corpus))
             if len(pending) > _THREADS:
                 yield pending.popleft().result()
             progress("Encoding", done := done + len(analyses), len(wanted))

@@ -41,7 +41,7 @@ def update_ivf(store: Store, progress: Progress) -> None:
 
 def _replace(folder: Path, scan: ivf.IVFScan) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    earlier, path = list(folder.iterdir()), folder / f"{len(scan)}.faiss"
+    earlier, path = list(folder.iterdir()), folder / f"{len(scan)}.lists"
     with replacing(path) as draft:
         scan.save(draft)
     for old in set(earlier) - {path}:

@@ -3,12 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from gistdex.codes.codec import CentroidScorers, Codec
+from gistdex.codes.codec import Codec
 from gistdex.codes.scorer import CodeScorer, signs
 from gistdex.models.contract import Encoder
+from gistdex.models.gist import WordTable
 from gistdex.models.near import NearWords
 from gistdex.text.corpus import Corpus
 
@@ -35,8 +37,16 @@ class TrainedModel:
         return CodeScorer(lambda codes: self.encoder.score(query, self.codec.decode(codes)))
 
     @cached_property
-    def centroid_scorer(self) -> CentroidScorers:
-        return self.codec.centroid_scorers(self.background)
+    def word_table(self) -> WordTable | None:
+        """The encoder, if a search can compute its vectors from stored term ids."""
+        encoder = self.encoder
+        is_exact = type(encoder) is WordTable and encoder.scales is not None
+        return cast(WordTable, encoder) if is_exact and not encoder.vocabulary.phrases else None
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """The mean vector of the collection."""
+        return self.codec.decode(self.background).mean(axis=0)
 
     def mean_score(self, scorer: CodeScorer) -> float:
         """The mean over the collection."""

@@ -95,7 +95,7 @@ def posting_problems(generation: Path, codec: Codec, codes: np.ndarray) -> Itera
 
 
 class SparseIndex(FlatScan):
-    """Postings nominate codes, and their stored weights score them."""
+    """Postings find candidate codes, and their stored weights score them."""
 
     def __init__(self, codes: np.ndarray, searcher: tantivy.Searcher) -> None:
         super().__init__(codes[: searcher.num_docs])
@@ -122,7 +122,7 @@ class SparseIndex(FlatScan):
         while True:
             positions, exhausted = self._candidates(_query(scorer.affinities, terms), limit)
             if allowed is not None:
-                positions = positions[allowed.bitmap[positions >> 3] >> (positions & 7) & 1 > 0]
+                positions = positions[allowed.mask[allowed.documents[positions]]]
             if len(positions) >= wanted or (exhausted and terms >= len(scorer.affinities)):
                 break
             terms, limit = (_GROWTH * terms, limit) if exhausted else (terms, _GROWTH * limit)

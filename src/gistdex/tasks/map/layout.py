@@ -6,6 +6,8 @@ costly part takes the same time however large the collection is.
 
 import numpy as np
 
+from gistdex.arrays import nearest_rows
+
 LANDMARKS = 15_000
 _FEWEST_FOR_TSNE = 5
 _NEIGHBOURS = 8
@@ -28,11 +30,7 @@ def embed(topics: np.ndarray) -> np.ndarray:
 
 def place(topics: np.ndarray, landmarks: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points for further documents, given the landmarks' topics and points."""
-    import faiss
-
-    search = faiss.IndexFlatIP(landmarks.shape[1])
-    search.add(landmarks)
-    cosines, nearest = search.search(topics, min(_NEIGHBOURS, len(landmarks)))
+    cosines, nearest = nearest_rows(topics, landmarks, _NEIGHBOURS)
     around = points[nearest]
     weights = np.exp((cosines - cosines[:, :1]) / _SOFTNESS)
     # Neighbours may lie in several clusters. Their mean would fall in the gap between them, so

@@ -74,7 +74,7 @@ def cross_validate(
 
     tables = np.zeros((0, FOLDS + 1, 0))
     if examples and reader.learned:
-        tables = fit_shifts(examples, len(words), FOLDS, reader.learned.codec.decode)
+        tables = fit_shifts(examples, len(words), FOLDS)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
     weight, reweighted = _choose_keyword_weight(np.array(by_weight))
     weights, ranked = _fit_ranker(reader, plans, queries, evaluation, shifts, features, progress)
@@ -142,7 +142,7 @@ def _example(
     example = Example(
         np.array([words.setdefault(term, len(words)) for term in query.bag], int),
         np.array(list(query.bag.values()), np.float32),
-        np.concatenate([part.codes for part in parts])[coded],
+        np.concatenate([part.vectors for part in parts])[coded].astype(np.float16),
         np.concatenate([paged.fused(part) for part in parts])[coded].astype(np.float32),
         gains.astype(np.float32),
         fold,

@@ -5,7 +5,7 @@ For one query, with scores s and gains g over its candidates (ListNet; Cao et al
     L = -sum_d g_d / sum(g) log softmax(s)_d        dL/ds = softmax(s) - g / sum(g)
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +58,8 @@ class Example(NamedTuple):
     words: np.ndarray
     """Rows of the table of shifts."""
     weights: np.ndarray
-    codes: np.ndarray
+    vectors: np.ndarray
+    """float16, since every query's are held at once."""
     scores: np.ndarray
     """Untuned."""
     gains: np.ndarray
@@ -79,15 +80,15 @@ def shift_gradient(example: Example, vectors: np.ndarray, shifts: np.ndarray) ->
 
 
 def fit_shifts(
-    examples: Sequence[Example], words: int, folds: int, decode: Callable[[np.ndarray], np.ndarray]
+    examples: Sequence[Example], words: int, folds: int
 ) -> np.ndarray:
     """(words, folds + 1, dimensions). Table f has not seen fold f, and the last has seen all."""
-    shifts = np.zeros((words, folds + 1, decode(examples[0].codes).shape[1]), np.float32)
+    shifts = np.zeros((words, folds + 1, examples[0].vectors.shape[1]), np.float32)
     rng = np.random.default_rng(0)
     for epoch in range(_EPOCHS):
         for i in rng.permutation(len(examples)):
             example = examples[i]
-            gradient = shift_gradient(example, decode(example.codes), shifts[example.words])
+            gradient = shift_gradient(example, example.vectors.astype(np.float32), shifts[example.words])
             gradient[:, example.fold] = 0
             shifts[example.words] -= _RATE * (1 - epoch / _EPOCHS) * gradient
     return shifts

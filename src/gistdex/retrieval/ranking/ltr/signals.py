@@ -14,6 +14,7 @@ from gistdex.retrieval.ranking.ltr.query_log import NeighbourVotes, QueryLog
 from gistdex.retrieval.ranking.paging import PagedRanking
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.keys import row_of
+from gistdex.text.terms import QUALIFIER
 
 FEATURE = "feature "
 """Starts the name of a signal that `--boost` takes too."""
@@ -48,7 +49,7 @@ class Signals:
         return {
             "hybrid": fusion.scores(candidates),
             "keyword": _scaled(candidates.keyword, head.keyword),
-            "semantic": replace(fusion, keyword_weight=0, leaders=None).scores(candidates),
+            "semantic": replace(fusion, keyword_weight=0, leaders=None, window_share=0).scores(candidates),
             "tuned words": self._shifted(candidates),
             **words,
             "language model": _scaled(words[_WORDS[0]], self._words_of_head[_WORDS[0]]),
@@ -65,14 +66,13 @@ class Signals:
         learned = self._reader.learned
         if self._shift is None or not learned:
             return np.zeros(len(candidates))
-        scorer = learned.query_scorer(self._shift)
-        lifts = scorer.score(candidates.codes) - learned.mean_score(scorer)
+        lifts = (candidates.vectors - learned.centre) @ self._shift
         return np.where(np.isnan(candidates.semantic), 0, lifts)
 
     def _words(self, candidates: Candidates) -> dict[str, np.ndarray]:
         reader, weights, totals = self._reader, self._plan.weights, self._plan.statistics
-        held = totals.terms
-        known = sorted((held[t].id, weights[t], held[t].df, held[t].cf) for t in weights)
+        held, stems = totals.terms, (term for term in weights if QUALIFIER not in term)
+        known = sorted((held[t].id, weights[t], held[t].df, held[t].cf) for t in stems)
         if not (known and len(candidates)):
             return dict.fromkeys(_WORDS, np.zeros(len(candidates)))
         analyses = reader.snapshot.rows.analyses(row_of(candidates.keys))

@@ -1,0 +1,99 @@
+"""The inner loops of a search, which give the same results compiled or not.
+
+Loading numba takes longer than a whole one-shot search. So a process starts on each kernel's slow
+twin, and switches to compiled code once it has shown that it searches often.
+"""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from gistdex.deadline import paused
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SEARCHES_BEFORE_COMPILING, _SECONDS_BEFORE_COMPILING = 12, 0.1
+
+_searches: Counter[Hashable] = Counter()
+_helpers: list[Callable[..., Any]] = []
+_lock = threading.Lock()
+_slow_seconds = 0.0
+is_compiled = False
+
+
+class Kernel:
+    """`loops` is for numba. Without a `twin` in NumPy, the interpreter runs the loops itself."""
+
+    def __init__(self, loops: Callable[..., Any], twin: Callable[..., Any] | None = None) -> None:
+        self._loops, self.twin = loops, twin or loops
+        self._has_run = False
+
+    def __call__(self, *arguments: Any) -> Any:
+        global _slow_seconds
+        if is_compiled and self._has_run:
+            return self.compiled(*arguments)
+        if is_compiled:
+            with paused():  # The first call compiles, which is no fault of this search.
+                result = self.compiled(*arguments)
+            self._has_run = True
+            return result
+        started = time.thread_time()
+        result = self.twin(*arguments)
+        _slow_seconds += time.thread_time() - started
+        return result
+
+    def for_size(self, is_large: bool) -> Callable[..., Any]:
+        """Large work is worth compiling even for a single call."""
+        return self.compiled if is_large else self
+
+    @cached_property
+    def compiled(self) -> Callable[..., Any]:
+        """Without fastmath, so that each sum is rounded as the twin rounds it."""
+        from numba.extending import register_jitable
+
+        from gistdex.jit import kernel
+
+        with _lock:
+            _define_popcount()
+            while _helpers:
+                register_jitable(error_model="numpy")(_helpers.pop())
+        return kernel(self._loops, fastmath=False)
+
+
+def with_twin(twin: Callable[..., Any]) -> Callable[[Callable[..., Any]], Kernel]:
+    return lambda loops: Kernel(loops, twin)
+
+
+def helper(function: Function) -> Function:
+    """Marks a function that kernels call."""
+    _helpers.append(function)
+    return function
+
+
+def count_search(index: Hashable) -> None:
+    """Each index has its own count, so that one search of many shards counts as one."""
+    global is_compiled
+    if not is_compiled:
+        _searches[index] += 1
+        is_often = _searches[index] > _SEARCHES_BEFORE_COMPILING
+        is_compiled |= is_often and _slow_seconds > _SECONDS_BEFORE_COMPILING
+
+
+def popcount(word: Any) -> int:
+    return int(word).bit_count()
+
+
+@cache
+def _define_popcount() -> None:
+    """Compiled, `popcount` is the processor's own instruction, which numba does not offer."""
+    from numba import types
+    from numba.extending import intrinsic, overload
+
+    @intrinsic
+    def ctpop(_: Any, word: Any) -> Any:
+        return types.int64(word), lambda _, builder, __, words: builder.ctpop(words[0])
+
+    overload(popcount)(lambda word: lambda word: ctpop(word))

@@ -1,0 +1,1 @@
+"""Compact postings, from which BM25 finds its candidates."""
