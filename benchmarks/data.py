@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import tarfile
 from pathlib import Path
 
 DATA = Path(os.environ.get("GISTDEX_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -10,6 +11,7 @@ CACHE = Path(os.environ.get("GISTDEX_CACHE", Path.home() / ".cache" / "gistdex-b
 
 SEVEN = ("cranfield", "cisi", "med", "cacm", "npl", "scifact", "nfcorpus")
 ABSTRACTS = sorted((DATA / "scale" / "arxiv").glob("corpus-*.jsonl.gz"))
+_ARCHIVES = {"aws": "docs", "postgres": "manual"}
 
 
 def records(path: Path) -> list[dict]:
@@ -35,3 +37,15 @@ def qrels_path(name: str, split: str = "test") -> Path:
 
 def labelled_path(name: str, split: str) -> Path:
     return DATA / "labelled" / name / f"{split}.jsonl.gz"
+
+
+def working_source(name: str) -> Path:
+    """The folder or file to index. Archives are unpacked into the cache once."""
+    if name not in _ARCHIVES:
+        return DATA / "working" / name / "tickets.csv.gz"
+    folder = CACHE / name
+    if not folder.exists():
+        with tarfile.open(DATA / "working" / name / f"{_ARCHIVES[name]}.tar.xz") as archive:
+            archive.extractall(draft := CACHE / f"{name}.partial", filter="data")
+        draft.rename(folder)
+    return folder / _ARCHIVES[name]

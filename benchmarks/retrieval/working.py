@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from benchmarks.data import CACHE, DATA
+from benchmarks.data import DATA, working_source
 from benchmarks.report import table
 from benchmarks.retrieval.quality import by_seed
 from benchmarks.retrieval.seven import measures
@@ -21,24 +21,11 @@ from gistdex import Index
 from gistdex.evaluation.files import read_qrels, read_queries
 
 WORKING = ("aws", "postgres", "hadoop")
-_ARCHIVES = {"aws": "docs", "postgres": "manual"}
-
-
-def source(name: str) -> Path:
-    """The folder or file to index. Archives are unpacked into the cache once."""
-    if name not in _ARCHIVES:
-        return DATA / "working" / name / "tickets.csv.gz"
-    folder = CACHE / name
-    if not folder.exists():
-        with tarfile.open(DATA / "working" / name / f"{_ARCHIVES[name]}.tar.xz") as archive:
-            archive.extractall(draft := CACHE / f"{name}.partial", filter="data")
-        draft.rename(folder)
-    return folder / _ARCHIVES[name]
 
 
 def fill(index: Index, name: str) -> None:
-    columns = {} if name in _ARCHIVES else {"id": "Issue id", "title": "Summary"}
-    index.index(source(name), learn=False, **columns)
+    columns = {} if name != "hadoop" else {"id": "Issue id", "title": "Summary"}
+    index.index(working_source(name), learn=False, **columns)
 
 
 @contextmanager

@@ -49,7 +49,9 @@ class SparseCodec(Codec):
         from sklearn.cluster import KMeans
 
         count = min(int(_CENTRES_PER_ROOT * math.sqrt(passages)), len(vectors))
-        kmeans = KMeans(count, init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed % 2**31)
+        kmeans = KMeans(
+            count, init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed % 2**31
+        )
         centres = unit_rows(kmeans.fit(vectors / _lengths(vectors)).cluster_centers_)
         entries = max(1, bits // (8 * ENTRY.itemsize)) if bits else _USUAL_ENTRIES
         return cls(centres, min(entries, count))

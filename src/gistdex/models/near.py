@@ -15,8 +15,8 @@ NEIGHBOUR_WEIGHT, KIN_WEIGHT = 0.15, 0.6
 _SHORTEST_STEM, _LEAST_KIN_COSINE = 4, 0.1
 _MOST_COMPARED = 16_000
 
-Near = Mapping[str, Sequence[tuple[str, float]]]
-"""For each of a query's terms, the terms that are near it, and how near."""
+Near = Mapping[str, tuple[str, float]]
+"""For each term that is near one of a query's: which that is, and how near."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +53,17 @@ class NearWords:
         return near
 
     def of_terms(self, vocabulary: Vocabulary, terms: Sequence[str]) -> Near:
+        """A word that is near several of the terms goes to the last of those."""
         columns, names = vocabulary.columns(terms), vocabulary.terms
         others, weights = self.columns[columns].tolist(), self.weights[columns].tolist()
         return {
-            term: [(names[other], w) for other, w in zip(others[i], weights[i], strict=True) if w]
-            for i, term in enumerate(terms)
-            if columns[i] >= 0
+            names[other]: (term, weight)
+            for term, column, own, nearness in zip(
+                terms, columns.tolist(), others, weights, strict=True
+            )
+            if column >= 0
+            for other, weight in zip(own, nearness, strict=True)
+            if weight
         }
 
 

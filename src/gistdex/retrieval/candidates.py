@@ -7,7 +7,6 @@ import numpy as np
 
 from gistdex import kernels
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
-from gistdex.retrieval.ranking.bm25 import ScoredQuery
 from gistdex.retrieval.ranking.lexical import K1, B
 from gistdex.retrieval.ranking.scoring import Scoring
 from gistdex.store.inverted.filter import filter_bitmap
@@ -56,7 +55,7 @@ class LocalCandidates:
         allowed = among.mask if among else postings.live
         by_keyword = by_code = np.empty(0, np.int64)
         if plan.by_keyword:
-            query = _candidate_query(scoring.query)
+            query = scoring.query.finding()
             by_keyword = postings.top(*query, _saturation(plan.statistics), allowed, depth)
         if scoring.scorer:
             by_code = snapshot.code_store.top(scoring.scorer, depth, allowed)
@@ -95,8 +94,7 @@ class LocalCandidates:
         return {name: term for name in names if (term := known[name])}
 
     def _scoring(self, plan: Plan) -> Scoring:
-        near = [name for others in plan.near.values() for name, _ in others]
-        held = self._own([*plan.weights, *near])
+        held = self._own([*plan.weights, *plan.near])
         return Scoring(plan, self.snapshot, self.learned, held, self.document_frequencies)
 
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
@@ -105,18 +103,6 @@ class LocalCandidates:
         unread = np.unique(ids[df[ids] < 0])
         df[unread] = lexicon.document_frequencies(unread)
         return df[ids]
-
-
-def _candidate_query(query: ScoredQuery) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The terms that find documents, as `Postings.top` takes them: a word's main term last."""
-    columns = query.words, query.shares, query.ids, query.is_matching
-    terms = sorted([term for term in zip(*(c.tolist() for c in columns), strict=True) if term[3]])
-    weights, ends = query.weights.tolist(), [*(term[0] for term in terms[1:]), -1]
-    return (
-        np.array([id for _, _, id, _ in terms], np.int32),
-        np.array([share for _, share, _, _ in terms], np.float32),
-        np.array([weights[t[0]] * (t[0] != end) for t, end in zip(terms, ends, strict=False)], np.float32),
-    )
 
 
 def _saturation(totals: Statistics) -> tuple[float, float]:

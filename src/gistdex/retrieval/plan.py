@@ -11,6 +11,8 @@ from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.store.conditions import Condition
 from gistdex.store.sqlite.lexicon import Term
 
+_SHORT_TEXTS, _LONG_TEXTS = 150, 400
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -59,6 +61,22 @@ class Plan:
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its half is trusted."""
     parameters: Parameters = DEFAULTS
+
+    @property
+    def mean_length(self) -> float:
+        """Of the texts that are scored, in content words."""
+        totals = self.statistics
+        return (
+            totals.tokens / (totals.passages if self.passages else totals.documents)
+            if totals.tokens
+            else 1.0
+        )
+
+    @property
+    def window_share(self) -> float:
+        """In short texts the best window only repeats what BM25 says, and less well."""
+        length = (self.mean_length - _SHORT_TEXTS) / (_LONG_TEXTS - _SHORT_TEXTS)
+        return self.extended * self.parameters.window * min(max(length, 0), 1)
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from heapq import nlargest
-from itertools import compress
 
+from gistdex.models.near import Near
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
-
 from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight
+from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.retrieval.ranking.ltr.ranker import Ranker
 from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition
 from gistdex.text.terms import QUALIFIER
 
-_TERMS_OF_AN_EXAMPLE, MOST_TERMS = 32, 128
+_TERMS_OF_AN_EXAMPLE, _MOST_WITH_NEAR_WORDS = 32, 128
 
 
 class Retriever:
@@ -75,15 +75,19 @@ class Retriever:
             return plan
         if not (parameters.extended and 0 < self.keyword_weight < 1):
             return plan
-        vocabulary, idf = learned.encoder.vocabulary, plan.statistics.idf()
-        stems = [term for term in weights if weights[term] and QUALIFIER not in term] or [t for t in weights if weights[t]]
-        term_weights = [weights[term] * idf[term] for term in stems]
-        known = compress(term_weights, vocabulary.columns(stems) >= 0)
-        plan = replace(plan, extended=True, understood=sum(known) / sum(term_weights))
-        if not (learned.near and parameters.near_words):
-            return plan
-        leading = nlargest(MOST_TERMS, stems, key=lambda term: weights[term] * idf[term])
-        return replace(plan, near=learned.near.of_terms(vocabulary, leading))
+        vocabulary, counted = learned.encoder.vocabulary, plan.statistics.terms
+        importance = {
+            term: weight * smooth_idf(counted[term].df, plan.statistics.documents)
+            for term, weight in weights.items()
+            if weight and QUALIFIER not in term
+        }
+        known = sum([value for term, value in importance.items() if term in vocabulary])
+        near: Near = {}
+        if learned.near and parameters.near_words:
+            leading = sorted(importance, key=importance.__getitem__)[-_MOST_WITH_NEAR_WORDS:]
+            near = learned.near.of_terms(vocabulary, leading)
+        understood = known / sum(importance.values()) if importance else 0.0
+        return replace(plan, extended=True, understood=understood, near=near)
 
     def _paged(
         self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None

@@ -220,7 +220,9 @@ class WriteTransaction:
         self._open_commit().add(analyses, described)
         if self._view.learned:
             self._writer.lexicon.store_terms()
-            known, codes = self._view.learned.encode(self._rows.corpus_of(analyses, in_context=True))
+            known, codes = self._view.learned.encode(
+                self._rows.corpus_of(analyses, in_context=True)
+            )
             write_block(self._connection, analyses.passage_keys[known], codes)
 
     def _retire(self, rows: np.ndarray) -> None:

@@ -50,6 +50,9 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.terms)
 
+    def __contains__(self, term: str) -> bool:
+        return term in self._columns
+
     @cached_property
     def _columns(self) -> dict[str, int]:
         return dict(zip(self.terms, range(len(self)), strict=True))

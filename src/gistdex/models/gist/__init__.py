@@ -34,6 +34,9 @@ class WordTable(Encoder):
     scales: np.ndarray | None = field(default=None, kw_only=True)
     """Where the table is int8, what to multiply each of its rows by."""
 
+    query_weights: np.ndarray | None = field(default=None, kw_only=True)
+    """What each word counts for in a query. Without them, it counts its idf."""
+
     def encode(self, corpus: Corpus) -> np.ndarray:
         weights = self.vocabulary.weights(corpus)
         words = np.bincount(weights.indices).nonzero()[0]
@@ -45,14 +48,17 @@ class WordTable(Encoder):
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None
-        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self._rows(words))
+        weights = self.vocabulary.idf if self.query_weights is None else self.query_weights
+        return unit_rows((np.log1p(counts) * weights[words]) @ self._rows(words))
 
     def word_vectors(self) -> np.ndarray:
         return self._rows(slice(None))
 
     def compacted(self) -> Self:
         scales = np.maximum(np.abs(self.table).max(axis=1), 1e-20) / np.float32(127)
-        return replace(self, table=np.rint(self.table / scales[:, None]).astype(np.int8), scales=scales)
+        return replace(
+            self, table=np.rint(self.table / scales[:, None]).astype(np.int8), scales=scales
+        )
 
     def _rows(self, words: np.ndarray | slice) -> np.ndarray:
         rows = self.table[words]
@@ -64,7 +70,15 @@ def _train(
 ) -> WordTable:
     from gistdex.models.gist.training import train
 
-    return WordTable(*train(corpus, settings, seed, progress, device))
+    vocabulary, table = train(corpus, settings, seed, progress, device)
+    # A word is more likely a query's subject if it comes again once it has come, and if training
+    # has given it a long vector.
+    counts = vocabulary.counts(corpus)
+    burstiness = counts.sum(axis=0) / np.bincount(counts.indices, minlength=len(vocabulary))
+    weights = (vocabulary.idf * np.sqrt(burstiness * np.linalg.norm(table, axis=1))).astype(
+        np.float32
+    )
+    return WordTable(vocabulary, table, query_weights=weights)
 
 
 MODEL = Model(

@@ -120,7 +120,9 @@ class Weighting:
             self._prefer_the_phrase(words[0])
         supporting = frozenset(self._weights.keys() - self._matching - self._partial)
         partial, together = frozenset(self._partial - self._matching), any_of(self._together)
-        return AnalysedQuery(self._terms, dict(self._weights), supporting, found, partial, together, self._pooled)
+        return AnalysedQuery(
+            self._terms, dict(self._weights), supporting, found, partial, together, self._pooled
+        )
 
     def _of_stems_alone(self, words: Sequence[TypedWord]) -> AnalysedQuery:
         content = [(typed.text, typed.word.stem) for typed in words if not typed.is_function_word]
@@ -194,7 +196,9 @@ class Weighting:
         if is_match:
             typed.forms += shares
         self._add(shares, typed.worth, is_match)
-        self._add(as_function, self._worth(as_function), not typed.forms and self._content_words == 1)
+        self._add(
+            as_function, self._worth(as_function), not typed.forms and self._content_words == 1
+        )
         exact = SPELLING_WEIGHT * (1 + stretch.quoted) / self._content_words if held else 0
         for word in {word.stem: word for word in held if word.has_other_spellings}.values():
             scale = min(self._weights[word.stem], 1)
@@ -245,7 +249,11 @@ class Weighting:
         if shares := {term: s for term, s in shares.items() if term not in self._weights}:
             own = self._worth(shares)
             worth = sum([typed.worth if typed.forms else own for typed in join.words])
-            if join.is_punctuated and self._content_words > _SHORT_QUERY and all(w.forms for w in join.words):
+            if (
+                join.is_punctuated
+                and self._content_words > _SHORT_QUERY
+                and all(w.forms for w in join.words)
+            ):
                 worth = min(worth, own) * _CODE
             self._add(shares, worth, is_match=True)
             for typed in join.words:

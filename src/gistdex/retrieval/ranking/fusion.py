@@ -12,6 +12,7 @@ from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.store.vectors.model import TrainedModel
 
 DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
+_FIRST_PASS_TRUST, _SHARPNESS = 0.25, 4
 
 
 def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:
@@ -55,21 +56,20 @@ class Fusion:
         cls, head: Candidates, plan: Plan, keyword_weight: float, learned: TrainedModel | None
     ) -> Self:
         """All is taken from the first tier, so that it never depends on `k`."""
-        p, totals = plan.parameters, plan.statistics
+        p = plan.parameters
         best_semantic = np.fmax.reduce(head.semantic, initial=head.ordinary)
         bests = head.lexical.max(initial=0), head.window.max(initial=0), best_semantic
         if not (plan.extended and learned):
             return cls(keyword_weight, *bests, head.ordinary)
-        mean_length = totals.tokens / (totals.passages if plan.passages else totals.documents)
-        w = p.window * min(max((mean_length - p.short) / (p.long - p.short), 0), 1)
-        fusion = cls(keyword_weight, *bests, head.ordinary, plan.understood, w / (1 + w), None, p)
-        first_pass = fusion._mixed(head, p.doubt * fusion._lifts(head))
+        shares = plan.understood, plan.window_share
+        fusion = cls(keyword_weight, *bests, head.ordinary, *shares, parameters=p)
+        first_pass = fusion._mixed(head, _FIRST_PASS_TRUST * fusion._lifts(head))
         scores = np.where(np.isnan(head.semantic), 0, first_pass)
         best = np.sort(scores[scores > 0])[-p.feedback_hits :]
         if not len(best):
             return fusion
         leading = (scores >= best[0]).nonzero()[0]  # Ties lead together.
-        weights = scores[leading] ** p.sharpness
+        weights = scores[leading] ** _SHARPNESS
         direction = weights / weights.sum() @ unit_rows(head.vectors[leading] - learned.centre)
         return replace(fusion, leaders=(learned.centre, direction.astype(np.float32)))
 

@@ -80,4 +80,10 @@ def _find(
                         break
             place += (role > 0) & (not is_heading)
         offsets[passage + 1], lengths[passage] = count, place
-    return found[0, :count].copy(), found[1, :count].copy(), found[2, :count].copy(), offsets, lengths
+    return (
+        found[0, :count].copy(),
+        found[1, :count].copy(),
+        found[2, :count].copy(),
+        offsets,
+        lengths,
+    )

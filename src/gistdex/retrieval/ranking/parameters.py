@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Parameters:
-    keyword_weight: float = 0.55
+    keyword_weight: float = 0.45
     """The lexical score's share of the hybrid one, unless the user or `tune` gives another."""
     extended: bool = True
     """If false, hybrid mode fuses plain BM25 with the semantic score, and uses nothing below."""
@@ -23,23 +23,15 @@ class Parameters:
     """What a term earns by occurring at all, however long the text."""
     burstiness: float = 0.3
     """The exponent of a term's mean count in the documents that have it."""
-    pairs: float = 0.2
+    pairs: float = 0.35
     """The weight of two of the query's words side by side."""
 
-    field: float = 1.0
-    heading: float = 0.0
-    window: float = 1.0
-    window_words: int = 30
-    window_saturation: float = 0.5
-    window_context: float = 1.0
-    window_heading: float = 1.0
-    short: float = 100.0
-    long: float = 300.0
-    all_passages: bool = False
-    shown_meaning: float = 1.0
-    doubt: float = 0.5
-    sharpness: float = 4
-    feedback: float = 0.75
+    window: float = 0.45
+    """The best window's share of the hybrid score, where documents are long."""
+    window_words: int = 40
+    """Function words are not counted."""
+
+    feedback: float = 0.55
     """The share of the semantic score that goes to likeness to the leading hits."""
     feedback_hits: int = 5
 

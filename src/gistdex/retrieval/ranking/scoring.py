@@ -7,8 +7,9 @@ import numpy as np
 from gistdex.arrays import best_of_runs
 from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.bm25 import ScoredQuery, TextScores, text_scores
+from gistdex.retrieval.ranking.bm25 import TextScores, text_scores
 from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
+from gistdex.retrieval.ranking.scored_query import ScoredQuery
 from gistdex.store.keys import PASSAGE_BITS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
@@ -79,7 +80,7 @@ class Scoring:
             analyses.passage_offsets if plan.passages else analyses.offsets,
             totals.documents,
             totals.tokens,
-            totals.tokens / (totals.passages if plan.passages else totals.documents),
+            plan.mean_length,
             self._document_frequencies,
         )
         query = QueryTerms(*map(np.array, zip(*known, strict=True)))
@@ -93,18 +94,14 @@ class Scoring:
         firsts = analyses.first_passages
         by_window = best_of_runs(windows, firsts)
         by_code = best_of_runs(self._code_scores(analyses), firsts) if self.scorer else by_window
-        if self._plan.parameters.all_passages and self.scorer:
-            by_code = best_of_runs(np.nan_to_num(self._semantic_scores(analyses, None)[0], nan=-9), firsts)
         scored = np.union1d(by_window, by_code)
         semantic, vectors = self._semantic_scores(analyses, scored)
         worded, meant = scored.searchsorted(by_window), scored.searchsorted(by_code)
         meant = np.where(semantic[worded] > semantic[meant], worded, meant)
-        best_windows = windows[by_window]
-        lost = best_windows - windows[scored[meant]] if self._plan.by_keyword else 0
-        gained = (semantic[meant] - semantic[worded]) * self._plan.parameters.shown_meaning
-        is_meant = (gained * best_windows >= lost) | np.isnan(semantic[worded]) & (lost == 0)
-        shown = np.where(is_meant, scored[meant], by_window)
-        return shown, best_windows, semantic[meant], vectors[meant]
+        shown = scored[meant]
+        if self._plan.by_keyword:  # The words decide, and the meaning breaks a tie.
+            shown = np.where(windows[shown] == windows[by_window], shown, by_window)
+        return shown, windows[by_window], semantic[meant], vectors[meant]
 
     def _code_scores(self, analyses: Analyses) -> np.ndarray:
         assert self.scorer

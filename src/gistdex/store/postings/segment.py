@@ -45,7 +45,9 @@ class Segment(NamedTuple):
         runs = [np.empty(0, np.int32), *(p.tokens for p in parts), *(p.extras for p in parts)]
         ids = np.concatenate(runs, dtype=np.int32)
         starts = offsets_of(counts.ravel())[:-1].reshape(counts.shape)
-        inverted = (invert.compiled if len(ids) >= _WORTH_COMPILING else invert.twin)(ids, starts, counts)
+        inverted = (invert.compiled if len(ids) >= _WORTH_COMPILING else invert.twin)(
+            ids, starts, counts
+        )
         arrays = counts[0].astype(np.float32), *inverted
         for array in arrays:
             array.flags.writeable = False
@@ -152,7 +154,9 @@ def _top_bm25(
     floor: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     sums, pooled = np.zeros((2, len(lengths)), np.float32)
-    for term, place, share, weight in zip(ids, terms.searchsorted(ids), shares, weights, strict=True):
+    for term, place, share, weight in zip(
+        ids, terms.searchsorted(ids), shares, weights, strict=True
+    ):
         if place < len(terms) and terms[place] == term:
             documents, counts = _decoded(postings[offsets[place] : offsets[place + 1]], len(sums))
             pooled[documents] += share * counts
@@ -169,7 +173,10 @@ def _top_bm25(
 
 def _decoded(postings: np.ndarray, end: int) -> tuple[np.ndarray, np.ndarray]:
     """One term's documents, and its float32 counts in them."""
-    values, counts = (postings >> _COUNT_BITS).astype(np.int32), (postings & _COUNT_MASK).astype(int)
+    values, counts = (
+        (postings >> _COUNT_BITS).astype(np.int32),
+        (postings & _COUNT_MASK).astype(int),
+    )
     more, is_far = (counts == _MORE_COUNT).nonzero()[0], counts == _MORE_GAP
     counts[np.minimum(more + 1, len(counts) - 1)] += values[more]
     counts[more] = values[more] = 0

@@ -157,7 +157,12 @@ class Rows:
         return self.corpus_of(self.analyses(rows), whole=whole, labelled=labelled)
 
     def corpus_of(
-        self, analyses: Analyses, *, whole: bool = False, in_context: bool = False, labelled: bool = False
+        self,
+        analyses: Analyses,
+        *,
+        whole: bool = False,
+        in_context: bool = False,
+        labelled: bool = False,
     ) -> Corpus:
         """With `in_context`, each passage starts with its title and its headings.
 

@@ -146,7 +146,9 @@ class Lexicon:
         return {names[i]: Term(id, detail_of(names[i]), df, cf) for i, id, df, cf in found}
 
     def _ids_and_terms(self, source: str, value: int | str) -> tuple[list[int], list[str]]:
-        found = self._connection.execute(f"SELECT terms.id, term FROM {source}", (value,)).fetchall()
+        found = self._connection.execute(
+            f"SELECT terms.id, term FROM {source}", (value,)
+        ).fetchall()
         return [id for id, _ in found], [term for _, term in found]
 
     def _starting(self, columns: str, start: str, rest: str) -> list[tuple]:

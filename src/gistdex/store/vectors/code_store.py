@@ -131,6 +131,8 @@ class CodeStore:
         size = len(self.base)
         positions = self.base.top(scorer, depth, Allowed(self.rows[:size], allowed))
         if size < len(self.codes):
-            late = FlatScan(self.codes[size:]).top(scorer, depth, Allowed(self.rows[size:], allowed))
+            late = FlatScan(self.codes[size:]).top(
+                scorer, depth, Allowed(self.rows[size:], allowed)
+            )
             positions = np.concatenate([positions, size + late])
         return self.rows[positions]

@@ -79,16 +79,16 @@ def shift_gradient(example: Example, vectors: np.ndarray, shifts: np.ndarray) ->
     return example.weights[:, None, None] * (_SHARPNESS * errors @ vectors)
 
 
-def fit_shifts(
-    examples: Sequence[Example], words: int, folds: int
-) -> np.ndarray:
+def fit_shifts(examples: Sequence[Example], words: int, folds: int) -> np.ndarray:
     """(words, folds + 1, dimensions). Table f has not seen fold f, and the last has seen all."""
     shifts = np.zeros((words, folds + 1, examples[0].vectors.shape[1]), np.float32)
     rng = np.random.default_rng(0)
     for epoch in range(_EPOCHS):
         for i in rng.permutation(len(examples)):
             example = examples[i]
-            gradient = shift_gradient(example, example.vectors.astype(np.float32), shifts[example.words])
+            gradient = shift_gradient(
+                example, example.vectors.astype(np.float32), shifts[example.words]
+            )
             gradient[:, example.fold] = 0
             shifts[example.words] -= _RATE * (1 - epoch / _EPOCHS) * gradient
     return shifts

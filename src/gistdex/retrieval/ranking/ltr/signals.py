@@ -49,7 +49,9 @@ class Signals:
         return {
             "hybrid": fusion.scores(candidates),
             "keyword": _scaled(candidates.keyword, head.keyword),
-            "semantic": replace(fusion, keyword_weight=0, leaders=None, window_share=0).scores(candidates),
+            "semantic": replace(fusion, keyword_weight=0, leaders=None, window_share=0).scores(
+                candidates
+            ),
             "tuned words": self._shifted(candidates),
             **words,
             "language model": _scaled(words[_WORDS[0]], self._words_of_head[_WORDS[0]]),
