@@ -6,7 +6,6 @@ With `--keyword` nothing is learned, and only keyword mode is measured.
 """
 
 import argparse
-import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

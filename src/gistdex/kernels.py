@@ -16,6 +16,8 @@ from gistdex.deadline import paused
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SEARCHES_BEFORE_COMPILING, _SECONDS_BEFORE_COMPILING = 12, 0.1
+_SECONDS_OF_ANY_WORK = 0.7
+"""About what loading numba takes."""
 
 _searches: Counter[Hashable] = Counter()
 _helpers: list[Callable[..., Any]] = []
@@ -32,7 +34,7 @@ class Kernel:
         self._has_run = False
 
     def __call__(self, *arguments: Any) -> Any:
-        global _slow_seconds
+        global _slow_seconds, is_compiled
         if is_compiled and self._has_run:
             return self.compiled(*arguments)
         if is_compiled:
@@ -43,6 +45,7 @@ class Kernel:
         started = time.thread_time()
         result = self.twin(*arguments)
         _slow_seconds += time.thread_time() - started
+        is_compiled |= _slow_seconds > _SECONDS_OF_ANY_WORK
         return result
 
     def for_size(self, is_large: bool) -> Callable[..., Any]:

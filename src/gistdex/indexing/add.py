@@ -58,6 +58,7 @@ def add_documents(
             sync = Sync(batch, policy.skip_bad, policy.dry_run)
             for chunk in _chunks(stream, progress):
                 sync.take(chunk)
+            sync.flush()
             if policy.prune:
                 sync.prune(policy.prune, reader.unreadable, policy.prune_many)
             if not policy.dry_run:

@@ -1,6 +1,6 @@
 """Deciding, for each document that a run meets, whether it is new, changed or as it was."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,9 +11,10 @@ from gistdex.errors import InputError
 from gistdex.sources.folders import PassedOver, Unreadable
 from gistdex.sources.origins import file_of, inside, origin_of, source_of
 from gistdex.sources.reader import Sourced
-from gistdex.store.transaction import Arrival, Version, WriteTransaction, digest_of
+from gistdex.store.transaction import Arrival, Prepared, Version, WriteTransaction, digest_of
 
 _MOST_PRUNED_UNASKED = 0.2
+_CHUNKS_AHEAD = 3
 
 
 @dataclass
@@ -73,6 +74,7 @@ class Sync:
         self.changes = Changes()
         self._batch, self._skip_bad, self._dry_run = batch, skip_bad, dry_run
         self._unwritten: dict[str, Version] = {}
+        self._waiting: deque[Prepared] = deque()
         self._last_old_row = batch.totals.last_row
         self._old_rows_met: set[int] = set()
 
@@ -98,11 +100,18 @@ class Sync:
             else:
                 self._note_replacement(sourced, version)
                 arrivals[document.id] = Arrival(document, digest, origin, version.row)
-        if self._dry_run:
-            row = self._last_old_row + 1
-            self._unwritten |= {id: Version(row, a.digest, a.origin) for id, a in arrivals.items()}
-        else:
-            self._batch.add(list(arrivals.values()))
+        row = self._last_old_row + 1
+        self._unwritten |= {id: Version(row, a.digest, a.origin) for id, a in arrivals.items()}
+        if arrivals and not self._dry_run:
+            self._waiting.append(self._batch.prepare(list(arrivals.values())))
+            self.flush(_CHUNKS_AHEAD)
+
+    def flush(self, leaving: int = 0) -> None:
+        """Store the chunks that wait. A few are left to be analysed meanwhile."""
+        while len(self._waiting) > leaving:
+            self._batch.add(prepared := self._waiting.popleft())
+            for arrival in prepared.arrivals:
+                del self._unwritten[arrival.document.id]
 
     def prune(
         self, origins: Iterable[str], unreadable: Iterable[Unreadable], any_number: bool

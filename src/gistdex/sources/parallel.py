@@ -4,16 +4,16 @@ The parsers hold the interpreter's lock, so the workers are processes. Those tak
 and so are started only once parsing has taken as long.
 """
 
-import multiprocessing
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any, NamedTuple
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import cpu_count
 
 from gistdex.errors import InputError
+from gistdex.processes import can_start_workers, start_workers
 from gistdex.sources import formats
 from gistdex.sources.files import Entry, Opened, failure, parse
 from gistdex.sources.options import Reading
@@ -54,7 +54,7 @@ def parsed(items: Iterable[Any], reading: Reading) -> Iterator[Any]:
             outcomes = parse(item, reading)
             seconds += time.perf_counter() - start
             yield from outcomes
-            if not workers and seconds > SECONDS_BEFORE_WORKERS and _can_share():
+            if not workers and seconds > SECONDS_BEFORE_WORKERS and can_start_workers():
                 workers = _Workers(reading)
         if workers:
             yield from workers.finish()
@@ -67,7 +67,7 @@ class _Workers:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._count = min(cpu_count(), _MOST_WORKERS)
-        self._pool: Executor = ProcessPoolExecutor(self._count)
+        self._pool = start_workers(self._count)
         self._batch: list[Any] = []
         self._bytes = 0
         self._sent: deque[tuple[list[Any], Future[list[list[Any]]]]] = deque()
@@ -117,11 +117,6 @@ class _Workers:
             f"a parser crashed or ran out of memory on a file from {names[0]} to {names[-1]}: "
             "leave that file out with --exclude"
         )
-
-
-def _can_share() -> bool:
-    """A worker of a cluster has its own share of the cores, and may not start processes."""
-    return not multiprocessing.current_process().daemon and cpu_count() > 1
 
 
 def _is_small(opened: Opened) -> bool:

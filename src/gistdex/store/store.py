@@ -146,9 +146,8 @@ class Store:
                 batch.post_new_codes()
                 self._commit_keywords(batch)
             finally:
-                if batch.keyword_writer and os.getpid() == process:
-                    with suppress(OSError):  # A merge that failed is tried again later.
-                        batch.keyword_writer.close()
+                if os.getpid() == process:
+                    batch.close()
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:

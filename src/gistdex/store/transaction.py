@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ import orjson
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.store import generations
+from gistdex.store.analysis import Analysed
 from gistdex.store.hidden_values import HiddenValues
 from gistdex.store.inverted.index import KeywordWriter
 from gistdex.store.row_writer import RowWriter
@@ -43,6 +45,16 @@ class Arrival(NamedTuple):
     digest: bytes
     origin: str
     replaces: int | None = None
+
+
+class Prepared(NamedTuple):
+    """Arrivals that are being analysed."""
+
+    arrivals: Sequence[Arrival]
+    annotations: list[dict[str, Any] | None]
+    shown: list[Document]
+    """With their annotations laid over them."""
+    analysed: Callable[[], Analysed]
 
 
 def digest_of(document: Document) -> bytes:
@@ -109,17 +121,23 @@ class WriteTransaction:
             "UPDATE documents SET origin = ? WHERE row = ?", (self._origin_id(origin), row)
         )
 
-    def add(self, arrivals: Sequence[Arrival]) -> None:
-        """A replacement keeps the annotations, and the time of first indexing, of its old row."""
-        if not arrivals:
-            return
+    def prepare(self, arrivals: Sequence[Arrival]) -> Prepared:
+        """Start to analyse them. `add` must get the results in this order.
+
+        A replacement keeps the annotations, and the time of first indexing, of its old row.
+        """
+        annotations = self._inherited(arrivals)
+        pairs = zip(arrivals, annotations, strict=True)
+        shown = [_annotated(one.document, own) if own else one.document for one, own in pairs]
+        return Prepared(arrivals, annotations, shown, self._writer.start_analysing(shown))
+
+    def add(self, prepared: Prepared) -> None:
+        arrivals, annotations, shown, analysed = prepared
         self._open_commit()
         first, commit = self.totals.last_row + 1, self.totals.commit
         rows = range(first, first + len(arrivals))
         given = [arrival.document for arrival in arrivals]
-        annotations = self._inherited(arrivals)
-        shown = [_annotated(d, a) if a else d for d, a in zip(given, annotations, strict=True)]
-        columns, analyses = self._writer.analyse(np.array(rows), shown)
+        columns, analyses = self._writer.analyse(np.array(rows), shown, analysed())
         origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
         self._connection.executemany(
             "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
@@ -196,6 +214,14 @@ class WriteTransaction:
             totals = self.totals._replace(time=max(time.time(), self.totals.time + 1e-6))
             self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
         database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
+
+    def close(self) -> None:
+        """Drops whatever is not committed."""
+        if "_writer" in vars(self):
+            self._writer.close()
+        if self.keyword_writer:
+            with suppress(OSError):  # A merge that failed is tried again later.
+                self.keyword_writer.close()
 
     @cached_property
     def _writer(self) -> RowWriter:

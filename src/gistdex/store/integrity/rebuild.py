@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -104,21 +105,21 @@ def _analyse_afresh(
     clear_acronyms(connection)
     decoder = Decoder(analyzer.version)
     rows = Rows(connection, database.totals(connection, commit), decoder)
-    writer = RowWriter(connection, analyzer, decoder, afresh=True)
     live, done, passages, tokens = rows.live(), 0, 0, 0
-    for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
-        documents = rows.documents(part)
-        analyses = writer.analyse_again(part, documents)
-        writer.lexicon.count(analyses, +1)
-        writer.acronyms.count(documents, +1)
-        prose = zip(writer.compressor.columns(documents), part.tolist(), strict=True)
-        connection.executemany(
-            "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
-            [(*columns, row) for columns, row in prose],
-        )
-        passages += int(analyses.passage_counts.sum())
-        tokens += len(analyses.tokens)
-        progress("Analysing", done := done + len(part), len(live))
+    with closing(RowWriter(connection, analyzer, decoder, afresh=True)) as writer:
+        for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
+            documents = rows.documents(part)
+            analyses = writer.analyse_again(part, documents)
+            writer.lexicon.count(analyses, +1)
+            writer.acronyms.count(documents, +1)
+            prose = zip(writer.compressor.columns(documents), part.tolist(), strict=True)
+            connection.executemany(
+                "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
+                [(*columns, row) for columns, row in prose],
+            )
+            passages += int(analyses.passage_counts.sum())
+            tokens += len(analyses.tokens)
+            progress("Analysing", done := done + len(part), len(live))
     writer.finish()
     writer.compressor.drop_other_dictionaries()
     connection.execute(

@@ -1,13 +1,15 @@
 """Giving ids to the terms of new documents, and keeping each term's counts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from gistdex.store.analysis import Name
 from gistdex.store.sqlite import term_ids
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.sqlite.token_store import Analyses
-from gistdex.text.words import Word
 
 _MOST_HELD = 2_000_000
 """Terms and spellings in memory. Past this they are stored, and read again when they are met."""
@@ -32,35 +34,13 @@ class LexiconWriter:
         self._new_words: list[tuple[str, int, int]] = []
         self._changes = np.zeros((2, 0), np.int64)
 
-    def term_id(self, term: str, role: int | None = None, shown: str = "") -> int:
-        """A stem has no `role` but its own id, and is shown as the first spelling that is met."""
-        if number := self._term_ids.get(term):
-            return number
-        if not (number := self._stored("SELECT id FROM terms WHERE term = ?", term)):
-            number = self._new_id(role)
-            self._new_terms.append((number, term, shown))
-        self._term_ids[term] = number
-        return number
-
-    def word_id(self, word: Word) -> int:
-        """What is stored for a content word."""
-        stem = self.term_id(word.stem, None, "" if word.text == word.stem else word.text)
-        if self._has_roles and not word.has_other_spellings:
-            return stem
-        if number := self._word_ids.get(key := (word.text, stem)):
-            return number
-        query = "SELECT ifnull(id, term) FROM words WHERE word = ? AND term = ?"
-        if not (number := self._stored(query, *key)):
-            number = self._new_id(stem) if self._has_roles else stem
-            self._new_words.append((*key, number))
-        self._word_ids[key] = number
-        return number
-
-    def store_roles(self) -> None:
-        """The new ids can then be read back."""
+    def ids_of(self, names: Sequence[Name]) -> list[int]:
+        """New names get the next ids, which can then be read back."""
+        ids = [self._term_id(*name) if len(name) == 2 else self._word_id(*name) for name in names]
         if self._has_roles and self._new_roles:
             term_ids.append_roles(self._connection, self._new_roles)
         self._new_roles.clear()
+        return ids
 
     def count(self, analyses: Analyses, sign: int) -> None:
         """Note documents that came (+1) or went (-1)."""
@@ -93,6 +73,30 @@ class LexiconWriter:
             "UPDATE terms SET df = df + ?, cf = cf + ? WHERE id = ?",
             zip(*self._changes[:, changed].tolist(), changed.tolist(), strict=True),
         )
+
+    def _term_id(self, term: str, role: int | None = None, shown: str = "") -> int:
+        """A stem has no `role` but its own id, and is shown as the first spelling that is met."""
+        if number := self._term_ids.get(term):
+            return number
+        if not (number := self._stored("SELECT id FROM terms WHERE term = ?", term)):
+            number = self._new_id(role)
+            self._new_terms.append((number, term, shown))
+        self._term_ids[term] = number
+        return number
+
+    def _word_id(self, text: str, stem: str, has_other_spellings: bool) -> int:
+        """What is stored for a content word."""
+        stem_id = self._term_id(stem, None, "" if text == stem else text)
+        if self._has_roles and not has_other_spellings:
+            return stem_id
+        if number := self._word_ids.get(key := (text, stem_id)):
+            return number
+        query = "SELECT ifnull(id, term) FROM words WHERE word = ? AND term = ?"
+        if not (number := self._stored(query, *key)):
+            number = self._new_id(stem_id) if self._has_roles else stem_id
+            self._new_words.append((*key, number))
+        self._word_ids[key] = number
+        return number
 
     def _new_id(self, role: int | None) -> int:
         number = self._next_id

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from gistdex.processes import start_workers
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
@@ -59,10 +60,8 @@ class Job:
                     return
 
     def _share(self, reader: LocalReader, parts: list[Asked]) -> Iterator[Answer]:
-        from loky import ProcessPoolExecutor
-
         folder, state = reader.snapshot.folder, reader.snapshot.state
-        pool = ProcessPoolExecutor(_other_cores(), env={"OMP_NUM_THREADS": "1"})
+        pool = start_workers(_other_cores())
         try:
             futures: list[Future[list[Answer] | None]] = [
                 pool.submit(self._answers_elsewhere, folder, state, part) for part in parts

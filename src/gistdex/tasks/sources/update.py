@@ -64,4 +64,5 @@ def _replace(documents: list[Document], types: dict[str, str], batch: WriteTrans
     for start in range(0, len(documents), 1_000):
         some = documents[start : start + 1_000]
         old = batch.versions([document.id for document in some])
-        batch.add([Arrival(d, digest_of(d), old[d.id].origin, old[d.id].row) for d in some])
+        if arrivals := [Arrival(d, digest_of(d), old[d.id].origin, old[d.id].row) for d in some]:
+            batch.add(batch.prepare(arrivals))

@@ -1,0 +1,44 @@
+"""Worker processes for work that holds the interpreter's lock."""
+
+import gc
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from loky import ProcessPoolExecutor
+
+_SECONDS_BETWEEN_CHECKS = 1.0
+
+
+def can_start_workers() -> bool:
+    """A daemon, such as a worker of Dask, may have no children."""
+    from loky import cpu_count
+
+    return cpu_count() > 1 and not multiprocessing.current_process().daemon
+
+
+def start_workers(count: int, prepare: Callable[[], None] | None = None) -> "ProcessPoolExecutor":
+    """Each calls `prepare` first. They end with this process, even if it is killed."""
+    from loky import ProcessPoolExecutor
+
+    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return ProcessPoolExecutor(
+        count, initializer=_start, initargs=(os.getpid(), prepare), env=environment
+    )
+
+
+def _start(parent: int, prepare: Callable[[], None] | None) -> None:
+    gc.set_threshold(50_000)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    if prepare:
+        prepare()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent or os.name == "nt":  # Windows gives an orphan no new parent.
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
+    os._exit(1)
