@@ -15,11 +15,11 @@ from gistdex.codes.flat import Allowed, FlatScan, as_words, nearest_codes, query
 from gistdex.codes.scorer import signs
 from gistdex.progress import Progress, silent
 
-FEWEST_CODES = 2_000_000
-"""Below this, the full scan takes about a millisecond, and misses nothing."""
+FEWEST_CODES = 100_000
+"""Below this, the codes fit the processor's cache, and reading them all is as quick."""
 
-_LISTS_PER_ROOT, _READ_PER_ROOT = 0.25, 320
-"""For n codes there are 0.25 sqrt(n) lists, and a query reads 320 sqrt(n) codes."""
+_LISTS_PER_ROOT, _READ_PER_ROOT = 0.6, 60
+"""For n codes there are 0.6 sqrt(n) lists, and a query reads 60 sqrt(n) codes."""
 _READ_PER_PLACE = 200
 """It also reads at least this many for each place on the shortlist."""
 _SAMPLE_PER_LIST = 64

@@ -1,12 +1,13 @@
 """Candidate generation: a shard's best documents by keyword and by code, with raw scores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 import numpy as np
 
 from gistdex import kernels
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
+from gistdex.retrieval.ranking.idf import bm25l_idf
 from gistdex.retrieval.ranking.lexical import K1, B
 from gistdex.retrieval.ranking.scoring import Scoring
 from gistdex.store.inverted.filter import filter_bitmap
@@ -17,6 +18,7 @@ from gistdex.store.sqlite.lexicon import Term
 from gistdex.store.vectors.model import TrainedModel
 
 _REMEMBERED_TERMS = 100_000
+_SPARED_WEIGHT, _LONG_POSTINGS = 0.2, 300
 
 
 class CandidateSource(Protocol):
@@ -55,7 +57,7 @@ class LocalCandidates:
         allowed = among.mask if among else postings.live
         by_keyword = by_code = np.empty(0, np.int64)
         if plan.by_keyword:
-            query = scoring.query.finding()
+            query = candidate_query(plan, self._own(plan.weights), depth)
             by_keyword = postings.top(*query, _saturation(plan.statistics), allowed, depth)
         if scoring.scorer:
             by_code = snapshot.code_store.top(scoring.scorer, depth, allowed)
@@ -103,6 +105,42 @@ class LocalCandidates:
         unread = np.unique(ids[df[ids] < 0])
         df[unread] = lexicon.document_frequencies(unread)
         return df[ids]
+
+
+def candidate_query(plan: Plan, held: Mapping[str, Term], depth: int) -> tuple[np.ndarray, ...]:
+    """The terms that find documents, as `Postings.top` takes them: a word's main term last."""
+    counted, documents = plan.statistics.terms, plan.statistics.documents
+    weights = {
+        name: weight * bm25l_idf(counted[name].df, documents)
+        for name, weight in plan.weights.items()
+        if weight
+    }
+    if plan.extended and not plan.condition:
+        weights = _without_the_commonest(weights, plan, depth)
+    forms: dict[str, list[tuple[float, int]]] = {name: [] for name in weights}
+    for name, term in held.items():
+        head, share = plan.pooled.get(name) or (name, 1.0)
+        if head in forms and name not in plan.supporting:
+            forms[head].append((share, term.id))
+    terms = [term for own in forms.values() for term in sorted(own)]
+    ends = [w for name, own in forms.items() if own for w in [0] * (len(own) - 1) + [weights[name]]]
+    ids, shares = [id for _, id in terms], [share for share, _ in terms]
+    return np.array(ids, np.int32), np.array(shares, np.float32), np.array(ends, np.float32)
+
+
+def _without_the_commonest(weights: dict[str, float], plan: Plan, depth: int) -> dict[str, float]:
+    """Words with long postings and little weight take most of the time, and find few candidates.
+
+    They still count when the candidates are scored.
+    """
+    kept = {name: weight for name, weight in weights.items() if name not in plan.supporting}
+    spare, counted = _SPARED_WEIGHT * sum(kept.values()), plan.statistics.terms
+    for name in sorted(kept, key=lambda name: kept[name] / counted[name].df):
+        spare -= kept[name]
+        if spare < 0 or counted[name].df < _LONG_POSTINGS * depth:
+            break
+        del kept[name]
+    return kept if any(counted[name].df > 2 * depth for name in kept) else weights
 
 
 def _saturation(totals: Statistics) -> tuple[float, float]:

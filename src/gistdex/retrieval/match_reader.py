@@ -110,6 +110,8 @@ class LocalMatches(LocalCandidates):
     def _match_set(self, matching: Matching, held: Mapping[str, Term] | None = None) -> MatchSet:
         """`held` saves looking the terms up again."""
         ids = None
+        if matching.condition and matching.terms and held is None:  # Other terms will follow.
+            filter_bitmap(self.snapshot, matching.condition)
         if matching.terms is not None:
             held = self.statistics(matching.terms).terms if held is None else held
             ids = [held[term].id for term in matching.terms if term in held]

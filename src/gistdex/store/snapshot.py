@@ -113,6 +113,10 @@ class Snapshot:
             value = remembered[key] = compute()
             return value
 
+    def recall(self, key: Hashable) -> Any:
+        """What `remember` has computed, or None."""
+        return self._view.remembered.get(key)
+
     def carry(self, key: Hashable, update: Callable[[Value | None, int], Value]) -> Value:
         """As `remember`, for what is costly to make and cheap to bring up to date.
 

@@ -68,7 +68,7 @@ class Analyzer:
         self.stop_words = frozenset().union(*(one.stop_words for one in self.languages))
         self.fields = (fields or SearchedFields()) if self.version > 1 else SearchedFields({})
         self._chunk_terms = {one: Memo(one.content_stems, _REMEMBERED) for one in self.languages}
-        self._chunk_marks = Memo(lambda c: tuple({t.term: 0 for t in self.marks(c)}), _REMEMBERED)
+        self._chunk_marks = Memo(self._terms_of_marks, _REMEMBERED)
 
     def __reduce__(self) -> tuple[Any, ...]:
         stop_words = {one.name: one.stop_words for one in self.languages}
@@ -156,6 +156,13 @@ class Analyzer:
         text = f"{document.title} {document.text[: languages.SAMPLE]}"
         by_name = {one.name: one for one in self.languages}
         return self._clear_language(text) or by_name[languages.likeliest_of(by_name, text)]
+
+    def _terms_of_marks(self, chunk: str) -> tuple[str, ...]:
+        token = chunk.rstrip(".,;:")
+        if self.version == 1 or not (token.isascii() and token.isalpha()):
+            return tuple({mark.term: None for mark in self.marks(chunk)})
+        words = [language.words[token] for language in self.languages]
+        return tuple({term: None for word in words for term in (word.term, *word.other_terms)})
 
     def _clear_language(self, text: str) -> Language | None:
         if len(self.languages) == 1:

@@ -57,11 +57,3 @@ class ScoredQuery(NamedTuple):
         weights = np.array(by_word, float).reshape(-1, 4).T.copy()
         return cls(ids.astype(np.int32), own_words.astype(np.int64), *columns, *weights)
 
-    def finding(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The terms that find documents, as `Postings.top` takes them: a word's main term last."""
-        order = np.lexsort((self.shares, self.words))
-        order = order[self.is_matching[order] > 0]
-        words = self.words[order]
-        weights = self.weights[words].astype(np.float32)
-        weights[:-1] *= words[:-1] != words[1:]
-        return self.ids[order], self.shares[order].astype(np.float32), weights

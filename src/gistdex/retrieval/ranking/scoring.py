@@ -33,7 +33,7 @@ class Scoring:
         self._plan, self._snapshot, self._learned, self._held = plan, snapshot, learned, held
         self._document_frequencies = document_frequencies
         self.scorer = _scorer(plan, learned) if learned else None
-        self.query = ScoredQuery.of(plan, held)
+        self._query = ScoredQuery.of(plan, held)
 
     def candidates(self, rows: np.ndarray, complete: bool) -> Candidates:
         plan, wanted = self._plan, set(rows.tolist())
@@ -60,7 +60,7 @@ class Scoring:
     def _keyword_scores(self, analyses: Analyses) -> TextScores:
         """The second is the one to fuse."""
         plan = self._plan
-        plain, extended, windows = text_scores(plan, self.query, analyses)
+        plain, extended, windows = text_scores(plan, self._query, analyses)
         if plan.lexical != "bm25":
             plain = self._other_lexical_scores(analyses, len(plain))
         return TextScores(plain, extended if plan.extended else plain, windows)

@@ -8,7 +8,8 @@ from tantivy import Query
 
 from gistdex.store.conditions import Condition
 from gistdex.store.inverted import queries
-from gistdex.store.inverted.filter import filter_bitmap
+from gistdex.store.inverted.compiler import QueryCompiler
+from gistdex.store.inverted.filter import FilterBitmap
 from gistdex.store.snapshot import Snapshot
 
 
@@ -27,10 +28,14 @@ class MatchSet:
     ) -> None:
         self._excluded_row = excluded_row
         self._keywords, self._totals, self._term_ids = snapshot.keywords, snapshot.totals, term_ids
-        self._among = filter_bitmap(snapshot, condition) if condition else None
+        # A search has usually listed the documents that meet it. If not, a count needs no list.
+        self._among: FilterBitmap | None = snapshot.recall(condition) if condition else None
+        self._meeting = self._among and self._among.query
+        if condition and not self._among:
+            self._meeting = QueryCompiler(snapshot).evaluate(condition)
 
     def count(self) -> int:
-        if self._excluded_row:
+        if self._excluded_row or (self._meeting and not self._among):
             return self._keywords.count(self._query)
         if self._term_ids is None:
             return self._among.count if self._among else self._totals.documents
@@ -51,7 +56,7 @@ class MatchSet:
 
     @cached_property
     def _query(self) -> Query:
-        parts = [self._among.query] if self._among else []
+        parts = [self._meeting] if self._meeting else []
         if self._term_ids is not None:
             parts.append(queries.any_term(self._term_ids))
         excluded = [queries.one_of("row", [self._excluded_row])] if self._excluded_row else []
