@@ -9,7 +9,7 @@ from tests import planted
 SETTINGS = {
     "gist": {},
     "pretrained": {},
-    "nntr": {"outputs": 8, "hidden": (32,), "steps": 60, "batch": 32},
+    "nntr": {"outputs": 8, "hidden": (32,), "steps": 150, "batch": 32, "svd_start": False},
     "deep": {"layers": (24, 8), "steps": 150, "batch": 32},
     "lsa": {"dimensions": 4},
     "plsa": {"aspects": 4},

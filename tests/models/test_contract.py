@@ -18,7 +18,7 @@ from gistdex.models.registry import model_named
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests import planted
-from tests.models.small import texts_of, trained
+from tests.models.small import SETTINGS, texts_of, trained
 
 ENGLISH = Analyzer("english")
 UNSEEN = planted.records(80, seed=1)
@@ -41,7 +41,7 @@ def test_unseen_documents_lie_beside_others_of_their_topic(encoder):
     assert (TOPIC_OF[nearest] == TOPIC_OF[:, None]).mean() > 0.95
 
 
-def test_a_query_finds_its_topic_even_without_its_words(encoder):
+def share_found_without_its_words(encoder):
     right = []
     for topic, words in enumerate(planted.TOPICS.values()):
         query = words.split()[:3]
@@ -51,7 +51,18 @@ def test_a_query_finds_its_topic_even_without_its_words(encoder):
             encoder.encode_query(ENGLISH.terms(text), text), encoded(encoder, texts)
         )
         right.append(TOPIC_OF[np.argsort(-scores)[:20]] == topic)
-    assert np.mean(right) > 0.9
+    return np.mean(right)
+
+
+def test_a_query_finds_its_topic_even_without_its_words(encoder):
+    assert share_found_without_its_words(encoder) > 0.9
+
+
+@pytest.mark.parametrize("model", ["gist", "nntr", "deep", "harmonium", "rap", "dbn", "nplm"])
+def test_at_a_learning_rate_of_zero_it_does_not(model, corpus):
+    assert (
+        share_found_without_its_words(trained(model, corpus, **SETTINGS[model] | {"rate": 0})) < 0.8
+    )
 
 
 def test_a_vector_does_not_depend_on_its_batch(encoder):

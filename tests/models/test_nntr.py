@@ -34,7 +34,7 @@ def nntr(network, word, passage):
 
     def mlp(layers, x):
         for weights, biases in zip(layers[:-2:2], layers[1:-2:2], strict=True):
-            x = np.tanh(x @ weights + biases)
+            x = np.abs(x @ weights + biases)
         return x @ layers[-2] + layers[-1]
 
     vocabulary = network.vocabulary

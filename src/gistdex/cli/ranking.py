@@ -22,6 +22,10 @@ Param = Annotated[
     list[str] | None,
     _option("--param", "The value of the filter's :NAME, as JSON or else text.", "NAME=VALUE"),
 ]
+RerankModel = Annotated[
+    str | None,
+    _option("--rerank-model", "The cross-encoder's name on the hub, or its folder.", "NAME"),
+]
 
 
 def parameters(param: list[str] | None) -> dict[str, Any] | None:
@@ -58,6 +62,10 @@ def ranking_options(
     complete: Annotated[
         bool, _option("--complete", "Take the last word as one that may be unfinished.")
     ] = False,
+    rerank: Annotated[
+        bool, _option("--rerank", "Reorder the first 20 hits with a cross-encoder.")
+    ] = False,
+    rerank_model: RerankModel = None,
 ) -> RankingOptions:
     """Only those that were given."""
     given = {
@@ -72,6 +80,8 @@ def ranking_options(
         "synonyms": synonyms,
         "expand": expand or None,
         "complete": complete or None,
+        "rerank": rerank or None,
+        "rerank_model": rerank_model,
     }
     return cast(RankingOptions, {name: value for name, value in given.items() if value is not None})
 

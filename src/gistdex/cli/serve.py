@@ -9,6 +9,7 @@ from typer import Option
 
 from gistdex.cli.options import IndexPath, Scheduler
 from gistdex.cli.output import counted, notice
+from gistdex.cli.ranking import RerankModel
 from gistdex.index import Index
 from gistdex.progress import notices
 
@@ -43,6 +44,7 @@ def serve(
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="A search that takes longer is stopped.")
     ] = 10,
+    rerank_model: RerankModel = None,
 ) -> None:
     """Start the web app and its JSON API. Creates the index if need be."""
     import webbrowser
@@ -59,6 +61,7 @@ def serve(
         largest_request=max_request * 1_000_000,
         origins=tuple(allow_origin or ()),
         search_seconds=timeout,
+        rerank_model=rerank_model,
     )
     for printer in notices.handlers:  # How each batch was read goes to its caller instead.
         printer.setLevel(logging.WARNING)

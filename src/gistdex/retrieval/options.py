@@ -31,6 +31,8 @@ class RankingOptions(TypedDict, total=False):
     expand: bool
     complete: bool
     boost: Mapping[str, float] | None
+    rerank: bool
+    rerank_model: str | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Ranking:
     """Whether the query's last word may be unfinished, as it is while someone types."""
     boost: Mapping[str, float] | None = None
     """Each feature's weight. Features run from 0 to 1, and so do scores, roughly."""
+    rerank: bool = False
+    """Whether a cross-encoder reorders the first 20 hits. It needs the extra ``pretrained``."""
+    rerank_model: str | None = None
+    """Another cross-encoder: its name on the hub, or its folder. It implies `rerank`."""
     parameters: Parameters = DEFAULTS
     """The ranking's tuned constants. Only benchmarks change them, so this is no public option."""
 
@@ -68,6 +74,10 @@ class Ranking:
             known = ", ".join(RankingOptions.__annotations__)
             raise UsageError(f"unknown option {min(unknown)!r}: choose from {known}")
         return cls(**options)
+
+    @property
+    def reranks(self) -> bool:
+        return self.rerank or self.rerank_model is not None
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ from gistdex.store.inverted.field_order import Column, Order
 from gistdex.store.keys import place_of
 from gistdex.store.text_predicates import Equals
 
-_OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms"
+_OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms", "rerank", "rerank_model"
 
 
 class _Prepared(NamedTuple):
@@ -67,6 +68,8 @@ class Searcher:
         reader = self._reader
         if sort and passages:
             raise UsageError("sort orders documents, not passages: leave out one of the two")
+        if sort and self._ranking.reranks:
+            raise UsageError("sort and rerank each decide the order: leave out one of the two")
         order = ordering.parse_order(reader, sort) if sort else None
         prepared = self._prepare(text, passages=passages)
         paged = self._rank(prepared)
@@ -197,6 +200,12 @@ class Searcher:
         meant, text = rewritten.terms + rewritten.also_meant, rewritten.query.text
         paged = self._retriever.rank(plan, meant, text, exhaustive=exhaustive, deep=deep)
         paged.alterations = rewritten.alterations
+        if self._ranking.reranks and text.strip():
+            from gistdex.retrieval.ranking.rerank import reranked
+
+            idf, model = plan.statistics.idf(), self._ranking.rerank_model
+            weights = {term: idf[term] for term in prepared.terms}
+            paged.rerank = partial(reranked, self._reader, model, text, weights)
         return paged
 
     def _results(

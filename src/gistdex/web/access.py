@@ -28,6 +28,8 @@ class Access:
     """Other sites whose pages may call the API, such as ``https://example.com``."""
     search_seconds: float = 10
     """How long a search may take, its wait for a thread included."""
+    rerank_model: str | None = None
+    """The cross-encoder for requests that ask to rerank. A request cannot name one."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "origins", tuple(map(_origin, self.origins)))

@@ -21,9 +21,10 @@ class Settings:
     steps: int = setting(0, "training steps; 0 chooses by the collection's size")
     rate: float = setting(0.01, "the first learning rate, which falls linearly to 0")
 
-    # The departures from the paper. The preset `published` turns them all off.
+    # The preset `published` turns off those of these that depart from the paper, and suits the
+    # others, which the paper leaves open, to plain gradient descent.
     svd_start: bool = setting(True, "start from an SVD, not at random")
-    activation: str = setting("relu", "what hidden units compute", choices=("relu", "tanh"))
+    activation: str = setting("relu", "what hidden units compute", choices=("relu", "tanh", "abs"))
     min_passages: int = setting(2, "leave out words that are in fewer passages", least=1)
     damping: bool = setting(True, "take log(1 + tf), and scale a passage's TF-IDF to length 1")
     unit_outputs: bool = setting(True, "scale the document MLP's output to length 1")
@@ -34,6 +35,7 @@ class Settings:
     joint_rate: float = setting(0.1, "the joint MLP's rate, as a multiple of the others'")
     query_idf: bool = setting(True, "weigh a query's words by idf")
     burstiness: float = setting(0.7, "and by their cf / df to this power", most=4)
+    word_rate: float = setting(1.0, "the rate of the words' table, as a multiple of the others'")
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "retrieval": {"outputs": 10, "hidden": (25,)},
@@ -41,13 +43,12 @@ class Settings:
         "published": {
             "outputs": 10,
             "hidden": (25,),
-            "words": 1_000_000,
-            "batch": 64,
-            "pairs": 16,
-            "steps": 2_000,
-            "rate": 0.5,
+            "words": 4_000,
+            "batch": 128,
+            "pairs": 8,
+            "rate": 0.03,
             "svd_start": False,
-            "activation": "tanh",
+            "activation": "abs",
             "min_passages": 1,
             "damping": False,
             "unit_outputs": False,
@@ -55,7 +56,8 @@ class Settings:
             "balance": 1,
             "even_passages": False,
             "adam": False,
-            "joint_rate": 1,
+            "joint_rate": 3,
+            "word_rate": 500,
             "query_idf": False,
             "burstiness": 0,
         },

@@ -13,6 +13,7 @@ from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 _WORD_SPREAD, _DOCUMENT_SPREAD, _SCORE_SPREAD = 0.5, 2.0, 2.0
+_SMALL_WORDS, _SMALL_PASSAGES = 0.3, 0.1
 
 
 def random_network(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> Network:
@@ -31,6 +32,9 @@ def random_network(corpus: Corpus, settings: Settings, rng: np.random.Generator)
         query_weights=burstiness * vocabulary.idf if settings.query_idf else burstiness,
     )
     network.word[0][:] *= _WORD_SPREAD * len(vocabulary) ** 0.5  # Only one of its inputs is on.
+    if not settings.damping:  # Raw TF-IDF is large, and would start the passages far apart.
+        network.word[0][:] *= _SMALL_WORDS
+        network.document[0][:] *= _SMALL_PASSAGES
     return network
 
 
@@ -46,9 +50,29 @@ def start_from_svd(network: Network, inputs: csr_array, rng: np.random.Generator
     length = _WORD_SPREAD * words.shape[1] ** 0.5
     words[:] = length * unit_rows(inputs.T @ projections[:, : words.shape[1]])
 
-    one_space = len(network.word) == len(network.document) == 2 and words.shape == table.shape
-    if one_space and len(network.joint) == 4 and network.activation == "relu":
-        _start_as_distance(network, rng)
+
+def start_joint(network: Network, rng: np.random.Generator) -> None:
+    """Make the joint MLP compare a word's vector with a passage's, where its shape allows.
+
+    With random weights it computes a function of the word plus one of the passage. That says
+    nothing of which words belong where, and gives the two tables almost no gradient.
+    """
+    word, document, joint = network.word, network.document, network.joint
+    if len(word) == len(document) == 2 and len(joint) == 4 and word[0].shape == document[0].shape:
+        if network.activation == "relu":
+            _start_as_distance(network, rng)
+        elif network.activation == "abs" and len(joint[1]) >= len(joint[0]):
+            _start_as_product(network)
+
+
+def _start_as_product(network: Network) -> None:
+    """Make it compute sum_i (|u_i + v_i| - |u_i - v_i|) / 2, which has the sign of each u_i v_i."""
+    first, _, last, _ = network.joint
+    width = len(first) // 2
+    same = np.eye(width)
+    first[:, : 2 * width] = np.block([[same, same], [same, -same]]) / 2
+    last[:] = 0
+    last[:width], last[width : 2 * width] = 1, -1
 
 
 def _start_as_distance(network: Network, rng: np.random.Generator) -> None:

@@ -8,7 +8,7 @@ from gistdex.models.nntr.network import Network
 from gistdex.models.nntr.perceptron import backward, forward
 from gistdex.models.nntr.sampling import Batch, Sampler
 from gistdex.models.nntr.settings import Settings
-from gistdex.models.nntr.start import random_network, start_from_svd
+from gistdex.models.nntr.start import random_network, start_from_svd, start_joint
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
@@ -22,19 +22,25 @@ def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> 
     inputs = inputs[np.diff(inputs.indptr) > 0]
     if settings.svd_start:
         start_from_svd(network, inputs, rng)
+    start_joint(network, rng)
 
     sampler = Sampler(inputs, settings, rng)
     parameters = (*network.word, *network.document, *network.joint)
     rates = np.full(len(parameters), settings.rate, np.float32)
     rates[-len(network.joint) :] *= settings.joint_rate
+    # A word's row is in few of a batch's pairs, so its share of the mean gradient is tiny.
+    rates[0] *= settings.word_rate
     descent = Adam(parameters) if settings.adam else Descent(parameters)
-    steps = settings.steps or min(
-        max(len(corpus) // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS
-    )
+    steps = settings.steps or _steps_for(len(corpus), settings)
     for step in range(steps):
         descent.step(loss_and_gradients(network, sampler.draw())[1], rates * (1 - step / steps))
         progress("Learning", step + 1, steps)
     return network
+
+
+def _steps_for(passages: int, settings: Settings) -> int:
+    steps = min(max(passages // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
+    return steps * (1 if settings.svd_start else 5) * (1 if settings.adam else 3)
 
 
 def loss_and_gradients(network: Network, batch: Batch) -> tuple[float, list[Gradient]]:

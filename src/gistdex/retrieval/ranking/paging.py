@@ -55,6 +55,7 @@ class PagedRanking:
     ) -> None:
         self.plan = plan
         self.alterations: list[Alteration] = []
+        self.rerank: Callable[[Iterator[Ranked]], Iterator[Ranked]] | None = None
         self._reader, self._depth = reader, depth
         self.head = reader.candidates(plan, depth)
         self.fusion = self.fusion_at(keyword_weight)
@@ -73,6 +74,9 @@ class PagedRanking:
         return scores + self._features.of(candidates) @ self._boosts if self._features else scores
 
     def __iter__(self) -> Iterator[Ranked]:
+        return self.rerank(self._hits()) if self.rerank else self._hits()
+
+    def _hits(self) -> Iterator[Ranked]:
         candidates, depth = self.head, self._depth
         shown: set[int] = set()
         floor = np.inf

@@ -56,4 +56,3 @@ class ScoredQuery(NamedTuple):
         ids, own_words, *columns = np.array(by_term, float).reshape(-1, 5).T.copy()
         weights = np.array(by_word, float).reshape(-1, 4).T.copy()
         return cls(ids.astype(np.int32), own_words.astype(np.int64), *columns, *weights)
-

@@ -30,7 +30,7 @@ def snippet_of(
     """
     chunks = text.split()
     marked = analyzer.chunks_holding(weights, chunks)
-    first = _best_start(marked, weights, len(chunks))
+    first = _best_start(marked, weights, len(chunks), _WORDS)
     last = first + _WORDS
     if keep_lines and chunks:
         shown, cut_before, cut_after = _lines(text, first, last, [i for i, _ in marked])
@@ -41,6 +41,13 @@ def snippet_of(
     for i in {i: None for i, _ in marked if first <= i < last}:
         _mark(highlights, chunks[i], letters_before[i - first] + i - first, weights, analyzer)
     return _trimmed(" ".join(chunks[first:last]), highlights, first > 0, last < len(chunks))
+
+
+def best_words(text: str, weights: Mapping[str, float], analyzer: Analyzer, count: int) -> str:
+    """The stretch of so many words that a snippet would show."""
+    chunks = text.split()
+    first = _best_start(analyzer.chunks_holding(weights, chunks), weights, len(chunks), count)
+    return " ".join(chunks[first : first + count])
 
 
 def places_of(text: str, terms: Collection[str], analyzer: Analyzer) -> list[Span]:
@@ -75,24 +82,26 @@ def _mark(
             highlights.append((start, end))
 
 
-def _best_start(marked: list[tuple[int, str]], weights: Mapping[str, float], length: int) -> int:
+def _best_start(
+    marked: list[tuple[int, str]], weights: Mapping[str, float], length: int, size: int
+) -> int:
     """The earliest window that shows the greatest weight of distinct terms."""
-    if length <= _WORDS:
+    if length <= size:
         return 0
     best, best_weight, weight = 0, 0.0, 0.0
     latest: dict[str, int] = {}  # The terms in the window, in the order in which they will leave.
     for i, term in marked:
         before = latest.pop(term, None)
         latest[term] = i
-        if before is not None and before > i - _WORDS + _LEAD:
+        if before is not None and before > i - size + _LEAD:
             continue
         weight += weights[term] if before is None else 0
-        while (earliest := latest[oldest := next(iter(latest))]) <= i - _WORDS + _LEAD:
+        while (earliest := latest[oldest := next(iter(latest))]) <= i - size + _LEAD:
             weight -= weights[oldest]
             del latest[oldest]
         if weight > best_weight + 1e-9:
-            best, best_weight = 0 if i < _WORDS else earliest - _LEAD, weight
-    return max(0, min(best, length - _WORDS))
+            best, best_weight = 0 if i < size else earliest - _LEAD, weight
+    return max(0, min(best, length - size))
 
 
 def _lines(text: str, first: int, last: int, marked: Sequence[int]) -> tuple[str, bool, bool]:

@@ -58,7 +58,7 @@ def run_queries(
     progress: Progress,
 ) -> Run:
     job, asked = Job(ranking, k, exclude_self), list(queries.items())
-    if isinstance(reader, LocalReader) and reader.snapshot.is_on_disk:
+    if isinstance(reader, LocalReader) and reader.snapshot.is_on_disk and not ranking.reranks:
         answers = job.shared_answers(reader, asked)
     else:
         answers = job.answers(reader, asked)

@@ -32,8 +32,8 @@ def filter_documents(
     """A wrong call fails here, and not at the first match."""
     if (records is None) == (not sources) or isinstance(sources, str | os.PathLike):
         raise UsageError("filter takes either records or a list of sources")
-    if ranking.boost or ranking.synonyms or ranking.expand:
-        raise UsageError("watches are neither boosted nor altered: leave out that option")
+    if ranking.boost or ranking.synonyms or ranking.expand or ranking.complete or ranking.reranks:
+        raise UsageError("watches are not boosted, altered or reranked: leave out that option")
 
     def percolator_of(whole: WholeSnapshot) -> Percolator:
         return Percolator(whole, list(stored_watches(whole.root).values()), ranking)

@@ -15,12 +15,12 @@ router = APIRouter(tags=["Search"])
 
 
 @router.get("/search", response_model=schemas.Results)
-async def search(run: Search, asked: Annotated[queries.Search, Query()]) -> Json:
+async def search(run: Search, context: Context, asked: Annotated[queries.Search, Query()]) -> Json:
     """The hits have the keys of `gistdex search --json`."""
 
     def find(index: Index) -> dict[str, Any]:
         results = index.search(
-            asked.q, passages=asked.passages, facets=asked.facet, **asked.options()
+            asked.q, passages=asked.passages, facets=asked.facet, **asked.options_on(context.access)
         )
         return {
             "hits": [_explained(hit) for hit in results],
@@ -41,11 +41,13 @@ async def search(run: Search, asked: Annotated[queries.Search, Query()]) -> Json
 
 
 @router.get("/search/ids", response_model=schemas.RankedIds)
-async def search_ids(run: Search, asked: Annotated[queries.Ranked, Query()]) -> Json:
+async def search_ids(
+    run: Search, context: Context, asked: Annotated[queries.Ranked, Query()]
+) -> Json:
     """The same ranking without snippets, which is quicker for many hits."""
 
     def find(index: Index) -> dict[str, Any]:
-        hits = index.search(asked.q, **asked.options())
+        hits = index.search(asked.q, **asked.options_on(context.access))
         return {"ids": [hit.id for hit in hits], "matches": sum(hit.is_match for hit in hits)}
 
     return await run(find)

@@ -7,6 +7,7 @@ import orjson
 from pydantic import Field
 
 from gistdex.errors import UsageError
+from gistdex.web.access import Access
 from gistdex.web.schemas.base import Request
 
 MOST_HITS, DEEPEST_OFFSET, MOST_FACETS = 1_000, 10_000, 20
@@ -70,6 +71,9 @@ class Ranked(Words, Page):
     def options(self) -> dict[str, Any]:
         own = self.model_dump(include={"sort", "collapse", "rerank"}, exclude_defaults=True)
         return super().options() | own
+
+    def options_on(self, access: Access) -> dict[str, Any]:
+        return self.options() | {"rerank_model": access.rerank_model if self.rerank else None}
 
 
 class Search(Ranked):
