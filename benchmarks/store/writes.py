@@ -71,7 +71,9 @@ def furnish(index: Index, material: Material, settings: dict[str, Any]) -> None:
 
 def holdings(index: Index, path: Path) -> Holdings:
     facts, documents = index.info(), {d.id: d for d in index.export()}
-    held: Holdings = {name: facts[name] for name in ("language", "format", "tuned_from")}
+    held: Holdings = {
+        name: facts[name] for name in ("language", "format", "analysis", "tuned_from")
+    }
     held["model"] = facts["model"], facts["seed"], facts["code_bytes"]
     held["synonyms"] = index.synonyms()
     held["watches"] = [(watch.name, watch.query) for watch in index.watches()]
@@ -105,6 +107,15 @@ WRITES = {
         lambda m: _call("index", m.table("first.jsonl", _shifted(m)), prune=True, yes=True)
     ),
     "delete": Write(lambda m: _call("delete", [str(n) for n in m.some()])),
+    "delete --where": Write(lambda m: _call("delete", where="year > 2015")),
+    "update": Write(
+        lambda m: _call("update", [{"id": str(n), "year": 1999} for n in m.some() if n != 1])
+    ),
+    "reanalyse": Write(lambda m: _call("reanalyse", "german,english")),
+    "upgrade": Write(lambda m: _call("reanalyse"), "format 1", on_shards=False),
+    "add to format 1": Write(
+        lambda m: _call("add", m.records(m.some())), "format 1", on_shards=False
+    ),
     "label": Write(lambda m: _call("set_labels", {str(n): "new" for n in m.some()})),
     "label --rename": Write(lambda m: _call("rename_label", "label 0", "label 1")),
     "synonyms": Write(lambda m: _call("synonyms", m.file("new.txt", "mibar, nubar"))),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gistdex.codes.binary import fit_codec
-from gistdex.codes.flat import FlatScan
+from gistdex.codes.flat import Allowed, FlatScan
 from gistdex.codes.scorer import CodeScorer, signs
 
 
@@ -19,7 +19,9 @@ def test_the_scan_finds_nearly_all_of_the_exact_top(bits, filtered):
 
     wanted = rng.random(len(codes)) < (0.3 if filtered else 1)
     scan = FlatScan(codes)
-    top = scan.top(scorer, 100, scan.allow(wanted) if filtered else None)
+    top = scan.top(
+        scorer, 100, Allowed(np.arange(20_000, dtype=np.int32), wanted) if filtered else None
+    )
     best = np.argsort(-np.where(wanted, exact, -np.inf))[:100]
     assert wanted[top].all() and 100 <= len(top) < 130
     assert len(np.intersect1d(top, best)) >= 95
@@ -30,7 +32,7 @@ def test_the_scan_returns_a_whole_tie_and_no_padding():
     codes[::5] = codes[0]
     scan, scorer = FlatScan(codes), CodeScorer.hamming(codes[0])
     assert sorted(scan.top(scorer, 10)) == list(range(0, 5_000, 5))
-    three = scan.allow(np.arange(5_000) < 3)
+    three = Allowed(np.arange(5_000, dtype=np.int32), np.arange(5_000) < 3)
     assert sorted(scan.top(scorer, 10, three)) == [0, 1, 2]
 
 

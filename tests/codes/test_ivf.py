@@ -5,6 +5,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.codes import ivf
+from gistdex.codes.flat import Allowed
 from gistdex.codes.ivf import IVFScan
 from gistdex.codes.scorer import CodeScorer, signs
 from tests import planted
@@ -29,7 +30,7 @@ def scan(codes):
 def frugal(monkeypatch):
     """A query reads about a tenth of these codes, as it would of millions."""
     monkeypatch.setattr(ivf, "_READ_PER_ROOT", 20)
-    monkeypatch.setattr(ivf, "_READ_PER_HIT", 10)
+    monkeypatch.setattr(ivf, "_READ_PER_PLACE", 2)
 
 
 def scorers(codes):
@@ -40,7 +41,7 @@ def scorers(codes):
 @pytest.mark.parametrize("share", [1, 0.3, 0.01, 0.0002])
 def test_the_best_allowed_codes_are_found(codes, scan, frugal, share):
     wanted = np.random.default_rng(2).random(COUNT) < share
-    allowed, recalls = scan.allow(wanted) if share < 1 else None, []
+    allowed, recalls = Allowed(np.arange(COUNT, dtype=np.int32), wanted), []
     for scorer in scorers(codes):
         best = np.flatnonzero(wanted)[np.argsort(-scorer.score(codes[wanted]))[:DEPTH]]
         found = scan.top(scorer, DEPTH, allowed)
@@ -53,21 +54,17 @@ def test_a_filter_that_leaves_only_distant_codes_still_fills_the_page(codes, sca
     scorer = scorers(codes)[0]
     scores = scorer.score(codes)
     wanted = scores < np.quantile(scores, 0.02)
-    found = scan.top(scorer, DEPTH, scan.allow(wanted))
+    found = scan.top(scorer, DEPTH, Allowed(np.arange(COUNT, dtype=np.int32), wanted))
     assert len(found) >= DEPTH and wanted[found].all()
 
 
-def test_a_query_reads_only_some_lists(codes, scan, frugal):
-    class Counting:
-        def search(self, query, limit, params):
-            self.lists_read = params.nprobe
-            return scan._index.search(query, limit, params=params)
-
-        def __getattr__(self, name):
-            return getattr(scan._index, name)
-
-    IVFScan(codes, counting := Counting()).top(scorers(codes)[0], DEPTH)
-    assert 0 < counting.lists_read <= counting.nlist / 5
+def test_a_query_reads_only_some_lists(codes, scan, frugal, monkeypatch):
+    read, real = [], ivf.nearest_codes
+    monkeypatch.setattr(
+        ivf, "nearest_codes", lambda *a: read.append(np.diff(a[1]).sum()) or real(*a)
+    )
+    scan.top(scorers(codes)[0], DEPTH)
+    assert 0 < sum(read) <= COUNT / 5
 
 
 def saved(path):
@@ -89,18 +86,18 @@ def test_an_index_groups_its_codes_once_they_are_many(learned, learned_path, mon
     learned.add(rows[:900])
     assert not saved(learned_path) and not grouped(learned)
     learned.add(rows[900:1_000])
-    assert saved(learned_path) == ["1000.faiss"]
+    assert saved(learned_path) == ["1000.lists"]
 
     learned.add([{"id": "late", "text": "keel tiller", "year": 1}])
     learned.delete(gone := next(id for id in hits(learned) if id != "late"))
-    assert grouped(learned) and saved(learned_path) == ["1000.faiss"]
+    assert grouped(learned) and saved(learned_path) == ["1000.lists"]
     assert "late" in hits(learned) and gone not in hits(learned)
     assert all(learned.get(id).fields["year"] > 2012 for id in hits(learned, where="year > 2012"))
 
     learned.add(rows[1_000:])
-    assert saved(learned_path) == ["1201.faiss"]
+    assert saved(learned_path) == ["1201.lists"]
     learned.compact()
-    assert saved(learned_path) == ["1200.faiss"] and grouped(learned)
+    assert saved(learned_path) == ["1200.lists"] and grouped(learned)
 
 
 def test_damaged_lists_cost_only_speed(learned, learned_path, monkeypatch):

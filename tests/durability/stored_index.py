@@ -1,4 +1,4 @@
-"""Writes a small index that has one of everything, as ``stored/format-N.zip``.
+"""Writes a small index that has one of everything, as ``stored/format-N.zip``, and a sharded one.
 
 Run ``python -m tests.durability.stored_index`` once for each new format. The archives of formats
 that have been released stay as they are: they stand for the indexes that users have.
@@ -13,6 +13,17 @@ from gistdex.store.sqlite.database import FORMAT
 from tests import planted
 
 STORED = Path(__file__).parent / "stored"
+
+
+def build_sharded(path: Path, scratch: Path) -> None:
+    """With all that shards could hold in format 1."""
+    with Index.create(path, shards=2) as index:
+        index.add(planted.records(120), language="english")
+        index.learn(settings={"steps": 60, "dimensions": 32}, bits=32)
+        (scratch / "synonyms.txt").write_text("yacht => hull\n")
+        index.synonyms(scratch / "synonyms.txt")
+        index.delete("d119")
+        index.add([{"id": "late", "text": "The Wi-Fi drops near the valve"}])
 
 
 def build(path: Path, scratch: Path) -> None:
@@ -44,6 +55,7 @@ def build(path: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        build(Path(folder, "index"), Path(folder))
-        print(shutil.make_archive(str(STORED / f"format-{FORMAT}"), "zip", Path(folder, "index")))
+    for name, builder in ("format", build), ("sharded", build_sharded):
+        with TemporaryDirectory() as folder:
+            builder(path := Path(folder, "index"), Path(folder))
+            print(shutil.make_archive(str(STORED / f"{name}-{FORMAT}"), "zip", path))

@@ -59,7 +59,8 @@ def test_ctrl_c_ends_the_command_quietly_and_keeps_earlier_batches(learned_path)
         process.stdin.flush()
         assert b"text from text" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.stderr.read()
+        # Python sees a signal that comes just before a read only once that read has returned.
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
         assert process.wait() != 0
     with Index.open(learned_path) as index:
         assert (len(index), index.check()) == (240, [])

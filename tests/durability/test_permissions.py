@@ -73,6 +73,7 @@ def test_an_index_that_may_not_be_written_answers_and_is_left_alone(tmp_path, sh
 def test_tasks_need_no_cache_folder(learned_path):
     with Index.open(learned_path) as index:
         index.label({f"d{i}": f"topic {i % 4}" for i in range(16)})
+    shutil.rmtree(learned_path / "cache")
     with read_only(learned_path), Index.open(learned_path) as index:
         assert len(index.suggest(3)) == 3
     assert not (learned_path / "cache").exists()

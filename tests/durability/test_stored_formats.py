@@ -1,20 +1,31 @@
 """Indexes written by earlier versions open whole. `stored_index.py` says what is in them."""
 
 import shutil
+from itertools import product
 
 import pytest
 
 from gistdex import Document, Index
+from gistdex.errors import StorageError
+from gistdex.store.sqlite.clicks import clicks_by_query
 from gistdex.store.sqlite.database import FORMAT
 from tests.durability.stored_index import STORED
+from tests.durability.users import read_only
 
 ODD_ID = "Łódź 🦦"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+FORMATS = range(1, FORMAT + 1)
+
+
+@pytest.fixture(params=[*product(FORMATS, ["as it is", "reanalysed"])], ids=str)
 def stored(request, tmp_path):
-    shutil.unpack_archive(STORED / f"format-{request.param}.zip", tmp_path)
+    number, state = request.param
+    shutil.unpack_archive(STORED / f"format-{number}.zip", tmp_path)
     with Index.open(tmp_path) as index:
+        if state == "reanalysed":
+            index.reanalyse()
+        assert clicks_by_query(tmp_path)
         yield index
 
 
@@ -54,3 +65,34 @@ def test_it_can_be_changed_and_compacted(stored):
     assert stored.check() == []
     hit = stored.search("cello sonata", mode="semantic", where="labels = 'recipes'")[0]
     assert hit.id == "d1"
+
+
+@pytest.mark.parametrize("kind", ["format", "sharded"])
+@pytest.mark.parametrize("number", FORMATS)
+def test_it_answers_read_only_and_then_moves_to_todays_analysis(tmp_path, kind, number):
+    def answers(index):
+        assert {hit.fields["topic"] for hit in index.search("yacht", 3)} == {"sailing"}
+        assert {hit.fields["topic"] for hit in index.search("cello", mode="semantic")} == {"music"}
+        return sorted(index, key=lambda d: d.id), index.sources(), index.info()["vocabulary"]
+
+    shutil.unpack_archive(STORED / f"{kind}-{number}.zip", path := tmp_path / "index")
+    with read_only(path), Index.open(path) as index:
+        before = answers(index)
+        assert index.info()["format"] == number
+    with Index.open(path) as index:
+        assert ("d50" in index.matching("d50")) == (number > 1)
+        index.reanalyse()
+        assert (answers(index), index.check(), index.matching("d50")[:1]) == (before, [], ["d50"])
+
+
+def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path, caplog):
+    shutil.unpack_archive(STORED / "sharded-1.zip", tmp_path)
+    with Index.open(tmp_path) as index:
+        (tmp_path / "shards" / "0001").rename(tmp_path / "away")
+        with pytest.raises(StorageError, match="is missing"):
+            index.reanalyse()
+        (tmp_path / "away").rename(tmp_path / "shards" / "0001")
+    with Index.open(tmp_path) as index:
+        assert index.search("valve") and "has not reached every shard" in caplog.text
+        index.delete("d0")
+        assert (index.matching("wifi"), index.check()) == (["late"], [])

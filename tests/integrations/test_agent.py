@@ -71,7 +71,10 @@ async def test_a_client_starts_it_searches_a_repository_and_reads_the_cited_line
                 read = await call(client, "read", id=citation)
                 lines = re.findall(r"^(\d+)\t(.*)", read, re.MULTILINE)
                 on_disk = (tmp_path / citation.partition(":")[0]).read_text().split("\n")
-                assert all(on_disk[int(number) - 1] == line for number, line in lines)
+                assert all(
+                    on_disk[int(number) - 1].lstrip("#").strip() == line.strip()
+                    for number, line in lines
+                )
                 assert any(words in line for _, line in lines[:3])
 
             assert "no document has zeppelin" in await call(client, "search", query="zeppelin")

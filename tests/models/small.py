@@ -9,7 +9,15 @@ from tests import planted
 SETTINGS = {
     "gist": {},
     "pretrained": {},
-    "nntr": {"outputs": 8, "hidden": (32,), "steps": 150, "batch": 32, "svd_start": False},
+    "nntr": {
+        "outputs": 8,
+        "hidden": (32,),
+        "steps": 400,
+        "batch": 32,
+        "svd_start": False,
+        "dropout": 0.3,
+        "rate": 0.03,
+    },
     "deep": {"layers": (24, 8), "steps": 150, "batch": 32},
     "lsa": {"dimensions": 4},
     "plsa": {"aspects": 4},

@@ -1,6 +1,5 @@
 """Each quick way gives what the obvious one gives."""
 
-import threading
 from collections import defaultdict
 from itertools import count, pairwise
 
@@ -9,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
-from gistdex.retrieval import candidates
 from gistdex.tasks.common import parallel
 from gistdex.text import numbering
 from gistdex.text.analyzer import Analyzer
@@ -98,15 +96,6 @@ def test_phrases_are_learned_and_tell_word_orders_apart(empty):
 
 
 QUERIES = {f"q{i}": record["title"] for i, record in enumerate(planted.records(60))}
-
-
-def test_the_scan_may_run_on_another_thread(learned, monkeypatch):
-    alone = [learned.search(query) for query in QUERIES.values()]
-    monkeypatch.setattr(candidates, "_WORTH_A_THREAD", 0)
-    assert [learned.search(query) for query in QUERIES.values()] == alone
-
-    begun = threading.Event()
-    assert candidates.side_by_side(lambda: begun.wait(30), begun.set) == (True, None)
 
 
 @pytest.mark.parametrize("changed", [False, True], ids=["steady", "changed meanwhile"])

@@ -170,3 +170,26 @@ def test_with_a_model_sort_gives_keyword_matches_and_collapse_keeps_the_ranking(
     for hit in learned.search("violin", 240):
         best.setdefault(hit.fields["topic"], hit)
     assert learned.search("violin", collapse="topic") == list(best.values())
+
+
+@pytest.mark.parametrize("shards", [None, 3], ids=["plain", "sharded"])
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=False), st.lists(SEARCHES, min_size=3, max_size=3))
+def test_updates_and_deletes_by_filter_do_what_plain_python_does(shards, rng, searches):
+    records = dict(RECORDS)
+    with created(None, shards) as index:
+        for search in searches:
+            changes = [
+                {"id": id, name: rng.choice([None, *VALUES[name]])}
+                for id in rng.sample(sorted(records), min(10, len(records)))
+                for name in [rng.choice(list(VALUES))]
+            ]
+            index.update(changes)
+            for change in changes:
+                merged = records[change["id"]] | change
+                records[change["id"]] = {name: v for name, v in merged.items() if v is not None}
+            where = rng.choice([one for one in FILTERS if one and not one.startswith("not")])
+            gone = matches(records, [], where)
+            assert index.delete(where=where) == len(gone)
+            records = {id: record for id, record in records.items() if id not in gone}
+            assert_agrees(index, records, **search)

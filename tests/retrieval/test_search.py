@@ -45,7 +45,8 @@ def test_an_empty_index_can_be_searched_reopened_and_filled(tmp_path):
 def test_documents_and_queries_without_words(learned, mode):
     learned.add(texts("", "the of", "?!", "otter"))
     assert [learned.get(str(i)).text for i in range(4)] == ["", "the of", "?!", "otter"]
-    for query in ("", "zzqx", "the of", "?!"):
+    assert ids(learned.search("the of", mode=mode)) == ([] if mode == "semantic" else ["1"])
+    for query in ("", "zzqx", "?!"):
         assert learned.search(query, mode=mode) == []
     hits = learned.search("valve otter", 1000, mode=mode)
     assert all(math.isfinite(hit.score) for hit in hits)
@@ -111,7 +112,8 @@ def test_a_long_document_scores_as_its_best_passage(learned):
         h for h in learned.search("violin", 999, mode="semantic", passages=True) if h.id == "long"
     ]
     (whole,) = [h for h in learned.search("violin", 999, mode="semantic") if h.id == "long"]
-    assert whole.semantic == max(hit.semantic for hit in passages)
+    scores = [hit.semantic for hit in passages]  # The codes choose the passage that is scored.
+    assert whole.semantic in scores and whole.semantic == pytest.approx(max(scores), abs=0.01)
     assert "cello" in whole.passage.text
     spans = sorted((hit.passage.start, hit.passage.end) for hit in passages)
     assert "".join(text[start:end] for start, end in spans) == text
@@ -186,13 +188,14 @@ def test_the_keyword_weight_runs_from_semantic_to_keyword_mode(learned):
         assert ids(weighted) == ids(learned.search("gasket tide", 50, mode=mode))
 
 
-def test_similar_documents_share_a_topic_and_semantic_mode_is_hamming_distance(learned):
+def test_similar_documents_share_a_topic_and_semantic_mode_follows_their_vectors(learned):
     for mode in MODES:
         hits = learned.similar("d1", 20, mode=mode)
         assert "d1" not in ids(hits)
         assert {hit.fields["topic"] for hit in hits} == {"recipes"}
-    distances = [(1 - hit.semantic) * 64 for hit in learned.similar("d1", 200, mode="semantic")]
-    assert distances == sorted(distances) == [round(distance) for distance in distances]
+    hits = learned.similar("d1", 200, mode="semantic")
+    vectors = learned.vectors(["d1", *ids(hits)])
+    assert np.corrcoef([hit.semantic for hit in hits], vectors[1:] @ vectors[0])[0, 1] > 0.99
 
 
 def test_related_words_are_spelled_as_in_the_collection(learned):

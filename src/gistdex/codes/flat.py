@@ -15,7 +15,7 @@ from gistdex.codes.top_k import best_with_ties, collect, survivors
 from gistdex.deadline import checkpoint
 from gistdex.kernels import popcount, with_twin
 
-_SHORTLIST_PER_HIT = 5
+_SHORTLIST_PER_HIT = 6
 _SCORED_AT_ONCE = 16_384
 _COMPARED_AT_ONCE = 2_048
 

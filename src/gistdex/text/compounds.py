@@ -34,10 +34,10 @@ def rest_of(compound: str, word: Word, language: Language) -> str | None:
     """
     bare, size = fold_accents(compound), len(word.stem)
     is_telling = len(word.text) >= _TELLING_AT_AN_END
-    at = bare.rfind(mark_of(word, language))
-    if at >= SHORTEST_PART and language.stem(bare[at:]) == word.stem:
-        return "" if is_telling else bare[:at]
     whole = fold_accents(word.text)
+    for at in range(SHORTEST_PART, len(bare) - SHORTEST_PART + 1):
+        if bare[at] == whole[0] and language.stem(bare[at:]) == word.stem:
+            return "" if is_telling else bare[:at]
     for start in (whole, word.stem):
         if bare.startswith(start) and len(language.stem(bare)) - len(start) >= SHORTEST_PART:
             return "" if is_telling and start == whole else bare[len(start) :]

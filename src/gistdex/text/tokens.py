@@ -39,6 +39,8 @@ _UNSPACED = regex.compile(f"[{_SYLLABIC}{_ALPHABETIC}]")
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters. Korean has spaces, and wraps at them.
 _WRAPS_ANYWHERE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
 _WRAP = re.compile(rf"(?<=[{_WRAPS_ANYWHERE}])[ \t]*\r?\n[ \t]*(?=[{_WRAPS_ANYWHERE}])")
+# Those of Thai, Lao, Myanmar and Khmer, which would be cut into n-grams with the letters.
+_UNSPACED_DIGITS = re.compile("[\u0e50-\u0e59\u0ed0-\u0ed9\u1040-\u1049\u17e0-\u17e9]")
 
 NEGATION = "'t"
 """The token that ends "can't". Other contractions, and the possessive, give none."""
@@ -52,10 +54,11 @@ def is_unspaced(text: str) -> bool:
 
 
 def regularised(text: str) -> str:
-    """With lines that break inside a word joined, and apostrophe letters made apostrophes."""
+    """With lines that break inside a word joined, and plain apostrophes and digits."""
     if text.isascii():
         return text
     text = text.replace("\u02bc", "’").replace("\u02bb", "’")
+    text = _UNSPACED_DIGITS.sub(lambda digit: str(int(digit[0])), text)
     return _WRAP.sub("", text) if "\n" in text else text
 
 

@@ -22,15 +22,15 @@ def test_the_gradient_in_the_word_vectors_agrees_with_finite_differences():
     one, shifts = example(rng), rng.normal(size=(3, 1, 4)) / 10
 
     def loss(flat):
-        scores = one.scores + one.codes @ (one.weights @ flat.reshape(3, 4))
+        scores = one.scores + one.vectors @ (one.weights @ flat.reshape(3, 4))
         return listnet(losses._SHARPNESS * scores, one.gains)
 
-    gradient = losses.shift_gradient(one, one.codes, shifts).ravel()
+    gradient = losses.shift_gradient(one, one.vectors, shifts).ravel()
     assert gradient == pytest.approx(approx_fprime(shifts.ravel(), loss), abs=1e-4)
 
 
 def test_a_table_learns_nothing_from_the_fold_that_it_is_measured_on():
-    shifts = losses.fit_shifts([example(np.random.default_rng(0), fold=1)], 3, 2, lambda v: v)
+    shifts = losses.fit_shifts([example(np.random.default_rng(0), fold=1)], 3, 2)
     assert shifts.any(axis=(0, 2)).tolist() == [True, False, True]
 
 

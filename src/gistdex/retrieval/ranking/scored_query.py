@@ -9,6 +9,7 @@ import numpy as np
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.ranking.idf import bm25l_idf
 from gistdex.store.sqlite.lexicon import Term
+from gistdex.text.terms import QUALIFIER, SPELLING, stem_of
 
 
 class ScoredQuery(NamedTuple):
@@ -40,9 +41,15 @@ class ScoredQuery(NamedTuple):
         }
         words = {name: place for place, name in enumerate(idf)}
         before = {b: a for a, b in pairwise(plan.terms) if a != b and a in idf}
+        # A stem shares its weight with its spellings, so a word as typed scores as in plain BM25.
+        families = {name: plan.weights[name] for name in idf}
+        spellings = {name: stem_of(name) for name in idf if f"{QUALIFIER}{SPELLING}" in name}
+        for name, stem in spellings.items():
+            families[stem] = families.get(stem, 0) + plan.weights[name]
         by_word: list[float] = []
         for name, own in idf.items():
-            weight, first, term = plan.weights[name] * own, before.get(name), counted[name]
+            stem, first, term = spellings.get(name, name), before.get(name), counted[name]
+            weight = plan.weights[name] * own * plan.weights.get(stem, 0) / families[stem]
             by_word += weight, weight * (term.cf / term.df) ** p.burstiness
             by_word += (words[first], p.pairs * (idf[first] + own) / 2) if first else (-1, 0)
         by_term: list[float] = []

@@ -1,0 +1,142 @@
+"""Compiled kernels give what their slow twins give, so a command and a server agree."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gistdex import Document, Index, kernels
+from gistdex.arrays import appended, nearest_rows, offsets_of
+from gistdex.codes.flat import as_words, nearest_codes, query_words
+from gistdex.document import Section
+from gistdex.store.postings.segment import invert, top_bm25
+from gistdex.store.sqlite import term_ids
+from tests import planted
+
+SEEDS = st.integers(0, 2**32 - 1)
+WORDS = " ".join([*planted.TOPICS.values(), planted.COMMON]).split()
+WORDS += ["the", "of", "IT", "Wi-Fi", "wifi", "valves", "sealValve", "500mg", "d7", "東京"]
+
+
+def assert_twins_agree(kernel, *arguments):
+    found = kernel.compiled(*arguments)
+    np.testing.assert_equal(found, kernel.twin(*arguments))
+    return found
+
+
+@given(st.lists(st.lists(st.integers(0, 2**31 - 1) | st.integers(0, 300)), min_size=1))
+def test_term_ids_come_back_as_they_were_packed(runs):
+    ids = np.array([id for run in runs for id in run], np.int32)
+    packed = term_ids.packed(ids, offsets := offsets_of(list(map(len, runs))))
+    arguments = np.frombuffer(b"".join(packed), np.uint8), np.array(list(map(len, packed)))
+    np.testing.assert_equal(assert_twins_agree(term_ids._unpack, *arguments), (ids, offsets))
+
+
+@given(SEEDS, st.sampled_from([40, 9_000]), st.sampled_from([1, 5, 100]))
+def test_postings_give_the_best_documents_by_bm25(seed, documents, depth):
+    """Some gaps and some counts are too large for one posting."""
+    rng = np.random.default_rng(seed)
+    counts = (rng.random((documents, 4)) < [0.5, 0.1, 3 / documents, 3 / documents]).astype(int)
+    counts *= rng.choice([1, 2, 14, 15, 40], counts.shape)
+    ids = np.tile(np.arange(4, dtype=np.int32), documents).repeat(counts.ravel())
+    lengths = counts.sum(axis=1)[None]
+    postings = assert_twins_agree(invert, ids, offsets_of(lengths[0])[None, :-1], lengths)
+
+    # Term 3 is another form of term 0, and term 9 is in no document.
+    query = [np.array([3, 0, 9, 1, 2], np.int32)]
+    query += np.float32([[0.5, 1, 1, 1, 1], [0, 1, 5, 2, 3]]).tolist()
+    query[1:] = map(np.float32, query[1:])
+    allowed, saturation = rng.random(documents + 1) < 0.7, np.float32([0.4, 0.1])
+    segment = 1, lengths[0].astype(np.float32), *postings
+    rows, _ = assert_twins_agree(top_bm25, *segment, *query, saturation, allowed, depth, 1)
+
+    tf = np.column_stack([counts[:, 0] + 0.5 * counts[:, 3], counts[:, 1:3]])
+    scores = tf / (tf + 0.4 + 0.1 * lengths.T) @ [1, 2, 3] * allowed[1:]
+    best = np.sort(scores[scores > 0])[::-1][:depth]
+    assert np.sort(scores[rows - 1])[::-1][:depth] == pytest.approx(best, rel=1e-5)
+
+
+@given(SEEDS, st.sampled_from([2, 16, 24]), st.sampled_from([1, 50]))
+def test_the_scan_of_codes(seed, code_bytes, size):
+    rng = np.random.default_rng(seed)
+    words = as_words(rng.integers(256, size=(3_000, code_bytes), dtype=np.uint8))
+    query, spans = (
+        query_words(rng.standard_normal(8 * code_bytes)),
+        np.array([[5, 2_500], [2_900, 3_000]]),
+    )
+    allowed = np.arange(3_000, dtype=np.int32) // 3, rng.random(1_000) < 0.5
+    assert len(assert_twins_agree(nearest_codes, words, spans, *query, *allowed, size)) >= size
+
+
+@pytest.fixture(scope="module")
+def index(planted_path, tmp_path_factory):
+    """With long documents, headings, fields, deletions and late arrivals."""
+    rng = np.random.default_rng(0)
+    sections = tuple(Section(700 * n, tuple(rng.choice(WORDS, 2).tolist())) for n in range(9))
+    with Index.open(shutil.copytree(planted_path, tmp_path_factory.mktemp("twins") / "i")) as copy:
+        copy.add(
+            Document(
+                f"long{n}",
+                " ".join(rng.choice(WORDS, 2_500)),
+                "The sealValve",
+                (),
+                {"by": "cello"},
+                {},
+                sections,
+            )
+            for n in range(25)
+        )
+        copy.delete(f"d{n}" for n in range(0, 240, 7))
+        copy.add([{"id": "late", "text": "violin wifi"}])
+        yield copy
+
+
+@given(
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join),
+    st.sampled_from(["hybrid", "keyword", "semantic"]),
+    st.booleans(),
+    st.sampled_from([None, "not year > 2010"]),
+)
+def test_a_search_is_the_same_compiled_or_not(index, query, mode, passages, where):
+    def hits(is_compiled):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(kernels, "is_compiled", is_compiled)
+            patch.setattr(kernels, "_slow_seconds", -np.inf)
+            found = index.search(query, 25, mode=mode, passages=passages, where=where)
+        return [(h.id, h.score, h.keyword, h.semantic, h.passage.start) for h in found]
+
+    assert hits(True) == hits(False)
+
+
+def test_many_small_writes_leave_few_segments_and_the_same_answers(empty, tmp_path):
+    records = planted.records(3_000)
+    for start in range(0, len(records), 100):
+        empty.add(records[start : start + 100], language="english")
+    files = list(tmp_path.glob("*/cache/postings-*/*"))
+    assert 0 < len(files) <= 4
+    expected = empty.search("violin report", 40, mode="keyword")
+    files[0].write_bytes(files[0].read_bytes()[:500])
+    with Index.open(tmp_path / "empty.gdx", read_only=True) as again:
+        assert again.search("violin report", 40, mode="keyword") == expected
+    assert "is damaged" in empty.check()[0]
+    assert empty.check(repair=True) == []
+
+
+@given(SEEDS, st.sampled_from([1, 7, 300]), st.integers(1, 12))
+def test_nearest_rows_are_those_of_a_full_sort(seed, count, k):
+    rng = np.random.default_rng(seed)
+    queries, rows = (rng.standard_normal((n, 8), np.float32) for n in (20, count))
+    expected = -np.sort(-queries @ rows.T, axis=1)[:, :k]
+    best, found = nearest_rows(queries, rows, k)
+    np.testing.assert_allclose(best, expected, atol=1e-5)
+    np.testing.assert_allclose(np.take_along_axis(queries @ rows.T, found, 1), best, atol=1e-5)
+
+
+def test_appending_leaves_earlier_arrays_as_they_were():
+    versions = [np.arange(0)]
+    for start in range(0, 300, 3):
+        versions.append(appended(versions[-1], [np.arange(start, start + 3)]))
+    assert all(np.array_equal(one, np.arange(3 * n)) for n, one in enumerate(versions))
+    assert versions[-1].base is versions[-2].base
