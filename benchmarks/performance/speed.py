@@ -1,9 +1,9 @@
 """Time and memory, as ratios to the peers' in the same run. Keep the machine quiet.
 
-python -m benchmarks.performance.speed [indexing|queries|start|batch|small|dense]
+python -m benchmarks.performance.speed [indexing|queries|start|batch|other_queries|small|dense]
 
 `indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use, as does
-`benchmarks.sizes`.
+`benchmarks.performance.sizes`.
 """
 
 import gzip
@@ -16,16 +16,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
 
-from benchmarks.data import ABSTRACTS, CACHE, SEVEN, corpus_path, full_text, records
+from benchmarks.data import ABSTRACTS, CACHE, SEVEN, corpus_path, full_text, records, working_source
 from benchmarks.report import table
 from gistdex import Index
-from gistdex.text.analyzer import Analyzer
+
+if TYPE_CHECKING:
+    from benchmarks.peers.bm25 import Bm25s
 
 GISTDEX = Path(sys.executable).with_name("gistdex")
 LARGE = CACHE / "abstracts.gdx"
@@ -79,49 +81,57 @@ def indexing() -> None:
     table(["documents indexed", "seconds", "x bm25s", "peak GB"], rows)
 
 
-def medians(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -> dict[str, float]:
+def timings(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -> dict[str, list]:
     """Systems take turns, a hundred queries each. No system sees a query twice."""
     times: dict[str, list[float]] = {name: [] for name in systems}
     for start in range(0, len(asked), 100):
         for name, search in systems.items():
             times[name] += [seconds(search, query) for query in asked[start : start + 100]]
-    return {name: median(own[len(own) // 4 :]) for name, own in times.items()}
+    return {name: own[len(own) // 4 :] for name, own in times.items()}
+
+
+def query_table(title: str, path: Path, bm25: "Bm25s", asked: Sequence[str]) -> None:
+    with Index.open(path) as bare, Index.open(path) as full, Index.open(path) as plain:
+        systems = {
+            "bm25s": lambda query: bm25.top(query, 10),
+            "gistdex, keyword": lambda query: plain.search(query, mode="keyword"),
+            "gistdex, hybrid": bare.search,
+            "gistdex, hybrid with snippets": lambda q: [hit.snippet for hit in full.search(q)],
+        }
+        found = {n: np.percentile(t, [50, 99]) for n, t in timings(systems, asked).items()}
+    rows = (
+        [name, f"{1000 * usual:.2f}", f"{usual / found['bm25s'][0]:.1f}", f"{1000 * slow:.1f}"]
+        for name, (usual, slow) in found.items()
+    )
+    table([f"top 10 of {title}", "median ms", "x bm25s", "99th percentile"], rows)
 
 
 def queries() -> None:
-    import faiss
-
-    from benchmarks.peers import minilm
     from benchmarks.peers.bm25 import Bm25s
-    from benchmarks.peers.engine import Tantivy
 
-    analyzer, asked = Analyzer(), titles(2_000)
-    engine = Tantivy(CACHE / "abstracts.tantivy", map(analyzer.terms, abstracts()))
     bm25 = Bm25s(abstracts(), CACHE / "abstracts.bm25s")
-    stems = {query: list(dict.fromkeys(analyzer.terms(query))) for query in asked}
-    with Index.open(LARGE) as bare, Index.open(LARGE) as full, Index.open(LARGE) as plain:
-        systems = {
-            "tantivy, top 100": lambda query: engine.top(stems[query], 100),
-            "bm25s, top 10": lambda query: bm25.top(query, 10),
-            "gistdex, keyword top 10": lambda query: plain.search(query, mode="keyword"),
-            "gistdex, hybrid top 10": bare.search,
-            "gistdex, hybrid top 10 with snippets": lambda q: [h.snippet for h in full.search(q)],
-        }
-        found = medians(systems, asked)
-    # A flat scan costs the same whatever the vectors hold, and real ones would take hours.
-    flat = faiss.IndexFlatIP(384)
-    flat.add(np.random.default_rng(0).standard_normal((400_000, 384), np.float32))
-    dense = {"MiniLM + faiss, top 10": lambda query: flat.search(minilm.encode([query]), 10)}
-    found |= medians(dense, asked[:100])
-    unit = found["tantivy, top 100"]
-    rows = ([name, f"{1000 * s:.2f}", f"{s / unit:.2f}"] for name, s in found.items())
-    table(["median query", "ms", "x tantivy"], rows)
+    query_table("400,000 abstracts", LARGE, bm25, titles(2_000))
+
+
+def other_queries() -> None:
+    """The aws folder has few questions, so its pages' titles are asked."""
+    from benchmarks.peers.bm25 import Bm25s
+
+    with TemporaryDirectory() as folder:
+        with Index.create(small := Path(folder, "small")) as index:
+            index.add(papers := records(ABSTRACTS[0])[:5_000], learn=True)
+        query_table("5,000 abstracts", small, Bm25s(map(full_text, papers)), titles(2_000))
+        with Index.create(aws := Path(folder, "aws")) as index:
+            index.index(working_source("aws"))
+            pages = [(page.title, page.text) for page in index]
+        asked = list(dict.fromkeys(title for title, _ in pages[::10]))[:2_000]
+        query_table("the aws folder", aws, Bm25s(map("\n".join, pages)), asked)
 
 
 def start() -> None:
-    imports = sys.executable, "-c", "import numpy, faiss, tantivy"
+    imports = sys.executable, "-c", "import numpy, tantivy"
     systems = {
-        "import numpy, faiss, tantivy": lambda _: quietly(*imports),
+        "import numpy, tantivy": lambda _: quietly(*imports),
         "gistdex search": lambda query: quietly(GISTDEX, "search", LARGE, query),
     }
     pairs = [[seconds(run, query) for run in systems.values()] for query in titles(15)]
@@ -169,6 +179,9 @@ def small() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (indexing, queries, start, batch, small, dense)}
+    parts = {
+        part.__name__: part
+        for part in (indexing, queries, start, batch, other_queries, small, dense)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

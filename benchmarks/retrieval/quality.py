@@ -1,10 +1,10 @@
 """Retrieval quality, beside the peers.
 
-python -m benchmarks.retrieval.quality [peers|harm]
+python -m benchmarks.retrieval.quality [gistdex|minilm|static|harm]...
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.data import ABSTRACTS, SEVEN, corpus_path, full_text, records
+from benchmarks.peers import minilm, static
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built, judged, measured, measures
 from gistdex import Index
@@ -46,22 +47,15 @@ def own_systems(name: str) -> dict[str, Measures]:
     }
 
 
-def peer_systems(name: str) -> dict[str, Measures]:
+def peer_systems(name: str, encoder: str, encode: Callable) -> dict[str, Measures]:
     """The fusion is the plain one: BM25 / best + w (cosine - mean) / (best - mean)."""
-    import faiss
-
-    from benchmarks.peers import minilm
     from benchmarks.peers.bm25 import Bm25s
 
     documents, (queries, qrels) = records(corpus_path(name)), judged(name)
     texts = [full_text(document) for document in documents]
     bm25 = Bm25s(texts)
     lexical = np.array([bm25.scores(query) for query in queries.values()])
-    flat = faiss.IndexFlatIP(384)
-    flat.add(minilm.cached_vectors(texts))
-    ranked, order = flat.search(minilm.cached_vectors(list(queries.values())), len(texts))
-    cosines = np.empty_like(ranked)
-    np.put_along_axis(cosines, order, ranked, axis=1)
+    cosines = encode(list(queries.values())) @ encode(texts).T
 
     def scaled(scores: np.ndarray) -> np.ndarray:
         return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-9)
@@ -74,16 +68,18 @@ def peer_systems(name: str) -> dict[str, Measures]:
         return measures(run, qrels)
 
     lift = scaled(cosines - cosines.mean(axis=1, keepdims=True))
-    fused = {f"MiniLM + bm25s, w = {w}": of(scaled(lexical) + w * lift) for w in (1, 1.5, 2)}
-    return {"bm25s": of(lexical, floor=0), "MiniLM + faiss": of(cosines), **fused}
+    fused = {
+        f"{encoder} + bm25s, w = {w}": of(scaled(lexical) + w * lift) for w in (0.5, 1, 1.5, 2)
+    }
+    return {"bm25s": of(lexical, floor=0), encoder: of(cosines), **fused}
 
 
 def cell(measure: Measures) -> str:
     return f"{figure(measure['MAP'])} / {figure(measure['nDCG@10'])}"
 
 
-def peers() -> None:
-    results = [peer_systems(name) | own_systems(name) for name in SEVEN]
+def compared(systems_of: Callable[[str], dict[str, Measures]]) -> None:
+    results = list(map(systems_of, SEVEN))
     rows = ([result[system] for result in results] for system in results[0])
     table(
         ["MAP / nDCG@10", *SEVEN, "mean"],
@@ -124,6 +120,13 @@ def harm() -> None:
     table(["nDCG@10", "keyword", "hybrid", "difference"], harm_rows())
 
 
+PARTS = {
+    "gistdex": lambda: compared(own_systems),
+    "minilm": lambda: compared(lambda name: peer_systems(name, "MiniLM", minilm.cached_vectors)),
+    "static": lambda: compared(lambda name: peer_systems(name, "model2vec", static.encode)),
+    "harm": harm,
+}
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("peers", "harm"):
-        {"peers": peers, "harm": harm}[part]()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
