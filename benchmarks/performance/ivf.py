@@ -97,7 +97,6 @@ def main() -> None:
             index.index(*ABSTRACTS)
         real, scorers = real_codes(path)
     codes = multiplied(real)
-    import faiss  # noqa: F401  Loaded now, so that the limit reaches its threads.
 
     with threadpool_limits(1):
         start = time.process_time()

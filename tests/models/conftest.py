@@ -6,16 +6,18 @@ from gistdex.models.registry import MODEL_NAMES
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests import planted
-from tests.models.small import SETTINGS, save_transformer, texts_of
+from tests.models.small import SETTINGS, save_transformer, skip_without_its_extra, texts_of
 
 
 @pytest.fixture(scope="session")
 def transformer_path(tmp_path_factory):
+    pytest.importorskip("sentence_transformers")
     return save_transformer(tmp_path_factory.mktemp("transformer"))
 
 
 @pytest.fixture(scope="session", params=MODEL_NAMES)
 def name(request):
+    skip_without_its_extra(request.param)
     return request.param
 
 

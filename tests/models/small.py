@@ -1,6 +1,7 @@
 """What the models' tests share."""
 
 import numpy as np
+import pytest
 
 from gistdex.models.registry import model_named
 from gistdex.models.settings import parse_settings
@@ -37,7 +38,13 @@ def texts_of(records):
     return [f"{record['title']}\n{record['text']}" for record in records]
 
 
+def skip_without_its_extra(name):
+    if name in ("dbn", "nplm", "pretrained"):
+        pytest.importorskip("torch")
+
+
 def trained(name, corpus, /, seed=0, **settings):
+    skip_without_its_extra(name)
     model = model_named(name)
     return model.train(corpus, parse_settings(name, model.settings, settings), seed)
 

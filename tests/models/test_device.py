@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 
 from gistdex.arrays import unit_rows
 from gistdex.errors import UsageError
@@ -10,6 +9,8 @@ from gistdex.models.gist import MODEL, Settings
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests import planted
+
+torch = pytest.importorskip("torch")
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -4,13 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
-from sentence_transformers import SentenceTransformer
 
 from gistdex.errors import GistdexError
 from gistdex.models.pretrained.transformer import transformer_named
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests.models.small import SETTINGS, UNKNOWN_TO_THE_COLLECTION, save_transformer, trained
+
+SentenceTransformer = pytest.importorskip("sentence_transformers").SentenceTransformer
 
 SMALL = SETTINGS["pretrained"]
 

@@ -1,6 +1,5 @@
 """Each feature changes the order as it should."""
 
-import networkx
 import numpy as np
 import pytest
 
@@ -22,6 +21,7 @@ def add_equals(index, name, values):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_pagerank_equals_networkx(seed):
+    networkx = pytest.importorskip("networkx")
     graph = networkx.gnp_random_graph(300, 0.008, seed, directed=True)
     graph.add_edge(5, 5)
     assert any(degree == 0 for _, degree in graph.out_degree)
@@ -31,6 +31,7 @@ def test_pagerank_equals_networkx(seed):
 
 
 def test_an_index_orders_equals_as_networkx_does(empty):
+    networkx = pytest.importorskip("networkx")
     graph = networkx.gnp_random_graph(60, 0.08, 0, directed=True)
     empty.add({"id": n, "text": "otter", "cites": [*graph[n], "elsewhere"]} for n in graph)
     expected = networkx.pagerank(graph, tol=1e-13, max_iter=1000)

@@ -13,16 +13,17 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import psutil
 import pytest
-from distributed import Client, LocalCluster
 
 from gistdex import Index
 from gistdex.deadline import Deadline, checkpoint
 from gistdex.errors import DeadlineError, InputError, StorageError, UsageError
-from gistdex.sharding.dask import hosts
 from gistdex.sharding.dask.placement import assign_workers
 from tests import planted
+
+distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
+
+hosts = pytest.importorskip("gistdex.sharding.dask.hosts")
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
 LOOPBACK = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
@@ -33,8 +34,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Port .* is already in use")
 @pytest.fixture(scope="module")
 def running():
     with (
-        LocalCluster(n_workers=0, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
-        Client(cluster, set_as_default=False) as client,  # A user's process has no default client.
+        distributed.LocalCluster(n_workers=0, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
+        distributed.Client(
+            cluster, set_as_default=False
+        ) as client,  # A user's process has no default client.
     ):
         yield client, (workers := [])
         for worker in workers:
@@ -246,7 +249,7 @@ def test_a_cluster_that_has_no_workers_and_then_no_scheduler(sharded_path, monke
     monkeypatch.setattr("gistdex.sharding.dask.client.CONNECT_SECONDS", 2)
     monkeypatch.setattr("gistdex.sharding.dask.client.WORKER_WAIT_SECONDS", 0.2)
     with (
-        LocalCluster(n_workers=0, **LOOPBACK) as cluster,
+        distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster,
         Index.open(sharded_path, scheduler=cluster.scheduler_address) as index,
     ):
         with pytest.raises(StorageError, match="no worker"):

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.web.serving import answer
 
 
 def test_no_request_is_a_server_error_and_answers_are_as_described(api, learned, tmp_path):
+    pytest.importorskip("schemathesis")
     learned.label({f"d{i}": f"topic {i % 4}" for i in range(24)})
     learned.add_watch("boats", "mast rudder")
     routes = sum(map(len, answer(api.get("/openapi.json"))["paths"].values()))

@@ -83,7 +83,7 @@ class IVFScan(FlatScan):
         """A filter widens the search, until it has read as many allowed codes as it would have."""
         if self._documents is None:  # A code never changes its document.
             self._documents = allowed.documents[self._members]
-        share = max(np.count_nonzero(allowed.mask), 1) / len(allowed.mask)
+        share = max(int(np.count_nonzero(allowed.mask)), 1) / len(allowed.mask)
         wanted = max(_READ_PER_ROOT * (share * len(self)) ** 0.5, _READ_PER_PLACE * size) / share
         order = np.argsort(-(self._centres @ weights))
         spans = np.column_stack([self._offsets[order], self._offsets[order + 1]])

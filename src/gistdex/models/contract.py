@@ -56,7 +56,7 @@ class Encoder(ABC):
         return self.word_vectors().T
 
     def compacted(self) -> Self:
-        """As an index stores it: smaller, if the model can be, and giving nearly the same vectors."""
+        """As an index stores it: smaller where it can be, with nearly the same vectors."""
         return self
 
     def parameters(self) -> dict[str, Any]:

@@ -107,7 +107,9 @@ class LocalCandidates:
         return df[ids]
 
 
-def candidate_query(plan: Plan, held: Mapping[str, Term], depth: int) -> tuple[np.ndarray, ...]:
+def candidate_query(
+    plan: Plan, held: Mapping[str, Term], depth: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms that find documents, as `Postings.top` takes them: a word's main term last."""
     counted, documents = plan.statistics.terms, plan.statistics.documents
     weights = {

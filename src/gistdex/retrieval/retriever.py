@@ -64,7 +64,7 @@ class Retriever:
         weights = {term: float(counts[term]) for term in top_terms}
         plan = Plan((), weights, statistics, exclude=document_id, condition=condition)
         if (learned := self._reader.learned) and self.keyword_weight < 1:
-            vector = learned.word_table and learned.word_table.encode_query(terms)
+            vector = learned.word_table.encode_query(terms) if learned.word_table else None
             plan = replace(plan, like=code) if vector is None else replace(plan, vector=vector)
         return self._paged(plan)
 

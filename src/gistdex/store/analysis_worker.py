@@ -31,7 +31,9 @@ class AnalysisWorker:
             self._here.close()
             self._worker = start_workers(1, partial(_prepare, self._analyzer))
         if self._worker:
-            plain = [(d.id, d.text, d.title, d.labels, d.fields, {}, d.sections) for d in documents]
+            plain = [
+                (d.id, d.text, d.title, d.labels, d.fields, d.parts, d.sections) for d in documents
+            ]
             return partial(_awaited, self._worker.submit(_analyse, plain))
         started = time.perf_counter()
         analysed = self._here.analyse(documents)

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 from scipy.spatial import KDTree
 
 from gistdex.errors import UsageError
@@ -106,8 +105,11 @@ def test_the_page_works_offline_and_shows_text_as_text(index, tmp_path):
     drawn = index.map()
     drawn = replace(drawn, titles=[HOSTILE, *drawn.titles[1:]])
     drawn.save(file := tmp_path / "map.html", title=HOSTILE)
-    with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
+    browsing = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("the browser tests need chromium on PATH")
+    expect = browsing.expect
+    with browsing.sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program, args=OFFLINE).new_page()
         requests, problems = [], []
         page.on("request", lambda request: requests.append(request.url))

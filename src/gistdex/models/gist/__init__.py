@@ -34,9 +34,6 @@ class WordTable(Encoder):
     scales: np.ndarray | None = field(default=None, kw_only=True)
     """Where the table is int8, what to multiply each of its rows by."""
 
-    query_weights: np.ndarray | None = field(default=None, kw_only=True)
-    """What each word counts for in a query. Without them, it counts its idf."""
-
     def encode(self, corpus: Corpus) -> np.ndarray:
         weights = self.vocabulary.weights(corpus)
         words = np.bincount(weights.indices).nonzero()[0]
@@ -48,8 +45,7 @@ class WordTable(Encoder):
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None
-        weights = self.vocabulary.idf if self.query_weights is None else self.query_weights
-        return unit_rows((np.log1p(counts) * weights[words]) @ self._rows(words))
+        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self._rows(words))
 
     def word_vectors(self) -> np.ndarray:
         return self._rows(slice(None))
@@ -70,15 +66,7 @@ def _train(
 ) -> WordTable:
     from gistdex.models.gist.training import train
 
-    vocabulary, table = train(corpus, settings, seed, progress, device)
-    # A word is more likely a query's subject if it comes again once it has come, and if training
-    # has given it a long vector.
-    counts = vocabulary.counts(corpus)
-    burstiness = counts.sum(axis=0) / np.bincount(counts.indices, minlength=len(vocabulary))
-    weights = (vocabulary.idf * np.sqrt(burstiness * np.linalg.norm(table, axis=1))).astype(
-        np.float32
-    )
-    return WordTable(vocabulary, table, query_weights=weights)
+    return WordTable(*train(corpus, settings, seed, progress, device))
 
 
 MODEL = Model(

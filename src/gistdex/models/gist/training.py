@@ -51,12 +51,12 @@ def train(
 
 def steps_for(passages: int) -> int:
     """Long training on few passages learns them by heart, and forgets their subjects."""
-    return max(20, min(passages // 2, 1_000), min(passages // 25, 2_000))
+    return max(20, min(passages // 4, 500), min(passages // 25, 2_000))
 
 
 def temperature_for(passages: int) -> float:
-    """The fewer the passages, the broader are the subjects that they can teach."""
-    return float(np.interp(passages, [300, 1_000, 10_000, 100_000], [0.35, 0.3, 0.3, 0.2]))
+    """A few hundred passages can teach only broad subjects."""
+    return float(np.interp(passages, [300, 1_000], [0.35, 0.2]))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.store.vectors.model import TrainedModel
 
 DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
-_FIRST_PASS_TRUST, _SHARPNESS = 0.25, 4
+_FIRST_PASS_TRUST, _SHARPNESS = 0.5, 4
 
 
 def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Parameters:
-    keyword_weight: float = 0.45
+    keyword_weight: float = 0.44
     """The lexical score's share of the hybrid one, unless the user or `tune` gives another."""
     extended: bool = True
     """If false, hybrid mode fuses plain BM25 with the semantic score, and uses nothing below."""
@@ -31,7 +31,7 @@ class Parameters:
     window_words: int = 40
     """Function words are not counted."""
 
-    feedback: float = 0.55
+    feedback: float = 0.3
     """The share of the semantic score that goes to likeness to the leading hits."""
     feedback_hits: int = 5
 

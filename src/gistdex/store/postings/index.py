@@ -35,7 +35,7 @@ class Postings:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
-        return snapshot.carry(cls, partial(cls._updated, snapshot))
+        return snapshot.carry("postings", partial(cls._updated, snapshot))
 
     @classmethod
     def _updated(cls, snapshot: Snapshot, earlier: Self | None, commit: int) -> Self:
@@ -81,7 +81,7 @@ def saved_segments(snapshot: Snapshot, known: Sequence[Segment] = ()) -> list[Se
     """A chain from row 1 on, of the longest at each step. Those `known` are not opened again."""
     held = {one.first_row: one for one in known if len(one.postings) >= FEWEST_POSTINGS}
     longest_first = sorted(files.segment_files(snapshot), key=lambda file: -file.end_row)
-    chain, row = [], 1
+    chain, row = list[Segment](), 1
     while True:
         segment = held.get(row)
         reached = segment.end_row if segment else row

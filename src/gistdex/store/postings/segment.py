@@ -133,9 +133,11 @@ def _post(
                 if len(postings):
                     postings[first] = gap >> _GAP_BITS << _COUNT_BITS | _MORE_GAP
                     if count > _MOST_COUNT:
-                        more = min(count - _MOST_COUNT, _GAP_MASK)
+                        more = np.minimum(count - _MOST_COUNT, _GAP_MASK)
                         postings[last - 1] = more << _COUNT_BITS | _MORE_COUNT
-                    postings[last] = (gap & _GAP_MASK) << _COUNT_BITS | min(count, _MOST_COUNT)
+                    postings[last] = (gap & _GAP_MASK) << _COUNT_BITS | np.minimum(
+                        count, _MOST_COUNT
+                    )
                 cursors[term], previous[term], counts[term] = last + 1, document, 0
 
 
