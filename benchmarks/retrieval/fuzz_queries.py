@@ -1,12 +1,14 @@
 """Feeds mangled queries and filters to a real index. The argument is how many of each.
 
 A query must never be refused. A filter may be, in one line. Both must select the same documents in
-the index as they do among documents that are in none.
+the index as they do among documents that are in none. Every tenth is nested deep, or folded.
 """
 
 import random
 import sys
-from collections import Counter
+import time
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +46,15 @@ def mangled(text: str, others: list[str], rng: random.Random) -> str:
     return text
 
 
+def nested(inner: str, others: list[str], rng: random.Random) -> str:
+    """Each level wraps all before it, as a program that folds a list into a query writes it."""
+    shapes = ["({inner}) AND {other}", "{other} OR ({inner})", "NOT ({inner})", "(({inner}))"]
+    shapes = rng.sample(shapes, rng.randint(1, len(shapes)))
+    for _ in range(rng.choice([5, 12, 25, 60, 300])):
+        inner = rng.choice(shapes).format(inner=inner, other=rng.choice(others))
+    return inner
+
+
 def made_up(id: int, rng: random.Random) -> Document:
     title, text = (" ".join(rng.choices(WORDS.split(), k=k)) for k in (rng.randrange(3), 6))
     fields = {"a": rng.choice(VALUES), "b": rng.sample(VALUES, 2), "c d": {"e": rng.choice(VALUES)}}
@@ -51,7 +62,7 @@ def made_up(id: int, rng: random.Random) -> Document:
 
 
 def main() -> None:
-    rng, analyzer, outcomes = random.Random(0), Analyzer(), Counter[str]()
+    rng, analyzer, seconds = random.Random(0), Analyzer(), defaultdict(list)
     documents = [made_up(id, rng) for id in range(40)]
     inspected = {document.id: Inspected(document, analyzer) for document in documents}
 
@@ -59,27 +70,41 @@ def main() -> None:
         expected = {id for id, document in inspected.items() if document.meets(condition)}
         assert {hit.id for hit in hits} == expected, ascii(text)
 
+    def try_query(query: str) -> str:
+        search(query, k=1, all_words=rng.random() < 0.3)
+        with index._reader() as reader:
+            demand = parse_query(query, reader).condition
+        compare(query, search(query, alter=False), demand)
+        return "queries with demands" if demand else "queries read as words"
+
+    def try_filter(where: str) -> str:
+        try:
+            hits = search("weasel", where=where, params=PARAMS)
+        except UsageError as error:
+            assert len(str(error).splitlines()) == 1, ascii(where)
+            return "filters refused"
+        compare(where, hits, parse_filter(where, PARAMS))
+        return "filters applied"
+
+    def timed(attempt: Callable[[str], str], text: str) -> None:
+        started = time.process_time()
+        seconds[attempt(text)].append(time.process_time() - started)
+
     with TemporaryDirectory() as folder, Index.create(Path(folder, "index")) as index:
         index.add(documents, language="english")
         search = partial(index.search, k=len(documents), mode="keyword", syntax=True)
-        for _ in range(int(sys.argv[1]) if sys.argv[1:] else 20_000):
-            query = "weasel " + mangled(rng.choice(QUERIES), QUERIES, rng)
-            search(query, k=1, all_words=rng.random() < 0.3)
-            with index._reader() as reader:
-                demand = parse_query(query, reader).condition
-            compare(query, search(query, alter=False), demand)
-            outcomes["queries with demands" if demand else "queries read as words"] += 1
-
+        for _ in range(100):  # The first searches load the compiled kernels.
+            search("otter river")
+        for trial in range(int(sys.argv[1]) if sys.argv[1:] else 20_000):
+            query = mangled(rng.choice(QUERIES), QUERIES, rng)
             where = mangled(rng.choice(FILTERS), FILTERS, rng)
-            try:
-                hits = search("weasel", where=where, params=PARAMS)
-            except UsageError as error:
-                assert len(str(error).splitlines()) == 1, ascii(where)
-                outcomes["filters refused"] += 1
-            else:
-                compare(where, hits, parse_filter(where, PARAMS))
-                outcomes["filters applied"] += 1
-    table(["Outcome", "Inputs"], sorted(outcomes.items()))
+            if trial % 10 == 9:
+                query = nested(query, ["-dam", "riv*", '"otter dam"~2', "title:café"], rng)
+                where = nested(where, ["not a = 2.5", "b in :list", "a >= 0"], rng)
+            timed(try_query, f"weasel {query}")
+            timed(try_filter, where)
+    rows = ([outcome, len(own), f"{max(own):.2f}"] for outcome, own in sorted(seconds.items()))
+    table(["Outcome", "Inputs", "Longest, in seconds"], rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from gistdex.store.conditions import (
     Within,
 )
 from gistdex.store.inverted.field_terms import field_terms
-from gistdex.text.analyzer import Analyzer
+from gistdex.text.analyzer import Analyzer, DocumentTerms
 from gistdex.text.folding import fold_accents
 
 
@@ -46,7 +46,7 @@ class Inspected:
         return True
 
     def _terms(self, in_title: bool) -> list[str]:
-        return self._title if in_title else self._body
+        return self._analysed.title if in_title else self._analysed.body
 
     def _has_prefix(self, start: str, in_title: bool) -> bool:
         bare, analyzer, document = fold_accents(start), self._analyzer, self._document
@@ -60,10 +60,5 @@ class Inspected:
         return field_terms(self._document.labels, self._document.fields)
 
     @cached_property
-    def _title(self) -> list[str]:
-        return self._analyzer.terms(self._document.title)
-
-    @cached_property
-    def _body(self) -> list[str]:
-        """The gap keeps a phrase from running out of the title and into the text."""
-        return [*self._title, "", *self._analyzer.terms(self._document.text)]
+    def _analysed(self) -> DocumentTerms:
+        return self._analyzer.document_terms(self._document)

@@ -1,6 +1,7 @@
 """Query syntax, against a plain evaluation over lists of words."""
 
 import shutil
+from functools import partial
 from itertools import product
 
 import pytest
@@ -194,6 +195,16 @@ def test_all_words_asks_for_every_word_in_any_order(found, syntax):
     assert found("the river beaver", all_words=True, syntax=syntax) == "beaver"
     assert found("water-cold +river", all_words=True, syntax=syntax) == "beaver otter"
     assert found("river zzqx", all_words=True, syntax=syntax) == ""
+
+
+def test_a_query_and_a_filter_folded_from_a_list_select_what_flat_ones_do(empty):
+    empty.add({"id": str(n), "text": f"valve x{n}y", "year": n} for n in range(40))
+    query = "(" * 30 + "valve" + "".join(f") AND -x{n}y" for n in range(30))
+    where = "(" * 30 + "year >= 0" + "".join(f") and not year = {n}" for n in range(30))
+    search = partial(empty.search, k=40, mode="keyword", syntax=True)
+    rest = set(map(str, range(30, 40)))
+    assert {hit.id for hit in search(query)} == rest
+    assert {hit.id for hit in search("valve", where=where)} == rest
 
 
 def test_the_library_takes_plain_words_unless_asked(found):
