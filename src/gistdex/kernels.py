@@ -99,4 +99,5 @@ def _define_popcount() -> None:
     def ctpop(_: Any, word: Any) -> Any:
         return types.int64(word), lambda _, builder, __, words: builder.ctpop(words[0])
 
-    overload(popcount)(lambda word: lambda word: ctpop(word))
+    # numba supplies the first argument.
+    overload(popcount)(lambda word: lambda word: ctpop(word))  # type: ignore[call-arg]

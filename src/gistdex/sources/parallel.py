@@ -89,7 +89,7 @@ class _Workers:
             yield from self._receive()
 
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self._pool.shutdown(kill_workers=True)
 
     def _send(self) -> None:
         if self._batch:
