@@ -25,7 +25,7 @@ export function labelTable(lifetime) {
   const table = h("table.labels", { hidden: true }, h("thead", h("tr", names, h("td.bar-cell"), h("td"))), rows);
   let [labels, predictions] = [[], null];
   const canPredict = () => labels.filter(({ count }) => count).length > 1;
-  const drawRows = () => redraw(rows, labels.map((label) => row(label, labels, canPredict() && predictions)));
+  const drawRows = () => redraw(rows, labels.map((label) => row(label, canPredict() && predictions)));
 
   // Predicting for a large collection is slower than labelling, so it skips to the latest labels.
   const predict = coalesced(async () => {
@@ -57,12 +57,12 @@ function estimateLine(estimate, given) {
   return h("p.estimate", h("b", percent(value)), `± ${percent(margin)} estimated ${measure}, from ${given}`);
 }
 
-function row(label, all, predictions) {
+function row(label, predictions) {
   const { name, count } = label;
   const guessed = predictions && Object.hasOwn(predictions.predicted, name) ? predictions.predicted[name] : 0;
   const link = h("a", { href: changed({ of: name, page: "" }), dir: "auto", "data-key": name, title: name }, name);
   const actions = canWrite() && [
-    iconButton("pencil", `Rename ${name}`, attempt(() => rename(label, all))),
+    iconButton("pencil", `Rename ${name}`, attempt(() => rename(label))),
     iconButton("bin", `Remove ${name}`, attempt(() => discard(label))),
   ];
   return h(
@@ -75,13 +75,14 @@ function row(label, all, predictions) {
   );
 }
 
-async function rename({ name, count }, all) {
+async function rename({ name, count }) {
   const input = h("input", { value: name, required: true, dir: "auto", onfocus: () => input.select() });
   const body = [field("New name", input), h("p.note", "The name of another label merges the two.")];
   if (!(await ask(`Rename ${quoted(name)}`, body, { rename: "Rename" }))) return;
   const typed = input.value.trim();
   if (!typed || typed === name) return;
-  const others = all.filter((other) => other.name !== name);
+  // The labels can have changed since the row was drawn.
+  const others = (await getLabels()).filter((other) => other.name !== name);
   const taken = others.find((other) => other.name === typed) ?? others.find((other) => other.name.toLowerCase() === typed.toLowerCase());
   if (!taken) return renameLabel(name, typed, `Renamed ${quoted(name)} to ${quoted(typed)}`);
   const merging = `${quoted(name)} into ${quoted(taken.name)}`;
