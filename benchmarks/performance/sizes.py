@@ -1,4 +1,4 @@
-"""Bytes on disk: of each system's install, and of the indexes that `benchmarks.speed` left.
+"""Bytes on disk: of each system's install, and of the indexes that the speed benchmark left.
 
 python -m benchmarks.performance.sizes
 """
@@ -16,7 +16,7 @@ from gistdex import Index
 INSTALLS = {
     "gistdex": ["gistdex"],
     "bm25s with numba and a stemmer": ["bm25s", "numba", "PyStemmer"],
-    "sentence-transformers with faiss, without a model": ["sentence-transformers", "faiss-cpu"],
+    "sentence-transformers, without a model": ["sentence-transformers"],
 }
 
 

@@ -90,10 +90,13 @@ def timings(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -
     return {name: own[len(own) // 4 :] for name, own in times.items()}
 
 
-def query_table(title: str, path: Path, bm25: "Bm25s", asked: Sequence[str]) -> None:
+def query_table(
+    title: str, path: Path, bm25: "Bm25s", asked: Sequence[str], **peers: Callable[[str], object]
+) -> None:
     with Index.open(path) as bare, Index.open(path) as full, Index.open(path) as plain:
         systems = {
             "bm25s": lambda query: bm25.top(query, 10),
+            **peers,
             "gistdex, keyword": lambda query: plain.search(query, mode="keyword"),
             "gistdex, hybrid": bare.search,
             "gistdex, hybrid with snippets": lambda q: [hit.snippet for hit in full.search(q)],
@@ -108,9 +111,13 @@ def query_table(title: str, path: Path, bm25: "Bm25s", asked: Sequence[str]) -> 
 
 def queries() -> None:
     from benchmarks.peers.bm25 import Bm25s
+    from benchmarks.peers.pisa import Pisa
 
-    bm25 = Bm25s(abstracts(), CACHE / "abstracts.bm25s")
-    query_table("400,000 abstracts", LARGE, bm25, titles(2_000))
+    bm25, asked = Bm25s(abstracts(), CACHE / "abstracts.bm25s"), titles(4_000)
+    pisa = Pisa(abstracts(), CACHE / "abstracts.pisa")
+    query_table("400,000 abstracts", LARGE, bm25, asked[:2_000], PISA=pisa.top_ten)
+    each = seconds(pisa.top_ten, *asked[2_000:]) / 2_000
+    print(f"\nIn one batch, without a data frame for each query, PISA takes {1000 * each:.2f} ms.")
 
 
 def other_queries() -> None:

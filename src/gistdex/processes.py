@@ -25,7 +25,12 @@ def start_workers(count: int, prepare: Callable[[], None] | None = None) -> "Pro
     """Each calls `prepare` first. They end with this process, even if it is killed."""
     from loky import ProcessPoolExecutor
 
-    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    environment = {
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+        # loky takes a growth of 300 MB for a leak, and would restart a worker whose caches fill.
+        "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",
+    }
     return ProcessPoolExecutor(
         count, initializer=_start, initargs=(os.getpid(), prepare), env=environment
     )

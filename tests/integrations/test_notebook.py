@@ -25,7 +25,7 @@ def test_it_runs_and_shows_tables_and_progress(tmp_path, monkeypatch):
     _, hits, frame, clusters, join, shape = (cell.outputs[-1].data for cell in cells)
     assert "scipy.signal." in hits["text/html"] and "<table" in clusters["text/html"]
     assert "scipy.linalg.eig" in frame["text/html"]
-    assert "scipy.optimize.curve_fit" in join["text/html"]
+    assert "scipy.linalg.det" in join["text/html"] and "scipy.stats.normaltest" in join["text/html"]
     assert shape["text/plain"].startswith("(")
     assert any("<progress" in html for html in messages)
     assert not any(output.output_type == "stream" for cell in cells for output in cell.outputs)

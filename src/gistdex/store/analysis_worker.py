@@ -1,5 +1,6 @@
 """Analysing a long write's documents in a second process, while the first stores them."""
 
+import gc
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -54,7 +55,9 @@ def _prepare(analyzer: Analyzer) -> None:
 
 def _analyse(documents: list[tuple]) -> Analysed:
     """Tuples are pickled several times quicker than documents are."""
-    return _in_worker.analyse([Document(*parts) for parts in documents])
+    analysed = _in_worker.analyse([Document(*parts) for parts in documents])
+    gc.freeze()  # Without psutil, loky collects each second, and would walk all the caches.
+    return analysed
 
 
 def _awaited(future: Future[Analysed]) -> Analysed:

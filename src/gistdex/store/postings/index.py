@@ -21,7 +21,7 @@ from gistdex.store.snapshot import Snapshot
 FEWEST_POSTINGS = 4_000
 """A smaller segment is not saved. Each reader inverts its rows, in about a millisecond."""
 MOST_TOKENS, MOST_ROWS = 24_000_000, 1 << 17
-"""They bound the memory that inverting takes, and keep a segment's scores in the L2 cache."""
+"""They bound the memory that inverting takes."""
 
 _ROWS_AT_ONCE = 1 << 11
 

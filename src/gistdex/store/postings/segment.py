@@ -20,6 +20,10 @@ from gistdex.store.sqlite.token_store import Analyses
 _COUNT_BITS, _GAP_BITS = 4, 12
 _COUNT_MASK, _GAP_MASK = (1 << _COUNT_BITS) - 1, (1 << _GAP_BITS) - 1
 _MORE_GAP, _MOST_COUNT, _MORE_COUNT = 0, 14, 15
+_BLOCK_ROWS = 4_096
+"""Rows are scored a block at a time, so that their sums stay in the processor's first cache."""
+_NEXT, _END, _LAST_ROW = range(3)
+"""A term's cursor: its next posting, the end of its postings, and the row that it has reached."""
 _WORTH_COMPILING = 5_000_000
 """From this many tokens on, the compiled inversion saves more time than numba takes to load."""
 
@@ -208,34 +212,47 @@ def top_bm25(
     weight x tf / (tf + saturation[0] + saturation[1] x length), as the bits of a float32, which
     sort as the number does.
     """
-    sums, pooled = np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.float32)
-    constant, slope, waiting = saturation[0], saturation[1], [np.uint64(0)][:0]
-    for i in range(len(ids)):
-        place, share, weight = np.searchsorted(terms, ids[i]), shares[i], weights[i]
-        is_held = place < len(terms) and terms[place] == ids[i]
-        own = postings[offsets[place] : offsets[place + 1]] if is_held else postings[:0]
-        document, more = np.uint64(0), 0  # Unsigned, or each use as an index would test its sign.
-        for k in range(len(own)):
-            value, count = own[k] >> _COUNT_BITS, own[k] & _COUNT_MASK
-            if _MORE_GAP < count < _MORE_COUNT:
-                document += np.uint64(value)
-                if document >= np.uint64(len(sums)):  # Only in a damaged file.
-                    break
-                tf, more = pooled[document] + share * np.float32(count + more), 0
-                if weight:
-                    sums[document] += weight * tf / (tf + (constant + slope * lengths[document]))
-                    pooled[document] = 0
+    cursors = np.zeros((len(ids), 3), np.uint64)
+    for i, place in enumerate(np.searchsorted(terms, ids)):
+        if place < len(terms) and terms[place] == ids[i]:
+            cursors[i, _NEXT], cursors[i, _END] = offsets[place], offsets[place + 1]
+    sums, pooled = np.zeros(_BLOCK_ROWS, np.float32), np.zeros(_BLOCK_ROWS, np.float32)
+    waiting, waits = np.empty(_BLOCK_ROWS + 1, np.uint16), 0
+    heap, found = [floor] * min(depth, len(lengths) + 1), [(0, 0)]
+    constant, slope = saturation[0], saturation[1]
+    for start in range(0, len(lengths), _BLOCK_ROWS):
+        block = lengths[start : start + _BLOCK_ROWS]
+        first, size = np.uint64(start), np.uint64(len(block))
+        for i in range(len(ids)):
+            share, weight = shares[i], weights[i]
+            at, end, last = cursors[i, _NEXT], cursors[i, _END], cursors[i, _LAST_ROW]
+            more = 0
+            while at < end:  # All unsigned, or each use as an index would test its sign.
+                value, count = np.uint64(postings[at] >> _COUNT_BITS), postings[at] & _COUNT_MASK
+                if _MORE_GAP < count < _MORE_COUNT:
+                    row = last + value - first
+                    if row >= size:
+                        at -= np.uint64(more > 0)
+                        break
+                    was = pooled[row]
+                    last, tf, more = last + value, was + share * np.float32(count + more), 0
+                    if weight:
+                        sums[row] += weight * tf / (tf + (constant + slope * block[row]))
+                        pooled[row] = 0
+                    else:
+                        pooled[row], waiting[waits] = tf, row
+                        waits += was == 0 and tf > 0
+                elif count == _MORE_GAP:
+                    last += value << np.uint64(_GAP_BITS)
                 else:
-                    pooled[document] = tf
-                    waiting.append(document)
-            elif count == _MORE_GAP:
-                document += np.uint64(value << _GAP_BITS)
-            else:
-                more = value
-        while weight and len(waiting):  # These lack the last term of the word, or were scored.
-            document = waiting.pop()
-            tf, pooled[document] = pooled[document], 0
-            sums[document] += weight * tf / (tf + (constant + slope * lengths[document]))
-    heap, found = [floor] * min(depth, len(sums) + 1), [(0, 0)]
-    collect(sums.view(np.int32), first_row, None, allowed, heap, found)
+                    more = np.int64(value)
+                at += np.uint64(1)
+            cursors[i, _NEXT], cursors[i, _LAST_ROW] = at, last
+            while weight and waits:  # These lack the last term of the word, or were scored.
+                waits -= 1
+                row = np.uint64(waiting[waits])
+                tf, pooled[row] = pooled[row], 0
+                sums[row] += weight * tf / (tf + (constant + slope * block[row]))
+        collect(sums[: len(block)].view(np.int32), first_row + start, None, allowed, heap, found)
+        sums[:] = 0
     return survivors(heap, found)
