@@ -55,7 +55,6 @@ def test_keyword_scores_use_the_whole_collections_statistics(both, words):
         ("gasket leak", {"boost": {"age": -0.1}, "where": "year < 2003"}),
         ("torch kernels", {"boost": {"votes": 2}, "mode": "keyword"}),
         ("gasket leak", {"all_words": True}),
-        ("gasket", {"expand": True}),
         ("albatross", {}),
         ("albatross halyard", {"passages": True}),
         ("", {"where": "votes = 7"}),
@@ -70,6 +69,12 @@ def test_searches(both, query, options):
     wanted, found = (index.search(query, **options) for index in both)
     assert_same(wanted, found)
     assert found.alterations == wanted.alterations
+
+
+def test_expansion(both, monkeypatch):
+    """Four shards find more candidates than one, so both go deep enough to find them all."""
+    monkeypatch.setattr("gistdex.retrieval.retriever.QUICK_DEPTH", 1_000)
+    test_searches(both, "gasket", {"expand": True})
 
 
 @pytest.mark.parametrize("id", ["d7", "long"])

@@ -128,7 +128,7 @@ def test_chinese_words_are_counted_whole_and_arabic_is_set_from_the_right(empty,
     page = visit(serve(empty), "/?q=大学")
     expect(page.locator(".summary")).to_have_text("2 keyword matches")
     enter(page.get_by_role("searchbox"), "تسرب")
-    expect(page.locator(".hit h3")).to_have_css("direction", "rtl")
+    expect(page.locator(".hit h3", has_text="تقرير")).to_have_css("direction", "rtl")
 
 
 def test_search_follows_the_index_and_outlasts_a_break(api, visit, learned):
