@@ -92,6 +92,12 @@ def test_a_short_word_is_not_taken_for_one_that_does_not_suit_the_query(index):
     assert index.search("yeest").corrected == "yeast"
 
 
+def test_a_short_word_stays_when_the_whole_subject_is_foreign(index):
+    assert index.search("pummp").corrected == "pump"
+    assert index.search("istio pummp").corrected is None
+    assert index.search("istio pummp gasket").corrected == "istio pump gasket"
+
+
 @pytest.mark.parametrize(
     ("text", "found"),
     [

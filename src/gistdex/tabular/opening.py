@@ -178,7 +178,7 @@ class InputFile:
             reason = " ".join(str(error).split())[:200] or type(error).__name__
             raise InputError(
                 f"{self.name} cannot be read as {kind} ({reason}): "
-                "save it again, without a password"
+                "it may be damaged or have a password, so open it and save it again without one"
             ) from error
 
     def _undecodable(self, line: int) -> InputError:

@@ -51,6 +51,9 @@ def respelled(
         checkpoint()
         if correction := _correction(visible, word, analysed):
             better[word] = correction
+    if len(better) < len(missing) and not visible.frequencies(analysed.terms):
+        # The subject is foreign to the collection, so "helm chart" is not about "char".
+        better = {word: new for word, new in better.items() if len(word) >= _SHORTEST_UNMISTAKABLE}
     return _replaced(text, query, better, analyzer) if better else (text, [])
 
 

@@ -30,7 +30,7 @@ export function valueText(value) {
 
 export const quoted = (text) => `“${text}”`;
 
-export const listed = (items) => new Intl.ListFormat("en").format(items);
+export const listed = (items, type = "conjunction") => new Intl.ListFormat("en", { type }).format(items);
 
 const FLAG_OR_COMMAND = /(?:^|[\s(])--[a-z]|\bgistdex (?:index|label|learn|search|watch|delete|export)\b/;
 

@@ -97,7 +97,7 @@ const notice = (text) => h("p.missing", `${capitalised(inPageWords(text))}.`);
 
 function missingNote({ missing, nothing_relevant: isDoubtful, hits, alterations }, { where }) {
   const words = missing.filter((word) => !alterations.some(({ original }) => original.split(" ").includes(word)));
-  const absent = words.length > 0 && `No document ${where ? "within the filters " : ""}has ${listed(words.map(quoted))}.`;
+  const absent = words.length > 0 && `No document ${where ? "within the filters " : ""}has ${listed(words.map(quoted), "disjunction")}.`;
   const doubt = isDoubtful && hits.length > 0 && " These hits have little of what you asked, so the answer may not be here.";
   return (absent || doubt) && h("p.missing", absent, doubt);
 }
