@@ -1,8 +1,9 @@
 """What each part of the default ranking is worth, by nDCG@10.
 
-python -m benchmarks.retrieval.ablation
+python -m benchmarks.retrieval.ablation [seven|aws|postgres|hadoop]...
 """
 
+import sys
 from collections import defaultdict
 from statistics import fmean
 
@@ -33,7 +34,8 @@ UNTRAINED = "an untrained model, as the SVD starts it"
 def ndcg(index: Index, name: str, parameters: Parameters) -> float:
     queries, qrels = (seven if name in SEVEN else working).judged(name)
     with index._backend.reader() as reader:
-        run = run_queries(reader, queries, Ranking(parameters=parameters), 10, False, silent)
+        ranking = Ranking(parameters=parameters)
+        run = run_queries(reader, queries, ranking, 10, name == "hadoop", silent)
     return seven.measures(run, qrels)["nDCG@10"]
 
 
@@ -51,6 +53,10 @@ def variants(name: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    results, manual = [variants(name) for name in SEVEN], variants("postgres")
-    rows = ([label, fmean(one[label] for one in results), manual[label]] for label in manual)
-    table(["nDCG@10", "the seven", "postgres"], rows)
+    names = sys.argv[1:] or ["seven", *working.WORKING]
+    columns = [[*map(variants, SEVEN if name == "seven" else [name])] for name in names]
+    rows = (
+        [label, *(fmean(one[label] for one in column) for column in columns)]
+        for label in (*RANKINGS, UNTRAINED)
+    )
+    table(["nDCG@10", *names], rows)

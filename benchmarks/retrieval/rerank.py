@@ -1,6 +1,6 @@
 """What `rerank` gains, and its time for a query, on up to so many queries of each collection.
 
-python -m benchmarks.retrieval.rerank [MOST_QUERIES]
+python -m benchmarks.retrieval.rerank [MOST_QUERIES [working|seven]...]
 """
 
 import random
@@ -34,7 +34,8 @@ def row(name: str, most: int) -> list:
 
 if __name__ == "__main__":
     most = int(sys.argv[1]) if sys.argv[1:] else 1_000
-    for label, names in ("the working three", working.WORKING), ("the seven", SEVEN):
-        rows = [row(name, most) for name in names]
-        mean = [label, "", *(fmean(own[column] for own in rows) for column in (2, 3)), ""]
+    groups = {"working": working.WORKING, "seven": SEVEN}
+    for group in sys.argv[2:] or groups:
+        rows = [row(name, most) for name in groups[group]]
+        mean = ["mean", "", *(fmean(own[column] for own in rows) for column in (2, 3)), ""]
         table(["nDCG@10", "queries", "hybrid", "reranked", "seconds a query"], [*rows, mean])
