@@ -48,7 +48,8 @@ def following(scratch: Path) -> None:
             return time.perf_counter() - started
 
         def delays(number: int) -> list[float]:
-            word, old, new = "zq" + "x" * number, scratch / "notes/old.md", scratch / "notes/new.md"
+            word = "wombat" + "x" * number
+            old, new = scratch / "notes/old.md", scratch / "notes/new.md"
             return [
                 delay(lambda: old.write_text(word), word, ["notes/old.md"]),
                 delay(lambda: old.rename(new), word, ["notes/new.md"]),

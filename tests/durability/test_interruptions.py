@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -54,7 +55,10 @@ def test_a_writer_killed_inside_the_keyword_commit_blocks_no_later_one(learned_p
 
 def test_ctrl_c_ends_the_command_quietly_and_keeps_earlier_batches(learned_path):
     command = [sys.executable, "-m", "gistdex", "index", learned_path, "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    # A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=heed, **pipes) as process:
         process.stdin.write(b'{"id": "new", "text": "otter"}\n')
         process.stdin.flush()
         assert b"text from text" in process.stderr.readline()

@@ -28,6 +28,7 @@ def contents(folder):
 
 
 def test_with_judgements_it_agrees_with_learn_and_eval(learned):
+    pytest.importorskip("torch")
     learned.delete("d0", "d5")
     results = by_key(learned.compare([POOR, f"{GOOD},bits=16"], QUERIES, QRELS))
     better = results[f"{GOOD},bits=16", "semantic", "MAP"]
@@ -58,6 +59,7 @@ def test_the_command_leaves_the_index_as_it_is(gistdex, learned_path, tmp_path):
 
 
 def test_without_judgements_it_uses_labels(learned):
+    pytest.importorskip("torch")
     learned.label({record["id"]: record["topic"] for record in planted.records(120)})
     results = by_key(learned.compare([GOOD, POOR], mode="semantic"))
     good, poor = (results[model, "semantic", "P@10"] for model in (GOOD, POOR))

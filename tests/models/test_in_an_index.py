@@ -11,7 +11,7 @@ from gistdex import Index
 from gistdex.errors import TrainingError
 from gistdex.models.registry import MODEL_NAMES
 from tests import planted
-from tests.models.small import SETTINGS
+from tests.models.small import SETTINGS, skip_without_its_extra
 
 SAILING = set(planted.TOPICS["sailing"].split())
 
@@ -90,6 +90,7 @@ def test_filter_and_late_documents(path, tmp_path):
 
 @pytest.mark.parametrize("model", ["nntr", "harmonium", "rap", "dbn", "nplm"])
 def test_training_that_diverges_leaves_the_old_model(learned, model, recwarn):
+    skip_without_its_extra(model)
     before = [(hit.id, hit.score) for hit in learned.search("mast")]
     with pytest.raises(TrainingError, match=f"training {model} diverged.*rate"):
         learned.learn(model, settings=SETTINGS[model] | {"rate": 1e30, "steps": 10})
@@ -99,6 +100,7 @@ def test_training_that_diverges_leaves_the_old_model(learned, model, recwarn):
 
 
 def test_no_search_but_one_with_pretrained_imports_a_heavy_library(unlearned_path, tmp_path):
+    pytest.importorskip("torch")
     paths = []
     for name in set(MODEL_NAMES) - {"pretrained"}:
         paths.append(shutil.copytree(unlearned_path, tmp_path / name))

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp
 
+pytest.importorskip("torch")
+
+import torch
+
 from gistdex.models import nplm
 from gistdex.models.dbn.training import Machine, pretrain
 from gistdex.models.nplm.training import examples, train
 from gistdex.progress import silent
 from gistdex.text.corpus import Corpus
 from tests.models.small import trained
-
-torch = pytest.importorskip("torch")
 
 _RNG = np.random.default_rng(0)
 COUNTS = _RNG.poisson(np.array([[2, 2, 0.1, 0.1], [0.1, 0.1, 2, 2]])[np.arange(400) % 2]).clip(0, 3)

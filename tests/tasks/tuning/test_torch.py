@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytest.importorskip("torch")
+
 from examples import torch_ranker
 from gistdex.errors import UsageError
 from gistdex.models import DeepEncoder, GistEncoder, PLSAEncoder
