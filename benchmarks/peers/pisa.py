@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
-from pyterrier_pisa import PisaIndex, log_level
+from pyterrier_pisa import PisaIndex
 
 
 class Pisa:
     def __init__(self, texts: Iterable[str], folder: Path) -> None:
         """The index is kept in the folder, and the texts are read only the first time."""
-        log_level(False)
         index = PisaIndex(str(folder), text_field="text")
         if not index.built():
             index.index({"docno": str(place), "text": text} for place, text in enumerate(texts))

@@ -165,9 +165,13 @@ class Weighting:
         is_plain = field in ("", TITLE)
         content = [(lang, w) for lang, w in typed.readings if not (w.is_function_word and is_plain)]
         shares: dict[str, float] = {}
+        pieces: dict[str, float] = {}
         for language, word in content:
+            # Where documents have all of "model2x", its commoner piece "2x" is no form of it.
+            has_whole = word.parts and word.text.isascii() and forms.of(word.stem, field)
             for stem in word.variants:
-                shares |= {t: VARIANT_SHARE * share for t, share in forms.of(stem, field).items()}
+                own = {t: VARIANT_SHARE * share for t, share in forms.of(stem, field).items()}
+                (pieces if has_whole else shares).update(own)
             if not stretch.quoted and self._searches_left and forms.has_compounds(language):
                 self._searches_left -= 1
                 shares |= forms.compounds_with(word, language, field)
@@ -194,8 +198,9 @@ class Weighting:
         as_function = {term: share for term, share in as_function.items() if term in forms.df}
         typed.worth = self._worth(shares | dict.fromkeys(as_function, 1.0))
         if is_match:
-            typed.forms += shares
+            typed.forms += shares | pieces
         self._add(shares, typed.worth, is_match)
+        self._add(pieces, _LOOSE_PART_SHARE * self._worth(pieces), is_match)
         self._add(
             as_function, self._worth(as_function), not typed.forms and self._content_words == 1
         )
