@@ -20,6 +20,7 @@ from gistdex.retrieval.plan import Candidates, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
 from gistdex.retrieval.usages import Count, Usage
 from gistdex.sharding.layout import Layout
+from gistdex.sharding.search.known_terms import KnownTerms
 from gistdex.sharding.search.merge import (
     MergedSummary,
     commonest,
@@ -59,11 +60,15 @@ class MultiShardReader:
         self._layout, self._ask = layout, ask
         self.analyzer, self.learned, self.settings = analyzer, learned, settings
         self._kinds: dict[str, frozenset[str]] = {}
+        self._terms = KnownTerms()
 
     # Ranking
 
     def statistics(self, terms: Iterable[str]) -> Statistics:
-        return merged_statistics(self._ask_all("statistics", list(terms)))
+        names = list(terms)
+        if (unknown := self._terms.unknown(names)) or not self._terms.totals:
+            self._terms.note(unknown, merged_statistics(self._ask_all("statistics", unknown)))
+        return self._terms.statistics(names)
 
     def candidates(self, plan: Plan, depth: int) -> Candidates:
         parts = self._ask_all("candidates", plan, self._share(depth, plan.statistics))
@@ -156,7 +161,9 @@ class MultiShardReader:
     # Words
 
     def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
-        parts = self._ask_all("families", stems)
+        """The terms' statistics come along, since a search asks for those next."""
+        parts, statistics = zip(*self._ask_all("families_and_statistics", stems), strict=True)
+        self._terms.note(stems, merged_statistics(statistics))
         return {stem: summed(part[stem] for part in parts) for stem in stems}
 
     def terms_containing(self, part: str) -> Mapping[str, Term]:
