@@ -226,7 +226,7 @@ def top_bm25(
         for i in range(len(ids)):
             share, weight = shares[i], weights[i]
             at, end, last = cursors[i, _NEXT], cursors[i, _END], cursors[i, _LAST_ROW]
-            more = 0
+            more: int | np.int64 = 0
             while at < end:  # All unsigned, or each use as an index would test its sign.
                 value, count = np.uint64(postings[at] >> _COUNT_BITS), postings[at] & _COUNT_MASK
                 if _MORE_GAP < count < _MORE_COUNT:
