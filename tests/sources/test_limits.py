@@ -42,6 +42,19 @@ def test_an_office_file_that_expands_without_end(name, library, tmp_path, read):
         read(tmp_path / name)
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize("name", ["a.zip", "a.epub"])
+def test_a_method_of_compression_that_has_no_bound(name, method, write, empty):
+    pytest.importorskip("lxml")
+    folder = write("in/fine.txt", "heron").parent
+    with zipfile.ZipFile(folder / name, "w", method) as archive:
+        archive.writestr("META-INF/container.xml" if name == "a.epub" else "a.txt", "otter")
+    changes = empty.index(folder, learn=False)
+    (problem,) = changes.problems
+    assert changes.added == 1
+    assert name in problem and "not compressed by the usual method" in problem
+
+
 def test_a_huge_query(learned):
     with pytest.raises(GistdexError, match=f"{LONGEST_QUERY:,}"):
         learned.search("valve " * LONGEST_QUERY)

@@ -12,7 +12,6 @@ from gistdex.tabular.table import Header, Table
 from gistdex.tabular.xls import xls_sheets
 from gistdex.tabular.xlsx import xlsx_sheets
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_READERS: dict[str, Callable[[InputFile, Header], Iterator[Table]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,

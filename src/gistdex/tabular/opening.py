@@ -262,7 +262,7 @@ def unzipped(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo) -> bytes:
 def _opened_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # Python expands the other methods without a bound.
-        raise NotImplementedError("it is not compressed by the usual method, deflate")
+        raise ValueError("it is not compressed by the usual method, deflate")
     return archive.open(member)
 
 
