@@ -40,10 +40,14 @@ def judged(name: str) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
     return read_queries(folder / "queries.jsonl"), read_qrels(folder / "qrels.tsv")
 
 
-def ndcg(index: Index, name: str, **ranking: object) -> float:
+def excludes_self(name: str) -> bool:
     """A ticket's summary asks for its duplicates, so the ticket itself is left out."""
+    return name == "hadoop"
+
+
+def ndcg(index: Index, name: str, **ranking: object) -> float:
     queries, qrels = judged(name)
-    run = index.run(queries, 10, exclude_self=name == "hadoop", **ranking)
+    run = index.run(queries, 10, exclude_self=excludes_self(name), **ranking)
     return measures(run, qrels)["nDCG@10"]
 
 
