@@ -1,5 +1,6 @@
 """A real scheduler and real worker processes on loopback, some of which are killed."""
 
+import gc
 import logging
 import os
 import pkgutil
@@ -12,6 +13,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -101,6 +103,29 @@ def test_a_worker_killed_in_a_build_loses_nothing(
         assert (changes.added, changes.unchanged) == (604, 0)
         assert index.check() == []
         assert outcome(index) == outcome(sharded)
+
+
+def write_slowly(path):
+    with path.open("a") as file:
+        file.write("written\n")
+    time.sleep(1.2)  # Longer than the client waits at a time.
+    return os.getpid()
+
+
+def test_a_finished_write_is_not_repeated_when_its_worker_dies(
+    client, sharded_path, tmp_path, request
+):
+    gc.disable()  # A collection would let go of the task by luck.
+    request.addfinalizer(gc.enable)
+    with Index.open(sharded_path, scheduler=client.scheduler.address) as index:
+        executor = index._backend._executor
+        (worker,) = executor.run([partial(write_slowly, log := tmp_path / "log")])
+        executor.run([os.getpid])
+        os.kill(worker, signal.SIGKILL)
+        while len(client.nthreads()) > 1:
+            time.sleep(0.05)
+        executor.run([os.getpid])  # The one thread that is left would do a repeat first.
+    assert log.read_text() == "written\n"
 
 
 def test_a_worker_killed_in_a_search_changes_no_result(client, sharded, sharded_path, tmp_path):

@@ -159,13 +159,19 @@ class DaskExecutor:
 
     def _results(self, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
         """Waits for every task, so that none is still writing when another's error is raised."""
-        while pending := [future for future in futures if not future.done()]:
-            progress(stage, len(futures) - len(pending), len(futures))
-            try:
-                pending[-1].exception(timeout=1)
-            except TimeoutError:
-                self._workers()
-        return list(map(_unwrapped, self._client.gather(futures)))
+        try:
+            while pending := [future for future in futures if not future.done()]:
+                progress(stage, len(futures) - len(pending), len(futures))
+                try:
+                    pending[-1].exception(timeout=1)
+                except TimeoutError:
+                    self._workers()
+            return list(map(_unwrapped, self._client.gather(futures)))
+        finally:
+            # While a future lives, Dask repeats its task if the worker that has the result dies.
+            # A traceback can keep one alive for long, and an old write must not run again.
+            for future in futures:
+                future.release()
 
     def _workers(self) -> frozenset[str]:
         deadline = time.monotonic() + WORKER_WAIT_SECONDS
