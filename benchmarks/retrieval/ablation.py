@@ -35,7 +35,7 @@ def ndcg(index: Index, name: str, parameters: Parameters) -> float:
     queries, qrels = (seven if name in SEVEN else working).judged(name)
     with index._backend.reader() as reader:
         ranking = Ranking(parameters=parameters)
-        run = run_queries(reader, queries, ranking, 10, working.excludes_self(name), silent)
+        run = run_queries(reader, queries, ranking, 10, seven.excludes_self(name), silent)
     return seven.measures(run, qrels)["nDCG@10"]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.data import ABSTRACTS, SEVEN, corpus_path, full_text, records
 from benchmarks.peers import minilm, static
 from benchmarks.report import figure, table
-from benchmarks.retrieval.seven import built, judged, measured, measures
+from benchmarks.retrieval.seven import built, excludes_self, judged, measured, measures
 from gistdex import Index
 
 SEEDS = (0, 1, 2)
@@ -111,7 +111,8 @@ def keyword_and_hybrid(index: Index, queries: Mapping, qrels: Mapping, **options
 def harm_rows() -> Iterator[list]:
     for name in ELSEWHERE:
         with built(name, learn=False) as index:
-            yield [name, *keyword_and_hybrid(index, *judged(name), exclude_self=name == "arguana")]
+            figures = keyword_and_hybrid(index, *judged(name), exclude_self=excludes_self(name))
+            yield [name, *figures]
     with untitled_abstracts() as task:
         yield ["an abstract by its title", *keyword_and_hybrid(*task)]
 

@@ -27,7 +27,7 @@ def row(name: str, most: int) -> list:
         figures = []
         for rerank in False, True:
             started = time.perf_counter()
-            run = index.run(asked, 10, exclude_self=working.excludes_self(name), rerank=rerank)
+            run = index.run(asked, 10, exclude_self=seven.excludes_self(name), rerank=rerank)
             figures.append(seven.measures(run, judgements)["nDCG@10"])
     return [name, count, *figures, f"{(time.perf_counter() - started) / count:.2f}"]
 

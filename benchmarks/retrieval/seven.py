@@ -28,6 +28,11 @@ def judged(name: str, split: str = "test") -> tuple[dict[str, str], dict[str, di
     return {id: text for id, text in queries.items() if id in qrels}, qrels
 
 
+def excludes_self(name: str) -> bool:
+    """An argument asks for its rebuttal, and a ticket for its duplicates: never for itself."""
+    return name in ("arguana", "hadoop")
+
+
 def measures(run: Run, qrels: Mapping[str, Mapping[str, int]]) -> dict[str, float]:
     """Such as "MAP" and "nDCG@10", for hits that are listed best first."""
     return {m.measure: m.value for m in compare_runs({"run": in_shown_order(run)}, qrels)}
@@ -36,4 +41,4 @@ def measures(run: Run, qrels: Mapping[str, Mapping[str, int]]) -> dict[str, floa
 def measured(index: Index, name: str, k: int = 1000, **ranking: Any) -> dict[str, float]:
     """`k` of 10 is much quicker, and enough for nDCG@10."""
     queries, qrels = judged(name)
-    return measures(index.run(queries, k, exclude_self=name == "arguana", **ranking), qrels)
+    return measures(index.run(queries, k, exclude_self=excludes_self(name), **ranking), qrels)

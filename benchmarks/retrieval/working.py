@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import DATA, working_source
 from benchmarks.report import table
 from benchmarks.retrieval.quality import by_seed
-from benchmarks.retrieval.seven import measures
+from benchmarks.retrieval.seven import excludes_self, measures
 from gistdex import Index
 from gistdex.evaluation.files import read_qrels, read_queries
 
@@ -38,11 +38,6 @@ def built(name: str) -> Iterator[Index]:
 def judged(name: str) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
     folder = DATA / "working" / name
     return read_queries(folder / "queries.jsonl"), read_qrels(folder / "qrels.tsv")
-
-
-def excludes_self(name: str) -> bool:
-    """A ticket's summary asks for its duplicates, so the ticket itself is left out."""
-    return name == "hadoop"
 
 
 def ndcg(index: Index, name: str, **ranking: object) -> float:
