@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from gistdex.deadline import paused
@@ -63,7 +63,18 @@ class Kernel:
             _define_popcount()
             while _helpers:
                 register_jitable(error_model="numpy")(_helpers.pop())
-        return kernel(self._loops, fastmath=False)
+        return partial(_call_interruptibly, kernel(self._loops, fastmath=False))
+
+
+def _call_interruptibly(compiled: Callable[..., Any], *arguments: Any) -> Any:
+    """When a kernel returns several arrays, numba wraps a Ctrl-C in a `SystemError` for each."""
+    try:
+        return compiled(*arguments)
+    except SystemError as error:
+        cause: BaseException = error
+        while isinstance(cause, SystemError) and cause.__cause__:
+            cause = cause.__cause__
+        raise cause from None
 
 
 def with_twin(twin: Callable[..., Any]) -> Callable[[Callable[..., Any]], Kernel]:

@@ -1,6 +1,7 @@
 """Compiled kernels give what their slow twins give, so a command and a server agree."""
 
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -140,3 +141,21 @@ def test_appending_leaves_earlier_arrays_as_they_were():
         versions.append(appended(versions[-1], [np.arange(start, start + 3)]))
     assert all(np.array_equal(one, np.arange(3 * n)) for n, one in enumerate(versions))
     assert versions[-1].base is versions[-2].base
+
+
+def slow_arrays(steps):
+    x = 0.0
+    for step in range(steps):
+        x = np.sin(x + step)
+    return np.full(2, x), np.zeros(2), np.zeros(2, np.int32)
+
+
+def test_ctrl_c_in_a_compiled_kernel_is_an_interrupt(request):
+    compiled = kernels.Kernel(slow_arrays).compiled
+    compiled(1)
+    # This timer counts CPU time, so it fires inside the kernel on a busy machine too.
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGVTALRM, previous))
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+        compiled(20_000_000)
