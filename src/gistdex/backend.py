@@ -90,7 +90,7 @@ def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> B
 def open_backend(folder: Path, read_only: bool, scheduler: str | None) -> Backend:
     make_forks_safe()
     store = Store(folder, read_only=read_only)
-    store.recover()
+    store.preload()
     if sharding := store.settings().sharding:
         from gistdex.sharding.backend import ShardedBackend
         from gistdex.sharding.layout import Layout

@@ -13,6 +13,7 @@ from gistdex.indexing.derived import after_write
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.sources.options import Reading
+from gistdex.store.postings.merging import update_postings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.whole_index import WholeSnapshot, WholeWrite
@@ -51,6 +52,8 @@ class LocalBackend:
             yield (write := WholeWrite(WholeSnapshot.of_plain(batch.before), batch))
             for edit in write.shard_edits.values():
                 edit(batch)
+        if batch.totals.last_row > batch.before.totals.last_row:  # Labelling makes new rows.
+            update_postings(self.store)
 
     def add(
         self, read: "Read", reading: Reading, policy: "Policy", progress: Progress

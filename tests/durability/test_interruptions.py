@@ -1,4 +1,3 @@
-import json
 import resource
 import shutil
 import signal
@@ -36,21 +35,18 @@ def test_the_trials_notice_a_write_that_is_half_there(trials):
         list(trials.run(Write(lambda material: in_two_batches), ["full-disk"] * 20))
 
 
-def test_a_writer_killed_inside_the_keyword_commit_blocks_no_later_one(learned_path, tmp_path):
-    """All of tantivy's files are written, but its manifest does not name them yet."""
+def test_a_writer_killed_before_it_has_inverted_its_rows_loses_nothing(learned_path, tmp_path):
     (keywords,) = learned_path.glob("keywords-*")
     earlier = shutil.copytree(keywords, tmp_path / "earlier")
     with Index.open(learned_path) as index:
-        index.delete("d0")
-    managed = keywords / ".managed.json"
-    names = [
-        name for path in (managed, earlier / managed.name) for name in json.loads(path.read_text())
-    ]
-    shutil.copytree(earlier, keywords, dirs_exist_ok=True)
-    managed.write_text(json.dumps(names))
+        index.add({"id": f"new{n}", "text": f"otter cub{n} " * 20, "n": n} for n in range(900))
+    shutil.rmtree(keywords)
+    earlier.rename(keywords)
+    with Index.open(learned_path, read_only=True) as index:
+        assert index.matching('"otter cub7"', syntax=True, where="n < 9") == ["new7"]
     with Index.open(learned_path) as index:
         assert index.delete("d1") == 1
-        assert (len(index), index.check()) == (238, [])
+        assert (len(index), index.check()) == (1_139, [])
 
 
 def test_ctrl_c_ends_the_command_quietly_and_keeps_earlier_batches(learned_path):

@@ -73,7 +73,7 @@ def test_an_index_that_may_not_be_written_answers_and_is_left_alone(tmp_path, sh
 def test_tasks_need_no_cache_folder(learned_path):
     with Index.open(learned_path) as index:
         index.label({f"d{i}": f"topic {i % 4}" for i in range(16)})
-    shutil.rmtree(learned_path / "cache")
+    shutil.rmtree(learned_path / "cache", ignore_errors=True)
     with read_only(learned_path), Index.open(learned_path) as index:
         assert len(index.suggest(3)) == 3
     assert not (learned_path / "cache").exists()
@@ -141,7 +141,7 @@ def test_another_user_can_search_and_with_an_open_umask_write(tmp_path, umask):
 
 
 @pytest.mark.parametrize(
-    "pattern", [".", "store.sqlite", "keywords-*", "keywords-*/*.idx", "model-*/model.json"]
+    "pattern", [".", "store.sqlite", "keywords-*", "keywords-*/*.segment", "model-*/model.json"]
 )
 def test_a_file_that_may_not_be_read_is_named_and_not_taken_for_damage(learned_path, pattern):
     hidden = learned_path if pattern == "." else next(learned_path.glob(pattern))

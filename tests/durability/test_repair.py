@@ -31,10 +31,8 @@ DAMAGE = {
     "wrong counts": lambda folder: alter(folder, "UPDATE terms SET df = 200 WHERE term = 'leak'"),
     "no codes": lambda folder: alter(folder, "DELETE FROM code_blocks"),
     "no keyword index": lambda folder: shutil.rmtree(largest(folder, "keywords-*")),
-    "empty keyword manifest": lambda folder: largest(folder, "keywords-*/meta.json").write_text(""),
-    "scrambled postings": lambda folder: scramble(largest(folder, "keywords-*/*.idx")),
-    "scrambled terms": lambda folder: scramble(largest(folder, "keywords-*/*.term")),
-    "missing positions": lambda folder: largest(folder, "keywords-*/*.pos").unlink(),
+    "empty segment": lambda folder: largest(folder, "keywords-*/*.segment").write_text(""),
+    "scrambled segment": lambda folder: scramble(largest(folder, "keywords-*/*.segment")),
     "no model": lambda folder: shutil.rmtree(largest(folder, "model-*")),
     "empty word table": lambda folder: largest(folder, "model-*/*.npy").write_bytes(b""),
     "scrambled word table": lambda folder: scramble(largest(folder, "model-*/*.npy")),
@@ -65,14 +63,14 @@ def test_check_names_a_document_that_has_rotted_and_its_remedy_works(text, learn
 
 
 def test_check_raises_no_false_alarm_when_the_index_is_compacted_under_it(learned, monkeypatch):
-    verify = check.damaged_files
+    verify = check.damaged_model_files
 
     def verify_too_late(folder):
         monkeypatch.undo()
         learned.compact()
         return verify(folder)
 
-    monkeypatch.setattr(check, "damaged_files", verify_too_late)
+    monkeypatch.setattr(check, "damaged_model_files", verify_too_late)
     assert learned.check() == []
 
 

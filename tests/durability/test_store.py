@@ -6,8 +6,7 @@ import threading
 import pytest
 
 from gistdex import Document, GistdexError, Index
-from gistdex.store import store
-from gistdex.store.inverted.index import KeywordWriter
+from gistdex.store import store, witness
 from tests import planted
 
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
@@ -63,19 +62,15 @@ def test_a_batch_that_fails_leaves_nothing(learned, learned_path, error):
     assert learned.check() == []
 
 
-def test_a_write_that_dies_between_its_two_commits_is_whole_or_unseen(learned_path, monkeypatch):
-    def die(self, number):
+def test_a_write_that_dies_just_after_its_commit_is_whole(learned_path, monkeypatch):
+    def die(*_):
         raise SystemExit
 
     with Index.open(learned_path) as index, monkeypatch.context() as patch:
-        patch.setattr(KeywordWriter, "commit", die)
+        patch.setattr(witness, "record_commit", die)
         with pytest.raises(SystemExit):
             index.add([{"id": "d0", "text": "otter"}, {"id": "new", "text": "otter violin"}])
     with Index.open(learned_path, read_only=True) as reader:
-        assert found(reader, "otter") == [] and len(reader) == 240
-        assert reader.get("d0").text != "otter"
-        assert "new" not in [hit.id for hit in reader.search("violin", 999)]
-        Index.open(learned_path).close()
         assert sorted(found(reader, "otter")) == ["d0", "new"]
         assert "new" in [hit.id for hit in reader.search("violin", 999, mode="semantic")]
         assert reader.check() == []
@@ -104,7 +99,7 @@ def test_a_newer_format_is_refused_with_both_versions(learned_path):
     connection = sqlite3.connect(learned_path / "store.sqlite")
     connection.execute("PRAGMA user_version = 99")
     connection.close()
-    with pytest.raises(GistdexError, match=r"has format 99.*up to format 2"):
+    with pytest.raises(GistdexError, match=r"has format 99.*up to format 3"):
         Index.open(learned_path)
 
 

@@ -14,7 +14,7 @@ from gistdex.store.conditions import (
     Prefix,
     Within,
 )
-from gistdex.store.inverted.field_terms import field_terms
+from gistdex.store.field_terms import field_terms
 from gistdex.text.analyzer import Analyzer, DocumentTerms
 from gistdex.text.folding import fold_accents
 

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Document, Index, kernels
-from gistdex.arrays import appended, nearest_rows, offsets_of
+from gistdex.arrays import appended, nearest_rows, offsets_of, ranges
 from gistdex.codes.flat import as_words, nearest_codes, query_words
 from gistdex.document import Section
-from gistdex.store.postings.segment import invert, top_bm25
+from gistdex.store.postings.lists import PostingLists, invert
+from gistdex.store.postings.positions import positioned
+from gistdex.store.postings.top_bm25 import top_bm25
 from gistdex.store.sqlite import term_ids
 from tests import planted
 
@@ -40,17 +42,25 @@ def test_postings_give_the_best_documents_by_bm25(seed, documents, depth):
     """Some gaps and some counts are too large for one posting."""
     rng = np.random.default_rng(seed)
     counts = (rng.random((documents, 4)) < [0.5, 0.1, 3 / documents, 3 / documents]).astype(int)
-    counts *= rng.choice([1, 2, 14, 15, 40], counts.shape)
+    counts *= rng.choice([1, 2, 14, 15, 28, 40], counts.shape)
     ids = np.tile(np.arange(4, dtype=np.int32), documents).repeat(counts.ravel())
     lengths = counts.sum(axis=1)[None]
-    postings = assert_twins_agree(invert, ids, offsets_of(lengths[0])[None, :-1], lengths)
+    positions = ranges(np.zeros(documents, int), lengths[0]).astype(np.uint32) * 7
+    postings = assert_twins_agree(invert, ids, positions, lengths[0])[:3]
+    lists, wanted = PostingLists.of(ids, positions, lengths[0], False), rng.random(documents) < 0.9
+    owners = np.arange(documents).repeat(lengths[0])
+    for place, term in enumerate(lists.terms):
+        expected = (owners << 32 | positions)[(ids == term) & wanted[owners]]
+        np.testing.assert_equal(lists.occurrences(place, wanted), expected)
+    found = lists.documents(lists.places([3, 9, 1]))
+    np.testing.assert_equal(np.unique(found), counts[:, [1, 3]].any(axis=1).nonzero()[0])
 
     # Term 3 is another form of term 0, and term 9 is in no document.
     query = [np.array([3, 0, 9, 1, 2], np.int32)]
     query += np.float32([[0.5, 1, 1, 1, 1], [0, 1, 5, 2, 3]]).tolist()
     query[1:] = map(np.float32, query[1:])
     allowed, saturation = rng.random(documents + 1) < 0.7, np.float32([0.4, 0.1])
-    segment = 1, lengths[0].astype(np.float32), *postings
+    segment = 1, lengths[0].astype(np.uint16), *postings
     rows, _ = assert_twins_agree(top_bm25, *segment, *query, saturation, allowed, depth, 1)
 
     tf = np.column_stack([counts[:, 0] + 0.5 * counts[:, 3], counts[:, 1:3]])
@@ -111,11 +121,19 @@ def test_a_search_is_the_same_compiled_or_not(index, query, mode, passages, wher
     assert hits(True) == hits(False)
 
 
+def test_positions_are_the_same_compiled_or_not(index):
+    with index._store.read() as snapshot:
+        found = snapshot.rows.analyses(snapshot.rows.live())
+    bounds = found.stored_offsets, found.stored_title_lengths
+    terms, *_ = assert_twins_agree(positioned, found.stored, found.roles, *bounds)
+    np.testing.assert_equal(terms, found.indexed.ids)
+
+
 def test_many_small_writes_leave_few_segments_and_the_same_answers(empty, tmp_path):
     records = planted.records(3_000)
     for start in range(0, len(records), 100):
         empty.add(records[start : start + 100], language="english")
-    files = list(tmp_path.glob("*/cache/postings-*/*"))
+    files = list(tmp_path.glob("*/keywords-*/*.segment"))
     assert 0 < len(files) <= 4
     expected = empty.search("violin report", 40, mode="keyword")
     files[0].write_bytes(files[0].read_bytes()[:500])

@@ -87,10 +87,10 @@ def outcome(index):
     [
         ("gistdex.sharding.layout:Layout", "number_of", 50),
         ("gistdex.store.sqlite.lexicon_writer:LexiconWriter", "finish", 1),
-        ("gistdex.store.inverted.index:KeywordWriter", "commit", 1),
+        ("gistdex.store.witness", "record_commit", 1),
         ("gistdex.store.vectors.model:TrainedModel", "encode", 1),
     ],
-    ids=["reading", "in a batch", "between the two commits", "encoding"],
+    ids=["reading", "in a batch", "just after the commit", "encoding"],
 )
 def test_a_worker_killed_in_a_build_loses_nothing(
     client, sharded, source, tmp_path, owner, method, calls

@@ -12,7 +12,7 @@ from gistdex.retrieval.ranking.lexical import K1, B
 from gistdex.retrieval.ranking.scoring import Scoring
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import PASSAGE_BITS
-from gistdex.store.postings.index import Postings
+from gistdex.store.postings.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
 from gistdex.store.vectors.model import TrainedModel
@@ -53,7 +53,7 @@ class LocalCandidates:
         snapshot = self.snapshot
         kernels.count_search(snapshot.folder)
         among = plan.condition and filter_bitmap(snapshot, plan.condition)
-        postings, scoring = Postings.of(snapshot), self._scoring(plan)
+        postings, scoring = KeywordIndex.of(snapshot), self._scoring(plan)
         allowed = among.mask if among else postings.live
         by_keyword = by_code = np.empty(0, np.int64)
         if plan.by_keyword:
@@ -110,7 +110,7 @@ class LocalCandidates:
 def candidate_query(
     plan: Plan, held: Mapping[str, Term], depth: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The terms that find documents, as `Postings.top` takes them: a word's main term last."""
+    """The terms that find documents, as `KeywordIndex.top` takes them: a word's main term last."""
     counted, documents = plan.statistics.terms, plan.statistics.documents
     weights = {
         name: weight * bm25l_idf(counted[name].df, documents)

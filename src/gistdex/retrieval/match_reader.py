@@ -18,6 +18,7 @@ from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.inverted.match_summary import LazySummary, MatchSummary
 from gistdex.store.keys import row_of
+from gistdex.store.postings.index import KeywordIndex
 from gistdex.store.sqlite.lexicon import Term
 
 LazyCounts = Callable[[], list[int]]
@@ -94,7 +95,9 @@ class LocalMatches(LocalCandidates):
         snapshot, held = self.snapshot, self.statistics(terms).terms
         visible = filter_bitmap(snapshot, filter) if filter else None
         matches = self._match_set(matching, held)
-        return LazySummary(snapshot.keywords, matches, visible, held, row_of(keys).tolist())
+        rows, of_hits = np.unique(row_of(keys), return_inverse=True)
+        hits = snapshot.rows.analyses(rows)
+        return LazySummary(matches, visible, held, lambda: hits, of_hits.tolist())
 
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         return field_order.extreme_terms(self.snapshot, self._match_set(matching), path)
@@ -110,13 +113,12 @@ class LocalMatches(LocalCandidates):
     def _match_set(self, matching: Matching, held: Mapping[str, Term] | None = None) -> MatchSet:
         """`held` saves looking the terms up again."""
         ids = None
-        if matching.condition and matching.terms and held is None:  # Other terms will follow.
-            filter_bitmap(self.snapshot, matching.condition)
         if matching.terms is not None:
             held = self.statistics(matching.terms).terms if held is None else held
             ids = [held[term].id for term in matching.terms if term in held]
         excluded = None if matching.exclude is None else self.snapshot.rows.find(matching.exclude)
-        return MatchSet(self.snapshot, ids, matching.condition, excluded)
+        among = filter_bitmap(self.snapshot, matching.condition) if matching.condition else None
+        return MatchSet(KeywordIndex.of(self.snapshot), ids, among, excluded)
 
 
 class _Counts:

@@ -64,7 +64,7 @@ class Layout:
                 "check that every worker sees the index at this path"
             )
         store = Store(self.folder(number), read_only=self.read_only)
-        store.recover()
+        store.preload()
         return store
 
 

@@ -1,7 +1,7 @@
 """Copying an index while others write to it, with no lock and no right to write.
 
 The derived files are copied first, and the SQLite file after them. So they can only be behind it,
-which is the state that a killed writer leaves, and opening the copy brings them up to date.
+which is the state that a killed writer leaves, and they are then brought up to date.
 """
 
 import os
@@ -16,6 +16,7 @@ from gistdex.files import draft_in, is_draft
 from gistdex.progress import Progress
 from gistdex.store import generations, locks
 from gistdex.store.permissions import storage_errors
+from gistdex.store.postings.merging import update_postings
 from gistdex.store.sqlite import clicks, database
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
@@ -71,7 +72,7 @@ class StoreCopy:
             database.copy(connection, self._target / database.FILE_NAME, progress)
             clicks.copy(self._store.folder, self._target)
             with closing(Store(self._target)) as copy:
-                copy.catch_up()
+                update_postings(copy)
         if self._store.is_replaced:
             raise StorageError(f"{self._store.path} was replaced during its backup: try again")
 

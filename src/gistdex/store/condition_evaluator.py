@@ -1,7 +1,7 @@
 """The one walk over a condition. An index on disk and a batch in memory supply its leaves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from gistdex.deadline import checkpoint
@@ -23,18 +23,18 @@ Matches = TypeVar("Matches")
 
 
 class ConditionEvaluator(ABC, Generic[Matches]):
-    """`Matches` is whatever stands for a set of documents."""
+    """`Matches` is whatever stands for a set of documents. A group's parts come one at a time."""
 
     def evaluate(self, condition: Condition) -> Matches:
         checkpoint()
         match condition:
             case AllOf(parts):
                 return self._every(
-                    [self.evaluate(part) for part in parts if not isinstance(part, Not)],
-                    but=[self.evaluate(part.part) for part in parts if isinstance(part, Not)],
+                    (self.evaluate(part) for part in parts if not isinstance(part, Not)),
+                    but=(self.evaluate(part.part) for part in parts if isinstance(part, Not)),
                 )
             case AnyOf(parts):
-                return self._some([self.evaluate(part) for part in parts])
+                return self._some(map(self.evaluate, parts))
             case Not(part):
                 return self._every([], but=[self.evaluate(part)])
             case OneOf():
@@ -53,11 +53,11 @@ class ConditionEvaluator(ABC, Generic[Matches]):
                 return self._attribute_text(condition)
 
     @abstractmethod
-    def _every(self, parts: Sequence[Matches], but: Sequence[Matches]) -> Matches:
+    def _every(self, parts: Iterable[Matches], but: Iterable[Matches]) -> Matches:
         """The documents in all of `parts` and in none of `but`. No parts means all documents."""
 
     @abstractmethod
-    def _some(self, parts: Sequence[Matches]) -> Matches: ...
+    def _some(self, parts: Iterable[Matches]) -> Matches: ...
 
     @abstractmethod
     def _one_of(self, leaf: OneOf) -> Matches: ...

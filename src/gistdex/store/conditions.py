@@ -121,28 +121,6 @@ def all_of(parts: Iterable[Condition | None]) -> Condition | None:
     return AllOf(kept) if len(kept) > 1 else kept[0] if kept else None
 
 
-def with_ranges_joined(condition: Condition) -> Condition:
-    """As if one value had to meet all the ranges that are demanded of a field."""
-    if not isinstance(condition, AllOf):
-        return condition
-    joined: dict[frozenset[str], dict[str, Within]] = {}
-    parts, others = tuple(map(with_ranges_joined, condition.parts)), []
-    for part in parts:
-        kinds = part.parts if isinstance(part, AnyOf) else ()
-        ranges = {one.stem: one for one in kinds if isinstance(one, Within)}
-        if not ranges or len(ranges) < len(kinds):
-            others.append(part)
-            continue
-        earlier = joined.get(frozenset(ranges), ranges)
-        joined[frozenset(ranges)] = {
-            stem: Within(stem, max(one.low, earlier[stem].low), min(one.high, earlier[stem].high))
-            for stem, one in ranges.items()
-        }
-    if len(joined) + len(others) == len(condition.parts):
-        return AllOf(parts)
-    return AllOf((*others, *(AnyOf(tuple(ranges.values())) for ranges in joined.values())))
-
-
 def any_of(parts: Iterable[Condition | None]) -> Condition | None:
     kept = tuple(dict.fromkeys(filter(None, parts)))
     return AnyOf(kept) if len(kept) > 1 else kept[0] if kept else None

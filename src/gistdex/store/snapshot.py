@@ -10,12 +10,12 @@ import numpy as np
 import orjson
 
 from gistdex.store.generations import model_folder
-from gistdex.store.inverted.index import KeywordIndex, KeywordSearcher
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.database import Connection, State, Totals
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.sqlite.schema import format_of
 from gistdex.store.vectors.code_store import CodeStore, ivf_folder
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
@@ -38,8 +38,6 @@ class View:
     settings: Settings
     analyzer: Analyzer
     decoder: Decoder
-    keyword_index: KeywordIndex
-    keywords: KeywordSearcher
     learned: TrainedModel | None
     carried: Carried = field(default_factory=dict)
     earlier: Carried = field(default_factory=dict)
@@ -60,11 +58,14 @@ class Snapshot:
         self.totals = view.totals
         self.settings = view.settings
         self.analyzer = view.analyzer
-        self.keywords = view.keywords
         self.learned = view.learned
         self.rows = Rows(connection, view.totals, view.decoder)
         self.lexicon = Lexicon(connection, view.decoder)
         self.is_on_disk = True
+
+    @property
+    def format(self) -> int:
+        return format_of(self._connection)
 
     @property
     def code_store(self) -> CodeStore:
@@ -112,10 +113,6 @@ class Snapshot:
                 remembered.clear()
             value = remembered[key] = compute()
             return value
-
-    def recall(self, key: Hashable) -> Any:
-        """What `remember` has computed, or None."""
-        return self._view.remembered.get(key)
 
     def carry(self, key: Hashable, update: Callable[[Value | None, int], Value]) -> Value:
         """As `remember`, for what is costly to make and cheap to bring up to date.

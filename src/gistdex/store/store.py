@@ -1,7 +1,6 @@
 """An index's folder: opening it, and the protocol by which readers and writers share it.
 
-A write commits SQLite and then tantivy. A reader sees SQLite as of the commit that tantivy has, so
-the two always agree. If a writer dies between them, the next one brings tantivy up to date.
+A write is one SQLite transaction, and a reader sees the last that had committed when it began.
 """
 
 import os
@@ -11,23 +10,19 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from gistdex.arrays import chunks
 from gistdex.errors import StorageError
-from gistdex.files import is_draft
-from gistdex.progress import Progress, silent
-from gistdex.store import generations, locks, permissions, tantivy_files
-from gistdex.store.inverted.index import KeywordIndex
+from gistdex.files import is_draft, may
+from gistdex.store import generations, locks, permissions, tantivy_files, witness
 from gistdex.store.permissions import storage_errors
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.decoder import Decoder
-from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.pool import close_pool, identity_of, is_passing, open_pool, replaced
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.vectors.model_files import load_model
@@ -56,13 +51,14 @@ class Store:
         self.read_only = read_only or not self._pool.writable
         self._view: View | None = None
         self._view_lock = threading.Lock()
-        self._can_reload_keywords = False
         try:
             with self.connection() as connection:
                 schema.check_format(connection, self._pool.path)
         except BaseException:
             self.close()
             raise
+        if not self.read_only:
+            tantivy_files.share_manifests(self._pool.path)
 
     @classmethod
     def create(cls, folder: Path) -> Self:
@@ -76,9 +72,8 @@ class Store:
             with locks.write_lock(folder, LOCK_WAIT_SECONDS):
                 if not exists(folder):
                     generations.sweep(folder, None)
-                    KeywordIndex(generations.keywords_folder(folder, 1), create=True)
+                    witness.record_commit(generations.keywords_folder(folder, 1), 0, 0)
                     database.create(folder)
-                    tantivy_files.share_manifests(folder / database.FILE_NAME)
         return cls(folder)
 
     def close(self) -> None:
@@ -133,8 +128,11 @@ class Store:
     def write(self) -> Iterator[WriteTransaction]:
         """The batch is durable when the block ends. If the block raises, nothing of it is kept."""
         with self.locked() as connection:
-            view = self._catch_up(connection)
+            view = self._begin_reading(connection)
             connection.rollback()
+            keywords = generations.keywords_folder(self.folder, view.state.keywords)
+            if not may(keywords, os.W_OK | os.X_OK) and keywords.exists():
+                raise permissions.cannot_write(keywords)
             generations.sweep(self.folder, view.state)
             connection.execute("BEGIN IMMEDIATE")
             batch, process = WriteTransaction(connection, view), os.getpid()
@@ -143,8 +141,9 @@ class Store:
                 self.require_writable()
                 batch.finish()
                 self.commit(connection)
+                with suppress(OSError):  # The commit stands without it.
+                    witness.record_commit(keywords, batch.totals.commit, batch.totals.last_row)
                 batch.post_new_codes()
-                self._commit_keywords(batch)
             finally:
                 if os.getpid() == process:
                     batch.close()
@@ -173,67 +172,30 @@ class Store:
             raise permissions.cannot_write(forbidden or self.folder)
         self._pool.require_intact()
 
-    def recover(self) -> None:
-        """Finish the write of a writer that died, unless a live one holds the lock."""
-        if self.read_only:
-            return
-        tantivy_files.share_manifests(self._pool.path)
-        with suppress(StorageError):
-            with self.read() as snapshot:
-                if snapshot.totals.commit == snapshot.state.last_commit:
-                    return
-            self.catch_up()
-
-    def catch_up(self) -> None:
-        """Bring the keyword index up to the documents. It does not wait for another writer."""
-        with self._write_lock(0), self.connection() as connection:
-            self._catch_up(connection)
+    def preload(self) -> None:
+        """Open the model now, so that a swap of the folder cannot come first. Damage can wait."""
+        with suppress(StorageError), self.read():
+            pass
 
     @contextmanager
     def _write_lock(self, seconds: float) -> Iterator[None]:
         self.require_writable()
         with storage_errors(self.folder), locks.write_lock(self.folder, seconds):
             self.require_writable()
-            with self._pool.writing(), tantivy_files.manifests_shared(self._pool.path):
+            with self._pool.writing():
                 try:
                     yield
                 except OSError:
                     self.require_writable()  # A file may be missing because the folder has moved.
                     raise
 
-    def _commit_keywords(self, batch: WriteTransaction) -> None:
-        if batch.keyword_writer:
-            try:
-                batch.keyword_writer.commit(batch.totals.commit)
-            except OSError as error:
-                raise StorageError(
-                    f"{self.folder}: the batch is saved, but cannot be searched yet ({error}): "
-                    "free some disk space, and open the index again"
-                ) from error
-
-    def _catch_up(self, connection: Connection) -> View:
-        """Start a transaction, and return a view that has all of it and can be written through."""
-        view = self._begin_reading(connection)
-        if not self._can_reload_keywords:
-            folder = generations.keywords_folder(self.folder, view.state.keywords)
-            if forbidden := permissions.forbidden(folder, os.W_OK):
-                raise permissions.cannot_write(forbidden)
-            self._view = None
-            view = self._begin_reading(connection)
-        if view.keywords.commit < view.state.last_commit:
-            totals = database.totals(connection, view.state.last_commit)
-            rows = Rows(connection, totals, view.decoder)
-            index_keywords(self, view.keyword_index, rows, view.totals, view.state.last_commit)
-            view = self._begin_reading(connection)
-        return view
-
     def _begin_reading(self, connection: Connection) -> View:
         """Start a transaction, and return the view that agrees with it."""
-        failed: tuple[State, bytes] | None = None
+        failed: State | None = None
         while True:
             state = self._begin(connection)
             view = self._view
-            if view and view.state == state and view.keywords.commit == state.last_commit:
+            if view and view.state == state:
                 return view
             try:
                 with self._view_lock:
@@ -243,8 +205,8 @@ class Store:
                     self._view = view
                 return view
             except (OSError, ValueError) as error:
-                # A writer can overtake us, and commit, merge or sweep. Then something has moved on.
-                if failed == (failed := (state, self._manifest(state))):
+                # A writer can overtake us, and commit or sweep. Then the state has moved on.
+                if failed == (failed := state):
                     raise self._unreadable(error) from error
 
     def _begin(self, connection: Connection) -> State:
@@ -264,14 +226,6 @@ class Store:
         if self._pool.is_replaced:
             raise replaced(self.path)
 
-    def _manifest(self, state: State) -> bytes:
-        try:
-            return tantivy_files.read_manifest(
-                generations.keywords_folder(self.folder, state.keywords)
-            )
-        except OSError:
-            return b""
-
     def _unreadable(self, error: BaseException) -> StorageError:
         if forbidden := permissions.forbidden(self.folder, os.R_OK):
             return permissions.cannot_read(forbidden)
@@ -279,18 +233,12 @@ class Store:
 
     def _load_view(self, connection: Connection, state: State) -> View:
         last = self._view
-        if last and last.state == state and last.keywords.commit == state.last_commit:
+        if last and last.state == state:
             return last
-        if last and last.state.keywords == state.keywords and self._can_reload_keywords:
-            keyword_index = last.keyword_index
-            keywords = keyword_index.searcher()
-        else:
-            folder = generations.keywords_folder(self.folder, state.keywords)
-            with tantivy_files.lockable(folder) as readable:
-                keyword_index = KeywordIndex(readable)
-                keywords = keyword_index.searcher()
-            self._can_reload_keywords = readable == folder
-        if keywords.commit > state.last_commit:
+        keywords = generations.keywords_folder(self.folder, state.keywords)
+        if not keywords.exists():
+            raise ValueError(f"{keywords.name} is missing")
+        if witness.witnessed(keywords).commit > state.last_commit:
             raise ValueError("the keyword index is ahead of the documents")
 
         settings = database.settings(connection)
@@ -303,12 +251,10 @@ class Store:
             self.folder,
             self.read_only,
             state,
-            database.totals(connection, keywords.commit),
+            database.totals(connection, state.last_commit),
             settings,
             analyzer,
             decoder or Decoder(analyzer.version),
-            keyword_index,
-            keywords,
             learned=None,
         )
         if last and last.state.model == state.model:
@@ -327,26 +273,6 @@ def exists(folder: Path) -> bool:
         raise permissions.cannot_read(folder) from None
     except (OSError, ValueError):
         return False
-
-
-def index_keywords(
-    store: Store,
-    index: KeywordIndex,
-    rows: Rows,
-    since: database.Totals,
-    commit: int,
-    progress: Progress = silent,
-) -> None:
-    """Bring a keyword index that holds the commit `since` up to the commit of `rows`."""
-    with closing(index.writer()) as writer:
-        for part in chunks(rows.removed(after=since.commit)):
-            writer.remove(part)
-        live, done = rows.live(after=since.last_row), 0
-        for part in chunks(live):
-            writer.add(rows.analyses(part), rows.labels_and_fields(part))
-            progress("Indexing", done := done + len(part), len(live))
-        store.require_writable()
-        writer.commit(commit)
 
 
 def _is_ours(path: Path) -> bool:

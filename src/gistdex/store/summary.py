@@ -8,13 +8,10 @@ from typing import Any
 from gistdex.store import generations
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
-from gistdex.store.sqlite.schema import format_of
 from gistdex.store.store import Store
 
 
 def describe(store: Store) -> dict[str, Any]:
-    with store.connection() as connection:
-        stored_format = format_of(connection)
     with store.read() as snapshot:
         learned, settings = snapshot.learned, snapshot.settings
         recipe = settings.recipe
@@ -30,7 +27,7 @@ def describe(store: Store) -> dict[str, Any]:
             "seed": recipe.get("seed", 0),
             "tuned_from": (settings.tuned_from or {}).get("source"),
             "types": settings.types,
-            "format": stored_format,
+            "format": snapshot.format,
             "analysis": snapshot.analyzer.version,
             "bytes": sizes(store, snapshot),
         }

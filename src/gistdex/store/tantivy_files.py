@@ -1,4 +1,7 @@
-"""The files in a tantivy folder: which are committed, and how other users can read them."""
+"""The files in a tantivy folder: which are committed, and how other users can read them.
+
+Sparse codes have such a folder. So has the keyword index of formats 1 and 2, which is only copied.
+"""
 
 import os
 import re

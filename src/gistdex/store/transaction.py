@@ -3,7 +3,6 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +15,6 @@ from gistdex.document import Document
 from gistdex.store import generations
 from gistdex.store.analysis import Analysed
 from gistdex.store.hidden_values import HiddenValues
-from gistdex.store.inverted.index import KeywordWriter
 from gistdex.store.row_writer import RowWriter
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
@@ -79,7 +77,6 @@ class WriteTransaction:
         self.totals = view.totals
         self.settings = view.settings
         self._hidden = HiddenValues()
-        self.keyword_writer: KeywordWriter | None = None
 
     def update_settings(self, **changes: Any) -> None:
         """Each keyword is a field of `Settings`. Stored documents keep the terms that they have."""
@@ -162,7 +159,7 @@ class WriteTransaction:
             ],
         )
         self._writer.acronyms.count(given, +1)
-        self._admit(analyses, [(document.labels, document.fields) for document in shown])
+        self._admit(analyses)
         self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
@@ -180,7 +177,7 @@ class WriteTransaction:
                 analyses = self._writer.analyse_again(copies, self._rows.documents(copies))
             else:
                 analyses = self._rows.analyses(copies)
-            self._admit(analyses, self._rows.labels_and_fields(copies))
+            self._admit(analyses)
             self._retire(rows)
 
     def remove(self, rows: np.ndarray) -> None:
@@ -208,7 +205,7 @@ class WriteTransaction:
 
     def finish(self) -> None:
         self._hidden.report()
-        if self.keyword_writer:
+        if self.totals.commit > self.before.totals.commit:
             self._writer.finish()
             # Watches tell new documents by time, so it must advance even if the clock does not.
             totals = self.totals._replace(time=max(time.time(), self.totals.time + 1e-6))
@@ -219,9 +216,6 @@ class WriteTransaction:
         """Drops whatever is not committed."""
         if "_writer" in vars(self):
             self._writer.close()
-        if self.keyword_writer:
-            with suppress(OSError):  # A merge that failed is tried again later.
-                self.keyword_writer.close()
 
     @cached_property
     def _writer(self) -> RowWriter:
@@ -231,19 +225,13 @@ class WriteTransaction:
     def _rows(self) -> Rows:
         return Rows(self._connection, self.totals, self._decoder)
 
-    def _open_commit(self) -> KeywordWriter:
-        if self.keyword_writer is None:
-            self.keyword_writer = self._view.keyword_index.writer()
-            self.totals = self.totals._replace(commit=self.totals.commit + 1)
-        return self.keyword_writer
+    def _open_commit(self) -> None:
+        self.totals = self.totals._replace(commit=self.before.totals.commit + 1)
 
-    def _admit(
-        self, analyses: Analyses, described: list[tuple[tuple[str, ...], dict[str, Any]]]
-    ) -> None:
-        """Count, index and encode rows that have just been inserted."""
+    def _admit(self, analyses: Analyses) -> None:
+        """Count and encode rows that have just been inserted."""
         self.totals = self.totals._replace(last_row=int(analyses.rows[-1]))
         self._count(analyses, +1)
-        self._open_commit().add(analyses, described)
         if self._view.learned:
             self._writer.lexicon.store_terms()
             known, codes = self._view.learned.encode(
@@ -252,7 +240,7 @@ class WriteTransaction:
             write_block(self._connection, analyses.passage_keys[known], codes)
 
     def _retire(self, rows: np.ndarray) -> None:
-        self._open_commit().remove(rows)
+        self._open_commit()
         self._connection.execute(
             "UPDATE documents SET removed = ? WHERE row IN (SELECT value FROM json_each(?))",
             (self.totals.commit, number_list(rows)),

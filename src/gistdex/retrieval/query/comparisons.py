@@ -17,7 +17,7 @@ from gistdex.store.conditions import (
     OneOf,
     Within,
 )
-from gistdex.store.inverted.field_terms import (
+from gistdex.store.field_terms import (
     BOOLEAN,
     DATE,
     END,

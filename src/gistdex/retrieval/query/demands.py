@@ -23,7 +23,7 @@ from gistdex.store.conditions import (
     all_of,
     any_of,
 )
-from gistdex.store.inverted.field_terms import LABELS, TEXT
+from gistdex.store.field_terms import LABELS, TEXT
 from gistdex.store.text_predicates import HasWords
 from gistdex.text.fields import TITLE
 

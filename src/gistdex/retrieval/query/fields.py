@@ -6,7 +6,7 @@ from gistdex.errors import UsageError
 from gistdex.retrieval.query.comparisons import AttributeComparisons, Comparisons, FieldComparisons
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import ATTRIBUTES, Attribute
-from gistdex.store.inverted.field_terms import LABELS
+from gistdex.store.field_terms import LABELS
 from gistdex.store.text_predicates import canonical_forms
 
 _MOST_LISTED = 12

@@ -20,7 +20,7 @@ from gistdex.store.conditions import (
     Prefix,
     Within,
 )
-from gistdex.store.inverted.field_terms import field_terms, values_at
+from gistdex.store.field_terms import field_terms, values_at
 from gistdex.store.snapshot import Snapshot
 from gistdex.text.analyzer import DocumentTerms
 from gistdex.text.folding import fold_accents
@@ -38,10 +38,10 @@ class MemoryIndex(ConditionEvaluator[set[int]]):
         mask[list(self.evaluate(condition))] = True
         return mask
 
-    def _every(self, parts: Sequence[set[int]], but: Sequence[set[int]]) -> set[int]:
+    def _every(self, parts: Iterable[set[int]], but: Iterable[set[int]]) -> set[int]:
         return self._everything.intersection(*parts).difference(*but)
 
-    def _some(self, parts: Sequence[set[int]]) -> set[int]:
+    def _some(self, parts: Iterable[set[int]]) -> set[int]:
         return set().union(*parts)
 
     def _one_of(self, leaf: OneOf) -> set[int]:

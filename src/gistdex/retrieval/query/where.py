@@ -25,8 +25,8 @@ from gistdex.retrieval.query.comparisons import (
 )
 from gistdex.retrieval.query.fields import Fields
 from gistdex.sources.values import TooDeep, plain
+from gistdex.store import field_terms
 from gistdex.store.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Not
-from gistdex.store.inverted import field_terms
 from gistdex.store.text_predicates import Like
 
 _TOKEN = re.compile(

@@ -11,7 +11,7 @@ from gistdex.retrieval.query.comparisons import equal
 from gistdex.retrieval.query.fields import Fields, unknown_name
 from gistdex.retrieval.ranking.features import AGE, PAGERANK, affirmatives
 from gistdex.retrieval.reader import IndexReader
-from gistdex.store.inverted.field_terms import DATE, TEXT
+from gistdex.store.field_terms import DATE, TEXT
 
 _NEEDS = {AGE: "a field of dates", PAGERANK: "a field `links`, or another as in pagerank:cites"}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.store.conditions import OneOf
-from gistdex.store.inverted.field_terms import (
+from gistdex.store.field_terms import (
     DATE,
     NUMBER,
     OBJECT,

@@ -6,7 +6,7 @@ from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.page import Facets, Ranges
-from gistdex.store.inverted.field_terms import DATE, NUMBER, split_term, value_of
+from gistdex.store.field_terms import DATE, NUMBER, split_term, value_of
 
 MOST_VALUES = 20
 

@@ -12,8 +12,8 @@ from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.ranking.paging import PagedRanking, Ranked
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import AttributeText, Condition, Not, OneOf
+from gistdex.store.field_terms import OBJECT
 from gistdex.store.inverted.field_order import Column, Order
-from gistdex.store.inverted.field_terms import OBJECT
 from gistdex.store.text_predicates import Equals
 
 _DIRECTIONS = {"asc": False, "desc": True}

@@ -8,7 +8,7 @@ from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.progress import Progress
 from gistdex.store import generations, permissions
-from gistdex.store.integrity.checksums import damaged_files, damaged_model_files
+from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents
 from gistdex.store.postings.files import damaged_segments
@@ -54,7 +54,6 @@ def _derived_problems(store: Store, progress: Progress) -> list[str]:
 
 
 def _damage(snapshot: Snapshot) -> Iterator[str]:
-    yield from damaged_files(generations.keywords_folder(snapshot.folder, snapshot.state.keywords))
     yield from damaged_segments(snapshot)
     if snapshot.learned:
         yield from damaged_model_files(
@@ -66,16 +65,12 @@ def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
     live = snapshot.rows.live()
     if len(live) != snapshot.totals.documents:
         yield f"{len(live):,} documents are stored, but {snapshot.totals.documents:,} are counted"
-    if wrong := len(np.setxor1d(live, snapshot.keywords.rows())):
-        yield f"the keyword index and the store disagree on {wrong:,} documents"
-    # The terms' counts are those of the last commit, which a reader may not see yet.
-    if snapshot.totals.commit == snapshot.state.last_commit:
-        df = np.zeros(snapshot.lexicon.last_id() + 1, np.int64)
-        for analyses in map(snapshot.rows.analyses, chunks(live)):
-            np.add.at(df, analyses.term_counts()[1], 1)
-        used = np.flatnonzero(df)
-        if not np.array_equal(df[used], snapshot.lexicon.document_frequencies(used)):
-            yield "the counts of words are not those of the documents"
+    df = np.zeros(snapshot.lexicon.last_id() + 1, np.int64)
+    for analyses in map(snapshot.rows.analyses, chunks(live)):
+        np.add.at(df, analyses.term_counts()[1], 1)
+    used = np.flatnonzero(df)
+    if not np.array_equal(df[used], snapshot.lexicon.document_frequencies(used)):
+        yield "the counts of words are not those of the documents"
     if snapshot.learned:
         yield from _code_problems(snapshot, snapshot.learned, live, progress)
 

@@ -1,21 +1,18 @@
 """Signs that the SQLite file has lost writes, kept so that a rebuild does not erase them.
 
-The keyword index commits after SQLite, so it can never rightly be ahead. And each commit counts its
-documents, so it can never rightly find fewer.
+The `witness` can never rightly be ahead of it. And each commit counts its documents, so it can
+never rightly find fewer.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from gistdex.store import generations
-from gistdex.store.integrity.checksums import damaged_files
-from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, as_json
-from gistdex.store.tantivy_files import lockable
+from gistdex.store.witness import witnessed
 
 _KIND = "loss"
 _REMEDY = "restore a backup, or make the latest changes and index the sources again"
@@ -45,13 +42,10 @@ def _losses(connection: Connection, folder: Path) -> Iterator[tuple[str, str]]:
     present = generations.keywords_folder(folder, state.keywords)
     # If a lost write switched generations, the evidence is in one that the file does not name.
     for path in [present] if present.exists() else sorted(folder.glob("keywords-*")):
-        with suppress(OSError, ValueError), lockable(path) as readable:
-            if any(damaged_files(readable)):
-                continue
-            keywords = KeywordIndex(readable).searcher()
-            if (writes := keywords.commit - state.last_commit) > 0:
-                documents = int((keywords.rows() > totals.last_row).sum())
-                yield "writes", f"the last {writes:,} writes are lost, with {documents:,} documents"
+        commit, last_row = witnessed(path)
+        if (writes := commit - state.last_commit) > 0:
+            documents = last_row - totals.last_row
+            yield "writes", f"the last {writes:,} writes are lost, with {documents:,} documents"
     (stored,) = connection.execute(
         "SELECT count() FROM documents JOIN contents USING (row) WHERE removed IS NULL"
     ).fetchone()

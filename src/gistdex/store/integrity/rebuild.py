@@ -10,11 +10,10 @@ from typing import Any
 from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, StorageError
 from gistdex.progress import Progress, notices
-from gistdex.store import generations, permissions
+from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import salvage
-from gistdex.store.inverted.index import KeywordIndex
 from gistdex.store.parse_cache import forget_stray_parses
 from gistdex.store.row_writer import RowWriter
 from gistdex.store.sqlite import database, schema
@@ -22,7 +21,7 @@ from gistdex.store.sqlite.acronyms import clear_acronyms
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.store import Store, index_keywords
+from gistdex.store.store import Store
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.store.vectors.model import TrainedModel
@@ -35,7 +34,7 @@ _DOCUMENTS_IN_A_CHUNK = 1_000
 
 
 def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None = None) -> bool:
-    """Forget removed documents, and derive the terms, the keyword index and the codes anew.
+    """Forget removed documents, and derive the terms and the codes anew.
 
     It reads nothing that it derives, so it compacts, repairs and, with `changes` to the settings,
     moves to another analysis. All of it is one transaction. True means that the model could not be
@@ -60,10 +59,6 @@ def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None 
         database.put_settings(connection, changes or {})
         analyzer = replace(settings, **changes or {}).analyzer()
         rows = _analyse_afresh(connection, analyzer, state.last_commit, progress)
-        keywords = KeywordIndex(generations.keywords_folder(store.folder, revision), create=True)
-        index_keywords(
-            store, keywords, rows, database.totals(connection, 0), state.last_commit, progress
-        )
 
         connection.execute("DELETE FROM code_blocks")
         learned = _readable_model(store.folder, state.model)
@@ -76,6 +71,9 @@ def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None 
             connection,
             state._replace(revision=revision, keywords=revision, model=revision if learned else 0),
         )
+        keywords = generations.keywords_folder(store.folder, revision)
+        last_row = database.totals(connection, state.last_commit).last_row
+        witness.record_commit(keywords, state.last_commit, last_row)
         store.commit(connection)
         shutil.rmtree(generations.cache_folder(store.folder), ignore_errors=True)
         connection.execute("VACUUM")

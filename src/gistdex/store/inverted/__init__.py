@@ -1,1 +1,1 @@
-"""The inverted index in tantivy, and the filters that it evaluates."""
+"""What the keyword index tells about all the documents that match: masks, counts and orders."""

@@ -12,10 +12,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from gistdex.deadline import checkpoint
 from gistdex.store.conditions import Attribute
-from gistdex.store.inverted.field_stats import SCALARS, kinds_at
-from gistdex.store.inverted.field_terms import (
+from gistdex.store.field_terms import (
     DATE,
     NUMBER,
     kind_and_key,
@@ -24,6 +22,7 @@ from gistdex.store.inverted.field_terms import (
     split_term,
     values_at,
 )
+from gistdex.store.inverted.field_stats import SCALARS, kinds_at
 from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.keys import passage_key
 from gistdex.store.snapshot import Snapshot
@@ -108,12 +107,7 @@ def _terms_in_order(
     """The field's terms among the matches, with their counts."""
     stem, descending = path_key(order.column.path), order.descending
     for kind in sorted(kinds_at(snapshot, order.column.path) & kinds, reverse=descending):
-        starts = [""]
-        if kind in (NUMBER, DATE):  # The coarse terms say which exact ones are worth listing.
-            starts = [term[len(stem) + 1 :] for term, _ in matches.field_terms(stem + kind.upper())]
-        for start in sorted(starts, reverse=descending):
-            checkpoint()
-            yield from sorted(matches.field_terms(stem + kind + start), reverse=descending)
+        yield from matches.field_terms(stem + kind, descending=descending)
 
 
 def _value_of(counted: tuple[str, int]) -> str:

@@ -1,63 +1,54 @@
 """All the keyword matches of a query, to count or to list. Ranking reads only the best few."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-from tantivy import Query
 
-from gistdex.store.conditions import Condition
-from gistdex.store.inverted import queries
-from gistdex.store.inverted.compiler import QueryCompiler
 from gistdex.store.inverted.filter import FilterBitmap
-from gistdex.store.snapshot import Snapshot
+from gistdex.store.postings.index import KeywordIndex
 
 
 class MatchSet:
-    """The documents that meet a condition and, unless `term_ids` is None, have any of the terms.
+    """The documents `among` some that, unless `term_ids` is None, have any of the terms.
 
     It holds no connection, so it gives the snapshot's answers even after the snapshot has closed.
     """
 
     def __init__(
         self,
-        snapshot: Snapshot,
+        index: KeywordIndex,
         term_ids: Sequence[int] | None,
-        condition: Condition | None,
+        among: FilterBitmap | None,
         excluded_row: int | None = None,
     ) -> None:
-        self._excluded_row = excluded_row
-        self._keywords, self._totals, self._term_ids = snapshot.keywords, snapshot.totals, term_ids
-        # A search has usually listed the documents that meet it. If not, a count needs no list.
-        self._among: FilterBitmap | None = snapshot.recall(condition) if condition else None
-        self._meeting = self._among and self._among.query
-        if condition and not self._among:
-            self._meeting = QueryCompiler(snapshot).evaluate(condition)
+        self._index, self._term_ids = index, term_ids
+        self._among, self._excluded_row = among, excluded_row
 
     def count(self) -> int:
-        if self._excluded_row or (self._meeting and not self._among):
-            return self._keywords.count(self._query)
-        if self._term_ids is None:
-            return self._among.count if self._among else self._totals.documents
-        if self._among and len(self._term_ids) == 1:
-            return self._among.count_with(self._term_ids[0])
-        return self._keywords.count(self._query)
+        if self._among and len(self._term_ids or ()) == 1 and not self._excluded_row:
+            return self._among.count_with(*self._term_ids or ())
+        return int(np.count_nonzero(self._find()))
 
     def rows(self, field_terms: Iterable[str] | None = None) -> np.ndarray:
         """Ascending. With `field_terms`, only those of the matches that have one of them."""
-        query = self._query
-        if field_terms is not None:
-            query = queries.every([queries.one_of("fields", field_terms), query])
-        return np.flatnonzero(self._keywords.mask(query, self._totals.last_row))
+        if field_terms is None:
+            return np.flatnonzero(self._mask)
+        return np.flatnonzero(self._mask & self._index.with_field_terms(field_terms))
 
-    def field_terms(self, prefix: str, limit: int | None = None) -> list[tuple[str, int]]:
-        """The matches' field terms that start so, commonest first, with their counts."""
-        return self._keywords.field_terms(prefix, self._query, limit)
+    def field_terms(self, prefix: str, *, descending: bool = False) -> Iterator[tuple[str, int]]:
+        """As `KeywordIndex.field_terms`, among the matches."""
+        return self._index.field_terms(prefix, self._mask, descending=descending)
 
     @cached_property
-    def _query(self) -> Query:
-        parts = [self._meeting] if self._meeting else []
-        if self._term_ids is not None:
-            parts.append(queries.any_term(self._term_ids))
-        excluded = [queries.one_of("row", [self._excluded_row])] if self._excluded_row else []
-        return queries.every(parts, but=excluded)
+    def _mask(self) -> np.ndarray:
+        """`count` keeps none, since a page of hits may be held for long."""
+        return self._find()
+
+    def _find(self) -> np.ndarray:
+        index, ids = self._index, self._term_ids
+        mask = index.live.copy() if ids is None else index.with_any(ids)
+        if self._among:
+            mask &= self._among.mask
+        mask[self._excluded_row or 0] = False
+        return mask

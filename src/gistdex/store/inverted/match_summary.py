@@ -1,16 +1,16 @@
 """What a page of hits says about its query's matches. Nothing is counted until it is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
-from gistdex.deadline import checkpoint
+import numpy as np
+
 from gistdex.store.inverted.filter import FilterBitmap
-from gistdex.store.inverted.index import KeywordSearcher
 from gistdex.store.inverted.match_set import MatchSet
-from gistdex.store.inverted.queries import TERMS_AS_BITS
 from gistdex.store.sqlite.lexicon import Term
+from gistdex.store.sqlite.token_store import Analyses
 
 
 class MatchSummary(Protocol):
@@ -40,14 +40,15 @@ class LazySummary:
 
     def __init__(
         self,
-        keywords: KeywordSearcher,
         matches: MatchSet,
         filter: FilterBitmap | None,
         terms: Mapping[str, Term],
-        rows: list[int],
+        hits: Callable[[], Analyses],
+        order: list[int],
     ) -> None:
-        self._keywords, self._matches, self._filter = keywords, matches, filter
-        self._terms, self._rows = terms, rows
+        self._matches, self._filter = matches, filter
+        self._terms, self._hits = terms, hits
+        self._order = order
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The index cannot travel to another process, so the answers do."""
@@ -68,11 +69,12 @@ class LazySummary:
 
     @cached_property
     def terms_of_hits(self) -> list[frozenset[str]]:
-        held: dict[int, list[str]] = {row: [] for row in self._rows}
-        terms = iter(self._terms)
-        while held and (names := list(islice(terms, TERMS_AS_BITS))):
-            checkpoint()
-            ids = [self._terms[name].id for name in names]
-            for row, bits in self._keywords.term_bits(ids, held).items():
-                held[row] += [name for place, name in enumerate(names) if bits >> place & 1]
-        return [frozenset(held[row]) for row in self._rows]
+        names = {term.id: name for name, term in self._terms.items()}
+        ids, offsets, _ = self._hits().indexed
+        places = np.isin(ids, list(names), kind="sort").nonzero()[0]
+        found, bounds = (
+            list(map(names.__getitem__, ids[places].tolist())),
+            places.searchsorted(offsets),
+        )
+        own = [frozenset(found[start:end]) for start, end in pairwise(bounds.tolist())]
+        return [own[i] for i in self._order]

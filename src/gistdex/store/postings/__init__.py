@@ -1,1 +1,1 @@
-"""Compact postings, from which BM25 finds its candidates."""
+"""The keyword index: segments of postings, positions and field values."""

@@ -1,4 +1,4 @@
-"""Segments of postings on disk. They are a cache: what is missing is inverted again.
+"""Segments on disk. What is missing is inverted again.
 
 A file's name holds its rows, and the number and time of the commit that it was made from. So a
 file is ignored if the database beside it, such as a restored copy, has had another history.
@@ -14,12 +14,13 @@ import numpy as np
 from gistdex.array_files import read_arrays, write_arrays
 from gistdex.files import replacing
 from gistdex.progress import notices
-from gistdex.store.generations import cache_folder
-from gistdex.store.postings.segment import Segment
+from gistdex.store.generations import keywords_folder
+from gistdex.store.permissions import cannot_read
+from gistdex.store.postings.segment import ARRAY_TYPES, Segment
 from gistdex.store.snapshot import Snapshot
 
-_SUFFIX = ".postings"
-_TYPES = [np.float32, np.int32, np.uint32, np.uint16, np.int64]
+SUFFIX = ".segment"
+_TYPES = [*ARRAY_TYPES, np.int64]
 
 
 class SegmentFile(NamedTuple):
@@ -36,23 +37,25 @@ class SegmentFile(NamedTuple):
         """None if the file has gone or is damaged. Only `verify` reads all of it."""
         try:
             *arrays, (checksum,) = read = read_arrays(self.path, len(_TYPES))
+        except PermissionError as error:
+            raise cannot_read(self.path) from error
         except (OSError, ValueError):
             return None
         if [(array.dtype, array.ndim) for array in read] != [(type, 1) for type in _TYPES]:
             return None
-        segment = Segment(self.first_row, *arrays)
-        if segment.end_row != self.end_row or len(segment.offsets) != len(segment.terms) + 1:
+        segment = Segment.from_arrays(self.first_row, arrays)
+        words = segment.words
+        if segment.end_row != self.end_row or len(words.offsets) != len(words.terms) + 1:
             return None
         return None if verify and checksum != _checksum(arrays) else segment
 
 
 def postings_folder(snapshot: Snapshot) -> Path:
-    """Term ids last as long as a generation of the keyword index."""
-    return cache_folder(snapshot.folder) / f"postings-{snapshot.state.keywords:012}"
+    return keywords_folder(snapshot.folder, snapshot.state.keywords)
 
 
 def segment_files(snapshot: Snapshot) -> list[SegmentFile]:
-    named = [(p, p.stem.split("-")) for p in postings_folder(snapshot).glob(f"*{_SUFFIX}")]
+    named = [(p, p.stem.split("-")) for p in postings_folder(snapshot).glob(f"*{SUFFIX}")]
     return [
         SegmentFile(path, *map(int, numbers))
         for path, numbers in named
@@ -66,12 +69,10 @@ def save(snapshot: Snapshot, segment: Segment) -> Segment:
         return segment
     folder, totals = postings_folder(snapshot), snapshot.totals
     numbers = segment.first_row, segment.end_row, totals.commit, _microseconds(totals.time)
-    file = SegmentFile(folder / ("-".join(map(str, numbers)) + _SUFFIX), *numbers)
+    file = SegmentFile(folder / ("-".join(map(str, numbers)) + SUFFIX), *numbers)
     try:
-        folder.parent.mkdir(exist_ok=True)
-        folder.mkdir(exist_ok=True)
         with replacing(file.path) as draft:
-            write_arrays(draft, [*segment[1:], np.array([_checksum(segment[1:])], np.int64)])
+            write_arrays(draft, [*segment.arrays, np.array([_checksum(segment.arrays)], np.int64)])
     except OSError as error:
         notices.warning("cannot write %s (%s), so searches start slowly", folder, error.strerror)
     return file.load() or segment

@@ -1,52 +1,57 @@
-"""All of an index's postings: segments in the cache, and the rows after them inverted on the spot.
+"""The keyword index: segments on disk, and the rows after them inverted on the spot.
 
-Within a generation of the keyword index, rows are only appended and term ids never change. So a
-segment stays true, and documents that were removed since are masked when it is read.
+Within a generation, rows are only appended and term ids never change. So a segment stays true, and
+documents that were removed since are masked when it is read.
 """
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+from zstandard import ZstdError
 
-from gistdex.arrays import chunks
 from gistdex.codes.top_k import best_with_ties
 from gistdex.deadline import checkpoint, paused
+from gistdex.errors import StorageError
 from gistdex.store.postings import files
-from gistdex.store.postings.segment import Segment, TermIds, top_bm25
+from gistdex.store.postings.inversion import FEWEST_POSTINGS, inverted
+from gistdex.store.postings.segment import NO_DOCUMENT, Segment
+from gistdex.store.postings.top_bm25 import top_bm25
 from gistdex.store.snapshot import Snapshot
-
-FEWEST_POSTINGS = 4_000
-"""A smaller segment is not saved. Each reader inverts its rows, in about a millisecond."""
-MOST_TOKENS, MOST_ROWS = 24_000_000, 1 << 17
-"""They bound the memory that inverting takes."""
-
-_ROWS_AT_ONCE = 1 << 11
 
 
 @dataclass(frozen=True)
-class Postings:
+class KeywordIndex:
+    """It holds no connection, so it gives a snapshot's answers even after that has closed.
+
+    A *mask* has a boolean for each row, and one for the row 0, which no document has.
+    """
+
+    folder: Path
     segments: Sequence[Segment]
     """They cover the rows from 1 on, without a gap."""
     live: np.ndarray
-    """By row, false if its document was removed."""
+    """The mask of the documents that have not been removed."""
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
-        return snapshot.carry("postings", partial(cls._updated, snapshot))
+        return snapshot.carry("keyword index", partial(cls._updated, snapshot))
 
     @classmethod
     def _updated(cls, snapshot: Snapshot, earlier: Self | None, commit: int) -> Self:
-        live = np.ones(snapshot.totals.last_row + 1, bool)
+        segments = saved_segments(snapshot, earlier.segments if earlier else ())
+        with paused():  # An index without segments would otherwise never get them.
+            segments += inverted(snapshot, segments[-1].end_row if segments else 1)
+        live = np.concatenate([[False], *(one.lengths != NO_DOCUMENT for one in segments)])
         if earlier:
             live[: len(earlier.live)] = earlier.live
         live[snapshot.rows.removed(after=commit)] = False
-        segments = saved_segments(snapshot, earlier.segments if earlier else ())
-        with paused():  # An index without a cache would otherwise never get one.
-            segments += inverted(snapshot, segments[-1].end_row if segments else 1)
-        return cls(segments, live)
+        return cls(snapshot.folder, segments, live)
 
     def top(
         self,
@@ -64,9 +69,11 @@ class Postings:
         """
         query = ids, shares, weights, np.array(saturation, np.float32)
         rows, scores, floor = [np.empty(0, np.int64)], [np.empty(0, np.int32)], 1
-        for segment in self.segments if len(ids) else ():
+        for first_row, lengths, _, words, _ in self.segments if len(ids) else ():
             checkpoint()
-            own_rows, own_scores = top_bm25(*segment, *query, allowed, depth, floor)
+            own_rows, own_scores = top_bm25(
+                first_row, lengths, *words[:3], *query, allowed, depth, floor
+            )
             if len(own_rows):
                 rows.append(own_rows)
                 scores.append(own_scores)
@@ -76,10 +83,52 @@ class Postings:
             return rows[-1]
         return np.concatenate(rows)[best_with_ties(np.concatenate(scores), depth)]
 
+    def mask(self, documents_in: Callable[[Segment], np.ndarray]) -> np.ndarray:
+        """Of the live documents that the function finds in each segment."""
+        mask = np.zeros(len(self.live), bool)
+        with self._reading():
+            for segment in self.segments:
+                checkpoint()
+                mask[segment.first_row : segment.end_row][documents_in(segment)] = True
+        return np.logical_and(mask, self.live, out=mask)
+
+    def with_any(self, ids: Sequence[int], in_title: bool = False) -> np.ndarray:
+        return self.mask(lambda segment: segment.with_any(ids, in_title))
+
+    def with_field_terms(self, terms: Iterable[str]) -> np.ndarray:
+        ordered = sorted(terms)
+        return self.mask(lambda segment: segment.fields.with_any(ordered))
+
+    def field_terms(
+        self, prefix: str, among: np.ndarray | None = None, *, descending: bool = False
+    ) -> Iterator[tuple[str, int]]:
+        """Those that start so, in order, with their counts. A term comes once for each segment.
+
+        Without the mask `among`, removed documents may count.
+        """
+        with self._reading():
+            each = [
+                one.fields.counted(
+                    prefix, None if among is None else among[one.first_row :], descending
+                )
+                for one in self.segments
+            ]
+            yield from heapq.merge(*each, reverse=descending)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Only `check` reads a whole file to compare its checksum."""
+        try:
+            yield
+        except (ZstdError, IndexError, ValueError, MemoryError) as error:
+            raise StorageError(
+                f"{self.folder} is damaged ({error}): run gistdex check --repair"
+            ) from error
+
 
 def saved_segments(snapshot: Snapshot, known: Sequence[Segment] = ()) -> list[Segment]:
     """A chain from row 1 on, of the longest at each step. Those `known` are not opened again."""
-    held = {one.first_row: one for one in known if len(one.postings) >= FEWEST_POSTINGS}
+    held = {one.first_row: one for one in known if one.size >= FEWEST_POSTINGS}
     longest_first = sorted(files.segment_files(snapshot), key=lambda file: -file.end_row)
     chain, row = list[Segment](), 1
     while True:
@@ -91,23 +140,3 @@ def saved_segments(snapshot: Snapshot, known: Sequence[Segment] = ()) -> list[Se
             return chain
         chain.append(segment)
         row = segment.end_row
-
-
-def inverted(snapshot: Snapshot, first_row: int) -> Iterator[Segment]:
-    """New segments for the rows from this one on. Those of some size are saved."""
-    parts: list[TermIds] = []
-    live, end = snapshot.rows.live(after=first_row - 1), snapshot.totals.last_row + 1
-    for rows in chunks(live, _ROWS_AT_ONCE):
-        tokens = sum(len(part.tokens) + len(part.extras) for part in parts)
-        if parts and (tokens >= MOST_TOKENS or rows[-1] - first_row >= MOST_ROWS):
-            yield _finished(snapshot, parts, first_row, int(rows[0]))
-            parts, first_row = [], int(rows[0])
-        parts.append(TermIds.of(snapshot.rows.analyses(rows)))
-    if first_row < end:
-        yield _finished(snapshot, parts, first_row, end)
-
-
-def _finished(snapshot: Snapshot, parts: list[TermIds], first_row: int, end_row: int) -> Segment:
-    segment = Segment.of(parts, first_row, end_row)
-    is_large = len(segment.postings) >= FEWEST_POSTINGS or end_row <= snapshot.totals.last_row
-    return files.save(snapshot, segment) if is_large else segment

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from gistdex.errors import StorageError
 
-FORMAT = 2
+FORMAT = 3
 _APPLICATION_ID = int.from_bytes(b"gdex")
 
 _LEXICON = [
@@ -34,7 +34,6 @@ _FROM_FORMAT_1 = [
     "ALTER TABLE words ADD COLUMN id INTEGER",
     "INSERT INTO origins (origin) SELECT DISTINCT origin FROM documents",
     "UPDATE documents SET origin = (SELECT id FROM origins WHERE origin = documents.origin)",
-    "PRAGMA user_version = 2",
 ]
 
 SCHEMA = f"""
@@ -91,10 +90,14 @@ def format_of(connection: Connection) -> int:
 
 
 def migrate(connection: Connection) -> None:
-    """Give an older file the present tables, within a write's transaction. Nothing is analysed."""
-    if format_of(connection) == 1:
-        for statement in _FROM_FORMAT_1:
+    """Give an older file the present tables, within a write's transaction. Nothing is analysed.
+
+    Format 3 has the tables of format 2, and another keyword index beside them.
+    """
+    if (version := format_of(connection)) < FORMAT:
+        for statement in _FROM_FORMAT_1 if version == 1 else ():
             connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def clear_lexicon(connection: Connection) -> None:

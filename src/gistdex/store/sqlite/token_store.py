@@ -13,7 +13,7 @@ import numpy as np
 
 from gistdex.arrays import offsets_of, ranges
 from gistdex.store.keys import passage_key
-from gistdex.store.sqlite.term_ids import FIELD_WORD, FUNCTION_WORD, GAP, HEADING, MARK, UNPLACED
+from gistdex.store.sqlite.term_ids import HEADING, MARK
 from gistdex.text.corpus import term_counts
 from gistdex.text.numbering import TERM_ID
 
@@ -143,37 +143,16 @@ class Analyses:
         places = (roles > 0).nonzero()[0]
         return roles.take(places), places.searchsorted(offsets_of(lengths.sum(axis=1)))
 
-    # All else that finds a document
-
-    @cached_property
-    def extras(self) -> np.ndarray:
-        """The ids of function words, capitals, variants and the words of fields."""
-        return self.stored.take(self._extra_places)
-
-    @cached_property
-    def extra_offsets(self) -> np.ndarray:
-        return self._extra_places.searchsorted(self.stored_offsets)
-
     # What the keyword index holds
 
-    @cached_property
-    def sequence(self) -> Selection:
-        """The words that have a place in a phrase: `tokens`, and the function words among them."""
-        return self._selected((self._roles > 0) | (self._roles == FUNCTION_WORD))
-
     @property
-    def unplaced(self) -> Selection:
-        """Variants and capitals. The parts of an identifier follow each other."""
-        return self._selected(self._roles == UNPLACED)
-
-    @property
-    def field_words(self) -> Selection:
-        """With `GAP` after each value that another of the same field follows."""
-        return self._selected((self._roles == FIELD_WORD) | (self.stored == GAP))
+    def indexed(self) -> Selection:
+        """`tokens`, with function words, capitals, variants and the words of fields."""
+        return self._selected(self._roles != MARK)
 
     def term_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """As `gistdex.text.corpus.term_counts`, of `tokens` and `extras` together."""
-        ids, offsets, _ = self._selected(self._roles != MARK)
+        """As `gistdex.text.corpus.term_counts`, of those."""
+        ids, offsets, _ = self.indexed
         return term_counts(ids, offsets)
 
     def _selected(self, mask: np.ndarray) -> Selection:
@@ -203,10 +182,6 @@ class Analyses:
     @cached_property
     def _token_places(self) -> np.ndarray:
         return (self._roles > 0).nonzero()[0]
-
-    @cached_property
-    def _extra_places(self) -> np.ndarray:
-        return ((self.roles < 0) & (self.roles != MARK)).nonzero()[0]
 
     @cached_property
     def _title_ends(self) -> np.ndarray:

@@ -18,8 +18,8 @@ from gistdex.codes.scorer import CodeScorer
 from gistdex.codes.sparse import SparseScorer, entries_of
 from gistdex.progress import notices
 from gistdex.store.integrity.checksums import damaged_files
-from gistdex.store.sqlite.database import Connection
-from gistdex.store.tantivy_files import lockable
+from gistdex.store.sqlite.database import FILE_NAME, Connection
+from gistdex.store.tantivy_files import lockable, manifests_shared
 
 _FOLDER = "postings"
 _WRITER_MEMORY = 50_000_000
@@ -47,9 +47,10 @@ def post_codes(connection: Connection, generation: Path, codec: Codec) -> None:
     folder = generation / _FOLDER
     try:
         folder.mkdir(exist_ok=True)
-        index = tantivy.Index(_SCHEMA, str(folder))
-        if unposted := list(_blocks_after(connection, codec, index.searcher().num_docs)):
-            _append(index, unposted)
+        with manifests_shared(generation.parent / FILE_NAME):
+            index = tantivy.Index(_SCHEMA, str(folder))
+            if unposted := list(_blocks_after(connection, codec, index.searcher().num_docs)):
+                _append(index, unposted)
     except (OSError, ValueError) as error:
         notices.warning("cannot write %s (%s): run gistdex check --repair", folder, error)
 

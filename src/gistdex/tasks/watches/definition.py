@@ -13,7 +13,7 @@ from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.where import parse_filter
 from gistdex.retrieval.reader import IndexReader
-from gistdex.store.inverted.field_terms import LABELS
+from gistdex.store.field_terms import LABELS
 from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
 from gistdex.tasks.watches.watch import Watch, stored_watches
 from gistdex.whole_index import WholeSnapshot

@@ -17,7 +17,7 @@ import numpy as np
 
 from gistdex.errors import LockedError, UsageError
 from gistdex.retrieval.options import Ranking
-from gistdex.store.inverted.field_terms import seconds_of
+from gistdex.store.field_terms import seconds_of
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction

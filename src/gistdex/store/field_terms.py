@@ -1,7 +1,7 @@
-"""Labels and field values as terms of the inverted index, which sort as the values do.
+"""Labels and field values as terms of the keyword index, which sort as the values do.
 
 A term is the field's path, a letter for the kind of value, and the value. The path and the value
-are in hexadecimal, so that no text of a user's ever meets tantivy's query parser.
+are in hexadecimal, so that no text of a user's can be mistaken for a kind.
 """
 
 import hashlib
@@ -20,8 +20,6 @@ PRESENT = "x"
 """Starts the term that says that a document has a value of some kind at some path."""
 END = "z"
 """Sorts after every value."""
-COARSE_DIGITS = 5
-"""A number or a date has a second, coarse term, so that a wide range reads few postings."""
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
 _KIND = re.compile("[g-z]")
@@ -100,8 +98,6 @@ def _collect(path: str, value: Any, terms: set[str]) -> None:
         return
     terms.add(f"{path}{kind}{key}")
     terms.add(f"{PRESENT}{path}{kind}")
-    if kind in (NUMBER, DATE):
-        terms.add(f"{path}{kind.upper()}{key[:COARSE_DIGITS]}")
 
 
 def text_key(text: str) -> str:

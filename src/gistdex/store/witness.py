@@ -1,0 +1,31 @@
+"""A record of the last commit outside the SQLite file, which shows if that has lost writes.
+
+It is written after SQLite has committed, so it can rightly be behind or missing, but never ahead.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gistdex.files import replacing
+
+FILE_NAME = "last-commit"
+
+
+class Witnessed(NamedTuple):
+    commit: int = 0
+    last_row: int = 0
+
+
+def record_commit(keywords: Path, commit: int, last_row: int) -> None:
+    """`keywords` is the folder of the keyword index."""
+    keywords.mkdir(exist_ok=True)
+    with replacing(keywords / FILE_NAME) as draft:
+        draft.write_text(f"{commit} {last_row}\n")
+
+
+def witnessed(keywords: Path) -> Witnessed:
+    try:
+        commit, last_row = map(int, (keywords / FILE_NAME).read_bytes().split())
+    except (FileNotFoundError, ValueError):  # A power cut can leave it empty.
+        return Witnessed()
+    return Witnessed(commit, last_row)
