@@ -24,7 +24,11 @@ class Bm25s:
             self._model.save(folder)
 
     def top(self, query: str, k: int) -> np.ndarray:
-        return self._model.retrieve([self._terms(query)], k=k, show_progress=False).documents[0]
+        """With no known term, an index that was loaded from its folder reads out of bounds."""
+        terms = self._terms(query)
+        if not any(term and term in self._model.vocab_dict for term in terms):
+            return np.empty(0, int)
+        return self._model.retrieve([terms], k=k, show_progress=False).documents[0]
 
     def scores(self, query: str) -> np.ndarray:
         """For every document."""

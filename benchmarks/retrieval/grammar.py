@@ -5,7 +5,6 @@ in the keyword score alone; queries of fewer than `LONG` terms stay as they are.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from statistics import fmean
 
 import spacy
@@ -53,7 +52,7 @@ def ranked(
     if len(paged.plan.terms) >= LONG:
         scale = {term: scheme(word) for word in parsed for term in reader.analyzer.terms(word.text)}
         weights = {term: weight * scale.get(term, 1) for term, weight in paged.plan.weights.items()}
-        paged = PagedRanking(reader, replace(paged.plan, weights=weights), searcher.keyword_weight)
+        paged = PagedRanking(reader, paged.plan._replace(weights=weights), searcher.keyword_weight)
     return {hit.id: hit.score for hit in ranked_page(paged, 10)}
 
 

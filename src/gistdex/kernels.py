@@ -60,7 +60,7 @@ class Kernel:
         from gistdex.jit import kernel
 
         with _lock:
-            _define_popcount()
+            _define_intrinsics()
             while _helpers:
                 register_jitable(error_model="numpy")(_helpers.pop())
         return partial(_call_interruptibly, kernel(self._loops, fastmath=False))
@@ -100,9 +100,14 @@ def popcount(word: Any) -> int:
     return int(word).bit_count()
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """Ask the processor to load an item of a flat array, and go on without waiting for it."""
+
+
 @cache
-def _define_popcount() -> None:
-    """Compiled, `popcount` is the processor's own instruction, which numba does not offer."""
+def _define_intrinsics() -> None:
+    """Compiled, `popcount` and `prefetch` are instructions that numba does not offer."""
+    from llvmlite import ir
     from numba import types
     from numba.extending import intrinsic, overload
 
@@ -110,5 +115,18 @@ def _define_popcount() -> None:
     def ctpop(_: Any, word: Any) -> Any:
         return types.int64(word), lambda _, builder, __, words: builder.ctpop(words[0])
 
+    @intrinsic
+    def load_early(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+            data = context.make_array(array)(context, builder, arguments[0]).data
+            address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+            flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # To read, into all data caches.
+            kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+            function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+            builder.call(function, [address, *flags])
+
+        return types.void(array, types.int64), emit
+
     # numba supplies the first argument.
     overload(popcount)(lambda word: lambda word: ctpop(word))  # type: ignore[call-arg]
+    overload(prefetch)(lambda array, index: lambda array, index: load_early(array, index))  # type: ignore[call-arg]

@@ -12,7 +12,7 @@ from gistdex import Document, Index, kernels
 from gistdex.arrays import appended, nearest_rows, offsets_of, ranges
 from gistdex.codes.flat import as_words, nearest_codes, query_words
 from gistdex.document import Section
-from gistdex.store.postings.lists import PostingLists, invert
+from gistdex.store.postings.lists import PostingLists, decoded, invert
 from gistdex.store.postings.positions import positioned
 from gistdex.store.postings.top_bm25 import top_bm25
 from gistdex.store.sqlite import term_ids
@@ -21,6 +21,7 @@ from tests import planted
 SEEDS = st.integers(0, 2**32 - 1)
 WORDS = " ".join([*planted.TOPICS.values(), planted.COMMON]).split()
 WORDS += ["the", "of", "IT", "Wi-Fi", "wifi", "valves", "sealValve", "500mg", "d7", "東京"]
+ROLES = np.arange(5_000_000, dtype=np.int32) % 7
 
 
 def assert_twins_agree(kernel, *arguments):
@@ -29,12 +30,16 @@ def assert_twins_agree(kernel, *arguments):
     return found
 
 
-@given(st.lists(st.lists(st.integers(0, 2**31 - 1) | st.integers(0, 300)), min_size=1))
+@given(st.lists(st.lists(st.integers(0, len(ROLES) - 1) | st.integers(0, 300)), min_size=1))
 def test_term_ids_come_back_as_they_were_packed(runs):
     ids = np.array([id for run in runs for id in run], np.int32)
     packed = term_ids.packed(ids, offsets := offsets_of(list(map(len, runs))))
     arguments = np.frombuffer(b"".join(packed), np.uint8), np.array(list(map(len, packed)))
-    np.testing.assert_equal(assert_twins_agree(term_ids._unpack, *arguments), (ids, offsets))
+    found = assert_twins_agree(term_ids._unpack, *arguments, ROLES)
+    np.testing.assert_equal(found, (ids, ids % 7, offsets))
+    for kernel in (term_ids._unpack.compiled, term_ids._unpack.twin) if len(ids) else ():
+        with pytest.raises(IndexError):
+            kernel(*arguments, ROLES[: ids.max()])
 
 
 @given(SEEDS, st.sampled_from([40, 9_000]), st.sampled_from([1, 5, 100]))
@@ -52,7 +57,7 @@ def test_postings_give_the_best_documents_by_bm25(seed, documents, depth):
     for place, term in enumerate(lists.terms):
         expected = (owners << 32 | positions)[(ids == term) & wanted[owners]]
         np.testing.assert_equal(lists.occurrences(place, wanted), expected)
-    found = lists.documents(lists.places([3, 9, 1]))
+    found, _ = assert_twins_agree(decoded, lists.postings, lists.offsets, lists.places([3, 9, 1]))
     np.testing.assert_equal(np.unique(found), counts[:, [1, 3]].any(axis=1).nonzero()[0])
 
     # Term 3 is another form of term 0, and term 9 is in no document.
@@ -73,10 +78,8 @@ def test_postings_give_the_best_documents_by_bm25(seed, documents, depth):
 def test_the_scan_of_codes(seed, code_bytes, size):
     rng = np.random.default_rng(seed)
     words = as_words(rng.integers(256, size=(3_000, code_bytes), dtype=np.uint8))
-    query, spans = (
-        query_words(rng.standard_normal(8 * code_bytes)),
-        np.array([[5, 2_500], [2_900, 3_000]]),
-    )
+    query = assert_twins_agree(query_words, rng.standard_normal(8 * code_bytes))
+    spans = np.array([[5, 2_500], [2_900, 3_000]])
     allowed = np.arange(3_000, dtype=np.int32) // 3, rng.random(1_000) < 0.5
     assert len(assert_twins_agree(nearest_codes, words, spans, *query, *allowed, size)) >= size
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from gistdex.arrays import chunks, ranges
 from gistdex.codes.scorer import CodeScorer
-from gistdex.codes.top_k import best_with_ties, collect, survivors
+from gistdex.codes.top_k import best_with_ties
 from gistdex.deadline import checkpoint
-from gistdex.kernels import popcount, with_twin
+from gistdex.kernels import Kernel, popcount, with_twin
 
 _SHORTLIST_PER_HIT = 6
 _SCORED_AT_ONCE = 16_384
@@ -26,6 +26,8 @@ class Allowed(NamedTuple):
     documents: np.ndarray
     """int32."""
     mask: np.ndarray
+    size: int | None = None
+    """How many of the mask are true, if that is known."""
 
 
 class FlatScan:
@@ -54,7 +56,7 @@ class FlatScan:
 
     def _shortlist(self, weights: np.ndarray, size: int, allowed: Allowed) -> np.ndarray:
         everything = np.array([[0, len(self)]])
-        return nearest_codes(self._words, everything, *query_words(weights), *allowed, size)
+        return nearest_codes(self._words, everything, *query_words(weights), *allowed[:2], size)
 
     @cached_property
     def _words(self) -> np.ndarray:
@@ -70,11 +72,15 @@ def as_words(codes: np.ndarray) -> np.ndarray:
     return words
 
 
-def query_words(weights: np.ndarray) -> np.ndarray:
+@Kernel
+def query_words(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The query's signs, and a mask of its stronger half, packed as a code is."""
-    sizes = np.abs(weights)
-    bits = np.array([weights > 0, sizes > np.sort(sizes)[(len(sizes) - 1) // 2]])
-    return as_words(np.packbits(bits, axis=1, bitorder="little"))
+    median = np.sort(np.abs(weights))[(len(weights) - 1) // 2]
+    signs, strong = np.zeros((2, (len(weights) + 63) // 64), np.uint64)
+    for i, weight in enumerate(weights):
+        signs[i // 64] |= np.uint64(weight > 0) << np.uint64(i % 64)
+        strong[i // 64] |= np.uint64(abs(weight) > median) << np.uint64(i % 64)
+    return signs, strong
 
 
 def _nearest_codes(
@@ -114,8 +120,10 @@ def nearest_codes(
     A `strong` bit that differs counts three times.
     """
     width, flat = words.shape[1], words.ravel()
-    heap, found = [1] * size, [(0, 0)]
     scores, farthest = np.empty(_COMPARED_AT_ONCE, np.int32), 3 * 64 * width + 1
+    passing, positions, kept_scores = np.empty(_COMPARED_AT_ONCE, np.uint32), [0], [0]
+    # The scores are small integers, so counting them tells the least that is among the best.
+    counts, floor, above = np.zeros(farthest + 1, np.int64), 1, 0
     for first, end in spans:
         for start in range(first, end, _COMPARED_AT_ONCE):
             count = min(_COMPARED_AT_ONCE, end - start)
@@ -132,5 +140,20 @@ def nearest_codes(
                     for k in range(width):
                         a = block[width * i + k] ^ signs[k]
                         scores[i] -= popcount(a) + 2 * popcount(a & strong[k])
-            collect(scores[:count], start, documents, mask, heap, found)
-    return survivors(heap, found)[0]
+            passed = 0
+            for i in range(count):  # No branch, since none can be foreseen.
+                passing[passed] = i
+                passed += scores[i] >= floor
+            count = 0
+            for k in range(passed):
+                i, is_allowed = passing[k], mask[documents[start + passing[k]]]
+                passing[count], count = i, count + is_allowed
+                counts[scores[i]] += is_allowed
+            above += count
+            while above - counts[floor] >= size:
+                above, floor = above - counts[floor], floor + 1
+            for k in range(count):
+                if scores[passing[k]] >= floor:
+                    positions.append(start + passing[k])
+                    kept_scores.append(scores[passing[k]])
+    return np.array(positions)[np.array(kept_scores) >= floor]

@@ -13,6 +13,7 @@ from gistdex.array_files import read_arrays, write_arrays
 from gistdex.arrays import chunks, offsets_of
 from gistdex.codes.flat import Allowed, FlatScan, as_words, nearest_codes, query_words
 from gistdex.codes.scorer import signs
+from gistdex.kernels import Kernel
 from gistdex.progress import Progress, silent
 
 FEWEST_CODES = 100_000
@@ -83,14 +84,25 @@ class IVFScan(FlatScan):
         """A filter widens the search, until it has read as many allowed codes as it would have."""
         if self._documents is None:  # A code never changes its document.
             self._documents = allowed.documents[self._members]
-        share = max(int(np.count_nonzero(allowed.mask)), 1) / len(allowed.mask)
+        share = (allowed.size or max(int(np.count_nonzero(allowed.mask)), 1)) / len(allowed.mask)
         wanted = max(_READ_PER_ROOT * (share * len(self)) ** 0.5, _READ_PER_PLACE * size) / share
-        order = np.argsort(-(self._centres @ weights))
-        spans = np.column_stack([self._offsets[order], self._offsets[order + 1]])
-        read, query = np.cumsum(spans[:, 1] - spans[:, 0]), query_words(weights)
+        means, query = self._centres @ weights, query_words(weights)
         while True:
-            some = spans[: read.searchsorted(wanted) + 1]
+            some = _best_spans(means, self._offsets, wanted)
             found = nearest_codes(self._grouped, some, *query, self._documents, allowed.mask, size)
-            if len(found) >= size or len(some) == len(spans):
+            if len(found) >= size or len(some) == len(means):
                 return self._members[found]
             wanted *= 4
+
+
+@Kernel
+def _best_spans(means: np.ndarray, offsets: np.ndarray, wanted: float) -> np.ndarray:
+    """The starts and ends of the lists with the best means, as many as hold `wanted` codes."""
+    spans, left = np.empty((len(means), 2), np.int64), means.copy()
+    for count in range(len(means)):
+        best = left.argmax()
+        spans[count, 0], spans[count, 1], left[best] = offsets[best], offsets[best + 1], -np.inf
+        wanted -= offsets[best + 1] - offsets[best]
+        if wanted <= 0:
+            break
+    return spans[: count + 1]

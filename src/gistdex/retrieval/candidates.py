@@ -43,7 +43,7 @@ class LocalCandidates:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.learned = snapshot, snapshot.learned
-        self._terms: dict[str, Term | None] = snapshot.remember("terms", dict)
+        self._terms: dict[str, Term | None] = snapshot.memo("terms", _REMEMBERED_TERMS)
 
     def statistics(self, terms: Iterable[str]) -> Statistics:
         totals = self.snapshot.totals
@@ -60,7 +60,8 @@ class LocalCandidates:
             query = candidate_query(plan, self._own(plan.weights), depth)
             by_keyword = postings.top(*query, _saturation(plan.statistics), allowed, depth)
         if scoring.scorer:
-            by_code = snapshot.code_store.top(scoring.scorer, depth, allowed)
+            count = among.count if among else snapshot.totals.documents
+            by_code = snapshot.code_store.top(scoring.scorer, depth, allowed, count)
         lists = plan.listing and (plan.by_keyword or not scoring.scorer)
         if among and lists and len(by_keyword) < depth:
             by_keyword = np.union1d(by_keyword, among.rows[:depth])
@@ -90,8 +91,6 @@ class LocalCandidates:
         """Those that this shard holds. Searches of one revision share what they have looked up."""
         known, names = self._terms, list(terms)
         if unread := [name for name in names if name not in known]:
-            if len(known) > _REMEMBERED_TERMS:
-                known = {name: known[name] for name in names if name in known}
             known.update(dict.fromkeys(unread) | self.snapshot.lexicon.look_up(unread))
         return {name: term for name in names if (term := known[name])}
 

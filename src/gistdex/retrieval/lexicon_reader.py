@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,13 +15,16 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Spelling, Term
 from gistdex.text.definitions import definitions
 
-_REMEMBERED_WORDS, _REMEMBERED_PREFIXES = 100_000, 10_000
+_REMEMBERED_PREFIXES = 10_000
 _MOST_MEANINGS, _DEFINITIONS_READ = 20, 20
 _RAREST_DEFINITION = 1_000
 """One that has more uses than this for each time that it is given is not worth counting again."""
 
 
 class LexiconReader(Protocol):
+    def memo(self, name: str) -> dict[Any, Any]:
+        """As `Snapshot.memo`."""
+
     def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
         """For each stem, the df of it and of each term that qualifies it, apart from spellings."""
 
@@ -52,27 +55,28 @@ class LocalLexicon:
     """The `LexiconReader` of one snapshot."""
 
     snapshot: Snapshot
+    _terms: dict[str, Term | None]
+
+    def memo(self, name: str) -> dict[Any, Any]:
+        return self.snapshot.memo(name)
 
     def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
-        known: dict[str, dict[str, int]] = self.snapshot.remember("families", dict)
-        found = {stem: known[stem] for stem in stems if stem in known}
-        if len(found) < len(stems):
-            new = self.snapshot.lexicon.families([stem for stem in stems if stem not in found])
-            found |= new
-            if len(known) < _REMEMBERED_WORDS:  # Most of the empty ones are never asked for again.
-                known.update({stem: family for stem, family in new.items() if family})
-        return found
+        known = self.memo("families")  # Most stems that have none are never asked for again.
+        if new := [stem for stem in stems if stem not in known]:
+            for stem, family in self.snapshot.lexicon.families(new).items():
+                known[stem] = {name: term.df for name, term in family.items()}
+                self._terms.update(family)  # The search asks for these next.
+        return {stem: known.get(stem, {}) for stem in stems}
 
     def terms_containing(self, part: str) -> Mapping[str, Term]:
         return self.snapshot.lexicon.containing(part)
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
-        met: set[str] = self.snapshot.remember("words", set)
+        met = self.memo("words")
         if not (new := [word for word in words if word not in met]):
             return []
         missing = self.snapshot.lexicon.missing_words(new)
-        if len(met) < _REMEMBERED_WORDS:
-            met.update(set(new).difference(missing))
+        met.update(dict.fromkeys(set(new).difference(missing)))
         return missing
 
     def spellings(self, words: Sequence[str]) -> list[Spelling]:
@@ -88,12 +92,9 @@ class LocalLexicon:
         return self.snapshot.remember("initials", self.snapshot.lexicon.initials)
 
     def terms_starting(self, start: str, limit: int) -> dict[str, int]:
-        found: dict[tuple[str, int], dict[str, int]] = self.snapshot.remember("prefixes", dict)
-        if (terms := found.get((start, limit))) is None:
-            terms = self.snapshot.lexicon.commonest_starting(start, limit)
-            if len(found) < _REMEMBERED_PREFIXES:
-                found[start, limit] = terms
-        return terms
+        if (start, limit) not in (found := self.snapshot.memo("prefixes", _REMEMBERED_PREFIXES)):
+            found[start, limit] = self.snapshot.lexicon.commonest_starting(start, limit)
+        return found[start, limit]
 
     def acronyms(
         self, keys: Sequence[str], among: Condition | None = None

@@ -95,9 +95,9 @@ class LocalMatches(LocalCandidates):
         snapshot, held = self.snapshot, self.statistics(terms).terms
         visible = filter_bitmap(snapshot, filter) if filter else None
         matches = self._match_set(matching, held)
-        rows, of_hits = np.unique(row_of(keys), return_inverse=True)
-        hits = snapshot.rows.analyses(rows)
-        return LazySummary(matches, visible, held, lambda: hits, of_hits.tolist())
+        rows = row_of(keys).tolist()
+        hits = snapshot.rows.deferred_analyses(np.array([*dict.fromkeys(rows)], np.int64))
+        return LazySummary(matches, visible, held, rows, hits)
 
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         return field_order.extreme_terms(self.snapshot, self._match_set(matching), path)

@@ -1,7 +1,8 @@
 """What passes between the searcher and a shard. All of it is plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from gistdex.store.sqlite.lexicon import Term
 _SHORT_TEXTS, _LONG_TEXTS = 150, 400
 
 
-@dataclass(frozen=True)
-class Statistics:
+class Statistics(NamedTuple):
     """A collection's totals, and those of the asked terms that it holds."""
 
     documents: int
@@ -27,8 +27,7 @@ class Statistics:
         return {name: smooth_idf(term.df, self.documents) for name, term in self.terms.items()}
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     terms: Sequence[str]
     """The query's terms in order, repeats included."""
     weights: Mapping[str, float]
@@ -36,7 +35,7 @@ class Plan:
     statistics: Statistics
     supporting: frozenset[str] = frozenset()
     """Those of the terms that add to the score of a match, and never make one."""
-    pooled: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    pooled: Mapping[str, tuple[str, float]] = {}
     """For the other forms of a word, the term that they count towards, and by what share."""
     lexical: str = "bm25"
     vector: np.ndarray | None = None
@@ -56,7 +55,7 @@ class Plan:
     """The ids of documents that are candidates at any depth, if they meet the condition."""
     extended: bool = False
     """Whether to fuse extended BM25 with a semantic score that has feedback."""
-    near: Near = field(default_factory=dict)
+    near: Near = {}  # noqa: RUF012
     """The words that count as partial matches in extended BM25."""
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its half is trusted."""
@@ -79,7 +78,7 @@ class Plan:
         return self.extended * self.parameters.window * min(max(length, 0), 1)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Candidates:
     """Documents or passages with their raw scores. The arrays are parallel."""
 

@@ -11,7 +11,7 @@ from gistdex.retrieval.match_reader import LocalMatches, MatchReader
 from gistdex.store.keys import row_of
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite.documents import Stored
+from gistdex.store.sqlite.stored import Stored
 from gistdex.text.analyzer import Analyzer
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from heapq import nlargest
 
 from gistdex.models.near import Near
@@ -47,7 +46,7 @@ class Retriever:
         """
         reader, ranking = self._reader, self._ranking
         if reader.learned and self.keyword_weight < 1:
-            plan = replace(plan, vector=reader.learned.encoder.encode_query(meant, text))
+            plan = plan._replace(vector=reader.learned.encoder.encode_query(meant, text))
         ranker = Ranker.stored(reader, ranking) if plan.terms and not plan.passages else None
         is_rescored = ranker or ranking.boost or ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
@@ -65,7 +64,7 @@ class Retriever:
         plan = Plan((), weights, statistics, exclude=document_id, condition=condition)
         if (learned := self._reader.learned) and self.keyword_weight < 1:
             vector = learned.word_table.encode_query(terms) if learned.word_table else None
-            plan = replace(plan, like=code) if vector is None else replace(plan, vector=vector)
+            plan = plan._replace(like=code) if vector is None else plan._replace(vector=vector)
         return self._paged(plan)
 
     def _extended(self, plan: Plan) -> Plan:
@@ -87,14 +86,14 @@ class Retriever:
             leading = sorted(importance, key=importance.__getitem__)[-_MOST_WITH_NEAR_WORDS:]
             near = learned.near.of_terms(vocabulary, leading)
         understood = known / sum(importance.values()) if importance else 0.0
-        return replace(plan, extended=True, understood=understood, near=near)
+        return plan._replace(extended=True, understood=understood, near=near)
 
     def _paged(
         self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None
     ) -> PagedRanking:
         ranking, weight = self._ranking, self.keyword_weight
-        plan = replace(
-            plan, lexical=ranking.lexical, by_keyword=weight > 0, parameters=ranking.parameters
+        plan = plan._replace(
+            lexical=ranking.lexical, by_keyword=weight > 0, parameters=ranking.parameters
         )
         plan, rescore = ranker.guide(plan) if ranker else (plan, None)
         return PagedRanking(self._reader, plan, weight, depth, rescore=rescore, boost=ranking.boost)

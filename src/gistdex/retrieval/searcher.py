@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -81,7 +80,7 @@ class Searcher:
                 return ordering.sorted_hits(reader, paged, matching, order, first)
             if not condition:
                 return iter(paged)
-            plan = replace(prepared.plan, condition=all_of([prepared.plan.condition, condition]))
+            plan = prepared.plan._replace(condition=all_of([prepared.plan.condition, condition]))
             return iter(self._rank(prepared._replace(plan=plan)))
 
         if collapse:
@@ -239,8 +238,8 @@ class Searcher:
                 hit.score,
                 hit.keyword,
                 None if math.isnan(hit.semantic) else hit.semantic,
-                stored.document,
-                stored.spans[place_of(hit.key) + hit.passage],
+                stored,
+                place_of(hit.key) + hit.passage,
                 context,
                 place,
             )

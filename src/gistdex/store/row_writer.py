@@ -49,7 +49,8 @@ class RowWriter:
             found.update(zip(part.places, self._columns(part), strict=True))
         columns = [found[place] for place in range(len(documents))]
         records = [(document.id, *own) for document, own in zip(documents, columns, strict=True)]
-        return columns, self._decoder.analyses(self._connection, rows, records)
+        table = self._decoder.role_table(self._connection)
+        return columns, self._decoder.analyses(table, rows, records)
 
     def analyse_again(self, rows: np.ndarray, documents: Sequence[Document]) -> Analyses:
         """Of documents that are stored at these rows."""

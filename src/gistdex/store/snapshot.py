@@ -43,6 +43,7 @@ class View:
     earlier: Carried = field(default_factory=dict)
     """What earlier revisions carried, under the same generations."""
     remembered: dict[Hashable, Any] = field(default_factory=dict)
+    memos: dict[str, dict[Any, Any]] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -59,7 +60,7 @@ class Snapshot:
         self.settings = view.settings
         self.analyzer = view.analyzer
         self.learned = view.learned
-        self.rows = Rows(connection, view.totals, view.decoder)
+        self.rows = Rows(connection, view.totals, view.decoder, is_writing=False)
         self.lexicon = Lexicon(connection, view.decoder)
         self.is_on_disk = True
 
@@ -113,6 +114,16 @@ class Snapshot:
                 remembered.clear()
             value = remembered[key] = compute()
             return value
+
+    def memo(self, name: str, capacity: int = 50_000) -> dict[Any, Any]:
+        """Where searches keep what they find out about words, while the index stays as it is.
+
+        A full one is replaced and not cleared, so whoever holds it can rely on what they put in.
+        """
+        memo = self._view.memos.get(name)
+        if memo is None or len(memo) > capacity:
+            memo = self._view.memos[name] = {}
+        return memo
 
     def carry(self, key: Hashable, update: Callable[[Value | None, int], Value]) -> Value:
         """As `remember`, for what is costly to make and cheap to bring up to date.

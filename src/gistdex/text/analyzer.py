@@ -102,7 +102,7 @@ class Analyzer:
         """Each of the chunks' marks that is one of the terms: the chunk's place, and the term."""
         places: Iterable[int] = range(len(chunks))
         if self.language == "english":
-            starts = set(map(_unchanged_start, terms)) - {""}
+            starts = _unchanged_starts(tuple(terms))
             if len(starts) < len(chunks) / 4 and (text := " ".join(chunks)).isascii():
                 places = _places_of(starts, text.lower().translate(_WITHOUT_JOINERS))
         own = self._chunk_marks
@@ -158,11 +158,13 @@ class Analyzer:
         return self._clear_language(text) or by_name[languages.likeliest_of(by_name, text)]
 
     def _terms_of_marks(self, chunk: str) -> tuple[str, ...]:
-        token = chunk.rstrip(".,;:")
-        if self.version == 1 or not (token.isascii() and token.isalpha()):
-            return tuple({mark.term: None for mark in self.marks(chunk)})
-        words = [language.words[token] for language in self.languages]
-        return tuple({term: None for word in words for term in (word.term, *word.other_terms)})
+        if self.version == 1:
+            return tuple({token.term: None for token in self.tokens(chunk)})
+        piece = regularised(chunk.lstrip("([").rstrip(".,;:)]"))
+        found = [one.keywords[piece] for one in self.languages]
+        # A joined form starts where its first word does.
+        ordered = (term for words, others in found for term in (*words[:1], *others, *words[1:]))
+        return tuple(dict.fromkeys(ordered))
 
     def _clear_language(self, text: str) -> Language | None:
         if len(self.languages) == 1:
@@ -198,7 +200,12 @@ def _placed_in(text: str, regular: str, tokens: list[Token]) -> list[Token]:
     return [Token(token.term, token.word, *span) for token, span in zip(tokens, spans, strict=True)]
 
 
-@lru_cache(1_000)
+@lru_cache(16)
+def _unchanged_starts(terms: tuple[str, ...]) -> set[str]:
+    """The hits of a page all ask for the same."""
+    return set(map(_unchanged_start, terms)) - {""}
+
+
 def _unchanged_start(term: str) -> str:
     """How every English word with this term starts. The stemmer rewrites at most two letters."""
     if kind_of(term) in (SPELLING, FIELD):

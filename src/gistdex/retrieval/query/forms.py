@@ -6,6 +6,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from gistdex.retrieval.match_reader import Matching
+from gistdex.retrieval.ranking.idf import bm25l_idf
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import AllOf, AnyOf, Condition, Phrase
 from gistdex.text import compounds
@@ -40,12 +41,19 @@ class Forms:
     def __init__(self, reader: IndexReader) -> None:
         self._reader, self._fields = reader, reader.analyzer.fields
         self._families: dict[str, Mapping[str, int]] = {}
+        self._documents: int | None = None
         self.df: dict[str, int] = {}
         """Of every term that has been met."""
 
-    @property
-    def documents(self) -> int:
-        return self._reader.statistics(()).documents
+    def idf(self, df: float) -> float:
+        if self._documents is None:  # On shards, the totals come with the first terms.
+            self._documents = self._reader.statistics(()).documents
+        return bm25l_idf(min(df, self._documents), self._documents)
+
+    def worth(self, shares: Mapping[str, float]) -> float:
+        """The idf of a word in all its forms, which mostly occur in the same documents."""
+        df, greatest = self.df, max(shares.values(), default=1)
+        return self.idf(max([df[t] * share / greatest for t, share in shares.items()], default=0))
 
     def read(self, stems: Iterable[str]) -> None:
         """Many stems cost hardly more than one, above all on shards."""
@@ -92,6 +100,14 @@ class Forms:
 
     def split(self, token: str, language: Language) -> Split | None:
         """The way to split a word that most documents have, if any has one."""
+        known, key = self._reader.memo("splits"), (token, language.name)
+        if key not in known:
+            known[key] = self._split(token, language)
+        if split := known[key]:
+            self.read(part.stem for part in split.parts)
+        return split
+
+    def _split(self, token: str, language: Language) -> Split | None:
         word = language.words[token]
         if len(token) > _LONGEST_SPLIT or not word.text.isalnum() or is_unspaced(token):
             return None

@@ -5,13 +5,13 @@ so a document gains little by writing the word in two ways. They share its *wort
 of all of them together, so a rare way to write a common word does not outrank the word itself.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.query.forms import COMPOUND_SHARE, VARIANT_SHARE, Forms, Split, any_term
+from gistdex.retrieval.query.content_word import FUNCTION_WORD_WEIGHT, ContentWord
+from gistdex.retrieval.query.forms import COMPOUND_SHARE, Forms, Split, any_term
 from gistdex.retrieval.query.typed_words import (
     Emphasis,
     Join,
@@ -20,14 +20,12 @@ from gistdex.retrieval.query.typed_words import (
     joins_of,
     typed_words,
 )
-from gistdex.retrieval.ranking.idf import bm25l_idf
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition, Phrase, any_of
-from gistdex.text.fields import ID, TITLE
-from gistdex.text.terms import capitals_term, field_term, spelling_term, variant_term
+from gistdex.text.fields import TITLE
+from gistdex.text.terms import capitals_term, variant_term
 from gistdex.text.tokens import is_unspaced, whole_word_spans
 
-FUNCTION_WORD_WEIGHT = 0.1
 SPELLING_WEIGHT = 1.0
 """For the exact spellings of all the words together. It is twice that in quotes."""
 _CLOSED_SHARE, _HYPHENATED_SHARE = 0.8, 0.15
@@ -35,13 +33,10 @@ _CLOSED_SHARE, _HYPHENATED_SHARE = 0.8, 0.15
 _RUN_SHARE, _SPLIT_SHARE, _LOOSE_PART_SHARE = 0.5, 0.7, 0.3
 _RUN_AMONG_MANY = 0.1
 _CODE = 0.3
-_ROW_NUMBER_SHARE = 0.1
-"""Among other words, a small number is seldom meant as an id."""
 _SHORT_QUERY = 3
 """In a longer one, a word is split only if no document has it whole."""
 _MOST_SEARCHED_FOR = 16
 """Words of one query that are looked for in compounds, or in parts."""
-_ROW_NUMBER = re.compile(r"\d{1,4}")
 
 
 class Stretch(NamedTuple):
@@ -89,6 +84,7 @@ class Weighting:
 
     def __init__(self, reader: IndexReader, forms: Forms) -> None:
         self._reader, self._analyzer, self._forms = reader, reader.analyzer, forms
+        self._worth, self._idf = forms.worth, forms.idf
         self._weights: dict[str, float] = defaultdict(float)
         self._pooled: dict[str, tuple[str, float]] = {}
         self._matching: set[str] = set()
@@ -96,7 +92,8 @@ class Weighting:
         self._together: list[Condition] = []
         self._terms: list[str] = []
         self._searches_left = _MOST_SEARCHED_FOR
-        self._content_words = self._documents = 0
+        self._content_words = 0
+        self._known: dict[tuple, ContentWord] = reader.memo("content words")
 
     def of(self, stretches: Sequence[Stretch]) -> AnalysedQuery:
         languages = self._analyzer.likeliest_first(" ".join([one.text for one in stretches]))
@@ -109,7 +106,6 @@ class Weighting:
             [stem for word in readings for stem in (word.stem, *word.variants)]
             + [join.stem for own in joins for join in own]
         )
-        self._documents = self._forms.documents
         self._content_words = sum(not typed.is_function_word for own in words for typed in own)
         self._content_words += sum(not join.words for own in joins for join in own)
 
@@ -161,53 +157,27 @@ class Weighting:
         return [*found, *unfound, *filter(None, symbols)]
 
     def _weigh_word(self, typed: TypedWord, stretch: Stretch, *, is_match: bool = True) -> None:
-        forms, field = self._forms, stretch.field
-        is_plain = field in ("", TITLE)
-        content = [(lang, w) for lang, w in typed.readings if not (w.is_function_word and is_plain)]
-        shares: dict[str, float] = {}
-        pieces: dict[str, float] = {}
-        for language, word in content:
-            # Where documents have all of "model2x", its commoner piece "2x" is no form of it.
-            has_whole = word.parts and word.text.isascii() and forms.of(word.stem, field)
-            for stem in word.variants:
-                own = {t: VARIANT_SHARE * share for t, share in forms.of(stem, field).items()}
-                (pieces if has_whole else shares).update(own)
-            if not stretch.quoted and self._searches_left and forms.has_compounds(language):
-                self._searches_left -= 1
-                shares |= forms.compounds_with(word, language, field)
-        for _, word in content:
-            shares |= forms.of(word.stem, field)
-        held = [word for _, word in content if word.stem in shares]
-        main = held[0] if held else content[0][1]
-        typed.term = main.stem
-        if is_plain and (not typed.word.is_function_word or self._content_words == 1):
-            self._terms.append(main.stem)
-        as_id = field_term(main.stem, ID)
-        if (
-            as_id in shares
-            and self._content_words > 1
-            and is_plain
-            and _ROW_NUMBER.fullmatch(main.stem)
-        ):
-            shares[as_id] *= _ROW_NUMBER_SHARE
+        field, is_alone = stretch.field, self._content_words <= 1
+        searches = 0 if stretch.quoted else min(self._searches_left, len(typed.readings))
+        key = typed.text, typed.readings[0][0].name, field, is_alone, searches
+        if not (word := self._known.get(key)):
+            word = self._known[key] = ContentWord.of(typed, self._forms, field, is_alone, searches)
+        self._searches_left -= word.searches
+        self._forms.df.update(word.df)
 
-        # In another of the index's languages it can be a function word, and is worth less for it.
-        as_function = {
-            w.term: FUNCTION_WORD_WEIGHT for _, w in typed.readings if w.is_function_word
-        }
-        as_function = {term: share for term, share in as_function.items() if term in forms.df}
-        typed.worth = self._worth(shares | dict.fromkeys(as_function, 1.0))
+        typed.term, typed.worth = word.stem, word.worth
+        if field in ("", TITLE) and (is_alone or not typed.word.is_function_word):
+            self._terms.append(word.stem)
         if is_match:
-            typed.forms += shares | pieces
-        self._add(shares, typed.worth, is_match)
-        self._add(pieces, _LOOSE_PART_SHARE * self._worth(pieces), is_match)
-        self._add(
-            as_function, self._worth(as_function), not typed.forms and self._content_words == 1
-        )
-        exact = SPELLING_WEIGHT * (1 + stretch.quoted) / self._content_words if held else 0
-        for word in {word.stem: word for word in held if word.has_other_spellings}.values():
-            scale = min(self._weights[word.stem], 1)
-            self._weights[spelling_term(word.stem, word.text)] += exact * scale
+            typed.forms += {**word.forms, **word.pieces}
+        self._add(word.forms, word.worth, is_match)
+        if pieces := word.pieces:
+            self._add(pieces, _LOOSE_PART_SHARE * self._worth(pieces), is_match)
+        if function := word.as_function_word:
+            self._add(function, self._worth(function), is_alone and not typed.forms)
+        for stem, spelling in word.spellings:
+            exact = SPELLING_WEIGHT * (1 + stretch.quoted) / self._content_words
+            self._weights[spelling] += exact * min(self._weights[stem], 1)
 
     def _weigh_function_word(self, typed: TypedWord, stretch: Stretch, stress: Emphasis) -> None:
         word, df = typed.word, self._forms.df
@@ -234,6 +204,8 @@ class Weighting:
 
     def _weigh_join(self, join: Join, stretch: Stretch) -> QueryWord | None:
         """A symbol is a word of its own, and is returned as one."""
+        if join.words and not self._forms.family(join.stem):
+            return None
         shares, variant = self._forms.of(join.stem, stretch.field), variant_term(join.stem)
         if not join.words:
             self._add(dict.fromkeys(shares, 1.0), self._worth(shares), is_match=True)
@@ -316,14 +288,6 @@ class Weighting:
         for term, share in shares.items():
             if term not in self._weights:
                 self._weights[term], self._pooled[term] = 0.0, (head, share / greatest)
-
-    def _worth(self, shares: Mapping[str, float]) -> float:
-        """The idf of a word in all its forms, which mostly occur in the same documents."""
-        df, greatest = self._forms.df, max(shares.values(), default=1)
-        return self._idf(max([df[t] * share / greatest for t, share in shares.items()], default=0))
-
-    def _idf(self, df: float) -> float:
-        return bm25l_idf(min(df, self._documents), self._documents)
 
 
 def _unfound_characters(

@@ -74,6 +74,8 @@ class Fusion:
         return replace(fusion, leaders=(learned.centre, direction.astype(np.float32)))
 
     def scores(self, candidates: Candidates) -> np.ndarray:
+        if self.keyword_weight == 1 and not self.window_share:
+            return candidates.lexical / (self.best_keyword or 1)
         semantic = self._lifts(candidates)
         if self.leaders:
             centre, direction = self.leaders

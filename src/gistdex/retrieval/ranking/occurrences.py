@@ -10,7 +10,7 @@ from gistdex.store.sqlite.term_ids import FIELD_WORD, HEADING, MARK
 from gistdex.store.sqlite.token_store import Analyses
 
 IN_TEXT, IN_TITLE, IN_FIELD, IN_HEADING = range(4)
-_FILTER_SIZE = 1 << 12
+_SLOTS_FOR_AN_ID, _FEWEST_SLOTS = 8, 1 << 12
 
 
 class Occurrences(NamedTuple):
@@ -57,9 +57,15 @@ def _find(
     ids: np.ndarray, stored: np.ndarray, roles: np.ndarray, bounds: np.ndarray, texts: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """Passage `p` is the stored ids from ``bounds[p]``, and its text starts at ``texts[p]``."""
-    possible = np.zeros(_FILTER_SIZE, np.bool_)  # By low bits. It rules out nearly every word.
-    for id in ids:
-        possible[id & (_FILTER_SIZE - 1)] = True
+    mask = _FEWEST_SLOTS - 1
+    while mask < _SLOTS_FOR_AN_ID * len(ids):
+        mask = 2 * mask + 1
+    slots = np.full(mask + 1, -1, np.int32)  # A hash table of the ids, by their low bits.
+    for term in range(len(ids)):
+        slot = ids[term] & mask
+        while slots[slot] >= 0:
+            slot = (slot + 1) & mask
+        slots[slot] = term
     found, count = np.empty((3, 2 * len(stored)), np.int64), 0
     offsets, lengths = np.zeros(len(bounds), np.int64), np.empty(len(texts), np.int64)
     for passage in range(len(texts)):
@@ -68,13 +74,15 @@ def _find(
             own, role = stored[at], roles[at]
             if role == MARK:
                 is_heading ^= own == HEADING
-            elif possible[own & (_FILTER_SIZE - 1)] | possible[role & (_FILTER_SIZE - 1)]:
+            elif slots[own & mask] & slots[role & mask] >= 0:
                 zone = IN_TITLE if at < texts[passage] else IN_TEXT
                 zone = IN_HEADING if is_heading else IN_FIELD if role == FIELD_WORD else zone
                 for id in (role, own):
-                    term = np.searchsorted(ids, id)
-                    if term < len(ids) and ids[term] == id:
-                        found[0, count], found[1, count], found[2, count] = term, place, zone
+                    slot = id & mask
+                    while slots[slot] >= 0 and ids[slots[slot]] != id:
+                        slot = (slot + 1) & mask
+                    if slots[slot] >= 0:
+                        found[0, count], found[1, count], found[2, count] = slots[slot], place, zone
                         count += 1
                     if role == own:
                         break

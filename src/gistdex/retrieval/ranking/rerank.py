@@ -34,9 +34,9 @@ def reranked(
         )
     leading, logits = list(islice(hits, RERANKED)), []
     found = reader.fetch(np.array([hit.key for hit in leading], np.int64))
-    for hit, (document, spans) in zip(leading, found, strict=True):
+    for hit, stored in zip(leading, found, strict=True):
         checkpoint()
-        start, end = spans[place_of(hit.key) + hit.passage]
+        document, (start, end) = stored.document, stored.span(place_of(hit.key) + hit.passage)
         context = dict.fromkeys([document.title, *document.locate(start).heading])
         words = best_words(document.text[start:end], weights, reader.analyzer, _WORDS)
         logits.append(cross_encoder.logit(query, ". ".join(filter(None, [*context, words]))))

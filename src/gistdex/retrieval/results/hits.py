@@ -8,6 +8,7 @@ from gistdex.document import PAGE_BREAK, Document
 from gistdex.retrieval.results.coverage import Coverage
 from gistdex.retrieval.results.highlight import Highlighter
 from gistdex.retrieval.results.snippets import Snippet
+from gistdex.store.sqlite.stored import Stored
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ class Hit:
     """The raw lexical score."""
     semantic: float | None
     """The raw score of the best code. None where codes played no part."""
-    document: Document = field(repr=False)
-    _span: tuple[int, int] = field(repr=False)
+    _stored: Stored = field(repr=False)
+    _passage_number: int = field(repr=False)
     _context: Context = field(repr=False, compare=False)
     _place: int = field(repr=False, compare=False)
     """Its place in the summary of the matches."""
+
+    @property
+    def document(self) -> Document:
+        return self._stored.document
 
     @property
     def title(self) -> str:
@@ -142,6 +147,10 @@ class Hit:
     def related_highlights(self) -> list[tuple[int, int]]:
         """Where those words are in `snippet`."""
         return self._context.highlighter.places(self.snippet, self._related)
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        return self._stored.span(self._passage_number)
 
     @property
     def _words(self) -> str:

@@ -36,8 +36,8 @@ from gistdex.store.inverted.field_order import Column, Order, Placed, first_in_o
 from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.keys import Integers, passage_key, place_of, row_of
 from gistdex.store.settings import Settings
-from gistdex.store.sqlite.documents import Stored
 from gistdex.store.sqlite.lexicon import Spelling, Term
+from gistdex.store.sqlite.stored import Stored
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
@@ -61,6 +61,7 @@ class MultiShardReader:
         self.analyzer, self.learned, self.settings = analyzer, learned, settings
         self._kinds: dict[str, frozenset[str]] = {}
         self._terms = KnownTerms()
+        self._memos: dict[str, dict[Any, Any]] = {}
 
     # Ranking
 
@@ -159,6 +160,9 @@ class MultiShardReader:
         return np.array(rows, float).reshape(len(keys), len(names))
 
     # Words
+
+    def memo(self, name: str) -> dict[Any, Any]:
+        return self._memos.setdefault(name, {})
 
     def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
         """The terms' statistics come along, since a search asks for those next."""

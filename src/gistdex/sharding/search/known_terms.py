@@ -1,7 +1,6 @@
 """What one reader has heard of terms from the shards, so that it does not ask again."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from gistdex.retrieval.plan import Statistics
 from gistdex.store.sqlite.lexicon import Term
@@ -28,7 +27,7 @@ class KnownTerms:
             for name in names
             if (term := self._terms[_counted_as(name)])
         }
-        return replace(self.totals, terms=terms)
+        return self.totals._replace(terms=terms)
 
 
 def _counted_as(name: str) -> str:

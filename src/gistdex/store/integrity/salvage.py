@@ -7,8 +7,8 @@ import orjson
 
 from gistdex.store.sqlite.compression import Decompressor
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.sqlite.documents import document_from
 from gistdex.store.sqlite.schema import format_of
+from gistdex.store.sqlite.stored import document_from
 from gistdex.store.transaction import digest_of
 
 
@@ -21,9 +21,9 @@ def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
     ):
         is_compressed, title, text, labels, fields, sections = columns
         try:
-            prose = decompressor.prose(
-                connection, title.decode(), text if is_compressed else text.decode()
-            )
+            text = text if is_compressed else text.decode()
+            decompressor.read_dictionaries(connection, [text])
+            prose = decompressor.prose(title.decode(), text)
             if digest_of(document_from(id, *prose, labels, fields, None, None, sections)) == digest:
                 continue
         except (ValueError, TypeError):
@@ -39,8 +39,9 @@ def salvage(connection: Connection) -> None:
         is_compressed, title, text, labels, fields, _ = found.fetchone()
         prose: tuple[Any, Any] = title.decode(errors="replace"), text.decode(errors="replace")
         if is_compressed:
+            decompressor.read_dictionaries(connection, [text])
             try:
-                prose = decompressor.prose(connection, "", text)
+                prose = decompressor.prose("", text)
             except ValueError:
                 prose = "", ""
         connection.execute(

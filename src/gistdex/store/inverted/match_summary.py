@@ -5,8 +5,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from gistdex.store.inverted.filter import FilterBitmap
 from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.sqlite.lexicon import Term
@@ -43,12 +41,12 @@ class LazySummary:
         matches: MatchSet,
         filter: FilterBitmap | None,
         terms: Mapping[str, Term],
-        hits: Callable[[], Analyses],
-        order: list[int],
+        rows: list[int],
+        analyses: Callable[[], Analyses],
     ) -> None:
+        """`rows` are those of the hits, and `analyses` gives each of them once."""
         self._matches, self._filter = matches, filter
-        self._terms, self._hits = terms, hits
-        self._order = order
+        self._terms, self._rows, self._analyses = terms, rows, analyses
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The index cannot travel to another process, so the answers do."""
@@ -70,11 +68,10 @@ class LazySummary:
     @cached_property
     def terms_of_hits(self) -> list[frozenset[str]]:
         names = {term.id: name for name, term in self._terms.items()}
-        ids, offsets, _ = self._hits().indexed
-        places = np.isin(ids, list(names), kind="sort").nonzero()[0]
-        found, bounds = (
-            list(map(names.__getitem__, ids[places].tolist())),
-            places.searchsorted(offsets),
-        )
-        own = [frozenset(found[start:end]) for start, end in pairwise(bounds.tolist())]
-        return [own[i] for i in self._order]
+        ids, offsets, _ = (analyses := self._analyses()).indexed
+        bounds = pairwise(offsets.tolist())
+        own = {
+            row: frozenset(map(names.__getitem__, names.keys() & ids[start:end].tolist()))
+            for row, (start, end) in zip(analyses.rows.tolist(), bounds, strict=True)
+        }
+        return [own[row] for row in self._rows]

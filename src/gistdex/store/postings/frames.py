@@ -33,11 +33,20 @@ class Frames(NamedTuple):
     def content(self, frame: int) -> bytes:
         return zstandard.decompress(self.data[self.offsets[frame] : self.offsets[frame + 1]].data)
 
-    def numbers(self, start: int, end: int) -> np.ndarray:
-        """Some of what `of_numbers` was given, as uint32."""
-        first, skipped = divmod(start, _NUMBERS_IN_A_FRAME)
-        frames = range(first, (end - 1) // _NUMBERS_IN_A_FRAME + 1)
-        return np.concatenate([_numbers(self.content(n)) for n in frames])[skipped:][: end - start]
+    def numbers(self, places: np.ndarray) -> np.ndarray:
+        """Those at some ascending places among what `of_numbers` was given, as uint32."""
+        numbers, frames = np.zeros(len(places), np.uint32), places // _NUMBERS_IN_A_FRAME
+        start = 0
+        while start < len(places):
+            frame = int(frames[start])
+            end, content = int(frames.searchsorted(frame, "right")), self.content(frame)
+            planes = np.frombuffer(content, np.uint8, offset=1).reshape(content[0], -1)
+            own, within = numbers[start:end], places[start:end] - frame * _NUMBERS_IN_A_FRAME
+            for plane in planes[::-1]:
+                own <<= 8
+                own |= plane.take(within)
+            start = end
+        return numbers
 
 
 def _byte_planes(numbers: np.ndarray) -> bytes:
@@ -46,11 +55,3 @@ def _byte_planes(numbers: np.ndarray) -> bytes:
     return bytes([width]) + numbers.astype(f"<u{width}").view(np.uint8).reshape(-1, width).tobytes(
         "F"
     )
-
-
-def _numbers(content: bytes) -> np.ndarray:
-    *lower, highest = np.frombuffer(content, np.uint8, offset=1).reshape(content[0], -1)
-    numbers: np.ndarray = highest.astype(np.uint32)
-    for plane in reversed(lower):
-        numbers = numbers << 8 | plane
-    return numbers

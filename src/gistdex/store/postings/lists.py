@@ -56,38 +56,53 @@ class PostingLists(NamedTuple):
 
     def documents(self, places: np.ndarray) -> np.ndarray:
         """Those that have any of the terms. One may be listed several times."""
-        starts, ends = self.offsets[places].astype(int), self.offsets[places + 1].astype(int)
-        lists = [self.postings[start:end] for start, end in zip(starts, ends, strict=True)]
-        gaps, counts = _fields(np.concatenate([self.postings[:0], *lists]))
-        reached = offsets_of(gaps)
-        before = reached[offsets_of(ends - starts)[:-1]]
-        return (reached[1:] - before.repeat(ends - starts))[counts != MORE_GAP]
+        return decoded(self.postings, self.offsets, places)[0]
 
     def occurrences(self, place: int, wanted: np.ndarray) -> np.ndarray:
         """In the documents that the mask wants, ascending: the document << 32 | the position."""
-        documents, counts = decoded(self.postings[self.offsets[place] : self.offsets[place + 1]])
-        gaps = self.positions.numbers(*self.occurrence_offsets.numbers(place, place + 2).tolist())
-        kept = wanted[documents].nonzero()[0]
-        starts, counts = offsets_of(counts)[kept], counts[kept]
-        reached = offsets_of(gaps[ranges(starts, counts)])
+        documents, counts = decoded(self.postings, self.offsets, places := np.array([place]))
+        kept, first = wanted[documents].nonzero()[0], self.occurrence_offsets.numbers(places)
+        starts, counts = offsets_of(counts)[kept] + first, counts[kept]
+        reached = offsets_of(self.positions.numbers(ranges(starts, counts)))
         bases = (documents[kept] << 32) - reached[offsets_of(counts)[:-1]]
         return reached[1:] + bases.repeat(counts)
 
 
-def decoded(postings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One term's documents, and its counts in them."""
-    gaps, counts = _fields(postings)
+def _decoded(
+    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    lists = [postings[offsets[place] : offsets[place + 1]] for place in places.tolist()]
+    entries, sizes = np.concatenate([postings[:0], *lists]), list(map(len, lists))
+    gaps, counts = (entries >> COUNT_BITS).astype(np.int32), entries & COUNT_MASK
+    gaps[counts == MORE_GAP] <<= GAP_BITS
+    reached = offsets_of(gaps)
+    documents = reached[1:] - reached[offsets_of(sizes)[:-1]].repeat(sizes)
     lasts = ((counts != MORE_GAP) & (counts != MORE_COUNT)).nonzero()[0]
     if len(lasts) == len(counts):
-        return offsets_of(gaps)[1:], counts
-    ends = offsets_of(np.minimum(counts, MOST_COUNT))[lasts + 1]
-    return offsets_of(gaps)[lasts + 1], np.diff(ends, prepend=0)
+        return documents, counts.astype(np.int64)
+    return documents[lasts], np.diff(
+        offsets_of(np.minimum(counts, MOST_COUNT))[lasts + 1], prepend=0
+    )
 
 
-def _fields(postings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    gaps, counts = (postings >> COUNT_BITS).astype(np.int32), postings & COUNT_MASK
-    gaps[counts == MORE_GAP] <<= GAP_BITS
-    return gaps, counts
+@with_twin(_decoded)
+def decoded(
+    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The documents of one term after another, and the counts in them."""
+    size = 0
+    for place in places:
+        size += len(postings[offsets[place] : offsets[place + 1]])
+    documents, counts, done = np.empty(size, np.int64), np.empty(size, np.int64), 0
+    for place in places:
+        document = count = 0
+        for entry in postings[offsets[place] : offsets[place + 1]]:
+            gap, own = int(entry >> COUNT_BITS), int(entry & COUNT_MASK)
+            document += gap << GAP_BITS if own == MORE_GAP else gap
+            count += min(own, MOST_COUNT)
+            if MORE_GAP < own < MORE_COUNT:
+                documents[done], counts[done], done, count = document, count, done + 1, 0
+    return documents[:done], counts[:done]
 
 
 def _invert(terms: np.ndarray, positions: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:

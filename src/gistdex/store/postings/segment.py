@@ -107,15 +107,14 @@ class Segment(NamedTuple):
         places = self.words.places(ids)
         if len(places) < len(ids) or not (wanted := self._with_all(places)).any():
             return places[:0]
-        found: dict[int, np.ndarray] = {}
         starts = None
         for step, place in sorted(enumerate(places.tolist()), key=lambda pair: self._size(pair[1])):
-            if place not in found:
-                found[place] = self._occurrences(place, wanted)
-            own = found[place] - step
+            own = self._occurrences(place, wanted) - step
             starts = own if starts is None else np.intersect1d(starts, own, assume_unique=True)
             if not len(starts):
                 break
+            wanted[:] = False  # The commoner terms are read only where the rarer ones fit.
+            wanted[(starts + step) >> 32] = True
         assert starts is not None
         return (self._in_titles(starts) if in_title else starts) >> 32
 
@@ -146,8 +145,8 @@ class Segment(NamedTuple):
         return self.words.occurrences(place, wanted)
 
     def _in_titles(self, occurrences: np.ndarray) -> np.ndarray:
-        ends = self.title_ends.numbers(0, len(self.lengths))
-        return occurrences[occurrences & _POSITION < ends[occurrences >> 32]]
+        ordered = np.sort(occurrences)
+        return ordered[ordered & _POSITION < self.title_ends.numbers(ordered >> 32)]
 
     def _size(self, place: int) -> int:
         return int(self.words.offsets[place + 1]) - int(self.words.offsets[place])

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from gistdex.codes.top_k import best_with_ties, survivors
+from gistdex.codes.top_k import best_with_ties
 from gistdex.kernels import helper, with_twin
 from gistdex.store.postings.lists import (
     COUNT_BITS,
@@ -42,7 +42,7 @@ def _top_bm25(
         ids, terms.searchsorted(ids), shares, weights, strict=True
     ):
         if place < len(terms) and terms[place] == term:
-            documents, counts = decoded(postings[offsets[place] : offsets[place + 1]])
+            documents, counts = decoded.twin(postings, offsets, np.array([place]))
             forms.append(documents := documents[: documents.searchsorted(len(sums))])
             pooled[documents] += share * counts[: len(documents)].astype(np.float32)
         while weight and forms:
@@ -89,7 +89,23 @@ def top_bm25(
         for i in range(len(ids)):
             share, weight, more = shares[i], weights[i], 0
             at, end, row = cursors[i, _NEXT], cursors[i, _END], cursors[i, _LAST_ROW] - first
+            is_whole_word = weight != 0 and share == 1 and not waits
             while at < end:
+                while is_whole_word and at < end and not more:  # Most postings need only this.
+                    entry = np.uint64(postings[at])
+                    next_row, own = (
+                        row + (entry >> np.uint64(COUNT_BITS)),
+                        entry & np.uint64(COUNT_MASK),
+                    )
+                    if own - np.uint64(1) >= np.uint64(MOST_COUNT) or next_row >= size:
+                        break
+                    tf, length = np.float32(np.int32(own)), np.float32(lengths[first + next_row])
+                    now = sums[next_row] + weight * tf / (tf + (constant + slope * length))
+                    if now >= bar:
+                        break
+                    sums[next_row], row, at = now, next_row, at + np.uint64(1)
+                if at == end:
+                    break
                 gap, count = np.uint64(postings[at] >> COUNT_BITS), postings[at] & COUNT_MASK
                 if count == MORE_GAP:
                     row += gap << np.uint64(GAP_BITS)
@@ -126,8 +142,8 @@ def top_bm25(
                 found.append((own_row, score))  # type: ignore[arg-type]
         for i in range(_BLOCK_ROWS):
             sums[i] = 0
-    found.sort()
-    return survivors(heap, found)
+    best = sorted([one for one in found if one[1] >= heap[0]])
+    return np.array([row for row, _ in best]), np.array([score for _, score in best], np.int32)
 
 
 @helper

@@ -5,7 +5,7 @@ a dictionary in one byte, and then a frame with the title and the text. Number 0
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import zstandard
 
@@ -71,25 +71,36 @@ class Compressor:
         )
 
 
-class Decompressor(threading.local):
+class Decompressor:
     """Each thread has contexts of its own, because Zstandard's cannot be shared."""
 
     def __init__(self) -> None:
-        self._contexts: dict[int, zstandard.ZstdDecompressor] = {}
+        self._dictionaries: dict[int, bytes | None] = {0: None}
+        self._contexts = threading.local()
 
-    def prose(self, connection: Connection, title: str, text: str | bytes) -> tuple[str, str]:
+    def read_dictionaries(self, connection: Connection, texts: Iterable[str | bytes]) -> None:
+        """Those that `prose` will need for these values of the column."""
+        numbers = {text[0] for text in texts if text and isinstance(text, bytes)}
+        for number in numbers - self._dictionaries.keys():
+            found = connection.execute(
+                "SELECT content FROM dictionaries WHERE number = ?", (number,)
+            )
+            self._dictionaries[number] = next((content for (content,) in found), None)
+
+    def prose(self, title: str, text: str | bytes) -> tuple[str, str]:
         """The title and the text, from their columns. Raises `ValueError` if they are damaged."""
         if isinstance(text, str):
             return title, text
         try:
-            context = self._contexts.get(text[0]) or self._context(connection, text[0])
+            context = vars(self._contexts).get(str(text[0])) or self._context(text[0])
             raw_title, raw_text = context.decompress(text[1:]).split(_END_OF_TITLE, 1)
         except (zstandard.ZstdError, IndexError, MemoryError) as error:
             raise ValueError(str(error)) from error
         return raw_title.decode(), raw_text.decode()
 
-    def _context(self, connection: Connection, number: int) -> zstandard.ZstdDecompressor:
-        found = connection.execute("SELECT content FROM dictionaries WHERE number = ?", (number,))
-        dictionary = next((zstandard.ZstdCompressionDict(content) for (content,) in found), None)
-        context = self._contexts[number] = zstandard.ZstdDecompressor(dictionary, format=_FRAME)
+    def _context(self, number: int) -> zstandard.ZstdDecompressor:
+        content = self._dictionaries[number]
+        dictionary = zstandard.ZstdCompressionDict(content) if content else None
+        context = zstandard.ZstdDecompressor(dictionary, format=_FRAME)
+        setattr(self._contexts, str(number), context)
         return context

@@ -14,6 +14,9 @@ from gistdex.store.sqlite.term_list import TermList
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.text.numbering import TERM_ID
 
+Record = tuple[str, int, bytes, bytes | None]
+"""A document's id and its `Analysis`."""
+
 
 @dataclass(frozen=True)
 class Decoder:
@@ -28,17 +31,17 @@ class Decoder:
         """A write can be rolled back, so nothing that it adds may reach the readers' decoder."""
         return type(self)(self.analysis_version, self.roles.copy())
 
-    def analyses(
-        self,
-        connection: Connection,
-        rows: np.ndarray,
-        records: Sequence[tuple[str, int, bytes, bytes | None]],
-    ) -> Analyses:
-        """Each record is a document's id and its `Analysis`."""
+    def role_table(self, connection: Connection, commit: int | None = None) -> np.ndarray:
+        """As `Roles.table`. Version 1 of the analysis has none."""
+        if self.analysis_version == 1:
+            return np.empty(0, TERM_ID)
+        return self.roles.table(connection, commit)
+
+    def analyses(self, table: np.ndarray, rows: np.ndarray, records: Sequence[Record]) -> Analyses:
+        """`table` is what `role_table` gave."""
         ids, title_lengths, runs, passages = zip(*records, strict=True) if records else [()] * 4
         if self.analysis_version > 1:
-            stored, offsets = unpacked(runs)
-            roles = self.roles.of(stored, connection)
+            stored, roles, offsets = unpacked(runs, table)
         else:  # Plain arrays of stems.
             stored = roles = np.frombuffer(b"".join(runs), TERM_ID)
             offsets = offsets_of(list(map(len, runs))) // TERM_ID.itemsize

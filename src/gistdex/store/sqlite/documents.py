@@ -1,38 +1,35 @@
 """The stored documents, as of one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import orjson
 
 from gistdex.arrays import chunks
-from gistdex.document import Document, sections_from, storable_id
-from gistdex.errors import NotFoundError, StorageError
+from gistdex.document import Document, storable_id
+from gistdex.errors import NotFoundError
 from gistdex.store.sqlite.database import Connection, Totals, number_list
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.sqlite.schema import format_of
-from gistdex.store.sqlite.token_store import Analyses, text_spans
+from gistdex.store.sqlite.stored import COLUMNS, Stored, labels_and_fields
+from gistdex.store.sqlite.token_store import Analyses
 from gistdex.text.corpus import Corpus
-
-_JOIN_CONTENTS = "CROSS JOIN contents USING (row)"
-
-
-class Stored(NamedTuple):
-    document: Document
-    spans: list[tuple[int, int]]
-    """Where each passage is in the text."""
 
 
 class Rows:
     """Methods that take rows answer in the order of those rows."""
 
-    def __init__(self, connection: Connection, totals: Totals, decoder: Decoder) -> None:
+    def __init__(
+        self, connection: Connection, totals: Totals, decoder: Decoder, *, is_writing: bool = True
+    ) -> None:
         self._connection = connection
         self._totals = totals
         self._decoder = decoder
+        self._commit = None if is_writing else totals.commit
 
     def live(self, after: int = 0) -> np.ndarray:
         """The rows above `after` that are visible, ascending."""
@@ -131,22 +128,22 @@ class Rows:
         return [replace(one, labels=labels, fields=fields) for one, (labels, fields) in given]
 
     def analyses(self, rows: np.ndarray) -> Analyses:
-        columns = "documents.id, title_length, tokens, passages"
-        return self._decoder.analyses(
-            self._connection, rows, self._select(columns, "documents", rows)
-        )
+        return self.deferred_analyses(rows)()
+
+    def deferred_analyses(self, rows: np.ndarray) -> Callable[[], Analyses]:
+        """They are read now. Decoding them can wait until the connection has gone."""
+        records = self._select("documents.id, title_length, tokens, passages", "documents", rows)
+        table = self._decoder.role_table(self._connection, self._commit)
+        return partial(self._decoder.analyses, table, rows, records)
 
     def stored(self, rows: np.ndarray) -> list[Stored]:
-        columns = "passages, documents.id, contents.*"
-        found = self._select(columns, "documents", rows, _JOIN_CONTENTS)
-        return [
-            Stored(document := self._document(*others), text_spans(passages, document.text))
-            for passages, *others in found
-        ]
+        found = self._select(COLUMNS, "documents", rows, "CROSS JOIN contents USING (row)")
+        decompressor = self._decoder.decompressor
+        decompressor.read_dictionaries(self._connection, [columns[4] for columns in found])
+        return [Stored(columns, decompressor) for columns in found]
 
     def documents(self, rows: np.ndarray) -> list[Document]:
-        found = self._select("documents.id, contents.*", "documents", rows, _JOIN_CONTENTS)
-        return [self._document(*columns) for columns in found]
+        return [stored.document for stored in self.stored(rows)]
 
     def labels_and_fields(self, rows: np.ndarray) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
         found = self._select("labels, fields, annotations", "contents", rows)
@@ -191,20 +188,11 @@ class Rows:
             corpus, labels=labels if whole else [labels[i] for i in analyses.passage_owners]
         )
 
-    def _document(self, id: str, _row: int, title: str, text: Any, *others: Any) -> Document:
-        try:
-            prose = self._decoder.decompressor.prose(self._connection, title, text)
-            return document_from(id, *prose, *others)
-        except ValueError as error:
-            raise StorageError(
-                f"the document {id!r} is damaged ({error}): run gistdex check --repair"
-            ) from error
-
     def _texts(self, rows: np.ndarray, whole: bool) -> list[str]:
         return [
-            f"{'' if start else document.title}\n{document.text[start:end]}".strip()
-            for document, spans in self.stored(rows)
-            for start, end in ([(0, len(document.text))] if whole else spans)
+            f"{'' if start else one.document.title}\n{one.document.text[start:end]}".strip()
+            for one in self.stored(rows)
+            for start, end in ([(0, len(one.document.text))] if whole else one.spans)
         ]
 
     def _select(self, columns: str, table: str, rows: np.ndarray, join: str = "") -> list[Any]:
@@ -212,35 +200,3 @@ class Rows:
             f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON {table}.row = value {join}",
             (number_list(rows),),
         ).fetchall()
-
-
-def document_from(
-    id: str,
-    title: str,
-    text: str,
-    labels: str | None,
-    fields: str | None,
-    parts: str | None,
-    annotations: str | None,
-    sections: str | None = None,
-) -> Document:
-    """From an id and the columns of `contents`, decompressed. Format 1 has no sections."""
-    described = labels_and_fields(labels, fields, annotations)
-    structure = sections_from(orjson.loads(sections)) if sections else ()
-    return Document(id, text, title, *described, _spans(parts), structure)
-
-
-def _spans(parts: str | None) -> dict[str, tuple[int, int]]:
-    return {name: tuple(span) for name, span in orjson.loads(parts).items()} if parts else {}
-
-
-def labels_and_fields(
-    labels: str | None, fields: str | None, annotations: str | None
-) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """Those that the document came with, under those that `label` set."""
-    own_labels = orjson.loads(labels) if labels else ()
-    own_fields = orjson.loads(fields) if fields else {}
-    if not annotations:
-        return tuple(own_labels), own_fields
-    given = orjson.loads(annotations)
-    return tuple(given.get("labels", own_labels)), own_fields | given.get("fields", {})

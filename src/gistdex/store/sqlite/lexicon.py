@@ -43,26 +43,28 @@ class Lexicon:
         return self.look_up([term]).get(term)
 
     def look_up(self, terms: Sequence[str]) -> dict[str, Term]:
-        found = self._connection.execute(
-            "SELECT term, terms.id, word, df, cf FROM json_each(?) "
-            "CROSS JOIN terms ON term = value AND df > 0",
-            (as_json(terms),),
-        )
-        known = {term: Term(id, word or stem_of(term), df, cf) for term, id, word, df, cf in found}
-        spellings = [term for term in terms if term not in known and kind_of(term) == SPELLING]
-        return known | self._spelling_terms(spellings) if spellings else known
+        spellings = [term for term in terms if kind_of(term) == SPELLING]
+        known = self._spelling_terms(spellings) if spellings else {}
+        if len(spellings) < len(terms):
+            for term, id, word, df, cf in self._connection.execute(
+                "SELECT term, terms.id, word, df, cf FROM json_each(?) "
+                "CROSS JOIN terms ON term = value AND df > 0",
+                (as_json(terms),),
+            ):
+                known[term] = Term(id, word or stem_of(term), df, cf)
+        return known
 
-    def families(self, stems: Sequence[str]) -> dict[str, dict[str, int]]:
-        """For each stem, the df of it and of each term that qualifies it, apart from spellings."""
+    def families(self, stems: Sequence[str]) -> dict[str, dict[str, Term]]:
+        """For each stem that has any, its own term and those that qualify it, but no spellings."""
+        select = "SELECT value, term, terms.id, word, df, cf FROM json_each(?1) CROSS JOIN terms ON"
         found = self._connection.execute(
-            "SELECT value, term, df FROM json_each(?1) CROSS JOIN terms ON term = value AND df > 0 "
-            "UNION ALL SELECT value, term, df FROM json_each(?1) "
-            "CROSS JOIN terms ON term > value || ':' AND term < value || ';' AND df > 0",
+            f"{select} term = value AND df > 0 UNION ALL "
+            f"{select} term > value || ':' AND term < value || ';' AND df > 0",
             (as_json(stems),),
         )
-        families: dict[str, dict[str, int]] = {stem: {} for stem in stems}
-        for stem, term, df in found:
-            families[stem][term] = df
+        families: dict[str, dict[str, Term]] = {}
+        for stem, term, id, word, df, cf in found:
+            families.setdefault(stem, {})[term] = Term(id, word or stem, df, cf)
         return families
 
     def last_id(self) -> int:

@@ -51,13 +51,20 @@ def packed(ids: np.ndarray, offsets: np.ndarray) -> list[bytes]:
     return list(map(joined.__getitem__, map(slice, bounds, bounds[1:])))
 
 
-def unpacked(runs: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-    """The ids laid end to end, and the offsets of the runs among them."""
+def unpacked(runs: Sequence[bytes], table: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The ids laid end to end, their roles by the table, and the offsets of the runs among them."""
     sizes = np.fromiter(map(len, runs), np.int64, len(runs))
-    return _unpack(np.frombuffer(b"".join(runs), np.uint8), sizes)
+    try:
+        return _unpack(np.frombuffer(b"".join(runs), np.uint8), sizes, table)
+    except IndexError:
+        raise StorageError(
+            "a document's term ids are damaged: run gistdex check --repair"
+        ) from None
 
 
-def _unpack_in_arrays(octets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _unpack_in_arrays(
+    octets: np.ndarray, sizes: np.ndarray, table: np.ndarray
+) -> tuple[np.ndarray, ...]:
     ends = (octets < _MORE).nonzero()[0]
     # Before the first byte comes, by wrapping around, the last. That ends a number too.
     before = octets.take(ends - 1)
@@ -68,39 +75,47 @@ def _unpack_in_arrays(octets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray
         at = ends.take(places) - group
         ids[places] |= (octets.take(at) & 127).astype(TERM_ID) << 7 * group
         places, group = places[octets.take(at - 1) >= _MORE], group + 1
-    return ids, ends.searchsorted(offsets_of(sizes))
+    return ids, table.take(ids.view(np.uint32)), ends.searchsorted(offsets_of(sizes))
 
 
 @with_twin(_unpack_in_arrays)
-def _unpack(octets: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _unpack(octets: np.ndarray, sizes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
     ids, offsets = np.empty(len(octets), np.int32), np.zeros(len(sizes) + 1, np.int64)
     start = count = number = 0
     for run in range(len(sizes)):
-        for octet in octets[start : start + sizes[run]]:  # No branch, since none can be foreseen.
-            ids[count] = number = number << 7 | octet & 127
+        for at in range(start, start + sizes[run]):  # No branch, since none can be foreseen.
+            octet = octets[np.uint64(at)]
+            ids[np.uint64(count)] = number = number << 7 | octet & 127
             count += octet < _MORE
             number *= octet >= _MORE
         start += sizes[run]
         offsets[run + 1] = count
-    return ids[:count], offsets
+    roles = np.empty(count, np.int32)
+    for at in range(count):
+        if np.uint32(ids[at]) >= len(table):
+            raise IndexError
+        roles[at] = table[np.uint32(ids[at])]
+    return ids[:count], roles, offsets
 
 
 class Roles:
-    """The table in memory. It only ever grows, so it is read on as far as it is needed."""
+    """The table in memory. It only ever grows, so only its end is ever read again."""
 
     def __init__(self) -> None:
         self._known = np.empty(0, TERM_ID)
+        self._commit = -1
         self._lock = threading.Lock()
 
-    def of(self, ids: np.ndarray, connection: Connection) -> np.ndarray:
-        try:
-            return self._known.take(ids)
-        except IndexError:
+    def table(self, connection: Connection, commit: int | None) -> np.ndarray:
+        """With all the ids that the connection sees. That is a `commit`, or None during a write."""
+        if commit is None or commit > self._commit:
             with self._lock:
-                self._read_on(connection)
-        if ids.max() >= len(self._known):
-            raise StorageError("a document's term ids are damaged: run gistdex check --repair")
-        return self._known.take(ids)
+                if len(self._known) < role_count(connection):
+                    self._read_on(connection)
+                self._commit = max(self._commit, commit or 0)
+        table = self._known[:]
+        table.flags.writeable = False
+        return table
 
     def copy(self) -> Self:
         """For a writer, whose new roles no reader may have before they are committed."""

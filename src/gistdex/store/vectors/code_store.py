@@ -126,10 +126,10 @@ class CodeStore:
         coded = (self.keys.take(positions, mode="clip") == keys).nonzero()[0]
         return coded, self.codes.take(positions[coded], axis=0)
 
-    def top(self, scorer: CodeScorer, depth: int, allowed: np.ndarray) -> np.ndarray:
-        """The rows of at least the `depth` best passages. `allowed` is a mask by row."""
+    def top(self, scorer: CodeScorer, depth: int, allowed: np.ndarray, count: int) -> np.ndarray:
+        """The rows of at least the `depth` best passages. `allowed` masks `count` rows."""
         size = len(self.base)
-        positions = self.base.top(scorer, depth, Allowed(self.rows[:size], allowed))
+        positions = self.base.top(scorer, depth, Allowed(self.rows[:size], allowed, count))
         if size < len(self.codes):
             late = FlatScan(self.codes[size:]).top(
                 scorer, depth, Allowed(self.rows[size:], allowed)

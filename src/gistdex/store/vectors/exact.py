@@ -11,11 +11,12 @@ import numpy as np
 
 from gistdex import kernels
 from gistdex.arrays import offsets_of, pair_counts, ranges, unit_rows
-from gistdex.kernels import with_twin
+from gistdex.kernels import prefetch, with_twin
 from gistdex.models.gist import WordTable
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.token_store import Analyses
 
+_CACHE_LINE, _WORDS_AHEAD = 64, 12
 _LOG_COUNTS = np.log1p(np.arange(1_024))
 _GREATEST_WEIGHT = 4_096
 """With it, the sums of the longest passage fit 32 bits."""
@@ -98,25 +99,39 @@ def _summed(
     log_counts: np.ndarray,
 ) -> np.ndarray:
     """For each pair of spans, the sum of its distinct words' rows, each by its count and weight."""
-    vectors = np.empty((len(spans), table.shape[1]), np.float32)
-    sums, counts = np.empty(table.shape[1], np.int32), np.zeros(len(table), np.uint16)
-    words = np.empty(min(len(table), len(roles)) + 1, np.int32)
+    width, flat, count = table.shape[1], table.ravel(), 0
+    # Most of the time is spent waiting for memory. So no loop waits for one load to start the next.
+    words = np.empty((spans[:, 1::2] - spans[:, ::2]).sum() + _WORDS_AHEAD, np.int32)
+    ends = np.zeros(len(spans) + 1, np.int64)
     for passage in range(len(spans)):
-        distinct = 0
         for part in (0, 2):
-            for role in roles[spans[passage, part] : spans[passage, part + 1]]:
-                word = columns[role] if role > 0 else -1
-                if word >= 0:
-                    words[distinct] = word
-                    distinct += counts[word] == 0
-                    counts[word] = min(counts[word] + 1, len(log_counts) - 1)
-        sums[:] = 0
-        for k in range(distinct):
-            word = words[k]
-            factor, row = np.int32(log_counts[counts[word]] * weights[word] + 0.5), table[word]
-            counts[word] = 0
-            for i in range(len(sums)):
-                sums[i] = np.int32(sums[i] + np.int32(factor * np.int32(row[i])))
-        for i in range(len(sums)):
-            vectors[passage, i] = sums[i]
+            for at in range(spans[passage, part], spans[passage, part + 1]):
+                words[count] = roles[at]
+                count += roles[at] > 0
+        ends[passage + 1] = count
+    for k in range(count):
+        words[k] = columns[words[k]] + 1  # Now 0 is a word that the model lacks.
+
+    factors, counts = np.empty(len(words), np.int32), np.zeros(len(table) + 1, np.uint16)
+    start = count = 0
+    for passage in range(len(spans)):
+        for k in range(start, ends[passage + 1]):
+            word = words[count] = words[k]
+            count += (counts[word] == 0) & (word > 0)
+            counts[word] = min(counts[word] + 1, len(log_counts) - 1)
+        for k in range(ends[passage], count):
+            factors[k] = np.int32(log_counts[counts[words[k]]] * weights[words[k] - 1] + 0.5)
+            counts[words[k]] = 0
+        start, ends[passage + 1] = ends[passage + 1], count
+
+    vectors, sums = np.empty((len(spans), width), np.float32), np.zeros(width, np.int32)
+    for passage in range(len(spans)):
+        for k in range(ends[passage], ends[passage + 1]):
+            for i in range(0, width, _CACHE_LINE):
+                prefetch(flat, (words[k + _WORDS_AHEAD] - 1) * width + i)
+            factor, row = factors[k], np.uint64((words[k] - 1) * width)
+            for i in range(width):
+                sums[i] = np.int32(sums[i] + np.int32(factor * np.int32(flat[row + np.uint64(i)])))
+        for i in range(width):
+            vectors[passage, i], sums[i] = sums[i], 0
     return vectors

@@ -9,7 +9,7 @@ Documents keep their codes, so that tuning rewrites nothing and can be undone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -57,9 +57,9 @@ class Ranker:
         """The plan with the judged queries' nominees and the tuned vector, and how to score it."""
         bag = bag_of(plan)
         votes = self.query_log.votes(bag)
-        plan, shift = replace(plan, also=votes.candidates()), None
+        plan, shift = plan._replace(also=votes.candidates()), None
         if plan.vector is not None and (shift := self._shift(bag)) is not None:
-            plan = replace(plan, vector=unit_rows(unit_rows(plan.vector) + shift))
+            plan = plan._replace(vector=unit_rows(unit_rows(plan.vector) + shift))
         features = [name.removeprefix(FEATURE) for name in self.weights if name.startswith(FEATURE)]
 
         def signals(paged: PagedRanking) -> Signals:
