@@ -11,8 +11,8 @@ def pair_counts(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     is_edge = np.ones(len(pairs) + 1, bool)
     np.not_equal(pairs[1:], pairs[:-1], out=is_edge[1:-1])
     edges = is_edge.nonzero()[0]
-    distinct = pairs[edges[:-1]]
-    return distinct >> 32, distinct & 0xFFFFFFFF, edges[1:] - edges[:-1]
+    firsts = pairs[edges[:-1]]
+    return firsts >> 32, firsts & 0xFFFFFFFF, edges[1:] - edges[:-1]
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -26,6 +26,12 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """``arange(start, start + length)`` for each pair, joined."""
     offsets = offsets_of(lengths)
     return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """As `np.unique`, whose first call takes milliseconds to import masked arrays."""
+    ordered = np.sort(numbers)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 CHUNK = 5_000
@@ -60,7 +66,7 @@ def appended(array: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
     if not (isinstance(room, np.ndarray) and room.flags.writeable and len(room) >= size):
         room = np.empty((size + size // 8, *array.shape[1:]), array.dtype)
         room[: len(array)] = array
-    room[len(array) : size] = np.concatenate(parts)
+    np.concatenate(parts, out=room[len(array) : size])
     return room[:size]
 
 

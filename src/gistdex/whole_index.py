@@ -7,7 +7,7 @@ number of shards, plus the shard's number, as in the keys of a search. A plain i
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,9 @@ from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.store import Store
-from gistdex.store.transaction import WriteTransaction
+
+if TYPE_CHECKING:
+    from gistdex.store.transaction import WriteTransaction
 from gistdex.text.corpus import Corpus
 
 Value = TypeVar("Value")
@@ -126,8 +128,8 @@ class WholeWrite:
     """A write under the index's lock. It is atomic in each shard, and so in a plain index."""
 
     before: WholeSnapshot
-    root: WriteTransaction
-    shard_edits: dict[int, Callable[[WriteTransaction], None]] = field(default_factory=dict)
+    root: "WriteTransaction"
+    shard_edits: dict[int, Callable[["WriteTransaction"], None]] = field(default_factory=dict)
     """By shard, what to do when the block ends. On Dask, each is pickled and may run twice."""
 
 

@@ -16,6 +16,7 @@ from gistdex.store.postings.lists import PostingLists, decoded, invert
 from gistdex.store.postings.positions import positioned
 from gistdex.store.postings.top_bm25 import top_bm25
 from gistdex.store.sqlite import term_ids
+from gistdex.store.sqlite.lexicon_writer import count_terms
 from tests import planted
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -34,6 +35,7 @@ def assert_twins_agree(kernel, *arguments):
 def test_term_ids_come_back_as_they_were_packed(runs):
     ids = np.array([id for run in runs for id in run], np.int32)
     packed = term_ids.packed(ids, offsets := offsets_of(list(map(len, runs))))
+    assert_twins_agree(term_ids._pack, ids | (ids & 127) << 24, offsets)
     arguments = np.frombuffer(b"".join(packed), np.uint8), np.array(list(map(len, packed)))
     found = assert_twins_agree(term_ids._unpack, *arguments, ROLES)
     np.testing.assert_equal(found, (ids, ids % 7, offsets))
@@ -124,12 +126,18 @@ def test_a_search_is_the_same_compiled_or_not(index, query, mode, passages, wher
     assert hits(True) == hits(False)
 
 
-def test_positions_are_the_same_compiled_or_not(index):
+def test_positions_and_counts_are_the_same_compiled_or_not(index):
     with index._store.read() as snapshot:
         found = snapshot.rows.analyses(snapshot.rows.live())
     bounds = found.stored_offsets, found.stored_title_lengths
     terms, *_ = assert_twins_agree(positioned, found.stored, found.roles, *bounds)
     np.testing.assert_equal(terms, found.indexed.ids)
+    _, terms, counts = found.term_counts()
+    for count in count_terms.compiled, count_terms.twin:
+        changes = np.zeros((2, found.stored.max() + 1), np.int64)
+        count(found.stored, found.roles, found.stored_offsets, -1, changes)
+        expected = [np.bincount(terms, weights, changes.shape[1]) for weights in (None, counts)]
+        np.testing.assert_equal(-changes, expected)
 
 
 def test_many_small_writes_leave_few_segments_and_the_same_answers(empty, tmp_path):

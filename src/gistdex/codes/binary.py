@@ -42,7 +42,7 @@ class BinaryCodec(Codec):
     offset: np.ndarray
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, bits: int, rng: np.random.Generator) -> Self:
+    def fit(cls, vectors: np.ndarray, bits: int, rng: "np.random.Generator") -> Self:
         if len(vectors) > _MOST_VECTORS:
             vectors = vectors[rng.choice(len(vectors), _MOST_VECTORS, replace=False)]
         mean = vectors.mean(axis=0)

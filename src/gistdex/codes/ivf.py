@@ -4,6 +4,7 @@ A centre is the mean of its codes' signs, so its product with a query's weights 
 in its list. The lists with the best means are scanned as `FlatScan` scans everything.
 """
 
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -37,12 +38,11 @@ class IVFScan(FlatScan):
         centres: np.ndarray,
         offsets: np.ndarray,
         members: np.ndarray,
-        grouped: np.ndarray,
     ) -> None:
-        """List `i` has the codes at ``members[offsets[i]:offsets[i + 1]]``, copied to `grouped`."""
+        """List `i` has the codes at ``members[offsets[i]:offsets[i + 1]]``."""
         super().__init__(codes)
         self._centres, self._offsets = centres, offsets
-        self._members, self._grouped = members, grouped
+        self._members = members
         self._documents: np.ndarray | None = None
 
     @classmethod
@@ -61,24 +61,29 @@ class IVFScan(FlatScan):
         lists = np.concatenate(parts)
         members = lists.argsort(kind="stable").astype(np.int32)
         offsets = offsets_of(np.bincount(lists, minlength=count))
-        return cls(codes, means.cluster_centers_, offsets, members, as_words(codes[members]))
+        return cls(codes, means.cluster_centers_, offsets, members)
 
     @classmethod
     def load(cls, codes: np.ndarray, path: Path) -> Self | None:
         """The lists of the first of `codes`. None if the file has gone or is damaged."""
         try:
-            centres, offsets, members, grouped = read_arrays(path, 4)
+            centres, offsets, members = read_arrays(path, 3)
         except (OSError, ValueError):
             return None
         is_ordered = offsets[0] == 0 and (np.diff(offsets) >= 0).all()
-        if not (is_ordered and offsets[-1] == len(members) == len(grouped) <= len(codes)):
+        if not (is_ordered and offsets[-1] == len(members) <= len(codes)):
             return None
         if members.view(np.uint32).max() >= len(members):
             return None
-        return cls(codes[: len(members)], centres, offsets, members, grouped)
+        return cls(codes[: len(members)], centres, offsets, members)
 
     def save(self, path: Path) -> None:
-        write_arrays(path, [self._centres, self._offsets, self._members, self._grouped])
+        write_arrays(path, [self._centres, self._offsets, self._members])
+
+    @cached_property
+    def _grouped(self) -> np.ndarray:
+        """A list's codes lie side by side here, which is many times quicker to read."""
+        return as_words(self.codes.take(self._members, axis=0))
 
     def _shortlist(self, weights: np.ndarray, size: int, allowed: Allowed) -> np.ndarray:
         """A filter widens the search, until it has read as many allowed codes as it would have."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
+from typing import TYPE_CHECKING
 
 from gistdex.models.near import Near
 from gistdex.retrieval.options import Ranking
@@ -10,11 +11,13 @@ from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight
 from gistdex.retrieval.ranking.idf import smooth_idf
-from gistdex.retrieval.ranking.ltr.ranker import Ranker
 from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.conditions import Condition
 from gistdex.text.terms import QUALIFIER
+
+if TYPE_CHECKING:
+    from gistdex.retrieval.ranking.ltr.ranker import Ranker
 
 _TERMS_OF_AN_EXAMPLE, _MOST_WITH_NEAR_WORDS = 32, 128
 
@@ -47,7 +50,11 @@ class Retriever:
         reader, ranking = self._reader, self._ranking
         if reader.learned and self.keyword_weight < 1:
             plan = plan._replace(vector=reader.learned.encoder.encode_query(meant, text))
-        ranker = Ranker.stored(reader, ranking) if plan.terms and not plan.passages else None
+        ranker = None
+        if reader.settings.ranker and plan.terms and not plan.passages:
+            from gistdex.retrieval.ranking.ltr.ranker import Ranker
+
+            ranker = Ranker.stored(reader, ranking)
         is_rescored = ranker or ranking.boost or ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
         if exhaustive and ranking.lexical != "bm25":
@@ -89,7 +96,7 @@ class Retriever:
         return plan._replace(extended=True, understood=understood, near=near)
 
     def _paged(
-        self, plan: Plan, depth: int = HEAD_DEPTH, ranker: Ranker | None = None
+        self, plan: Plan, depth: int = HEAD_DEPTH, ranker: "Ranker | None" = None
     ) -> PagedRanking:
         ranking, weight = self._ranking, self.keyword_weight
         plan = plan._replace(

@@ -24,6 +24,7 @@ from gistdex.store.sqlite.term_ids import (
     UNPLACED,
 )
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.definitions import defined_in
 from gistdex.text.memo import Memo
 from gistdex.text.numbering import TERM_ID, Numberer, as_bytes
 from gistdex.text.passages import passage_spans
@@ -59,6 +60,7 @@ class Analysed(NamedTuple):
     first_id: int
     names: list[Name]
     """What the ids from `first_id` on stand for. Earlier ones are as in the last answer."""
+    acronyms: list[tuple[str, str]]
 
 
 class DocumentAnalyzer:
@@ -78,7 +80,7 @@ class DocumentAnalyzer:
             Numbered(own, *self._number(language, [documents[place] for place in own]))
             for language, own in places.items()
         ]
-        return Analysed(parts, *self._lexicon.take_new())
+        return Analysed(parts, *self._lexicon.take_new(), defined_in(documents))
 
     def close(self) -> None:
         """Frees the tables now. They refer to each other, so it would take a full collection."""

@@ -4,7 +4,6 @@ A term is the field's path, a letter for the kind of value, and the value. The p
 are in hexadecimal, so that no text of a user's can be mistaken for a kind.
 """
 
-import hashlib
 import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
@@ -104,6 +103,8 @@ def text_key(text: str) -> str:
     """A long text is cut, and ends in a digest that keeps equality exact."""
     encoded = text.encode(errors="replace")
     if len(encoded) > _LONGEST_TEXT:
+        import hashlib  # It loads OpenSSL, which few searches need.
+
         encoded = encoded[:_LONGEST_TEXT] + hashlib.sha256(encoded).digest()[:_DIGEST_BYTES]
     return encoded.hex()
 

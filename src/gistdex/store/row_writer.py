@@ -78,7 +78,7 @@ class RowWriter:
             runs = [run.tobytes() for run in np.split(ids, offsets[firsts[1:-1]])]
         title_lengths = np.diff(offsets)[firsts[:-1]].tolist()
         for first, own, title_length, run in zip(
-            firsts, part.spans, title_lengths, runs, strict=False
+            firsts.tolist(), part.spans, title_lengths, runs, strict=False
         ):
             table = None
             if len(own) > 1:

@@ -142,5 +142,6 @@ class Snapshot:
     def _updated_codes(self, earlier: CodeStore | None, _: int) -> CodeStore:
         earlier = earlier or CodeStore.empty(self.learned.codec.code_bytes if self.learned else 0)
         lists = ivf_folder(self.folder, self.state.model)
-        generation = model_folder(self.folder, self.state.model)
+        is_sparse = self.learned and self.learned.codec.is_sparse
+        generation = model_folder(self.folder, self.state.model) if is_sparse else None
         return earlier.updated(self._connection, self.totals.last_row, lists, generation)

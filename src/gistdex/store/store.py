@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gistdex.errors import StorageError
 from gistdex.files import is_draft, may
@@ -24,8 +24,10 @@ from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.pool import close_pool, identity_of, is_passing, open_pool, replaced
-from gistdex.store.transaction import WriteTransaction
 from gistdex.store.vectors.model_files import load_model
+
+if TYPE_CHECKING:
+    from gistdex.store.transaction import WriteTransaction
 
 LOCK_WAIT_SECONDS = 30.0
 _LOG_RECOVERY_SECONDS = 2.0
@@ -125,8 +127,10 @@ class Store:
             yield Snapshot(connection, self._begin_reading(connection))
 
     @contextmanager
-    def write(self) -> Iterator[WriteTransaction]:
+    def write(self) -> Iterator["WriteTransaction"]:
         """The batch is durable when the block ends. If the block raises, nothing of it is kept."""
+        from gistdex.store.transaction import WriteTransaction
+
         with self.locked() as connection:
             view = self._begin_reading(connection)
             connection.rollback()

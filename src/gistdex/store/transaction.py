@@ -25,6 +25,7 @@ from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import save_model
 from gistdex.store.vectors.sparse_index import post_codes
+from gistdex.text.definitions import defined_in
 from gistdex.text.fields import LABELS
 
 _WITH_ORIGINS = "documents CROSS JOIN origins ON origins.id = documents.origin"
@@ -134,7 +135,7 @@ class WriteTransaction:
         first, commit = self.totals.last_row + 1, self.totals.commit
         rows = range(first, first + len(arrivals))
         given = [arrival.document for arrival in arrivals]
-        columns, analyses = self._writer.analyse(np.array(rows), shown, analysed())
+        columns, analyses = self._writer.analyse(np.array(rows), shown, found := analysed())
         origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
         self._connection.executemany(
             "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
@@ -158,7 +159,7 @@ class WriteTransaction:
                 )
             ],
         )
-        self._writer.acronyms.count(given, +1)
+        self._writer.acronyms.count(found.acronyms, +1)
         self._admit(analyses)
         self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
 
@@ -183,7 +184,7 @@ class WriteTransaction:
     def remove(self, rows: np.ndarray) -> None:
         """`rows` are live and distinct."""
         for part in chunks(rows):
-            self._writer.acronyms.count(self._rows.documents(part), -1)
+            self._writer.acronyms.count(defined_in(self._rows.documents(part)), -1)
             self._retire(part)
 
     def replace_model(
@@ -252,7 +253,7 @@ class WriteTransaction:
         self.totals = self.totals._replace(
             documents=self.totals.documents + sign * len(analyses),
             passages=self.totals.passages + sign * int(analyses.passage_counts.sum()),
-            tokens=self.totals.tokens + sign * len(analyses.tokens),
+            tokens=self.totals.tokens + sign * analyses.token_count,
         )
 
     def _inherited(self, arrivals: Sequence[Arrival]) -> list[dict[str, Any] | None]:

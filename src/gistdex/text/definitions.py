@@ -5,7 +5,9 @@ start it (Schwartz & Hearst 2003).
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from gistdex.document import Document
 
 _SHORT = r"[A-Za-z][A-Za-z0-9]{0,8}?[A-Z0-9][A-Za-z0-9]{0,3}"
 _BRACKETED = re.compile(rf"\((?:(?P<short>{_SHORT})[),;]|(?P<long>[A-Za-z][A-Za-z -]{{6,80}})\))")
@@ -27,6 +29,11 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
         short = short.removesuffix("s")
         if sum(map(str.isupper, short)) > 1 and (words := _spelled_out(short, long.lower())):
             yield short, words
+
+
+def defined_in(documents: Iterable[Document]) -> list[tuple[str, str]]:
+    """Each definition, once for each document that gives it."""
+    return [pair for d in documents for pair in {*definitions(d.title), *definitions(d.text)}]
 
 
 def _spelled_out(short: str, text: str) -> str | None:

@@ -2,15 +2,15 @@
 
 import unicodedata
 
-import regex
+from gistdex.patterns import lazy_regex
 
-_INVISIBLE = regex.compile(r"\p{Cf}")
+_INVISIBLE = lazy_regex(r"\p{Cf}")
 # In other scripts a combining mark is a vowel or a tone, and part of the word.
-_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}+|\u0301|\u0640")
+_ACCENTS = lazy_regex(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}+|\u0301|\u0640")
 _UNDECOMPOSED = str.maketrans(
     {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
 )
-_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
+_OTHER_DIGIT = lazy_regex(r"[^\D0-9]")
 _TURKISH_CAPITALS = str.maketrans({"I": "ı", "İ": "i"})
 
 

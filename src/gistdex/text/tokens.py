@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from operator import add
 
-import regex
+from gistdex.patterns import lazy_re, lazy_regex
 
 _SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ーｰﾞﾟ"
 _ALPHABETIC = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -22,25 +22,25 @@ def _word_pattern(first: str, rest: str) -> str:
     )
 
 
-_ASCII_TOKEN = re.compile(_word_pattern("[A-Za-z0-9]", "[A-Za-z0-9]"))
-_TOKEN = regex.compile(
-    _word_pattern(_LETTER, f"[{_LETTER}{_JOINER}]")
+_ASCII_TOKEN = lazy_re(_word_pattern("[A-Za-z0-9]", "[A-Za-z0-9]"))
+_TOKEN = lazy_regex(
+    "(?V1)"
+    + _word_pattern(_LETTER, f"[{_LETTER}{_JOINER}]")
     + rf"|(?P<syllabic>(?:[{_SYLLABIC}]\p{{M}}*)+)"
-    + rf"|(?P<alphabetic>[[{_ALPHABETIC}]&&\w]+)",
-    regex.V1,
+    + rf"|(?P<alphabetic>[[{_ALPHABETIC}]&&\w]+)"
 )
-_IDENTIFIER_PART = re.compile("[^_]+")
-_GRAPHEME = regex.compile(r"\X")
+_IDENTIFIER_PART = lazy_re("[^_]+")
+_GRAPHEME = lazy_regex(r"\X")
 # The common Chinese characters, kana and Hangul syllables, of which each is a grapheme.
-_SIMPLE_RUN = re.compile("[\u4e00-\u9fff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3]+")
+_SIMPLE_RUN = lazy_re("[\u4e00-\u9fff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3]+")
 _SHORTER_GRAM = {"syllabic": 1, "alphabetic": 2}
-_LONE_KANJI = regex.compile(r"(?<!\p{Han})\p{Han}(?!\p{Han})")
-_UNSPACED = regex.compile(f"[{_SYLLABIC}{_ALPHABETIC}]")
+_LONE_KANJI = lazy_regex(r"(?<!\p{Han})\p{Han}(?!\p{Han})")
+_UNSPACED = lazy_regex(f"[{_SYLLABIC}{_ALPHABETIC}]")
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters. Korean has spaces, and wraps at them.
 _WRAPS_ANYWHERE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
-_WRAP = re.compile(rf"(?<=[{_WRAPS_ANYWHERE}])[ \t]*\r?\n[ \t]*(?=[{_WRAPS_ANYWHERE}])")
+_WRAP = lazy_re(rf"(?<=[{_WRAPS_ANYWHERE}])[ \t]*\r?\n[ \t]*(?=[{_WRAPS_ANYWHERE}])")
 # Those of Thai, Lao, Myanmar and Khmer, which would be cut into n-grams with the letters.
-_UNSPACED_DIGITS = re.compile("[\u0e50-\u0e59\u0ed0-\u0ed9\u1040-\u1049\u17e0-\u17e9]")
+_UNSPACED_DIGITS = lazy_re("[\u0e50-\u0e59\u0ed0-\u0ed9\u1040-\u1049\u17e0-\u17e9]")
 
 NEGATION = "'t"
 """The token that ends "can't". Other contractions, and the possessive, give none."""
@@ -118,7 +118,7 @@ def whole_word_spans(text: str) -> set[Span]:
     return longest | {kanji.span() for kanji in _LONE_KANJI.finditer(text)}
 
 
-def _word_spans(match: re.Match[str] | regex.Match[str], negations: bool) -> list[Span]:
+def _word_spans(match: re.Match[str], negations: bool) -> list[Span]:
     start, end = match.span("word")
     spans = [(start, end)]
     if "_" in match["word"]:

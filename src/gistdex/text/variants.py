@@ -3,45 +3,42 @@
 Documents and queries get their variants by the same rules, none of which depends on the language.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-import regex
-
+from gistdex.patterns import lazy_re, lazy_regex
 from gistdex.text.tokens import Span
 
 _MOST_PARTS, _LONGEST_IDENTIFIER = 8, 80
 _FEWEST_JOINED_DIGITS = 5
 
-_PART = regex.compile(
+_PART = lazy_regex(
     r"\d+(?:\.\d+)*"  # 2.5 in 2.5mg
     r"|\p{Lu}{2,}s(?!\p{Ll})"  # IDs in userIDs
     r"|\p{Lu}[\p{Lu}\p{M}]*(?![\p{Ll}\p{M}])"  # XML in XMLParser
     r"|\p{L}[\p{Ll}\p{Lo}\p{Lm}\p{M}]*"
 )
-_HASH = re.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
+_HASH = lazy_re(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 
 JOINERS = "-_'.&@/,"
 """The ASCII characters that a joined form can leave out."""
 _WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]++"
 _TIGHT = "-_'’‐‑–·׳״\u200c"
-_GROUP = regex.compile(rf"(?V1){_WORD}(?:[{_TIGHT}.&@]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
-_TIGHT_GROUP = regex.compile(rf"(?V1){_WORD}(?:[{_TIGHT}]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
-_MEMBER = regex.compile(rf"(?V1){_WORD}(?:(?<=\d)\.(?=\d){_WORD})*")
-_ABBREVIATION = re.compile(r"(?<![\w/])[A-Za-z]{1,3}/[A-Za-z]{1,3}(?![\w/])")  # I/O, km/h
-_POSSESSIVE = re.compile("['’][sS]$")
-_SEPARATED_DIGITS = re.compile(r"\d[^\w ]\d")
-_NUMBER = re.compile(
+_GROUP = lazy_regex(rf"(?V1){_WORD}(?:[{_TIGHT}.&@]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
+_TIGHT_GROUP = lazy_regex(rf"(?V1){_WORD}(?:[{_TIGHT}]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
+_MEMBER = lazy_regex(rf"(?V1){_WORD}(?:(?<=\d)\.(?=\d){_WORD})*")
+_ABBREVIATION = lazy_re(r"(?<![\w/])[A-Za-z]{1,3}/[A-Za-z]{1,3}(?![\w/])")  # I/O, km/h
+_POSSESSIVE = lazy_re("['’][sS]$")
+_SEPARATED_DIGITS = lazy_re(r"\d[^\w ]\d")
+_NUMBER = lazy_re(
     r"(?<![\d.,])\d{1,3}(?:,\d\d)*(?:[,'’٬\u00a0\u2009\u202f]\d{3})+(?!\d)"  # 12,500
     r"|(?<![\d.,])(?P<dotted>[1-9]\d{0,2}(?:\.\d{3})+)(?!\.?\d)"  # 12.500
     r"|(?<!\d)\d+(?:[-‐‑–/]\d+)+"  # 555-010-0199, 2024-03-05
 )
-_HYPHENATED = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)+")
-_NOT_DIGIT = re.compile(r"\D")
-_SYMBOL = regex.compile(
-    r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]"
-)
+_HYPHENATED = lazy_re(r"[A-Za-z]+(?:-[A-Za-z]+)+")
+_JOINED_IN_ASCII = lazy_re(f"[A-Za-z0-9][{JOINERS}][A-Za-z0-9]")
+_NOT_DIGIT = lazy_re(r"\D")
+_SYMBOL = lazy_regex(r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]")
 
 _TRANSLITERATED = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "þ": "th", "ð": "d"}
@@ -49,11 +46,11 @@ _TRANSLITERATED = str.maketrans(
 )
 # Each is the letters that can start the prefixes, the prefixes, and the shortest word after them.
 _PREFIXES = [
-    ("ושבכלמה", re.compile("ו?(?:[כמ]?ש)?[בכלמ]?ה?"), 2),
-    ("وفبكلا", re.compile("[وف]?(?:[بكل]?ال|لل|[بكل])?"), 3),
+    ("ושבכלמה", lazy_re("ו?(?:[כמ]?ש)?[בכלמ]?ה?"), 2),
+    ("وفبكلا", lazy_re("[وف]?(?:[بكل]?ال|لل|[بكل])?"), 3),
 ]
 _LONGEST_PREFIX = 4
-KOREAN_WORD_WITH_PARTICLE = re.compile(
+KOREAN_WORD_WITH_PARTICLE = lazy_re(
     "(?<![가-힣])(?P<word>[가-힣]{1,20}?)(?P<particle>(?:에서|에게서|에게|께서|한테|으로서|으로써|으로"
     "|로서|로써|부터|까지|처럼|보다|마다|이나|이랑|하고|[에로와과의만])[은는도의]?|[은는이가을를도])"
     "(?![가-힣])"
@@ -64,6 +61,8 @@ SURE_PARTICLES = "은는을를"
 def part_spans(token: str) -> list[Span]:
     """The parts of fetchInvoiceTotal or 500mg. A word with only one has none."""
     if token.isalpha() and token[1:] == token[1:].lower():
+        return []
+    if token.isascii() and (token.isdigit() or (token.isalpha() and token.isupper())):
         return []
     if "_" in token or len(token) > _LONGEST_IDENTIFIER or _HASH.fullmatch(token):
         return []
@@ -82,6 +81,8 @@ def joined_forms(text: str, *, dotted_thousands: bool) -> list[tuple[str, Span]]
     """What punctuation holds together, without it: Wi-Fi, Ph.D., OPS-417 and 12,500."""
     if len(text) <= _LONGEST_IDENTIFIER and _HYPHENATED.fullmatch(text):  # The commonest by far.
         return [(text.replace("-", ""), (0, len(text)))]
+    if text.isascii() and not _JOINED_IN_ASCII.search(text):
+        return []
     found = list(_joined_numbers(text, dotted_thousands)) if _SEPARATED_DIGITS.search(text) else []
     for group in _GROUP.finditer(text):
         if len(group[0]) <= _LONGEST_IDENTIFIER:

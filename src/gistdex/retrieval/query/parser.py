@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gistdex.deadline import checkpoint
+from gistdex.patterns import lazy_re
 from gistdex.retrieval.query.demands import ANYWHERE, Demands, PastLimitError, Scope
 from gistdex.retrieval.query.parsed import Query
 from gistdex.retrieval.reader import IndexReader
@@ -26,8 +27,8 @@ _TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
         | (?<![A-Za-z0-9])["“„](?P<phrase>[^"“”„]*)["”“](?:~(?P<slack>[0-9]{1,9}))?
         | (?P<word>[^\s()"“”„]+)
         | (?P<stray>\S))"""
-_TOKEN = re.compile(_TOKEN_TEMPLATE.replace("FIELD", r"[^\W\d][\w.-]*+|`[^`]{1,200}`"), re.VERBOSE)
-_TOKEN_WITHOUT_FIELD = re.compile(_TOKEN_TEMPLATE.replace("FIELD", "(?!)"), re.VERBOSE)
+_TOKEN = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", r"[^\W\d][\w.-]*+|`[^`]{1,200}`"), re.VERBOSE)
+_TOKEN_WITHOUT_FIELD = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", "(?!)"), re.VERBOSE)
 _HAS_SYNTAX = re.compile(r'["“„*:]|(?<![^\s(])[-+]|AND|OR|NOT')
 _DEEPEST = 32
 

@@ -40,7 +40,7 @@ def _find_in_arrays(
     counted = offsets_of((roles > 0) & ~is_heading)
     # Each stored id is looked up as a stem, and then as itself.
     both = np.column_stack([roles, np.where((stored == roles) | (roles == MARK), MARK, stored)])
-    at, column = np.isin(both, ids).nonzero()
+    at, column = np.isin(both, ids, kind="table").nonzero()
     passages = bounds.searchsorted(at, "right") - 1
     zones = np.select(
         [is_heading[at], roles[at] == FIELD_WORD, at < texts[passages]],

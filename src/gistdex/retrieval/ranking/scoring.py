@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from gistdex.arrays import best_of_runs
+from gistdex.arrays import best_of_runs, distinct
 from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.bm25 import TextScores, text_scores
@@ -94,7 +94,7 @@ class Scoring:
         firsts = analyses.first_passages
         by_window = best_of_runs(windows, firsts)
         by_code = best_of_runs(self._code_scores(analyses), firsts) if self.scorer else by_window
-        scored = np.union1d(by_window, by_code)
+        scored = distinct(np.append(by_window, by_code))
         semantic, vectors = self._semantic_scores(analyses, scored)
         worded, meant = scored.searchsorted(by_window), scored.searchsorted(by_code)
         meant = np.where(semantic[worded] > semantic[meant], worded, meant)

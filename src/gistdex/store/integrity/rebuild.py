@@ -28,6 +28,7 @@ from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.definitions import defined_in
 from gistdex.text.stemming import stemmer_version
 
 _DOCUMENTS_IN_A_CHUNK = 1_000
@@ -109,7 +110,7 @@ def _analyse_afresh(
             documents = rows.documents(part)
             analyses = writer.analyse_again(part, documents)
             writer.lexicon.count(analyses, +1)
-            writer.acronyms.count(documents, +1)
+            writer.acronyms.count(defined_in(documents), +1)
             prose = zip(writer.compressor.columns(documents), part.tolist(), strict=True)
             connection.executemany(
                 "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",

@@ -19,8 +19,8 @@ _LAST = "~"
 class FieldValues:
     """The terms are those of `field_terms`, sorted, so a range of values is a range of places."""
 
-    def __init__(self, terms: Frames, offsets: np.ndarray, documents: np.ndarray) -> None:
-        """The term at place `p` has ``documents[offsets[p]:offsets[p + 1]]``."""
+    def __init__(self, terms: Frames, offsets: np.ndarray, documents: Frames) -> None:
+        """The term at place `p` has the `documents` from ``offsets[p]`` to ``offsets[p + 1]``."""
         self.terms, self.offsets, self.documents = terms, offsets, documents
         self._frame = lru_cache(_FRAMES_REMEMBERED)(partial(_terms_in, terms))
 
@@ -33,17 +33,17 @@ class FieldValues:
         starts = range(0, len(terms), _TERMS_IN_A_FRAME)
         frames = Frames.of(" ".join(terms[n : n + _TERMS_IN_A_FRAME]).encode() for n in starts)
         offsets = offsets_of(np.bincount(places)).astype(np.uint32)
-        return cls(frames, offsets, owners[places.argsort(kind="stable")])
+        return cls(frames, offsets, Frames.of_numbers(owners[places.argsort(kind="stable")]))
 
     def between(self, low: str, high: str) -> np.ndarray:
         """The documents that have a term from `low` up to `high`, once for each."""
-        return self.documents[self.offsets[self._place(low)] : self.offsets[self._place(high)]]
+        return self.documents.between(*self.offsets[[self._place(low), self._place(high)]].tolist())
 
     def with_any(self, terms: Iterable[str]) -> np.ndarray:
-        """Sorted terms are found sooner."""
+        """The terms are sorted."""
         places = np.array([p for t in terms if self._term(p := self._place(t)) == t], np.int64)
         starts, ends = self.offsets[places].astype(int), self.offsets[places + 1].astype(int)
-        return self.documents[ranges(starts, ends - starts)]
+        return self.documents.numbers(ranges(starts, ends - starts))
 
     def counted(
         self, prefix: str, wanted: np.ndarray | None, descending: bool
@@ -52,7 +52,8 @@ class FieldValues:
         first = self._place(prefix)
         bounds = self.offsets[first : self._place(prefix + _LAST) + 1].astype(int)
         if wanted is not None:
-            bounds = offsets_of(wanted[self.documents[bounds[0] : bounds[-1]]])[bounds - bounds[0]]
+            documents = self.documents.between(bounds[0], bounds[-1])
+            bounds = offsets_of(wanted.take(documents))[bounds - bounds[0]]
         found = (counts := np.diff(bounds)).nonzero()[0][:: -1 if descending else 1]
         for some in chunks(found, _TERMS_IN_A_FRAME):
             yield from zip(

@@ -35,18 +35,31 @@ class Frames(NamedTuple):
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
         """Those at some ascending places among what `of_numbers` was given, as uint32."""
-        numbers, frames = np.zeros(len(places), np.uint32), places // _NUMBERS_IN_A_FRAME
-        start = 0
+        frames, found, start = places // _NUMBERS_IN_A_FRAME, [np.empty(0, np.uint32)], 0
         while start < len(places):
-            frame = int(frames[start])
-            end, content = int(frames.searchsorted(frame, "right")), self.content(frame)
-            planes = np.frombuffer(content, np.uint8, offset=1).reshape(content[0], -1)
-            own, within = numbers[start:end], places[start:end] - frame * _NUMBERS_IN_A_FRAME
-            for plane in planes[::-1]:
-                own <<= 8
-                own |= plane.take(within)
+            end = int(frames.searchsorted(frame := int(frames[start]), "right"))
+            within = places[start:end] - frame * _NUMBERS_IN_A_FRAME
+            found.append(_joined(self._planes(frame).take(within, axis=1)))
             start = end
-        return numbers
+        return np.concatenate(found)
+
+    def between(self, start: int, end: int) -> np.ndarray:
+        """The same for a range of places."""
+        first, skipped = divmod(start, _NUMBERS_IN_A_FRAME)
+        frames = range(first, -(-end // _NUMBERS_IN_A_FRAME)) if start < end else ()
+        found = [np.empty(0, np.uint32), *map(_joined, map(self._planes, frames))]
+        return np.concatenate(found)[skipped : skipped + end - start]
+
+    def _planes(self, frame: int) -> np.ndarray:
+        content = self.content(frame)
+        return np.frombuffer(content, np.uint8, offset=1).reshape(content[0], -1)
+
+
+def _joined(planes: np.ndarray) -> np.ndarray:
+    numbers: np.ndarray = planes[-1].astype(np.uint32)
+    for plane in planes[-2::-1]:
+        numbers = numbers << 8 | plane
+    return numbers
 
 
 def _byte_planes(numbers: np.ndarray) -> bytes:

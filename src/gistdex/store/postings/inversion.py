@@ -1,9 +1,11 @@
 """Making segments from the stored rows."""
 
 from collections.abc import Iterator
+from itertools import starmap
+
+import numpy as np
 
 from gistdex.arrays import chunks
-from gistdex.store.field_terms import field_terms
 from gistdex.store.postings import files
 from gistdex.store.postings.positions import Positioned
 from gistdex.store.postings.segment import Part, Segment
@@ -25,20 +27,37 @@ def inverted(snapshot: Snapshot, first_row: int) -> Iterator[Segment]:
     """New segments for the rows from this one on. Those of some size are saved."""
     live, totals = snapshot.rows.live(after=first_row - 1), snapshot.totals
     is_large = len(live) * totals.tokens > _WORTH_COMPILING * totals.documents
-    parts, size = list[Part](), 0
 
-    def finished(end_row: int) -> Segment:
-        segment = Segment.of(parts, first_row, end_row, is_large)
-        is_kept = segment.size >= FEWEST_POSTINGS or end_row <= totals.last_row
+    def finished(parts: list[Part], first: int, end: int) -> Segment:
+        segment = Segment.of(parts, first, end, is_large)
+        is_kept = segment.size >= FEWEST_POSTINGS or end <= totals.last_row
         return files.save(snapshot, segment) if is_kept else segment
 
+    ranges = _ranges(snapshot, live, first_row, is_large)
+    if not is_large:
+        yield from starmap(finished, ranges)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:  # It inverts one range while the next is read.
+        pending: list[Future[Segment]] = []
+        for one in ranges:
+            yield from [pending.pop().result()] if pending else ()
+            pending.append(thread.submit(finished, *one))
+        yield pending.pop().result()
+
+
+def _ranges(
+    snapshot: Snapshot, live: np.ndarray, first_row: int, is_large: bool
+) -> Iterator[tuple[list[Part], int, int]]:
+    """The documents of each new segment, its first row, and the row after its last."""
+    parts, size = list[Part](), 0
     for rows in chunks(live, _ROWS_AT_ONCE):
         if parts and (size >= MOST_TERMS or rows[-1] - first_row >= MOST_ROWS):
-            yield finished(int(rows[0]))
+            yield parts, first_row, int(rows[0])
             parts, size, first_row = [], 0, int(rows[0])
         words = Positioned.of(snapshot.rows.analyses(rows), is_large)
-        fields = [field_terms(*own) for own in snapshot.rows.labels_and_fields(rows)]
-        parts.append(Part(rows, words, fields))
+        parts.append(Part(rows, words, fields := snapshot.rows.field_terms(rows)))
         size += len(words.terms) + _TERMS_IN_A_FIELD_TERM * sum(map(len, fields))
-    if first_row <= totals.last_row:
-        yield finished(totals.last_row + 1)
+    if first_row <= snapshot.totals.last_row:
+        yield parts, first_row, snapshot.totals.last_row + 1

@@ -19,7 +19,7 @@ _FRAMES = np.uint8, np.int64
 ARRAY_TYPES = [
     *(np.uint16, *_FRAMES),
     *(np.int32, np.uint32, np.uint16, *_FRAMES, *_FRAMES),
-    *(*_FRAMES, np.uint32, np.uint32),
+    *(*_FRAMES, np.uint32, *_FRAMES),
 ]
 """Of `Segment.arrays`."""
 
@@ -75,14 +75,14 @@ class Segment(NamedTuple):
             take(),
             frames(),
             PostingLists(take(), take(), take(), frames(), frames()),
-            FieldValues(frames(), take(), take()),
+            FieldValues(frames(), take(), frames()),
         )
 
     @property
     def arrays(self) -> list[np.ndarray]:
         words, fields = self.words, self.fields
         of_words = *words[:3], *words.occurrence_offsets, *words.positions
-        of_fields = *fields.terms, fields.offsets, fields.documents
+        of_fields = *fields.terms, fields.offsets, *fields.documents
         return [self.lengths, *self.title_ends, *of_words, *of_fields]
 
     @property
@@ -92,7 +92,7 @@ class Segment(NamedTuple):
     @property
     def size(self) -> int:
         """Its number of postings."""
-        return len(self.words.postings) + len(self.fields.documents)
+        return len(self.words.postings) + int(self.fields.offsets[-1])
 
     def with_any(self, ids: Sequence[int], in_title: bool) -> np.ndarray:
         """The documents that have one of the terms. They may be listed several times."""

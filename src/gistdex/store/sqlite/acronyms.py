@@ -8,10 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import orjson
 
-from gistdex.document import Document
 from gistdex.store.sqlite.database import Connection, as_json
 from gistdex.text.analyzer import Analyzer
-from gistdex.text.definitions import definitions
 
 LONGEST_MEANING = 5
 """In terms."""
@@ -34,11 +32,10 @@ class AcronymWriter:
     def __init__(self) -> None:
         self._changes: Counter[tuple[str, str]] = Counter()
 
-    def count(self, documents: Iterable[Document], sign: int) -> None:
-        """Note documents that came (+1) or went (-1)."""
-        for document in documents:
-            for pair in {*definitions(document.title), *definitions(document.text)}:
-                self._changes[pair] += sign
+    def count(self, defined: Iterable[tuple[str, str]], sign: int) -> None:
+        """Note what `defined_in` finds in documents that came (+1) or went (-1)."""
+        for pair in defined:
+            self._changes[pair] += sign
 
     def finish(self, connection: Connection, analyzer: Analyzer) -> None:
         changes = []

@@ -11,6 +11,7 @@ import orjson
 from gistdex.arrays import chunks
 from gistdex.document import Document, storable_id
 from gistdex.errors import NotFoundError
+from gistdex.store.field_terms import field_terms
 from gistdex.store.sqlite.database import Connection, Totals, number_list
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
@@ -29,6 +30,7 @@ class Rows:
         self._connection = connection
         self._totals = totals
         self._decoder = decoder
+        self._term_names: dict[int, str] = {}
         self._commit = None if is_writing else totals.commit
 
     def live(self, after: int = 0) -> np.ndarray:
@@ -40,7 +42,7 @@ class Rows:
         )
         return np.array([row for (row,) in found], np.int64)
 
-    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+    def sample(self, size: int, rng: "np.random.Generator") -> np.ndarray:
         """About so many visible rows, ascending, in a time that does not grow with the rest."""
         last, live = self._totals.last_row, self._totals.documents or 1
         drawn = np.sort(rng.choice(last, min(last, size * last // live), replace=False)) + 1
@@ -149,6 +151,12 @@ class Rows:
         found = self._select("labels, fields, annotations", "contents", rows)
         return [labels_and_fields(*columns) for columns in found]
 
+    def field_terms(self, rows: np.ndarray) -> list[set[str]]:
+        """Documents that have the same labels and fields share one set."""
+        found = self._select("labels, fields, annotations", "contents", rows)
+        terms = {columns: field_terms(*labels_and_fields(*columns)) for columns in set(found)}
+        return list(map(terms.__getitem__, found))
+
     def corpus(self, rows: np.ndarray, *, whole: bool = False, labelled: bool = False) -> Corpus:
         """The documents' passages, or with `whole` each document as one."""
         return self.corpus_of(self.analyses(rows), whole=whole, labelled=labelled)
@@ -176,7 +184,7 @@ class Rows:
         numbers = np.empty(len(present), np.int32)
         numbers[ids] = np.arange(len(ids))
         corpus = Corpus(
-            terms=Lexicon(self._connection, self._decoder).terms(ids),
+            terms=self._terms(ids.tolist()),
             tokens=numbers[tokens],
             offsets=offsets,
             texts=lambda: self._texts(analyses.rows, whole),
@@ -187,6 +195,13 @@ class Rows:
         return replace(
             corpus, labels=labels if whole else [labels[i] for i in analyses.passage_owners]
         )
+
+    def _terms(self, ids: list[int]) -> list[str]:
+        """One block of documents after another has mostly the same."""
+        names, lexicon = self._term_names, Lexicon(self._connection, self._decoder)
+        new = [id for id in ids if id not in names]
+        names.update(zip(new, lexicon.terms(np.array(new, np.int64)), strict=True))
+        return list(map(names.__getitem__, ids))
 
     def _texts(self, rows: np.ndarray, whole: bool) -> list[str]:
         return [

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gistdex.arrays import offsets_of
+from gistdex.kernels import with_twin
 from gistdex.store.analysis import Name
 from gistdex.store.sqlite import term_ids
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
+from gistdex.store.sqlite.term_ids import HEADING, MARK
 from gistdex.store.sqlite.token_store import Analyses
+from gistdex.text.corpus import term_counts
 
 _MOST_HELD = 2_000_000
 """Terms and spellings in memory. Past this they are stored, and read again when they are met."""
@@ -45,9 +49,7 @@ class LexiconWriter:
     def count(self, analyses: Analyses, sign: int) -> None:
         """Note documents that came (+1) or went (-1)."""
         self._make_room()
-        _, terms, counts = analyses.term_counts()
-        np.add.at(self._changes[0], terms, sign)
-        np.add.at(self._changes[1], terms, sign * counts)
+        count_terms(analyses.stored, analyses.roles, analyses.stored_offsets, sign, self._changes)
         if len(self._term_ids) + len(self._word_ids) > _MOST_HELD:
             self.store_terms()
             self._term_ids, self._word_ids, self._knows_all = {}, {}, False
@@ -113,3 +115,32 @@ class LexiconWriter:
             grown = np.zeros((2, max(self._next_id, 2 * room)), np.int64)
             grown[:, :room] = self._changes
             self._changes = grown
+
+
+def _count_terms(
+    stored: np.ndarray, roles: np.ndarray, offsets: np.ndarray, sign: int, changes: np.ndarray
+) -> None:
+    is_term = (roles != MARK) & ~np.logical_xor.accumulate((roles == MARK) & (stored == HEADING))
+    ids = np.where(roles > 0, roles, stored)[is_term]
+    _, terms, counts = term_counts(ids, offsets_of(is_term)[offsets])
+    np.add.at(changes[0], terms, sign)
+    np.add.at(changes[1], terms, sign * counts)
+
+
+@with_twin(_count_terms)
+def count_terms(
+    stored: np.ndarray, roles: np.ndarray, offsets: np.ndarray, sign: int, changes: np.ndarray
+) -> None:
+    """Add to each term's df and cf, which are the two rows of `changes`."""
+    is_counted, terms = np.zeros(changes.shape[1], np.bool_), np.where(roles > 0, roles, stored)
+    for document in range(len(offsets) - 1):
+        is_heading = False
+        for at in range(offsets[document], offsets[document + 1]):
+            if roles[at] == MARK:
+                is_heading ^= stored[at] == HEADING
+            elif not is_heading:
+                changes[0, terms[at]] += sign * (not is_counted[terms[at]])
+                changes[1, terms[at]] += sign
+                is_counted[terms[at]] = True
+        for at in range(offsets[document], offsets[document + 1]):
+            is_counted[terms[at]] = False

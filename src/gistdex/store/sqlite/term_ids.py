@@ -36,6 +36,12 @@ _MORE = 128
 
 def packed(ids: np.ndarray, offsets: np.ndarray) -> list[bytes]:
     """Each run of ids, in groups of seven bits with the highest first."""
+    octets, ends = _pack(ids, offsets)
+    joined, bounds = octets.tobytes(), ends.tolist()
+    return list(map(joined.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def _pack_in_arrays(ids: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     longer = [(ids >= _MORE).nonzero()[0]]
     while len(longer[-1]):
         longer.append(longer[-1][ids[longer[-1]] >> 7 * len(longer) >= _MORE])
@@ -47,8 +53,20 @@ def packed(ids: np.ndarray, offsets: np.ndarray) -> list[bytes]:
     octets[ends[1:] - 1] = ids & 127
     for group, places in enumerate(longer, 1):
         octets[ends[places + 1] - 1 - group] = ids[places] >> 7 * group & 127 | _MORE
-    joined, bounds = octets.tobytes(), ends[offsets].tolist()
-    return list(map(joined.__getitem__, map(slice, bounds, bounds[1:])))
+    return octets, ends[offsets]
+
+
+@with_twin(_pack_in_arrays)
+def _pack(ids: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    octets, ends, size = np.empty(5 * len(ids), np.uint8), np.zeros(len(offsets), np.int64), 0
+    for run in range(len(offsets) - 1):
+        for id in ids[offsets[run] : offsets[run + 1]]:
+            for shift in (28, 21, 14, 7):  # No branch, since none can be foreseen.
+                octets[size] = id >> shift & 127 | _MORE
+                size += id >> shift > 0
+            octets[size], size = id & 127, size + 1
+        ends[run + 1] = size
+    return octets[:size], ends
 
 
 def unpacked(runs: Sequence[bytes], table: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -70,6 +70,10 @@ class Analyses:
         return self._token_places.searchsorted(self._title_ends) - self.offsets[:-1]
 
     @property
+    def token_count(self) -> int:
+        return int(np.count_nonzero(self._roles > 0))
+
+    @property
     def lengths(self) -> np.ndarray:
         """What BM25 normalises by: each document's number of `tokens`."""
         return np.diff(self.offsets)

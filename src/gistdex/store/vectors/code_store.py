@@ -14,7 +14,6 @@ from gistdex.codes.scorer import CodeScorer
 from gistdex.store.generations import cache_folder
 from gistdex.store.keys import passage_key, row_of
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.vectors.sparse_index import SparseIndex
 
 _KEY = np.dtype("<i8")
 
@@ -77,7 +76,7 @@ class CodeStore:
         """This index with the blocks that were written since, up to a row.
 
         `lists` is the folder in which a writer may have left this model's codes grouped, and
-        `generation` the model's own, which has postings if the codes are sparse.
+        `generation` the folder of a model whose codes are sparse, which has their postings.
         """
         new_keys, new_codes, last_block = [], [], self.last_block
         for number, key_bytes, code_bytes in connection.execute(
@@ -90,8 +89,12 @@ class CodeStore:
             new_codes.append(np.frombuffer(code_bytes, np.uint8).reshape(len(block_keys), -1))
             last_block = number
         codes, rows = appended(self.codes, new_codes), appended(self.rows, [*map(row_of, new_keys)])
-        posted = generation and SparseIndex.open(generation, codes)
-        base = posted or self._base_for(codes, lists)
+        base: FlatScan | None = None
+        if generation:
+            from gistdex.store.vectors.sparse_index import SparseIndex
+
+            base = SparseIndex.open(generation, codes)
+        base = base or self._base_for(codes, lists)
         return type(self)(appended(self.keys, new_keys), codes, rows, last_block, base)
 
     def _base_for(self, codes: np.ndarray, lists: Path | None) -> FlatScan:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gistdex import kernels
-from gistdex.arrays import offsets_of, pair_counts, ranges, unit_rows
+from gistdex.arrays import distinct, offsets_of, pair_counts, ranges, unit_rows
 from gistdex.kernels import prefetch, with_twin
 from gistdex.models.gist import WordTable
 from gistdex.store.snapshot import Snapshot
@@ -53,7 +53,7 @@ def exact_vectors(
     if kernels.is_compiled:
         columns = snapshot.carry(_Columns, partial(_Columns.updated, snapshot, model)).room
     else:  # A process that may search only once looks up only the words that it meets.
-        ids = np.unique(analyses.roles[ranges(*_starts_and_lengths(spans))].clip(0))
+        ids = distinct(analyses.roles[ranges(*_starts_and_lengths(spans))].clip(0))
         columns = np.full(analyses.roles.max(initial=0) + 1, -1, np.int32)
         columns[ids[ids > 0]] = model.vocabulary.columns(snapshot.lexicon.terms(ids[ids > 0]))
     weights = snapshot.remember("word weights", partial(_word_weights, model))

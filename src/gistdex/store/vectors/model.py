@@ -1,6 +1,5 @@
 """An index's model: all that turns text into codes, and scores a query against them."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -57,6 +56,8 @@ class TrainedModel:
     @cached_property
     def fingerprint(self) -> str:
         """Tells this model from others. Unlike its generation's number, it outlasts `compact`."""
+        import hashlib  # It loads OpenSSL, which few searches need.
+
         return hashlib.sha256(self.background.tobytes()).hexdigest()[:16]
 
     @cached_property

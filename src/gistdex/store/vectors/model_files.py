@@ -12,7 +12,6 @@ import orjson
 from gistdex.codes.binary import BinaryCodec
 from gistdex.codes.codec import Codec
 from gistdex.codes.real import RealCodec
-from gistdex.codes.sparse import SparseCodec
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
 from gistdex.store.integrity.checksums import (
@@ -67,6 +66,8 @@ def _load_model(folder: Path) -> TrainedModel:
 def _codec(parts: dict[str, Any]) -> Codec:
     """The manifest does not name the codec, so its fields tell which it is."""
     if "centres" in parts:
+        from gistdex.codes.sparse import SparseCodec
+
         return SparseCodec(**parts)
     return RealCodec(**parts) if "dimensions" in parts else BinaryCodec(**parts)
 
