@@ -47,6 +47,10 @@ class Encoder(ABC):
         """How well each of `vectors` answers the query: (passages,)."""
         return vectors @ query
 
+    def vectors_at(self, columns: np.ndarray) -> np.ndarray:
+        """Some of the `word_vectors`."""
+        return self.word_vectors()[columns]
+
     @abstractmethod
     def word_vectors(self) -> np.ndarray:
         """(vocabulary, any width), such that related words have a high cosine."""

@@ -1,10 +1,10 @@
 """What the rewriting of a query asks about the collection's words."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,7 +21,18 @@ _RAREST_DEFINITION = 1_000
 """One that has more uses than this for each time that it is given is not worth counting again."""
 
 
+class Lookups(NamedTuple):
+    """The arguments of `LexiconReader.missing_words` and `LexiconReader.acronyms`."""
+
+    words: Sequence[str] = ()
+    acronyms: Sequence[str] = ()
+    among: Condition | None = None
+
+
 class LexiconReader(Protocol):
+    def expect(self, lookups: Callable[[], Lookups]) -> None:
+        """A hint of later questions, whose answers shards can send with an earlier one."""
+
     def memo(self, name: str) -> dict[Any, Any]:
         """As `Snapshot.memo`."""
 
@@ -56,6 +67,9 @@ class LocalLexicon:
 
     snapshot: Snapshot
     _terms: dict[str, Term | None]
+
+    def expect(self, lookups: Callable[[], Lookups]) -> None:
+        """Here a question costs no round trip."""
 
     def memo(self, name: str) -> dict[Any, Any]:
         return self.snapshot.memo(name)

@@ -56,11 +56,6 @@ class MatchReader(Protocol):
     def column_values(self, column: Column, keys: np.ndarray) -> list[list[str]]:
         """For each passage, its document's values as field terms. An id or a title is as it is."""
 
-    def summary(
-        self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
-    ) -> MatchSummary:
-        """Of a query with these matches, this filter and these terms, and of some of its hits."""
-
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         """Field terms, among which are those of the least and the greatest number or date."""
 
@@ -92,6 +87,7 @@ class LocalMatches(LocalCandidates):
     def summary(
         self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
     ) -> MatchSummary:
+        """Of a query with these matches, this filter and these terms, and of some of its hits."""
         snapshot, held = self.snapshot, self.statistics(terms).terms
         visible = filter_bitmap(snapshot, filter) if filter else None
         matches = self._match_set(matching, held)

@@ -1,5 +1,6 @@
 """The steps of a search that need the stored data. Fusing and cutting happen above them."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from gistdex.retrieval.candidates import CandidateSource
 from gistdex.retrieval.field_reader import FieldReader, LocalFields
 from gistdex.retrieval.lexicon_reader import LexiconReader, LocalLexicon
-from gistdex.retrieval.match_reader import LocalMatches, MatchReader
+from gistdex.retrieval.match_reader import LocalMatches, Matching, MatchReader
+from gistdex.store.conditions import Condition
+from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.keys import row_of
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot
@@ -24,6 +27,16 @@ class IndexReader(CandidateSource, MatchReader, LexiconReader, FieldReader, Prot
     def fetch(self, keys: np.ndarray) -> list[Stored]:
         """The document of each passage. Passages of one document share one copy of it."""
 
+    def summary_and_documents(
+        self,
+        matching: Matching,
+        filter: Condition | None,
+        terms: Collection[str],
+        keys: np.ndarray,
+        shown: np.ndarray,
+    ) -> tuple[MatchSummary, list[Stored]]:
+        """`LocalMatches.summary` of the `keys`, and `fetch` of those `shown`, in one step."""
+
 
 class LocalReader(LocalMatches, LocalLexicon, LocalFields):
     """The `IndexReader` of one snapshot."""
@@ -32,6 +45,16 @@ class LocalReader(LocalMatches, LocalLexicon, LocalFields):
         super().__init__(snapshot)
         self.analyzer = snapshot.analyzer
         self.settings = snapshot.settings
+
+    def summary_and_documents(
+        self,
+        matching: Matching,
+        filter: Condition | None,
+        terms: Collection[str],
+        keys: np.ndarray,
+        shown: np.ndarray,
+    ) -> tuple[MatchSummary, list[Stored]]:
+        return self.summary(matching, filter, terms, keys), self.fetch(shown)
 
     def fetch(self, keys: np.ndarray) -> list[Stored]:
         rows = row_of(keys)

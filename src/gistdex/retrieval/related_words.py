@@ -81,7 +81,7 @@ def related_in(
         return []
     spellings = {token.term: token.word for token in reversed(analyzer.tokens(text))}
     columns, _ = encoder.vocabulary.bag(sorted(spellings.keys() - set(terms)))
-    cosines = unit_rows(encoder.word_vectors()[columns]) @ centre
+    cosines = unit_rows(encoder.vectors_at(columns)) @ centre
     closest = [i for i in np.argsort(-cosines)[:_MOST_RELATED] if cosines[i] > _LEAST_COSINE]
     found = [(encoder.vocabulary.terms[columns[i]], float(cosines[i])) for i in closest]
     return [Neighbour(term, spellings[term], cosine) for term, cosine in found]
@@ -91,7 +91,7 @@ def centre_of(encoder: Encoder, terms: Sequence[str]) -> np.ndarray | None:
     columns, _ = encoder.vocabulary.bag(terms)
     if not len(columns):
         return None
-    return unit_rows(encoder.vocabulary.idf[columns] @ unit_rows(encoder.word_vectors()[columns]))
+    return unit_rows(encoder.vocabulary.idf[columns] @ unit_rows(encoder.vectors_at(columns)))
 
 
 def cosines_with(
@@ -101,4 +101,4 @@ def cosines_with(
     if not learned or (centre := centre_of(learned.encoder, context)) is None:
         return [0.0] * len(terms)
     columns = learned.encoder.vocabulary.columns(terms)
-    return (unit_rows(learned.encoder.word_vectors()[columns]) @ centre * (columns >= 0)).tolist()
+    return (unit_rows(learned.encoder.vectors_at(columns)) @ centre * (columns >= 0)).tolist()

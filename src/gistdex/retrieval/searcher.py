@@ -224,9 +224,10 @@ class Searcher:
         # The summary is of the leading hits, and then of those on the page that are not among them.
         keys = np.array([hit.key for hit in leading + ranked[max(start, JUDGED_HITS) : stop]], int)
         first = min(start, len(leading))
-        found = reader.fetch(keys[first : first + len(page)])
+        summary, found = reader.summary_and_documents(
+            matching, self.filter, plan.weights, keys, keys[first : first + len(page)]
+        )
 
-        summary = reader.summary(matching, self.filter, plan.weights, keys)
         judged = None if is_sorted else len(leading)
         coverage = Coverage(summary, plan.statistics, matching.terms, rewritten, judged)
         encoder = reader.learned.encoder if reader.learned else None

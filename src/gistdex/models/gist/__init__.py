@@ -37,7 +37,7 @@ class WordTable(Encoder):
     def encode(self, corpus: Corpus) -> np.ndarray:
         weights = self.vocabulary.weights(corpus)
         words = np.bincount(weights.indices).nonzero()[0]
-        return unit_rows(weights[:, words] @ self._rows(words))
+        return unit_rows(weights[:, words] @ self.vectors_at(words))
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
         if self.vocabulary.phrases:
@@ -45,10 +45,10 @@ class WordTable(Encoder):
         words, counts = self.vocabulary.bag(terms)
         if not len(words):
             return None
-        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self._rows(words))
+        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.vectors_at(words))
 
     def word_vectors(self) -> np.ndarray:
-        return self._rows(slice(None))
+        return self.vectors_at(slice(None))
 
     def compacted(self) -> Self:
         scales = np.maximum(np.abs(self.table).max(axis=1), 1e-20) / np.float32(127)
@@ -56,9 +56,9 @@ class WordTable(Encoder):
             self, table=np.rint(self.table / scales[:, None]).astype(np.int8), scales=scales
         )
 
-    def _rows(self, words: np.ndarray | slice) -> np.ndarray:
-        rows = self.table[words]
-        return rows if self.scales is None else rows * self.scales[words, None]
+    def vectors_at(self, columns: np.ndarray | slice) -> np.ndarray:
+        rows = self.table[columns]
+        return rows if self.scales is None else rows * self.scales[columns, None]
 
 
 def _train(

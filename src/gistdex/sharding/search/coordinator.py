@@ -4,7 +4,7 @@ A key here is a shard's own key with its row r replaced by r x shards + the shar
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -15,6 +15,7 @@ import numpy as np
 
 from gistdex.deadline import checkpoint
 from gistdex.errors import StorageError, UsageError
+from gistdex.retrieval.lexicon_reader import Lookups
 from gistdex.retrieval.match_reader import LazyCounts, Matching
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
 from gistdex.retrieval.ranking.features import PAGERANK, feature_names
@@ -61,6 +62,9 @@ class MultiShardReader:
         self.analyzer, self.learned, self.settings = analyzer, learned, settings
         self._kinds: dict[str, frozenset[str]] = {}
         self._terms = KnownTerms()
+        self._expected = Lookups()
+        self._is_missing: dict[str, bool] = {}
+        self._acronyms: dict[Condition | None, dict[str, dict[str, int]]] = {}
         self._memos: dict[str, dict[Any, Any]] = {}
 
     # Ranking
@@ -119,15 +123,25 @@ class MultiShardReader:
     def column_values(self, column: Column, keys: np.ndarray) -> list[list[str]]:
         return self._by_key(keys, "column_values", column)
 
-    def summary(
-        self, matching: Matching, filter: Condition | None, terms: Collection[str], keys: np.ndarray
-    ) -> MatchSummary:
-        rows, numbers = np.divmod(row_of(keys), self._layout.count)
+    def summary_and_documents(
+        self,
+        matching: Matching,
+        filter: Condition | None,
+        terms: Collection[str],
+        keys: np.ndarray,
+        shown: np.ndarray,
+    ) -> tuple[MatchSummary, list[Stored]]:
+        (homes, own), (shown_homes, own_shown) = self._homes(keys), self._homes(shown)
+        query = matching, filter, terms
         asked = {
-            n: methodcaller("summary", matching, filter, terms, passage_key(rows[numbers == n]))
+            n: methodcaller(
+                "summary_and_documents", *query, own[homes == n], own_shown[shown_homes == n]
+            )
             for n in self._layout.numbers
         }
-        return MergedSummary(self._ask(asked), numbers.tolist())
+        summaries, documents = zip(*self._ask(asked), strict=True)
+        found = self._in_order(shown, dict(enumerate(documents)))
+        return MergedSummary(summaries, homes.tolist()), found
 
     def extreme_terms(self, matching: Matching, path: str) -> list[str]:
         return list(chain.from_iterable(self._ask_all("extreme_terms", matching, path)))
@@ -164,19 +178,28 @@ class MultiShardReader:
     def memo(self, name: str) -> dict[Any, Any]:
         return self._memos.setdefault(name, {})
 
+    def expect(self, lookups: Callable[[], Lookups]) -> None:
+        self._expected = lookups()
+
     def families(self, stems: Sequence[str]) -> Mapping[str, Mapping[str, int]]:
-        """The terms' statistics come along, since a search asks for those next."""
-        parts, statistics = zip(*self._ask_all("families_and_statistics", stems), strict=True)
-        self._terms.note(stems, merged_statistics(statistics))
-        return {stem: summed(part[stem] for part in parts) for stem in stems}
+        """What a search asks next comes along: the terms' statistics, and what is expected."""
+        expected, self._expected = self._expected, Lookups()
+        answers = self._ask_all("families_and_more", stems, expected)
+        parts, statistics, missing, acronyms = zip(*answers, strict=True)
+        self._terms.note(stems, merged := merged_statistics(statistics))
+        self._note_missing(expected.words, missing)
+        self._note_acronyms(expected.acronyms, expected.among, acronyms)
+        df = {name: term.df for name, term in merged.terms.items()}
+        return {stem: {name: df[name] for part in parts for name in part[stem]} for stem in stems}
 
     def terms_containing(self, part: str) -> Mapping[str, Term]:
         parts = self._ask_all("terms_containing", part)
         return merged_statistics([Statistics(0, 0, 0, terms) for terms in parts]).terms
 
     def missing_words(self, words: Sequence[str]) -> list[str]:
-        missing = set.intersection(*map(set, self._ask_all("missing_words", words)))
-        return [word for word in words if word in missing]
+        if new := [word for word in words if word not in self._is_missing]:
+            self._note_missing(new, self._ask_all("missing_words", new))
+        return [word for word in words if self._is_missing[word]]
 
     def spellings(self, words: Sequence[str]) -> list[Spelling]:
         return self._recounted(self._ask_all("spellings", words))
@@ -195,9 +218,22 @@ class MultiShardReader:
     def acronyms(
         self, keys: Sequence[str], among: Condition | None = None
     ) -> dict[str, dict[str, int]]:
-        parts = self._ask_all("acronyms", keys, among)
-        found = {key: summed(part.get(key, {}) for part in parts) for key in keys}
-        return {key: dict(counts) for key, counts in found.items() if counts}
+        known = self._acronyms.setdefault(among, {})
+        if new := [key for key in keys if key not in known]:
+            self._note_acronyms(new, among, self._ask_all("acronyms", new, among))
+        return {key: known[key] for key in keys if known[key]}
+
+    def _note_missing(self, words: Sequence[str], parts: Sequence[list[str]]) -> None:
+        missing = set.intersection(*map(set, parts))
+        self._is_missing |= {word: word in missing for word in words}
+
+    def _note_acronyms(
+        self, keys: Sequence[str], among: Condition | None, parts: Sequence[Mapping[str, Any]]
+    ) -> None:
+        known = self._acronyms.setdefault(among, {})
+        known |= {key: {} for key in keys}
+        for key in set().union(*parts):
+            known[key] = summed(part.get(key, {}) for part in parts)
 
     @cached_property
     def _initials(self) -> str:
@@ -224,15 +260,21 @@ class MultiShardReader:
 
     def _ask_holders(self, keys: np.ndarray, method: str, *arguments: Any) -> dict[int, Any]:
         """Each shard that has some of the keys is given its own, as the last argument."""
-        rows, numbers = np.divmod(row_of(keys), self._layout.count)
-        own = passage_key(rows, place_of(keys))
+        numbers, own = self._homes(keys)
         holders = np.unique(numbers).tolist() or [0]
         asked = {n: methodcaller(method, *arguments, own[numbers == n]) for n in holders}
         return dict(zip(asked, self._ask(asked), strict=True))
 
     def _by_key(self, keys: np.ndarray, method: str, *arguments: Any) -> list[Any]:
         """For a method that gives one item for each key."""
-        answers = self._ask_holders(keys, method, *arguments)
+        return self._in_order(keys, self._ask_holders(keys, method, *arguments))
+
+    def _homes(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each key's shard, and that shard's own key."""
+        rows, numbers = np.divmod(row_of(keys), self._layout.count)
+        return numbers, passage_key(rows, place_of(keys))
+
+    def _in_order(self, keys: np.ndarray, answers: Mapping[int, list[Any]]) -> list[Any]:
         if sum(map(len, answers.values())) < len(keys):
             raise StorageError(f"{self._layout.root} was compacted during the search: try again")
         streams = {number: iter(answer) for number, answer in answers.items()}

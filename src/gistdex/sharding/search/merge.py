@@ -70,7 +70,7 @@ def merged_usages(parts: Iterable[Mapping[Usage, Count]]) -> dict[Usage, Count]:
 
 def summed(parts: Iterable[Mapping[str, int]]) -> Counter[str]:
     total: Counter[str] = Counter()
-    for part in parts:
+    for part in filter(None, parts):
         total.update(part)
     return total
 
@@ -85,8 +85,9 @@ def commonest(counts: Mapping[str, int], limit: int) -> dict[str, int]:
 
 
 def _merged_term(terms: Sequence[Term]) -> Term:
-    spelled = max(terms, key=lambda term: term.df)
-    return spelled._replace(df=sum(t.df for t in terms), cf=sum(t.cf for t in terms))
+    ids, words, df, cf = zip(*terms, strict=True)
+    commonest = df.index(max(df))
+    return Term(ids[commonest], words[commonest], sum(df), sum(cf))
 
 
 def _interleaved(columns: Sequence[Any], order: np.ndarray) -> Any:

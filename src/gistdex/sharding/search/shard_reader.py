@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gistdex.errors import StorageError
+from gistdex.retrieval.lexicon_reader import Lookups
 from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.plan import Statistics
 from gistdex.retrieval.ranking.features import raw_features
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.inverted import field_stats
@@ -37,11 +37,14 @@ class ShardReader(LocalReader):
     def kinds_by_path(self) -> dict[str, frozenset[str]]:
         return field_stats.kinds_by_path(self.snapshot)
 
-    def families_and_statistics(
-        self, stems: Sequence[str]
-    ) -> tuple[Mapping[str, Mapping[str, int]], Statistics]:
-        families = self.families(stems)
-        return families, self.statistics(term for family in families.values() for term in family)
+    def families_and_more(self, stems: Sequence[str], lookups: Lookups) -> tuple[Any, ...]:
+        families, keys = self.families(stems), lookups.acronyms
+        return (
+            families,
+            self.statistics(term for family in families.values() for term in family),
+            self.missing_words(lookups.words),
+            self.acronyms(keys, lookups.among) if keys else {},
+        )
 
     def count_terms(self, matching: Matching, terms: Sequence[str]) -> dict[str, int]:
         """How many keyword matches have each of these field terms."""

@@ -14,12 +14,8 @@ _LEAST_SHARE, _LEAST_SHARE_IN_LOWER_CASE = 0.01, 0.1
 
 def acronym_rules(visible: VisibleWords, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
     """`text` is what the terms were made from."""
-    keys, runs = list(terms), terms
-    for skipped in range(1, LONGEST_MEANING):
-        runs = [f"{run} {term}" for run, term in zip(runs, terms[skipped:], strict=False)]
-        keys += runs
     rules, held, capitals, analyzer = {}, set(terms), None, visible.reader.analyzer
-    for key, counts in visible.acronyms(keys).items():
+    for key, counts in visible.acronyms(acronym_keys(terms)).items():
         if not (words := _usual(counts)):
             continue
         own, other = tuple(key.split()), tuple(analyzer.terms(words))
@@ -33,6 +29,15 @@ def acronym_rules(visible: VisibleWords, terms: Sequence[str], text: str) -> dic
         if holds:
             rules[own] = Rule("acronym", {other: words})
     return rules
+
+
+def acronym_keys(terms: Sequence[str]) -> list[str]:
+    """Each term could be an acronym, and each run of them what one stands for."""
+    keys, runs = list(terms), terms
+    for skipped in range(1, LONGEST_MEANING):
+        runs = [f"{run} {term}" for run, term in zip(runs, terms[skipped:], strict=False)]
+        keys += runs
+    return keys
 
 
 def _usual(counts: Mapping[str, int]) -> str | None:

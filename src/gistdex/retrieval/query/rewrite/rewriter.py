@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
+from gistdex.retrieval.lexicon_reader import Lookups
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.query.analysis import QueryAnalyzer
 from gistdex.retrieval.query.parsed import Query
-from gistdex.retrieval.query.rewrite.acronyms import acronym_rules
+from gistdex.retrieval.query.rewrite.acronyms import acronym_keys, acronym_rules
 from gistdex.retrieval.query.rewrite.completion import completions, last_word, prefix_weights
 from gistdex.retrieval.query.rewrite.rules import Alteration, Rule, Terms, widened
-from gistdex.retrieval.query.rewrite.spelling import respelled
+from gistdex.retrieval.query.rewrite.spelling import correctable, respelled
 from gistdex.retrieval.query.weighting import AnalysedQuery
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.related_words import nearest_terms
@@ -51,7 +53,10 @@ def rewrite(
 ) -> Rewritten:
     """`parse` reads a text: the typed one, and again if its spelling is corrected."""
     reader = visible.reader
-    rewritten = Rewritten.of(parse(text), reader)
+    query = parse(text)
+    if ranking.alter:
+        reader.expect(partial(_lookups, query, visible))
+    rewritten = Rewritten.of(query, reader)
     unfinished = last_word(text, rewritten.query, reader.analyzer) if ranking.complete else ""
     if ranking.alter and rewritten.terms:
         free, terms = _rewritable(rewritten, reader)
@@ -77,6 +82,12 @@ def rewrite(
         condition = widened(condition, rewritten.rules, reader.analyzer)
         rewritten.query = rewritten.query._replace(condition=condition)
     return rewritten
+
+
+def _lookups(query: Query, visible: VisibleWords) -> Lookups:
+    analyzer = visible.reader.analyzer
+    keys = acronym_keys(analyzer.terms(query.rewritable_text))
+    return Lookups(correctable(query, analyzer), keys, visible.filter)
 
 
 def _rewritable(rewritten: Rewritten, reader: IndexReader) -> tuple[str, list[str]]:

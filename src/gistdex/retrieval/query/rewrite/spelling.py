@@ -41,9 +41,7 @@ def respelled(
 ) -> tuple[str, list[Alteration]]:
     """The text with its slips put right, and each change. Words with a `kept` term stay."""
     analyzer = visible.reader.analyzer
-    typed = {word for chunk in query.rewritable_text.split() for word in _words(analyzer, chunk)}
-    eligible = [word for word in typed if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()]
-    if not (eligible and (missing := visible.missing(sorted(eligible)))):
+    if not ((eligible := correctable(query, analyzer)) and (missing := visible.missing(eligible))):
         return text, []
     missing = [word for word in missing if (term := analyzer.term(word)) and term not in kept]
     better = {}
@@ -55,6 +53,12 @@ def respelled(
         # The subject is foreign to the collection, so "helm chart" is not about "char".
         better = {word: new for word, new in better.items() if len(word) >= _SHORTEST_UNMISTAKABLE}
     return _replaced(text, query, better, analyzer) if better else (text, [])
+
+
+def correctable(query: Query, analyzer: Analyzer) -> list[str]:
+    """The words that are corrected if no document has them."""
+    typed = {word for chunk in query.rewritable_text.split() for word in _words(analyzer, chunk)}
+    return sorted([word for word in typed if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()])
 
 
 def _words(analyzer: Analyzer, chunk: str) -> list[str]:
