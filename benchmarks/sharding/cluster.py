@@ -25,7 +25,7 @@ SHARDS, QUERIES = 4, 200
 
 @contextmanager
 def cluster(workers: int, pinned: bool = False) -> Iterator[tuple[str, list[psutil.Process]]]:
-    """A worker's one Python thread has tantivy's beside it. `pinned` holds both to one core."""
+    """A worker's one Python thread has helpers beside it. `pinned` holds them all to one core."""
     loopback = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
     options = {"threads_per_worker": 1, "memory_limit": 0, "silence_logs": logging.ERROR}
     with LocalCluster(n_workers=workers, **loopback, **options) as local, Client(local) as client:

@@ -9,11 +9,10 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.document import Document
-from gistdex.indexing.derived import after_write
+from gistdex.indexing.derived import after_write, editing
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.sources.options import Reading
-from gistdex.store.postings.merging import update_postings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.whole_index import WholeSnapshot, WholeWrite
@@ -48,12 +47,10 @@ class LocalBackend:
 
     @contextmanager
     def write(self) -> Iterator[WholeWrite]:
-        with self.store.write() as batch:
+        with editing(self.store) as batch:
             yield (write := WholeWrite(WholeSnapshot.of_plain(batch.before), batch))
             for edit in write.shard_edits.values():
                 edit(batch)
-        if batch.totals.last_row > batch.before.totals.last_row:  # Labelling makes new rows.
-            update_postings(self.store)
 
     def add(
         self, read: "Read", reading: Reading, policy: "Policy", progress: Progress

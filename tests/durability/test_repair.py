@@ -33,6 +33,10 @@ DAMAGE = {
     "no keyword index": lambda folder: shutil.rmtree(largest(folder, "keywords-*")),
     "empty segment": lambda folder: largest(folder, "keywords-*/*.segment").write_text(""),
     "scrambled segment": lambda folder: scramble(largest(folder, "keywords-*/*.segment")),
+    "tokens that the keyword index does not have": lambda folder: alter(
+        folder,
+        "UPDATE documents SET tokens = CAST(tokens || tokens AS BLOB) WHERE row = 4",
+    ),
     "no model": lambda folder: shutil.rmtree(largest(folder, "model-*")),
     "empty word table": lambda folder: largest(folder, "model-*/*.npy").write_bytes(b""),
     "scrambled word table": lambda folder: scramble(largest(folder, "model-*/*.npy")),

@@ -96,3 +96,17 @@ def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path,
         assert index.search("valve") and "has not reached every shard" in caplog.text
         index.delete("d0")
         assert (index.matching("wifi"), index.check()) == (["late"], [])
+
+
+@pytest.mark.parametrize("number", FORMATS[:-1])
+def test_an_earlier_keyword_index_stays_until_the_format_changes(tmp_path, number):
+    """Until then, the release that wrote it can still open it."""
+    shutil.unpack_archive(STORED / f"format-{number}.zip", path := tmp_path / "index")
+    with Index.open(path) as index:
+        assert ids(index.search('"relief valve"', syntax=True)) == [ODD_ID]
+        index.backup(copy := tmp_path / "copy")
+        assert all(any(folder.glob("keywords-*/*.idx")) for folder in (path, copy))
+        index.add([{"id": "new", "text": "a relief valve"}])
+        assert (index.info()["format"], index.check()) == (FORMAT, [])
+        assert index.matching('"relief valve"', syntax=True) == ["new", ODD_ID]
+    assert not [*path.glob("keywords-*/*.idx"), *path.glob("cache/postings-*")]

@@ -1,6 +1,7 @@
 """What a page says beside its hits, and what a hit says about its place and its match."""
 
 import copy
+import dataclasses
 import pickle
 import tracemalloc
 
@@ -163,3 +164,12 @@ def test_similar_refuses_the_options_of_a_query(index, option):
 def test_similar_counts_the_other_documents_that_share_a_word(index):
     results = index.similar("one", mode="keyword")
     assert results.total == len(results) == 2
+
+
+def test_a_hit_is_a_dataclass_with_its_document_even_after_closing(learned):
+    hit, expected = learned.search("valve")[0], learned.get(learned.search("valve")[0].id)
+    learned.compact()
+    learned.close()
+    assert dataclasses.asdict(hit)["document"]["text"] == expected.text
+    assert dataclasses.replace(hit, score=0).document == expected
+    assert dataclasses.replace(hit, document=Document("x", "other")).document.text == "other"

@@ -14,7 +14,7 @@ from gistdex.retrieval.usages import Count, Usage, sample_documents, usages_in
 from gistdex.store.conditions import Condition, all_of
 from gistdex.store.inverted import field_order, field_stats
 from gistdex.store.inverted.field_order import Column, Order, Placed
-from gistdex.store.inverted.filter import filter_bitmap
+from gistdex.store.inverted.filter import FilterBitmap, filter_bitmap
 from gistdex.store.inverted.match_set import MatchSet
 from gistdex.store.inverted.match_summary import LazySummary, MatchSummary
 from gistdex.store.keys import row_of
@@ -113,7 +113,11 @@ class LocalMatches(LocalCandidates):
             held = self.statistics(matching.terms).terms if held is None else held
             ids = [held[term].id for term in matching.terms if term in held]
         excluded = None if matching.exclude is None else self.snapshot.rows.find(matching.exclude)
-        among = filter_bitmap(self.snapshot, matching.condition) if matching.condition else None
+        among = None
+        if (condition := matching.condition) and matching.terms:  # Other terms will follow.
+            among = filter_bitmap(self.snapshot, condition)
+        elif condition:
+            among = self.snapshot.recall(condition) or FilterBitmap(self.snapshot, condition)
         return MatchSet(KeywordIndex.of(self.snapshot), ids, among, excluded)
 
 

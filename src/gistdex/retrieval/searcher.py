@@ -239,10 +239,10 @@ class Searcher:
                 hit.score,
                 hit.keyword,
                 None if math.isnan(hit.semantic) else hit.semantic,
-                stored,
-                place_of(hit.key) + hit.passage,
-                context,
-                place,
+                _stored=stored,
+                _passage_number=place_of(hit.key) + hit.passage,
+                _context=context,
+                _place=place,
             )
             for place, (hit, stored) in enumerate(zip(page, found, strict=True), first)
         ]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.document import Document
 from gistdex.errors import UsageError, import_extra
+from gistdex.indexing.derived import editing
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress, notices, silent
 from gistdex.retrieval.reader import IndexReader
@@ -240,7 +241,7 @@ def _shared_model(root: Snapshot) -> int | None:
 
 
 def _in_transaction(edit: Callable[[WriteTransaction], None], store: Store) -> None:
-    with store.write() as batch:
+    with editing(store) as batch:
         edit(batch)
 
 

@@ -115,7 +115,11 @@ class Snapshot:
             value = remembered[key] = compute()
             return value
 
-    def memo(self, name: str, capacity: int = 50_000) -> dict[Any, Any]:
+    def recall(self, key: Hashable) -> Any:
+        """What `remember` has computed, or None."""
+        return self._view.remembered.get(key)
+
+    def memo(self, name: str, capacity: int = 30_000) -> dict[Any, Any]:
         """Where searches keep what they find out about words, while the index stays as it is.
 
         A full one is replaced and not cleared, so whoever holds it can rely on what they put in.

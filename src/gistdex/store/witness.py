@@ -3,6 +3,7 @@
 It is written after SQLite has committed, so it can rightly be behind or missing, but never ahead.
 """
 
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,12 +21,18 @@ def record_commit(keywords: Path, commit: int, last_row: int) -> None:
     """`keywords` is the folder of the keyword index."""
     keywords.mkdir(exist_ok=True)
     with replacing(keywords / FILE_NAME) as draft:
-        draft.write_text(f"{commit} {last_row}\n")
+        draft.write_bytes(_line(commit, last_row))
 
 
 def witnessed(keywords: Path) -> Witnessed:
     try:
-        commit, last_row = map(int, (keywords / FILE_NAME).read_bytes().split())
+        line = (keywords / FILE_NAME).read_bytes()
+        commit, last_row, _ = map(int, line.split())
     except (FileNotFoundError, ValueError):  # A power cut can leave it empty.
         return Witnessed()
-    return Witnessed(commit, last_row)
+    return Witnessed(commit, last_row) if line == _line(commit, last_row) else Witnessed()
+
+
+def _line(commit: int, last_row: int) -> bytes:
+    numbers = b"%d %d" % (commit, last_row)
+    return b"%b %d\n" % (numbers, zlib.crc32(numbers))

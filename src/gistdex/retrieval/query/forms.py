@@ -100,6 +100,8 @@ class Forms:
 
     def split(self, token: str, language: Language) -> Split | None:
         """The way to split a word that most documents have, if any has one."""
+        if len(token) > _LONGEST_SPLIT:
+            return None
         known, key = self._reader.memo("splits"), (token, language.name)
         if key not in known:
             known[key] = self._split(token, language)
@@ -109,7 +111,7 @@ class Forms:
 
     def _split(self, token: str, language: Language) -> Split | None:
         word = language.words[token]
-        if len(token) > _LONGEST_SPLIT or not word.text.isalnum() or is_unspaced(token):
+        if not word.text.isalnum() or is_unspaced(token):
             return None
         df = sum(self.df[term] for term in self.of(word.stem))
         if word.parts:

@@ -37,6 +37,7 @@ _SHORT_QUERY = 3
 """In a longer one, a word is split only if no document has it whole."""
 _MOST_SEARCHED_FOR = 16
 """Words of one query that are looked for in compounds, or in parts."""
+_LONGEST_REMEMBERED = 64
 
 
 class Stretch(NamedTuple):
@@ -161,7 +162,9 @@ class Weighting:
         searches = 0 if stretch.quoted else min(self._searches_left, len(typed.readings))
         key = typed.text, typed.readings[0][0].name, field, is_alone, searches
         if not (word := self._known.get(key)):
-            word = self._known[key] = ContentWord.of(typed, self._forms, field, is_alone, searches)
+            word = ContentWord.of(typed, self._forms, field, is_alone, searches)
+            if len(typed.text) <= _LONGEST_REMEMBERED:
+                self._known[key] = word
         self._searches_left -= word.searches
         self._forms.df.update(word.df)
 

@@ -1,8 +1,8 @@
 """What a search returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gistdex.document import PAGE_BREAK, Document
 from gistdex.retrieval.results.coverage import Coverage
@@ -40,6 +40,17 @@ class Context(NamedTuple):
     of_passages: bool
 
 
+class _StoredDocument:
+    """A field that is the hit's stored document, decompressed on demand, unless one is given."""
+
+    def __get__(self, hit: "Hit | None", _: type) -> Any:
+        return self if hit is None else vars(hit).get("document") or hit._stored.document
+
+    def __set__(self, hit: "Hit", document: Any) -> None:
+        if document is not self:
+            vars(hit)["document"] = document
+
+
 @dataclass(frozen=True)
 class Hit:
     """It holds its document, so it stays usable after the index has changed or closed.
@@ -54,15 +65,13 @@ class Hit:
     """The raw lexical score."""
     semantic: float | None
     """The raw score of the best code. None where codes played no part."""
-    _stored: Stored = field(repr=False)
+    document: Document = field(default=cast(Document, _StoredDocument()), repr=False)
+    _: KW_ONLY
+    _stored: Stored = field(repr=False, compare=False)
     _passage_number: int = field(repr=False)
     _context: Context = field(repr=False, compare=False)
     _place: int = field(repr=False, compare=False)
     """Its place in the summary of the matches."""
-
-    @property
-    def document(self) -> Document:
-        return self._stored.document
 
     @property
     def title(self) -> str:

@@ -12,6 +12,8 @@ from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents
 from gistdex.store.postings.files import damaged_segments
+from gistdex.store.postings.index import saved_segments
+from gistdex.store.postings.segment import NO_DOCUMENT
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
 from gistdex.store.store import Store
@@ -66,8 +68,13 @@ def _disagreements(snapshot: Snapshot, progress: Progress) -> Iterator[str]:
     if len(live) != snapshot.totals.documents:
         yield f"{len(live):,} documents are stored, but {snapshot.totals.documents:,} are counted"
     df = np.zeros(snapshot.lexicon.last_id() + 1, np.int64)
+    indexed, wrong = np.concatenate([[0], *(one.lengths for one in saved_segments(snapshot))]), 0
     for analyses in map(snapshot.rows.analyses, chunks(live)):
         np.add.at(df, analyses.term_counts()[1], 1)
+        own = indexed[analyses.rows[analyses.rows < len(indexed)]]
+        wrong += int((own != analyses.lengths[: len(own)].clip(0, NO_DOCUMENT - 1)).sum())
+    if wrong:
+        yield f"the keyword index and the store disagree on {wrong:,} documents"
     used = np.flatnonzero(df)
     if not np.array_equal(df[used], snapshot.lexicon.document_frequencies(used)):
         yield "the counts of words are not those of the documents"

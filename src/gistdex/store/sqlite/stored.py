@@ -23,9 +23,6 @@ class Stored:
         self._columns, self._decompressor = columns, decompressor
         self._document: Document | None = None
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stored) and self.document == other.document
-
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         return None, {"_columns": self._columns[:1], "_document": self.document}
 
