@@ -59,8 +59,9 @@ def test_postings_give_the_best_documents_by_bm25(seed, documents, depth):
     for place, term in enumerate(lists.terms):
         expected = (owners << 32 | positions)[(ids == term) & wanted[owners]]
         np.testing.assert_equal(lists.occurrences(place, wanted), expected)
-    found, _ = assert_twins_agree(decoded, lists.postings, lists.offsets, lists.places([3, 9, 1]))
-    np.testing.assert_equal(np.unique(found), counts[:, [1, 3]].any(axis=1).nonzero()[0])
+    places = lists.places([3, 9, 1])
+    found, *_ = assert_twins_agree(decoded, lists.postings, lists.offsets, places, wanted)
+    np.testing.assert_equal(np.unique(found), (counts[:, [1, 3]].any(axis=1) & wanted).nonzero()[0])
 
     # Term 3 is another form of term 0, and term 9 is in no document.
     query = [np.array([3, 0, 9, 1, 2], np.int32)]

@@ -54,22 +54,22 @@ class PostingLists(NamedTuple):
             else places[:0]
         )
 
-    def documents(self, places: np.ndarray) -> np.ndarray:
-        """Those that have any of the terms. One may be listed several times."""
-        return decoded(self.postings, self.offsets, places)[0]
+    def documents(self, places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Those that the mask wants and that have any of the terms, once for each term."""
+        return decoded(self.postings, self.offsets, places, wanted)[0]
 
     def occurrences(self, place: int, wanted: np.ndarray) -> np.ndarray:
         """In the documents that the mask wants, ascending: the document << 32 | the position."""
-        documents, counts = decoded(self.postings, self.offsets, places := np.array([place]))
-        kept, first = wanted[documents].nonzero()[0], self.occurrence_offsets.numbers(places)
-        starts, counts = offsets_of(counts)[kept] + first, counts[kept]
+        places = np.array([place])
+        documents, counts, before = decoded(self.postings, self.offsets, places, wanted)
+        starts = before + self.occurrence_offsets.numbers(places)
         reached = offsets_of(self.positions.numbers(ranges(starts, counts)))
-        bases = (documents[kept] << 32) - reached[offsets_of(counts)[:-1]]
+        bases = (documents << 32) - reached[offsets_of(counts)[:-1]]
         return reached[1:] + bases.repeat(counts)
 
 
 def _decoded(
-    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray
+    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     lists = [postings[offsets[place] : offsets[place + 1]] for place in places.tolist()]
     entries, sizes = np.concatenate([postings[:0], *lists]), list(map(len, lists))
@@ -77,32 +77,32 @@ def _decoded(
     gaps[counts == MORE_GAP] <<= GAP_BITS
     reached = offsets_of(gaps)
     documents = reached[1:] - reached[offsets_of(sizes)[:-1]].repeat(sizes)
-    lasts = ((counts != MORE_GAP) & (counts != MORE_COUNT)).nonzero()[0]
-    if len(lasts) == len(counts):
-        return documents, counts.astype(np.int64)
-    return documents[lasts], np.diff(
-        offsets_of(np.minimum(counts, MOST_COUNT))[lasts + 1], prepend=0
-    )
+    bounds = offsets_of(np.minimum(counts, MOST_COUNT))
+    if not (is_last := (counts != MORE_GAP) & (counts != MORE_COUNT)).all():
+        documents, bounds = documents[is_last], bounds[np.append(True, is_last)]
+    kept = (wanted.take(documents, mode="clip") & (documents < len(wanted))).nonzero()[0]
+    return documents[kept], np.diff(bounds)[kept], bounds[kept]
 
 
 @with_twin(_decoded)
 def decoded(
-    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray
+    postings: np.ndarray, offsets: np.ndarray, places: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """The documents of one term after another, and the counts in them."""
+    """The wanted documents of one term after another, its counts, and the sum of those before."""
     size = 0
     for place in places:
         size += len(postings[offsets[place] : offsets[place + 1]])
-    documents, counts, done = np.empty(size, np.int64), np.empty(size, np.int64), 0
+    found, done, before, total = np.empty((3, size), np.int64), 0, 0, 0
     for place in places:
-        document = count = 0
+        document = 0
         for entry in postings[offsets[place] : offsets[place + 1]]:
-            gap, own = int(entry >> COUNT_BITS), int(entry & COUNT_MASK)
-            document += gap << GAP_BITS if own == MORE_GAP else gap
-            count += min(own, MOST_COUNT)
-            if MORE_GAP < own < MORE_COUNT:
-                documents[done], counts[done], done, count = document, count, done + 1, 0
-    return documents[:done], counts[:done]
+            gap, count = int(entry >> COUNT_BITS), int(entry & COUNT_MASK)
+            document += gap << GAP_BITS if count == MORE_GAP else gap
+            total += min(count, MOST_COUNT)
+            if MORE_GAP < count < MORE_COUNT and document < len(wanted):
+                found[0, done], found[1, done], found[2, done] = document, total - before, before
+                done, before = done + wanted[document], total
+    return found[0, :done], found[1, :done], found[2, :done]
 
 
 def _invert(terms: np.ndarray, positions: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -96,16 +96,15 @@ class Segment(NamedTuple):
 
     def with_any(self, ids: Sequence[int], in_title: bool) -> np.ndarray:
         """The documents that have one of the terms. They may be listed several times."""
-        places = self.words.places(ids)
+        places, wanted = self.words.places(ids), np.ones(len(self.lengths), bool)
         if not in_title:
-            return self.words.documents(places)
-        wanted = np.ones(len(self.lengths), bool)
+            return self.words.documents(places, wanted)
         found = [self._occurrences(place, wanted) for place in places.tolist()]
         return self._in_titles(np.concatenate([places[:0], *found])) >> 32
 
     def with_phrase(self, ids: Sequence[int], in_title: bool) -> np.ndarray:
         places = self.words.places(ids)
-        if len(places) < len(ids) or not (wanted := self._with_all(places)).any():
+        if len(places) < len(ids) or not (wanted := self._candidates(places)).any():
             return places[:0]
         starts = None
         for step, place in sorted(enumerate(places.tolist()), key=lambda pair: self._size(pair[1])):
@@ -121,20 +120,25 @@ class Segment(NamedTuple):
     def with_near(self, ids: Sequence[int], slack: int, in_title: bool) -> np.ndarray:
         """`Near.holds`, for all documents at once."""
         places = self.words.places(ids)
-        if len(places) < len(ids) or not (wanted := self._with_all(places)).any():
+        if len(places) < len(ids) or not (wanted := self._candidates(places)).any():
             return places[:0]
         each = [self._occurrences(place, wanted) for place in places.tolist()]
+        if not all(map(len, each)):
+            return places[:0]
         ends = np.concatenate(each)
         for own in each:  # A window ends at an occurrence, and reaches back to every other term.
             latest = own.searchsorted(ends, "right") - 1
             ends = ends[(latest >= 0) & (ends - own[latest] < len(ids) + slack)]
         return (self._in_titles(ends) if in_title else ends) >> 32
 
-    def _with_all(self, places: np.ndarray) -> np.ndarray:
+    def _candidates(self, places: np.ndarray) -> np.ndarray:
+        """A mask of the documents that may have all the terms."""
         wanted = np.ones(len(self.lengths), bool)
         for place in sorted(set(places.tolist()), key=self._size):
-            documents = self.words.documents(np.array([place]))
-            documents, wanted = documents[wanted[documents]], np.zeros_like(wanted)
+            if 2 * self._size(place) > len(wanted):  # So common a term rules out few.
+                break
+            documents = self.words.documents(np.array([place]), wanted)
+            wanted[:] = False
             wanted[documents] = True
             if not len(documents):
                 break

@@ -37,14 +37,14 @@ def _top_bm25(
     floor: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     sums, pooled = np.zeros((2, len(lengths)), np.float32)
-    forms = []
+    forms, everything = [], np.ones(len(lengths), bool)
     for term, place, share, weight in zip(
         ids, terms.searchsorted(ids), shares, weights, strict=True
     ):
         if place < len(terms) and terms[place] == term:
-            documents, counts = decoded.twin(postings, offsets, np.array([place]))
-            forms.append(documents := documents[: documents.searchsorted(len(sums))])
-            pooled[documents] += share * counts[: len(documents)].astype(np.float32)
+            documents, counts, _ = decoded.twin(postings, offsets, np.array([place]), everything)
+            pooled[documents] += share * counts.astype(np.float32)
+            forms.append(documents)
         while weight and forms:
             documents = forms.pop()
             tf, pooled[documents] = pooled[documents], 0
