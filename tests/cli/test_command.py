@@ -138,6 +138,7 @@ def test_a_search_imports_nothing_heavy(planted_path):
     assert not imported & {
         "scipy",
         "tantivy",
+        "regex",
         "multiprocessing",
         "numba",
         "sklearn",

@@ -7,48 +7,39 @@ import logging
 import os
 import sys
 import warnings
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
-from gistdex.cli import (
-    agent,
-    clusters,
-    documents,
-    duplicates,
-    evaluation,
-    join,
-    labels,
-    models,
-    search,
-    serve,
-    synonyms,
-    tune,
-    upkeep,
-    watches,
-)
-from gistdex.cli import map as mapping
-from gistdex.cli.options import Command
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
 from gistdex.progress import notices
 
-COMMANDS: dict[str, list[Command]] = {
+COMMANDS = {
     "Documents": [
-        documents.index, documents.learn, documents.get, documents.update, documents.delete,
-        documents.sources, documents.export,
+        "documents.index", "documents.learn", "documents.get", "documents.update",
+        "documents.delete", "documents.sources", "documents.export",
     ],
     "Search": [
-        search.search, search.similar, search.complete, search.words, duplicates.duplicates,
-        synonyms.synonyms, join.join,
+        "search.search", "search.similar", "search.complete", "search.words",
+        "duplicates.duplicates", "synonyms.synonyms", "join.join",
     ],
-    "Serving": [serve.serve, agent.mcp],
-    "Filtering": [watches.filter],
-    "Labels": [labels.label, labels.classify, clusters.clusters, mapping.map],
-    "Measuring": [evaluation.run, evaluation.eval, tune.tune],
-    "Models": [models.models, models.topics, models.compare],
-    "Upkeep": [upkeep.info, upkeep.check, upkeep.compact, upkeep.reanalyse, upkeep.backup],
+    "Serving": ["serve.serve", "agent.mcp"],
+    "Filtering": ["watches.filter"],
+    "Labels": ["labels.label", "labels.classify", "clusters.clusters", "map.map"],
+    "Measuring": ["evaluation.run", "evaluation.eval", "tune.tune"],
+    "Models": ["models.models", "models.topics", "models.compare"],
+    "Upkeep": [
+        "upkeep.info", "upkeep.check", "upkeep.compact", "upkeep.reanalyse", "upkeep.backup",
+    ],
 }  # fmt: skip
+"""By the panel of the help, each command's module and function."""
+
+
+def _function(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"gistdex.cli.{module}"), name)
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,9 +59,9 @@ def _root(
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """With `only`, just that command, since each takes a few milliseconds to build."""
+    """With `only`, just that command, since each takes a few milliseconds to load and build."""
     every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
-    chosen = [pair for pair in every if pair[1].__name__ == only]
+    chosen = [pair for pair in every if pair[1].endswith(f".{only}")]
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -79,9 +70,9 @@ def build_app(only: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for panel, command in chosen or every:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(_function(command))
     if not chosen:
-        app.add_typer(watches.group(), name="watch", rich_help_panel="Filtering")
+        app.add_typer(_function("watches.group")(), name="watch", rich_help_panel="Filtering")
     return app
 
 

@@ -21,12 +21,9 @@ CHANGED_IN_VERSION_2 = _READ_ACCENTS - _ALWAYS_READ_ACCENTS | _OTHER_SCRIPTS
 """The languages in which version 1 of the analysis gave some words other stems."""
 # Where a word is typed without its accents, the commonest endings can be given theirs back.
 _ACCENTED_ENDINGS = {
-    language: {fold_accents(ending): ending for ending in endings.split()}
-    for language, endings in {
-        "french": "ée ées ité ités ière ières èrent",
-        "portuguese": "ção ções ência ências ância âncias ável áveis ível íveis",
-        "spanish": "ía ías ían íamos logía logías",
-    }.items()
+    "french": "ée ées ité ités ière ières èrent",
+    "portuguese": "ção ções ência ências ância âncias ável áveis ível íveis",
+    "spanish": "ía ías ían íamos logía logías",
 }
 
 
@@ -45,7 +42,9 @@ class Stemmer:
         borrows = version > 1 and language in _OTHER_SCRIPTS
         self._latin_stemmer = snowball.Stemmer("english", 0) if borrows else self._stemmer
         self._lock = threading.Lock()
-        self._endings = _ACCENTED_ENDINGS.get(language, {})
+        self._endings = {
+            fold_accents(end): end for end in _ACCENTED_ENDINGS.get(language, "").split()
+        }
         self.reads_accents = language in (_READ_ACCENTS if version > 1 else _ALWAYS_READ_ACCENTS)
 
     def stem(self, word: str) -> str:

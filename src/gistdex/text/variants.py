@@ -3,8 +3,10 @@
 Documents and queries get their variants by the same rules, none of which depends on the language.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 from gistdex.patterns import lazy_re, lazy_regex
 from gistdex.text.tokens import Span
@@ -18,15 +20,36 @@ _PART = lazy_regex(
     r"|\p{Lu}[\p{Lu}\p{M}]*(?![\p{Ll}\p{M}])"  # XML in XMLParser
     r"|\p{L}[\p{Ll}\p{Lo}\p{Lm}\p{M}]*"
 )
+_ASCII_PART = lazy_re(r"\d+(?:\.\d+)*|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _HASH = lazy_re(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 
 JOINERS = "-_'.&@/,"
 """The ASCII characters that a joined form can leave out."""
-_WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]++"
 _TIGHT = "-_'’‐‑–·׳״\u200c"
-_GROUP = lazy_regex(rf"(?V1){_WORD}(?:[{_TIGHT}.&@]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
-_TIGHT_GROUP = lazy_regex(rf"(?V1){_WORD}(?:[{_TIGHT}]{_WORD})+|{_WORD}(*SKIP)(*FAIL)")
-_MEMBER = lazy_regex(rf"(?V1){_WORD}(?:(?<=\d)\.(?=\d){_WORD})*")
+
+
+class _Groups(NamedTuple):
+    """Patterns of words that punctuation holds together."""
+
+    any: re.Pattern[str]
+    tight: re.Pattern[str]
+    member: re.Pattern[str]
+
+    @classmethod
+    def of(cls, letter: str, compile: Callable[[str], re.Pattern[str]]) -> Self:
+        word = f"{letter}++"
+        return cls(
+            compile(rf"(?<!{letter}){word}(?:[{_TIGHT}.&@]{word})+"),
+            compile(rf"(?<!{letter}){word}(?:[{_TIGHT}]{word})+"),
+            compile(rf"{word}(?:(?<=\d)\.(?=\d){word})*"),
+        )
+
+
+_GROUPS = _Groups.of(
+    r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]",
+    lambda pattern: lazy_regex(f"(?V1){pattern}"),
+)
+_ASCII_GROUPS = _Groups.of("[A-Za-z0-9]", lazy_re)
 _ABBREVIATION = lazy_re(r"(?<![\w/])[A-Za-z]{1,3}/[A-Za-z]{1,3}(?![\w/])")  # I/O, km/h
 _POSSESSIVE = lazy_re("['’][sS]$")
 _SEPARATED_DIGITS = lazy_re(r"\d[^\w ]\d")
@@ -62,11 +85,9 @@ def part_spans(token: str) -> list[Span]:
     """The parts of fetchInvoiceTotal or 500mg. A word with only one has none."""
     if token.isalpha() and token[1:] == token[1:].lower():
         return []
-    if token.isascii() and (token.isdigit() or (token.isalpha() and token.isupper())):
-        return []
     if "_" in token or len(token) > _LONGEST_IDENTIFIER or _HASH.fullmatch(token):
         return []
-    spans = [match.span() for match in _PART.finditer(token)]
+    spans = [match.span() for match in (_ASCII_PART if token.isascii() else _PART).finditer(token)]
     return spans if 1 < len(spans) <= _MOST_PARTS else []
 
 
@@ -84,9 +105,10 @@ def joined_forms(text: str, *, dotted_thousands: bool) -> list[tuple[str, Span]]
     if text.isascii() and not _JOINED_IN_ASCII.search(text):
         return []
     found = list(_joined_numbers(text, dotted_thousands)) if _SEPARATED_DIGITS.search(text) else []
-    for group in _GROUP.finditer(text):
+    patterns = _ASCII_GROUPS if text.isascii() else _GROUPS
+    for group in patterns.any.finditer(text):
         if len(group[0]) <= _LONGEST_IDENTIFIER:
-            found += _joined_groups(_POSSESSIVE.sub("", group[0]), group.start())
+            found += _joined_groups(_POSSESSIVE.sub("", group[0]), group.start(), patterns)
     if "/" in text:
         found += [(m[0].replace("/", ""), m.span()) for m in _ABBREVIATION.finditer(text)]
     return found
@@ -101,13 +123,13 @@ def _joined_numbers(text: str, dotted_thousands: bool) -> Iterator[tuple[str, Sp
             yield digits, number.span()
 
 
-def _joined_groups(group: str, start: int) -> Iterator[tuple[str, Span]]:
+def _joined_groups(group: str, start: int, patterns: _Groups) -> Iterator[tuple[str, Span]]:
     """The whole of "OPS-417.pdf", and "OPS-417" within it."""
     spans = {(0, len(group)): None}
     if "." in group or "@" in group:
-        spans |= {inner.span(): None for inner in _TIGHT_GROUP.finditer(group)}
+        spans |= {inner.span(): None for inner in patterns.tight.finditer(group)}
     for first, last in spans:
-        members = _MEMBER.findall(group, first, last)
+        members = patterns.member.findall(group, first, last)
         joined = "".join(members)
         if len(members) > 1 and not joined.replace(".", "").isdigit():
             for form in (joined, *coded_pairs(members)):

@@ -147,7 +147,7 @@ class Roles:
             "SELECT roles FROM term_roles WHERE block >= ? ORDER BY block", (known // _BLOCK,)
         )
         new = np.frombuffer(b"".join([roles for (roles,) in found]), TERM_ID)[known % _BLOCK :]
-        self._known = appended(self._known, [new])
+        self._known = appended(self._known, [new]) if known else new
 
 
 def role_count(connection: Connection) -> int:
