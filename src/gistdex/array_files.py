@@ -28,7 +28,10 @@ def read_arrays(path: Path, count: int) -> list[np.ndarray]:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         for _ in range(count):
             np.lib.format.read_magic(file)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            try:
+                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            except Exception as error:  # It is parsed as Python, which can fail in many ways.
+                raise ValueError(f"{path} has a damaged header") from error
             array = np.frombuffer(mapped, dtype, math.prod(shape), file.tell())
             arrays.append(array.reshape(shape))
             file.seek(array.nbytes + -array.nbytes % _ALIGNMENT, os.SEEK_CUR)

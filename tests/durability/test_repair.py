@@ -1,10 +1,12 @@
+import math
+import random
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from gistdex import Index
+from gistdex import Index, kernels
 from gistdex.errors import GistdexError, StorageError
 from gistdex.store.integrity import check
 from gistdex.store.integrity.checksums import checksum
@@ -31,6 +33,7 @@ DAMAGE = {
     "wrong counts": lambda folder: alter(folder, "UPDATE terms SET df = 200 WHERE term = 'leak'"),
     "no codes": lambda folder: alter(folder, "DELETE FROM code_blocks"),
     "no keyword index": lambda folder: shutil.rmtree(largest(folder, "keywords-*")),
+    "scrambled last commit": lambda folder: scramble(largest(folder, "keywords-*/last-commit")),
     "empty segment": lambda folder: largest(folder, "keywords-*/*.segment").write_text(""),
     "scrambled segment": lambda folder: scramble(largest(folder, "keywords-*/*.segment")),
     "tokens that the keyword index does not have": lambda folder: alter(
@@ -140,3 +143,28 @@ def test_repair_keeps_a_model_that_this_version_does_not_know(learned_path):
     with Index.open(learned_path) as index, pytest.raises(GistdexError, match="later"):
         index.check(repair=True)
     assert manifest.exists()
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_search_of_a_damaged_segment_answers_or_names_the_remedy(
+    learned_path, monkeypatch, is_compiled
+):
+    monkeypatch.setattr(kernels, "is_compiled", is_compiled)
+    monkeypatch.setattr(kernels, "_slow_seconds", -math.inf)
+    segment, rng = largest(learned_path, "keywords-*/*.segment"), random.Random(0)
+    sound, outcomes = segment.read_bytes(), set()
+    for _ in range(100):
+        content = bytearray(sound)
+        for place in rng.sample(range(len(sound)), 8):
+            content[place] ^= 1 << rng.randrange(8)
+        segment.write_bytes(content)
+        with Index.open(learned_path, read_only=True) as index:
+            try:
+                for query in 'valve "pump seal"', "leak -title:gasket", "seal":
+                    options = {"syntax": True, "facets": ["topic"], "where": "year > 2003"}
+                    index.search(query, **options).remarks()
+                index.search("valve", sort="year")
+                outcomes.add("answered")
+            except GistdexError as error:
+                outcomes.add(str(error).rpartition(": ")[2])
+    assert outcomes == {"answered", "run gistdex check --repair"}

@@ -25,12 +25,23 @@ def record_commit(keywords: Path, commit: int, last_row: int) -> None:
 
 
 def witnessed(keywords: Path) -> Witnessed:
+    return _read(keywords) or Witnessed()
+
+
+def is_damaged(keywords: Path) -> bool:
+    return _read(keywords) is None
+
+
+def _read(keywords: Path) -> Witnessed | None:
     try:
         line = (keywords / FILE_NAME).read_bytes()
-        commit, last_row, _ = map(int, line.split())
-    except (FileNotFoundError, ValueError):  # A power cut can leave it empty.
+        commit, last_row, _ = map(int, line.split()) if line else (0, 0, 0)
+    except FileNotFoundError:
         return Witnessed()
-    return Witnessed(commit, last_row) if line == _line(commit, last_row) else Witnessed()
+    except ValueError:
+        return None
+    # A power cut can leave it empty.
+    return Witnessed(commit, last_row) if line in (b"", _line(commit, last_row)) else None
 
 
 def _line(commit: int, last_row: int) -> bytes:

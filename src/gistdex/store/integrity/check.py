@@ -7,11 +7,11 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.errors import StorageError
 from gistdex.progress import Progress
-from gistdex.store import generations, permissions
+from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents
-from gistdex.store.postings.files import damaged_segments
+from gistdex.store.postings.files import damaged_segments, postings_folder
 from gistdex.store.postings.index import saved_segments
 from gistdex.store.postings.segment import NO_DOCUMENT
 from gistdex.store.snapshot import Snapshot
@@ -56,6 +56,8 @@ def _derived_problems(store: Store, progress: Progress) -> list[str]:
 
 
 def _damage(snapshot: Snapshot) -> Iterator[str]:
+    if witness.is_damaged(keywords := postings_folder(snapshot)):
+        yield f"{keywords / witness.FILE_NAME} is damaged"
     yield from damaged_segments(snapshot)
     if snapshot.learned:
         yield from damaged_model_files(

@@ -10,7 +10,7 @@ from gistdex.arrays import chunks, offsets_of
 
 _NUMBERS_IN_A_FRAME = 1 << 14
 # Short repeats are chance here, and a reference to one would cost more than its bytes do.
-_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(1, min_match=7)
+_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, write_checksum=True)
 
 
 class Frames(NamedTuple):
