@@ -34,7 +34,8 @@ class Outcome:
 
 def perform(task: Callable[[], Any]) -> Outcome:
     """A user's mistake is an answer, and not a failure for the worker to log."""
-    notices.setLevel(logging.INFO)
+    if notices.level != logging.INFO:  # Setting it visits each of Dask's many loggers.
+        notices.setLevel(logging.INFO)
     with captured_notices() as captured:
         try:
             return Outcome(captured, task())
