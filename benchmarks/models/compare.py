@@ -27,7 +27,7 @@ from benchmarks.retrieval.seven import measured
 from gistdex import Index
 from gistdex.arrays import unit_rows
 from gistdex.codes.scorer import signs
-from gistdex.indexing.learn import install
+from gistdex.ingest.learn import install
 from gistdex.models.registry import MODEL_NAMES
 from gistdex.progress import silent
 from gistdex.store.vectors.model_files import load_model, save_model

@@ -16,7 +16,7 @@ from benchmarks.models.matrices import Matrices
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built
 from gistdex.evaluation.report import paired_p
-from gistdex.indexing.learn import learn
+from gistdex.ingest.learn import learn
 from gistdex.progress import silent
 from gistdex.tasks.compare.runner import recipe_of
 

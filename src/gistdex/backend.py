@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from gistdex.document import Document
 from gistdex.errors import UsageError
+from gistdex.formats.options import Reading, Sources
 from gistdex.limits import MOST_SHARDS
 from gistdex.local import LocalBackend
 from gistdex.openmp import make_forks_safe
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader
-from gistdex.sources.options import Reading, Sources
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
 from gistdex.whole_index import WholeIndex
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Policy
-    from gistdex.indexing.learn import Recipe
-    from gistdex.indexing.sync import Changes
-    from gistdex.sources.origins import Input
-    from gistdex.sources.reader import Read
+    from gistdex.formats.reader import Read
+    from gistdex.ingest.add import Policy
+    from gistdex.ingest.learn import Recipe
+    from gistdex.ingest.origins import Input
+    from gistdex.ingest.sync import Changes
 
 
 class Backend(WholeIndex, Protocol):
@@ -64,7 +64,7 @@ class Backend(WholeIndex, Protocol):
     def compact(self, progress: Progress) -> None: ...
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
-        """`changes` are to the settings, from `gistdex.indexing.reanalyse`."""
+        """`changes` are to the settings, from `gistdex.ingest.reanalyse`."""
 
     def backup(self, target: Path, progress: Progress) -> None: ...
 

@@ -17,6 +17,7 @@ from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import Document
 from gistdex.errors import NotFoundError, StorageError, UsageError
 from gistdex.following import PathFollower
+from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.notebook import notebook_progress
 from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking, RankingOptions
@@ -24,7 +25,6 @@ from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results.hits import Hit
 from gistdex.retrieval.results.page import Results
 from gistdex.retrieval.searcher import Searcher
-from gistdex.sources.options import Reading, ReadingOptions
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from gistdex.evaluation.report import Measurement
-    from gistdex.indexing.learn import Recipe
-    from gistdex.indexing.sync import Changes
-    from gistdex.sources.origins import Source
+    from gistdex.ingest.learn import Recipe
+    from gistdex.ingest.origins import Source
+    from gistdex.ingest.sync import Changes
     from gistdex.tasks.classify.results import Classification, Prediction
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
@@ -216,8 +216,8 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.indexing.add import Policy
-        from gistdex.tasks.sources.runs import SourceOptions, add_records
+        from gistdex.ingest.add import Policy
+        from gistdex.ingest.runs import SourceOptions, add_records
 
         options = SourceOptions(source, prefix)
         how, policy = Reading(**reading), Policy(remembers_reading=not source)
@@ -225,7 +225,7 @@ class Index:
         changes = add_records(self._backend, records, options, how, policy, progress)
         self._guess_language_again(progress)
         if learn and self._backend.learning_is_due():
-            from gistdex.indexing.learn import Recipe
+            from gistdex.ingest.learn import Recipe
 
             self._learn(Recipe.stored(self._backend.root), (), progress)
         self._record_matches()
@@ -301,8 +301,8 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.indexing.add import Policy
-        from gistdex.tasks.sources.runs import SourceOptions, index_inputs, inputs_of
+        from gistdex.ingest.add import Policy
+        from gistdex.ingest.runs import SourceOptions, index_inputs, inputs_of
 
         options = SourceOptions(source, prefix, include, exclude, ignore)
         inputs = inputs_of(self._backend, sources, options)
@@ -345,7 +345,7 @@ class Index:
         StorageError
             If the index is read-only, or cannot be written.
         """
-        from gistdex.tasks.sources.follow import follow
+        from gistdex.ingest.follow import follow
 
         return follow(self, sources, options, stop or threading.Event())
 
@@ -385,7 +385,7 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.tasks.sources.update import update
+        from gistdex.ingest.update import update
 
         return update(self._backend, records, sources, Reading(**reading), progress)
 
@@ -435,7 +435,7 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.indexing.learn import Recipe
+        from gistdex.ingest.learn import Recipe
 
         recipe = Recipe.stored(self._backend.root).changed(
             model, bits, settings or {}, seed, device
@@ -482,7 +482,7 @@ class Index:
             return self._backend.delete(named)
         if named:
             raise UsageError("delete takes either ids, or --where and --source: leave one out")
-        from gistdex.tasks.sources.listing import delete_matching
+        from gistdex.ingest.listing import delete_matching
 
         return delete_matching(self._backend, where, params, source)
 
@@ -526,7 +526,7 @@ class Index:
         list[Source]
             By name. Documents from a pipe, or from `add` with no source, are listed together.
         """
-        from gistdex.tasks.sources.listing import list_sources
+        from gistdex.ingest.listing import list_sources
 
         with self._backend.read() as whole:
             return list_sources(whole)
@@ -1874,7 +1874,7 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.indexing.reanalyse import chosen_settings
+        from gistdex.ingest.reanalyse import chosen_settings
 
         changes = chosen_settings(self._backend.root.settings(), language, search, upgrade=True)
         self._record_matches()
@@ -1931,13 +1931,13 @@ class Index:
         self, language: str | None, search: str | Sequence[str] | None, progress: Progress
     ) -> None:
         if language or search is not None:
-            from gistdex.indexing.reanalyse import chosen_settings
+            from gistdex.ingest.reanalyse import chosen_settings
 
             if changes := chosen_settings(self._backend.root.settings(), language, search):
                 self._backend.change_analysis(changes, progress)
 
     def _guess_language_again(self, progress: Progress) -> None:
-        from gistdex.indexing.reanalyse import guessed_again
+        from gistdex.ingest.reanalyse import guessed_again
 
         backend = self._backend
         if changes := guessed_again(backend.root.settings(), len(self), backend.sample):

@@ -9,21 +9,21 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.document import Document
-from gistdex.indexing.derived import after_write, editing
+from gistdex.formats.options import Reading
+from gistdex.ingest.derived import after_write, editing
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader, LocalReader
-from gistdex.sources.options import Reading
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Policy
-    from gistdex.indexing.learn import Recipe
-    from gistdex.indexing.sync import Changes
-    from gistdex.sources.options import Sources
-    from gistdex.sources.origins import Input
-    from gistdex.sources.reader import Read
+    from gistdex.formats.options import Sources
+    from gistdex.formats.reader import Read
+    from gistdex.ingest.add import Policy
+    from gistdex.ingest.learn import Recipe
+    from gistdex.ingest.origins import Input
+    from gistdex.ingest.sync import Changes
 
 
 class LocalBackend:
@@ -55,7 +55,7 @@ class LocalBackend:
     def add(
         self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
-        from gistdex.indexing.add import add_documents
+        from gistdex.ingest.add import add_documents
 
         changes = add_documents(self.store, read, reading, policy, progress)
         after_write(self.store, progress)
@@ -67,12 +67,12 @@ class LocalBackend:
         return self.add(lambda reader: reader.read(sources), reading, policy, progress)
 
     def learning_is_due(self) -> bool:
-        from gistdex.indexing.learn import is_due
+        from gistdex.ingest.learn import is_due
 
         return is_due(self.store)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
-        from gistdex.indexing.learn import learn
+        from gistdex.ingest.learn import learn
 
         learned = learn(self.store, recipe, sources, progress)
         after_write(self.store, progress)
@@ -103,7 +103,7 @@ class LocalBackend:
         return describe(self.store)
 
     def check(self, repair: bool, progress: Progress) -> list[str]:
-        from gistdex.indexing.repair import check
+        from gistdex.ingest.repair import check
 
         problems = check(self.store, repair, progress)
         if repair and not problems:
@@ -117,7 +117,7 @@ class LocalBackend:
         after_write(self.store, progress)
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
-        from gistdex.indexing.reanalyse import change_analysis
+        from gistdex.ingest.reanalyse import change_analysis
 
         change_analysis(self.store, changes, progress)
         after_write(self.store, progress)

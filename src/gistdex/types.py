@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from gistdex.document import Document as Document
     from gistdex.document import Section as Section
     from gistdex.evaluation.report import Measurement as Measurement
-    from gistdex.indexing.sync import Changes as Changes
+    from gistdex.formats.options import ReadingOptions as ReadingOptions
+    from gistdex.ingest.folders import PassedOver as PassedOver
+    from gistdex.ingest.origins import Source as Source
+    from gistdex.ingest.sync import Changes as Changes
     from gistdex.progress import Progress as Progress
     from gistdex.retrieval.options import RankingOptions as RankingOptions
     from gistdex.retrieval.query.rewrite.rules import Alteration as Alteration
@@ -18,9 +21,6 @@ if TYPE_CHECKING:
     from gistdex.retrieval.results.hits import Passage as Passage
     from gistdex.retrieval.results.page import Results as Results
     from gistdex.retrieval.results.snippets import Snippet as Snippet
-    from gistdex.sources.folders import PassedOver as PassedOver
-    from gistdex.sources.options import ReadingOptions as ReadingOptions
-    from gistdex.sources.origins import Source as Source
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
     from gistdex.tasks.classify.results import Prediction as Prediction
@@ -47,16 +47,16 @@ if TYPE_CHECKING:
 _MODULES = {
     "document": ["Document", "Section"],
     "evaluation.report": ["Measurement"],
-    "indexing.sync": ["Changes"],
+    "ingest.sync": ["Changes"],
     "progress": ["Progress"],
     "retrieval.options": ["RankingOptions"],
     "retrieval.query.rewrite.rules": ["Alteration"],
     "retrieval.results.hits": ["Hit", "Passage"],
     "retrieval.results.page": ["Results"],
     "retrieval.results.snippets": ["Snippet"],
-    "sources.folders": ["PassedOver"],
-    "sources.options": ["ReadingOptions"],
-    "sources.origins": ["Source"],
+    "ingest.folders": ["PassedOver"],
+    "formats.options": ["ReadingOptions"],
+    "ingest.origins": ["Source"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
     "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],

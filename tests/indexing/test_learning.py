@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from gistdex import GistdexError
-from gistdex.indexing import learn
+from gistdex.ingest import learn
 from gistdex.store.store import Store
 from gistdex.text.corpus import Corpus
 from tests import planted

@@ -220,7 +220,7 @@ def test_the_client_opens_neither_sources_nor_shards(client, source, tmp_path, m
         raise AssertionError("this is the workers' job")
 
     with Index.create(tmp_path / "new", shards=2, scheduler=client.scheduler.address) as index:
-        monkeypatch.setattr("gistdex.sources.reader.open_input", forbidden)
+        monkeypatch.setattr("gistdex.formats.reader.open_input", forbidden)
         monkeypatch.setattr("gistdex.sharding.layout.Layout.open", forbidden)
         index.index(source, learn=False)
         index.learn(settings={"steps": 5, "dimensions": 8})

@@ -1,7 +1,7 @@
 import pytest
 
-from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import Reader
 
 
 @pytest.fixture

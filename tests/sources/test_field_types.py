@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex.errors import UsageError
-from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader
-from gistdex.sources.rows import SAMPLE
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import Reader
+from gistdex.formats.records.rows import SAMPLE
 
 
 @pytest.fixture

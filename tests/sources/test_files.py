@@ -8,8 +8,8 @@ import pytest
 
 from gistdex import Document
 from gistdex.errors import InputError, MissingExtraError
-from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import Reader
 
 
 def save_pdf(path, pages, password=None):

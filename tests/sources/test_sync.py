@@ -4,8 +4,8 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError
-from gistdex.sources.formats import html
-from gistdex.sources.formats.html import Page
+from gistdex.formats.documents import html
+from gistdex.formats.documents.html import Page
 from tests import planted
 
 

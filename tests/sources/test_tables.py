@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from gistdex import Document, Index
 from gistdex.errors import InputError, UsageError
-from gistdex.sources.labels import read_labels
-from gistdex.sources.options import Reading
-from gistdex.sources.reader import Reader
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import Reader
+from gistdex.formats.records.labels import read_labels
 from tests import planted
 
 CLEAN = 'id,title,text\n007,Café,"Leaks, badly.\nSays ""drip""."\n7,Fan,Noisy\n'

@@ -22,12 +22,12 @@ from gistdex.cli.options import (
 )
 from gistdex.cli.output import counted, notice, print_json, print_table, progress_bars
 from gistdex.errors import GistdexError, LockedError, UsageError
+from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
-from gistdex.sources.options import ReadingOptions
 
 if TYPE_CHECKING:
-    from gistdex.indexing.sync import Changes
-    from gistdex.sources.origins import Source
+    from gistdex.ingest.origins import Source
+    from gistdex.ingest.sync import Changes
 
 Ids = Annotated[list[str], Argument(metavar="ID...")]
 

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from gistdex.cli.options import IndexPath, Json, Scheduler, reading_options, with_options
 from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.cli.ranking import ranking_options
+from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
 from gistdex.retrieval.options import RankingOptions
-from gistdex.sources.options import ReadingOptions
 
 _WIDEST_CELL = 40
 

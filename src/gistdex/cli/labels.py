@@ -9,8 +9,8 @@ from typer import Argument, Option
 from gistdex.cli.options import Encoding, IndexPath, Json, reading_options, with_options
 from gistdex.cli.output import counted, notice, print_json, printable, progress_bars
 from gistdex.errors import UsageError
+from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
-from gistdex.sources.options import ReadingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.classify.results import Classification, Prediction

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gistdex.errors import UsageError
-from gistdex.sources.options import ReadingOptions
+from gistdex.formats.options import ReadingOptions
 
 IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index's folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]

@@ -10,9 +10,9 @@ from gistdex.cli.options import Encoding, IndexPath, Json, reading_options, with
 from gistdex.cli.output import counted, notice, print_json, print_table, printable, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.errors import UsageError
+from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
 from gistdex.retrieval.options import RankingOptions
-from gistdex.sources.options import ReadingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch

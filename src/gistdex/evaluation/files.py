@@ -9,9 +9,9 @@ import numpy as np
 
 from gistdex.errors import InputError
 from gistdex.evaluation.topics import topics_in
-from gistdex.tabular.columns import cell_text, read_columns
-from gistdex.tabular.formats import TABLE_READERS
-from gistdex.tabular.opening import InputFile, open_input
+from gistdex.formats.opening import InputFile, open_input
+from gistdex.formats.tables.columns import cell_text, read_columns
+from gistdex.formats.tables.formats import TABLE_READERS
 
 FilePath = str | os.PathLike[str]
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.document import Document
 from gistdex.errors import UsageError, import_extra
-from gistdex.indexing.derived import editing
+from gistdex.formats.options import Reading
+from gistdex.ingest.derived import editing
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress, notices, silent
 from gistdex.retrieval.reader import IndexReader
@@ -20,7 +21,6 @@ from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards, a
 from gistdex.sharding.layout import UNFINISHED_ANALYSIS, Layout
 from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.sharding.search.shard_reader import Ask, require_model
-from gistdex.sources.options import Reading
 from gistdex.store.locks import write_lock
 from gistdex.store.permissions import storage_errors
 from gistdex.store.snapshot import Snapshot
@@ -29,12 +29,12 @@ from gistdex.store.transaction import WriteTransaction
 from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
-    from gistdex.indexing.add import Policy
-    from gistdex.indexing.learn import Recipe
-    from gistdex.indexing.sync import Changes
-    from gistdex.sources.options import Sources
-    from gistdex.sources.origins import Input
-    from gistdex.sources.reader import Read
+    from gistdex.formats.options import Sources
+    from gistdex.formats.reader import Read
+    from gistdex.ingest.add import Policy
+    from gistdex.ingest.learn import Recipe
+    from gistdex.ingest.origins import Input
+    from gistdex.ingest.sync import Changes
 
 
 class ShardedBackend:
@@ -95,8 +95,8 @@ class ShardedBackend:
     def add(
         self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
-        from gistdex.sharding.ingest.build import build
-        from gistdex.sharding.ingest.splits import InputSplit
+        from gistdex.ingest.shards.build import build
+        from gistdex.ingest.shards.splits import InputSplit
 
         splits = [InputSplit(read, travels=False)]
         with self._writing(progress):
@@ -105,21 +105,21 @@ class ShardedBackend:
     def index(
         self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
     ) -> "Changes":
-        from gistdex.sharding.ingest.build import build
-        from gistdex.sharding.ingest.splits import splits_of
+        from gistdex.ingest.shards.build import build
+        from gistdex.ingest.shards.splits import splits_of
 
         splits = splits_of(sources, reading.over(Reading.from_dict(self.root.settings().reading)))
         with self._writing(progress):
             return build(*self._parts, splits, reading, policy, progress)
 
     def learning_is_due(self) -> bool:
-        from gistdex.indexing.learn import is_due
+        from gistdex.ingest.learn import is_due
 
         with self.reader() as shard:
             return is_due(self.root, shard.statistics(()).documents)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
-        from gistdex.sharding.ingest.splits import travels
+        from gistdex.ingest.shards.splits import travels
         from gistdex.sharding.model_sync import learn_at_root
 
         self.root.require_writable()

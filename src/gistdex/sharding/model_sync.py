@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gistdex.indexing import learn
-from gistdex.indexing.derived import after_write
+from gistdex.ingest import learn
+from gistdex.ingest.derived import after_write
 from gistdex.progress import Progress, silent
 from gistdex.sharding.executor import Executor
 from gistdex.sharding.layout import Layout
@@ -17,7 +17,7 @@ from gistdex.sharding.search.shard_reader import has_model
 from gistdex.store.store import Store
 
 if TYPE_CHECKING:
-    from gistdex.sources.options import Sources
+    from gistdex.formats.options import Sources
 
 
 def learn_at_root(

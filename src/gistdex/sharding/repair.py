@@ -5,7 +5,7 @@ from functools import partial
 
 from gistdex.arrays import chunks
 from gistdex.errors import StorageError
-from gistdex.indexing.learn import Recipe
+from gistdex.ingest.learn import Recipe
 from gistdex.progress import Progress, silent
 from gistdex.sharding.analysis_sync import finish_change
 from gistdex.sharding.executor import Executor

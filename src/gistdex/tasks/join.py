@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gistdex.errors import InputError, UsageError
+from gistdex.formats.options import Reading, Sources
 from gistdex.frames import frame_of
-from gistdex.indexing.add import stored_reader
+from gistdex.ingest.add import stored_reader
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.reader import IndexReader
-from gistdex.sources.options import Reading, Sources
 from gistdex.tasks.common.runs import run_queries
 
 if TYPE_CHECKING:

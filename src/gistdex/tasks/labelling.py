@@ -14,12 +14,12 @@ import numpy as np
 
 from gistdex.document import storable_id
 from gistdex.errors import InputError, NotFoundError, UsageError
-from gistdex.indexing.add import stored_reader
+from gistdex.formats.options import Reading
+from gistdex.formats.records.fieldtypes import FieldTypes
+from gistdex.formats.records.labels import labels_in, read_labels
+from gistdex.ingest.add import stored_reader
 from gistdex.progress import notices
 from gistdex.retrieval.query.fields import unknown_name
-from gistdex.sources.fieldtypes import FieldTypes
-from gistdex.sources.labels import labels_in, read_labels
-from gistdex.sources.options import Reading
 from gistdex.spreadsheet import unguarded
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from gistdex.deadline import checkpoint
 from gistdex.errors import UsageError
+from gistdex.formats.records.values import TooDeep, plain
 from gistdex.limits import DEEPEST_NESTING, LONGEST_PATTERN, LONGEST_QUERY, MOST_RANGES
 from gistdex.retrieval.query.comparisons import (
     AttributeComparisons,
@@ -24,7 +25,6 @@ from gistdex.retrieval.query.comparisons import (
     stretches,
 )
 from gistdex.retrieval.query.fields import Fields
-from gistdex.sources.values import TooDeep, plain
 from gistdex.store import field_terms
 from gistdex.store.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Not
 from gistdex.store.text_predicates import Like

@@ -16,6 +16,7 @@ from loky import cpu_count
 
 from gistdex.deadline import checkpoint, seconds_left
 from gistdex.errors import GistdexError, StorageError, UsageError
+from gistdex.log_capture import repeat
 from gistdex.progress import Progress, silent
 from gistdex.sharding.dask.calls import WorkerCalls
 from gistdex.sharding.dask.hosts import prepare_for_workers
@@ -23,7 +24,6 @@ from gistdex.sharding.dask.placement import assign_workers
 from gistdex.sharding.dask.worker import Outcome, answer, on_store, perform
 from gistdex.sharding.executor import Result
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.log_capture import repeat
 from gistdex.sharding.search.shard_reader import Ask, Question
 from gistdex.store.store import Store
 

@@ -11,10 +11,10 @@ from distributed.protocol.pickle import dumps, loads
 
 from gistdex.deadline import Deadline
 from gistdex.errors import GistdexError
+from gistdex.log_capture import Notice, captured_notices
 from gistdex.progress import notices
 from gistdex.sharding.executor import OpenShards, Result
 from gistdex.sharding.layout import Layout
-from gistdex.sharding.log_capture import Notice, captured_notices
 from gistdex.sharding.search.shard_reader import Question, ShardReader
 from gistdex.store.store import Store
 

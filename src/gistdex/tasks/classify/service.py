@@ -9,15 +9,15 @@ import numpy as np
 
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.indexing.add import stored_reader
+from gistdex.formats.options import Reading
+from gistdex.formats.tables.table import column_key
+from gistdex.ingest.add import stored_reader
 from gistdex.models.classifier import active_learning
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
-from gistdex.sources.options import Reading
-from gistdex.tabular.table import column_key
 from gistdex.tasks.classify.results import Classification, Prediction
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection

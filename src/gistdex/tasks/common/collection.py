@@ -11,12 +11,12 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.errors import UsageError
+from gistdex.formats.records.labels import labels_in
+from gistdex.formats.records.mapping import USUAL_NAMES
+from gistdex.formats.tables.table import column_key
 from gistdex.models.classifier.space import Features, Space
 from gistdex.progress import Progress
-from gistdex.sources.labels import labels_in
-from gistdex.sources.mapping import USUAL_NAMES
 from gistdex.store.sqlite.documents import Rows
-from gistdex.tabular.table import column_key
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.labels import headline, live_labels
 from gistdex.text.corpus import Corpus

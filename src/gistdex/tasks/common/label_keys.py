@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 
 from gistdex.errors import UsageError
-from gistdex.sources.labels import labels_in
+from gistdex.formats.records.labels import labels_in
 from gistdex.tasks.common.labels import count_labels, field_named
 from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 

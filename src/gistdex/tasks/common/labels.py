@@ -10,10 +10,10 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.sources.labels import labels_in
+from gistdex.formats.records.labels import labels_in
+from gistdex.formats.tables.table import column_key
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
-from gistdex.tabular.table import column_key
 from gistdex.whole_index import WholeSnapshot
 
 _HEADLINE = 120

@@ -11,7 +11,7 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.evaluation.report import paired_p
-from gistdex.indexing.learn import MOST_PASSAGES, Recipe, train
+from gistdex.ingest.learn import MOST_PASSAGES, Recipe, train
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices

@@ -12,12 +12,12 @@ from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.evaluation.measures import per_query
-from gistdex.indexing.add import Policy, add_documents
+from gistdex.formats.options import Reading
+from gistdex.ingest.add import Policy, add_documents
 from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.searcher import Searcher, ranked_page
-from gistdex.sources.options import Reading
 from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from gistdex.errors import UsageError
+from gistdex.formats.options import Reading
 from gistdex.models.labelled import MOST_CLASSES
 from gistdex.progress import Progress
-from gistdex.sources.options import Reading
 from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection

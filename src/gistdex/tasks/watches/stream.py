@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from gistdex.errors import UsageError
-from gistdex.indexing.add import stored_reader
+from gistdex.formats.opening import STANDARD_INPUT
+from gistdex.formats.options import Reading
+from gistdex.ingest.add import stored_reader
 from gistdex.progress import notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.query.memory_index import MemoryIndex
-from gistdex.sources.options import Reading
-from gistdex.tabular.opening import STANDARD_INPUT
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.watches.analysis import StreamAnalyzer
 from gistdex.tasks.watches.batching import full_batches, live_batches

@@ -13,7 +13,7 @@ from typing import Any
 from fastapi import UploadFile
 
 from gistdex.errors import InputError
-from gistdex.indexing.add import Changes
+from gistdex.ingest.add import Changes
 
 _FOLDER = "uploads"
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')

@@ -7,10 +7,10 @@ from itertools import count, islice
 from pathlib import Path
 
 from gistdex.errors import GistdexError
+from gistdex.formats.records.preview import preview
 from gistdex.index import Index
-from gistdex.indexing import add
+from gistdex.ingest import add
 from gistdex.progress import Progress
-from gistdex.sources.preview import preview
 from gistdex.web.notices import captured_notices
 from gistdex.web.schemas.documents import Changes
 from gistdex.web.schemas.uploads import Item, Table

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gistdex.errors import InputError
+from gistdex.formats.opening import open_input
 from gistdex.retrieval.query.rewrite.rules import Rule, Terms
-from gistdex.tabular.opening import open_input
 from gistdex.text.analyzer import Analyzer
 
 _PART = re.compile(r"\\.|=>|.")

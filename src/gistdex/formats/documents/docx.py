@@ -1,0 +1,115 @@
+"""Word documents, with tracked changes accepted.
+
+The body comes first, with its tables, text boxes and equations. Notes, comments, headers and
+footers follow.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gistdex.document import Document
+from gistdex.errors import import_extra
+from gistdex.formats.documents.common import Blocks, file_document, opening_title, stated_title
+from gistdex.formats.opening import InputFile
+from gistdex.formats.tables.office import attribute, local_name, open_xml_package, parse_xml
+
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_PARAGRAPH = f"{_WORD}p"
+# A text box is saved twice, the second time for old versions of Word.
+_SUPERSEDED = ("{*}Fallback", f"{_WORD}moveFrom", f"{_WORD}del", f"{_WORD}rt", f"{_WORD}pPrChange")
+_OTHER_PARTS = {
+    "footnotes": "Notes", "endnotes": "Notes", "diagramData": "Diagrams", "chart": "Diagrams",
+    "comments": "Comments", "header": "Header and footer", "footer": "Header and footer",
+}  # fmt: skip
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_BETWEEN_MATHS = {"den": "/", "sup": "^", "sub": "_"}
+_HEADING_STYLE = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
+_BODY_TEXT_LEVEL = 9
+
+
+def documents(file: InputFile, id: str) -> Iterator[Document]:
+    packages = import_extra("docx.package", "files", f"reading {file.name}")
+    blocks = Blocks()
+    with file.parsed_as("a Word document"):
+        package = packages.Package.open(open_xml_package(file))
+        main = package.main_document_part
+        parts: dict[str, list[Any]] = {kind: [] for kind in (*_OTHER_PARTS, "styles")}
+        for link in main.rels.values():
+            if (kind := link.reltype.rpartition("/")[2]) in parts and not link.is_external:
+                parts[kind].append(_root(file, link.target_part))
+        levels = _heading_levels(parts.pop("styles"))
+        for paragraph in paragraphs_in(_root(file, main)):
+            level = _level(paragraph, levels)
+            blocks.add(paragraph_text(paragraph), level, _bookmark(paragraph) if level else None)
+        title = opening_title(blocks.text, blocks.headings)
+        seen: set[str] = set()
+        for kind, roots in parts.items():
+            texts = (paragraph_text(one) for root in roots for one in paragraphs_in(root))
+            if new := [text for text in dict.fromkeys(texts) if text.strip() and text not in seen]:
+                if blocks.headings:
+                    blocks.begin(1, _OTHER_PARTS[kind])
+                blocks.add("\n\n".join(new))
+                seen.update(new)
+        title = stated_title(package.core_properties.title) or title
+    yield file_document(id, blocks.text, title, blocks.headings)
+
+
+def paragraphs_in(root: Any) -> Iterator[Any]:
+    """Those of Word, and those of the drawings that PowerPoint and charts are made of."""
+    for element in list(root.iter(*_SUPERSEDED)):
+        element.getparent().remove(element)
+    return root.iter("{*}p")
+
+
+def paragraph_text(element: Any) -> str:
+    """Without the paragraphs of text boxes in it. An equation is written on one line."""
+    parts = []
+    for child in element:
+        name = local_name(child)
+        if name == "t":
+            parts.append(child.text or "")
+        elif name in _CHARACTERS:
+            parts.append(_CHARACTERS[name])
+        elif name == "oMath":
+            parts.append(f" {paragraph_text(child)} ")
+        elif name != "p" and not name.endswith("Pr") and len(child):
+            text = paragraph_text(child)
+            parts.append(text and _BETWEEN_MATHS.get(name, "") + text)
+    return "".join(parts)
+
+
+def _root(file: InputFile, part: Any) -> Any:
+    """python-docx parses only the parts that it knows."""
+    return part.element if hasattr(part, "element") else parse_xml(file, part.blob)
+
+
+def _heading_levels(roots: list[Any]) -> dict[str, int]:
+    """By the ids of styles. Those are translated, but the names of built-in styles are not."""
+    levels, bases = {}, {}
+    for style in (style for root in roots for style in root.iter(f"{_WORD}style")):
+        id = attribute(style, "styleId")
+        if match := _HEADING_STYLE.fullmatch(_value(style, "name")):
+            levels[id] = int(match[1] or 0)
+        elif outline := _value(style, f"pPr/{_WORD}outlineLvl"):
+            levels[id] = int(outline) + 1
+        else:
+            bases[id] = _value(style, "basedOn")
+    return levels | {id: levels[base] for id, base in bases.items() if levels.get(base)}
+
+
+def _level(paragraph: Any, levels: dict[str, int]) -> int | None:
+    if paragraph.tag != _PARAGRAPH:
+        return None
+    outline = _value(paragraph, f"pPr/{_WORD}outlineLvl")
+    level = int(outline) + 1 if outline else levels.get(_value(paragraph, f"pPr/{_WORD}pStyle"))
+    return level if level is not None and level <= _BODY_TEXT_LEVEL else None
+
+
+def _value(element: Any, path: str) -> str:
+    return "" if (found := element.find(_WORD + path)) is None else attribute(found, "val")
+
+
+def _bookmark(paragraph: Any) -> str | None:
+    names = (attribute(mark, "name") for mark in paragraph.iter(f"{_WORD}bookmarkStart"))
+    return next((name for name in names if name != "_GoBack"), None)

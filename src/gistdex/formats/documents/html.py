@@ -1,0 +1,157 @@
+"""Web pages: the text that a browser shows, the title, the headings and the links."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from gistdex.document import Document
+from gistdex.formats.charsets import codec_labelled
+from gistdex.formats.documents.common import MINOR, Heading, file_document, linked_ids
+from gistdex.formats.opening import InputFile
+
+LEVELS = {f"h{level}": level for level in range(1, 7)}
+_UNSEEN = {"script", "style", "template", "svg", "noscript", "title", "rt", "rp", "iframe"}
+_NAVIGATION = (
+    "nav, [role=navigation], .navheader, .navfooter, .navbar, .breadcrumb, .breadcrumbs, "
+    "a.headerlink, .mw-editsection"
+)
+# The heading of a box beside the text, such as "Note", does not end the section that it is in.
+_BOXES = "aside, blockquote, figure, [role=note], .admonition, .note, .tip, .caution, .warning"
+_PARAGRAPHS = {
+    "p", "pre", "blockquote", "ul", "ol", "dl", "table", "section", "article", "header", "footer",
+    "main", "aside", "figure", "form", "hr", *LEVELS,
+}  # fmt: skip
+_LINES = {
+    "br", "div", "li", "dt", "dd", "tr", "caption", "figcaption", "summary", "details", "address",
+    "option", "center", "legend", "nav",
+}  # fmt: skip
+_SPACE, _GAPS = 1, ("", " ", "\n", "\n\n")
+_WIDTHS = (
+    dict.fromkeys(_PARAGRAPHS, 3)
+    | dict.fromkeys(_LINES, 2)
+    | dict.fromkeys(("td", "th", "img", "button", "input", "textarea"), _SPACE)
+)
+# XHTML may close these in their start tag. To an HTML parser they would hold the rest of the page.
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a)(\s[^<>]*)?(?<=[\"'\sel])/>")
+_XML_ENCODING = re.compile(r"""\s*<\?xml[^>]+encoding=["']([^"']+)""")
+
+
+def documents(file: InputFile, id: str) -> Iterator[Document]:
+    page = read_page(file)
+    yield file_document(id, page.text, page.title, page.headings, links=linked_ids(page.links, id))
+
+
+def read_page(file: InputFile) -> "Page":
+    file.encoding = file.encoding or declared_codec(file.head)
+    return Page(file.text())
+
+
+def declared_codec(markup: bytes) -> str | None:
+    opening = markup[:4096].decode("latin-1")
+    labels = [
+        meta.attrs.sget("charset") or meta.attrs.sget("content").lower().partition("charset=")[2]
+        for meta in LexborHTMLParser(opening).css("meta[charset], meta[http-equiv]")
+    ]
+    labels += match.groups() if (match := _XML_ENCODING.match(opening)) else ()
+    codec = next(filter(None, (codec_labelled(label.strip("\"'; ")) for label in labels)), None)
+    # A label that can be read as ASCII is not in UTF-16, whatever it says.
+    return None if codec and codec.startswith("utf-16") else codec
+
+
+class Page:
+    """Parses markup. Blocks end in line breaks, so that words never run together."""
+
+    def __init__(self, markup: str) -> None:
+        tree = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
+        self.links = [link.attrs.sget("href") for link in tree.css("a[href]")]
+        self.headings: list[Heading] = []
+        self._parts: list[str] = []
+        self._length = self._gap = self._open_pres = self._open_boxes = 0
+        self._anchor: str | None = None
+        """The last id met since any text. It is a heading's, if a heading comes next."""
+        self._heading: tuple[int, int, int] | None = None
+        """Of the heading that is open: its node, its first part, and the text's length by then."""
+        self._navigation = {node.mem_id for node in tree.css(_NAVIGATION)}
+        self._boxes = {node.mem_id for node in tree.css(_BOXES)}
+        if tree.body:
+            self._keep_ancestors_of(tree.css_first("main, article, [role=main]"))
+            self._walk(tree.body)
+        self.text = "".join(self._parts)
+        stated = next((t.text() for t in tree.css("head > title, body > title")), "").strip()
+        self.title = stated or next((h.title for h in self.headings if h.level == 1), "")
+
+    def _keep_ancestors_of(self, node: LexborNode | None) -> None:
+        """A menu that is never closed holds the page's content."""
+        while node:
+            self._navigation.discard(node.mem_id)
+            self._boxes.discard(node.mem_id)
+            node = node.parent
+
+    def _walk(self, body: LexborNode) -> None:
+        entered: list[tuple[LexborNode, str]] = []
+        node = body.first_child
+        while node is not None or entered:
+            if node is None:
+                parent, tag = entered.pop()
+                self._close(parent, tag)
+                node = parent.next
+                continue
+            tag = node.tag or "-"
+            if tag == "-text":
+                self._write(node.text_content or "")
+            elif tag[0] != "-" and tag not in _UNSEEN and node.mem_id not in self._navigation:
+                self._open(node, tag)
+                entered.append((node, tag))
+                node = node.first_child
+                continue
+            node = node.next
+
+    def _open(self, node: LexborNode, tag: str) -> None:
+        self._gap = max(self._gap, _WIDTHS.get(tag, 0))
+        self._open_pres += tag == "pre"
+        self._open_boxes += node.mem_id in self._boxes
+        anchor = node.id or (node.attrs.get("name") if tag == "a" else None)
+        if not (self._heading or self._open_boxes) and (tag in LEVELS or (tag == "dt" and anchor)):
+            self._heading = node.mem_id, len(self._parts), self._length
+        self._anchor = anchor or self._anchor
+
+    def _close(self, node: LexborNode, tag: str) -> None:
+        self._gap = max(self._gap, _WIDTHS.get(tag, 0))
+        self._open_pres -= tag == "pre"
+        self._open_boxes -= node.mem_id in self._boxes
+        if self._heading and self._heading[0] == node.mem_id:
+            _, first, start = self._heading
+            if parts := self._parts[first:]:
+                title, anchor = "".join(parts).strip(" \n¶"), node.id or self._anchor
+                level = LEVELS.get(tag, MINOR)
+                self.headings.append(
+                    Heading(start + len(parts[0]), self._length, level, title, anchor)
+                )
+                self._anchor = None
+            self._heading = None
+        elif tag == "dl" and self._ends_a_term(node):
+            self.headings.append(Heading(self._length, self._length, MINOR, ""))
+
+    def _ends_a_term(self, definitions: LexborNode) -> bool:
+        last = self.headings[-1] if self.headings else None
+        if not (last and last.level == MINOR and last.title):
+            return False
+        return any(child.tag == "dt" and child.id for child in definitions.iter())
+
+    def _write(self, data: str) -> None:
+        shown = data.strip("\n") if self._open_pres else " ".join(data.split())
+        if data[:1].isspace():
+            self._gap = max(self._gap, self._width(data[0]))
+        if shown:
+            gap = _GAPS[self._gap] if self._parts else ""
+            self._parts += gap, shown
+            self._length += len(gap) + len(shown)
+            self._gap = self._width(data[-1]) if data[-1].isspace() else 0
+            if not self._heading:
+                self._anchor = None
+
+    def _width(self, space: str) -> int:
+        if self._open_pres:
+            return _WIDTHS["br"] if space == "\n" else 0
+        return _SPACE

@@ -1,0 +1,95 @@
+"""Outlook's .msg files."""
+
+from collections.abc import Iterator
+from email.utils import format_datetime, quote
+from typing import Any
+
+from gistdex.document import Document
+from gistdex.errors import import_extra
+from gistdex.formats.documents.common import Attachment
+from gistdex.formats.documents.html import Page
+from gistdex.formats.documents.mail import message_document
+from gistdex.formats.documents.rtf import rtf_title_and_text
+from gistdex.formats.opening import InputFile
+
+_ROLES = {1: "to", 2: "cc"}
+_EMBEDDED_MESSAGE = "__substg1.0_3701000D"
+_EMBEDDED_HEADER_BYTES = 24
+
+
+def documents(file: InputFile, id: str) -> Iterator[Document | Attachment]:
+    oxmsg = import_extra("oxmsg", "files", f"reading {file.name}")
+    with file.parsed_as("an Outlook message"):
+        message = oxmsg.Message.load(file.seekable())
+        attachments: list[Attachment] = []
+        text = _shown(message._storage, message.properties, attachments, file.name)
+        headers = _headers(message)
+    yield message_document(id, headers, text, [one.name for one in attachments])
+    yield from attachments
+
+
+def _headers(message: Any) -> dict[str, str]:
+    """Those that it arrived with. A message that never left Outlook has only its own properties."""
+    from oxmsg.domain import constants as tags
+
+    value = message.properties.str_prop_value
+    address = value(tags.PID_SENDER_SMTP_ADDRESS) or value(tags.PID_SENDER_EMAIL_ADDRESS)
+    own = {
+        "from": _person(value(tags.PID_SENDER_NAME), address),
+        "date": message.sent_date and format_datetime(message.sent_date),
+        "message-id": value(tags.PID_INTERNET_MESSAGE_ID),
+        "in-reply-to": value(tags.PID_IN_REPLY_TO_ID),
+        "references": value(tags.PID_INTERNET_REFERENCES),
+    }
+    for recipient in message.recipients:
+        if role := _ROLES.get(recipient.properties.int_prop_value(tags.PID_RECIPIENT_TYPE) or 1):
+            person = _person(recipient.name, recipient.email_address)
+            own[role] = ", ".join(filter(None, [own.get(role), person]))
+    arrived = {
+        name.lower(): " ".join(text.split()) for name, text in message.message_headers.items()
+    }
+    headers = own | arrived | {"subject": message.subject}
+    return {name: text.rstrip("\0") for name, text in headers.items() if text}
+
+
+def _person(name: str | None, address: str | None) -> str:
+    """Exchange's own addresses, such as /O=ORG/CN=NAME, mean nothing outside it."""
+    name, address = (name or "").rstrip("\0"), (address or "").rstrip("\0")
+    address = address if "@" in address else ""
+    return address if name in ("", address) else f'"{quote(name)}" <{address}>'
+
+
+def _shown(storage: Any, properties: Any, attachments: list[Attachment], name: str) -> str:
+    """The body, and then those of forwarded messages. Attached files are added to the list."""
+    from oxmsg.attachment import Attachment as Attached
+    from oxmsg.domain import constants as tags
+    from oxmsg.properties import Properties
+
+    texts = [_body(properties, name)]
+    for attached in storage.iter_attachment_storages():
+        for inner in attached.storages:
+            if inner.name == _EMBEDDED_MESSAGE and any(
+                "__properties" in s.name for s in inner.streams
+            ):
+                own = Properties(inner, _EMBEDDED_HEADER_BYTES)
+                texts.append(own.str_prop_value(tags.PID_SUBJECT) or "")
+                texts.append(_shown(inner, own, attachments, name))
+        if content := (file := Attached(attached)).file_bytes:
+            called = file.file_name or file.properties.str_prop_value(tags.PID_ATTACH_FILENAME)
+            attachments.append(Attachment((called or "attachment").rstrip("\0"), content))
+    return "\n\n".join(filter(None, texts)).replace("\0", "")
+
+
+def _body(properties: Any, name: str) -> str:
+    from oxmsg.domain import constants as tags
+
+    if text := (properties.str_prop_value(tags.PID_BODY) or "").strip("\0 \r\n"):
+        return text.replace("\r\n", "\n")
+    if markup := properties.binary_prop_value(tags.PID_HTML):
+        return Page(markup.decode(properties.body_encoding, "replace")).text
+    if markup := properties.str_prop_value(tags.PID_BODY_HTML):
+        return Page(markup).text
+    if compressed := properties.binary_prop_value(tags.PID_RTF_COMPRESSED):
+        decompress = import_extra("compressed_rtf", "files", f"reading {name}").decompress
+        return rtf_title_and_text(decompress(compressed), name)[1].strip()
+    return ""

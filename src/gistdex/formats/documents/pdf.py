@@ -1,0 +1,158 @@
+"""PDF files. Each page is a section, under the headings of the file's bookmarks."""
+
+import ctypes
+import re
+import threading
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from gistdex.document import MOST_SECTIONS, PAGE_BREAK, Document
+from gistdex.errors import InputError, import_extra
+from gistdex.formats.documents.common import MINOR, Heading, file_document, stated_title
+from gistdex.formats.opening import InputFile, too_long
+from gistdex.formats.records.values import whole_characters
+from gistdex.limits import LONGEST_DOCUMENT
+
+_PDFIUM_LOCK = threading.Lock()  # the library is not safe in two threads, even on two files
+_BREAK = "\ufffe"  # how PDFium marks a hyphen at the end of a line
+_WORD = re.compile(r"[^\W\d_]+(?:[-\ufffe][^\W\d_]+)*")
+_NO_WORD = re.compile(
+    r"^..\ufffe|\ufffe.?(tion|sion|ment|[ae]nce|ness|ity|ing|ous|ive|ung|ly|ed)s?$"
+)
+_CUT_AT_END = re.compile(r"(?<=[^\W\d_])[-\ufffe]((?:\n\W*\d+\W*)?)\Z")  # or before a page number
+_REST_OF_WORD = re.compile(r"([^\W\d_]+\S*)\s*")
+# TeX's older fonts set an accent as a character of its own, before its letter.
+_ACCENTS = dict(
+    zip(
+        "¨´`ˆ˜ˇ˘˚¸˝˙",
+        "\u0308\u0301\u0300\u0302\u0303\u030c\u0306\u030a\u0327\u030b\u0307",
+        strict=True,
+    )
+)
+_LOOSE_ACCENT = re.compile(
+    r"([¨ˆ˜ˇ˘˚¸˝˙]|(?<=[^\W\d])[´`](?=[aeiouıAEIOUcnz])|\B´(?=[AEIOUe]))([a-zA-Zı])"
+)
+
+
+def documents(file: InputFile, id: str) -> Iterator[Document]:
+    pdfium = import_extra("pypdfium2", "files", f"reading {file.name}")
+    pages, notes, length = [], [], 0
+    with _PDFIUM_LOCK, file.parsed_as("a PDF"), closing(pdfium.PdfDocument(file.seekable())) as pdf:
+        pdf.init_forms()
+        title, author = pdf.get_metadata_value("Title"), pdf.get_metadata_value("Author")
+        for page in pdf:
+            with closing(page), closing(page.get_textpage()) as characters:
+                pages.append(_cleaned(characters.get_text_range()))
+                notes.append([_cleaned(note) for note in dict.fromkeys(_annotations(pdf, page))])
+            if (length := length + len(pages[-1]) + sum(map(len, notes[-1]))) > LONGEST_DOCUMENT:
+                raise too_long(file.name)
+        bookmarks = _bookmarks(pdf)
+    pages = _with_whole_words(pages)
+    pages = [
+        "\n\n".join(filter(None, [page, *own])) for page, own in zip(pages, notes, strict=True)
+    ]
+    if not any(pages):
+        raise InputError(f"{file.name} has no text, as with a scan: run OCR on it first")
+    text = "".join(page + PAGE_BREAK for page in pages)
+    headings = list(_headings(pages, bookmarks))
+    yield file_document(id, text, stated_title(title), headings, author=author, pages=len(pages))
+
+
+def _cleaned(text: str) -> str:
+    text = re.sub(f"\r\n?|{PAGE_BREAK}", "\n", whole_characters(text))
+    text = text.replace("\0", "").replace("\x02", _BREAK).strip()
+    return _LOOSE_ACCENT.sub(_accented, text)
+
+
+def _accented(match: re.Match[str]) -> str:
+    letter = unicodedata.normalize("NFC", match[2].replace("ı", "i") + _ACCENTS[match[1]])
+    return letter if len(letter) == 1 else match[0]
+
+
+def _annotations(pdf: Any, page: Any) -> Iterator[str]:
+    """What has been typed into the page's forms, and its notes and comments."""
+    from pypdfium2 import raw
+
+    fields = raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET:
+            if pdf.formenv and raw.FPDFAnnot_GetFormFieldType(pdf.formenv, annotation) in fields:
+                yield _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, annotation)
+        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            yield _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _string(function: Any, *arguments: Any) -> str:
+    """PDFium's functions for strings are asked first for the size, and then for the UTF-16."""
+    size = function(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    function(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
+
+
+def _with_whole_words(pages: list[str]) -> list[str]:
+    """Mends the words that are broken over two lines or pages.
+
+    Whether the hyphen is the word's own, as in "third-party", is told from how the file writes that
+    word elsewhere, or from one part being too little for a word, or else from how many of the
+    file's other such hyphens only break a word.
+    """
+    for number in range(len(pages) - 1):
+        cut = _CUT_AT_END.search(pages[number], max(len(pages[number]) - 100, 0))
+        if cut and (rest := _REST_OF_WORD.match(pages[number + 1])) and rest[1][0].islower():
+            pages[number] = pages[number][: cut.start()] + _BREAK + rest[1] + cut[1]
+            pages[number + 1] = pages[number + 1][rest.end() :]
+    if not any(_BREAK in page for page in pages):
+        return pages
+    words = {word for page in pages for word in _WORD.findall(page.lower())}
+    hyphens = {word: _known_hyphen(word, words) for word in words if _BREAK in word}
+    votes = Counter(hyphens.values())
+    usual = "" if votes[""] > votes["-"] else "-"
+
+    def mended(match: re.Match[str]) -> str:
+        if _BREAK not in (word := match[0]):
+            return word
+        hyphen = hyphens.get(word.lower())
+        return word.replace(_BREAK, usual if hyphen is None else hyphen)
+
+    return [_WORD.sub(mended, page).replace(_BREAK, "-") for page in pages]
+
+
+def _known_hyphen(broken: str, words: set[str]) -> str | None:
+    if broken.replace(_BREAK, "") in words:
+        return ""
+    if _NO_WORD.search(broken):
+        return ""
+    are_words = all(len(part) > 3 and part in words for part in re.split("[-\ufffe]", broken))
+    return "-" if are_words or broken.replace(_BREAK, "-") in words else None
+
+
+def _bookmarks(pdf: Any) -> dict[int, list[tuple[int, str]]]:
+    """By page from 0, their levels and titles."""
+    found = defaultdict(list)
+    for bookmark in islice(pdf.get_toc(), MOST_SECTIONS):
+        if (target := bookmark.get_dest()) and (page := target.get_index()) is not None:
+            found[page].append((bookmark.level + 1, bookmark.get_title()))
+    return found
+
+
+def _headings(pages: list[str], bookmarks: dict[int, list[tuple[int, str]]]) -> Iterator[Heading]:
+    start = 0
+    for number, page in enumerate(pages):
+        anchor, position, lowered = f"page={number + 1}", 0, page.lower()
+        yield Heading(start, start, MINOR, "", anchor)
+        for level, title in bookmarks.get(number, ()):
+            # A heading starts at the line that ends with its title, if there is one.
+            end = position
+            if (found := f"{lowered}\n".find(title.strip().lower() + "\n", position)) >= 0:
+                position = max(page.rfind("\n", 0, found) + 1, position)
+                end = found + len(title.strip())
+            yield Heading(start + position, start + end, level, title, anchor)
+        start += len(page) + len(PAGE_BREAK)

@@ -1,0 +1,195 @@
+"""From a file to its documents, through any archives, mailboxes and attachments.
+
+No name inside a container is ever used as a path: members are read in memory, and their names
+become only part of their ids.
+"""
+
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from gistdex.document import Document
+from gistdex.errors import GistdexError, InputError, MissingExtraError
+from gistdex.formats import detection
+from gistdex.formats.detection import Unwanted
+from gistdex.formats.documents.common import Attachment, file_document
+from gistdex.formats.documents.mailbox import messages_in
+from gistdex.formats.documents.text import without_colours
+from gistdex.formats.opening import InputFile, open_bytes, open_member
+from gistdex.formats.options import Reading
+from gistdex.ingest.folders import PassedOver, clutter
+from gistdex.limits import DEEPEST_CONTAINER
+
+_NAME_IS_UTF8 = 0x800
+
+
+class Entry(NamedTuple):
+    """A file's place in a run."""
+
+    name: str
+    """What messages call it."""
+    id: str
+    origin: str
+    role: Literal["named", "found", "attached"]
+    """Trouble with a named file stops the run. A found one is reported, an attached one listed."""
+    prefix: str | None = None
+    """For the ids of rows. `id` has it already."""
+    container: str | None = None
+    """The id of the archive or message that it is in."""
+    depth: int = 0
+
+
+class Opened(NamedTuple):
+    """A file that stays open until the next one is asked for."""
+
+    entry: Entry
+    file: InputFile
+    kind: str
+    stamp: str | None = None
+    """Under which to remember its document."""
+
+
+class Parsed(NamedTuple):
+    entry: Entry
+    document: Document
+    stamp: str | None = None
+
+
+class Failure(NamedTuple):
+    entry: Entry
+    error: GistdexError
+
+
+def unpack(
+    opening: AbstractContextManager[InputFile], entry: Entry, reading: Reading
+) -> Iterator[Opened | Failure | PassedOver]:
+    """The file, or if it is an archive or a mailbox, the files in it."""
+    try:
+        if entry.depth > DEEPEST_CONTAINER:
+            raise InputError(
+                f"{entry.name} is inside more than {DEEPEST_CONTAINER} archives and messages, "
+                "which is the limit: unpack the outer ones"
+            )
+        with opening as file:
+            kind = detection.format_of(file, reading.rules, entry.role == "named")
+            if kind == detection.ZIP:
+                yield from _members(file, entry, reading)
+            elif kind == detection.MAILBOX:
+                yield from _messages(file, entry, reading)
+            else:
+                yield Opened(entry, file, kind)
+    except (InputError, MissingExtraError) as error:
+        yield failure(entry, error)
+
+
+def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | PassedOver]:
+    """The document of a file that is one, and then those of its attachments."""
+    entry, file, kind, stamp = opened
+    try:
+        with file.parsed_as("a document"):
+            document, *attachments = _contents(opened, reading.rules)
+    except (InputError, MissingExtraError) as error:
+        if kind == detection.CODE and entry.role != "named":  # Its suffix never promised text.
+            return [PassedOver(entry.name, _reason(entry, error))]
+        return [failure(entry, error)]
+    assert isinstance(document, Document)
+    outcomes: list[Parsed | Failure | PassedOver] = []
+    names: Counter[str] = Counter()
+    for attachment in attachments:
+        assert isinstance(attachment, Attachment)
+        inner = _inner(entry, _safe_name(attachment.name, names))._replace(role="attached")
+        encoding = attachment.encoding or reading.encoding
+        opening = open_bytes(attachment.content, encoding, inner.name, file.allowance)
+        for item in unpack(opening, inner, reading):
+            outcomes += parse(item, reading) if isinstance(item, Opened) else [item]
+    if folder := document.fields.get("folder"):
+        for outcome in outcomes:
+            if isinstance(outcome, Parsed):
+                outcome.document.fields["folder"] = folder
+    return [Parsed(entry, contained(document, entry), None if outcomes else stamp), *outcomes]
+
+
+def contained(document: Document, entry: Entry) -> Document:
+    """With a field that names the archive or message that it came in."""
+    if entry.container is None:
+        return document
+    return replace(document, fields=document.fields | {"container": entry.container})
+
+
+def failure(entry: Entry, error: GistdexError) -> Failure | PassedOver:
+    if entry.role == "attached" or (entry.role == "found" and isinstance(error, Unwanted)):
+        return PassedOver(entry.name, _reason(entry, error))
+    return Failure(entry, error)
+
+
+def _reason(entry: Entry, error: GistdexError) -> str:
+    return re.sub(rf"^{re.escape(entry.name)}(,| is)? ", "", str(error))
+
+
+def _contents(opened: Opened, edition: int) -> list[Document | Attachment]:
+    entry, file, kind, _ = opened
+    if edition == 1 and kind in (detection.TEXT, detection.CODE):
+        return [file_document(entry.id, without_colours(file.text()))]
+    kind = {detection.ROWS: "table", detection.TREC: detection.TEXT}.get(kind, kind)
+    contents = detection.documents_in(file, kind, entry.id)
+    if edition == 1:
+        return [replace(d, sections=()) for d in contents if isinstance(d, Document)]
+    return list(contents)
+
+
+def _members(
+    file: InputFile, entry: Entry, reading: Reading
+) -> Iterator[Opened | Failure | PassedOver]:
+    with file.parsed_as("a zip archive"):
+        archive, allowance = file.archive()
+    names: Counter[str] = Counter()
+    for member in archive.infolist():
+        if not member.is_dir():
+            name = _safe_name(_member_name(member), names)
+            inner = _inner(entry, name)
+            if reason := next(filter(None, map(clutter, name.split("/"))), None):
+                yield PassedOver(inner.name, reason)
+            else:
+                opening = open_member(archive, member, reading.encoding, inner.name, allowance)
+                yield from unpack(opening, inner, reading)
+
+
+def _messages(file: InputFile, entry: Entry, reading: Reading) -> Iterator[Opened]:
+    role = "found" if entry.role == "named" else entry.role
+    for number, key, source in messages_in(file, reading.rules):
+        name = f"{entry.name}, message {number}"
+        message = entry._replace(name=name, id=f"{entry.id}#{key}", role=role)
+        with open_bytes(source, reading.encoding, name, file.allowance) as opened:
+            yield Opened(message, opened, "mail")
+
+
+def _inner(container: Entry, name: str) -> Entry:
+    return container._replace(
+        name=f"{container.name}/{name}",
+        id=f"{container.id}/{name}",
+        role="found" if container.role == "named" else container.role,
+        container=container.id,
+        depth=container.depth + 1,
+    )
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    if not member.flag_bits & _NAME_IS_UTF8:
+        with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
+            return member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _safe_name(name: str, earlier: Counter[str]) -> str:
+    """A relative path that no earlier member has. A second ``a.pdf`` is ``2/a.pdf``."""
+    parts = re.split(r"[/\\]", re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", " ", name))
+    name = "/".join(part.strip() for part in parts if part.strip(". ")) or "unnamed"
+    while earlier[name]:
+        earlier[name] += 1
+        name = f"{earlier[name]}/{name}"
+    earlier[name] = 1
+    return name

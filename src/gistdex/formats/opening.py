@@ -1,0 +1,316 @@
+"""A file or standard input, decompressed and decoded, with errors that name the place."""
+
+import codecs
+import hashlib
+import io
+import os
+import re
+import stat
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from gzip import BadGzipFile
+from typing import IO, Any, BinaryIO
+
+from isal import igzip, igzip_lib
+
+from gistdex.errors import GistdexError, InputError
+from gistdex.formats.charsets import codec_marked, codec_named
+from gistdex.formats.expansion import Allowance
+from gistdex.limits import LONGEST_DOCUMENT
+
+STANDARD_INPUT = "-"
+_BUFFER = 1 << 16
+_DAMAGE: tuple[Any, ...] = (
+    BadGzipFile,
+    EOFError,
+    igzip_lib.IsalError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+_LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
+_WHOLE_ALLOWANCE = Allowance()
+
+
+class InputFile:
+    """An open input, to be read once: by `numbered_lines`, `text`, `seekable` or `archive`."""
+
+    def __init__(
+        self,
+        name: str,
+        stream: io.BufferedReader,
+        encoding: str | None,
+        size: int | None,
+        allowance: Allowance = _WHOLE_ALLOWANCE,
+    ) -> None:
+        self.name = name
+        self.suffix = suffix_of(name)
+        self.size = size
+        """Its bytes before it is decompressed. None for a pipe."""
+        self.encoding = encoding
+        self._allowance = allowance
+        self._gunzipped = None
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            self._gunzipped = _Gunzipped(name, stream, allowance)
+            stream = io.BufferedReader(self._gunzipped, _BUFFER)
+        self.stream = stream
+        self.head = stream.peek(_BUFFER)
+
+    @property
+    def live(self) -> bool:
+        """Whether it is a pipe, where reading ahead would hold back what has arrived."""
+        return self.size is None
+
+    @property
+    def opening(self) -> str:
+        """The first characters that are not white space, which tell one format from another."""
+        return self.head[:4096].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
+
+    @property
+    def allowance(self) -> Allowance:
+        """How far what has been read from `stream` may still expand."""
+        if self._gunzipped:
+            return self._allowance.inside(self._gunzipped.compressed, self._gunzipped.drawn)
+        return self._allowance
+
+    @property
+    def _codec(self) -> str:
+        named = codec_named(self.encoding or "utf-8")
+        # The mark of UTF-32 starts with that of UTF-16.
+        return named if named.startswith("utf-32") else codec_marked(self.head) or named
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line as it arrives, with its number, ending in a plain newline.
+
+        A long run of blank lines may come as one.
+        """
+        number, length, start = 1, 0, list[str]()
+        for piece in self.pieces():
+            whole, end, rest = piece.rpartition("\n")
+            if end:
+                whole = "".join([*start, whole])
+                if len(whole) >= LONGEST_DOCUMENT:
+                    raise too_long(f"{self.name}, line {number}")
+                start, length = [], 0
+                lines = whole.split("\n")
+                if len(lines) * 4 < len(whole) or len(lines) < 100:
+                    for line in lines:
+                        yield number, line.removeprefix("\ufeff") + "\n"
+                        number += 1
+                else:
+                    for line in _LINE_OR_BLANK_LINES.findall(whole + "\n"):
+                        yield number, line.removeprefix("\ufeff")
+                        number += line.count("\n")
+            start.append(rest)
+            if (length := length + len(rest)) >= LONGEST_DOCUMENT:
+                raise too_long(f"{self.name}, line {number}")
+        if length:
+            yield number, "".join(start).removeprefix("\ufeff")
+
+    def text(self) -> str:
+        """All of a file that is one document."""
+        pieces, length = [], 0
+        for piece in self.pieces():
+            pieces.append(piece)
+            if (length := length + len(piece)) > LONGEST_DOCUMENT:
+                raise too_long(self.name)
+        return "".join(pieces)
+
+    def pieces(self) -> Iterator[str]:
+        """The text as it arrives, without a byte-order mark, and with plain newlines."""
+        codec = self._codec
+        self._refuse_mojibake(codec)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+        line, data, is_first = 1, b"start", True
+        while data:
+            data = self.stream.read1(_BUFFER)
+            try:
+                piece = decoder.decode(data, final=not data)
+            except UnicodeDecodeError as error:
+                before = error.object[: error.start].decode(codec, "replace")
+                raise self._undecodable(line + before.count("\n")) from error
+            except UnicodeError as error:
+                raise self._undecodable(line) from error
+            if (at := piece.find("\0")) >= 0:
+                line += piece.count("\n", 0, at)
+                raise InputError(
+                    f"{self.name}, line {line} has a NUL character, which text does not: "
+                    "remove it, or name the file's encoding, as in --encoding utf-16-le"
+                )
+            if piece:
+                yield piece.removeprefix("\ufeff") if is_first else piece
+                line, is_first = line + piece.count("\n"), False
+
+    def seekable(self) -> BinaryIO:
+        """The bytes from their start, for a library that jumps about in them."""
+        if not self.stream.seekable():
+            self.stream = in_memory(self.stream.read())
+        self.stream.seek(0)
+        return self.stream
+
+    def digest(self) -> str:
+        """Of the bytes, which can still be read afterwards."""
+        stream, digest = self.seekable(), hashlib.sha256()
+        while data := stream.read(_BUFFER):
+            digest.update(data)
+        stream.seek(0)
+        return digest.hexdigest()
+
+    def archive(self) -> tuple[zipfile.ZipFile, Allowance]:
+        """A zip archive that keeps to the limit on expansion, and its members' allowance."""
+        stream = self.seekable()
+        archive = zipfile.ZipFile(stream)
+        sizes = stream.seek(0, os.SEEK_END), sum(part.file_size for part in archive.infolist())
+        self.allowance.check(self.name, *sizes)
+        return archive, self.allowance.inside(*sizes)
+
+    @contextmanager
+    def parsed_as(self, kind: str) -> Iterator[None]:
+        """Reports whatever a format's library raises on a damaged file as bad input."""
+        try:
+            with read_errors(self.name) if self._gunzipped else nullcontext():
+                yield
+        except GistdexError:
+            raise
+        except Exception as error:
+            reason = " ".join(str(error).split())[:200] or type(error).__name__
+            raise InputError(
+                f"{self.name} cannot be read as {kind} ({reason}): "
+                "it may be damaged or have a password, so open it and save it again without one"
+            ) from error
+
+    def _undecodable(self, line: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {line}: this is not {self.encoding or 'UTF-8'} text; "
+            "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
+        )
+
+    def _refuse_mojibake(self, codec: str) -> None:
+        # An index remembers --encoding, and cp1252 would take a later UTF-8 file without a murmur.
+        if codec.startswith("utf"):
+            return
+        as_utf8 = codecs.utf_8_decode(self.head, "replace", False)[0]
+        if not as_utf8.isascii() and "\ufffd" not in as_utf8:
+            raise InputError(f"{self.name} is UTF-8, not {self.encoding}: pass --encoding utf-8")
+
+
+@contextmanager
+def open_input(
+    path: str | os.PathLike[str], encoding: str | None = None, name: str | None = None
+) -> Iterator[InputFile]:
+    """Opens a path, or standard input for ``-``. Messages call it `name`, or else by its path."""
+    name = name or ("standard input" if path == STANDARD_INPUT else os.fspath(path))
+    with read_errors(name), ExitStack() as stack:
+        stream: Any
+        if path == STANDARD_INPUT:
+            stream = io.BufferedReader(_Tap(sys.stdin.buffer), _BUFFER)
+            size = 0 if sys.stdin.buffer.seekable() else None
+        else:
+            stream = stack.enter_context(open(path, "rb", _BUFFER))  # noqa: PTH123
+            status = os.fstat(stream.fileno())
+            size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        yield InputFile(name, stream, encoding, size)
+
+
+@contextmanager
+def open_bytes(
+    content: bytes, encoding: str | None, name: str, allowance: Allowance
+) -> Iterator[InputFile]:
+    """Opens a file that is in memory, such as an attachment."""
+    with read_errors(name):
+        yield InputFile(name, in_memory(content), encoding, len(content), allowance)
+
+
+@contextmanager
+def open_member(
+    archive: zipfile.ZipFile,
+    member: zipfile.ZipInfo,
+    encoding: str | None,
+    name: str,
+    allowance: Allowance,
+) -> Iterator[InputFile]:
+    """Opens a member of a zip archive. It is expanded as it is read."""
+    with read_errors(name):
+        try:
+            stream = _opened_member(archive, member)
+        except (RuntimeError, ValueError) as error:
+            reason = "it has a password" if member.flag_bits & 1 else error
+            raise InputError(f"{name} cannot be read ({reason}): unpack it first") from error
+        with stream:
+            buffered: io.BufferedReader = io.BufferedReader(_Tap(stream), _BUFFER)
+            yield InputFile(name, buffered, encoding, member.file_size, allowance)
+
+
+def in_memory(content: bytes) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(content), _BUFFER)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case, and without the ``.gz`` that any file may have."""
+    return os.path.splitext(name.lower().removesuffix(".gz"))[1].rstrip(".")  # noqa: PTH122
+
+
+def unzipped(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo) -> bytes:
+    """A member's bytes, and no more than the archive says that it has."""
+    info = archive.getinfo(member) if isinstance(member, str) else member
+    with _opened_member(archive, info) as stream:
+        return stream.read(info.file_size)
+
+
+def _opened_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # Python expands the other methods without a bound.
+        raise ValueError("it is not compressed by the usual method, deflate")
+    return archive.open(member)
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place} is over the limit of {LONGEST_DOCUMENT:,} characters for a document: split it"
+    )
+
+
+@contextmanager
+def read_errors(name: str) -> Iterator[None]:
+    """Reports a failure of the disk or of decompression as bad input."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise InputError(f"{name} is damaged or cut short ({error}): copy it again") from error
+    except OSError as error:
+        raise InputError(f"cannot read {name} ({error.strerror}): check the path") from error
+
+
+class _Tap(io.RawIOBase):
+    """Counts the bytes drawn from a stream. It waits for no more than are there, and leaves the
+    stream open."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.drawn = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read1(len(buffer))
+        buffer[: len(data)] = data
+        self.drawn += len(data)
+        return len(data)
+
+
+class _Gunzipped(_Tap):
+    def __init__(self, name: str, stream: io.BufferedReader, allowance: Allowance) -> None:
+        self._name, self._allowance = name, allowance
+        self._compressed = _Tap(stream)
+        super().__init__(igzip.open(self._compressed))  # three times as quick as zlib
+
+    @property
+    def compressed(self) -> int:
+        return self._compressed.drawn
+
+    def readinto(self, buffer: Any) -> int:
+        self._allowance.check(self._name, self.compressed, self.drawn)
+        return super().readinto(buffer)

@@ -1,0 +1,1 @@
+"""From the rows of a table, or records from Python, to documents with typed fields."""

@@ -1,0 +1,1 @@
+"""The formats that hold rows. Documents, labels and judgements all come so."""

@@ -1,1 +1,0 @@
-"""Adding documents, and learning from them."""
