@@ -65,16 +65,26 @@ def show(index: Index, query: str) -> None:
         say(f"     [dim]{escape(hit.snippet)}[/]", no_wrap=True, overflow="ellipsis")
 
 
+def is_of(sources: list[str]) -> bool:
+    """Whether the last demo had the same sources. It is then synced, and keeps any labels."""
+    with Index.open(INDEX) as index:
+        held = {source.path for source in index.sources()}
+    return held == ({Path(source).resolve().as_posix() for source in sources} or {None})
+
+
 def main(sources: list[str]) -> None:
     logging.basicConfig(format="%(message)s")
-    shutil.rmtree(INDEX, ignore_errors=True)
+    if INDEX.exists() and not is_of(sources):
+        shutil.rmtree(INDEX)
     say(f"Indexing {escape(', '.join(sources)) or 'the docstrings of the standard library'} ...")
     started = time.perf_counter()
-    with Index.create(INDEX) as index:
+    with Index.create(INDEX, exist_ok=True) as index:
         changes = index.index(*sources, learn=False) if sources else index.add(docstrings())
         for problem in changes.problems:
             say(f"skipped {escape(problem)}")
         learned = index.learn()
+        if changes.moved or changes.set_aside:
+            say(f"Since the last run, {changes.moved} moved and {changes.set_aside} went.")
         say(f"{len(index):,} documents, indexed in {time.perf_counter() - started:.0f} seconds.")
         if learned:
             say("A hit by meaning has none of the query's words.")

@@ -58,6 +58,19 @@ def empty(tmp_path):
         yield index
 
 
+@pytest.fixture
+def write(tmp_path):
+    """Saves text or bytes exactly as given, and returns the path."""
+
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
 @pytest.fixture(scope="session")
 def gistdex():
     """Runs the command in a new process, and checks its exit status. `.json` is its output."""

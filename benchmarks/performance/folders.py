@@ -1,8 +1,9 @@
-"""Reading a folder of Markdown beside reading its export, and how soon a change can be found.
+"""Reading a folder, a sync with nothing to do, and how soon a change can be found.
 
 python -m benchmarks.performance.folders
 """
 
+import os
 import subprocess
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from benchmarks.performance.speed import GISTDEX, quietly, seconds
 from benchmarks.report import table
 from gistdex import Index
 
-FILES, CHANGES = 10_000, 5
+FILES, CHANGES, UNCHANGED_FILES = 10_000, 5, 100_000
 
 
 def reading(scratch: Path) -> None:
@@ -25,6 +26,43 @@ def reading(scratch: Path) -> None:
     rows = seconds(quietly, GISTDEX, "index", scratch / "b", export, "--no-learn")
     row = [f"{folder:.1f}", f"{rows:.1f}", f"{folder / rows:.2f}"]
     table(["the aws folder, seconds", "its export", "ratio"], [row])
+
+
+def walk(folder: str) -> None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                walk(entry.path)
+            else:
+                entry.stat()
+
+
+def unchanged(scratch: Path) -> None:
+    folder, rows = scratch / "many", []
+    for number in range(UNCHANGED_FILES):
+        (path := folder / str(number % 1000) / f"{number}.txt").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.write_text(f"note {number}")
+    (folder / ".gitignore").write_text("".join(f"*.tmp{n}\n/build{n}/\n" for n in range(20)))
+    with Index.create(scratch / "d") as index:
+        index.index(folder, learn=False)
+        for name in "a folder with a .gitignore", "a repository":
+            index.index(learn=False)
+            runs = [
+                (seconds(walk, folder), seconds(lambda: index.index(learn=False))) for _ in range(5)
+            ]
+            bare, sync = map(median, zip(*runs, strict=True))
+            command = seconds(quietly, GISTDEX, "index", scratch / "d", "--no-learn")
+            rows.append(
+                [name, f"{bare:.2f}", f"{sync:.2f}", f"{sync / bare:.1f}", f"{command / bare:.1f}"]
+            )
+            quietly("git", "init", folder)
+            quietly("git", "-C", folder, "add", "--intent-to-add", ".")
+    table(
+        [f"{UNCHANGED_FILES:,} files", "walk, seconds", "sync", "ratio", "the command's ratio"],
+        rows,
+    )
 
 
 def following(scratch: Path) -> None:
@@ -66,4 +104,5 @@ def following(scratch: Path) -> None:
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         reading(Path(folder))
+        unchanged(Path(folder))
         following(Path(folder))

@@ -1,13 +1,13 @@
 """What `Index` asks of the storage under it, and the choice between one store and shards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.formats.options import Reading, Sources
+from gistdex.formats.options import Sources
 from gistdex.limits import MOST_SHARDS
 from gistdex.local import LocalBackend
 from gistdex.openmp import make_forks_safe
@@ -18,11 +18,10 @@ from gistdex.store.store import Store, exists
 from gistdex.whole_index import WholeIndex
 
 if TYPE_CHECKING:
-    from gistdex.formats.reader import Read
-    from gistdex.ingest.add import Policy
+    from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
-    from gistdex.ingest.origins import Input
-    from gistdex.ingest.sync import Changes
+    from gistdex.ingest.sync import MakePlan
+    from gistdex.store.integrity.rebuild import Compaction
 
 
 class Backend(WholeIndex, Protocol):
@@ -36,19 +35,12 @@ class Backend(WholeIndex, Protocol):
     def snapshots(self) -> AbstractContextManager[list[Snapshot]]:
         """The whole collection, to read in this process. All have the same model."""
 
-    def add(
-        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes": ...
-
-    def index(
-        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes": ...
+    def load(self, make_plan: "MakePlan", told: set[str], progress: Progress) -> "Changes":
+        """Make the plan of a run and carry it out, under one lock."""
 
     def learning_is_due(self) -> bool: ...
 
     def learn(self, recipe: "Recipe", sources: Sources, progress: Progress) -> bool: ...
-
-    def delete(self, ids: Sequence[str]) -> int: ...
 
     def get(self, id: str) -> Document: ...
 
@@ -61,12 +53,13 @@ class Backend(WholeIndex, Protocol):
 
     def check(self, repair: bool, progress: Progress) -> list[str]: ...
 
-    def compact(self, progress: Progress) -> None: ...
+    def compact(self, compaction: "Compaction", progress: Progress) -> None: ...
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
         """`changes` are to the settings, from `gistdex.ingest.reanalyse`."""
 
-    def backup(self, target: Path, progress: Progress) -> None: ...
+    def backup(self, target: Path, finish: Callable[[Path], None], progress: Progress) -> None:
+        """`finish` is given the folder of the copy, before that becomes the index at `target`."""
 
     def version(self) -> str: ...
 

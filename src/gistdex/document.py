@@ -1,7 +1,7 @@
 """What a user stores."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -81,6 +81,27 @@ class Document:
 def sections_from(rows: Iterable[Sequence[Any]]) -> tuple[Section, ...]:
     """Sections from their JSON form, in which each is a list of its four values."""
     return tuple(Section(start, tuple(heading), *rest) for start, heading, *rest in rows)
+
+
+def joined(texts: Mapping[str, str]) -> tuple[str, dict[str, tuple[int, int]]]:
+    """Several fields as one text, and where each lies in it."""
+    text, parts = "", {}
+    for name, prose in texts.items():
+        text += "\n\n" * bool(text and prose) + prose
+        parts[name] = len(text) - len(prose), len(text)
+    return text, parts
+
+
+def packed(document: Document) -> list[Any]:
+    """All of a document as JSON values, from which `unpacked` makes it again."""
+    d = document
+    return [d.id, d.text, d.title, d.labels, d.fields, d.parts, list(map(tuple, d.sections))]
+
+
+def unpacked(values: Sequence[Any]) -> Document:
+    id, text, title, labels, fields, parts, sections = values
+    spans = {name: tuple(span) for name, span in parts.items()}
+    return Document(id, text, title, tuple(labels), fields, spans, sections_from(sections))
 
 
 def storable_id(id: str) -> str:

@@ -9,7 +9,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from gistdex.evaluation.report import Measurement
+    from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
-    from gistdex.ingest.origins import Source
-    from gistdex.ingest.sync import Changes
+    from gistdex.ingest.sources import Source
     from gistdex.tasks.classify.results import Classification, Prediction
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
@@ -171,6 +171,7 @@ class Index:
         *,
         source: str | None = None,
         prefix: str | None = None,
+        replace: bool = False,
         language: str | None = None,
         search: str | Sequence[str] | None = None,
         learn: bool = False,
@@ -187,10 +188,12 @@ class Index:
             Dictionaries, strings, `Document` objects, a Series or a data frame. A frame with no id
             column takes its ids from its index, unless that only numbers the rows from 0.
         source
-            A name under which `sources` lists them, and `delete` can remove them. The reading
-            options then hold for this call alone.
+            A name under which `sources` lists them, and `delete` can remove them. They then replace
+            only documents of that source, and the reading options are remembered for it alone.
         prefix
             What to put before their ids, so that they differ from those of other sources.
+        replace
+            Whether `source` may take ids that another source has.
         language
             Such as "german", or several with commas. By default it is guessed.
         search
@@ -212,23 +215,18 @@ class Index:
         Raises
         ------
         InputError
-            If a record cannot be read. The message names it.
+            If a record cannot be read, or its id belongs to another source. The message names it.
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.ingest.add import Policy
-        from gistdex.ingest.runs import SourceOptions, add_records
+        from gistdex.ingest.plan import Policy
+        from gistdex.ingest.sources import SourceOptions
+        from gistdex.ingest.sync import add_records
 
-        options = SourceOptions(source, prefix)
-        how, policy = Reading(**reading), Policy(remembers_reading=not source)
+        options, how, policy = SourceOptions(prefix), Reading(**reading), Policy(replace=replace)
         self._choose_analysis(language, search, progress)
-        changes = add_records(self._backend, records, options, how, policy, progress)
-        self._guess_language_again(progress)
-        if learn and self._backend.learning_is_due():
-            from gistdex.ingest.learn import Recipe
-
-            self._learn(Recipe.stored(self._backend.root), (), progress)
-        self._record_matches()
+        changes = add_records(self._backend, records, source, options, how, policy, progress)
+        self._after_loading(learn, progress)
         return changes
 
     def index(
@@ -237,8 +235,12 @@ class Index:
         include: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
         ignore: bool | None = None,
+        hidden: bool | None = None,
+        follow_links: bool | None = None,
+        keep: bool | None = None,
         prefix: str | None = None,
         source: str | None = None,
+        replace: bool = False,
         dry_run: bool = False,
         language: str | None = None,
         search: str | Sequence[str] | None = None,
@@ -249,22 +251,33 @@ class Index:
         progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
-        """Add files and folders. All of their documents are stored, or none.
+        """Bring the index into step with files and folders. All changes are stored, or none.
+
+        A file that has gone leaves search, and comes back with its labels if the file does. A
+        table's missing rows stay until `prune`. A source that is missing or empty is left alone.
 
         Parameters
         ----------
         *sources
-            Files, folders, or "-" for standard input.
+            Files, folders, or "-" for standard input. With none, all that were indexed before.
         include, exclude
-            Patterns as in .gitignore, of the files in a folder to read and to leave out. These,
-            `ignore` and `prefix` are remembered for each source; an empty one is forgotten.
+            Patterns as in .gitignore, of the files in a folder to read and to leave out. These, the
+            next five and `reading` are remembered for each source; an empty one is forgotten.
         ignore
             Whether to leave out what git ignores, as a new index does by default.
+        hidden
+            Whether to read hidden files and folders too. Files of secrets stay out.
+        follow_links
+            Whether to follow symbolic links to folders, and to files outside the source.
+        keep
+            Whether files that have gone stay searchable, as for a drop folder.
         prefix
             What to put before the ids, so that they differ from those of other sources.
         source
             A name for the one path that is given, so that a later run can replace its documents
-            from another path. The reading options then hold for this call alone.
+            from another path.
+        replace
+            Whether these sources may take ids that another source has.
         dry_run
             Whether only to tell what would change.
         language
@@ -276,7 +289,8 @@ class Index:
             Whether to learn afterwards if there is no model, or the collection has doubled since
             the last one.
         prune
-            Whether to delete the documents that these sources no longer hold.
+            Whether to drop a table's missing rows too, and to erase what was set aside. Labels and
+            updates are kept in case a document comes back.
         yes
             Whether `prune` may delete more than a fifth of the index.
         skip_bad
@@ -289,32 +303,31 @@ class Index:
         Returns
         -------
         Changes
-            How many documents were added, replaced, unchanged and pruned, and which files were not
-            read.
+            How many documents were added, replaced, moved and so on, and which files were not read.
 
         Raises
         ------
         InputError
-            If a source cannot be read. The message names the file and the row.
+            If a source cannot be read, an id belongs to another source, or `prune` would drop over
+            a fifth of the index without `yes`. The message names the file and the row.
         UsageError
-            If `prune` would delete over a fifth of the index without `yes`.
+            If options for a source are given without one.
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.ingest.add import Policy
-        from gistdex.ingest.runs import SourceOptions, index_inputs, inputs_of
+        from gistdex.ingest.plan import Policy
+        from gistdex.ingest.scanning import paths_to_sync
+        from gistdex.ingest.sources import SourceOptions
+        from gistdex.ingest.sync import sync_paths
 
-        options = SourceOptions(source, prefix, include, exclude, ignore)
-        inputs = inputs_of(self._backend, sources, options)
-        policy = Policy(skip_bad, (), yes, dry_run, remembers_reading=not source)
-        how = Reading(**reading, skip_bad=skip_bad)
+        paths, how = paths_to_sync(sources, source), Reading(**reading, skip_bad=skip_bad)
+        options = SourceOptions(prefix, include, exclude, ignore, hidden, follow_links, keep)
+        policy = Policy(replace, prune, yes, skip_bad, dry_run)
         if not dry_run:
             self._choose_analysis(language, search, progress)
-        changes = index_inputs(self._backend, inputs, how, policy, prune, progress)
+        changes = sync_paths(self._backend, paths, options, how, policy, progress)
         if not dry_run:
-            self._guess_language_again(progress)
-            if learn and self._backend.learning_is_due():
-                self.learn(progress=progress)
+            self._after_loading(learn, progress)
         return changes
 
     def follow(
@@ -322,16 +335,16 @@ class Index:
     ) -> "Generator[Changes, None, None]":
         """Index files and folders, and then each change to them, for as long as this is iterated.
 
-        Documents whose files go are pruned. Learning, when it is due, runs in another thread.
+        Each run is a sync, as by `index`. Learning, when it is due, runs in another thread.
 
         Parameters
         ----------
         *sources
-            Files and folders.
+            Files and folders. With none, all that were indexed before.
         stop
             An event that ends the iteration when another thread sets it.
         **options
-            Those of `index`. All but the first run may prune any number of documents.
+            Those of `index`. With `prune`, all but the first run may drop any number of documents.
 
         Returns
         -------
@@ -341,7 +354,8 @@ class Index:
         Raises
         ------
         InputError
-            If the first run cannot read a source. Later, that is one of the `problems`.
+            If the first run cannot read a source, or an id belongs to another source. Later, that
+            is one of the `problems`.
         StorageError
             If the index is read-only, or cannot be written.
         """
@@ -358,6 +372,9 @@ class Index:
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
         """Change some fields of documents, and keep the rest. All are changed, or none.
+
+        The new values outlast a sync of the document's source. To follow the source again, update a
+        field to the value that the source has.
 
         Parameters
         ----------
@@ -452,6 +469,9 @@ class Index:
     ) -> int:
         """Delete documents, by their ids or else by filter and source. An unknown id is no error.
 
+        Their labels, updates, clicks and matches go too, also those of documents that were set
+        aside. A document that its source still holds comes back with the next sync.
+
         Parameters
         ----------
         *ids
@@ -477,13 +497,13 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
+        from gistdex.ingest.deleting import delete_ids, delete_matching
+
         named = list(_flattened(ids))
         if where is None and source is None:
-            return self._backend.delete(named)
+            return delete_ids(self._backend, named)
         if named:
             raise UsageError("delete takes either ids, or --where and --source: leave one out")
-        from gistdex.ingest.listing import delete_matching
-
         return delete_matching(self._backend, where, params, source)
 
     # Reading
@@ -1742,6 +1762,7 @@ class Index:
         field: str | None = None,
         colour: Literal["label", "region"] | None = None,
         layout: Literal["neighbours", "model", "deep"] = "neighbours",
+        with_words: bool = False,
         progress: Progress = notebook_progress,
     ) -> "Map":
         """Lay the collection out in two dimensions, with named regions.
@@ -1755,6 +1776,8 @@ class Index:
         layout
             "neighbours" keeps similar documents together, "model" does so by the index's own model,
             and "deep" uses the deep encoder and the labels.
+        with_words
+            Whether a saved page can search the documents' text, and so holds all their words.
         progress
             Called as the work goes on. See `Progress`.
 
@@ -1771,7 +1794,7 @@ class Index:
         from gistdex.tasks.map.build import make_map
 
         with self._backend.read() as whole:
-            return make_map(whole, field, colour, layout, progress)
+            return make_map(whole, field, colour, layout, with_words, progress)
 
     def clusters(
         self, n: int | None = None, *, progress: Progress = notebook_progress
@@ -1831,7 +1854,7 @@ class Index:
         return problems
 
     def compact(self, *, progress: Progress = notebook_progress) -> None:
-        """Give back the space of deleted and replaced documents.
+        """Give back the space of deleted and replaced documents, and erase every trace of them.
 
         Parameters
         ----------
@@ -1843,7 +1866,9 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        self._backend.compact(progress)
+        from gistdex.tasks.forgetting import forget_deleted
+
+        self._backend.compact(forget_deleted(self._backend)._replace(rebuilds=True), progress)
 
     def reanalyse(
         self,
@@ -1885,7 +1910,8 @@ class Index:
     def backup(self, target: FilePath, *, progress: Progress = notebook_progress) -> None:
         """Make a whole, consistent copy of the index, while others go on reading and writing.
 
-        The copy is an index, with the model, synonyms, watches, labels, clicks and tuning.
+        The copy is an index, with the model, synonyms, watches, labels, clicks and tuning. It holds
+        no trace of deleted documents, and is as private as the index.
 
         Parameters
         ----------
@@ -1901,7 +1927,13 @@ class Index:
         StorageError
             If the index cannot be read, or the copy cannot be written. No part of it is then left.
         """
-        self._backend.backup(Path(target), progress)
+        from gistdex.tasks.forgetting import forget_deleted
+
+        def erase_deleted(folder: Path) -> None:
+            with closing(open_backend(folder, False, None)) as copy:
+                copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
+
+        self._backend.backup(Path(target), erase_deleted, progress)
 
     def version(self) -> str:
         """Tell cheaply whether the index has changed.
@@ -1936,12 +1968,17 @@ class Index:
             if changes := chosen_settings(self._backend.root.settings(), language, search):
                 self._backend.change_analysis(changes, progress)
 
-    def _guess_language_again(self, progress: Progress) -> None:
+    def _after_loading(self, learn: bool, progress: Progress) -> None:
         from gistdex.ingest.reanalyse import guessed_again
 
         backend = self._backend
         if changes := guessed_again(backend.root.settings(), len(self), backend.sample):
             backend.change_analysis(changes, progress)
+        if learn and backend.learning_is_due():
+            from gistdex.ingest.learn import Recipe
+
+            self._learn(Recipe.stored(backend.root), (), progress)
+        self._record_matches()
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
         from gistdex.tasks.after_learn import after_learn

@@ -1,6 +1,6 @@
 """A plain index: one store. Methods import their own modules, so that a search starts quickly."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,6 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.document import Document
-from gistdex.formats.options import Reading
 from gistdex.ingest.derived import after_write, editing
 from gistdex.progress import Progress
 from gistdex.retrieval.reader import IndexReader, LocalReader
@@ -19,11 +18,10 @@ from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
     from gistdex.formats.options import Sources
-    from gistdex.formats.reader import Read
-    from gistdex.ingest.add import Policy
+    from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
-    from gistdex.ingest.origins import Input
-    from gistdex.ingest.sync import Changes
+    from gistdex.ingest.sync import MakePlan
+    from gistdex.store.integrity.rebuild import Compaction
 
 
 class LocalBackend:
@@ -52,19 +50,12 @@ class LocalBackend:
             for edit in write.shard_edits.values():
                 edit(batch)
 
-    def add(
-        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes":
-        from gistdex.ingest.add import add_documents
+    def load(self, make_plan: "MakePlan", told: set[str], progress: Progress) -> "Changes":
+        from gistdex.ingest.sync import load_store
 
-        changes = add_documents(self.store, read, reading, policy, progress)
+        changes = load_store(self.store, make_plan, told, progress)
         after_write(self.store, progress)
         return changes
-
-    def index(
-        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes":
-        return self.add(lambda reader: reader.read(sources), reading, policy, progress)
 
     def learning_is_due(self) -> bool:
         from gistdex.ingest.learn import is_due
@@ -77,12 +68,6 @@ class LocalBackend:
         learned = learn(self.store, recipe, sources, progress)
         after_write(self.store, progress)
         return learned
-
-    def delete(self, ids: Sequence[str]) -> int:
-        with self.store.write() as batch:
-            rows = set(map(batch.before.rows.find, ids)) - {None}
-            batch.remove(np.fromiter(rows, np.int64))
-        return len(rows)
 
     def get(self, id: str) -> Document:
         with self.store.read() as snapshot:
@@ -110,10 +95,10 @@ class LocalBackend:
             after_write(self.store, progress)
         return problems
 
-    def compact(self, progress: Progress) -> None:
-        from gistdex.store.integrity.rebuild import rebuild
+    def compact(self, compaction: "Compaction", progress: Progress) -> None:
+        from gistdex.store.integrity.rebuild import compact
 
-        rebuild(self.store, progress)
+        compact(self.store, compaction, progress)
         after_write(self.store, progress)
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
@@ -122,10 +107,10 @@ class LocalBackend:
         change_analysis(self.store, changes, progress)
         after_write(self.store, progress)
 
-    def backup(self, target: Path, progress: Progress) -> None:
+    def backup(self, target: Path, finish: Callable[[Path], None], progress: Progress) -> None:
         from gistdex.store.backup import back_up
 
-        back_up(self.store, target, progress)
+        back_up(self.store, target, finish, progress)
 
     def version(self) -> str:
         return self.store.version()

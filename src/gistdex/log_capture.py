@@ -30,9 +30,9 @@ def captured_notices() -> Iterator[list[Notice]]:
         _captured.reset(token)
 
 
-def repeat(captured: Iterable[Notice]) -> None:
-    """Show the first notice on each topic."""
-    told = set()
+def repeat(captured: Iterable[Notice], told: set[str] | None = None) -> None:
+    """Show the first notice on each topic that is not in `told`, and add the topic to that."""
+    told = set() if told is None else told
     for topic, level, message in captured:
         if topic not in told:
             told.add(topic)

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from gistdex.document import Section as Section
     from gistdex.evaluation.report import Measurement as Measurement
     from gistdex.formats.options import ReadingOptions as ReadingOptions
+    from gistdex.ingest.changes import Changes as Changes
     from gistdex.ingest.folders import PassedOver as PassedOver
-    from gistdex.ingest.origins import Source as Source
-    from gistdex.ingest.sync import Changes as Changes
+    from gistdex.ingest.sources import Source as Source
     from gistdex.progress import Progress as Progress
     from gistdex.retrieval.options import RankingOptions as RankingOptions
     from gistdex.retrieval.query.rewrite.rules import Alteration as Alteration
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "document": ["Document", "Section"],
     "evaluation.report": ["Measurement"],
-    "ingest.sync": ["Changes"],
+    "ingest.changes": ["Changes"],
     "progress": ["Progress"],
     "retrieval.options": ["RankingOptions"],
     "retrieval.query.rewrite.rules": ["Alteration"],
@@ -56,7 +56,7 @@ _MODULES = {
     "retrieval.results.snippets": ["Snippet"],
     "ingest.folders": ["PassedOver"],
     "formats.options": ["ReadingOptions"],
-    "ingest.origins": ["Source"],
+    "ingest.sources": ["Source"],
     "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
     "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],

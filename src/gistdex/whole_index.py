@@ -4,7 +4,7 @@ A row here numbers a document in the whole index. It is the row in the document'
 number of shards, plus the shard's number, as in the keys of a search. A plain index is one shard.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
@@ -17,7 +17,7 @@ from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.store.conditions import Condition
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.store import Store
 
 if TYPE_CHECKING:
@@ -69,6 +69,14 @@ class WholeSnapshot:
         if None in rows:
             self.root.rows.require([ids[rows.index(None)]])  # Raises the usual error.
         return np.array(rows, np.int64)
+
+    def version_of(self, id: str) -> Version | None:
+        return self.shards[self.shard_of(id)].rows.versions_of([id]).get(id)
+
+    def from_origins(self, origins: Collection[str]) -> np.ndarray:
+        if not origins:
+            return np.empty(0, np.int64)
+        return self.joined(shard.rows.from_origins(origins) for shard in self.shards)
 
     def joined(self, rows_of_shards: Iterable[np.ndarray]) -> np.ndarray:
         """From each shard's own rows, in the order of the shards, to rows of the whole."""

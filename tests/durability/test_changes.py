@@ -22,8 +22,8 @@ def test_after_changes_and_compact_the_results_are_those_of_a_fresh_build(learne
             changed.delete(f"d{i}" for i in range(seed, 300, 7))
         changed.compact()
         fresh.delete(f"d{i}" for i in range(240))
-        fresh.compact()
         fresh.add(sorted(changed.export(), key=lambda document: document.id))
+        fresh.compact()
         for mode in ("keyword", "semantic", "hybrid"):
             for query in ("valve leak", "honey", "report on the tide and tempo"):
                 ours, theirs = (

@@ -4,6 +4,8 @@ import gc
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from gistdex import Index
 from gistdex.errors import ReplacedError, StorageError
+from gistdex.store import locks
 from tests import planted
 from tests.durability.users import FORK, in_child, visit
 
@@ -246,3 +249,26 @@ def test_closing_leaves_no_log_and_no_descriptor(learned_path):
     assert [path.name for path in learned_path.glob("store.*")] == ["store.sqlite"]
     gc.collect()
     assert len(os.listdir("/dev/fd")) <= before  # noqa: PTH208
+
+
+def test_a_reader_leaves_the_log_alone(learned_path):
+    script = (
+        "import os, sys, gistdex; i = gistdex.Index.open(sys.argv[1]); i.delete('d1'); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", script, learned_path], check=True)
+    files = [learned_path / "store.sqlite", learned_path / "store.sqlite-wal"]
+    before = [file.read_bytes() for file in files]
+    with Index.open(learned_path, read_only=True) as index:
+        assert len(index) == 239
+    assert [file.read_bytes() for file in files] == before and before[1]
+    with locks.write_lock(learned_path, 1):  # Nor does anyone checkpoint beside a writer.
+        Index.open(learned_path).close()
+    assert [file.read_bytes() for file in files] == before
+    Index.open(learned_path).close()
+    assert not files[1].exists()
+
+
+def test_an_sqlite_that_is_too_old_is_named(learned_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 22, 0))
+    with pytest.raises(StorageError, match=r"needs 3\.\d+ or later"):
+        Index.open(learned_path)

@@ -10,6 +10,7 @@ from gistdex import Index, kernels
 from gistdex.errors import GistdexError, StorageError
 from gistdex.store.integrity import check
 from gistdex.store.integrity.checksums import checksum
+from gistdex.store.sqlite import compression
 from tests import planted
 
 
@@ -63,7 +64,8 @@ def test_check_names_a_document_that_has_rotted_and_its_remedy_works(text, learn
     with Index.open(learned_path) as index:
         (problem,) = index.check()
         assert "'d3' is not as it was stored" in problem
-        assert index.check(repair=True) == [problem]
+        (problem,) = index.check(repair=True)
+        assert "'d3' was damaged" in problem and "index it again" in problem
         assert len(list(index.export())) == 240
         assert index.add(planted.records()).replaced == 1
         assert index.check() == []
@@ -168,3 +170,51 @@ def test_a_search_of_a_damaged_segment_answers_or_names_the_remedy(
             except GistdexError as error:
                 outcomes.add(str(error).rpartition(": ")[2])
     assert outcomes == {"answered", "run gistdex check --repair"}
+
+
+def test_no_rebuild_discards_a_text_that_it_cannot_read(learned_path):
+    with Index.open(learned_path) as index:
+        index.add([{"id": "long", "text": "An otter swims. " * 100}])
+    alter(
+        learned_path, "UPDATE contents SET text = CAST(substr(text, 1, 20) AS BLOB) WHERE row = 241"
+    )
+
+    def stored(query):
+        with closing(sqlite3.connect(learned_path / "store.sqlite")) as connection:
+            return [value for (value,) in connection.execute(query)]
+
+    (frame,) = stored("SELECT text FROM contents WHERE row = 241")
+    with Index.open(learned_path) as index:
+        for rebuild in index.compact, lambda: index.reanalyse("german"):
+            with pytest.raises(StorageError, match=r"left as it is.*'long' is damaged"):
+                rebuild()
+        assert stored("SELECT text FROM contents WHERE row = 241") == [frame]
+        index.check(repair=True)
+        index.compact()
+        assert any(frame.hex() in value for value in stored("SELECT value FROM entries"))
+        index.delete("long")
+        index.compact()
+        assert not any(frame.hex() in value for value in stored("SELECT value FROM entries"))
+
+
+def test_a_library_that_cannot_read_its_own_frames_changes_nothing(learned, monkeypatch):
+    learned.add([{"id": "long", "text": (text := "An otter swims. " * 100)}])
+
+    def refuse(*_):  # As zstandard 0.23 does for frames with no magic number.
+        raise ValueError("error determining content size from frame header")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(compression.Decompressor, "prose", refuse)
+        compression.require_round_trip.cache_clear()
+        for rebuild in learned.compact, lambda: learned.check(repair=True):
+            with pytest.raises(StorageError, match="upgrade zstandard"):
+                rebuild()
+    assert learned.get("long").text == text
+
+
+def test_the_sync_after_a_repair_brings_the_damaged_document_again(tmp_path, write):
+    with Index.create(tmp_path / "i") as index:
+        index.index(write("f/a.txt", "an otter").parent, learn=False)
+        alter(tmp_path / "i", "UPDATE contents SET text = 'rot'")
+        index.check(repair=True)
+        assert (index.index(learn=False).replaced, index.check()) == (1, [])

@@ -99,7 +99,7 @@ def test_a_newer_format_is_refused_with_both_versions(learned_path):
     connection = sqlite3.connect(learned_path / "store.sqlite")
     connection.execute("PRAGMA user_version = 99")
     connection.close()
-    with pytest.raises(GistdexError, match=r"has format 99.*up to format 3"):
+    with pytest.raises(GistdexError, match=r"has format 99.*up to format 4"):
         Index.open(learned_path)
 
 

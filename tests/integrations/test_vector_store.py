@@ -71,3 +71,28 @@ def test_marginal_relevance_passes_over_copies(learned):
     assert store.max_marginal_relevance_search("valve leak", 3, lambda_mult=1) == plain
     varied = store.max_marginal_relevance_search("valve leak", 3, lambda_mult=0.3)
     assert {document.id for document in varied} & {"a", "b", "c"} == {"a"}
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"id": "d1"},
+        {"filter": {}},
+        {"filter": None},
+        {"where": ""},
+        {"source": None},
+        {"params": {}},
+    ],
+)
+def test_a_wrong_or_empty_keyword_deletes_nothing(learned, keywords):
+    with pytest.raises(GistdexError):
+        GistdexVectorStore(learned).delete(**keywords)
+    assert len(learned) == 240
+
+
+def test_where_and_source_delete_only_their_documents(learned):
+    learned.add([{"text": "x"}], source="feed")
+    store = GistdexVectorStore(learned)
+    assert store.delete([]) and store.delete([], filter="year > 0") and len(learned) == 241
+    assert store.delete(source="feed") and len(learned) == 240
+    assert store.delete(where="topic = 'music'") and len(learned) == 180

@@ -26,6 +26,7 @@ from tests import planted
 distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
 
 hosts = pytest.importorskip("gistdex.sharding.dask.hosts")
+DaskExecutor = pytest.importorskip("gistdex.sharding.dask.client").DaskExecutor
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
 LOOPBACK = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
@@ -126,6 +127,43 @@ def test_a_finished_write_is_not_repeated_when_its_worker_dies(
             time.sleep(0.05)
         executor.run([os.getpid])  # The one thread that is left would do a repeat first.
     assert log.read_text() == "written\n"
+
+
+def _held_up(folder, task):
+    """Stands for a worker that is paused between taking a task and running it."""
+    (folder / "taken").touch()
+    while not (folder / "go").exists():
+        time.sleep(0.01)
+    try:
+        return task()
+    finally:
+        (folder / "ended").touch()
+
+
+def test_a_cancelled_write_does_not_land_on_a_newer_one(
+    client, sharded, sharded_path, tmp_path, monkeypatch
+):
+    submit = DaskExecutor._submit
+
+    def interrupt(*_):
+        while not (tmp_path / "taken").exists():
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    with Index.open(sharded_path, scheduler=client.scheduler.address) as index:
+        monkeypatch.setattr(
+            DaskExecutor,
+            "_submit",
+            lambda s, t, **p: submit(s, partial(_held_up, tmp_path, t), **p),
+        )
+        monkeypatch.setattr(DaskExecutor, "_results", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            index.label({"d1": "cancelled"})
+        sharded.label({"d1": "newer"})
+        (tmp_path / "go").touch()
+        while not (tmp_path / "ended").exists():
+            time.sleep(0.01)
+    assert sharded.get("d1").labels == ("newer",)
 
 
 def test_a_worker_killed_in_a_search_changes_no_result(client, sharded, sharded_path, tmp_path):

@@ -111,6 +111,20 @@ def test_uploads_are_read_like_files(api):
     assert answer(api.post("/api/files", files=files))["unchanged"] == 2
 
 
+def test_posted_files_and_named_records_do_not_take_each_others_ids(api):
+    def post(name, **form):
+        return api.post("/api/files", files=[("files", (name, b"id,text\n1,quasar\n"))], data=form)
+
+    assert answer(post("a.csv"))["added"] == 1
+    assert "--prefix" in post("copy.csv").text
+    assert answer(post("copy.csv", prefix="copy"))["added"] == 1
+    assert answer(api.delete("/api/documents?source=uploads/copy.csv"))["deleted"] == 1
+    assert found(api, "quasar") == ["1"]
+    record = [{"id": 1, "text": "x"}]
+    assert api.post("/api/documents?source=feed", json=record).is_client_error
+    assert answer(api.post("/api/documents?source=feed&replace=true", json=record))["replaced"] == 1
+
+
 def test_labels_are_set_predicted_and_taken_back(api):
     before = answer(api.post("/api/labels", json={"labels": LABELS}))["before"]
     assert answer(api.get("/api/labels"))["labels"] == dict.fromkeys(planted.TOPICS, 6)

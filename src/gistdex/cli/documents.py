@@ -24,10 +24,11 @@ from gistdex.cli.output import counted, notice, print_json, print_table, progres
 from gistdex.errors import GistdexError, LockedError, UsageError
 from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
+from gistdex.store.store import exists
 
 if TYPE_CHECKING:
-    from gistdex.ingest.origins import Source
-    from gistdex.ingest.sync import Changes
+    from gistdex.ingest.changes import Changes
+    from gistdex.ingest.sources import Source
 
 Ids = Annotated[list[str], Argument(metavar="ID...")]
 
@@ -46,31 +47,52 @@ def choosing_options(
     ignore: Annotated[
         bool | None, _choosing("--ignore/--no-ignore", "Whether to leave out what git ignores.")
     ] = None,
+    hidden: Annotated[
+        bool | None, _choosing("--hidden/--no-hidden", "Read hidden files too, but no secrets.")
+    ] = None,
+    follow_links: Annotated[
+        bool | None, _choosing("--follow-links/--no-follow-links", "Follow links out of a folder.")
+    ] = None,
+    keep: Annotated[
+        bool | None, _choosing("--keep/--no-keep", "Files that have gone stay searchable.")
+    ] = None,
 ) -> dict[str, Any]:
-    return {"include": include or None, "exclude": exclude or None, "ignore": ignore}
+    patterns = {"include": include or None, "exclude": exclude or None}
+    return patterns | {
+        "ignore": ignore,
+        "hidden": hidden,
+        "follow_links": follow_links,
+        "keep": keep,
+    }
 
 
 @with_options(reading=reading_options, choice=choosing_options)
 def index(
     path: IndexPath,
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or -.")],
     reading: ReadingOptions,
     choice: dict[str, Any],
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE...]", help="Files, folders, or -. By default, all that it has."),
+    ] = None,
     prefix: Annotated[
         str | None, Option(metavar="NAME", help="Put this before the ids of these sources.")
     ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Let these sources take ids that another has.")
+    ] = False,
     language: Language = None,
     search: SearchedFields = None,
     no_learn: Annotated[bool, Option("--no-learn", help="Only add the documents.")] = False,
     prune: Annotated[
-        bool, Option("--prune", help="Drop documents that have gone from these sources.")
+        bool, Option("--prune", help="Drop missing rows too; erase what was set aside.")
     ] = False,
     yes: Annotated[bool, Option("--yes", help="Let --prune drop over a fifth.")] = False,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Report bad files, rows and repeated ids; add the rest.")
     ] = False,
     follow: Annotated[
-        bool, Option("--follow", help="Keep in step with the sources until stopped. It prunes.")
+        bool, Option("--follow", help="Keep in step with the sources until stopped.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only tell what would change.")] = False,
     verbose: Annotated[
@@ -82,13 +104,18 @@ def index(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Add or update documents, and learn from them. Creates the index if need be."""
+    """Bring an index into step with its sources, and learn from them. Creates it if need be."""
     options: dict[str, Any] = {
         **reading, **choice, "prefix": prefix, "language": language, "learn": not no_learn,
         "prune": prune, "yes": yes, "skip_bad": skip_bad, "dry_run": dry_run,
-        "search": search or None,
+        "search": search or None, "replace": replace,
     }  # fmt: skip
-    is_new = not path.exists()
+    sources, is_new = sources or [], not path.exists()
+    if not (sources or exists(path)):
+        raise UsageError(
+            f"{path} is not an index yet: name one and then what to put in it, as in "
+            "gistdex index notes.gdx notes/"
+        )
     place = None if is_new and dry_run else path
     with Index.create(place, exist_ok=True, shards=shards, scheduler=scheduler) as opened:
         try:
@@ -129,7 +156,11 @@ def _report(changes: "Changes", verbose: bool, json: bool) -> None:
         print_json({**changes.counts, **listed})
     else:
         counts = changes.counts.items()
-        print(", ".join(f"{n:,} {name}" for name, n in counts if n or name == "added"))
+        print(
+            ", ".join(
+                f"{n:,} {name.replace('_', ' ')}" for name, n in counts if n or name == "added"
+            )
+        )
     sys.stdout.flush()
 
 
@@ -168,6 +199,17 @@ def _flags(source: "Source") -> str:
     flags += [word for glob in source.include for word in ("--include", glob)]
     flags += [word for glob in source.exclude for word in ("--exclude", glob)]
     flags += {None: [], True: ["--ignore"], False: ["--no-ignore"]}[source.ignore]
+    switches = {
+        "--hidden": source.hidden,
+        "--follow-links": source.follow_links,
+        "--keep": source.keep,
+    }
+    flags += [flag for flag, is_set in switches.items() if is_set]
+    for name, value in source.reading.items():
+        if name == "types":
+            name, value = "type", [f"{field}={kind}" for field, kind in value.items()]
+        for one in value if isinstance(value, list) else [value]:
+            flags += [f"--{name.replace('_', '-')}", one]
     return shlex.join(flags)
 
 

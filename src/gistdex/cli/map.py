@@ -38,6 +38,10 @@ def map(
     title: Annotated[
         str | None, Option(metavar="TEXT", help="The heading; by default the index's name.")
     ] = None,
+    with_words: Annotated[
+        bool,
+        Option("--with-words", help="Let the page search the text, and so hold all its words."),
+    ] = False,
 ) -> None:
     """Draw the collection in two dimensions, with each region named by its distinctive words."""
     from gistdex.files import suffix_among
@@ -45,7 +49,9 @@ def map(
 
     suffix_among(output, SUFFIXES)
     with Index.open(path) as index, progress_bars() as progress:
-        drawn = index.map(field=field, colour=colour, layout=layout, progress=progress)
+        drawn = index.map(
+            field=field, colour=colour, layout=layout, with_words=with_words, progress=progress
+        )
     drawn.save(output, title)
     documents, regions = counted(len(drawn.ids), "document"), counted(len(drawn.regions), "region")
     notice(f"wrote {documents} in {regions} to {output}")

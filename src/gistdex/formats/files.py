@@ -15,15 +15,16 @@ from typing import Literal, NamedTuple
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
-from gistdex.formats.detection import Unwanted
+from gistdex.formats.detection import Excluded, Unwanted
 from gistdex.formats.documents.common import Attachment, file_document
 from gistdex.formats.documents.mailbox import messages_in
 from gistdex.formats.documents.text import without_colours
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
-from gistdex.ingest.folders import PassedOver, clutter
 from gistdex.limits import DEEPEST_CONTAINER
 
+HIDDEN = "hidden"
+_CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
 _NAME_IS_UTF8 = 0x800
 
 
@@ -49,14 +50,11 @@ class Opened(NamedTuple):
     entry: Entry
     file: InputFile
     kind: str
-    stamp: str | None = None
-    """Under which to remember its document."""
 
 
 class Parsed(NamedTuple):
     entry: Entry
     document: Document
-    stamp: str | None = None
 
 
 class Failure(NamedTuple):
@@ -64,9 +62,17 @@ class Failure(NamedTuple):
     error: GistdexError
 
 
+class Omitted(NamedTuple):
+    """A file that gave no document, which is no error unless it gave one before."""
+
+    entry: Entry
+    reason: str
+    cause: Literal["excluded", "unreadable", "missing extra"]
+
+
 def unpack(
     opening: AbstractContextManager[InputFile], entry: Entry, reading: Reading
-) -> Iterator[Opened | Failure | PassedOver]:
+) -> Iterator[Opened | Failure | Omitted]:
     """The file, or if it is an archive or a mailbox, the files in it."""
     try:
         if entry.depth > DEEPEST_CONTAINER:
@@ -86,18 +92,18 @@ def unpack(
         yield failure(entry, error)
 
 
-def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | PassedOver]:
+def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
     """The document of a file that is one, and then those of its attachments."""
-    entry, file, kind, stamp = opened
+    entry, file, kind = opened
     try:
         with file.parsed_as("a document"):
             document, *attachments = _contents(opened, reading.rules)
     except (InputError, MissingExtraError) as error:
         if kind == detection.CODE and entry.role != "named":  # Its suffix never promised text.
-            return [PassedOver(entry.name, _reason(entry, error))]
+            return [_omitted(entry, error)]
         return [failure(entry, error)]
     assert isinstance(document, Document)
-    outcomes: list[Parsed | Failure | PassedOver] = []
+    outcomes: list[Parsed | Failure | Omitted] = []
     names: Counter[str] = Counter()
     for attachment in attachments:
         assert isinstance(attachment, Attachment)
@@ -110,7 +116,7 @@ def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | PassedOve
         for outcome in outcomes:
             if isinstance(outcome, Parsed):
                 outcome.document.fields["folder"] = folder
-    return [Parsed(entry, contained(document, entry), None if outcomes else stamp), *outcomes]
+    return [Parsed(entry, contained(document, entry)), *outcomes]
 
 
 def contained(document: Document, entry: Entry) -> Document:
@@ -120,18 +126,28 @@ def contained(document: Document, entry: Entry) -> Document:
     return replace(document, fields=document.fields | {"container": entry.container})
 
 
-def failure(entry: Entry, error: GistdexError) -> Failure | PassedOver:
+def failure(entry: Entry, error: GistdexError) -> Failure | Omitted:
     if entry.role == "attached" or (entry.role == "found" and isinstance(error, Unwanted)):
-        return PassedOver(entry.name, _reason(entry, error))
+        return _omitted(entry, error)
     return Failure(entry, error)
 
 
-def _reason(entry: Entry, error: GistdexError) -> str:
-    return re.sub(rf"^{re.escape(entry.name)}(,| is)? ", "", str(error))
+def clutter(name: str) -> str | None:
+    """Why a file or folder of this name holds no documents, if it does not."""
+    if name.startswith("."):
+        return HIDDEN
+    return "kept by a program for its own use" if name.startswith(_CLUTTER) else None
+
+
+def _omitted(entry: Entry, error: GistdexError) -> Omitted:
+    reason = re.sub(rf"^{re.escape(entry.name)}(,| is)? ", "", str(error))
+    if isinstance(error, MissingExtraError):
+        return Omitted(entry, reason, "missing extra")
+    return Omitted(entry, reason, "excluded" if isinstance(error, Excluded) else "unreadable")
 
 
 def _contents(opened: Opened, edition: int) -> list[Document | Attachment]:
-    entry, file, kind, _ = opened
+    entry, file, kind = opened
     if edition == 1 and kind in (detection.TEXT, detection.CODE):
         return [file_document(entry.id, without_colours(file.text()))]
     kind = {detection.ROWS: "table", detection.TREC: detection.TEXT}.get(kind, kind)
@@ -143,7 +159,7 @@ def _contents(opened: Opened, edition: int) -> list[Document | Attachment]:
 
 def _members(
     file: InputFile, entry: Entry, reading: Reading
-) -> Iterator[Opened | Failure | PassedOver]:
+) -> Iterator[Opened | Failure | Omitted]:
     with file.parsed_as("a zip archive"):
         archive, allowance = file.archive()
     names: Counter[str] = Counter()
@@ -152,7 +168,7 @@ def _members(
             name = _safe_name(_member_name(member), names)
             inner = _inner(entry, name)
             if reason := next(filter(None, map(clutter, name.split("/"))), None):
-                yield PassedOver(inner.name, reason)
+                yield Omitted(inner, reason, "excluded")
             else:
                 opening = open_member(archive, member, reading.encoding, inner.name, allowance)
                 yield from unpack(opening, inner, reading)

@@ -1,7 +1,6 @@
 """A file or standard input, decompressed and decoded, with errors that name the place."""
 
 import codecs
-import hashlib
 import io
 import os
 import re
@@ -66,7 +65,11 @@ class InputFile:
     @property
     def opening(self) -> str:
         """The first characters that are not white space, which tell one format from another."""
-        return self.head[:4096].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
+        return self.start(4096)
+
+    def start(self, size: int) -> str:
+        """The text of the first bytes, from the first character that is not white space."""
+        return self.head[:size].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
 
     @property
     def allowance(self) -> Allowance:
@@ -149,14 +152,6 @@ class InputFile:
             self.stream = in_memory(self.stream.read())
         self.stream.seek(0)
         return self.stream
-
-    def digest(self) -> str:
-        """Of the bytes, which can still be read afterwards."""
-        stream, digest = self.seekable(), hashlib.sha256()
-        while data := stream.read(_BUFFER):
-            digest.update(data)
-        stream.seek(0)
-        return digest.hexdigest()
 
     def archive(self) -> tuple[zipfile.ZipFile, Allowance]:
         """A zip archive that keeps to the limit on expansion, and its members' allowance."""

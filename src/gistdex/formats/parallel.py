@@ -29,7 +29,6 @@ _MOST_WORKERS = 16
 class _Job(NamedTuple):
     entry: Entry
     kind: str
-    stamp: str | None
     content: bytes
     encoding: str | None
     allowance: Allowance
@@ -124,18 +123,18 @@ def _is_small(opened: Opened) -> bool:
 
 
 def _job(opened: Opened) -> Any:
-    entry, file, kind, stamp = opened
+    entry, file, kind = opened
     try:
         with file.parsed_as("a document"):
             content = file.seekable().read()
     except InputError as error:
         return failure(entry, error)
-    return _Job(entry, kind, stamp, content, file.encoding, file.allowance)
+    return _Job(entry, kind, content, file.encoding, file.allowance)
 
 
 def _run(jobs: list[_Job], reading: Reading) -> list[list[Any]]:
     outcomes = []
-    for entry, kind, stamp, content, encoding, allowance in jobs:
+    for entry, kind, content, encoding, allowance in jobs:
         with open_bytes(content, encoding, entry.name, allowance) as file:
-            outcomes.append(parse(Opened(entry, file, kind, stamp), reading))
+            outcomes.append(parse(Opened(entry, file, kind), reading))
     return outcomes

@@ -1,19 +1,28 @@
-"""One run over files, folders, standard input or Python records."""
+"""From files, standard input or Python records to a stream of documents."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any, NamedTuple
 
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
 from gistdex.formats.charsets import codec_named
 from gistdex.formats.documents import trec
-from gistdex.formats.files import Entry, Failure, Opened, Parsed, contained, parse, unpack
-from gistdex.formats.opening import STANDARD_INPUT, InputFile, open_input, read_errors
+from gistdex.formats.documents.table import sheet_documents
+from gistdex.formats.files import (
+    Entry,
+    Failure,
+    Omitted,
+    Opened,
+    Parsed,
+    contained,
+    parse,
+    unpack,
+)
+from gistdex.formats.opening import InputFile, open_input, read_errors
 from gistdex.formats.options import Reading
 from gistdex.formats.parallel import parsed
 from gistdex.formats.records.fieldtypes import FieldTypes
@@ -22,127 +31,93 @@ from gistdex.formats.records.labels import labels_in
 from gistdex.formats.records.mapping import NoSuchField, NoTextField, header_for, holds_records
 from gistdex.formats.records.patches import Patch, patches_in
 from gistdex.formats.records.rows import RowReader, storable
+from gistdex.formats.secrets import without_secrets
 from gistdex.formats.tables.formats import read_tables
 from gistdex.formats.tables.table import Table, column_key
-from gistdex.ingest.folders import Folder, PassedOver, Unreadable
-from gistdex.ingest.origins import Input, origin_of, prefixed
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
 from gistdex.progress import notices
+
+FilePath = str | os.PathLike[str]
 
 
 class Sourced(NamedTuple):
     document: Document
     origin: str
-    """Its source and file, as `origin_of` joins them. Empty if it has no source."""
+    """Its source and file. Empty if it has no source."""
     place: str
     """Where a user can find it, such as ``notes.csv, line 7``."""
+    table: str = ""
+    """For a row of a file, the id of that file, or of its sheet."""
 
 
-Read = Callable[["Reader"], Iterable[Sourced]]
-"""Has a reader read some sources or records."""
-
-
-class ParseMemo(Protocol):
-    """Keeps what files were parsed to."""
-
-    def recall(self, id: str, stamp: str) -> Document | None: ...
-
-    def note(self, document: Document, stamp: str) -> None: ...
+class Unreadable(NamedTuple):
+    origin: str
+    """That of the file which could not be read, or not in full."""
+    message: str
 
 
 class Reader:
-    """Streams documents that can be stored, and notes field types and bad files as it goes."""
+    """Streams documents that can be stored, and notes field types and bad files as it goes.
 
-    def __init__(self, reading: Reading, known_types: Mapping[str, str] | None = None) -> None:
+    `told` holds the topics of the notices that have been given, and can be shared between readers.
+    """
+
+    def __init__(
+        self,
+        reading: Reading,
+        known_types: Mapping[str, str] | None = None,
+        told: set[str] | None = None,
+    ) -> None:
         if reading.encoding:
             codec_named(reading.encoding)
         self.reading = reading
         self.unreadable: list[Unreadable] = []
-        self.passed_over: list[PassedOver] = []
-        self.parse_cache: ParseMemo | None = None
-        self._told: set[str] = set()
+        self.omitted: list[Omitted] = []
+        self._told = set() if told is None else told
         self._field_types = FieldTypes(reading.types, known_types or {}, self._notify)
         self.types = self._field_types.types
 
-    def read(self, sources: Sequence[str | os.PathLike[str] | Input]) -> Iterator[Sourced]:
+    def files(self, files: Iterable[tuple[FilePath, Entry]]) -> Iterator[Sourced]:
         """Bad files and rows in a folder, an archive or a mailbox are noted in `unreadable`.
 
         A file that was named, or a row of one, is an error unless the reading skips bad ones.
         """
-        inputs = existing(sources)
-        files = (item for source in inputs for item in self._files(source))
-        for item in parsed(map(self._recalled, files), self.reading):
-            yield from self._documents(item)
+        for item in parsed(self._unpacked(files), self.reading):
+            for sourced in self._documents(item):
+                safe = without_secrets(sourced.document)
+                yield sourced if safe is sourced.document else sourced._replace(document=safe)
 
     def records(
-        self, records: Any, source: str = "", prefix: str | None = None
+        self, records: Any, origin: str = "", prefix: str | None = None
     ) -> Iterator[Sourced]:
         """Dictionaries, strings, `Document` objects, or a data frame."""
         table = self._table_of(records)
-        entry = Entry(table.name, "", origin_of(source), "named", prefix)
+        entry = Entry(table.name, "", origin, "named", prefix)
         return self._table(table, entry, is_at_hand(records))
 
-    def patches(self, records: Any, sources: Sequence[str | os.PathLike[str]]) -> Iterator[Patch]:
+    def patches(self, records: Any, paths: Iterable[FilePath]) -> Iterator[Patch]:
         """Rows of an id and the fields to change, from the records or from files."""
         if records is not None:
             yield from patches_in(self._table_of(records), self.reading, self._field_types)
-        for source in existing(sources):
-            with open_input(source.path, self.reading.encoding) as file:
+        for path in paths:
+            with open_input(path, self.reading.encoding) as file:
                 for table in read_tables(file, header_for(self.reading)):
                     yield from patches_in(table, self.reading, self._field_types)
-
-    def note(self, item: PassedOver | Unreadable) -> None:
-        if isinstance(item, PassedOver):
-            self.passed_over.append(item)
-        else:
-            self.unreadable.append(item)
 
     def _table_of(self, records: Any) -> Table:
         return Table("the records", "record", enumerate(rows_of(records, self.reading.rules), 1))
 
-    def _files(self, source: Input) -> Iterator[Opened | Failure | PassedOver | Unreadable]:
-        reading, prefix = self.reading, source.prefix
-        if not source.is_folder:
-            name = "standard input" if source.path == STANDARD_INPUT else os.fspath(source.path)
-            entry = Entry(
-                name, prefixed(prefix, source.id), origin_of(source.name), "named", prefix
+    def _unpacked(
+        self, files: Iterable[tuple[FilePath, Entry]]
+    ) -> Iterator[Opened | Failure | Omitted]:
+        for path, entry in files:
+            yield from unpack(
+                open_input(path, self.reading.encoding, entry.name), entry, self.reading
             )
-            yield from unpack(open_input(source.path, reading.encoding), entry, reading)
-            return
-        folder = Folder(source, reading.rules)
-        for found in folder.files():
-            if isinstance(found, str):
-                path, id = folder.path(found), prefixed(prefix, f"{source.id}/{found}".lstrip("/"))
-                entry = Entry(path, id, origin_of(source.name, found), "found", prefix)
-                yield from unpack(open_input(path, reading.encoding), entry, reading)
-            else:
-                yield found
-
-    def _recalled(self, item: Any) -> Any:
-        """The stored document in place of a file that has not changed since it was parsed."""
-        if not (self.parse_cache and isinstance(item, Opened) and item.kind in detection.SLOW):
-            return item
-        try:
-            stamp = self._stamp(item.file)
-        except InputError as error:
-            return Failure(item.entry, error)
-        if document := self.parse_cache.recall(item.entry.id, stamp):
-            return Sourced(document, item.entry.origin, item.entry.name)
-        return item._replace(stamp=stamp)
-
-    def _stamp(self, file: InputFile) -> str:
-        """Changes with the file's bytes, the options, and the version that would parse it."""
-        # The first edition's documents stay as its parsers left them, until their files change.
-        version = "0.1.0" if self.reading.rules == 1 else _version()
-        with read_errors(file.name):
-            how = version, self.reading.to_dict(), file.digest()
-        return hashlib.blake2b(repr(how).encode(), digest_size=16).hexdigest()
 
     def _documents(self, item: Any) -> Iterable[Sourced]:
-        if isinstance(item, Sourced):
-            yield item
-        elif isinstance(item, PassedOver | Unreadable):
-            self.note(item)
+        if isinstance(item, Omitted):
+            self.omitted.append(item)
         elif isinstance(item, Failure):
             self._refuse(*item)
         else:
@@ -152,20 +127,22 @@ class Reader:
                 self._refuse(item.entry, error)
 
     def _finished(self, item: Parsed) -> Sourced:
-        entry, document, stamp = item
-        document = self._labelled(storable(document, self._field_types, entry.name))
-        if self.parse_cache and stamp:
-            self.parse_cache.note(document, stamp)
-        return Sourced(document, entry.origin, entry.name)
+        entry, document = item
+        # Front matter's `date` and a sheet's `Date` are one field.
+        spelling = self._field_types.spelling
+        fields = {str(name): value for name, value in document.fields.items()}
+        fields = {n if spelling(n) in fields else spelling(n): v for n, v in fields.items()}
+        document = storable(replace(document, fields=fields), self._field_types, entry.name)
+        return Sourced(self._labelled(document), entry.origin, entry.name)
 
     def _rows(self, opened: Opened) -> Iterator[Sourced]:
         """A table's rows. One that holds no documents may be a document itself."""
-        entry, file, kind, _ = opened
+        entry, file, kind = opened
         with read_errors(file.name):
             if kind == detection.TREC:
                 for document, place in trec.documents(file):
                     document = storable(document, self._field_types, place)
-                    yield _from_row(document, entry, place)
+                    yield _from_row(document, entry, place, entry.id)
                 return
             may_be_whole = self._may_be_whole(opened)
             try:
@@ -190,8 +167,8 @@ class Reader:
         return size <= LARGEST_TABLE_AS_DOCUMENT and bool(opened.file.seekable())
 
     def _tables(self, file: InputFile, entry: Entry) -> Iterator[Sourced]:
-        """A workbook may have sheets of notes or totals beside its documents."""
-        misfits = []
+        """A sheet of notes or totals, beside a workbook's sheets of documents, is one document."""
+        misfits: dict[str, NoSuchField] = {}
         last: Sourced | None = None
         for table in read_tables(file, header_for(self.reading)):
             before = last
@@ -200,26 +177,28 @@ class Reader:
                     yield last
             except InputError as error:
                 if isinstance(error, NoSuchField) and last is before:
-                    misfits.append(error)
+                    misfits[table.sheet] = error
                 elif last and (entry.role != "named" or self.reading.skip_bad):
                     raise InputError(f"{error}. Reading stopped after {last.place}") from error
                 else:
                     raise
         if misfits and not last:
-            raise misfits[0]
+            raise next(iter(misfits.values()))
         if not last:
             notices.warning("%s has no rows", file.name)
-        for misfit in misfits:
-            notices.warning("passed over %s", misfit)
+        for sheet, document in sheet_documents(file, entry.id, misfits) if misfits else ():
+            self._notify(f"sheet {sheet}", f"{misfits[sheet]}. That sheet is one document")
+            yield self._finished(Parsed(entry, contained(document, entry)))
 
     def _table(self, table: Table, entry: Entry, look_ahead: bool) -> Iterator[Sourced]:
         rows = RowReader(table, self.reading, self._field_types, self._notify)
         is_plain = not (entry.prefix or entry.container)
+        id = f"{entry.id}/{table.sheet}" if table.sheet else entry.id
         for document, place in rows.documents(look_ahead, partial(self._refuse, entry)):
             yield (
-                Sourced(document, entry.origin, place)
+                Sourced(document, entry.origin, place, id)
                 if is_plain
-                else _from_row(document, entry, place)
+                else _from_row(document, entry, place, id)
             )
 
     def _refuse(self, entry: Entry, error: GistdexError) -> None:
@@ -240,21 +219,12 @@ class Reader:
             tell("%s", message, extra={"topic": topic})
 
 
-def existing(sources: Sequence[str | os.PathLike[str] | Input]) -> list[Input]:
-    inputs = [Input.of(source) for source in sources]
-    for path in (source.path for source in inputs):
-        if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110
-            raise InputError(f"there is no file or folder {str(path)!r}: check the path")
-    return inputs
+def prefixed(prefix: str | None, id: str) -> str:
+    if not prefix:
+        return id
+    return prefix + id if prefix.endswith(("/", ":", "-", "_")) else f"{prefix}/{id}"
 
 
-def _from_row(document: Document, entry: Entry, place: str) -> Sourced:
+def _from_row(document: Document, entry: Entry, place: str, table: str) -> Sourced:
     document = replace(document, id=prefixed(entry.prefix, document.id))
-    return Sourced(contained(document, entry), entry.origin, place)
-
-
-@cache
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("gistdex")
+    return Sourced(contained(document, entry), entry.origin, place, table)

@@ -1,21 +1,25 @@
 """Choosing the files of a folder."""
 
-# ruff: noqa: PTH110, PTH112, PTH113 (unlike those of pathlib, these tests raise no PermissionError)
+# ruff: noqa: PTH116 (os.path raises no PermissionError, and is quicker than pathlib)
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+import stat
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, NamedTuple
 
 from gistdex.errors import UsageError
-from gistdex.ingest.origins import Input, is_special, origin_of
+from gistdex.formats import secrets
+from gistdex.formats.files import HIDDEN, clutter
+from gistdex.ingest.gitignore import IGNORE_FILE, Ignored, ignored_above
+from gistdex.ingest.sources import SourceRecord
 
-_CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
+if TYPE_CHECKING:
+    from gistdex.ingest.globs import Globs
+
 _INDEX_FILE = "store.sqlite"
-IGNORE_FILE = ".gitignore"
+_VERSION_CONTROL = ".git", ".hg", ".svn", ".jj"
+_LINK = "a link, which --follow-links reads"
 
 
 class PassedOver(NamedTuple):
@@ -25,169 +29,155 @@ class PassedOver(NamedTuple):
     reason: str
 
 
-class Unreadable(NamedTuple):
-    origin: str
-    """That of a file, or of a folder that could not be listed."""
-    message: str
+@dataclass
+class Listing:
+    """What a folder holds. Paths are relative to it and use ``/``. A folder's ends with one."""
 
-
-class _Rules(NamedTuple):
-    """The patterns of one .gitignore, and how to make a path relative to its folder."""
-
-    patterns: GitIgnoreSpec
-    cut: int = 0
-    lead: str = ""
-
-    def verdict(self, path: str) -> bool | None:
-        return self.patterns.check_file(self.lead + path[self.cut :]).include
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """With the reasons."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """The folders that cannot be listed and the files that cannot be reached, with messages."""
 
 
 class Folder:
-    """Paths are relative to the folder and use ``/``. Those of folders end with one."""
+    """A source's folder, with the options that choose its files."""
 
-    def __init__(self, source: Input, edition: int) -> None:
+    def __init__(self, path: str, source: SourceRecord, edition: int) -> None:
+        self.root = path.rstrip(os.sep) + os.sep
         self._source, self._edition = source, edition
-        self._root = os.fspath(source.path).rstrip(os.sep) + os.sep
-        self._ignore = edition > 1 if source.ignore is None else source.ignore
-        self._include = _patterns("--include", source.include)
-        self._exclude = _patterns("--exclude", source.exclude)
+        self._ignores = edition > 1 if source.ignore is None else source.ignore
+        self._include = _globs("--include", source.include)
+        self._exclude = _globs("--exclude", source.exclude)
         self._hidden_included = {
             part for glob in source.include for part in glob.split("/") if part.startswith(".")
         }
-        self._rules: dict[str, list[_Rules]] = {}
-        self._visited: set[str] = set()
 
-    def path(self, relative: str) -> str:
-        return self._root + relative
-
-    def files(self) -> Iterator[str | PassedOver | Unreadable]:
-        """In order. A link to a folder is followed, unless that folder has been visited."""
-        for start in self._source.only:
-            if start and not (os.path.lexists(self.path(start)) and self.admits(start)):
-                continue
-            if os.path.isdir(self.path(start)):
-                yield from self._walk(start and start + "/")
-            elif not self._reason(start) and not is_special(self.path(start)):
-                yield start
-
-    def admits(self, relative: str) -> bool:
-        """Whether a file or folder at this path could be read. It need not exist."""
-        *folders, name = relative.split("/")
-        above = ""
-        for folder in folders:
-            if self._reason(above := f"{above}{folder}/"):
-                return False
-        if os.path.lexists(path := self.path(relative)):
-            return not self._reason(relative + "/" * os.path.isdir(path))
-        return not (self._reason(above + name) and self._reason(f"{above}{name}/"))
-
-    def _walk(self, start: str) -> Iterator[str | PassedOver | Unreadable]:
-        waiting = [start]
-        while waiting:
-            folder = waiting.pop()
-            if (real := os.path.realpath(self.path(folder))) in self._visited:
-                continue
-            self._visited.add(real)
-            try:
-                with os.scandir(self.path(folder)) as listing:
-                    entries = sorted(listing, key=lambda entry: entry.name)
-            except OSError as error:
-                message = f"cannot list {error.filename} ({error.strerror}): check its permissions"
-                yield Unreadable(origin_of(self._source.name, folder), message)
-                continue
-            if not folder and any(entry.name == _INDEX_FILE for entry in entries):
-                continue
+    def listing(self) -> Listing:
+        listing = Listing()
+        real_root = os.path.realpath(self.root)
+        visited = {real_root}
+        links: dict[str, str] = {}
+        waiting = [("", ignored_above(self.root) if self._ignores else Ignored())]
+        linked_folders: list[str] = []
+        while waiting or linked_folders:
+            # Real folders come first, so that a file that has two paths gets its own.
+            folder, ignored = waiting.pop() if waiting else (linked_folders.pop(0), Ignored())
+            if folder and self._source.follow_links:
+                if (real := os.path.realpath(self.root + folder)) in visited:
+                    continue
+                visited.add(real)
+            entries = self._entries(folder, listing)
+            if self._ignores:
+                ignored = ignored.within(self.root, folder, entries.keys() & {".git", IGNORE_FILE})
             below = []
-            for entry in entries:
-                is_folder = _is_folder(entry)
-                relative = folder + entry.name + "/" * is_folder
-                if reason := self._reason(relative):
-                    yield PassedOver(self.path(relative), reason)
-                elif is_folder:
-                    below.append((entry.is_symlink(), entry.name, relative))
-                elif entry.is_file(follow_symlinks=False) or not is_special(entry.path):
-                    yield relative
-            waiting += [relative for _, _, relative in sorted(below, reverse=True)]
+            for name, entry in entries.items():
+                path = folder + name
+                if entry.is_symlink():
+                    is_folder = os.path.isdir(entry.path)  # noqa: PTH112
+                    target = os.path.realpath(entry.path)
+                    if reason := self._link_reason(path, is_folder, target, ignored):
+                        listing.passed_over[path + "/" * is_folder] = reason
+                    elif is_folder:
+                        linked_folders.append(path + "/")
+                    else:
+                        links[path] = os.path.relpath(target, real_root).replace(os.sep, "/")
+                        _note_file(entry, path, listing)
+                elif entry.is_dir():
+                    # Git lists a submodule as it does a file.
+                    is_ignored = ignored(path + "/") and (ignored.listed is None or ignored(path))
+                    if reason := self._reason(path + "/", name, is_ignored):
+                        listing.passed_over[path + "/"] = reason
+                    else:
+                        below.append((path + "/", ignored))
+                elif reason := self._reason(path, name, ignored(path)):
+                    listing.passed_over[path] = reason
+                else:
+                    _note_file(entry, path, listing)
+            waiting += reversed(below)
+        for path, target in () if self._source.follow_links else links.items():
+            if target not in listing.files:  # It leads out of the folder, or to what is left out.
+                listing.files.pop(path, None)
+                listing.unreadable.pop(path, None)
+                listing.passed_over[path] = _LINK
+        return listing
 
-    def _reason(self, relative: str) -> str | None:
+    def refuses(self, path: str) -> bool:
+        """Whether the options would leave out a file at this path, which need not exist."""
+        above = ""
+        *folders, name = path.split("/")
+        for folder in folders:
+            if self._reason(above := f"{above}{folder}/", folder, False):
+                return True
+        return bool(self._reason(path, name, False))
+
+    def _entries(self, folder: str, listing: Listing) -> dict[str, os.DirEntry[str]]:
+        """By name, in order. An index and a virtual environment have none to read."""
+        try:
+            with os.scandir(self.root + folder) as found:
+                entries = {entry.name: entry for entry in found}
+        except OSError as error:
+            message = f"cannot list {error.filename} ({error.strerror}): check its permissions"
+            listing.unreadable[folder] = message
+            return {}
+        if _INDEX_FILE in entries:
+            listing.passed_over[folder] = "an index"
+        elif folder and self._edition > 1 and "pyvenv.cfg" in entries:
+            listing.passed_over[folder] = "a virtual environment"
+        else:
+            return {name: entries[name] for name in sorted(entries)}
+        return {}
+
+    def _reason(self, path: str, name: str, is_ignored: bool) -> str | None:
         """Why to pass over it, if the folder that it is in is read."""
-        is_folder = relative.endswith("/")
-        above, slash, name = relative.rstrip("/").rpartition("/")
-        if name not in self._hidden_included and (reason := clutter(name)):
-            return reason
-        if self._exclude and self._exclude.match_file(relative):
+        is_file = not path.endswith("/")
+        if (is_file or name.startswith(".")) and secrets.is_secret_name(name):
+            return secrets.SECRETS
+        if reason := clutter(name):
+            is_wanted = self._source.hidden or name in self._hidden_included
+            if not (reason == HIDDEN and is_wanted) or name in _VERSION_CONTROL:
+                return reason
+        if self._exclude and self._exclude.verdict(path):
             return "matched by --exclude"
-        if self._ignore:
-            verdicts = (rules.verdict(relative) for rules in self._rules_in(above + slash))
-            if next((verdict for verdict in verdicts if verdict is not None), False):
-                return f"ignored by {IGNORE_FILE}"
-        if not is_folder:
-            is_included = not self._include or self._include.match_file(relative)
-            return None if is_included else "not matched by --include"
-        if os.path.exists(self.path(relative + _INDEX_FILE)):
-            return "an index"
-        if self._edition > 1 and os.path.exists(self.path(relative + "pyvenv.cfg")):
-            return "a virtual environment"
+        if is_ignored:
+            return f"ignored by {IGNORE_FILE}"
+        if is_file and self._include and not self._include.covers(path):
+            return "not matched by --include"
         return None
 
-    def _rules_in(self, folder: str) -> list[_Rules]:
-        """Those that hold for the folder's entries, the nearest first."""
-        if folder not in self._rules:
-            above, slash, _ = folder.rstrip("/").rpartition("/")
-            outer = self._rules_in(above + slash) if folder else self._rules_above()
-            own = _read_rules(Path(self.path(folder)), cut=len(folder))
-            self._rules[folder] = own + outer
-        return self._rules[folder]
-
-    def _rules_above(self) -> list[_Rules]:
-        """Those of the repository that the folder is part of."""
-        root = Path(self._root).resolve()
-        rules: list[_Rules] = []
-        for folder in [root, *root.parents]:
-            if folder != root:
-                rules += _read_rules(folder, lead=root.relative_to(folder).as_posix() + "/")
-            if os.path.exists(folder / ".git"):
-                # Whoever names a folder that git ignores, such as built pages, wants it read.
-                return [] if any(one.verdict("") for one in rules) else rules
-        return []
+    def _link_reason(self, path: str, is_folder: bool, target: str, ignored: Ignored) -> str | None:
+        """To git a link is a file, whatever it leads to."""
+        name = path.rpartition("/")[2]
+        if reason := self._reason(path + "/" * is_folder, name, ignored(path)):
+            return reason
+        *folders, last = Path(target).parts
+        hidden = (part for part in folders if part.startswith("."))
+        if any(map(secrets.is_secret_name, [last, *hidden])):
+            return secrets.SECRETS
+        return _LINK if is_folder and not self._source.follow_links else None
 
 
-def clutter(name: str) -> str | None:
-    """Why a file or folder of this name holds no documents, if it does not."""
-    if name.startswith("."):
-        return "hidden"
-    return "kept by a program for its own use" if name.startswith(_CLUTTER) else None
-
-
-def _patterns(option: str, globs: tuple[str, ...]) -> GitIgnoreSpec | None:
+def _note_file(entry: os.DirEntry[str], path: str, listing: Listing) -> None:
+    """A pipe or a device is left out, since opening one can wait for ever."""
     try:
-        lines = [glob.removeprefix("./") for glob in globs]
-        return GitIgnoreSpec.from_lines(lines) if lines else None
-    except ValueError as error:
-        raise UsageError(f"{option} takes a pattern as in {IGNORE_FILE}: {error}") from error
+        # On Windows, an entry's own status has no inode.
+        status = os.stat(entry.path) if os.name == "nt" else entry.stat()
+    except OSError as error:
+        if os.path.lexists(entry.path) or not isinstance(error, FileNotFoundError):
+            listing.unreadable[path] = (
+                f"cannot read {entry.path} ({error.strerror}): check the path"
+            )
+    else:
+        if stat.S_ISREG(status.st_mode):
+            listing.files[path] = status
 
 
-def _read_rules(folder: Path, cut: int = 0, lead: str = "") -> list[_Rules]:
-    rules = []
-    for path in folder / IGNORE_FILE, folder / ".git" / "info" / "exclude":
-        if os.path.isfile(path):
-            with suppress(OSError):
-                lines = path.read_text("utf-8-sig", "surrogateescape").splitlines()
-                rules.append(_Rules(GitIgnoreSpec.from_lines(filter(_is_valid, lines)), cut, lead))
-    return rules
+def _globs(option: str, patterns: tuple[str, ...]) -> "Globs | None":
+    if not patterns:
+        return None
+    from gistdex.ingest.globs import Globs
 
-
-def _is_valid(line: str) -> bool:
-    """git passes over a pattern that it cannot read."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # as for a link to itself, which is reported when it is opened
-        return False
+    globs = Globs(pattern.removeprefix("./") for pattern in patterns)
+    if globs.invalid:
+        raise UsageError(f"{option} takes a pattern as in {IGNORE_FILE}, not {globs.invalid[0]!r}")
+    return globs

@@ -1,100 +1,139 @@
-"""Keeping an index in step with its files, by reading only those that change."""
+"""Keeping an index in step with its sources, by syncing them whenever they may have changed.
+
+The system's events only say when to look. They can be lost, and a network drive has none, so each
+sync compares all the files, and there is one now and then even without an event.
+"""
 
 import os
 import threading
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from watchfiles import watch
 
 from gistdex.errors import GistdexError, InputError, LockedError, UsageError
-from gistdex.formats.options import Sources
-from gistdex.formats.reader import existing
-from gistdex.ingest.folders import IGNORE_FILE
-from gistdex.ingest.origins import Input
-from gistdex.ingest.sync import Changes
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import FilePath
+from gistdex.ingest.changes import Changes
+from gistdex.ingest.listing import stored_paths
+from gistdex.ingest.plan import Policy
+from gistdex.ingest.scanning import paths_to_sync
+from gistdex.ingest.sources import SourceOptions, is_pipe
+from gistdex.ingest.sync import sync_paths
 from gistdex.progress import notices, silent
 
 if TYPE_CHECKING:
     from gistdex.index import Index
 
+RESCAN_SECONDS = 30.0
+_MOST_TIME_RESCANNING = 0.05
+_NO_CHANGE = "unchanged", "skipped"
 _QUIET_MS, _LONGEST_WAIT_MS, _TICK_MS = 50, 500, 250
 """Changes are read once there has been none for the first time, or after the second."""
 
 
 def follow(
-    index: "Index", sources: Sources, options: dict[str, Any], stop: threading.Event
+    index: "Index", sources: Sequence[FilePath], options: dict[str, Any], stop: threading.Event
 ) -> Generator[Changes, None, None]:
-    """The changes of a first, whole run, and then of each later one that changes anything."""
-    inputs = existing(sources)
-    if not inputs or not all(source.name for source in inputs):
+    """The changes of the first run, and of each later one that changes anything or has news."""
+    paths = [os.fspath(path) for path in sources] or stored_paths(index._backend)
+    if not paths or any(map(is_pipe, paths)):
         raise UsageError("--follow keeps watch on files and folders: name some")
     if options.get("dry_run"):
         raise UsageError("--follow changes the index: leave out --dry-run")
-    learns = options.get("learn", True)
-    options = options | {"learn": False, "prune": True}
-    with closing(_changed(inputs, stop)) as batches, ThreadPoolExecutor(1) as learner:
-        next(batches, None)  # The watch starts first, so that it sees changes during the first run.
-        yield index.index(*sources, **options)
-        options |= {"yes": True, "progress": silent}
-        waiting: deque[Any] = deque()
-        learning, may_be_due = None, True
-        for batch in batches:
-            if learns and may_be_due and (learning is None or learning.done()):
-                may_be_due, learning = False, learner.submit(index.index, progress=silent)
+    learns, options = options.get("learn", True), options | {"learn": False}
+    # The sources remember their options. Trouble with one file must not hold up the others.
+    again = paths_to_sync(sources, options.get("source"))
+    policy = Policy(
+        prune=options.get("prune", False), prune_many=True, skip_bad=True, is_routine=True
+    )
+
+    def later_run() -> Changes:
+        changes = sync_paths(
+            index._backend, again, SourceOptions(), Reading(skip_bad=True), policy, silent
+        )
+        index._after_loading(False, silent)
+        return changes
+
+    learn = partial(index._after_loading, True, silent) if learns else None
+    first_run = partial(index.index, *sources, **options)
+    yield from _runs(paths, index._backend.root.folder, first_run, later_run, learn, stop)
+
+
+def _runs(
+    paths: Sequence[str],
+    index: Path,
+    first_run: Callable[[], Changes],
+    later_run: Callable[[], Changes],
+    learn: Callable[[], object] | None,
+    stop: threading.Event,
+) -> Generator[Changes, None, None]:
+    with closing(_ticks(paths, index, stop)) as ticks, ThreadPoolExecutor(1) as learner:
+        next(ticks, None)  # The watch starts first, so that it sees changes during the first run.
+        yield (changes := first_run())
+        problems, learning, may_be_due = changes.problems, None, True
+        is_due, rested, rescan = False, 0.0, time.monotonic() + RESCAN_SECONDS
+        for has_changed in ticks:
+            if learn and may_be_due and (learning is None or learning.done()):
+                may_be_due, learning = False, learner.submit(learn)
                 learning.add_done_callback(_tell_of_failure)
-            waiting += batch
-            while waiting:
-                try:
-                    changes = index.index(waiting[0], **options)
-                except LockedError as error:
-                    notices.warning("%s", error)
-                    break  # It is tried again at the next tick.
-                except InputError as error:
-                    changes = Changes(skipped=1, problems=[str(error)])
-                waiting.popleft()
-                if changes.added or changes.replaced or changes.pruned or changes.skipped:
-                    may_be_due = True
-                    yield changes
+            started = time.monotonic()
+            if not (is_due := is_due or has_changed or started > rescan) or started < rested:
+                continue
+            try:
+                changes = later_run()
+            except LockedError as error:
+                notices.warning("%s", error)
+                continue
+            except InputError as error:
+                changes = Changes(skipped=1, problems=[str(error)])
+            now = time.monotonic()
+            is_changed = any(n for name, n in changes.counts.items() if name not in _NO_CHANGE)
+            # A folder that is never quiet, as during a build, must leave other writers their turn.
+            is_due, rested = False, now + (now - started) * (not is_changed)
+            rescan = now + max(
+                RESCAN_SECONDS, (now - started) * (not is_changed) / _MOST_TIME_RESCANNING
+            )
+            has_news, problems = not set(changes.problems) <= set(problems), changes.problems
+            may_be_due |= is_changed
+            if is_changed or has_news:
+                yield changes
 
 
-def _tell_of_failure(learning: Future[Changes]) -> None:
+def _tell_of_failure(learning: Future[object]) -> None:
     if error := learning.exception():
         notices.warning("could not learn: %s", error, exc_info=not isinstance(error, GistdexError))
 
 
-def _changed(inputs: Sequence[Input], stop: threading.Event) -> Generator[list[Input], None, None]:
-    """Several times a second, the parts of the inputs that have changed."""
-    folders = [source for source in inputs if source.is_folder]
-    states = {source: _state(source) for source in inputs}
-    due: list[Input] = []
+def _ticks(paths: Sequence[str], index: Path, stop: threading.Event) -> Generator[bool, None, None]:
+    """Several times a second, whether anything may have changed."""
+    states, is_new_watch = _states(paths), False
     while not stop.is_set():
-        watched = [source for source in folders if states[source]]
-        for paths in _events(watched, stop):
-            # A saved file, or a folder that is built again, is often a new one at the old path.
-            renewed = [source for source in inputs if _is_renewed(source, states, paths)]
-            due = list(dict.fromkeys(due + renewed))
-            if any(source in folders for source in renewed):
-                due = list(dict.fromkeys(due + folders))
-                break  # They are read once the new watch has started.
-            parts = (_part(source, paths) for source in watched if source not in due)
-            yield [*filter(states.get, due), *(part for part in parts if part.only)]
-            due = []
+        folders = [path for path, state in zip(paths, states, strict=True) if state and state[0]]
+        with closing(_events(folders, index, stop)) as events:
+            for has_changed in events:
+                before, states = states, _states(paths)
+                # A folder that is built again is a new one at the old path, and needs a new watch.
+                if [s for s in before if s and s[0]] != [s for s in states if s and s[0]]:
+                    break
+                yield has_changed or is_new_watch or states != before
+                is_new_watch = False
+        is_new_watch = True
+        yield True  # Names that end each new watch at once must not hold up the sync.
 
 
-def _events(folders: Sequence[Input], stop: threading.Event) -> Iterator[set[str]]:
-    """The paths that have changed, and an empty set when none has for a moment."""
-    if not folders:
-        while not stop.wait(_TICK_MS / 1000):
-            yield set()
-        return
-    for events in watch(
-        *{os.path.realpath(source.path) for source in folders},
+def _events(
+    folders: Sequence[str], index: Path, stop: threading.Event
+) -> Generator[bool, None, None]:
+    """Whether there were any, several times a second. It ends if the watch has to start again."""
+    roots, own = set(map(os.path.realpath, folders)), f"{index}{os.sep}"
+    watching = watch(
+        *roots,
         watch_filter=None,
         step=_QUIET_MS,
         debounce=_LONGEST_WAIT_MS,
@@ -102,46 +141,32 @@ def _events(folders: Sequence[Input], stop: threading.Event) -> Iterator[set[str
         yield_on_timeout=True,
         stop_event=stop,
         ignore_permission_denied=True,
-    ):
-        yield {path for _, path in events}
-
-
-def _state(source: Input) -> tuple[int, ...] | None:
-    """Differs once a file has changed, or another folder has taken a folder's path."""
+    )
     try:
-        status = Path(source.path).stat()
-    except OSError:
-        return None
-    identity = status.st_dev, status.st_ino
-    return identity if source.is_folder else (*identity, status.st_size, status.st_ctime_ns)
+        for events in watching if roots else ():
+            if any(path in roots for _, path in events):  # It may have been made anew.
+                return
+            yield any(not f"{path}{os.sep}".startswith(own) for _, path in events)
+    except RuntimeError:  # It has met a name that is not UTF-8.
+        return
+    except (OSError, UnicodeError) as error:  # The system may have no watches left.
+        notices.warning("looking for changes only every %g seconds: %s", RESCAN_SECONDS, error)
+    while not stop.wait(_TICK_MS / 1000):
+        yield False
 
 
-def _is_renewed(
-    source: Input, states: dict[Input, tuple[int, ...] | None], paths: set[str]
-) -> bool:
-    """Whether all of the source must be read again."""
-    before, states[source] = states[source], _state(source)
-    if before and not states[source]:
-        notices.warning(
-            "%s has gone: its documents stay until it is back, or delete --source drops them",
-            source.path,
-        )
-    return before != states[source] or os.path.realpath(source.path) in paths
+def _states(paths: Sequence[str]) -> list[tuple[int, ...] | None]:
+    """They differ once a file has changed, or another folder has taken a folder's path.
 
-
-def _part(source: Input, paths: set[str]) -> Input:
-    """The source, narrowed to those of the paths that are in it."""
-    root = os.path.realpath(source.path).rstrip(os.sep) + os.sep
-    changed = set()
-    for path in paths:
-        if path.startswith(root):
-            relative = path.removeprefix(root).replace(os.sep, "/")
-            above, _, name = relative.rpartition("/")
-            changed.add(above if name == IGNORE_FILE else relative)
-    outermost = (p for p in changed if not any(a in changed for a in _folders_above(p)))
-    return replace(source, only=tuple(sorted(outermost)))
-
-
-def _folders_above(relative: str) -> Iterator[str]:
-    while relative:
-        yield (relative := relative.rpartition("/")[0])
+    Each starts with whether it is a folder.
+    """
+    states: list[tuple[int, ...] | None] = []
+    for path in map(Path, paths):
+        try:
+            status, is_folder = path.stat(), path.is_dir()
+        except OSError:
+            states.append(None)
+        else:
+            content = () if is_folder else (status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+            states.append((is_folder, status.st_dev, status.st_ino, *content))
+    return states

@@ -17,7 +17,7 @@ from gistdex.codes.sparse import SparseCodec
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
-from gistdex.ingest.add import stored_reader
+from gistdex.ingest.reading import read_sources, stored_reader
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.near import NearWords
 from gistdex.models.registry import DEFAULT_MODEL, model_named
@@ -108,8 +108,8 @@ def learn(
         with store.read() as snapshot, ExitStack() as stack:
             held = [stack.enter_context(shard.read()) for shard in shards] or [snapshot]
             if sources:
-                _, reader = stored_reader(snapshot.settings, Reading())
-                parallel = (sourced.document for sourced in reader.read(sources))
+                reader = stored_reader(snapshot.settings, Reading())
+                parallel = read_sources(reader, sources)
                 corpus = parallel_corpus(parallel, snapshot.analyzer, recipe.seed)
                 for file in reader.unreadable:
                     notices.warning("skipped %s", file.message)

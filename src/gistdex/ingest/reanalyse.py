@@ -43,12 +43,14 @@ def chosen_settings(
     return {name: value for name, value in changes.items() if getattr(settings, name) != value}
 
 
-def first_guess(settings: Settings, sample: Sequence[Sourced]) -> dict[str, Any]:
+def first_guess(settings: Settings, sample: Sequence[Sourced], told: set[str]) -> dict[str, Any]:
     """The changes to the settings of an index that has no language yet."""
     if not sample:
         return {}
     language = _language_of(sourced.document for sourced in sample)
-    notices.info("language: %s (a guess; --language sets it)", language)
+    if (topic := f"language {language}") not in told:
+        told.add(topic)
+        notices.info("language: %s (a guess; --language sets it)", language, extra={"topic": topic})
     return chosen_settings(settings, language, None) | {"language_guessed_from": len(sample)}
 
 

@@ -9,7 +9,7 @@ from gistdex.store.store import Store
 
 def check(store: Store, repair: bool, progress: Progress) -> list[str]:
     if repair:
-        model_was_lost = rebuild(store, progress)
+        model_was_lost = rebuild(store, progress, salvages=True)
         if model_was_lost:
             learn(store, Recipe.stored(store), (), progress)
     return problems(store, progress)

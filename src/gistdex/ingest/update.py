@@ -13,11 +13,13 @@ from gistdex.errors import NotFoundError
 from gistdex.formats.opening import too_long
 from gistdex.formats.options import Reading, Sources
 from gistdex.formats.records.patches import Patch
-from gistdex.ingest.add import stored_reader
-from gistdex.ingest.sync import Changes
+from gistdex.ingest.changes import Changes
+from gistdex.ingest.earlier_formats import enter_sources
+from gistdex.ingest.reading import require_path, stored_reader
 from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.progress import Progress
-from gistdex.store.sqlite.documents import Rows
+from gistdex.store.annotations import Update, merged, updated
+from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
 from gistdex.whole_index import WholeIndex
 
@@ -26,11 +28,13 @@ def update(
     index: WholeIndex, records: Any, sources: Sources, reading: Reading, progress: Progress
 ) -> Changes:
     """Every patch is checked before any is written. A document keeps its source."""
+    paths = list(map(require_path, sources))
+    enter_sources(index)
     with index.write() as write:
         whole = write.before
-        _, reader = stored_reader(whole.root.settings, reading)
+        reader = stored_reader(whole.root.settings, reading)
         patches = defaultdict(list)
-        for done, patch in enumerate(reader.patches(records, sources)):
+        for done, patch in enumerate(reader.patches(records, paths)):
             if (row := whole.find(patch.id)) is None:
                 raise NotFoundError(
                     f"{patch.place}: no document has the id {patch.id!r}, so nothing was changed: "
@@ -39,30 +43,59 @@ def update(
             patches[row].append(patch)
             if done % 1_000 == 0:
                 progress("Updating", done, None)
+
         changed = defaultdict(list)
         for rows in chunks(np.fromiter(patches, np.int64)):
-            for row, old in zip(rows.tolist(), whole.read(Rows.as_given, rows), strict=True):
-                if digest_of(new := _patched(old, patches[row])) != digest_of(old):
-                    changed[whole.shard_of(new.id)].append(new)
+            stored = whole.read(Rows.versions, rows), whole.read(Rows.as_given, rows)
+            for row, version, document in zip(rows.tolist(), *stored, strict=True):
+                new = _patched(version, document, patches[row])
+                if (new.digest, new.annotations) != (version.digest, version.annotations):
+                    changed[whole.shard_of(version.id)].append(new)
         write.root.update_settings(types=reader.types)
-        for number, documents in changed.items():
-            write.shard_edits[number] = partial(_replace, documents, reader.types)
+        for number, arrivals in changed.items():
+            write.shard_edits[number] = partial(_replace, arrivals, reader.types)
     replaced = sum(map(len, changed.values()))
     return Changes(replaced=replaced, unchanged=len(patches) - replaced)
 
 
-def _patched(document: Document, patches: Sequence[Patch]) -> Document:
+def _patched(version: Version, document: Document, patches: Sequence[Patch]) -> Arrival:
+    """An update lies over what the source says. A document with no source is simply changed."""
+    annotations = dict(version.annotations)
+    changes: Update = annotations.pop("update", {})
     for patch in patches:
-        document = patch.applied_to(document)
-        if len(document.title) + len(document.text) > LONGEST_DOCUMENT:
+        changes = merged(document, changes, _update_of(patch))
+        result = updated(document, changes)
+        if len(result.title) + len(result.text) > LONGEST_DOCUMENT:
             raise too_long(patch.place)
-    return document
+        # The later word counts, so what `label` has set for the same things gives way.
+        if patch.labels is not None:
+            annotations.pop("labels", None)
+        if "fields" in annotations:
+            annotations["fields"] = {
+                n: v for n, v in annotations["fields"].items() if n not in patch.fields
+            }
+    if not version.origin:
+        document = updated(document, changes)
+    elif changes:
+        annotations["update"] = changes
+    digest = version.digest if version.origin else digest_of(document)
+    return Arrival(document, digest, version.origin, annotations, version.row)
 
 
-def _replace(documents: list[Document], types: dict[str, str], batch: WriteTransaction) -> None:
+def _update_of(patch: Patch) -> Update:
+    update = Update(fields=patch.fields)
+    if patch.title is not None:
+        update["title"] = patch.title
+    if patch.texts:
+        update["texts"] = patch.texts
+    if patch.labels is not None:
+        update["labels"] = list(patch.labels)
+    return update
+
+
+def _replace(arrivals: list[Arrival], types: dict[str, str], batch: WriteTransaction) -> None:
     batch.update_settings(types=types)
-    for start in range(0, len(documents), 1_000):
-        some = documents[start : start + 1_000]
-        old = batch.versions([document.id for document in some])
-        if arrivals := [Arrival(d, digest_of(d), old[d.id].origin, old[d.id].row) for d in some]:
-            batch.add(batch.prepare(arrivals))
+    # If the task is run twice, the rows that it would replace have gone.
+    due = [one for one in arrivals if batch.before.rows.find(one.document.id) == one.replaces]
+    for start in range(0, len(due), 1_000):
+        batch.add(batch.prepare(due[start : start + 1_000]))

@@ -81,11 +81,24 @@ class GistdexVectorStore(VectorStore):
         return ids
 
     def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:
-        """Delete by `ids`, by `filter`, or with neither everything, as LangChain specifies."""
-        if condition := _condition(kwargs.get("filter"), kwargs.get("params")):
-            self.index.delete(*ids or (), **condition)
-        else:
-            self.index.delete([document.id for document in self.index] if ids is None else ids)
+        """Delete by `ids`, or by `filter` and `source`. With no argument it deletes everything.
+
+        LangChain specifies the last. So a keyword that is unknown, or that is given and empty, is
+        refused: it must not pass for none.
+        """
+        if unknown := kwargs.keys() - {"filter", "where", "params", "source"}:
+            raise UsageError(f"delete takes ids, filter or source, and not {min(unknown)}")
+        if kwargs.get("filter") and kwargs.get("where"):
+            raise UsageError("where is another name for filter: give one of them")
+        chosen = _condition(kwargs.get("filter") or kwargs.get("where"), kwargs.get("params"))
+        if kwargs.get("source") is not None:
+            chosen["source"] = kwargs["source"]
+        if ids is None and kwargs and not chosen:
+            raise UsageError("an empty filter would delete every document: give a condition")
+        if ids is None and not chosen:
+            ids = [document.id for document in self.index]
+        if ids is None or ids:
+            self.index.delete(ids or (), **chosen)
         return True
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from gistdex.models.near import Near
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight
 from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.retrieval.ranking.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
@@ -30,8 +29,6 @@ class Retriever:
         tuned = reader.settings.keyword_weights or {}
         default = tuned.get(ranking.lexical, ranking.parameters.keyword_weight)
         self.keyword_weight = choose_keyword_weight(ranking, bool(reader.learned), default)
-        if ranking.boost:
-            check_boosts(reader, ranking.boost)
 
     def rank(
         self,

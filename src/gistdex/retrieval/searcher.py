@@ -16,6 +16,7 @@ from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.parsed import Query, check_query
 from gistdex.retrieval.query.rewrite.rewriter import Rewritten, rewrite
+from gistdex.retrieval.ranking.boosts import check_boosts
 from gistdex.retrieval.ranking.paging import PagedRanking, Ranked
 from gistdex.retrieval.reader import IndexReader
 from gistdex.retrieval.results import ordering
@@ -51,6 +52,9 @@ class Searcher:
         self._retriever = Retriever(reader, ranking)
         self.keyword_weight = self._retriever.keyword_weight
         self.filter = self._filter()
+        self._fields = Fields(reader, self.filter)
+        if ranking.boost:
+            check_boosts(reader, ranking.boost, self._fields)
         self.visible = VisibleWords(reader, self.filter)
 
     def search(
@@ -69,7 +73,7 @@ class Searcher:
             raise UsageError("sort orders documents, not passages: leave out one of the two")
         if sort and self._ranking.reranks:
             raise UsageError("sort and rerank each decide the order: leave out one of the two")
-        order = ordering.parse_order(reader, sort) if sort else None
+        order = ordering.parse_order(self._fields, sort) if sort else None
         prepared = self._prepare(text, passages=passages)
         paged = self._rank(prepared)
 
@@ -84,7 +88,7 @@ class Searcher:
             return iter(self._rank(prepared._replace(plan=plan)))
 
         if collapse:
-            column = ordering.parse_column(reader, collapse, "collapse")
+            column = ordering.parse_column(self._fields, collapse, "collapse")
             hits = ordering.collapsed(reader, column, hits_among)
             hits = hits if order else ordering.never_rising(hits)
         else:
@@ -92,7 +96,9 @@ class Searcher:
         results = self._results(prepared, paged, hits, k, offset, is_sorted=bool(order))
         if facets:
             names = [facets] if isinstance(facets, str) else facets
-            results.facets, results.ranges = count_facets(reader, prepared.matching, names)
+            results.facets, results.ranges = count_facets(
+                reader, prepared.matching, names, self._fields
+            )
         return results
 
     def similar(self, document_id: str, k: int, offset: int) -> Results:

@@ -1,8 +1,8 @@
 """An index in shards. A write holds one lock over them all, and is atomic in each."""
 
 import hashlib
+import shutil
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.document import Document
 from gistdex.errors import UsageError, import_extra
-from gistdex.formats.options import Reading
+from gistdex.ingest.departures import finish_pending
 from gistdex.ingest.derived import editing
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress, notices, silent
 from gistdex.retrieval.reader import IndexReader
 from gistdex.sharding.executor import Executor, InProcessExecutor, OpenShards, ask_in_process
+from gistdex.sharding.fence import fenced
 from gistdex.sharding.layout import UNFINISHED_ANALYSIS, Layout
 from gistdex.sharding.search.coordinator import MultiShardReader
 from gistdex.sharding.search.shard_reader import Ask, require_model
@@ -30,11 +31,10 @@ from gistdex.whole_index import WholeSnapshot, WholeWrite
 
 if TYPE_CHECKING:
     from gistdex.formats.options import Sources
-    from gistdex.formats.reader import Read
-    from gistdex.ingest.add import Policy
+    from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
-    from gistdex.ingest.origins import Input
-    from gistdex.ingest.sync import Changes
+    from gistdex.ingest.sync import MakePlan
+    from gistdex.store.integrity.rebuild import Compaction
 
 
 class ShardedBackend:
@@ -92,25 +92,16 @@ class ShardedBackend:
                 require_model(shard, root.state.model)
             yield shards
 
-    def add(
-        self, read: "Read", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes":
-        from gistdex.ingest.shards.build import build
-        from gistdex.ingest.shards.splits import InputSplit
+    def load(self, make_plan: "MakePlan", told: set[str], progress: Progress) -> "Changes":
+        from gistdex.ingest.shards import load_shards
+        from gistdex.sharding.analysis_sync import change_everywhere
 
-        splits = [InputSplit(read, travels=False)]
         with self._writing(progress):
-            return build(*self._parts, splits, reading, policy, progress)
-
-    def index(
-        self, sources: "Sequence[Input]", reading: Reading, policy: "Policy", progress: Progress
-    ) -> "Changes":
-        from gistdex.ingest.shards.build import build
-        from gistdex.ingest.shards.splits import splits_of
-
-        splits = splits_of(sources, reading.over(Reading.from_dict(self.root.settings().reading)))
-        with self._writing(progress):
-            return build(*self._parts, splits, reading, policy, progress)
+            # Most plans need only the root, and so a cluster's client opens no shard.
+            with self.root.read() as root, self._shards.read_lazily() as shards:
+                plan = make_plan(self._whole(root, shards))
+            change_analysis = partial(change_everywhere, *self._parts, progress=silent)
+            return load_shards(*self._parts, plan, change_analysis, told, progress)
 
     def learning_is_due(self) -> bool:
         from gistdex.ingest.learn import is_due
@@ -119,11 +110,11 @@ class ShardedBackend:
             return is_due(self.root, shard.statistics(()).documents)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
-        from gistdex.ingest.shards.splits import travels
+        from gistdex.ingest.sources import is_pipe
         from gistdex.sharding.model_sync import learn_at_root
 
         self.root.require_writable()
-        if all(map(travels, sources)):
+        if not any(map(is_pipe, sources)):
             paths = [Path(source).absolute() for source in sources]
             steps = self._executor.within_reach(progress)
             task = partial(learn_at_root, self._layout, recipe, paths, steps)
@@ -132,16 +123,6 @@ class ShardedBackend:
             learned = learn_at_root(self._layout, recipe, sources, progress)
         with self._writing(progress):
             return learned
-
-    def delete(self, ids: Sequence[str]) -> int:
-        by_shard = defaultdict(list)
-        for id in set(ids):
-            by_shard[self._layout.number_of(id)].append(id)
-        with self._writing(silent):
-            # Counted apart, since a deletion that is run again finds nothing.
-            counts = self._executor.on_shards({n: partial(_held, of) for n, of in by_shard.items()})
-            self._executor.on_shards({n: _local_call("delete", of) for n, of in by_shard.items()})
-        return sum(counts)
 
     def get(self, id: str) -> Document:
         return self._executor.on_shards({self._layout.number_of(id): _local_call("get", id)})[0]
@@ -172,10 +153,15 @@ class ShardedBackend:
                 repair_all(*self._parts, progress)
         return problems(*self._parts, progress)
 
-    def compact(self, progress: Progress) -> None:
+    def compact(self, compaction: "Compaction", progress: Progress) -> None:
+        from gistdex.store.integrity.rebuild import compact
+
         with self._writing(progress):
-            compacting = self._layout.each(_local_call("compact", silent))
+            shutil.rmtree(self._layout.shards_folder / "spools", ignore_errors=True)
+            compacting = self._layout.each(_local_call("compact", compaction, silent))
             self._executor.on_shards(compacting, "Compacting", progress)
+            # A rebuild renews the root's model, which every shard must then take again.
+            compact(self.root, compaction._replace(rebuilds=bool(compaction.lost_terms)), silent)
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
         from gistdex.sharding.analysis_sync import change_everywhere
@@ -183,10 +169,10 @@ class ShardedBackend:
         with self._writing(progress):
             change_everywhere(*self._parts, changes, progress)
 
-    def backup(self, target: Path, progress: Progress) -> None:
+    def backup(self, target: Path, finish: Callable[[Path], None], progress: Progress) -> None:
         from gistdex.sharding.backup import back_up_shards
 
-        back_up_shards(self.root, self._layout, self._shards, target, progress)
+        back_up_shards(self.root, self._layout, self._shards, target, finish, progress)
 
     def version(self) -> str:
         versions = " ".join(store.version() for store in (self.root, *self._shards.all()))
@@ -204,8 +190,11 @@ class ShardedBackend:
     @contextmanager
     def _read_shards(self, root: Snapshot) -> Iterator[WholeSnapshot]:
         with self._shards.read() as shards:
-            ask = ask_in_process(shards, _shared_model(root), self._shards)
-            yield WholeSnapshot(root, shards, self._reader_over(root, ask), self._layout.number_of)
+            yield self._whole(root, shards)
+
+    def _whole(self, root: Snapshot, shards: Sequence[Snapshot]) -> WholeSnapshot:
+        ask = ask_in_process(shards, _shared_model(root), self._shards)
+        return WholeSnapshot(root, shards, self._reader_over(root, ask), self._layout.number_of)
 
     def _reader_over(self, root: Snapshot, ask: Ask) -> IndexReader:
         learned = root.learned if _shared_model(root) else None
@@ -219,6 +208,7 @@ class ShardedBackend:
 
         with self._locked():
             finish_change(*self._parts, progress)
+            finish_pending(*self._parts)
             spread_model(*self._parts, progress)
             yield
             spread_model(*self._parts, progress)  # One may have been learned meanwhile.
@@ -229,6 +219,7 @@ class ShardedBackend:
         with ExitStack() as stack:
             with storage_errors(self.root.folder):
                 stack.enter_context(write_lock(self._layout.shards_folder, LOCK_WAIT_SECONDS))
+                stack.enter_context(fenced(self._layout.shards_folder))
             self.root.require_writable()
             yield
             self.root.require_writable()
@@ -252,8 +243,3 @@ def _local_call(method: str, *arguments: Any) -> Callable[[Store], Any]:
 
 def _on_local(call: Callable[[LocalBackend], Any], store: Store) -> Any:
     return call(LocalBackend(store))
-
-
-def _held(ids: Sequence[str], store: Store) -> int:
-    with store.read() as snapshot:
-        return sum(snapshot.rows.find(id) is not None for id in ids)

@@ -1,6 +1,7 @@
 """Copying all the shards of an index as of one moment between two writes."""
 
 import math
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,12 @@ from gistdex.store.store import Store
 
 
 def back_up_shards(
-    root: Store, layout: Layout, shards: OpenShards, target: Path, progress: Progress
+    root: Store,
+    layout: Layout,
+    shards: OpenShards,
+    target: Path,
+    finish: Callable[[Path], None],
+    progress: Progress,
 ) -> None:
     """It waits for a write that is under way. Later ones wait only while the moment is fixed."""
     with new_index_folder(target, root.folder) as draft:
@@ -27,6 +33,7 @@ def back_up_shards(
         # The moment may have fallen between the learning of a model and its reaching the shards.
         with closing(Store(draft)) as new_root, closing(OpenShards(copied)) as new_shards:
             spread_model(new_root, copied, InProcessExecutor(new_shards), progress)
+        finish(draft)
 
 
 def _copy(copies: list[StoreCopy], layout: Layout, progress: Progress) -> bool:

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import partial
-from typing import Protocol, TypeVar
+from functools import cache, partial
+from typing import Any, Protocol, TypeVar
 
 from gistdex.progress import Progress, silent
 from gistdex.sharding.layout import Layout
@@ -65,10 +65,29 @@ class OpenShards:
         with ExitStack() as stack:
             yield [stack.enter_context(store.read()) for store in self.all()]
 
+    @contextmanager
+    def read_lazily(self) -> Iterator[Sequence[Snapshot]]:
+        """Each shard is opened when it is first used. The caller must keep writers out."""
+        with ExitStack() as stack:
+            yield _LazySnapshots(
+                self._layout.count, cache(lambda n: stack.enter_context(self[n].read()))
+            )
+
     def close(self) -> None:
         with self._lock:
             for store in self._stores.values():
                 store.close()
+
+
+class _LazySnapshots(Sequence[Snapshot]):
+    def __init__(self, count: int, open: Callable[[int], Snapshot]) -> None:
+        self._numbers, self._open = range(count), open
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._open(self._numbers[number])
 
 
 class InProcessExecutor:
@@ -107,5 +126,5 @@ class InProcessExecutor:
 
 
 def ask_in_process(snapshots: Sequence[Snapshot], model: int | None, shards: OpenShards) -> Ask:
-    readers = [ShardReader(snapshot, model, shards.all) for snapshot in snapshots]
-    return lambda questions: [ask(readers[number]) for number, ask in questions.items()]
+    reader = cache(lambda number: ShardReader(snapshots[number], model, shards.all))
+    return lambda questions: [ask(reader(number)) for number, ask in questions.items()]

@@ -34,8 +34,10 @@ def problems(root: Store, layout: Layout, executor: Executor, progress: Progress
 def repair_all(root: Store, layout: Layout, executor: Executor, progress: Progress) -> None:
     """The caller holds the lock. A shard that has lost its model takes the root's again."""
     model_was_lost = bool(check.problems(root, silent)) and rebuild.rebuild(root, silent)
-    rebuilding = layout.each(partial(rebuild.rebuild, progress=silent))
+    rebuilding = layout.each(partial(rebuild.rebuild, progress=silent, salvages=True))
     executor.on_shards(rebuilding, "Rebuilding", progress)
+    with root.write() as batch:  # So that the next sync brings salvaged documents again.
+        batch.ledger.forget_stamps()
     finish_change(root, layout, executor, progress)
     if model_was_lost:
         relearn = partial(learn_at_root, layout, Recipe.stored(root), (), silent)

@@ -6,8 +6,9 @@ which is the state that a killed writer leaves, and they are then brought up to 
 
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
 from gistdex.store.tantivy_files import MANIFEST, copy_segments
 
 
-def back_up(store: Store, target: Path, progress: Progress) -> None:
+def back_up(store: Store, target: Path, finish: Callable[[Path], None], progress: Progress) -> None:
     with new_index_folder(target, store.folder) as draft:
         copy = StoreCopy(store, draft)
         while True:
@@ -31,7 +32,8 @@ def back_up(store: Store, target: Path, progress: Progress) -> None:
             with copy.begin() as connection:
                 if connection:
                     copy.finish(connection, progress)
-                    return
+                    break
+        finish(draft)
 
 
 class StoreCopy:
@@ -89,6 +91,7 @@ def new_index_folder(target: Path, source: Path) -> Iterator[Path]:
         _require_empty(target)
         is_new = not target.exists()
         target.mkdir(parents=True, exist_ok=True)
+        _keep_as_private(target, source)
         try:
             with locks.write_lock(target, LOCK_WAIT_SECONDS):
                 _require_empty(target)
@@ -105,6 +108,14 @@ def new_index_folder(target: Path, source: Path) -> Iterator[Path]:
             if is_new and {path.name for path in target.iterdir()} <= {locks.FILE_NAME}:
                 shutil.rmtree(target, ignore_errors=True)
             raise
+
+
+def _keep_as_private(target: Path, source: Path) -> None:
+    """Whoever may not enter the index's folder may not enter the copy's."""
+    mode = stat.S_IMODE(target.stat().st_mode)
+    for enter, rights in (stat.S_IXGRP, stat.S_IRWXG), (stat.S_IXOTH, stat.S_IRWXO):
+        if mode & rights and not source.stat().st_mode & enter:
+            target.chmod(mode := mode & ~rights)
 
 
 def _require_empty(target: Path) -> None:

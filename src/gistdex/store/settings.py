@@ -29,11 +29,13 @@ class Settings:
     """How many documents there were then. None if the user named the language."""
 
     reading: dict[str, Any] = field(default_factory=dict)
-    """The `Reading` of earlier runs, which gives later runs their defaults."""
+    """The `Reading` of earlier runs, which gives a new source its defaults."""
     types: dict[str, str] = field(default_factory=dict)
     """The type of each field."""
+    has_ledger: bool = False
+    """False in an index of an earlier format, until its sources have been entered in the ledger."""
     sources: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By name, the prefix and the choice of files of each source that has any."""
+    """Until then, the prefix and the choice of files of each source that has any."""
     synonyms: str = ""
     """Rules in Solr's format, one to a line."""
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import orjson
@@ -19,6 +19,9 @@ from gistdex.store.sqlite.schema import format_of
 from gistdex.store.vectors.code_store import CodeStore, ivf_folder
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
+
+if TYPE_CHECKING:
+    from gistdex.store.sqlite.ledger import Ledger
 
 Value = TypeVar("Value")
 Carried = dict[Hashable, tuple[Any, int]]
@@ -69,6 +72,12 @@ class Snapshot:
         return format_of(self._connection)
 
     @property
+    def ledger(self) -> "Ledger":
+        from gistdex.store.sqlite.ledger import Ledger
+
+        return Ledger(self._connection)
+
+    @property
     def code_store(self) -> CodeStore:
         """Empty while there is no model."""
         return self.carry(CodeStore, self._updated_codes)
@@ -96,6 +105,11 @@ class Snapshot:
             "SELECT name, value FROM entries WHERE kind = ? ORDER BY rowid", (kind,)
         )
         return {name: orjson.loads(value) for name, value in found}
+
+    def entry_kinds(self, start: str) -> list[str]:
+        """The kinds of entry that start so."""
+        query = "SELECT DISTINCT kind FROM entries WHERE kind GLOB ? || '*'"
+        return [kind for (kind,) in self._connection.execute(query, (start,))]
 
     def entry(self, kind: str, name: str) -> Any:
         """One of them, or None."""

@@ -9,8 +9,9 @@ import stat
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -32,11 +33,15 @@ if TYPE_CHECKING:
 LOCK_WAIT_SECONDS = 30.0
 _LOG_RECOVERY_SECONDS = 2.0
 
+commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard", default=None)
+"""Called under the write lock just before each commit, which it can stop by raising."""
+
 
 class Store:
     """Safe to share between threads."""
 
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        database.require_recent_sqlite()
         if not exists(folder):
             raise StorageError(
                 f"{folder} is not a gistdex index: check the path, or make one with gistdex index"
@@ -47,6 +52,7 @@ class Store:
         self._file_name = str(self.path / database.FILE_NAME)
         with storage_errors(self.folder):
             self._pool = open_pool(self.folder / database.FILE_NAME)
+        self._pool.may_checkpoint |= not read_only
         self._close_pool = weakref.finalize(self, close_pool, self._pool)
         self._close_pool.atexit = False  # A later exit handler may still write.
         self.opened_read_only = read_only
@@ -142,11 +148,15 @@ class Store:
             batch, process = WriteTransaction(connection, view), os.getpid()
             try:
                 yield batch
+                if batch.is_trial:
+                    connection.rollback()
+                    return
                 self.require_writable()
                 batch.finish()
                 self.commit(connection)
-                with suppress(OSError):  # The commit stands without it.
-                    witness.record_commit(keywords, batch.totals.commit, batch.totals.last_row)
+                if batch.totals.commit > view.totals.commit:
+                    with suppress(OSError):  # The commit stands without it.
+                        witness.record_commit(keywords, batch.totals.commit, batch.totals.last_row)
                 batch.post_new_codes()
             finally:
                 if os.getpid() == process:
@@ -163,6 +173,8 @@ class Store:
     def commit(self, connection: Connection) -> None:
         """Raises unless whoever opens the path will find what was committed."""
         self.require_writable()
+        if (check := commit_guard.get()) is not None:
+            check()
         connection.commit()
         self.require_writable()
 

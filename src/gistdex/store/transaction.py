@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,12 +14,13 @@ from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.store import generations
 from gistdex.store.analysis import Analysed
-from gistdex.store.hidden_values import HiddenValues
+from gistdex.store.annotations import Annotations, annotated
 from gistdex.store.row_writer import RowWriter
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, as_json, number_list
 from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.ledger import FileRecord
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.model import TrainedModel
@@ -28,29 +29,22 @@ from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.definitions import defined_in
 from gistdex.text.fields import LABELS
 
-_WITH_ORIGINS = "documents CROSS JOIN origins ON origins.id = documents.origin"
-
-
-class Version(NamedTuple):
-    """The live row of an id."""
-
-    row: int
-    digest: bytes
-    origin: str
-
 
 class Arrival(NamedTuple):
+    """A document to store, as its source gives it."""
+
     document: Document
     digest: bytes
     origin: str
+    annotations: Annotations | None = None
     replaces: int | None = None
+    """The row that it takes the place of."""
 
 
 class Prepared(NamedTuple):
     """Arrivals that are being analysed."""
 
     arrivals: Sequence[Arrival]
-    annotations: list[dict[str, Any] | None]
     shown: list[Document]
     """With their annotations laid over them."""
     analysed: Callable[[], Analysed]
@@ -66,7 +60,7 @@ def digest_of(document: Document) -> bytes:
 
 class WriteTransaction:
     def __init__(self, connection: Connection, view: View) -> None:
-        schema.migrate(connection)
+        self._is_migrated = schema.migrate(connection)
         self._connection = connection
         self._view = view
         self._decoder = view.decoder.for_writer()
@@ -77,11 +71,17 @@ class WriteTransaction:
         self.state = view.state._replace(revision=view.state.revision + 1)
         self.totals = view.totals
         self.settings = view.settings
-        self._hidden = HiddenValues()
+        self.ledger = self.before.ledger
+        self._changes = connection.total_changes
+        self.is_trial = False
+        """If it is set, the write is rolled back at its end."""
 
     def update_settings(self, **changes: Any) -> None:
         """Each keyword is a field of `Settings`. Stored documents keep the terms that they have."""
         analysis = self.settings.analysis
+        changes = {
+            name: new for name, new in changes.items() if getattr(self.settings, name) != new
+        }
         self.settings = replace(self.settings, **changes)
         database.put_settings(self._connection, changes)
         if self.settings.analysis != analysis:
@@ -90,7 +90,8 @@ class WriteTransaction:
 
     def put_entry(self, kind: str, name: str, value: Any) -> None:
         self._connection.execute(
-            "INSERT INTO entries VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3",
+            "INSERT INTO entries VALUES (?1, ?2, ?3) "
+            "ON CONFLICT (kind, name) DO UPDATE SET value = ?3",
             (kind, name, as_json(value)),
         )
 
@@ -100,37 +101,30 @@ class WriteTransaction:
             "DELETE FROM entries WHERE kind = ? AND name = ifnull(?, name)", (kind, name)
         ).rowcount
 
-    def versions(self, ids: Sequence[str]) -> dict[str, Version]:
-        """Of those that are live. This batch's own changes count."""
-        found = self._connection.execute(
-            f"SELECT documents.id, row, digest, origins.origin FROM {_WITH_ORIGINS} "
-            f"WHERE documents.id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
-            ids,
-        )
-        return {columns[0]: Version._make(columns[1:]) for columns in found}
+    def restamp(self, records: Mapping[str, FileRecord]) -> None:
+        """Store the new stamps of files whose bytes are as they were. That is no new revision."""
+        before = self._connection.total_changes
+        self.ledger.put_files(records)
+        self._changes += self._connection.total_changes - before
 
-    def origins(self) -> Iterator[tuple[int, str]]:
-        return self._connection.execute(
-            f"SELECT row, origins.origin FROM {_WITH_ORIGINS} WHERE removed IS NULL"
-        )
-
-    def move(self, row: int, origin: str) -> None:
-        self._connection.execute(
-            "UPDATE documents SET origin = ? WHERE row = ?", (self._origin_id(origin), row)
+    def move(self, origins: Mapping[int, str]) -> None:
+        """Give the documents at these rows other origins."""
+        numbers = {origin: self._origin_id(origin) for origin in dict.fromkeys(origins.values())}
+        self._connection.executemany(
+            "UPDATE documents SET origin = ? WHERE row = ?",
+            [(numbers[origin], row) for row, origin in origins.items()],
         )
 
     def prepare(self, arrivals: Sequence[Arrival]) -> Prepared:
-        """Start to analyse them. `add` must get the results in this order.
-
-        A replacement keeps the annotations, and the time of first indexing, of its old row.
-        """
-        annotations = self._inherited(arrivals)
-        pairs = zip(arrivals, annotations, strict=True)
-        shown = [_annotated(one.document, own) if own else one.document for one, own in pairs]
-        return Prepared(arrivals, annotations, shown, self._writer.start_analysing(shown))
+        """Start to analyse them. `add` must get the results in this order."""
+        shown = [
+            annotated(a.document, a.annotations) if a.annotations else a.document for a in arrivals
+        ]
+        return Prepared(arrivals, shown, self._writer.start_analysing(shown))
 
     def add(self, prepared: Prepared) -> None:
-        arrivals, annotations, shown, analysed = prepared
+        arrivals, shown, analysed = prepared
+        annotations = [arrival.annotations for arrival in arrivals]
         self._open_commit()
         first, commit = self.totals.last_row + 1, self.totals.commit
         rows = range(first, first + len(arrivals))
@@ -141,7 +135,7 @@ class WriteTransaction:
             "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
             [
                 (row, document.id, commit, digest, origin_ids[origin], *own)
-                for row, (document, digest, origin, _), own in zip(
+                for row, (document, digest, origin, _, _), own in zip(
                     rows, arrivals, columns, strict=True
                 )
             ],
@@ -164,10 +158,7 @@ class WriteTransaction:
         self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
-        """Lay labels, or values of a field, over the documents at these rows. None takes one off.
-
-        Annotations outlast a replacement of the document.
-        """
+        """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
         for rows in chunks(np.fromiter(values, np.int64)):
             self._open_commit()
             first = self.totals.last_row + 1
@@ -205,7 +196,10 @@ class WriteTransaction:
             post_codes(self._connection, folder, self._view.learned.codec)
 
     def finish(self) -> None:
-        self._hidden.report()
+        """A write that has changed nothing makes no new revision."""
+        is_same = self._connection.total_changes == self._changes and not self._is_migrated
+        if is_same and self.state.model == self._view.state.model:
+            return
         if self.totals.commit > self.before.totals.commit:
             self._writer.finish()
             # Watches tell new documents by time, so it must advance even if the clock does not.
@@ -256,15 +250,6 @@ class WriteTransaction:
             tokens=self.totals.tokens + sign * analyses.token_count,
         )
 
-    def _inherited(self, arrivals: Sequence[Arrival]) -> list[dict[str, Any] | None]:
-        """For each replacement, the annotations of the row that it replaces."""
-        replacements = [arrival for arrival in arrivals if arrival.replaces]
-        old = np.array([arrival.replaces for arrival in replacements], np.int64)
-        self._hidden.note(self._rows, old, [arrival.document for arrival in replacements])
-        found = zip(self._rows.annotations(old), self._rows.first_indexed(old), strict=True)
-        kept = (given | {"first_indexed": first} for given, first in found)
-        return [next(kept) if arrival.replaces else None for arrival in arrivals]
-
     def _origin_id(self, origin: str) -> int:
         self._connection.execute("INSERT OR IGNORE INTO origins (origin) VALUES (?)", (origin,))
         found = self._connection.execute("SELECT id FROM origins WHERE origin = ?", (origin,))
@@ -292,11 +277,6 @@ class WriteTransaction:
 
 def _section_rows(document: Document) -> list[tuple[Any, ...]]:
     return list(map(tuple, document.sections))
-
-
-def _annotated(document: Document, annotations: Mapping[str, Any]) -> Document:
-    labels = tuple(annotations.get("labels", document.labels))
-    return replace(document, labels=labels, fields=document.fields | annotations.get("fields", {}))
 
 
 def _json_or_null(value: Any) -> str | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gistdex.errors import InputError, UsageError
 from gistdex.formats.options import Reading, Sources
 from gistdex.frames import frame_of
-from gistdex.ingest.add import stored_reader
+from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import Progress, notices
 from gistdex.retrieval.options import Ranking
@@ -60,9 +60,9 @@ def join(
 ) -> Join:
     if (records is None) == (not sources) or isinstance(records, str):
         raise UsageError("join takes either a list or frame of records, or sources=[FILE, ...]")
-    _, rows = stored_reader(reader.settings, reading)
-    stream = rows.read(sources) if sources else rows.records(records)
-    asked = [(d.id, f"{d.title}\n{d.text}".strip()) for d in (one.document for one in stream)]
+    rows = stored_reader(reader.settings, reading)
+    stream = read_given(rows, records, sources)
+    asked = [(d.id, f"{d.title}\n{d.text}".strip()) for d in stream]
     for file in rows.unreadable:
         notices.warning("skipped %s", file.message)
     for id, text in asked:

@@ -17,7 +17,7 @@ from gistdex.errors import InputError, NotFoundError, UsageError
 from gistdex.formats.options import Reading
 from gistdex.formats.records.fieldtypes import FieldTypes
 from gistdex.formats.records.labels import labels_in, read_labels
-from gistdex.ingest.add import stored_reader
+from gistdex.ingest.reading import stored_reader
 from gistdex.progress import notices
 from gistdex.retrieval.query.fields import unknown_name
 from gistdex.spreadsheet import unguarded
@@ -242,7 +242,7 @@ def _annotate(values: Mapping[str, Any], field: str | None, batch: WriteTransact
 
 
 def _read(whole: WholeSnapshot, labels: Labels, given: Reading) -> dict[str, tuple[str, ...]]:
-    reading, _ = stored_reader(whole.root.settings, given)
+    reading = stored_reader(whole.root.settings, given).reading
     if not isinstance(labels, str | os.PathLike):
         return {str(id): labels_in(own, given.label_separator) for id, own in labels.items()}
     # The file may be one that `classify` wrote, with its guards against formulas.

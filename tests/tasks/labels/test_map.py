@@ -61,7 +61,7 @@ def test_a_saved_page_holds_each_words_matches_in_the_index(index, monkeypatch):
     monkeypatch.setattr("gistdex.tasks.map.word_index.BLOCK", 70)
     monkeypatch.setattr(layout, "LANDMARKS", 40)
     index.add([{"id": "d1", "text": "Élections"}, {"id": "z", "text": "an election"}])
-    search, ids = (drawn := index.map())._word_index.to_dict(), np.array(drawn.ids)
+    search, ids = (drawn := index.map(with_words=True))._word_index.to_dict(), np.array(drawn.ids)
     for word in "elections", "election", "gasket", "report":
         gaps, shift = [0], 0
         for byte in base64.b64decode(search["postings"][search["words"][word]]):

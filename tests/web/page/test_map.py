@@ -89,7 +89,7 @@ def test_the_lettering_lets_the_pointer_through(api, visit, learned):
 def test_a_saved_map_finds_what_the_index_finds(browser, learned, tmp_path):
     texts = ["The election was close", "Voters elected her", "Elective surgery", "大学很远", "Café"]
     learned.add([{"text": f"{text}. {'valve gasket ' * 9}"} for text in texts])
-    learned.map().save(file := tmp_path / "map.html")
+    learned.map(with_words=True).save(file := tmp_path / "map.html")
     page = browser.new_page()
     page.goto(file.as_uri())
     for query in "elections", "the violins report", "cafe", "大学", "nozzles ", "quasar":

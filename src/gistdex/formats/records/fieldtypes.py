@@ -42,11 +42,13 @@ class FieldTypes:
     def __init__(self, stated: Mapping[str, str], known: Mapping[str, str], notify: Notify) -> None:
         self.types = dict(known)
         self._stated = {column_key(name): kind for name, kind in stated.items()}
-        self._spellings = {column_key(name): name for name in known}
+        self._spellings = {column_key(name): name for name in reversed(list(known))}
         self._notify = notify
 
     def spelling(self, name: str) -> str:
         """The name under which a field was first seen, so that Year and year are one field."""
+        if name in self.types:  # Documents that were stored as they came can have other spellings.
+            return name
         return self._spellings.setdefault(column_key(name), name)
 
     def keep(self, name: str, value: Any) -> Any:

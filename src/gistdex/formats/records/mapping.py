@@ -55,7 +55,8 @@ def header_for(reading: Reading) -> Header:
     named = [name for role in USUAL_NAMES for name in _named(reading, role)]
     usual = [name for names in USUAL_NAMES.values() for name in names]
     names = {column_key(name) for name in [*named, *usual, *reading.types]}
-    return Header(names, complete=reading.rules > 1)
+    texts = {column_key(name) for name in reading.text or USUAL_NAMES["text"]}
+    return Header(names, complete=reading.rules > 1, texts=texts)
 
 
 def holds_records(file: InputFile, reading: Reading) -> bool:

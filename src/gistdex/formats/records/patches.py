@@ -11,7 +11,7 @@ from gistdex.formats.options import Reading
 from gistdex.formats.records.fieldtypes import FieldTypes
 from gistdex.formats.records.labels import labels_in
 from gistdex.formats.records.mapping import Roles, usual_roles
-from gistdex.formats.records.rows import SAMPLE, Columns, id_in, joined, prose_in
+from gistdex.formats.records.rows import SAMPLE, Columns, id_in, prose_in
 from gistdex.formats.records.values import TooDeep
 from gistdex.formats.tables.jsonrows import too_deep
 from gistdex.formats.tables.table import Table, column_key
@@ -28,26 +28,6 @@ class Patch:
     """By the names of their columns."""
     labels: tuple[str, ...] | None
     fields: dict[str, Any]
-
-    def applied_to(self, document: Document) -> Document:
-        fields = {
-            name: value
-            for name, value in (document.fields | self.fields).items()
-            if value is not None or name not in self.fields
-        }
-        title = document.title if self.title is None else self.title
-        labels = document.labels if self.labels is None else self.labels
-        document = replace(document, title=title, labels=labels, fields=fields)
-        if not self.texts:
-            return document
-        names = {column_key(name): name for name in document.parts}
-        texts = {names.get(column_key(name), name): text for name, text in self.texts.items()}
-        if texts.keys() <= document.parts.keys():
-            texts = {name: document.text[a:b] for name, (a, b) in document.parts.items()} | texts
-        text, parts = joined(texts)
-        if text == document.text:
-            return document
-        return replace(document, text=text, parts=parts if len(parts) > 1 else {}, sections=())
 
 
 def patches_in(table: Table, reading: Reading, types: FieldTypes) -> Iterator[Patch]:
@@ -99,7 +79,7 @@ def _patch(
         id,
         place,
         prose_in(given[roles.title], columns.table, reading) if roles.title in given else None,
-        {key: prose_in(given[key], columns.table, reading) for key in roles.text if key in given},
+        {str(k): prose_in(given[k], columns.table, reading) for k in roles.text if k in given},
         labels_in(given[roles.label], reading.label_separator) if roles.label in given else None,
         columns.fields(row, others) | removed,
     )

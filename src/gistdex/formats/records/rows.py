@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from gistdex.document import MOST_SECTIONS, Document, Section, sections_from, storable_id
+from gistdex.document import MOST_SECTIONS, Document, Section, joined, sections_from, storable_id
 from gistdex.errors import InputError
 from gistdex.formats.opening import too_long
 from gistdex.formats.options import Reading
@@ -147,7 +147,8 @@ class RowReader:
         id = "" if roles.id is None else id_in(row[roles.id], place)
         title = "" if roles.title is None else prose_in(row[roles.title], table, reading)
         if roles.text[1:]:
-            text, parts = joined({key: prose_in(row[key], table, reading) for key in roles.text})
+            texts = {plain(str(key)): prose_in(row[key], table, reading) for key in roles.text}
+            text, parts = joined(texts)
         else:
             text, parts = prose_in(row[roles.text[0]], table, reading), {}
         if not self._table.typed:
@@ -256,15 +257,6 @@ def _cell_value(cell: Any) -> Any:
 
 def is_exported(row: dict[Any, Any]) -> bool:
     return row.keys() - {"sections"} == _EXPORTED and isinstance(row["fields"], dict)
-
-
-def joined(fields: Mapping[Any, str]) -> tuple[str, dict[str, tuple[int, int]]]:
-    """Several fields as one text, and where each lies in it."""
-    text, parts = "", {}
-    for key, prose in fields.items():
-        text += "\n\n" * bool(text and prose) + prose
-        parts[plain(str(key))] = len(text) - len(prose), len(text)
-    return text, parts
 
 
 def prose_in(value: Any, table: Table, reading: Reading) -> str:

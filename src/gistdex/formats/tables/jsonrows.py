@@ -10,7 +10,7 @@ import orjson
 
 from gistdex.errors import InputError
 from gistdex.formats.opening import InputFile
-from gistdex.formats.tables.table import Header, Table
+from gistdex.formats.tables.table import Header, Table, column_key
 from gistdex.limits import DEEPEST_NESTING
 
 _SPACE = re.compile(r"\s*")
@@ -22,7 +22,7 @@ _LARGEST_EXACT = 2.0**63
 def read_json(file: InputFile, header: Header) -> Iterator[Table]:
     if file.suffix == ".json" or _SPANS_LINES.match(file.opening):
         values = _values(file.name, "".join(file.pieces()).replace("\n\ufeff", "\n"))
-        yield Table(file.name, "record", enumerate(_unwrapped(values, header), 1))
+        yield Table(file.name, "record", enumerate(_unwrapped(values, header, file), 1))
     else:
         yield Table(file.name, "line", _lines(file.name, file.numbered_lines()))
 
@@ -31,7 +31,7 @@ def first_record(file: InputFile, header: Header) -> tuple[Any, bool]:
     """The first that `read_json` gives, if any, and whether it is all of the file."""
     text = "".join(file.pieces()).replace("\n\ufeff", "\n")
     values = list(islice(_values(file.name, text), 2))
-    first = next(_unwrapped(iter(values), header), None)
+    first = next(_unwrapped(iter(values), header, file), None)
     return first, len(values) == 1 and first is values[0] and not file.opening.startswith("[")
 
 
@@ -101,10 +101,20 @@ def _values(name: str, text: str, line: int | None = None) -> Iterator[Any]:
         raise InputError(f"{name} has a number with thousands of digits: quote it") from error
 
 
-def _unwrapped(values: Iterator[Any], header: Header) -> Iterator[Any]:
+def _unwrapped(values: Iterator[Any], header: Header, file: InputFile) -> Iterator[Any]:
+    """The first value tells whether all are records, or wrappers such as a service's pages."""
+
+    def records_in(value: Any) -> Iterable[Any] | None:
+        if not (value and isinstance(value, dict)):
+            return None
+        # An item of an array that has any of a record's fields is a record, whatever it holds.
+        is_record = file.opening.startswith("[") and header.matches(list(value))
+        return None if is_record else _records_in(value, header)
+
     for first in values:
-        inner = _records_in(first, header) if first and isinstance(first, dict) else None
-        return chain([first] if inner is None else inner, values)
+        if (inner := records_in(first)) is None:
+            return chain([first], values)
+        return chain(inner, chain.from_iterable(records_in(page) or [page] for page in values))
     return values
 
 
@@ -120,6 +130,9 @@ def _records_in(outer: dict[str, Any], header: Header) -> Iterable[Any] | None:
     lists = [
         part for part in parts if part and isinstance(part, list) and isinstance(part[0], dict)
     ]
+    has_text = any(column_key(key) in header.texts and isinstance(outer[key], str) for key in outer)
+    if has_text and (known > 1 or "description" not in map(column_key, outer)):
+        return None  # It is a record itself, such as a message with its replies.
     if known < 2 and len(lists) == 1 and header.matches(list(lists[0][0])) > known:
         return lists[0]
     return None

@@ -31,7 +31,8 @@ def tables_of(name: str, sheets: Sequence[Sheet], header: Header) -> Iterator[Ta
         # A sheet's rows stop at their last filled cell, and a column need not have a name.
         width = max((len(cells) for _, cells in head), default=0)
         head = [(number, [*cells, *[None] * (width - len(cells))]) for number, cells in head]
-        yield Table(place, "row", named_rows(f"{place}, row", head, rows, header), typed=False)
+        named = named_rows(f"{place}, row", head, rows, header)
+        yield Table(place, "row", named, typed=False, sheet=sheet.title)
 
 
 def filled_rows(rows: Iterable[Cells], merges: Iterable[Merge] = ()) -> Iterator[Cells]:

@@ -29,6 +29,8 @@ class Table:
     """False where a string may stand for a number or a list, as in CSV."""
     decimal_comma: bool = False
     """Whether the file looks saved in a country where 1.234 is over a thousand."""
+    sheet: str = ""
+    """Its title, if it is in a workbook."""
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -44,6 +46,8 @@ class Header:
     """Whether the first row is data when it has none of those names."""
     complete: bool = False
     """Whether to read repeated columns as one list, merged cells, and what Parquet keeps apart."""
+    texts: Collection[str] = ()
+    """Those of the names that hold a document's text."""
 
     def matches(self, cells: Sequence[Any]) -> int:
         return len({column_key(cell) for cell in cells}.intersection(self.names))

@@ -3,20 +3,27 @@
 from collections.abc import Iterable
 
 from gistdex.errors import UsageError
+from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.query.comparisons import AttributeComparisons, Comparisons, FieldComparisons
 from gistdex.retrieval.reader import IndexReader
-from gistdex.store.conditions import ATTRIBUTES, Attribute
+from gistdex.store.conditions import ATTRIBUTES, Attribute, Condition, all_of
 from gistdex.store.field_terms import LABELS
 from gistdex.store.text_predicates import canonical_forms
 
-_MOST_LISTED = 12
+_MOST_LISTED, _MOST_COUNTED = 12, 100
 
 
 class Fields:
-    """Unless `strict`, a name may be one that no document has had yet."""
+    """Unless `strict`, a name may be one that no document has had yet.
 
-    def __init__(self, reader: IndexReader, *, strict: bool = True) -> None:
+    In place of an unknown name, only the fields of documents that meet `visible` are suggested.
+    """
+
+    def __init__(
+        self, reader: IndexReader, visible: Condition | None = None, *, strict: bool = True
+    ) -> None:
         self._reader, self._strict = reader, strict
+        self.visible = visible
 
     def path(self, name: str) -> str:
         """Labels also answer to `label`, and to the name of the column that they came from."""
@@ -28,13 +35,31 @@ class Fields:
         if name.casefold() in (LABELS, "label", column.casefold()):
             return LABELS
         declared = settings.types
-        if name in declared or not self._strict or not self._reader.statistics(()).documents:
+        if name in declared:
+            return name
+        known = {*self._reader.field_paths(), *declared}
+        if spelled := [other for other in known if other.casefold() == name.casefold()]:
+            return min(spelled)
+        if not self._strict or not self._reader.statistics(()).documents:
             return name
         if attribute := self.attribute(name):
             raise UsageError(
                 f"the {attribute} is not a field: it serves only in where, sort and collapse"
             )
-        raise unknown_name("field", name, {*self._reader.field_paths(), *declared})
+        raise self.unknown("field", name, known)
+
+    def unknown(self, noun: str, name: str, known: Iterable[str]) -> UsageError:
+        if self.visible is None:
+            return unknown_name(noun, name, known)
+        from difflib import get_close_matches
+
+        names = sorted(known)
+        names = [*get_close_matches(name, names, _MOST_LISTED), *names][:_MOST_COUNTED]
+        asked = [all_of([self.visible, FieldComparisons(path).present()]) for path in names]
+        counts = self._reader.counts([Matching(condition=condition) for condition in asked])()
+        return unknown_name(
+            noun, name, (n for n, count in zip(names, counts, strict=True) if count)
+        )
 
     def attribute(self, name: str) -> Attribute | None:
         """The id or the title, also under its column's name. A field of that name comes first."""

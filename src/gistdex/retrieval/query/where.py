@@ -26,7 +26,7 @@ from gistdex.retrieval.query.comparisons import (
 )
 from gistdex.retrieval.query.fields import Fields
 from gistdex.store import field_terms
-from gistdex.store.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Not
+from gistdex.store.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Not, all_of
 from gistdex.store.text_predicates import Like
 
 _TOKEN = re.compile(
@@ -82,6 +82,7 @@ def _token(match: re.Match[str]) -> _Token:
 class _Parser:
     def __init__(self, text: str, params: Mapping[str, Any], fields: Fields | None) -> None:
         self._text, self._params, self._fields = text, params, fields
+        self._unknown: list[tuple[_Token, str]] = []
         self._ahead = [_Token("end", "", len(text)), *map(_token, [*_TOKEN.finditer(text)][::-1])]
         self._compared: dict[str, Comparisons] = {}
         self._ranges = 0
@@ -89,6 +90,14 @@ class _Parser:
     def whole(self) -> Condition:
         condition = self._any(0)
         self._expect("end", "'and', 'or' or the end")
+        if self._unknown and self._fields:
+            # The rest of the filter decides whose fields may be suggested.
+            token, name = self._unknown[0]
+            self._fields.visible = all_of([self._fields.visible, condition])
+            try:
+                self._fields.comparisons(name)
+            except UsageError as error:
+                raise self._error(token, str(error)) from None
         return condition
 
     def _any(self, depth: int) -> Condition:
@@ -104,6 +113,12 @@ class _Parser:
         return AllOf(tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _single(self, depth: int) -> Condition:
+        """A part that names an unknown field lets everything through, until that is reported."""
+        unknown, is_group = len(self._unknown), self._ahead[-1].kind == "("
+        condition = self._part(depth)
+        return AllOf(()) if len(self._unknown) > unknown and not is_group else condition
+
+    def _part(self, depth: int) -> Condition:
         checkpoint()
         if depth > DEEPEST_NESTING:
             raise self._error(self._ahead[-1], f"the limit is {DEEPEST_NESTING} levels: flatten it")
@@ -193,8 +208,9 @@ class _Parser:
             name = _QUOTED_NAME.sub(lambda quoted: quoted[1].replace("``", "`"), token.text)
             try:
                 found = self._fields.comparisons(name) if self._fields else _unchecked(name)
-            except UsageError as error:
-                raise self._error(token, str(error)) from None
+            except UsageError:
+                self._unknown.append((token, name))
+                return _unchecked(name)
             self._compared[token.text] = found
         return self._compared[token.text]
 

@@ -8,7 +8,7 @@ from gistdex.errors import UsageError
 from gistdex.retrieval.match_reader import Matching
 from gistdex.retrieval.plan import Candidates
 from gistdex.retrieval.query.comparisons import equal
-from gistdex.retrieval.query.fields import Fields, unknown_name
+from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.ranking.features import AGE, PAGERANK, affirmatives
 from gistdex.retrieval.reader import IndexReader
 from gistdex.store.field_terms import DATE, TEXT
@@ -44,11 +44,11 @@ class ScaledFeatures:
         return np.where(np.isnan(raw), self._missing, scaled)
 
 
-def check_boosts(reader: IndexReader, boost: Mapping[str, float]) -> None:
+def check_boosts(reader: IndexReader, boost: Mapping[str, float], fields: Fields) -> None:
     for name in boost:
         feature, _, links = name.partition(":")
         if feature == PAGERANK and links:
-            Fields(reader).path(links)
+            fields.path(links)
         elif name in reader.feature_names():
             continue
         elif TEXT in reader.field_kinds(name):
@@ -56,7 +56,7 @@ def check_boosts(reader: IndexReader, boost: Mapping[str, float]) -> None:
         elif name in _NEEDS:
             raise UsageError(f"a boost by {name} needs {_NEEDS[name]}")
         else:
-            raise unknown_name("feature", name, reader.feature_names())
+            raise fields.unknown("feature", name, reader.feature_names())
 
 
 def _check_text(reader: IndexReader, path: str) -> None:

@@ -12,9 +12,8 @@ MOST_VALUES = 20
 
 
 def count_facets(
-    reader: IndexReader, matching: Matching, names: Sequence[str]
+    reader: IndexReader, matching: Matching, names: Sequence[str], fields: Fields
 ) -> tuple[Facets, Ranges]:
-    fields = Fields(reader)
     paths = {name: fields.path(name.strip("`")) for name in names}
     counts = reader.count_values(matching, list(dict.fromkeys(paths.values())), MOST_VALUES)
     facets: Facets = {}

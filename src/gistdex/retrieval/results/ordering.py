@@ -22,10 +22,10 @@ _MOST_DROPPED = 700
 """After dropping this many hits, it is quicker to search again without their values."""
 
 
-def parse_column(reader: IndexReader, name: str, option: str) -> Column:
+def parse_column(fields: Fields, name: str, option: str) -> Column:
     if not isinstance(name, str):
         raise UsageError(f"{option} takes the name of one field, not {name!r}")
-    fields, name = Fields(reader), name.strip().strip("`")
+    name = name.strip().strip("`")
     if attribute := fields.attribute(name):
         return Column(attribute, attribute)
     if fields.kinds(path := fields.path(name)) == {OBJECT}:
@@ -33,14 +33,14 @@ def parse_column(reader: IndexReader, name: str, option: str) -> Column:
     return Column(path)
 
 
-def parse_order(reader: IndexReader, sort: str) -> Order:
+def parse_order(fields: Fields, sort: str) -> Order:
     """From ``FIELD``, ``FIELD:asc`` or ``FIELD:desc``."""
-    if isinstance(sort, str) and ":" in sort and not reader.field_kinds(sort.strip("`")):
+    if isinstance(sort, str) and ":" in sort and not fields.kinds(sort.strip("`")):
         name, _, direction = sort.rpartition(":")
         if (descending := _DIRECTIONS.get(direction.strip().lower())) is None:
             raise UsageError(f"sort takes FIELD, FIELD:asc or FIELD:desc, not {sort!r}")
-        return Order(parse_column(reader, name, "sort"), descending)
-    return Order(parse_column(reader, sort, "sort"))
+        return Order(parse_column(fields, name, "sort"), descending)
+    return Order(parse_column(fields, sort, "sort"))
 
 
 def sorted_hits(

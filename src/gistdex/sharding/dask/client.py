@@ -23,6 +23,7 @@ from gistdex.sharding.dask.hosts import prepare_for_workers
 from gistdex.sharding.dask.placement import assign_workers
 from gistdex.sharding.dask.worker import Outcome, answer, on_store, perform
 from gistdex.sharding.executor import Result
+from gistdex.sharding.fence import current_fence
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.shard_reader import Ask, Question
 from gistdex.store.store import Store
@@ -153,6 +154,8 @@ class DaskExecutor:
             return self._results(futures, stage, progress)
 
     def _submit(self, task: Callable[[], Any], **placing: Any) -> Any:
+        if fence := current_fence.get():
+            task = partial(fence.run, task)
         # As a partial the task is opaque, so Dask does not take a query's words for its own keys.
         key = f"gistdex-{uuid.uuid4().hex}"
         return self._client.submit(partial(perform, task), key=key, **placing)

@@ -10,7 +10,7 @@ from gistdex.progress import Progress
 from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
-from gistdex.store.integrity.salvage import altered_documents
+from gistdex.store.integrity.salvage import altered_documents, salvaged_ids
 from gistdex.store.postings.files import damaged_segments, postings_folder
 from gistdex.store.postings.index import saved_segments
 from gistdex.store.postings.segment import NO_DOCUMENT
@@ -33,6 +33,10 @@ def problems(store: Store, progress: Progress) -> list[str]:
         altered = recorded_losses(connection) + [
             f"the document {id!r} is not as it was stored: {_REMEDY}, then index it again"
             for _, id in altered_documents(connection)
+        ]
+        altered += [
+            f"the document {id!r} was damaged, and only part of it is left: index it again"
+            for id in salvaged_ids(connection)
         ]
         while True:
             before = database.state(connection)

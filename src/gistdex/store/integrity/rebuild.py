@@ -1,22 +1,22 @@
 """Deriving everything again from what the user gave."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gistdex.arrays import chunks
 from gistdex.errors import GistdexError, StorageError
+from gistdex.files import is_draft
 from gistdex.progress import Progress, notices
 from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import record_losses
-from gistdex.store.integrity.salvage import salvage
-from gistdex.store.parse_cache import forget_stray_parses
+from gistdex.store.integrity.salvage import altered_documents, forget_replaced_remains, salvage
 from gistdex.store.row_writer import RowWriter
-from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite import clicks, database, schema
 from gistdex.store.sqlite.acronyms import clear_acronyms
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.decoder import Decoder
@@ -34,7 +34,32 @@ from gistdex.text.stemming import stemmer_version
 _DOCUMENTS_IN_A_CHUNK = 1_000
 
 
-def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None = None) -> bool:
+class Compaction(NamedTuple):
+    lost_terms: frozenset[str] = frozenset()
+    """The model's terms that only deleted documents had."""
+    rebuilds: bool = True
+    """If not, only what lies unused in the files is dropped."""
+    salvages: bool = False
+    """Whether a damaged document is salvaged, and does not stop it."""
+
+
+def compact(store: Store, compaction: Compaction, progress: Progress) -> None:
+    """Leave no trace of what was deleted in any file."""
+    if compaction.rebuilds:
+        rebuild(store, progress, lost_terms=compaction.lost_terms, salvages=compaction.salvages)
+    else:
+        with store.locked() as connection:
+            _vacuum(store, connection)
+
+
+def rebuild(
+    store: Store,
+    progress: Progress,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    lost_terms: Collection[str] = (),
+    salvages: bool = False,
+) -> bool:
     """Forget removed documents, and derive the terms and the codes anew.
 
     It reads nothing that it derives, so it compacts, repairs and, with `changes` to the settings,
@@ -53,8 +78,14 @@ def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None 
         revision = state.revision + 2
         schema.migrate(connection)
         _forget_removed(connection, state.last_commit)
-        salvage(connection)
-        forget_stray_parses(connection)
+        if salvages:
+            salvage(connection)
+        elif altered := next(altered_documents(connection), None):
+            raise StorageError(
+                f"{store.folder} was left as it is, since the document {altered[1]!r} is damaged: "
+                "restore a backup, or run gistdex check --repair"
+            )
+        forget_replaced_remains(connection)
         if (settings := database.settings(connection)).language:
             database.put_settings(connection, {"stemmer_version": stemmer_version()})
         database.put_settings(connection, changes or {})
@@ -64,7 +95,8 @@ def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None 
         connection.execute("DELETE FROM code_blocks")
         learned = _readable_model(store.folder, state.model)
         if learned:
-            save_model(learned, generation := generations.model_folder(store.folder, revision))
+            generation = generations.model_folder(store.folder, revision)
+            save_model(learned, generation, lost_terms)
             for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
                 write_block(connection, keys, codes)
             post_codes(connection, generation, learned.codec)
@@ -77,8 +109,22 @@ def rebuild(store: Store, progress: Progress, changes: Mapping[str, Any] | None 
         witness.record_commit(keywords, state.last_commit, last_row)
         store.commit(connection)
         shutil.rmtree(generations.cache_folder(store.folder), ignore_errors=True)
-        connection.execute("VACUUM")
+        _vacuum(store, connection)
     return bool(state.model and not learned)
+
+
+def _vacuum(store: Store, connection: Connection) -> None:
+    """SQLite keeps deleted values in its free pages, and in its log until that is emptied."""
+    for draft in filter(is_draft, store.folder.iterdir()):
+        draft.unlink(missing_ok=True)
+    clicks.vacuum(store.folder)
+    connection.execute("VACUUM")
+    if not database.empty_log(connection):
+        notices.warning(
+            "a reader still holds an earlier state of %s, so what was deleted stays in its log: "
+            "run gistdex compact again once it has finished",
+            store.folder,
+        )
 
 
 def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
@@ -107,11 +153,16 @@ def _analyse_afresh(
     live, done, passages, tokens = rows.live(), 0, 0, 0
     with closing(RowWriter(connection, analyzer, decoder, afresh=True)) as writer:
         for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
-            documents = rows.documents(part)
+            stored = rows.stored(part)
+            documents = [one.document for one in stored]
             analyses = writer.analyse_again(part, documents)
             writer.lexicon.count(analyses, +1)
             writer.acronyms.count(defined_in(documents), +1)
-            prose = zip(writer.compressor.columns(documents), part.tolist(), strict=True)
+            prose = zip(
+                writer.compressor.columns([one.as_given() for one in stored]),
+                part.tolist(),
+                strict=True,
+            )
             connection.executemany(
                 "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
                 [(*columns, row) for columns, row in prose],

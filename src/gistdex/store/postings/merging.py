@@ -12,7 +12,6 @@ from gistdex.store.postings import files
 from gistdex.store.postings.index import KeywordIndex, saved_segments
 from gistdex.store.postings.inversion import MOST_ROWS, MOST_TERMS, inverted
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite.schema import FORMAT
 from gistdex.store.store import Store
 
 _RATIO = 2
@@ -40,7 +39,7 @@ def update_postings(store: Store) -> None:
             list(inverted(snapshot, merged[-1].first_row))
         with suppress(OSError):  # What is left behind is removed after a later write.
             _remove_unused(snapshot)
-            if snapshot.format == FORMAT:  # Until then, an earlier release can open the index.
+            if snapshot.format >= 3:  # Until then, an earlier release can open the index.
                 _remove_litter(snapshot)
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -55,6 +55,29 @@ def clicks_by_query(folder: Path) -> list[tuple[str, str, int, float]]:
     return _select(folder, f"SELECT query, id, count(), {_CORRECTED} FROM clicks GROUP BY 1, 2")
 
 
+def clicked_ids(folder: Path) -> set[str]:
+    return {id for (id,) in _select(folder, "SELECT DISTINCT id FROM clicks")}
+
+
+def refile(folder: Path, new_ids: Mapping[str, str | None]) -> None:
+    """Give clicks other ids, all at once. None erases them, so that no trace stays in the file."""
+    if not (ids := clicked_ids(folder) & new_ids.keys()):
+        return
+    with _connected(folder) as connection:
+        connection.executescript("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+        query = "SELECT rowid FROM clicks WHERE id = ?"
+        rows = [(new_ids[id], row) for id in ids for (row,) in connection.execute(query, (id,))]
+        connection.executemany("DELETE FROM clicks WHERE ? IS NULL AND rowid = ?", rows)
+        connection.executemany("UPDATE clicks SET id = ? WHERE rowid = ?", rows)
+        connection.commit()
+
+
+def vacuum(folder: Path) -> None:
+    if (folder / FILE_NAME).exists():
+        with _connected(folder) as connection:
+            connection.execute("VACUUM")
+
+
 def copy(folder: Path, target: Path) -> None:
     if (folder / FILE_NAME).exists():
         with _connected(folder) as connection:
@@ -75,6 +98,7 @@ def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
     path = folder / FILE_NAME
     try:
         with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+            connection.executescript(database.DURABLE)
             yield connection
     except sqlite3.Error as error:
         raise StorageError(

@@ -6,10 +6,12 @@ a dictionary in one byte, and then a frame with the title and the text. Number 0
 
 import threading
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import zstandard
 
 from gistdex.document import Document
+from gistdex.errors import StorageError
 from gistdex.store.sqlite.database import Connection
 
 _END_OF_TITLE = b"\xff"  # UTF-8 never has this byte.
@@ -24,6 +26,7 @@ class Compressor:
     """Of one write. An index has no dictionary until a write brings enough text to train one."""
 
     def __init__(self, connection: Connection, *, retrain: bool = False) -> None:
+        require_round_trip()
         self._connection = connection
         found = connection.execute("SELECT number, content FROM dictionaries").fetchone()
         number, content = found or (0, None)
@@ -104,3 +107,17 @@ class Decompressor:
         context = zstandard.ZstdDecompressor(dictionary, format=_FRAME)
         setattr(self._contexts, str(number), context)
         return context
+
+
+@cache
+def require_round_trip() -> None:
+    """Refuses a zstandard that cannot read what it writes, lest sound texts pass for damaged."""
+    parameters = zstandard.ZstdCompressionParameters(format=_FRAME)
+    frame = zstandard.ZstdCompressor(compression_params=parameters).compress(_END_OF_TITLE)
+    try:
+        Decompressor().prose("", b"\0" + frame)
+    except ValueError as error:
+        raise StorageError(
+            f"zstandard {zstandard.__version__} cannot read an index's texts ({error}), so nothing "
+            "was changed: run pip install --upgrade zstandard"
+        ) from error

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import numpy as np
 import orjson
 
+from gistdex.errors import StorageError
 from gistdex.files import replacing
 from gistdex.progress import Progress, silent
 from gistdex.store.settings import Settings, stored_name
@@ -20,9 +21,13 @@ FILE_NAME = "store.sqlite"
 # A search reads rows from all over the file, which is four times quicker from a map.
 _MAPPED_BYTES = 1 << 31
 _PAGES_IN_A_STEP = 1024
-UNINDEXED_LOG = "mode=ro&vfs=unix-none"
+_READERS_WAIT_MS, _BUSY_WAIT_MS = 2_000, 30_000
+_OLDEST_SQLITE = 3, 31
+UNINDEXED_LOG = f"mode=ro&vfs={'win32-none' if os.name == 'nt' else 'unix-none'}"
 """To read a log whose index is missing and cannot be written, by indexing it in memory."""
 
+DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+"""On macOS, a plain fsync leaves the data in the drive's cache: https://sqlite.org/pragma.html."""
 Connection = sqlite3.Connection
 
 
@@ -42,6 +47,14 @@ class Totals(NamedTuple):
     tokens: int
 
 
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StorageError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and gistdex needs "
+            f"{'.'.join(map(str, _OLDEST_SQLITE))} or later: use a Python with a newer one"
+        )
+
+
 def create(folder: Path) -> None:
     for suffix in ("-wal", "-shm"):  # SQLite would apply an earlier file's log to this one.
         (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
@@ -58,7 +71,7 @@ def connect(path: Path, parameters: str) -> Connection:
     connection = sqlite3.connect(
         f"{file_uri(path)}?{parameters}",
         uri=True,
-        timeout=30,
+        timeout=_BUSY_WAIT_MS / 1000,
         isolation_level=None,
         check_same_thread=False,
     )
@@ -66,7 +79,7 @@ def connect(path: Path, parameters: str) -> Connection:
         if parameters == UNINDEXED_LOG:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; "
+            f"{DURABLE} PRAGMA journal_size_limit = 16777216; "
             f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES}; PRAGMA user_version;"
         )
     except BaseException:
@@ -89,6 +102,15 @@ def copy(connection: Connection, path: Path, progress: Progress = silent) -> Non
 
     with closing(connect_new(path)) as target:
         connection.backup(target, pages=_PAGES_IN_A_STEP, progress=report)
+
+
+def empty_log(connection: Connection) -> bool:
+    """Move the write-ahead log into the file. False if a reader was in the way for too long."""
+    connection.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MS}")
+    try:
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
 
 
 def damage(connection: Connection) -> str | None:

@@ -1,9 +1,10 @@
 """The stored documents, as of one commit."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -11,14 +12,41 @@ import orjson
 from gistdex.arrays import chunks
 from gistdex.document import Document, storable_id
 from gistdex.errors import NotFoundError
+from gistdex.store.annotations import Annotations
 from gistdex.store.field_terms import field_terms
-from gistdex.store.sqlite.database import Connection, Totals, number_list
+from gistdex.store.sqlite.database import Connection, Totals, as_json, number_list
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.sqlite.schema import format_of
 from gistdex.store.sqlite.stored import COLUMNS, Stored, labels_and_fields
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.text.corpus import Corpus
+
+_VERSION = (
+    "documents.row, documents.id, origins.origin, digest, annotations, "
+    "(SELECT time FROM commits WHERE number = arrived)"
+)
+_VERSION_TABLES = (
+    "CROSS JOIN origins ON origins.id = documents.origin CROSS JOIN contents USING (row)"
+)
+
+
+class Version(NamedTuple):
+    """All that a sync needs to know of a stored document."""
+
+    row: int
+    id: str
+    origin: str
+    digest: bytes
+    annotations: Annotations
+    """They always include ``first_indexed``."""
+
+
+def _version(columns: Sequence[Any]) -> Version:
+    row, id, origin, digest, annotations, arrived = columns
+    given = orjson.loads(annotations) if annotations else {}
+    given.setdefault("first_indexed", arrived or time.time())  # This write has no time yet.
+    return Version(row, id, origin, digest, given)
 
 
 class Rows:
@@ -60,6 +88,14 @@ class Rows:
             (after, self._totals.commit),
         )
         return np.array([row for (row,) in found], np.int64)
+
+    def has_deleted_text(self) -> bool:
+        """Whether a removed row holds anything but a copy of a live one, as labelling leaves."""
+        found = self._connection.execute(
+            "SELECT 1 FROM documents AS old WHERE removed NOT NULL AND NOT EXISTS (SELECT 1 FROM "
+            "documents WHERE id = old.id AND removed IS NULL AND arrived = old.arrived) LIMIT 1"
+        )
+        return found.fetchone() is not None
 
     def find(self, document_id: str) -> int | None:
         found = self._connection.execute(
@@ -112,7 +148,7 @@ class Rows:
         return rows[self.first_indexed(rows) > time]
 
     def annotations(self, rows: np.ndarray) -> list[dict[str, Any]]:
-        """What `label` has laid over each document, under the keys ``labels`` and ``fields``."""
+        """What the user did to each document, as `gistdex.store.annotations` describes."""
         return [
             orjson.loads(a) if a else {} for (a,) in self._select("annotations", "contents", rows)
         ]
@@ -120,14 +156,42 @@ class Rows:
     def source_labels_and_fields(
         self, rows: np.ndarray
     ) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
-        """Those that the documents came with, whatever `label` has laid over them."""
-        found = self._select("labels, fields", "contents", rows)
-        return [labels_and_fields(labels, fields, None) for labels, fields in found]
+        """The labels and fields beneath those that `label` has set."""
+        found = self._select("labels, fields, annotations", "contents", rows)
+        return [labels_and_fields(*columns, labelling=False) for columns in found]
 
     def as_given(self, rows: np.ndarray) -> list[Document]:
-        """The documents without what `label` has laid over them."""
-        given = zip(self.documents(rows), self.source_labels_and_fields(rows), strict=True)
-        return [replace(one, labels=labels, fields=fields) for one, (labels, fields) in given]
+        """The documents as their sources gave them, without annotations."""
+        return [stored.as_given() for stored in self.stored(rows)]
+
+    def versions(self, rows: np.ndarray) -> list[Version]:
+        found = self._select(_VERSION, "documents", rows, _VERSION_TABLES)
+        return list(map(_version, found))
+
+    def versions_of(self, ids: Sequence[str]) -> dict[str, Version]:
+        """By id, those of the documents that are live. A write sees its own changes."""
+        found = self._connection.execute(
+            f"SELECT {_VERSION} FROM documents {_VERSION_TABLES} "
+            f"WHERE documents.id IN ({','.join('?' * len(ids))}) AND removed IS NULL",
+            ids,
+        )
+        return {columns[1]: _version(columns) for columns in found}
+
+    def from_origins(self, origins: Collection[str]) -> np.ndarray:
+        """The live rows that have these origins. If any can, all rows are looked at."""
+        numbers = self._connection.execute(
+            "SELECT origins.id FROM json_each(?) CROSS JOIN origins ON origin = value",
+            (as_json(list(origins)),),
+        ).fetchall()
+        if not numbers:
+            return np.empty(0, np.int64)
+        # A table that was migrated from format 1 has the numbers as text.
+        found = self._connection.execute(
+            "SELECT row FROM documents WHERE row <= ? AND removed IS NULL "
+            "AND CAST(origin AS INTEGER) IN (SELECT value FROM json_each(?))",
+            (self._totals.last_row, as_json([n for (n,) in numbers])),
+        )
+        return np.array([row for (row,) in found], np.int64)
 
     def analyses(self, rows: np.ndarray) -> Analyses:
         return self.deferred_analyses(rows)()

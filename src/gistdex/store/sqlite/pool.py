@@ -65,6 +65,8 @@ class ConnectionPool:
     def __init__(self, path: Path, writable: bool) -> None:
         self.path, self.writable = path, writable
         self.users = 0
+        self.may_checkpoint = False
+        """False while all who have opened the file here have done so to read it only."""
         self.lock = threading.RLock()
         self._file = path.open("rb", buffering=0)  # While it is open, no file reuses its identity.
         status = os.fstat(self._file.fileno())
@@ -136,10 +138,21 @@ class ConnectionPool:
                 self._log = None
 
     def tidy(self) -> None:
-        """Disconnect, with the log moved into the file, and removed if no one else has it open."""
-        with self.lock:
+        """Disconnect, with the log moved into the file, and removed if no one else has it open.
+
+        That is done only while no one writes. Before 3.51.3, SQLite could lose a commit that came
+        during a checkpoint.
+        """
+        with self.lock, ExitStack() as stack:
             is_safe = self.writable and self._log and not (self._lent or self._forked_in_use)
             is_safe = is_safe and not (self.is_replaced or self._has_lost_its_log)
+            try:
+                is_safe = is_safe and stack.enter_context(locks.no_writers(self.path.parent, 0))
+                is_safe = is_safe and (
+                    self.may_checkpoint or not Path(f"{self.path}-wal").stat().st_size
+                )
+            except OSError:
+                is_safe = False
             if is_safe and self._idle:
                 with suppress(sqlite3.Error):
                     self._idle[-1].executescript(

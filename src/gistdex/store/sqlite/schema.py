@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from gistdex.errors import StorageError
 
-FORMAT = 3
+FORMAT = 4
 _APPLICATION_ID = int.from_bytes(b"gdex")
 
 _LEXICON = [
@@ -28,6 +28,20 @@ _NEW_IN_FORMAT_2 = [
     # Where documents came from. All the rows of a file share one.
     "CREATE TABLE origins (id INTEGER PRIMARY KEY, origin TEXT NOT NULL UNIQUE)",
 ]
+# `ledger` describes the columns.
+_NEW_IN_FORMAT_4 = [
+    "CREATE TABLE sources (number INTEGER PRIMARY KEY, name TEXT UNIQUE, options TEXT NOT NULL)",
+    """CREATE TABLE files (
+        source INTEGER, path TEXT, stamp INTEGER, documents INTEGER, omitted TEXT,
+        flags INTEGER, size INTEGER, identity INTEGER, digest BLOB, PRIMARY KEY (source, path)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE aside (
+        origin TEXT, id TEXT, annotations TEXT, fingerprint INTEGER, alias TEXT,
+        is_moving INTEGER, document TEXT, PRIMARY KEY (origin, id)
+    )""",
+    "CREATE INDEX aside_by_id ON aside (id)",
+]
+
 _FROM_FORMAT_1 = [
     *_NEW_IN_FORMAT_2,
     "ALTER TABLE contents ADD COLUMN sections TEXT",
@@ -66,19 +80,20 @@ CREATE TABLE documents (
 CREATE INDEX documents_by_id ON documents (id, removed);
 CREATE INDEX documents_removed ON documents (removed) WHERE removed IS NOT NULL;
 
--- What the user gave. `annotations` is what `label` set, and is laid over the rest when read.
+-- What the source said. `annotations` is what the user did since, and is laid over it when read.
 CREATE TABLE contents (
     row INTEGER PRIMARY KEY, title TEXT NOT NULL, text NOT NULL,
     labels TEXT, fields TEXT, parts TEXT, annotations TEXT, sections TEXT
 );
 
-{";".join(_LEXICON + _NEW_IN_FORMAT_2)};
+{";".join(_LEXICON + _NEW_IN_FORMAT_2 + _NEW_IN_FORMAT_4)};
 
 -- The present model's codes in the order of their keys, in blocks so that they load quickly.
 CREATE TABLE code_blocks (number INTEGER PRIMARY KEY, keys BLOB NOT NULL, codes BLOB NOT NULL);
 
 -- JSON values. Settings are few and read with each revision; entries are read by kind.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO settings VALUES ('has_ledger', 'true');
 CREATE TABLE entries (
     kind TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (kind, name)
 );
@@ -89,15 +104,14 @@ def format_of(connection: Connection) -> int:
     return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
-def migrate(connection: Connection) -> None:
-    """Give an older file the present tables, within a write's transaction. Nothing is analysed.
-
-    Format 3 has the tables of format 2, and another keyword index beside them.
-    """
+def migrate(connection: Connection) -> bool:
+    """Give an older file the present tables, within a write's transaction. True if it was older."""
     if (version := format_of(connection)) < FORMAT:
-        for statement in _FROM_FORMAT_1 if version == 1 else ():
+        for statement in [*(_FROM_FORMAT_1 if version == 1 else ()), *_NEW_IN_FORMAT_4]:
             connection.execute(statement)
+        connection.execute("DELETE FROM entries WHERE kind = 'parse'")
         connection.execute(f"PRAGMA user_version = {FORMAT}")
+    return version < FORMAT
 
 
 def clear_lexicon(connection: Connection) -> None:

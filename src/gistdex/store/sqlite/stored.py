@@ -7,7 +7,8 @@ import orjson
 
 from gistdex.document import Document, sections_from
 from gistdex.errors import StorageError
-from gistdex.store.sqlite.compression import Decompressor
+from gistdex.store.annotations import Description, annotated, labelled, updated_description
+from gistdex.store.sqlite.compression import Decompressor, require_round_trip
 from gistdex.store.sqlite.token_store import passage_ends, text_spans
 
 COLUMNS = "passages, documents.id, contents.*"
@@ -28,15 +29,25 @@ class Stored:
 
     @property
     def document(self) -> Document:
+        """As users see it."""
         if self._document is None:
-            _, id, _, title, text, *others = self._columns
-            try:
-                self._document = document_from(id, *self._decompressor.prose(title, text), *others)
-            except ValueError as error:
-                raise StorageError(
-                    f"the document {id!r} is damaged ({error}): run gistdex check --repair"
-                ) from error
+            document, annotations = self.as_given(), self._columns[8]
+            self._document = (
+                annotated(document, orjson.loads(annotations)) if annotations else document
+            )
         return self._document
+
+    def as_given(self) -> Document:
+        """As its source gave it, without annotations."""
+        _, id, _, title, text, labels, fields, parts, _, *sections = self._columns
+        try:
+            prose = self._decompressor.prose(title, text)
+            return document_from(id, *prose, labels, fields, parts, *sections)
+        except ValueError as error:
+            require_round_trip()
+            raise StorageError(
+                f"the document {id!r} is damaged ({error}): run gistdex check --repair"
+            ) from error
 
     def span(self, passage: int) -> tuple[int, int]:
         """Where a passage is in the text."""
@@ -57,11 +68,10 @@ def document_from(
     labels: str | None,
     fields: str | None,
     parts: str | None,
-    annotations: str | None,
     sections: str | None = None,
 ) -> Document:
     """From an id and the columns of `contents`, decompressed. Format 1 has no sections."""
-    described = labels_and_fields(labels, fields, annotations)
+    described = labels_and_fields(labels, fields, None)
     structure = sections_from(orjson.loads(sections)) if sections else ()
     return Document(id, text, title, *described, _spans(parts), structure)
 
@@ -71,12 +81,13 @@ def _spans(parts: str | None) -> dict[str, tuple[int, int]]:
 
 
 def labels_and_fields(
-    labels: str | None, fields: str | None, annotations: str | None
-) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """Those that the document came with, under those that `label` set."""
-    own_labels = orjson.loads(labels) if labels else ()
-    own_fields = orjson.loads(fields) if fields else {}
+    labels: str | None, fields: str | None, annotations: str | None, *, labelling: bool = True
+) -> Description:
+    """From their columns, under what `update` set and, with `labelling`, what `label` set."""
+    own = tuple(orjson.loads(labels)) if labels else (), orjson.loads(fields) if fields else {}
     if not annotations:
-        return tuple(own_labels), own_fields
+        return own
     given = orjson.loads(annotations)
-    return tuple(given.get("labels", own_labels)), own_fields | given.get("fields", {})
+    if "update" in given:
+        own = updated_description(own, given["update"])
+    return labelled(own, given) if labelling else own

@@ -35,8 +35,8 @@ def update_ivf(store: Store, progress: Progress) -> None:
         notices.warning("cannot write %s (%s), so searches read every code", folder, error.strerror)
         return
     # Readers look for lists at each new revision. Another writer's will do as well as this one.
-    with suppress(LockedError), store.write():
-        pass
+    with suppress(LockedError), store.write() as batch:
+        batch.put_entry("grouped codes", "", len(codes))
 
 
 def _replace(folder: Path, scan: ivf.IVFScan) -> None:

@@ -1,7 +1,8 @@
 """A model on disk: its arrays as ``.npy`` files, and one JSON file that says what they are."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,13 +25,20 @@ from gistdex.store.integrity.checksums import (
 from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.vocabulary import Vocabulary
 
+LOST = "?"
+"""Starts the name that stands for a term of deleted documents."""
 
-def save_model(model: TrainedModel, folder: Path) -> None:
+
+def save_model(model: TrainedModel, folder: Path, lost_terms: Collection[str] = ()) -> None:
+    """Lost terms keep their places, under names that no text can give."""
     folder.mkdir()
     vocabulary = model.encoder.vocabulary
     manifest = {
         "name": model.name,
-        "terms": list(vocabulary.terms),
+        "terms": [
+            re.sub(r"[^ ]+", f"{LOST}{place}", term) if term in lost_terms else term
+            for place, term in enumerate(vocabulary.terms)
+        ],
         "idf": _save(vocabulary.idf, folder, "idf"),
         "background": _save(model.background, folder, "background"),
         "near": _save(model.near and vars(model.near), folder, "near"),

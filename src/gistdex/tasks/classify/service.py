@@ -11,7 +11,7 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.formats.tables.table import column_key
-from gistdex.ingest.add import stored_reader
+from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.models.classifier import active_learning
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
@@ -64,13 +64,13 @@ class IndexClassifier:
         if records is None and not sources:
             positions = self._unlabelled if ids is None else self._collection.positions(ids)
             return self._stored(positions, threshold)
-        _, reader = stored_reader(self._collection.snapshot.settings, self._reading)
+        reader = stored_reader(self._collection.snapshot.settings, self._reading)
         if isinstance(records, Sequence):
             records = [
                 Document(str(i), r) if isinstance(r, str) else r for i, r in enumerate(records)
             ]
-        stream = reader.read(sources) if sources else reader.records(records)
-        result = self._new((sourced.document for sourced in stream), threshold)
+        stream = read_given(reader, records, sources)
+        result = self._new(stream, threshold)
         for file in reader.unreadable:
             notices.warning("skipped %s", file.message)
         return result

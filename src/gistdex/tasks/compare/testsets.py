@@ -13,7 +13,10 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.evaluation.measures import per_query
 from gistdex.formats.options import Reading
-from gistdex.ingest.add import Policy, add_documents
+from gistdex.ingest.plan import Policy
+from gistdex.ingest.sources import SourceOptions
+from gistdex.ingest.sync import add_records
+from gistdex.local import LocalBackend
 from gistdex.progress import Progress
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.reader import IndexReader
@@ -141,6 +144,8 @@ def _scratch_index(
         with store.write() as batch:
             # A path or a field often repeats the title, which would give the answer away.
             batch.update_settings(**analysis_settings(like.analyzer) | {"searched_fields": {}})
-        add_documents(store, lambda reader: reader.records(copies), Reading(), Policy(), progress)
+        add_records(
+            LocalBackend(store), copies, None, SourceOptions(), Reading(), Policy(), progress
+        )
         with store.read() as snapshot:
             yield snapshot

@@ -24,7 +24,12 @@ LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
 
 
 def make_map(
-    whole: WholeSnapshot, field: str | None, colour: str | None, layout: str, progress: Progress
+    whole: WholeSnapshot,
+    field: str | None,
+    colour: str | None,
+    layout: str,
+    with_words: bool,
+    progress: Progress,
 ) -> Map:
     if layout not in LAYOUTS:
         raise UsageError(f"unknown layout {layout!r}: choose from {', '.join(LAYOUTS)}")
@@ -69,7 +74,9 @@ def make_map(
         colours=colours_for(projection.points, label if colour == "label" else projection.region),
         _word_index=cached(
             whole.root, WordIndex, (), collection.key, lambda: WordIndex.of(collection)
-        ),
+        )
+        if with_words
+        else None,
     )
 
 

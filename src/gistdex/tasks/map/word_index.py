@@ -50,11 +50,15 @@ class WordIndex:
                 parts[place].append(encoded[start:end])
 
         postings = [b"".join(own) for own in parts]
+        # The lexicon also has the spellings of deleted documents, so these come from the texts.
+        analyzer, pieces = collection.snapshot.analyzer, set()
+        for document in collection.documents(np.arange(len(collection))):
+            pieces.update(f"{document.title} {document.text}".split())
+        spellings = {word for piece in pieces for word in analyzer.words(piece)}
         words = {
             fold_accents(word): places[term]
-            for shard in collection.whole.shards
-            for word, term, _ in shard.lexicon.spellings_starting("", 1, _LONGEST_WORD)
-            if term in places
+            for word in sorted(spellings)
+            if len(word) <= _LONGEST_WORD and (term := analyzer.term(word)) in places
         }
         return cls(
             list(places),

@@ -18,6 +18,7 @@ import numpy as np
 from gistdex.errors import LockedError, UsageError
 from gistdex.retrieval.options import Ranking
 from gistdex.store.field_terms import seconds_of
+from gistdex.store.references import MATCHES
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
@@ -161,7 +162,7 @@ def _recorded(root: Snapshot, name: str) -> Matches:
 
 
 def _kind(name: str) -> str:
-    return f"matches of {name}"
+    return MATCHES + name
 
 
 def _moment(since: str | datetime) -> float:

@@ -32,7 +32,7 @@ from gistdex.tasks.watches.watch import (
 from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 RESTORABLE_DAYS = 7
-_REMOVED = "removed watch"
+REMOVED = "removed watch"
 
 
 def add_watches(
@@ -108,16 +108,16 @@ def remove_watch(index: WholeIndex, name: str) -> None:
         watch = stored_watch(write.before.root, name)
         kept = {"watch": asdict(watch), "time": time.time()} | take_record(write, watch)._asdict()
         drop_watch(write.root, watch.name)
-        for other, entry in write.before.root.entries(_REMOVED).items():
+        for other, entry in write.before.root.entries(REMOVED).items():
             if _has_expired(entry):
-                write.root.remove_entries(_REMOVED, other)
-        write.root.put_entry(_REMOVED, watch.name, kept)
+                write.root.remove_entries(REMOVED, other)
+        write.root.put_entry(REMOVED, watch.name, kept)
 
 
 def restore_watch(index: WholeIndex, name: str) -> Watch:
     """It also judges the documents that came while it was away."""
     with index.write() as write:
-        removed = write.before.root.entries(_REMOVED)
+        removed = write.before.root.entries(REMOVED)
         removed = {other: entry for other, entry in removed.items() if not _has_expired(entry)}
         if not (entry := removed.get(storable_id(name))):
             raise NotFoundError(
@@ -126,7 +126,7 @@ def restore_watch(index: WholeIndex, name: str) -> Watch:
             )
         (watch,) = calibrated(write.before, [Watch.from_entry(entry["watch"])], Ranking())
         _require_free(write.before, watch.name)
-        write.root.remove_entries(_REMOVED, watch.name)
+        write.root.remove_entries(REMOVED, watch.name)
         _store(write, [watch], [Record(entry["cursor"], entry["matches"])])
     return watch
 

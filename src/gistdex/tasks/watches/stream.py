@@ -8,7 +8,7 @@ from typing import Any
 from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
-from gistdex.ingest.add import stored_reader
+from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.progress import notices
 from gistdex.retrieval.options import Ranking
 from gistdex.retrieval.query.memory_index import MemoryIndex
@@ -40,14 +40,14 @@ def filter_documents(
 
     with index.read() as whole:
         percolator, first_analyzer = percolator_of(whole), StreamAnalyzer(whole.root.analyzer)
-        _, reader = stored_reader(whole.root.settings, reading)
+        reader = stored_reader(whole.root.settings, reading)
     if not percolator.watches:
         raise UsageError("the index has no watches to filter by: add one with watch add")
-    stream = reader.read(sources) if sources else reader.records(records)
+    stream = read_given(reader, records, sources)
     batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
 
     def matches(percolator: Percolator, analyzer: StreamAnalyzer) -> Iterator[Match]:
-        for batch in batches(sourced.document for sourced in stream):
+        for batch in batches(stream):
             # A stream can run for days, so it holds no snapshot, and follows the index's changes.
             with index.read() as whole:
                 if whole.version != percolator.version:

@@ -10,7 +10,7 @@ from gistdex.web.context import Context
 from gistdex.web.notices import captured_notices
 from gistdex.web.responses import Json
 from gistdex.web.schemas import documents as schemas
-from gistdex.web.uploads.files import described, saved
+from gistdex.web.uploads.files import as_sources, described, saved
 
 router = APIRouter(tags=["Documents"])
 
@@ -37,12 +37,17 @@ def add_documents(
     documents: Annotated[list[dict[str, Any]], Body(examples=[_EXAMPLE])],
     source: Annotated[str, Query(description="The name to list them under.")] = "",
     prefix: Annotated[str, Query(description="Their ids become PREFIX/id.")] = "",
+    replace: Annotated[bool, Query(description="Let `source` take another's ids.")] = False,
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
     progress = context.jobs.unless_stopping
     with captured_notices() as notices:
         changes = context.index.add(
-            documents, source=source or None, prefix=prefix or None, progress=progress
+            documents,
+            source=source or None,
+            prefix=prefix or None,
+            replace=replace,
+            progress=progress,
         )
     return Json(vars(changes) | {"passed_over": [], "notices": notices})
 
@@ -77,12 +82,15 @@ def list_sources(context: Context) -> Json:
 def add_files(
     context: Context, sent: Annotated[schemas.NewFiles, Form(media_type="multipart/form-data")]
 ) -> Json:
-    """Add the documents in files of any kind that `gistdex index` reads, without a question."""
+    """Add the documents in files of any kind that `gistdex index` reads, without a question.
+
+    Each is a source, named as the file is, so a later file of that name takes its place.
+    """
     options = sent.model_dump(exclude={"files"}, exclude_none=True)
     with (
         saved(sent.files) as folder,
         captured_notices() as notices,
         context.jobs.track("upload") as progress,
     ):
-        changes = context.index.index(folder, progress=progress, **options)
+        changes = context.index.index(*as_sources(folder), progress=progress, **options)
     return Json(described(changes, notices, folder))

@@ -34,9 +34,11 @@ class Changes(Answer):
     unchanged: int
     skipped: int
     pruned: int
+    moved: int
+    set_aside: int
     problems: list[str]
     overwritten: dict[str, int]
-    """How many documents of each other source were replaced."""
+    """How many documents of each other source were taken over."""
     passed_over: list[PassedOver]
     """The files that were not read, each with the reason."""
     notices: list[str]
@@ -71,6 +73,10 @@ class NewFiles(Request):
     files: list[UploadFile] = Field(min_length=1)
     learn: bool = True
     """Learn if there is no model, or if the collection has doubled."""
+    prefix: str | None = None
+    """What to put before the ids, so that they differ from those of other sources."""
+    replace: bool = False
+    """Let these files take ids that another source has."""
     id: str | None = None
     title: str | None = None
     text: list[str] | None = None

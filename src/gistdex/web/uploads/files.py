@@ -13,7 +13,8 @@ from typing import Any
 from fastapi import UploadFile
 
 from gistdex.errors import InputError
-from gistdex.ingest.add import Changes
+from gistdex.ingest.changes import Changes
+from gistdex.ingest.scanning import Named
 
 _FOLDER = "uploads"
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
@@ -48,6 +49,14 @@ def saved(files: Iterable[UploadFile]) -> Iterator[Path]:
             yield folder
         except InputError as error:
             raise InputError(as_uploaded(str(error), folder)) from error
+
+
+def as_sources(folder: Path) -> list[Any]:
+    """Each saved file as a source whose name is its id."""
+    files = {path: path.relative_to(folder.parent).as_posix() for path in sorted(folder.rglob("*"))}
+    return [
+        Named(path, name, name, is_found=True) for path, name in files.items() if path.is_file()
+    ]
 
 
 def as_uploaded(message: str, folder: Path) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from gistdex.errors import GistdexError
 from gistdex.formats.records.preview import preview
 from gistdex.index import Index
-from gistdex.ingest import add
+from gistdex.ingest import changes as ingested
 from gistdex.progress import Progress
 from gistdex.web.notices import captured_notices
 from gistdex.web.schemas.documents import Changes
@@ -48,7 +48,7 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
     read = partial(index.index, folder / item.name, skip_bad=True, learn=False, progress=progress)
     read = partial(read, **columns, **replacing, prefix=earlier.prefix if earlier else None)
     if len(index):
-        trial = read(dry_run=True)
+        trial = read(dry_run=True, replace=True)
         if not _documents(trial):  # A file that cannot be read must not empty its source.
             trial.pruned = 0
             item.state, item.changes = "failed", Changes(**described(trial, [], folder))
@@ -59,13 +59,13 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
                 return
             read = partial(read, prefix=item.source)
     with captured_notices() as notices:
-        changes = read()
+        changes = read(replace=choice.if_ids_taken == "overwrite")
     item.changes = Changes(**described(changes, notices, folder))
     item.state = "stored" if _documents(changes) else "failed"
 
 
-def _documents(changes: add.Changes) -> int:
-    return changes.added + changes.replaced + changes.unchanged
+def _documents(changes: ingested.Changes) -> int:
+    return changes.added + changes.replaced + changes.moved + changes.unchanged
 
 
 def _tables(path: Path, encoding: str | None) -> list[Table]:

@@ -104,8 +104,8 @@ class Upload:
             raise
         if all(item.state in _SETTLED for item in self._items):
             shutil.rmtree(self._folder, ignore_errors=True)
-        if len(index):  # With no source, `index` only learns if that is due.
-            index.index(progress=progress)
+        if len(index):
+            index.add([], learn=True, progress=progress)
 
     def _settle(self, place: int, item: Item) -> None:
         with self._lock:

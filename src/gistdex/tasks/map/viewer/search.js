@@ -1,8 +1,9 @@
-// Searching a saved map, which holds each term's documents, so that it finds what the index would.
+// Searching a saved map. A point is found by what it shows: its title, label, id and top words.
 //
-// `data.search` has the `terms`, their `postings`, the term of each of the collection's `words`, and
-// the `ignored` function words. A point's label, id and title are searched as well.
+// A map that was saved with its words also finds what the index would. Its `data.search` has the
+// `terms`, their `postings`, the term of each of the collection's `words`, and the `ignored` ones.
 
+const NO_WORDS = { terms: [], postings: [], words: {}, ignored: [] };
 const SHORTEST_STEM = 3;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
@@ -10,10 +11,11 @@ const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").
 const wordsIn = (text) => folded(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 
 // Returns a function from a query to the points that have all its words, or to null if it has none.
-export function searcher({ ids, titles, labels, label, search: { terms, postings, words, ignored } }) {
+export function searcher({ ids, titles, labels, label, words: shown, search }) {
+  const { terms, postings, words, ignored } = search ?? NO_WORDS;
   const numbers = new Map([...terms.map((term, number) => [folded(term), number]), ...Object.entries(words)]);
   const stems = new Map(terms.map((term, number) => [folded(term), number]));
-  const names = ids.map((id, i) => ` ${wordsIn(`${titles[i]} ${labels[label[i]] ?? ""} ${id}`).join(" ")} `);
+  const names = ids.map((id, i) => ` ${wordsIn(`${titles[i]} ${labels[label[i]] ?? ""} ${id} ${search ? "" : shown[i]}`).join(" ")} `);
   const points = Int32Array.from(ids.keys());
 
   // The stemmer is not here, so a form that no document has goes to the longest stem that begins it.
@@ -44,7 +46,9 @@ export function searcher({ ids, titles, labels, label, search: { terms, postings
       for (const number of alternatives) mark(postings[number], flags);
       return flags;
     });
-    return (i) => found.every((flags) => flags[i]) || names[i].includes(` ${word} `);
+    const start = UNSPACED.test(word) && !search ? word : ` ${word}`;
+    const name = search || !(mayBeUnfinished || start === word) ? `${start} ` : start;
+    return (i) => found.every((flags) => flags[i]) || names[i].includes(name);
   }
 
   return (query) => {

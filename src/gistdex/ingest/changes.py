@@ -1,0 +1,45 @@
+"""What a call did to an index's documents."""
+
+from dataclasses import dataclass, field
+
+from gistdex.ingest.folders import PassedOver
+
+
+@dataclass
+class Changes:
+    """What a call did, in documents.
+
+    Attributes
+    ----------
+    added, replaced, unchanged
+        How many documents were new, changed, and as they were.
+    skipped
+        How many `problems` there were.
+    pruned
+        How many had gone from their source, and were erased by `prune`.
+    problems
+        A message for each source, file or row that could not be read.
+    overwritten
+        For each other source, how many of its documents were taken over by `replace`.
+    passed_over
+        The name of each file or folder that was left out on purpose, and the reason.
+    moved
+        How many got another id, because their file was renamed, and kept their labels.
+    set_aside
+        How many left search because their file has gone. They come back with it.
+    """
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    pruned: int = 0
+    problems: list[str] = field(default_factory=list)
+    overwritten: dict[str, int] = field(default_factory=dict)
+    passed_over: list[PassedOver] = field(default_factory=list)
+    moved: int = 0
+    set_aside: int = 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, int)}

@@ -1,0 +1,106 @@
+"""The sources of an index from before format 4, which knew them only by its documents' origins."""
+
+import os
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import prefixed
+from gistdex.ingest.ids import is_row
+from gistdex.ingest.sources import SourceRecord
+from gistdex.store.origins import WITHIN, origin_of, path_of, source_of
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.ledger import HAS_ROWS, FileRecord
+from gistdex.store.transaction import WriteTransaction
+from gistdex.whole_index import WholeIndex, WholeSnapshot
+
+
+class Inferred(NamedTuple):
+    sources: dict[str, SourceRecord]
+    ids: dict[str, list[str]]
+    """The ids of the documents, by their origins in today's form."""
+
+
+def enter_sources(index: WholeIndex) -> None:
+    """Write the ledger, once. It counts only when the shards have their origins in today's form."""
+    if index.root.settings().has_ledger:
+        return
+    with index.write() as write:
+        if not write.root.ledger.sources():
+            sources, ids = inferred(write.before)
+            for name, source in sources.items():
+                write.root.ledger.put_source(name, source.to_dict())
+            records = {o: _record(sources[source_of(o)], o, own) for o, own in ids.items() if o}
+            write.root.ledger.put_files(records)
+        rewrite = partial(_rewrite_origins, set(write.root.ledger.sources()))
+        write.shard_edits.update(dict.fromkeys(range(len(write.before.shards)), rewrite))
+    with index.write() as write:
+        write.root.update_settings(has_ledger=True, sources={})
+
+
+def inferred(whole: WholeSnapshot) -> Inferred:
+    settings, ids, origins = whole.root.settings, defaultdict(list), defaultdict(list)
+    stored = whole.read(Rows.ids_and_origins, whole.live())
+    guesses = {
+        origin: _in_todays_form(origin, id)
+        for id, origin in stored
+        if WITHIN not in origin.replace(os.sep, "/")
+    }
+    files = Counter(map(source_of, set(guesses.values())))
+    # A folder of which one file is known may well be that file alone.
+    alone = {origin for origin, guess in guesses.items() if files[source_of(guess)] == 1}
+    for id, origin in stored:
+        ids[_in_todays_form(origin, "" if origin in alone else id)].append(id)
+    for origin in filter(None, ids):
+        origins[source_of(origin)].append(origin)
+    reading, sources = Reading.from_dict(settings.reading), {}
+    for name, own in origins.items():
+        options = settings.sources.get(name.replace("/", os.sep), settings.sources.get(name, {}))
+        options = options | {n: tuple(options.get(n, ())) for n in ("include", "exclude")}
+        path, is_folder = name if os.path.isabs(name) else None, any(map(path_of, own))  # noqa: PTH117
+        source = SourceRecord(name, path, is_folder, reading=reading, **options)
+        id = _id_of(source, {origin: ids[origin][0] for origin in own})
+        sources[name] = replace(source, id=id, is_guessed=is_folder and name in files)
+    return Inferred(sources, ids)
+
+
+def _in_todays_form(origin: str, id: str) -> str:
+    origin = origin.replace(os.sep, "/")
+    if not origin or WITHIN in origin:
+        return origin
+    # Format 1 has only the file's path. The id of a folder's file starts with the folder.
+    folder, slash, below = id.partition("#")[0].partition("/")
+    if slash and origin.endswith(f"/{folder}/{below}"):
+        return origin_of(origin.removesuffix(f"/{below}"), below)
+    return origin_of(origin)
+
+
+def _id_of(source: SourceRecord, first_ids: dict[str, str]) -> str:
+    """What the ids of the source's files start with, from the id of a document of each file."""
+    name = source.name.rpartition("/")[2]
+    for origin, id in first_ids.items():
+        id, path = id.removeprefix(prefixed(source.prefix, "")), path_of(origin)
+        if path and (end := id.find(f"/{path}")) >= 0:
+            return id[:end]
+        # A file's id is its path as it was typed.
+        if not path and (end := id.find(name)) >= 0 and source.name.endswith(id[:end] + name):
+            return id[:end] + name
+    return name
+
+
+def _record(source: SourceRecord, origin: str, ids: list[str]) -> FileRecord:
+    has_rows = any(map(partial(is_row, file=source.file_id(path_of(origin))), ids))
+    return FileRecord(documents=len(ids), flags=HAS_ROWS * has_rows)
+
+
+def _rewrite_origins(sources: set[str], batch: WriteTransaction) -> None:
+    rows, moves = batch.before.rows.live(), {}
+    for row, (id, origin) in zip(
+        rows.tolist(), batch.before.rows.ids_and_origins(rows), strict=True
+    ):
+        is_alone = origin.replace(os.sep, "/") in sources
+        if (new := _in_todays_form(origin, "" if is_alone else id)) != origin:
+            moves[row] = new
+    batch.move(moves)

@@ -1,0 +1,138 @@
+"""Which files of a folder git ignores.
+
+In a repository git itself is asked, because its answer also depends on which files are tracked and
+on the user's settings. Elsewhere, or where git is absent or refuses, the ignore files are read.
+"""
+
+# ruff: noqa: PTH110, PTH111 (os.path raises no PermissionError, and is quicker)
+
+import os
+import subprocess
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from gistdex.ingest.globs import Globs
+
+IGNORE_FILE = ".gitignore"
+
+# A repository's settings can name a program to watch its files, and reading must not run that.
+_GIT = "git", "-c", "core.fsmonitor=false"
+# A hook that runs gistdex passes these on, and they would point git at the hook's repository.
+_OF_ANOTHER_REPOSITORY = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+)
+
+
+class _IgnoreFile(NamedTuple):
+    """Its patterns, and how to make a path relative to its folder."""
+
+    globs: "Globs"
+    cut: int = 0
+    lead: str = ""
+
+    def verdict(self, path: str) -> bool | None:
+        return self.globs.verdict(self.lead + path[self.cut :])
+
+
+class Ignored(NamedTuple):
+    """The rules in one folder. Paths are relative to the source. A folder's ends with ``/``."""
+
+    listed: frozenset[str] | None = None
+    """Git's answer: the files that it does not ignore, and the folders above them."""
+    files: tuple[_IgnoreFile, ...] = ()
+    """Without that, the ignore files that apply, the nearest first."""
+
+    def __call__(self, path: str) -> bool:
+        if self.listed is not None:
+            # On macOS, git composes the accents that the file system keeps apart.
+            return path not in self.listed and unicodedata.normalize("NFC", path) not in self.listed
+        for file in self.files:
+            if (verdict := file.verdict(path)) is not None:
+                return verdict
+        return False
+
+    def within(self, root: str, folder: str, names: set[str]) -> "Ignored":
+        """What holds in a folder below this one, given the names of its entries."""
+        ignored = self
+        if ".git" in names:
+            if (listed := _ask_git(root, folder)) is not None:
+                return Ignored(listed)
+            ignored = Ignored(files=_of_repository(Path(root + folder), cut=len(folder)))
+        if ignored.listed is None and IGNORE_FILE in names:
+            own = _read(Path(root + folder, IGNORE_FILE), cut=len(folder))
+            return Ignored(files=(*own, *ignored.files))
+        return ignored
+
+
+def ignored_above(root: str) -> Ignored:
+    """What a repository around the source's folder says of it."""
+    folder = Path(root).resolve()
+    top = next((p for p in [folder, *folder.parents] if os.path.exists(p / ".git")), folder)
+    if top == folder:
+        return Ignored()
+    # Whoever names a folder that git ignores, such as one of built pages, wants it read.
+    below = f"./{folder.relative_to(top).as_posix()}"
+    if _git(str(top), "check-ignore", "--quiet", "--no-index", below) is not None:
+        return Ignored()
+    if (listed := _ask_git(root, "")) is not None:
+        return Ignored(listed)
+    ignored = Ignored(files=_of_repository(top))
+    above = ""
+    for name in folder.relative_to(top).parts:
+        own = _read(top / above / IGNORE_FILE, cut=len(above))
+        ignored, above = Ignored(files=(*own, *ignored.files)), f"{above}{name}/"
+        if ignored(above):
+            return Ignored()
+    return Ignored(files=tuple(_IgnoreFile(f.globs, 0, above[f.cut :]) for f in ignored.files))
+
+
+def _ask_git(root: str, folder: str) -> frozenset[str] | None:
+    output = _git(root + folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if output is None:
+        return None
+    paths = [folder + path for path in os.fsdecode(output).split("\0")[:-1]]
+    listed = set(paths)
+    above = {path[: path.rfind("/") + 1] for path in paths}
+    while above := above - listed:
+        listed |= above
+        above = {path[: path.rfind("/", 0, -1) + 1] for path in above}
+    return frozenset(listed)
+
+
+def _git(folder: str, *arguments: str) -> bytes | None:
+    """Git's output, or None if it is not installed or does not succeed."""
+    environment = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
+    try:
+        done = subprocess.run(
+            [*_GIT, "-C", folder, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            check=True,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return done.stdout
+
+
+def _of_repository(top: Path, cut: int = 0) -> tuple[_IgnoreFile, ...]:
+    """The repository's own list, and the user's where git looks for it by default."""
+    settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return (*_read(top / ".git/info/exclude", cut), *_read(Path(settings, "git/ignore"), cut))
+
+
+def _read(path: Path, cut: int) -> tuple[_IgnoreFile, ...]:
+    from gistdex.ingest.globs import Globs
+
+    with suppress(OSError):
+        if path.is_file():
+            lines = path.read_text("utf-8-sig", "surrogateescape").split("\n")
+            return (_IgnoreFile(Globs(lines), cut),)
+    return ()

@@ -1,0 +1,138 @@
+"""Taking documents, and the user's work on them, to where their files have gone."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from gistdex.arrays import chunks
+from gistdex.ingest import ids
+from gistdex.ingest.plan import File, Plan
+from gistdex.ingest.renames import Renames, find_renames
+from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.stamps import identity_of
+from gistdex.store.annotations import has_work
+from gistdex.store.origins import origin_of, path_of, source_of
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord, Key
+from gistdex.whole_index import WholeSnapshot
+
+
+class Mover:
+    """Enters in a plan the files whose origins or ids are no longer the stored ones."""
+
+    def __init__(self, whole: WholeSnapshot, plan: Plan, known: Mapping[str, SourceRecord]) -> None:
+        self._whole, self._plan, self._known = whole, plan, known
+        self._stored: dict[str, str] = {}
+        """From the present origin of each such file to the stored one."""
+
+    def carry_over(
+        self, old: SourceRecord, new: SourceRecord, files: Mapping[str, tuple[str, FileRecord]]
+    ) -> None:
+        """A source has another name or other options. `files` gives each old path its new one."""
+        plan = self._plan
+        if old.name != new.name:
+            plan.succeeded[old.name] = new.name
+        for old_path, (path, record) in files.items():
+            origin, stored = origin_of(new.name, path), origin_of(old.name, old_path)
+            plan.records[origin] = record
+            if (stored, old.file_id(old_path), old.prefix) != (
+                origin,
+                new.file_id(path),
+                new.prefix,
+            ):
+                self._stored[origin] = stored
+
+    def follow(self, vanished: dict[str, FileRecord], changed: Mapping[str, File]) -> None:
+        """Find the renamed files, take them out of `vanished`, and plan all the moves."""
+        plan, ledger = self._plan, self._whole.root.ledger
+        new = {o: f for o, f in changed.items() if not (f.record and f.has_bytes_of(f.record))}
+        old = {origin: file.record for origin, file in new.items() if file.record} | vanished
+        for name in [*plan.sources, *plan.succeeded]:
+            plan.stored_aside |= ledger.aside(name)
+        if new:
+            involved = plan.sources.keys() | plan.succeeded.keys()
+            old |= {o: r for o, r in ledger.gone_files().items() if source_of(o) not in involved}
+        renames = find_renames(old, new)
+        renames = {o: to for o, to in renames.items() if self._may_move(o, old[o], new[to])}
+        for name in set(map(source_of, renames)) - plan.sources.keys():
+            plan.stored_aside |= ledger.aside(name)
+        self._make_room(renames, old)
+
+        stored = {target: self._stored.get(origin, origin) for origin, target in renames.items()}
+        for origin in renames:
+            plan.records[origin] = None
+            self._stored.pop(origin, None)
+            vanished.pop(origin, None)
+            if origin in changed:
+                changed[origin].record = None
+        for origin, target in renames.items():
+            record = old[origin]._replace(stamp=None)
+            if target in changed:
+                record = changed[target].record = record._replace(flags=record.flags & ~GONE)
+            else:
+                vanished[target] = record
+            plan.records[target] = record
+        plan.relocated = {origin: target for target, origin in (self._stored | stored).items()}
+        self._move_documents(changed)
+
+    def _may_move(self, origin: str, record: FileRecord, file: File) -> bool:
+        """Labels pass to the same ids in another source only if it has the very same file."""
+        source = source_of(origin)
+        if source == source_of(file.entry.origin):
+            return True
+        old = self._plan.sources.get(source) or self._known[source]
+        has_same_ids = record.flags & HAS_ROWS or old.file_id(path_of(origin)) == file.entry.id
+        return not has_same_ids or bool(file.status and identity_of(file.status) == record.identity)
+
+    def _make_room(self, renames: Renames, old: Mapping[str, FileRecord]) -> None:
+        """Settle each rename onto a path that another file had.
+
+        Programs save a file by renaming a new one over it. So the path keeps its own labels, unless
+        the newcomer brings some. The old file is then set aside under a path that no file can have.
+        """
+        worked_on: set[str] | None = None
+        while taken := [o for o, to in renames.items() if to in old and to not in renames]:
+            worked_on = self._worked_on(renames) if worked_on is None else worked_on
+            for origin in taken:
+                if origin in worked_on:
+                    target = renames[origin]
+                    renames[target] = f"{target}//{(old[target].digest or b'').hex()}"
+                else:
+                    del renames[origin]
+
+    def _worked_on(self, renames: Renames) -> set[str]:
+        """The renamed files that have a document which the user has labelled or updated."""
+        origins = {self._stored.get(origin, origin): origin for origin in renames}
+        versions = self._whole.read(Rows.versions, self._whole.from_origins(origins))
+        work = [(version.origin, version.annotations) for version in versions]
+        work += [(key[0], entry.annotations) for key, entry in self._plan.stored_aside.items()]
+        return {origins[o] for o, annotations in work if o in origins and has_work(annotations)}
+
+    def _move_documents(self, changed: Mapping[str, File]) -> None:
+        """A document whose id stays only gets another origin, which its shard sees to."""
+        plan, whole = self._plan, self._whole
+        for key, entry in plan.stored_aside.items():
+            version = whole.version_of(key[1]) if entry.is_moving else None
+            if version and version.origin == key[0]:
+                plan.arrived[key] = entry
+            else:
+                plan.aside[self._new_key(key)] = entry
+        for rows in chunks(whole.from_origins(plan.relocated)):
+            moving = {}
+            for row, version in zip(rows.tolist(), whole.read(Rows.versions, rows), strict=True):
+                if (new := self._new_key((version.origin, version.id)))[1] != version.id:
+                    moving[row] = version, new
+            documents = whole.read(Rows.as_given, np.fromiter(moving, np.int64))
+            for (version, new), document in zip(moving.values(), documents, strict=True):
+                file = changed.get(new[0])
+                is_given_again = file and not ids.is_row(new[1], file.entry.id)
+                plan.send(version, document, new, whole=not is_given_again)
+
+    def _new_key(self, key: Key) -> Key:
+        origin, id = key
+        if (target := self._plan.relocated.get(origin)) is None:
+            return key
+        old, name = self._known[source_of(origin)], source_of(target)
+        new = self._plan.sources.get(name) or self._known[name]
+        files = old.file_id(path_of(origin)), new.file_id(path_of(target))
+        return target, ids.renamed(id, files, (old.prefix, new.prefix))

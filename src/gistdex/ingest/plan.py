@@ -1,0 +1,172 @@
+"""What one run is going to do, as plain data. It is made before any document is written."""
+
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import orjson
+
+from gistdex.document import Document, packed
+from gistdex.formats.files import Entry
+from gistdex.formats.options import Reading
+from gistdex.ingest.changes import Changes
+from gistdex.ingest.departures import Departures
+from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.stamps import digest_of_file
+from gistdex.store.sqlite.documents import Version
+from gistdex.store.sqlite.ledger import Aside, FileRecord, Key
+
+
+@dataclass(frozen=True)
+class Policy:
+    replace: bool = False
+    """Let the sources take ids that others have."""
+    prune: bool = False
+    """Drop a table's missing rows too, and erase what was set aside."""
+    prune_many: bool = False
+    skip_bad: bool = False
+    """Report a document whose id is taken, and do not fail."""
+    dry_run: bool = False
+    """Count the changes, or raise the error, and write nothing."""
+    is_routine: bool = False
+    """The sources were not named anew, so they do not ask again for ids that they gave up."""
+
+
+@dataclass
+class File:
+    """A file that a source has now."""
+
+    location: str
+    entry: Entry
+    status: os.stat_result | None
+    """None for a pipe."""
+    record: FileRecord | None = None
+
+    @cached_property
+    def digest(self) -> bytes | None:
+        return digest_of_file(self.location)
+
+    def has_bytes_of(self, record: FileRecord) -> bool:
+        if self.status is None or record.digest is None:
+            return False
+        return self.status.st_size == record.size and self.digest == record.digest
+
+
+class Records(NamedTuple):
+    """Documents from Python."""
+
+    items: Any
+    origin: str
+    prefix: str | None
+
+
+class Split(NamedTuple):
+    """What one reader reads."""
+
+    reading: Reading
+    files: list[File]
+    records: Records | None = None
+
+    @property
+    def travels(self) -> bool:
+        """Whether another process could read it."""
+        return self.records is None and all(file.status for file in self.files)
+
+
+@dataclass
+class Plan:
+    """Origins are as they will be after the run, apart from the keys of `relocated`."""
+
+    policy: Policy
+    reading: Reading
+    """The index's defaults from now on."""
+    types: dict[str, str]
+    started_ns: int = 0
+    """When the files were looked at."""
+    sources: dict[str, SourceRecord] = field(default_factory=dict)
+    """Those of the run, in its order."""
+    succeeded: dict[str, str] = field(default_factory=dict)
+    """For each source that has moved, or has become part of a folder, the name of its successor."""
+    changes: Changes = field(default_factory=Changes)
+    """What is known without reading."""
+
+    splits: list[Split] = field(default_factory=list)
+    file_ids: dict[str, str] = field(default_factory=dict)
+    """The id of each file that is read, by its origin."""
+    gone: set[str] = field(default_factory=set)
+    """The origins whose documents leave search."""
+    relocated: dict[str, str] = field(default_factory=dict)
+    """From the stored origin of each file that has moved to its new one."""
+    shared_ids: dict[str, set[str]] | None = None
+    """By source, the ids that several of its tables use. None if they have not been looked for."""
+
+    records: dict[str, FileRecord | None] = field(default_factory=dict)
+    """Changes to the ledger's files."""
+    restamped: dict[str, FileRecord] = field(default_factory=dict)
+    """The records of files that were only touched."""
+    stored_aside: dict[Key, Aside] = field(default_factory=dict)
+    aside: dict[Key, Aside] = field(default_factory=dict)
+    """Those entries under their new keys, and entries for the documents that change their ids."""
+    leaving: set[str] = field(default_factory=set)
+    """The ids that those documents give up."""
+    arrived: dict[Key, Aside] = field(default_factory=dict)
+    """The entries whose documents are in search, as an interrupted run can leave them."""
+    departures: Departures | None = None
+
+    @property
+    def files(self) -> list[File]:
+        """Those that are read and have a source."""
+        return [file for split in self.splits for file in split.files if file.entry.origin]
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no document can change."""
+        return not (
+            self.splits
+            or self.gone
+            or self.departures
+            or any(e.is_moving for e in self.aside.values())
+        )
+
+    def send(self, version: Version, document: Document, to: Key, *, whole: bool) -> None:
+        """Have a document leave, to come back under a new key. `whole` sends its text too."""
+        self.leaving.add(version.id)
+        entry = set_aside(version, document)._replace(is_moving=True)
+        if whole:
+            content = orjson.dumps(packed(document)).decode()
+            entry = entry._replace(annotations=version.annotations, document=content)
+        self.aside[to] = entry
+
+    def for_shard(self, holds: Callable[[str], bool]) -> Self:
+        """All that a shard needs, given a test of which ids are its own."""
+        aside = {key: e for key, e in self.aside.items() if holds(key[1])}
+        unneeded: dict[str, Any] = {
+            "records": {},
+            "restamped": {},
+            "stored_aside": {},
+            "splits": [],
+        }
+        return replace(self, aside=aside, changes=Changes(), **unneeded)
+
+
+def set_aside(version: Version, document: Document) -> Aside:
+    """The entry for a document that is about to leave search."""
+    annotations = dict(version.annotations)
+    if annotations.pop("replaces", None):  # The text is the user's own, so it has to be kept.
+        own = {"title": document.title, "texts": {"text": document.text}, "labels": document.labels}
+        later = annotations.get("update", {})
+        annotations["update"] = own | later | {"fields": document.fields | later.get("fields", {})}
+    return Aside(annotations, fingerprint(document), version.id)
+
+
+def fingerprint(document: Document) -> int:
+    return zlib.crc32((document.title or document.text).encode())
+
+
+def source_digest(version: Version) -> bytes:
+    """The digest of what the source last said, whatever `add` has put in its place."""
+    replaced = version.annotations.get("replaces")
+    return bytes.fromhex(replaced) if replaced else version.digest

@@ -1,0 +1,246 @@
+"""Comparing what the sources have now with what the ledger knows, to make the plan of a run."""
+
+# ruff: noqa: PTH110 (os.path raises no PermissionError)
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import orjson
+
+from gistdex.document import storable_id
+from gistdex.formats.detection import may_hold_rows
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import FilePath
+from gistdex.ingest.departures import Departures
+from gistdex.ingest.folders import PassedOver
+from gistdex.ingest.moved_sources import MissingSources
+from gistdex.ingest.moving import Mover
+from gistdex.ingest.plan import File, Plan, Split
+from gistdex.ingest.privacy import match_privacy
+from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, scans_of
+from gistdex.ingest.shared_ids import settle_shared_ids
+from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp
+from gistdex.progress import notices
+from gistdex.store.origins import origin_of, source_of
+from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, HAS_STALE_ROWS, SHARES_IDS, FileRecord
+from gistdex.whole_index import WholeSnapshot
+
+
+class Planner:
+    """Fills in a plan. A file that has not changed costs one comparison of its stamp."""
+
+    def __init__(self, whole: WholeSnapshot, plan: Plan, request: Request) -> None:
+        self._whole, self._plan, self._request = whole, plan, request
+        self._ledger = whole.root.ledger
+        stored = self._ledger.sources().items()
+        self._known = {name: SourceRecord.from_dict(name, options) for name, options in stored}
+        self._missing = MissingSources(whole, self._known)
+        self._mover = Mover(whole, plan, self._known)
+        self._changed: dict[str, File] = {}
+        """By origin, the files to read."""
+        self._tables: dict[str, File] = {}
+        """The unchanged files that have rows."""
+        self._vanished: dict[str, FileRecord] = {}
+        self._kept: set[str] = set()
+        """Those of the vanished files whose documents stay."""
+
+    def plan(self, paths: Sequence[FilePath | Named] | None, *, survey: bool) -> None:
+        """With `survey`, the tables are first read to find the ids that they share."""
+        plan = self._plan
+        plan.started_ns = time.time_ns()
+        scans = list(map(self._as_moved, scans_of(paths, self._request, self._known)))
+        moved = {
+            scan.before.name
+            for scan in scans
+            if scan.before and scan.before.name != scan.source.name
+        }
+        scans = [scan for scan in scans if scan.source.name not in moved]
+        for scan in scans:
+            self._compare(scan)
+        has_work = plan.policy.prune or self._ledger.has_moving_entries()
+        if has_work or self._changed or self._vanished or plan.records:
+            self._mover.follow(self._vanished, self._changed)
+        plan.gone |= {
+            o for o, r in self._vanished.items() if o not in self._kept and not r.flags & GONE
+        }
+        plan.records |= {o: _as_gone(r) for o, r in self._vanished.items() if o in plan.gone}
+        shares_ids = self._take_tables()
+        self._split()
+        # A pipe cannot be read twice, so it cannot wait for shared ids to show.
+        has_pipe = len(plan.splits) > 1 and not all(split.travels for split in plan.splits)
+        if survey or shares_ids or has_pipe:
+            settle_shared_ids(self._whole, plan, scans)
+        plan.departures = Departures.of(plan.leaving, plan.relocated)
+        if not plan.policy.dry_run:
+            new = (scan for scan in scans if scan.source.path and not scan.before)
+            match_privacy(self._whole.root.folder, new)
+
+    def _as_moved(self, scan: Scan) -> Scan:
+        """A new source that is a missing one at another path, with that one's options."""
+        if scan.before or not scan.source.path:
+            return scan
+        if scan.source.is_folder:
+            before = self._missing.folder_like(scan)
+        else:
+            before = self._missing.file_like(scan.file(""))
+        if not before:
+            return scan
+        return Scan(self._request.applied_to(scan.source, before), before, scan.location)
+
+    def _compare(self, scan: Scan) -> None:
+        plan, source, before = self._plan, scan.source, scan.before
+        if not source.name:
+            plan.splits.append(Split(source.reading, [scan.file("")]))
+            return
+        records = self._ledger.files(before.name) if before else {}
+        if before and (trouble := _doubt(scan, records)):
+            if any(record.documents and not record.flags & GONE for record in records.values()):
+                plan.changes.problems.append(
+                    f"{scan.location} {trouble}, so its documents stay as they are: "
+                    "bring it back, or drop them with delete --source"
+                )
+            return
+        plan.sources[source.name] = source
+        if source.is_guessed and scan.only is None:
+            scan.only = {path for path in scan.listing.files if storable_id(path) in records}
+            notices.warning("only the known files of %s are synced: name it once", scan.location)
+        if before and not (before.name == source.name and before.reads_like(source)):
+            if not before.reads_like(source):
+                records = {path: one._replace(stamp=None) for path, one in records.items()}
+            self._mover.carry_over(
+                before, source, {path: (path, one) for path, one in records.items()}
+            )
+        for path, status in scan.listing.files.items():
+            record = records.pop(storable_id(path), None)
+            if record and record.stamp == stamp_of(status) and not (record.flags or record.omitted):
+                plan.changes.unchanged += record.documents * (
+                    scan.only is None or path in scan.only
+                )
+            elif scan.only is None or path in scan.only:
+                self._look_closer(scan, path, record)
+        if scan.only is None and source.is_folder:
+            self._note_left_out(scan)
+        if scan.only is None:
+            self._note_vanished(scan, records)
+
+    def _look_closer(self, scan: Scan, path: str, record: FileRecord | None) -> None:
+        file = scan.file(path)
+        origin, status = file.entry.origin, file.status
+        file.record = record or (self._taken_in(scan, path, file) if path else None)
+        if not (record and status) or record.stamp is None:
+            self._changed[origin] = file
+            return
+        if record.stamp != stamp_of(status):
+            if not file.has_bytes_of(record):
+                self._changed[origin] = file
+                return
+            if stamp := trusted_stamp(status, self._plan.started_ns):
+                file.record = record._replace(stamp=stamp, identity=identity_of(status))
+                self._plan.restamped[origin] = file.record
+        if record.flags & HAS_ROWS:
+            self._tables[origin] = file
+        else:
+            self._count_unchanged(file)
+
+    def _taken_in(self, scan: Scan, path: str, file: File) -> FileRecord | None:
+        """A folder's new file may have been a source of its own, whose ids it would clash with."""
+        if not scan.source.path:
+            return None
+        own = self._known.get(f"{scan.source.name}/{storable_id(path)}")
+        own = own or (self._missing.file_like(file) if may_hold_rows(path) else None)
+        if not own or own.is_folder or own.name in self._plan.sources:
+            return None
+        if not gives_same_ids(own, scan.source, path):
+            return None
+        record = self._ledger.files(own.name).get("", FileRecord())._replace(stamp=None)
+        self._mover.carry_over(own, scan.source, {"": (storable_id(path), record)})
+        return record
+
+    def _count_unchanged(self, file: File) -> None:
+        assert file.record
+        self._plan.changes.unchanged += file.record.documents
+        for part, reason in orjson.loads(file.record.omitted or "[]"):
+            self._plan.changes.passed_over.append(PassedOver(file.location + part, reason))
+
+    def _note_left_out(self, scan: Scan) -> None:
+        changes, root = self._plan.changes, scan.folder.root
+        changes.problems += scan.listing.unreadable.values()
+        changes.passed_over += [
+            PassedOver(root + p, why) for p, why in scan.listing.passed_over.items()
+        ]
+
+    def _note_vanished(self, scan: Scan, records: dict[str, FileRecord]) -> None:
+        """`records` are those of the files that were not found."""
+        unreadable = set(map(storable_id, scan.listing.unreadable))
+        keeps = scan.source.keep and scan.source.is_folder and not self._plan.policy.prune
+        for path, record in records.items():
+            if unreadable and not unreadable.isdisjoint(_with_folders(path)):
+                continue
+            self._vanished[origin := origin_of(scan.source.name, path)] = record
+            if keeps and not (
+                os.path.lexists(scan.folder.root + path) or scan.folder.refuses(path)
+            ):
+                self._kept.add(origin)
+
+    def _take_tables(self) -> bool:
+        """Read the unchanged tables that the run bears on. True if any table shares ids."""
+        plan = self._plan
+        touched = [(o, f.record) for o, f in self._changed.items() if f.record or may_hold_rows(o)]
+        touched += [(origin, plan.records[origin]) for origin in plan.gone]
+        sources = {source_of(o) for o, record in touched if not record or record.flags & HAS_ROWS}
+        for origin, file in self._tables.items():
+            assert file.record
+            is_bound = file.record.flags & SHARES_IDS and source_of(origin) in sources
+            if is_bound or (file.record.flags & HAS_STALE_ROWS and plan.policy.prune):
+                self._changed[origin] = file
+            else:
+                self._count_unchanged(file)
+        records = [file.record for file in self._changed.values()]
+        records += [record for o, record in self._vanished.items() if source_of(o) in sources]
+        return any(record and record.flags & SHARES_IDS for record in records)
+
+    def _split(self) -> None:
+        """Tables come first, so that little is lost if they turn out to share ids."""
+        plan = self._plan
+        # The first to bring an id has it, and under --replace that must be the last source.
+        names = list(reversed(plan.sources) if plan.policy.replace else plan.sources)
+        places = {name: place for place, name in enumerate(names)}
+
+        def order(origin: str) -> tuple[int, bool]:
+            return places[source_of(origin)], not may_hold_rows(origin)
+
+        def reading(file: File) -> tuple[Reading, frozenset[str], bool]:
+            own = plan.sources[source_of(file.entry.origin)].reading
+            return own, own.remembered, file.status is None
+
+        files = [self._changed[origin] for origin in sorted(self._changed, key=order)]
+        plan.splits += [Split(key[0], list(group)) for key, group in groupby(files, reading)]
+        plan.file_ids = {origin: file.entry.id for origin, file in self._changed.items()}
+
+
+def _doubt(scan: Scan, records: dict[str, FileRecord]) -> str | None:
+    """Why a source's files say nothing, as when its drive is not mounted or it is being written."""
+    listing = scan.listing
+    if scan.source.path and not os.path.exists(scan.location):
+        return "is missing"
+    if not scan.source.is_folder:
+        status = scan.file("").status
+        return "is empty" if status and not status.st_size else None
+    if listing.files or listing.unreadable:
+        return None
+    is_left_out = (os.path.lexists(scan.folder.root + path) for path in records)
+    return "is empty" if records and not any(is_left_out) else None
+
+
+def _with_folders(path: str) -> Iterable[str]:
+    """The path, and those of the folders above it."""
+    yield path
+    while path:
+        yield (path := path[: path.rfind("/", 0, -1) + 1])
+
+
+def _as_gone(record: FileRecord) -> FileRecord:
+    return record._replace(stamp=None, flags=record.flags | GONE)

@@ -1,0 +1,209 @@
+"""Entering a run in the ledger.
+
+One store does that in the transaction that holds the documents. Shards each have their own, so the
+root first notes what is under way, and the rest once they have all committed. A run that is cut
+short in between is planned again by the next one, and loses none of the user's work.
+"""
+
+import hashlib
+from collections import defaultdict
+
+from gistdex.document import storable_id
+from gistdex.errors import InputError
+from gistdex.formats.files import Omitted
+from gistdex.ingest.changes import Changes
+from gistdex.ingest.departures import note_pending
+from gistdex.ingest.findings import Findings
+from gistdex.ingest.folders import PassedOver
+from gistdex.ingest.loading import Outcome
+from gistdex.ingest.plan import File, Plan
+from gistdex.ingest.stamps import identity_of, trusted_stamp
+from gistdex.progress import notices
+from gistdex.store import references
+from gistdex.store.annotations import has_work
+from gistdex.store.origins import source_of
+from gistdex.store.sqlite.database import as_json
+from gistdex.store.sqlite.ledger import (
+    GONE,
+    HAS_ROWS,
+    HAS_STALE_ROWS,
+    SHARES_IDS,
+    Aside,
+    FileRecord,
+    Key,
+)
+from gistdex.store.transaction import WriteTransaction
+
+_MOST_PRUNED_UNASKED = 0.2
+
+
+def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
+    """What the run does, unless it would prune too much."""
+    total = Outcome()
+    total.extend(Outcome(plan.changes))
+    total.extend(outcome)
+    changes = total.changes
+    if changes.pruned > _MOST_PRUNED_UNASKED * outcome.documents and not plan.policy.prune_many:
+        raise InputError(
+            f"--prune would drop {changes.pruned:,} of the {outcome.documents:,} documents, so "
+            "nothing was changed: check the sources, and add --yes if that is right"
+        )
+    if plan.policy.prune:
+        waiting = [
+            e for key, e in plan.aside.items() if not e.is_moving and key not in outcome.returned
+        ]
+        changes.pruned += sum(bool(entry.fingerprint) for entry in waiting)
+    problems = [*changes.problems, *(file.message for file in findings.unreadable)]
+    changes.problems, changes.skipped = list(map(storable_id, problems)), len(problems)
+    omitted = [(one.entry.name, one.reason) for one in findings.omitted]
+    changes.passed_over = [
+        PassedOver(*map(storable_id, one)) for one in plan.changes.passed_over + omitted
+    ]
+    for source, count in outcome.ceded.items():
+        notices.warning(
+            "other sources have the ids of %s documents of %s: give it a --prefix to keep both",
+            f"{count:,}",
+            source,
+        )
+    return changes
+
+
+def record_start(root: WriteTransaction, plan: Plan, findings: Findings, outcome: Outcome) -> None:
+    """Before any shard is written, save the work on what will leave, and where each file now is."""
+    ledger = root.ledger
+    root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
+    note_pending(root, plan.departures)
+    for name, source in plan.sources.items():
+        ledger.put_source(name, source.to_dict())
+    records = dict(plan.records)
+    for origin, record in _records_of_read_files(plan, findings, outcome).items():
+        records[origin] = record._replace(
+            stamp=None, flags=record.flags | SHARES_IDS * (origin in findings.tables)
+        )
+    for origin in plan.gone:  # The next run must still take their documents out.
+        if gone := records[origin]:
+            records[origin] = gone._replace(flags=gone.flags & ~GONE)
+    ledger.put_files(records)
+    ledger.forget_stamps(outcome.unsettled)
+    entries = plan.arrived | plan.aside | outcome.left
+    entries |= {
+        key: entries[key]._replace(is_moving=True) for key in [*outcome.returned, *outcome.left]
+    }
+    ledger.put_aside(_differences(plan.stored_aside, entries))
+    for name in plan.succeeded:
+        ledger.remove_source(name)
+
+
+def record_end(root: WriteTransaction, plan: Plan, findings: Findings, outcome: Outcome) -> None:
+    """Once the documents are written."""
+    ledger = root.ledger
+    root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
+    note_pending(root, None)
+    aside = _record_aside(root, plan, outcome)
+    changes = outcome.changes
+    has_documents = changes.added or changes.replaced or changes.moved or changes.unchanged
+    for name, source in plan.sources.items():
+        if has_documents or source.path or ledger.source(name):
+            ledger.put_source(name, source.to_dict())
+    records = plan.records | _records_of_read_files(plan, findings, outcome)
+    # A file that was read again and is as it was needs only its stamp.
+    restamped = {o: record for o, record in plan.restamped.items() if o not in plan.file_ids}
+    for file in plan.files:
+        origin, old = file.entry.origin, file.record
+        new = records[origin] if origin not in plan.records else None
+        if old and new and new._replace(stamp=old.stamp, identity=old.identity) == old:
+            restamped[origin] = new
+            del records[origin]
+    waited_for = {origin for origin, _ in aside}
+    if plan.policy.prune:
+        gone = ledger.gone_files().items()
+        records = {
+            o: None for o, _ in gone if source_of(o) in plan.sources and o not in waited_for
+        } | records
+    for origin, record in records.items():
+        if record and record.flags & GONE and origin not in waited_for:
+            records[origin] = None
+    known = {name for name in set(map(source_of, records)) if ledger.source(name)}
+    ledger.put_files({o: record for o, record in records.items() if source_of(o) in known})
+    root.restamp(restamped)
+    ledger.forget_stamps(outcome.unsettled)
+    for name in plan.succeeded:
+        ledger.remove_source(name)
+
+
+def _record_aside(root: WriteTransaction, plan: Plan, outcome: Outcome) -> dict[Key, Aside]:
+    """Returns the entries that the run's sources have now."""
+    new_ids: dict[str, str | None] = {plan.aside[key].alias: key[1] for key in outcome.returned}
+    new_ids |= {entry.alias: id for (_, id), entry in plan.arrived.items()}
+    waiting = {
+        key: e for key, e in plan.aside.items() if key not in outcome.returned
+    } | outcome.left
+    referenced = references.referenced_ids(root.before) if waiting and plan.policy.prune else ()
+    aside = {}
+    for key, entry in waiting.items():
+        is_pruned = plan.policy.prune and source_of(key[0]) in plan.sources
+        is_ceded = key[0] in outcome.unsettled
+        if is_pruned and not (has_work(entry.annotations) or entry.alias in referenced or is_ceded):
+            continue
+        # Its id is free for another source, which must not inherit its clicks and matches.
+        new_ids[entry.alias] = alias = _alias(key)
+        fingerprint = 0 if is_pruned else entry.fingerprint
+        aside[key] = Aside(entry.annotations, fingerprint, alias)
+    references.refile(root, {old: new for old, new in new_ids.items() if old and old != new})
+    # On shards, the start of the run has written more than the plan found.
+    names = {source_of(origin) for origin, _ in [*plan.stored_aside, *plan.aside, *outcome.left]}
+    stored = {key: e for name in names for key, e in root.ledger.aside(name).items()}
+    known = plan.stored_aside.keys() | plan.aside.keys() | outcome.left.keys()
+    root.ledger.put_aside(
+        _differences({key: e for key, e in stored.items() if key in known}, aside)
+    )
+    return aside
+
+
+def _records_of_read_files(
+    plan: Plan, findings: Findings, outcome: Outcome
+) -> dict[str, FileRecord]:
+    omitted = defaultdict(list)
+    for one in findings.omitted:
+        omitted[one.entry.origin].append(one)
+    unsure = findings.in_doubt | outcome.unsettled
+    # The extra may be installed by the next run.
+    unsure |= {one.entry.origin for one in findings.omitted if one.cause == "missing extra"}
+    flagged = (
+        (HAS_ROWS, findings.tables | outcome.with_stale_rows),
+        (SHARES_IDS, findings.sharing_ids | outcome.sharing_ids),
+        (HAS_STALE_ROWS, outcome.with_stale_rows),
+    )
+    records = {}
+    for file in plan.files:
+        origin, status, old = file.entry.origin, file.status, file.record or FileRecord()
+        flags = sum(flag for flag, origins in flagged if origin in origins)
+        record = FileRecord(None, findings.counts[origin], _omissions(file, omitted[origin]), flags)
+        if origin in unsure or not status:
+            documents, flags = max(record.documents, old.documents), (flags | old.flags) & ~GONE
+            record = record._replace(documents=documents, flags=flags)
+        else:
+            record = record._replace(stamp=trusted_stamp(status, plan.started_ns))
+        if status and origin in findings.digests and origin not in findings.unsteady:
+            digest = findings.digests[origin]
+            record = record._replace(
+                size=status.st_size, identity=identity_of(status), digest=digest
+            )
+        elif origin in unsure:
+            record = record._replace(size=old.size, identity=old.identity, digest=old.digest)
+        records[origin] = record
+    return records
+
+
+def _omissions(file: File, omitted: list[Omitted]) -> str | None:
+    parts = [(one.entry.name.removeprefix(file.location), one.reason) for one in omitted]
+    return as_json([list(map(storable_id, part)) for part in parts]) if parts else None
+
+
+def _differences(old: dict[Key, Aside], new: dict[Key, Aside]) -> dict[Key, Aside | None]:
+    gone: dict[Key, Aside | None] = dict.fromkeys(old.keys() - new.keys())
+    return gone | {key: entry for key, entry in new.items() if old.get(key) != entry}
+
+
+def _alias(key: Key) -> str:
+    return f"set aside {hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"

@@ -1,0 +1,177 @@
+"""From the paths that a run was given to its sources, and the files that those have now."""
+
+# ruff: noqa: PTH110, PTH112, PTH116 (os.path raises no PermissionError)
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gistdex.document import storable_id
+from gistdex.errors import UsageError
+from gistdex.formats.detection import may_hold_rows
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import FilePath
+from gistdex.ingest.folders import Folder, Listing
+from gistdex.ingest.plan import File
+from gistdex.ingest.reading import entry_of, require_path
+from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe
+
+
+class Named(NamedTuple):
+    """A path that is read as the source with this name, wherever it is the next time."""
+
+    path: FilePath
+    name: str
+    id: str | None = None
+    """In place of the file's or the folder's name."""
+    is_found: bool = False
+    """Whether to read it as a folder's file: to pass over a secret, and only report trouble."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of a run."""
+
+    options: SourceOptions
+    reading: Reading
+    defaults: Reading
+    """The index's own, for a new source."""
+
+    def applied_to(self, source: SourceRecord, before: SourceRecord | None) -> SourceRecord:
+        """The source with the run's options, and for the rest with those that it had."""
+        if before:
+            # A file keeps its id from whichever folder it is named, for as long as it stays put.
+            id = before.id if source.name == before.name and source.path else source.id
+            source = replace(
+                before, name=source.name, path=source.path, is_folder=source.is_folder, id=id
+            )
+        stored = replace(before.reading, edition=self.defaults.edition) if before else self.defaults
+        reading = self.reading.over(stored)
+        reading = replace(reading, edition=reading.rules)
+        return replace(source, **self.options.given(), reading=reading, version=_version())
+
+
+@dataclass
+class Scan:
+    """A source in one run."""
+
+    source: SourceRecord
+    before: SourceRecord | None
+    """As the ledger has it, which may be under another name."""
+    location: str
+    only: set[str] | None = None
+    """If just some of a folder's files were named, their paths within it."""
+    is_found: bool = False
+
+    @cached_property
+    def folder(self) -> Folder:
+        return Folder(self.location, self.source, self.source.reading.rules)
+
+    @cached_property
+    def listing(self) -> Listing:
+        """A source that is one file has it under the empty path."""
+        if self.source.is_folder:
+            return self.folder.listing() if os.path.isdir(self.location) else Listing()
+        try:
+            return Listing({"": os.stat(self.location)})
+        except OSError:
+            return Listing()
+
+    def file(self, path: str) -> File:
+        location = self.folder.root + path if self.source.is_folder else self.location
+        status = None if not path and is_pipe(location) else self.listing.files[path]
+        entry = entry_of(self.source, location, storable_id(path))
+        return File(location, entry._replace(role="found") if self.is_found else entry, status)
+
+
+def paths_to_sync(
+    paths: Sequence[FilePath | Named], name: str | None
+) -> Sequence[FilePath | Named] | None:
+    """A call's paths, or its one path under a name. None stands for all sources."""
+    if name is None:
+        return paths or None
+    if len(paths) != 1 or isinstance(paths[0], Named):
+        raise UsageError("a source is one file or folder: give one path with its name")
+    return [Named(paths[0], name)]
+
+
+def scans_of(
+    paths: Sequence[FilePath | Named] | None, request: Request, known: Mapping[str, SourceRecord]
+) -> list[Scan]:
+    """With no paths, those of all the sources that have one."""
+    if is_unasked := paths is None:
+        paths = [source.path for source in known.values() if source.path]
+    by_path = {source.path: source for source in known.values()}
+    scans: dict[str | int, Scan] = {}
+    for number, given in enumerate(paths or ()):
+        scan = _scan(given, request, known, by_path)
+        scan.source = replace(scan.source, is_guessed=scan.source.is_guessed and is_unasked)
+        scans.setdefault(scan.source.name or number, scan)
+    return list(_within_folders(list(scans.values()), request, known))
+
+
+def _scan(
+    given: FilePath | Named,
+    request: Request,
+    known: Mapping[str, SourceRecord],
+    by_path: Mapping[str | None, SourceRecord],
+) -> Scan:
+    if isinstance(given, Named):
+        location = require_path(given.path)
+        source = SourceRecord.at(location).named(given.name)
+        source, before = replace(source, id=given.id or source.id), known.get(source.name)
+    else:
+        source, location = SourceRecord.at(given), os.fspath(given)
+        # A link such as latest.csv stays one source when it is made to lead elsewhere.
+        before = (known.get(source.name) or by_path.get(source.path)) if source.name else None
+        if before and not os.path.exists(location):
+            return Scan(before, before, location)
+        require_path(location)
+        if before and source.name != before.name:
+            source = replace(source, id=before.id)
+    is_found = isinstance(given, Named) and given.is_found
+    return Scan(request.applied_to(source, before), before, location, is_found=is_found)
+
+
+def _within_folders(
+    scans: list[Scan], request: Request, known: Mapping[str, SourceRecord]
+) -> Iterator[Scan]:
+    """A file that an indexed folder has under the same ids is read as part of that folder."""
+    folders = {scan.source.name: scan for scan in scans if scan.source.is_folder}
+    for scan in scans:
+        source = scan.source
+        for above in Path(source.name).parents if source.path and not source.is_folder else ():
+            name = above.as_posix()
+            if name not in folders and (before := known.get(name)) and before.is_folder:
+                folders[name] = Scan(before, before, before.path or name, only=set())
+            path = source.name.removeprefix(name).lstrip("/")
+            if (folder := folders.get(name)) and path in folder.listing.files:
+                is_same = scan.before is None or folder.only is None
+                if is_same and gives_same_ids(source, folder.source, path):
+                    if folder.only is not None:
+                        folder.only.add(path)
+                    break
+        else:
+            yield scan
+    for scan in folders.values():
+        if scan.only:
+            reading = replace(scan.source.reading, skip_bad=request.reading.skip_bad)
+            scan.source = replace(scan.source, reading=reading)
+            yield scan
+
+
+def gives_same_ids(file: SourceRecord, folder: SourceRecord, path: str) -> bool:
+    """Whether a source that is one file would clash with the same file at this path in a folder."""
+    if file.file_id("") == folder.file_id(path):
+        return True
+    return may_hold_rows(path) and (file.prefix, file.reading) == (folder.prefix, folder.reading)
+
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("gistdex")

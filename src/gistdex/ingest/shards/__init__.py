@@ -1,1 +1,0 @@
-"""Reading sources in parallel, and loading each shard with its documents."""

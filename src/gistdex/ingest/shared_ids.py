@@ -1,0 +1,236 @@
+"""Keeping all the rows of tables, within one source, that use the same ids.
+
+Where two tables have different rows under one id, both rows get an id that names their table. That
+depends only on what the tables hold, and so not on the order in which they came. Identical rows are
+one document. The stored documents are then matched with the rows, so that labels stay with theirs.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from gistdex.arrays import chunks
+from gistdex.document import Document, unpacked
+from gistdex.formats.detection import may_hold_rows
+from gistdex.formats.reader import Reader
+from gistdex.ingest import ids
+from gistdex.ingest.plan import Plan, fingerprint, source_digest
+from gistdex.ingest.scanning import Scan
+from gistdex.log_capture import captured_notices
+from gistdex.store.annotations import Annotations, has_work
+from gistdex.store.origins import origin_of, path_of, source_of
+from gistdex.store.sqlite.documents import Rows, Version
+from gistdex.store.sqlite.ledger import HAS_ROWS, SHARES_IDS, Key
+from gistdex.store.transaction import digest_of
+from gistdex.whole_index import WholeSnapshot
+
+
+class _Row(NamedTuple):
+    """A row that a table has now."""
+
+    origin: str
+    table: str
+    digest: bytes
+    fingerprint: int
+
+
+@dataclass
+class _Stored:
+    """A row that the index has, in search or set aside."""
+
+    key: Key
+    table: str
+    """Empty unless its id names its table."""
+    annotations: Annotations
+    fingerprint: int
+    digest: bytes | None
+    """None if it is out of search, and would not come back by itself."""
+    version: Version | None = None
+    heir: _Row | None = None
+
+
+def settle_shared_ids(whole: WholeSnapshot, plan: Plan, scans: Sequence[Scan]) -> None:
+    """Read the tables of the plan, and enter in it which ids are shared and what moves for that."""
+    rows, read_in_full = _survey(plan)
+    plan.shared_ids = {}
+    for scan in scans:
+        if own := rows.get(scan.source.name):
+            plan.shared_ids[scan.source.name] = _Settler(whole, plan, scan, read_in_full).settle(
+                own
+            )
+
+
+def _survey(plan: Plan) -> tuple[dict[str, dict[str, list[_Row]]], set[str]]:
+    """The rows by source and id, and the origins of the tables that could be read to their end."""
+    rows: dict[str, dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+    read_in_full, types = set(), plan.types
+    for split in plan.splits:
+        files = [f for f in split.files if f.status and may_hold_rows(f.location)]
+        reader = Reader(split.reading, types)
+        with captured_notices():  # They are given when the files are read again.
+            for document, origin, _, table in reader.files((f.location, f.entry) for f in files):
+                own = rows[source_of(origin)][document.id] if table else None
+                if own is not None and all(row.table != table for row in own):
+                    own.append(_Row(origin, table, digest_of(document), fingerprint(document)))
+        read_in_full |= {f.entry.origin for f in files} - {one.origin for one in reader.unreadable}
+        types = reader.types
+    return rows, read_in_full
+
+
+class _Settler:
+    """Works on one source."""
+
+    def __init__(
+        self, whole: WholeSnapshot, plan: Plan, scan: Scan, read_in_full: set[str]
+    ) -> None:
+        self._whole, self._plan, self._scan, self._read_in_full = whole, plan, scan, read_in_full
+        name = scan.source.name
+        stored = {origin_of(name, path): one for path, one in whole.root.ledger.files(name).items()}
+        self._records = {o: r for o, r in (stored | plan.records).items() if source_of(o) == name}
+
+    def settle(self, rows: dict[str, list[_Row]]) -> set[str]:
+        """Returns the shared ids."""
+        stored: dict[str, list[_Stored]] = defaultdict(list)
+        for id, one in [*self._in_search(), *self._set_aside()]:
+            if id in rows:
+                stored[id].append(one)
+        continued = _continued(rows, stored)
+        shared: set[str] = set()
+        moves: list[tuple[_Stored, Key]] = []
+        for id, present in rows.items():
+            own = sorted(
+                stored.get(id, ()), key=lambda s: (not s.digest, not has_work(s.annotations))
+            )
+            self._find_heirs(present, own, continued)
+            staying = [one for one in own if not one.heir and self._stays(one)]
+            digests = {one.digest for one in staying} | {row.digest for row in present}
+            if len(digests) > 1 or any(one.table for one in staying) or self._is_a_files(id):
+                shared.add(id)
+            moves += self._moves(id, present, own, is_shared=id in shared)
+        self._apply(moves)
+        return shared
+
+    def _in_search(self) -> Iterator[tuple[str, _Stored]]:
+        plan, whole = self._plan, self._whole
+        tables = {o for o, record in self._records.items() if record and record.flags & HAS_ROWS}
+        origins = (tables - plan.relocated.keys()) | {
+            o for o, to in plan.relocated.items() if to in tables
+        }
+        for rows in chunks(whole.from_origins(origins)):
+            documents = whole.read(Rows.as_given, rows)
+            for version, document in zip(whole.read(Rows.versions, rows), documents, strict=True):
+                key = plan.relocated.get(version.origin, version.origin), version.id
+                if version.id not in plan.leaving and (split := self._split(key)):
+                    known = version.annotations, fingerprint(document), source_digest(version)
+                    yield split[1], _Stored(key, split[0], *known, version)
+
+    def _set_aside(self) -> Iterator[tuple[str, _Stored]]:
+        for key, entry in self._plan.aside.items():
+            if source_of(key[0]) == self._scan.source.name and (split := self._split(key)):
+                digest = (
+                    digest_of(unpacked(orjson.loads(entry.document))) if entry.document else None
+                )
+                yield split[1], _Stored(key, split[0], entry.annotations, entry.fingerprint, digest)
+
+    def _split(self, key: Key) -> tuple[str, str] | None:
+        """A row's table and its own id. None if the document is no row."""
+        file = self._file_id(key[0])
+        return ids.split_qualified(key[1], file) if ids.is_row(key[1], file) else None
+
+    def _find_heirs(
+        self, present: list[_Row], stored: list[_Stored], continued: set[tuple[str, str]]
+    ) -> None:
+        """A stored row lives on in its own table, or else in one that has taken it over."""
+        free = list(present)
+
+        def give(one: _Stored, candidates: list[_Row]) -> None:
+            if candidates and not one.heir:
+                one.heir = max(
+                    candidates,
+                    key=lambda r: (r.digest == one.digest, r.fingerprint == one.fingerprint),
+                )
+                free.remove(one.heir)
+
+        for one in stored:
+            give(one, [r for r in free if r.origin == one.key[0] and one.table in ("", r.table)])
+        for one in stored:
+            origin = one.key[0]
+            if not one.digest or origin in self._plan.gone or origin in self._read_in_full:
+                give(
+                    one,
+                    [
+                        r
+                        for r in free
+                        if r.fingerprint == one.fingerprint or (origin, r.origin) in continued
+                    ],
+                )
+
+    def _stays(self, one: _Stored) -> bool:
+        """Whether it is in search after the run, although no table that is read has it."""
+        is_pruned = self._plan.policy.prune and one.key[0] in self._read_in_full
+        return one.digest is not None and not (is_pruned or one.key[0] in self._plan.gone)
+
+    def _moves(
+        self, id: str, present: list[_Row], stored: list[_Stored], *, is_shared: bool
+    ) -> Iterator[tuple[_Stored, Key]]:
+        """The stored rows that leave their places, with the keys that they can come back by."""
+        is_taken = False
+        for one in stored:
+            if one.heir and is_shared:
+                key = one.heir.origin, ids.qualified(one.heir.table, id)
+            elif one.heir and not is_taken:
+                key, is_taken = (present[0].origin, id), True
+            elif self._stays(one) and not one.heir and (one.table or not is_shared):
+                is_taken = True
+                continue
+            elif self._stays(one) and not one.heir:
+                key = one.key[0], ids.qualified(self._file_id(one.key[0]), id)
+            else:
+                one.heir, one.digest = None, None
+                yield one, one.key
+                continue
+            if key[1] != one.key[1] or (not one.version and key != one.key):
+                yield one, key
+
+    def _apply(self, moves: list[tuple[_Stored, Key]]) -> None:
+        plan = self._plan
+        entries = [(plan.aside.pop(one.key), one, key) for one, key in moves if not one.version]
+        for entry, one, key in entries:
+            if not one.digest:
+                entry = entry._replace(document=None)
+            plan.aside[key] = entry
+        for one, key in moves:
+            is_kept_whole = bool(one.digest and not one.heir)
+            if one.version:
+                plan.send(one.version, self._document(one.version), key, whole=is_kept_whole)
+            if is_kept_whole and (record := self._records.get(key[0])):
+                plan.records[key[0]] = record._replace(flags=record.flags | SHARES_IDS)
+                plan.restamped.pop(key[0], None)
+
+    def _document(self, version: Version) -> Document:
+        return self._whole.read(Rows.as_given, self._whole.require([version.id]))[0]
+
+    def _file_id(self, origin: str) -> str:
+        return self._scan.source.file_id(path_of(origin))
+
+    def _is_a_files(self, id: str) -> bool:
+        """A table may list the folder's other files by their ids."""
+        start = self._scan.source.file_id("")
+        return id.startswith(start) and id.removeprefix(start) in self._scan.listing.files
+
+
+def _continued(
+    rows: dict[str, list[_Row]], stored: dict[str, list[_Stored]]
+) -> set[tuple[str, str]]:
+    """The pairs of an old and a new table that agree on at least half of their common ids."""
+    common: Counter[tuple[str, str]] = Counter()
+    alike: Counter[tuple[str, str]] = Counter()
+    for id, own in stored.items():
+        for one in own:
+            for row in rows[id]:
+                common[one.key[0], row.origin] += 1
+                alike[one.key[0], row.origin] += one.fingerprint == row.fingerprint
+    return {pair for pair, count in common.items() if 2 * alike[pair] >= count}

@@ -1,0 +1,164 @@
+"""A source: a file, a folder, or records under a name, with the options that it is read by."""
+
+# ruff: noqa: PTH100, PTH110, PTH112, PTH113, PTH117 (os.path raises no PermissionError)
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote, unquote
+
+from gistdex.document import storable_id
+from gistdex.errors import UsageError
+from gistdex.formats.opening import STANDARD_INPUT
+from gistdex.formats.options import Reading
+from gistdex.formats.reader import FilePath, prefixed
+from gistdex.store.origins import WITHIN
+
+NO_SOURCE = "(no source)"
+"""What stands for the source of documents that came from standard input or from Python."""
+
+Patterns = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder that was indexed, or records that were added under a name."""
+
+    name: str
+    """Its absolute path, unless it was given a name."""
+    path: str | None
+    """None for one that was given a name, since later runs may read it from another path."""
+    prefix: str | None
+    """What its documents' ids start with."""
+    documents: int
+    include: tuple[str, ...] = ()
+    """This and the next five choose a folder's files. Later runs keep to them."""
+    exclude: tuple[str, ...] = ()
+    ignore: bool | None = None
+    """None leaves it to the index's edition."""
+    hidden: bool = False
+    follow_links: bool = False
+    keep: bool = False
+    """Whether files that have gone stay searchable."""
+    reading: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The `ReadingOptions` that it is read by."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"include": list(self.include), "exclude": list(self.exclude)}
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """Those that a run was given. None leaves each as it was for the source."""
+
+    prefix: str | None = None
+    include: Patterns = None
+    exclude: Patterns = None
+    ignore: bool | None = None
+    hidden: bool | None = None
+    follow_links: bool | None = None
+    keep: bool | None = None
+
+    def given(self) -> dict[str, Any]:
+        options = {name: value for name, value in vars(self).items() if value is not None}
+        if self.prefix is not None:
+            options["prefix"] = _checked_prefix(self.prefix) or None
+        return options | {n: _patterns(options[n]) for n in ("include", "exclude") if n in options}
+
+
+@dataclass(frozen=True)
+class SourceRecord:
+    """A source as the ledger has it."""
+
+    name: str
+    """Empty for a pipe, and for records with no source. Those are not entered in the ledger."""
+    path: str | None = None
+    """Where a sync finds it, which may be through a link. None if it was given a name."""
+    is_folder: bool = False
+    id: str = ""
+    """Without the prefix: the id of a file's document, or what those of a folder's start with."""
+    prefix: str | None = None
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    ignore: bool | None = None
+    hidden: bool = False
+    follow_links: bool = False
+    keep: bool = False
+    reading: Reading = field(default_factory=Reading)
+    version: str = ""
+    """That of the gistdex that last read it."""
+    is_guessed: bool = False
+    """Format 1 does not tell a folder from some of its files, so only those are synced unasked."""
+
+    @classmethod
+    def at(cls, path: FilePath) -> Self:
+        """A new source, for a path as a user gave it."""
+        if is_pipe(path):
+            return cls("", id=Path(path).name)
+        name, absolute, given = name_of(path), os.path.abspath(path), Path(path)
+        if os.path.isdir(path):
+            return cls(name, absolute, is_folder=True, id=storable_id(given.resolve().name))
+        is_below = not given.is_absolute() and ".." not in given.parts
+        return cls(name, absolute, id=storable_id(given.as_posix() if is_below else given.name))
+
+    @classmethod
+    def from_dict(cls, name: str, stored: Mapping[str, Any]) -> Self:
+        options: dict[str, Any] = dict(stored) | {
+            n: tuple(stored[n]) for n in ("include", "exclude")
+        }
+        options["path"] = stored["path"] and unquote(stored["path"], errors="surrogateescape")
+        options["reading"] = Reading.from_dict(stored["reading"])
+        return cls(name, **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        # A path need not be valid Unicode, as JSON must be.
+        path = self.path and quote(self.path, errors="surrogateescape")
+        options = vars(self) | {"path": path, "reading": self.reading.to_dict()}
+        return {name: value for name, value in options.items() if name != "name"}
+
+    def named(self, name: str) -> Self:
+        """The same source under a name that a caller has chosen."""
+        if not name.strip() or name == NO_SOURCE or WITHIN in f"{name}/" or os.path.isabs(name):
+            raise UsageError(f"a source cannot be named {name!r}: choose another name")
+        return replace(self, name=storable_id(name), path=None, id=self.id.rpartition("/")[2])
+
+    def file_id(self, path: str) -> str:
+        """The id of the file at this path within the source."""
+        return prefixed(self.prefix, f"{self.id}/{path}".lstrip("/") if self.is_folder else self.id)
+
+    def reads_like(self, other: Self) -> bool:
+        """Whether the same bytes give the same documents under both."""
+        mine, its = ((s.id, s.prefix, s.reading, s.version) for s in (self, other))
+        return mine == its
+
+    def described(self, documents: int) -> Source:
+        chosen = self.include, self.exclude, self.ignore, self.hidden, self.follow_links, self.keep
+        given = self.reading.to_dict().items()
+        reading = {n: value for n, value in given if value not in (None, [], {}) and n != "edition"}
+        path = self.path and self.name
+        return Source(self.name or NO_SOURCE, path, self.prefix, documents, *chosen, reading)
+
+
+def name_of(path: FilePath) -> str:
+    """The name of the source at this path."""
+    return storable_id(os.path.realpath(path).replace(os.sep, "/"))
+
+
+def is_pipe(path: FilePath) -> bool:
+    """Whether it is standard input, a pipe or a device, which only this process can read, once."""
+    if path == STANDARD_INPUT or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/")):
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _checked_prefix(prefix: str) -> str:
+    if prefix != prefix.strip() or not prefix.isprintable():
+        raise UsageError(f"a prefix is a short name such as api, and not {prefix!r}")
+    return prefix
+
+
+def _patterns(given: str | Sequence[str]) -> tuple[str, ...]:
+    globs = [given] if isinstance(given, str) else given
+    return tuple(glob.replace(os.sep, "/") for glob in map(os.fspath, globs) if glob.strip())

@@ -1,0 +1,88 @@
+"""Erasing the traces of deleted documents: their text, their words and their ids."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gistdex.retrieval.ranking.ltr import ranker
+from gistdex.store import references
+from gistdex.store.integrity.rebuild import Compaction
+from gistdex.store.transaction import WriteTransaction
+from gistdex.store.vectors.model_files import LOST
+from gistdex.tasks.watches.registry import REMOVED
+from gistdex.tasks.watches.watch import Watch, put_watch, stored_watches
+from gistdex.whole_index import WholeIndex, WholeSnapshot
+
+_MUCH = 0.2
+
+
+def forget_deleted(index: WholeIndex) -> Compaction:
+    """Erase what tuning, clicks and watches keep of them. Returns what is left for a compaction."""
+    with index.write() as write:
+        whole, root = write.before, write.root
+        aside = root.ledger.aside()
+        waiting = {id for _, id in aside} | {entry.alias for entry in aside.values()}
+
+        def is_held(id: str) -> bool:
+            return id in waiting or whole.find(id) is not None
+
+        lost_ids = (id for id in references.referenced_ids(whole.root) if not is_held(id))
+        references.refile(root, dict.fromkeys(lost_ids))
+        _from_watches(whole, root, is_held)
+        _from_tuning(whole, root, is_held)
+        lost_terms = _lost_terms(whole)
+        if (learned := whole.root.learned) and len(lost_terms) > _MUCH * len(
+            learned.encoder.vocabulary
+        ):
+            root.update_settings(learned_from=0)  # Learning is due.
+        has_deleted = any(shard.rows.has_deleted_text() for shard in whole.shards)
+    return Compaction(lost_terms, rebuilds=has_deleted or bool(lost_terms))
+
+
+def _lost_terms(whole: WholeSnapshot) -> frozenset[str]:
+    """A model that was learned from other files knows words that no document needs to have."""
+    learned = whole.root.learned
+    if not learned or whole.root.settings.learned_from is None:
+        return frozenset()
+    terms = [term for term in learned.encoder.vocabulary.terms if not term.startswith(LOST)]
+    held = whole.reader.statistics({word for term in terms for word in term.split()}).terms
+    return frozenset(term for term in terms if not all(word in held for word in term.split()))
+
+
+def _from_watches(
+    whole: WholeSnapshot, root: WriteTransaction, is_held: Callable[[str], bool]
+) -> None:
+    """A watch outlives its examples, through those of their words that other documents have."""
+
+    def without_lost(watch: Watch) -> Watch:
+        if all(map(is_held, watch.like)):
+            return watch
+        held = whole.reader.statistics(watch.example_terms).terms
+        terms = {term: count for term, count in watch.example_terms.items() if term in held}
+        return replace(watch, like=tuple(filter(is_held, watch.like)), example_terms=terms)
+
+    for watch in stored_watches(whole.root).values():
+        if (kept := without_lost(watch)) != watch:
+            put_watch(root, kept)
+    for name, entry in whole.root.entries(REMOVED).items():
+        watch = without_lost(Watch.from_entry(entry["watch"]))
+        examples: dict[str, Any] = {"like": list(watch.like), "example_terms": watch.example_terms}
+        matches = {id: match for id, match in entry["matches"].items() if is_held(id)}
+        root.put_entry(
+            REMOVED, name, entry | {"watch": entry["watch"] | examples, "matches": matches}
+        )
+
+
+def _from_tuning(
+    whole: WholeSnapshot, root: WriteTransaction, is_held: Callable[[str], bool]
+) -> None:
+    """A judged query goes with the last of its documents, and so do the shifts of its words."""
+    judged = ranker.judged_queries(whole.root)
+    pruned = (q._replace(gains={id: g for id, g in q.gains.items() if is_held(id)}) for q in judged)
+    if (kept := [query for query in pruned if query.gains]) != judged:
+        root.put_entry(ranker.QUERIES, "", list(map(tuple, kept)))
+        unused = {t for query in judged for t in query.bag} - {
+            t for query in kept for t in query.bag
+        }
+        for term in unused:
+            root.remove_entries(ranker.SHIFT, term)
