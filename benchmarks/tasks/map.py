@@ -55,7 +55,7 @@ def scale(folder: str) -> None:
     rows = []
     for step, name in (("first map", "map.html"), ("another, from its cache", "map.png")):
         output, start = Path(folder, name), time.perf_counter()
-        command = "gistdex", "map", path, "-o", output, "--title", "arXiv"
+        command = "gistdex", "map", path, "-o", output, "--title", "arXiv", "--with-words"
         subprocess.run([sys.executable, "-m", *command], check=True)
         rows.append([step, f"{time.perf_counter() - start:.0f}", output.stat().st_size // 10**6])
     table(["100,000 abstracts", "Seconds", "File, MB"], rows)

@@ -22,7 +22,7 @@ FILE_NAME = "store.sqlite"
 _MAPPED_BYTES = 1 << 31
 _PAGES_IN_A_STEP = 1024
 _READERS_WAIT_MS, _BUSY_WAIT_MS = 2_000, 30_000
-_OLDEST_SQLITE = 3, 31
+_OLDEST_SQLITE = 3, 34
 UNINDEXED_LOG = f"mode=ro&vfs={'win32-none' if os.name == 'nt' else 'unix-none'}"
 """To read a log whose index is missing and cannot be written, by indexing it in memory."""
 

@@ -53,7 +53,7 @@ function headline({ files, missing, items }, isSending) {
   const stored = items.filter(({ state }) => state === "stored");
   if (!stored.length) return items.some(({ state }) => state === "asking") ? "Nothing is stored yet" : "Nothing was added";
   const total = (key) => stored.reduce((sum, { changes }) => sum + changes[key], 0);
-  const others = Object.entries({ replaced: "replaced", unchanged: "unchanged", pruned: "removed" });
+  const others = Object.entries({ replaced: "replaced", moved: "renamed", unchanged: "unchanged", pruned: "removed" });
   const counts = others.filter(([key]) => total(key)).map(([key, word]) => `${number(total(key))} ${word}`);
   return [`${counted(total("added"), "document")} added`, ...counts].join(", ") + (items.length > 1 ? "" : `, from ${items[0].name}`);
 }
