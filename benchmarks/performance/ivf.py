@@ -16,7 +16,7 @@ from benchmarks.report import table
 from gistdex import kernels
 from gistdex.codes.flat import Allowed, FlatScan
 from gistdex.codes.scorer import CodeScorer
-from gistdex.retrieval.ranking.paging import QUICK_DEPTH
+from gistdex.search.paging import QUICK_DEPTH
 from gistdex.store.store import Store
 
 QUERIES = 50

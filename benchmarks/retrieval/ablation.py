@@ -13,7 +13,7 @@ from benchmarks.retrieval import seven, working
 from benchmarks.retrieval.quality import SEEDS
 from gistdex import Index
 from gistdex.progress import silent
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.tasks.common.runs import run_queries
 

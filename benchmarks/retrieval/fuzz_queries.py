@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.report import table
 from gistdex import Document, Hit, Index
+from gistdex.engine.conditions import Condition
 from gistdex.errors import UsageError
-from gistdex.retrieval.query.parser import parse_query
-from gistdex.retrieval.query.where import parse_filter
-from gistdex.store.conditions import Condition
+from gistdex.query.parser import parse_query
+from gistdex.query.where import parse_filter
 from gistdex.text.analyzer import Analyzer
 from tests.retrieval.reference import Inspected
 

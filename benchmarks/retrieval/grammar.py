@@ -13,10 +13,10 @@ from spacy.tokens import Doc, Token
 from benchmarks.data import SEVEN
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built, judged, measures
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.ranking.paging import PagedRanking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.searcher import Searcher, ranked_page
+from gistdex.search.paging import PagedRanking
+from gistdex.search.searcher import Searcher, ranked_page
 
 LONG = 5
 MODES = "keyword", "hybrid"

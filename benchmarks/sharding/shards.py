@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.data import corpus_path
 from benchmarks.report import table
 from benchmarks.retrieval.seven import built, judged, measures
-from gistdex.retrieval.options import MODES
+from gistdex.query.options import MODES
 
 COLLECTIONS = ("scifact", "npl")
 

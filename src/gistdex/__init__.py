@@ -3,6 +3,6 @@
 from gistdex.document import Document
 from gistdex.errors import GistdexError
 from gistdex.index import Index
-from gistdex.retrieval.results.hits import Hit
+from gistdex.search.hits import Hit
 
 __all__ = ["Document", "GistdexError", "Hit", "Index"]

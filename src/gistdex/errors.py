@@ -24,6 +24,14 @@ class StorageError(GistdexError):
     """The index cannot be opened or written."""
 
 
+class DamagedError(StorageError):
+    """A file of the index is not as it was written."""
+
+    @classmethod
+    def of(cls, path: object) -> "DamagedError":
+        return cls(f"{path} is damaged: run gistdex check --repair")
+
+
 class LockedError(StorageError):
     """Another writer kept the index for too long."""
 

@@ -20,11 +20,11 @@ from gistdex.following import PathFollower
 from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.notebook import notebook_progress
 from gistdex.progress import Progress
-from gistdex.retrieval.options import Ranking, RankingOptions
+from gistdex.query.options import Ranking, RankingOptions
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.results.hits import Hit
-from gistdex.retrieval.results.page import Results
-from gistdex.retrieval.searcher import Searcher
+from gistdex.search.hits import Hit
+from gistdex.search.page import Results
+from gistdex.search.searcher import Searcher
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
@@ -693,7 +693,7 @@ class Index:
         UsageError
             If the filter is wrong, or the text is past a stated limit.
         """
-        from gistdex.retrieval.suggestions import suggestions
+        from gistdex.search.suggestions import suggestions
 
         with self._reader() as reader:
             searcher = Searcher(reader, Ranking(where=where, params=params))
@@ -759,7 +759,7 @@ class Index:
         NotFoundError
             If there is no model, or it does not know the word.
         """
-        from gistdex.retrieval.related_words import related_words
+        from gistdex.query.related_words import related_words
 
         with self._reader() as reader:
             searcher = Searcher(reader, Ranking(where=where, params=params))

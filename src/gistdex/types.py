@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from gistdex.ingest.folders import PassedOver as PassedOver
     from gistdex.ingest.sources import Source as Source
     from gistdex.progress import Progress as Progress
-    from gistdex.retrieval.options import RankingOptions as RankingOptions
-    from gistdex.retrieval.query.rewrite.rules import Alteration as Alteration
-    from gistdex.retrieval.results.hits import Hit as Hit
-    from gistdex.retrieval.results.hits import Passage as Passage
-    from gistdex.retrieval.results.page import Results as Results
-    from gistdex.retrieval.results.snippets import Snippet as Snippet
+    from gistdex.query.options import RankingOptions as RankingOptions
+    from gistdex.query.rules import Alteration as Alteration
+    from gistdex.search.hits import Hit as Hit
+    from gistdex.search.hits import Passage as Passage
+    from gistdex.search.page import Results as Results
+    from gistdex.search.snippets import Snippet as Snippet
     from gistdex.tasks.classify.results import Classification as Classification
     from gistdex.tasks.classify.results import Estimate as Estimate
     from gistdex.tasks.classify.results import Prediction as Prediction
@@ -49,11 +49,11 @@ _MODULES = {
     "evaluation.report": ["Measurement"],
     "ingest.changes": ["Changes"],
     "progress": ["Progress"],
-    "retrieval.options": ["RankingOptions"],
-    "retrieval.query.rewrite.rules": ["Alteration"],
-    "retrieval.results.hits": ["Hit", "Passage"],
-    "retrieval.results.page": ["Results"],
-    "retrieval.results.snippets": ["Snippet"],
+    "query.options": ["RankingOptions"],
+    "query.rules": ["Alteration"],
+    "search.hits": ["Hit", "Passage"],
+    "search.page": ["Results"],
+    "search.snippets": ["Snippet"],
     "ingest.folders": ["PassedOver"],
     "formats.options": ["ReadingOptions"],
     "ingest.sources": ["Source"],

@@ -13,8 +13,8 @@ import numpy as np
 
 from gistdex.arrays import chunks, offsets_of, ranges
 from gistdex.document import Document
+from gistdex.engine.conditions import Condition
 from gistdex.retrieval.reader import IndexReader, LocalReader
-from gistdex.store.conditions import Condition
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows, Version

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from gistdex.document import Document
-from gistdex.store.conditions import (
+from gistdex.engine.conditions import (
     AllOf,
     AnyOf,
     Condition,
@@ -14,9 +14,9 @@ from gistdex.store.conditions import (
     Prefix,
     Within,
 )
-from gistdex.store.field_terms import field_terms
 from gistdex.text.analyzer import Analyzer, DocumentTerms
 from gistdex.text.folding import fold_accents
+from gistdex.text.values import field_terms
 
 
 class Inspected:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gistdex import Document, Index
 from gistdex.errors import UsageError
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.query.where import parse_filter
 from gistdex.text.analyzer import Analyzer
 from tests import planted
 from tests.retrieval.reference import Inspected

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gistdex import Index
 from gistdex.errors import UsageError
-from gistdex.retrieval.results import ordering
+from gistdex.search import ordering
 
 WORDS = ["otter", "beaver", "heron", "trout", "willow"]
 VALUES = {

@@ -15,8 +15,8 @@ from gistdex.document import Section
 from gistdex.models.gist import WordTable
 from gistdex.models.near import NearWords
 from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.lexical import K1
 from gistdex.retrieval.ranking.parameters import DEFAULTS
+from gistdex.search.lexical import K1
 from gistdex.store.keys import passage_key
 from gistdex.text.vocabulary import Vocabulary
 from tests import planted

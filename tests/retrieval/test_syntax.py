@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gistdex import Document, Index
-from gistdex.retrieval.query.parser import parse_query
+from gistdex.query.parser import parse_query
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import SearchedFields
 from tests import planted

@@ -89,7 +89,7 @@ def outcome(index):
         ("gistdex.sharding.layout:Layout", "number_of", 50),
         ("gistdex.store.sqlite.lexicon_writer:LexiconWriter", "finish", 1),
         ("gistdex.store.witness", "record_commit", 1),
-        ("gistdex.store.vectors.model:TrainedModel", "encode", 1),
+        ("gistdex.store.model:TrainedModel", "encode", 1),
     ],
     ids=["reading", "in a batch", "just after the commit", "encoding"],
 )

@@ -73,7 +73,7 @@ def test_searches(both, query, options):
 
 def test_expansion(both, monkeypatch):
     """Four shards find more candidates than one, so both go deep enough to find them all."""
-    monkeypatch.setattr("gistdex.retrieval.retriever.QUICK_DEPTH", 1_000)
+    monkeypatch.setattr("gistdex.search.retriever.QUICK_DEPTH", 1_000)
     test_searches(both, "gasket", {"expand": True})
 
 

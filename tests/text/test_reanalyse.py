@@ -4,7 +4,8 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import UsageError
-from gistdex.store import analysis, analysis_worker
+from gistdex.store import analysis_worker
+from gistdex.store import building as analysis
 from tests import planted
 
 GERMAN = "Die Häuser an der Straße sind alt, und die Dächer müssen bald erneuert werden."

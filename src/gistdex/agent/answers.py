@@ -11,8 +11,8 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.index import Index
 from gistdex.limits import LONGEST_AGENT_ANSWER
-from gistdex.retrieval.results.hits import Hit
-from gistdex.retrieval.results.page import Results
+from gistdex.search.hits import Hit
+from gistdex.search.page import Results
 
 _ROOM = LONGEST_AGENT_ANSWER - 200  # The rest is for the line that says how to get more.
 _LONGEST_ID = 1_000

@@ -13,7 +13,7 @@ from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
+from gistdex.query.options import RankingOptions
 
 if TYPE_CHECKING:
     from gistdex.evaluation.report import Measurement

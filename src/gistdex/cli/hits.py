@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typer import echo, style
 
 from gistdex.cli.output import notice, print_json, print_table, printable
-from gistdex.retrieval.results.hits import Hit
-from gistdex.retrieval.results.page import Results
-from gistdex.retrieval.results.snippets import Span
+from gistdex.search.hits import Hit
+from gistdex.search.page import Results
+from gistdex.search.snippets import Span
 
 _INDENT = " " * 4
 _WIDEST = 100

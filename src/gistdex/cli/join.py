@@ -10,7 +10,7 @@ from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
+from gistdex.query.options import RankingOptions
 
 _WIDEST_CELL = 40
 

@@ -12,7 +12,7 @@ from gistdex.cli.options import Encoding, IndexPath, Json, with_options
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
+from gistdex.query.options import RankingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.compare.runner import Result

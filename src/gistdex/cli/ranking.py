@@ -8,7 +8,7 @@ from typer import Option
 
 from gistdex.cli.options import pairs
 from gistdex.errors import UsageError
-from gistdex.retrieval.options import LEXICAL_SCORES, MODES, RankingOptions
+from gistdex.query.options import LEXICAL_SCORES, MODES, RankingOptions
 
 
 def _option(name: str, about: str, metavar: str | None = None) -> Any:

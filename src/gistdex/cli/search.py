@@ -9,7 +9,7 @@ from gistdex.cli.options import IndexPath, Json, K, Scheduler, with_options
 from gistdex.cli.output import print_json, printable
 from gistdex.cli.ranking import Param, Where, parameters, ranking_options
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
+from gistdex.query.options import RankingOptions
 
 Offset = Annotated[int, Option(min=0, metavar="N", help="How many hits to pass over.")]
 Explain = Annotated[bool, Option("--explain", help="Show each hit's scores and coverage.")]

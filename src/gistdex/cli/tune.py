@@ -8,7 +8,7 @@ from gistdex.cli.options import Encoding, IndexPath, Json
 from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES
+from gistdex.search.lexical import LEXICAL_SCORES
 
 
 def tune(

@@ -12,7 +12,7 @@ from gistdex.cli.ranking import ranking_options
 from gistdex.errors import UsageError
 from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
-from gistdex.retrieval.options import RankingOptions
+from gistdex.query.options import RankingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch

@@ -13,8 +13,8 @@ from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.listing import source_named
 from gistdex.ingest.sources import SourceRecord
 from gistdex.progress import notices
-from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.query.fields import Fields
+from gistdex.query.where import parse_filter
 from gistdex.store import references
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Rows

@@ -23,10 +23,10 @@ from gistdex.models.near import NearWords
 from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
 from gistdex.progress import Progress, notices
+from gistdex.store.model import TrainedModel
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans

@@ -11,7 +11,7 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables.config import run_in_executor
 
 from gistdex.index import Index
-from gistdex.retrieval.results.hits import Hit
+from gistdex.search.hits import Hit
 
 
 class GistdexRetriever(BaseRetriever):

@@ -8,14 +8,14 @@ import numpy as np
 from gistdex import kernels
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
 from gistdex.retrieval.ranking.idf import bm25l_idf
-from gistdex.retrieval.ranking.lexical import K1, B
 from gistdex.retrieval.ranking.scoring import Scoring
+from gistdex.search.lexical import K1, B
 from gistdex.store.inverted.filter import filter_bitmap
 from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.model import TrainedModel
 from gistdex.store.postings.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
-from gistdex.store.vectors.model import TrainedModel
 
 _REMEMBERED_TERMS = 100_000
 _SPARED_WEIGHT, _LONG_POSTINGS = 0.2, 300

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gistdex.retrieval.ranking import features
+from gistdex.search import features
 from gistdex.store.inverted import field_stats
 from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gistdex.retrieval.usages import sample_documents
-from gistdex.store.conditions import AllOf, Condition, Phrase
+from gistdex.engine.conditions import AllOf, Condition, Phrase
+from gistdex.search.usages import sample_documents
 from gistdex.store.inverted.filter import FilterBitmap, filter_bitmap
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Spelling, Term

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from gistdex.deadline import checkpoint
+from gistdex.engine.conditions import Condition, all_of
 from gistdex.retrieval.candidates import LocalCandidates
-from gistdex.retrieval.usages import Count, Usage, sample_documents, usages_in
-from gistdex.store.conditions import Condition, all_of
+from gistdex.search.usages import Count, Usage, sample_documents, usages_in
 from gistdex.store.inverted import field_order, field_stats
 from gistdex.store.inverted.field_order import Column, Order, Placed
 from gistdex.store.inverted.filter import FilterBitmap, filter_bitmap

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gistdex.engine.conditions import Condition
 from gistdex.models.near import Near
 from gistdex.retrieval.ranking.idf import smooth_idf
 from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
-from gistdex.store.conditions import Condition
 from gistdex.store.sqlite.lexicon import Term
 
 _SHORT_TEXTS, _LONG_TEXTS = 150, 400

@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from gistdex.engine.conditions import Condition
 from gistdex.retrieval.candidates import CandidateSource
 from gistdex.retrieval.field_reader import FieldReader, LocalFields
 from gistdex.retrieval.lexicon_reader import LexiconReader, LocalLexicon
 from gistdex.retrieval.match_reader import LocalMatches, Matching, MatchReader
-from gistdex.store.conditions import Condition
 from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.keys import row_of
 from gistdex.store.settings import Settings

@@ -10,7 +10,7 @@ from typing import Any
 from gistdex.document import Document
 from gistdex.errors import StorageError
 from gistdex.processes import can_start_workers, start_workers
-from gistdex.store.analysis import Analysed, DocumentAnalyzer
+from gistdex.store.building import Analysed, DocumentAnalyzer
 from gistdex.text.analyzer import Analyzer
 
 SECONDS_BEFORE_A_WORKER = 1.0

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from gistdex.deadline import checkpoint
-from gistdex.store.conditions import (
+from gistdex.engine.conditions import (
     AllOf,
     AnyOf,
     AttributeText,

@@ -6,8 +6,8 @@ import numpy as np
 
 from gistdex.arrays import appended, offsets_of
 from gistdex.document import Document
-from gistdex.store.analysis import Analysed, Numbered
 from gistdex.store.analysis_worker import AnalysisWorker
+from gistdex.store.building import Analysed, Numbered
 from gistdex.store.sqlite import term_ids
 from gistdex.store.sqlite.acronyms import AcronymWriter
 from gistdex.store.sqlite.compression import Compressor

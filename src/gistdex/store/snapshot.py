@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from gistdex.store.generations import model_folder
+from gistdex.store.model import TrainedModel
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.database import Connection, State, Totals
 from gistdex.store.sqlite.decoder import Decoder
@@ -17,7 +18,6 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.lexicon import Lexicon
 from gistdex.store.sqlite.schema import format_of
 from gistdex.store.vectors.code_store import CodeStore, ivf_folder
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 if TYPE_CHECKING:

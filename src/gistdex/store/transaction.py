@@ -13,8 +13,9 @@ import orjson
 from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.store import generations
-from gistdex.store.analysis import Analysed
 from gistdex.store.annotations import Annotations, annotated
+from gistdex.store.building import Analysed
+from gistdex.store.model import TrainedModel
 from gistdex.store.row_writer import RowWriter
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
@@ -23,7 +24,6 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import FileRecord
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.code_store import write_block
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import save_model
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.definitions import defined_in

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gistdex.retrieval.ranking.ltr import ranker
+from gistdex.search import ranker
 from gistdex.store import references
 from gistdex.store.integrity.rebuild import Compaction
 from gistdex.store.transaction import WriteTransaction

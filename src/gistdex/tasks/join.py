@@ -9,7 +9,7 @@ from gistdex.frames import frame_of
 from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import Progress, notices
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import IndexReader
 from gistdex.tasks.common.runs import run_queries
 

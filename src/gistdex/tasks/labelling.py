@@ -19,7 +19,7 @@ from gistdex.formats.records.fieldtypes import FieldTypes
 from gistdex.formats.records.labels import labels_in, read_labels
 from gistdex.ingest.reading import stored_reader
 from gistdex.progress import notices
-from gistdex.retrieval.query.fields import unknown_name
+from gistdex.query.fields import unknown_name
 from gistdex.spreadsheet import unguarded
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction

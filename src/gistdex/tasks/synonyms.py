@@ -3,7 +3,7 @@
 import os
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.query.rewrite.synonyms import read_synonyms
+from gistdex.query.synonyms import read_synonyms
 from gistdex.store.store import Store
 
 

@@ -109,7 +109,7 @@ class Analyzer:
         return [(at, term) for at in places for term in own[chunks[at]] if term in terms]
 
     def document_terms(self, document: Document) -> DocumentTerms:
-        """The slow twin of `gistdex.store.analysis.DocumentAnalyzer`."""
+        """The slow twin of `gistdex.store.building.DocumentAnalyzer`."""
         language = self.language_of_document(document)
         (title, title_others), (text, text_others) = (
             _keywords(language, self.regularised(t)) for t in (document.title, document.text)

@@ -5,7 +5,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError, NotFoundError, StorageError, UsageError
-from gistdex.retrieval.ranking.ltr.ranker import Ranker
+from gistdex.search.ranker import Ranker
 from gistdex.tasks.tuning.training_data import from_clicks
 from tests import planted
 

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
+from gistdex.engine.conditions import all_of
 from gistdex.errors import InputError, UsageError
-from gistdex.retrieval.query.memory_index import MemoryIndex
-from gistdex.retrieval.query.parser import parse_query
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.query.memory_index import MemoryIndex
+from gistdex.query.parser import parse_query
+from gistdex.query.where import parse_filter
 from gistdex.retrieval.reader import LocalReader
-from gistdex.store.conditions import all_of
 from gistdex.store.inverted.filter import filter_bitmap
 from tests import planted
 

@@ -19,7 +19,6 @@ import numpy as np
 
 from gistdex.kernels import Kernel, helper
 from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.lexical import K1, B
 from gistdex.retrieval.ranking.occurrences import (
     IN_FIELD,
     IN_HEADING,
@@ -28,6 +27,7 @@ from gistdex.retrieval.ranking.occurrences import (
     Occurrences,
 )
 from gistdex.retrieval.ranking.scored_query import ScoredQuery
+from gistdex.search.lexical import K1, B
 from gistdex.store.sqlite.token_store import Analyses
 
 _WINDOW_SATURATION = 0.5

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from gistdex.arrays import unit_rows
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
-from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.model import TrainedModel
 
 DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
 _FIRST_PASS_TRUST, _SHARPNESS = 0.5, 4

@@ -8,14 +8,14 @@ from gistdex.arrays import best_of_runs, distinct
 from gistdex.codes.scorer import CodeScorer
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.bm25 import TextScores, text_scores
-from gistdex.retrieval.ranking.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
 from gistdex.retrieval.ranking.scored_query import ScoredQuery
+from gistdex.search.lexical import LEXICAL_SCORES, Matches, QueryTerms, Texts
 from gistdex.store.keys import PASSAGE_BITS
+from gistdex.store.model import TrainedModel
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.lexicon import Term
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.store.vectors.exact import exact_vectors
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.terms import QUALIFIER
 
 

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from gistdex.deadline import checkpoint
+from gistdex.engine.conditions import Condition
 from gistdex.errors import StorageError, UsageError
 from gistdex.retrieval.lexicon_reader import Lookups
 from gistdex.retrieval.match_reader import LazyCounts, Matching
 from gistdex.retrieval.plan import Candidates, Plan, Statistics
-from gistdex.retrieval.ranking.features import PAGERANK, feature_names
-from gistdex.retrieval.usages import Count, Usage
+from gistdex.search.features import PAGERANK, feature_names
+from gistdex.search.usages import Count, Usage
 from gistdex.sharding.layout import Layout
 from gistdex.sharding.search.known_terms import KnownTerms
 from gistdex.sharding.search.merge import (
@@ -32,14 +33,13 @@ from gistdex.sharding.search.merge import (
     summed_counts,
 )
 from gistdex.sharding.search.shard_reader import Ask
-from gistdex.store.conditions import Condition
 from gistdex.store.inverted.field_order import Column, Order, Placed, first_in_order
 from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.keys import Integers, passage_key, place_of, row_of
+from gistdex.store.model import TrainedModel
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.lexicon import Spelling, Term
 from gistdex.store.sqlite.stored import Stored
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
 _LEAST_SAMPLE = 25

@@ -11,7 +11,7 @@ import numpy as np
 
 from gistdex.retrieval.match_reader import LazyCounts
 from gistdex.retrieval.plan import Candidates, Statistics
-from gistdex.retrieval.usages import Count, Usage
+from gistdex.search.usages import Count, Usage
 from gistdex.store.inverted.match_summary import MatchSummary
 from gistdex.store.sqlite.lexicon import Term
 

@@ -10,8 +10,8 @@ import numpy as np
 from gistdex.errors import StorageError
 from gistdex.retrieval.lexicon_reader import Lookups
 from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.ranking.features import raw_features
 from gistdex.retrieval.reader import LocalReader
+from gistdex.search.features import raw_features
 from gistdex.store.inverted import field_stats
 from gistdex.store.keys import row_of
 from gistdex.store.snapshot import Snapshot

@@ -11,6 +11,7 @@ from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents, salvaged_ids
+from gistdex.store.model import TrainedModel
 from gistdex.store.postings.files import damaged_segments, postings_folder
 from gistdex.store.postings.index import saved_segments
 from gistdex.store.postings.segment import NO_DOCUMENT
@@ -18,7 +19,6 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database
 from gistdex.store.store import Store
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.sparse_index import posting_problems
 
 _REMEDY = "run gistdex check --repair"

@@ -15,6 +15,7 @@ from gistdex.store import generations, permissions, witness
 from gistdex.store.integrity.checksums import damaged_model_files
 from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import altered_documents, forget_replaced_remains, salvage
+from gistdex.store.model import TrainedModel
 from gistdex.store.row_writer import RowWriter
 from gistdex.store.sqlite import clicks, database, schema
 from gistdex.store.sqlite.acronyms import clear_acronyms
@@ -24,7 +25,6 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.store import Store
 from gistdex.store.vectors.code_store import write_block
 from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.store.vectors.sparse_index import post_codes
 from gistdex.text.analyzer import Analyzer

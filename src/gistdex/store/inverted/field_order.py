@@ -12,8 +12,12 @@ from unicodedata import normalize
 
 import numpy as np
 
-from gistdex.store.conditions import Attribute
-from gistdex.store.field_terms import (
+from gistdex.engine.conditions import Attribute
+from gistdex.store.inverted.field_stats import SCALARS, kinds_at
+from gistdex.store.inverted.match_set import MatchSet
+from gistdex.store.keys import passage_key
+from gistdex.store.snapshot import Snapshot
+from gistdex.text.values import (
     DATE,
     NUMBER,
     kind_and_key,
@@ -22,10 +26,6 @@ from gistdex.store.field_terms import (
     split_term,
     values_at,
 )
-from gistdex.store.inverted.field_stats import SCALARS, kinds_at
-from gistdex.store.inverted.match_set import MatchSet
-from gistdex.store.keys import passage_key
-from gistdex.store.snapshot import Snapshot
 
 
 class Column(NamedTuple):

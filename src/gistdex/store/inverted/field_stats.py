@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gistdex.store.field_terms import (
+from gistdex.store.inverted.match_set import MatchSet
+from gistdex.store.postings.index import KeywordIndex
+from gistdex.store.snapshot import Snapshot
+from gistdex.text.values import (
     BOOLEAN,
     DATE,
     NUMBER,
@@ -12,9 +15,6 @@ from gistdex.store.field_terms import (
     TEXT,
     path_key,
 )
-from gistdex.store.inverted.match_set import MatchSet
-from gistdex.store.postings.index import KeywordIndex
-from gistdex.store.snapshot import Snapshot
 
 SCALARS = frozenset([NUMBER, DATE, TEXT, BOOLEAN])
 # Objects that are keyed by ids have a field for each. Only the commonest are listed.

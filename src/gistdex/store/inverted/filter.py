@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gistdex.store.conditions import Condition
+from gistdex.engine.conditions import Condition
 from gistdex.store.inverted.masks import MaskEvaluator
 from gistdex.store.postings.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot

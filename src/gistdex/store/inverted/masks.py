@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gistdex.store.condition_evaluator import ConditionEvaluator
-from gistdex.store.conditions import (
+from gistdex.engine.conditions import (
     AnyOf,
     AttributeText,
     Condition,
@@ -16,10 +15,11 @@ from gistdex.store.conditions import (
     Prefix,
     Within,
 )
-from gistdex.store.field_terms import DATE, TEXT, is_cut, path_key, value_of, values_at
+from gistdex.store.condition_evaluator import ConditionEvaluator
 from gistdex.store.postings.index import KeywordIndex
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.text_predicates import Equals, canonical_forms
+from gistdex.text.values import DATE, TEXT, is_cut, path_key, value_of, values_at
 
 
 class MaskEvaluator(ConditionEvaluator[np.ndarray]):

@@ -13,7 +13,6 @@ from gistdex.arrays import chunks
 from gistdex.document import Document, storable_id
 from gistdex.errors import NotFoundError
 from gistdex.store.annotations import Annotations
-from gistdex.store.field_terms import field_terms
 from gistdex.store.sqlite.database import Connection, Totals, as_json, number_list
 from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.lexicon import Lexicon
@@ -21,6 +20,7 @@ from gistdex.store.sqlite.schema import format_of
 from gistdex.store.sqlite.stored import COLUMNS, Stored, labels_and_fields
 from gistdex.store.sqlite.token_store import Analyses
 from gistdex.text.corpus import Corpus
+from gistdex.text.values import field_terms
 
 _VERSION = (
     "documents.row, documents.id, origins.origin, digest, annotations, "

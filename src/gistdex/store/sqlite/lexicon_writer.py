@@ -6,7 +6,7 @@ import numpy as np
 
 from gistdex.arrays import offsets_of
 from gistdex.kernels import with_twin
-from gistdex.store.analysis import Name
+from gistdex.store.building import Name
 from gistdex.store.sqlite import term_ids
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.decoder import Decoder

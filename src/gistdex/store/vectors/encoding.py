@@ -8,8 +8,8 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.progress import Progress
+from gistdex.store.model import TrainedModel
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.vectors.model import TrainedModel
 from gistdex.text.corpus import Corpus
 
 _DOCUMENTS_IN_A_BLOCK = 10_000

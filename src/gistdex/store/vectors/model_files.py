@@ -22,7 +22,7 @@ from gistdex.store.integrity.checksums import (
     checksum,
     damaged_model_files,
 )
-from gistdex.store.vectors.model import TrainedModel
+from gistdex.store.model import TrainedModel
 from gistdex.text.vocabulary import Vocabulary
 
 LOST = "?"

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gistdex.processes import start_workers
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import IndexReader, LocalReader
-from gistdex.retrieval.searcher import Searcher, ranked_page
+from gistdex.search.searcher import Searcher, ranked_page
 from gistdex.store.sqlite.database import State
 from gistdex.store.store import Store
 

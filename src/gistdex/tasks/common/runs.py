@@ -10,9 +10,9 @@ from gistdex.evaluation.measures import Qrels
 from gistdex.evaluation.query_ids import under_ids_of
 from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.ranking.ltr.ranker import remembered
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import IndexReader, LocalReader
+from gistdex.search.ranker import remembered
 from gistdex.tasks.common.parallel import Job
 
 Queries = Mapping[str, str] | Iterable[str] | str | os.PathLike[str]

@@ -15,7 +15,7 @@ from gistdex.ingest.learn import MOST_PASSAGES, Recipe, train
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import LocalReader
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.vectors.encoding import encoded_blocks

@@ -18,9 +18,9 @@ from gistdex.ingest.sources import SourceOptions
 from gistdex.ingest.sync import add_records
 from gistdex.local import LocalBackend
 from gistdex.progress import Progress
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.reader import IndexReader
-from gistdex.retrieval.searcher import Searcher, ranked_page
+from gistdex.search.searcher import Searcher, ranked_page
 from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store

@@ -7,15 +7,15 @@ from typing import TypeVar
 import numpy as np
 
 from gistdex.progress import Progress
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.plan import Candidates, Plan
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.ranking.ltr.query_log import Judged, QueryLog, bag_of
-from gistdex.retrieval.ranking.ltr.ranker import Ranker
-from gistdex.retrieval.ranking.ltr.signals import FEATURE
-from gistdex.retrieval.ranking.paging import HEAD_DEPTH, PagedRanking
 from gistdex.retrieval.reader import LocalReader
-from gistdex.retrieval.searcher import Searcher
+from gistdex.search.paging import HEAD_DEPTH, PagedRanking
+from gistdex.search.query_log import Judged, QueryLog, bag_of
+from gistdex.search.ranker import Ranker
+from gistdex.search.searcher import Searcher
+from gistdex.search.signals import FEATURE
 from gistdex.store.keys import passage_key
 from gistdex.tasks.tuning.losses import Example, fit_shifts, fit_weights
 from gistdex.tasks.tuning.training_data import TrainingQrels

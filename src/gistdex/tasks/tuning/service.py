@@ -10,11 +10,11 @@ import numpy as np
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.report import paired_p
 from gistdex.progress import Progress, notices
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.ranking.features import CLICKS
+from gistdex.query.options import Ranking
 from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.ranking.ltr import ranker
 from gistdex.retrieval.reader import LocalReader
+from gistdex.search import ranker
+from gistdex.search.features import CLICKS
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction

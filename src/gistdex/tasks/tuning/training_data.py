@@ -7,7 +7,7 @@ from numbers import Integral
 from gistdex.errors import InputError, StorageError, UsageError
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import notices
-from gistdex.retrieval.ranking.ltr.query_log import wording
+from gistdex.search.query_log import wording
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import clicks
 from gistdex.tasks.common.runs import judged_queries

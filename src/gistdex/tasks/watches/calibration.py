@@ -8,7 +8,7 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.progress import Progress, silent
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.retrieval.plan import Plan
 from gistdex.retrieval.ranking.fusion import choose_keyword_weight, fuse
 from gistdex.retrieval.reader import IndexReader

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.parsed import Query
-from gistdex.retrieval.query.parser import parse_query
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.engine.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
+from gistdex.query.fields import Fields
+from gistdex.query.options import Ranking
+from gistdex.query.parsed import Query
+from gistdex.query.parser import parse_query
+from gistdex.query.where import parse_filter
 from gistdex.retrieval.ranking.idf import bm25_idf
 from gistdex.retrieval.reader import IndexReader
-from gistdex.store.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
 from gistdex.tasks.watches.watch import Watch
 
 _TERMS_OF_EXAMPLES = 32

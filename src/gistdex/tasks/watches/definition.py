@@ -9,13 +9,13 @@ from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import notices
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.query.fields import Fields
+from gistdex.query.options import Ranking
+from gistdex.query.where import parse_filter
 from gistdex.retrieval.reader import IndexReader
-from gistdex.store.field_terms import LABELS
 from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
 from gistdex.tasks.watches.watch import Watch, stored_watches
+from gistdex.text.values import LABELS
 from gistdex.whole_index import WholeSnapshot
 
 _LONGEST_NAME = 1_000

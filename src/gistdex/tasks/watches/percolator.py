@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from gistdex.arrays import chunks
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.searcher import Searcher
-from gistdex.store.conditions import Condition
+from gistdex.engine.conditions import Condition
+from gistdex.query.options import Ranking
+from gistdex.search.searcher import Searcher
 from gistdex.tasks.watches.analysis import Analysed
 from gistdex.tasks.watches.batching import BATCH
 from gistdex.tasks.watches.calibration import calibrated, floor_of, fused

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gistdex.errors import UsageError
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.fields import Fields
-from gistdex.retrieval.query.where import parse_filter
+from gistdex.query.fields import Fields
+from gistdex.query.options import Ranking
+from gistdex.query.where import parse_filter
 from gistdex.store.sqlite.documents import Rows
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.watches.calibration import ScoredSample, floor_of

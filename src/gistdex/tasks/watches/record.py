@@ -16,8 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gistdex.errors import LockedError, UsageError
-from gistdex.retrieval.options import Ranking
-from gistdex.store.field_terms import seconds_of
+from gistdex.query.options import Ranking
 from gistdex.store.references import MATCHES
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows
@@ -31,6 +30,7 @@ from gistdex.tasks.watches.watch import (
     stored_watch,
     stored_watches,
 )
+from gistdex.text.values import seconds_of
 from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 _CURSOR = "watch cursor"

@@ -8,7 +8,7 @@ from typing import Literal
 from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.progress import Progress, silent
-from gistdex.retrieval.options import Ranking
+from gistdex.query.options import Ranking
 from gistdex.tasks.common.runs import Queries, load_queries
 from gistdex.tasks.watches.calibration import calibrated
 from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold

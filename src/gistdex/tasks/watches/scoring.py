@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.retrieval.ranking.lexical import TERM_SCORES, Matches, QueryTerms, Texts
 from gistdex.retrieval.reader import IndexReader
+from gistdex.search.lexical import TERM_SCORES, Matches, QueryTerms, Texts
 from gistdex.tasks.watches.analysis import Analysed
 from gistdex.tasks.watches.compiled import CompiledWatch
 from gistdex.text.corpus import Corpus

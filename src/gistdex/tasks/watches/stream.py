@@ -10,8 +10,8 @@ from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
 from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.progress import notices
-from gistdex.retrieval.options import Ranking
-from gistdex.retrieval.query.memory_index import MemoryIndex
+from gistdex.query.memory_index import MemoryIndex
+from gistdex.query.options import Ranking
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.watches.analysis import StreamAnalyzer
 from gistdex.tasks.watches.batching import full_batches, live_batches

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from gistdex.index import Index
-from gistdex.retrieval.results.hits import Hit
+from gistdex.search.hits import Hit
 from gistdex.web.context import Context, Search
 from gistdex.web.responses import Json
 from gistdex.web.schemas import queries

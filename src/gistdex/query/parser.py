@@ -1,0 +1,161 @@
+"""Query syntax, as in web search.
+
+    query  = either*
+    either = both ("OR" both)*
+    both   = single ("AND" single)*
+    single = ["NOT" | "-" | "+"] [field ":"] (word | prefix* | "phrase"[~N] | "(" query ")")
+
+A bare word only scores. Everything else is a demand, which binds hits by meaning too.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gistdex.deadline import checkpoint
+from gistdex.engine.conditions import Condition, Not, all_of, any_of
+from gistdex.patterns import lazy_re
+from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope
+from gistdex.query.parsed import Query
+from gistdex.retrieval.reader import IndexReader
+
+_TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
+    | (?P<close>\))
+    | (?P<sign>(?<![^\s(])[-+](?=[\w("“„`]))?
+      (?:(?P<field>FIELD):(?=[^\s):]))?
+      (?: (?P<open>\()
+        | (?<![A-Za-z0-9])["“„](?P<phrase>[^"“”„]*)["”“](?:~(?P<slack>[0-9]{1,9}))?
+        | (?P<word>[^\s()"“”„]+)
+        | (?P<stray>\S))"""
+_TOKEN = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", r"[^\W\d][\w.-]*+|`[^`]{1,200}`"), re.VERBOSE)
+_TOKEN_WITHOUT_FIELD = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", "(?!)"), re.VERBOSE)
+_HAS_SYNTAX = re.compile(r'["“„*:]|(?<![^\s(])[-+]|AND|OR|NOT')
+_DEEPEST = 32
+
+
+class _NotSyntaxError(Exception):
+    pass
+
+
+class _Part(NamedTuple):
+    """What a stretch of the query demands, and the bare words beside that."""
+
+    demands: tuple[Condition | None, ...] = ()
+    words: tuple[tuple[str, Scope], ...] = ()
+
+
+def parse_query(
+    text: str, reader: IndexReader, *, all_words: bool = False, filter: Condition | None = None
+) -> Query:
+    """Text that does not parse is plain words. Only words that `filter` shows can fill in a *."""
+    notices: tuple[str, ...] = ()
+    if _HAS_SYNTAX.search(text):
+        try:
+            return _Parser(text, Demands(reader, filter), all_words).whole()
+        except PastLimitError as limit:
+            notices = (f"the query has more than {limit}, so it was searched as plain words",)
+        except _NotSyntaxError:
+            pass
+    return Query.plain(text, reader, all_words=all_words)._replace(notices=notices)
+
+
+class _Parser:
+    def __init__(self, text: str, demands: Demands, all_words: bool) -> None:
+        self._demands, self._all_words = demands, all_words
+        self._ahead = [*self._tokens(text)][::-1]
+        self._depth = 0
+        self._negated, self._scope = False, ANYWHERE
+
+    def whole(self) -> Query:
+        condition = all_of(self._sequence().demands)
+        if self._ahead:
+            raise _NotSyntaxError
+        return self._demands.query(condition)
+
+    def _tokens(self, text: str) -> Iterator[re.Match[str]]:
+        """A colon after anything but a field's name is part of a word, as in a URL."""
+        place = 0
+        while token := _TOKEN.search(text, place):
+            if token["field"] and not self._demands.scope(token["field"]):
+                token = _TOKEN_WITHOUT_FIELD.match(text, token.start()) or token
+            yield token
+            place = token.end()
+
+    def _sequence(self) -> _Part:
+        parts = []
+        while self._ahead and not self._ahead[-1]["close"]:
+            parts.append(self._either())
+        return _Part(
+            tuple(demand for part in parts for demand in part.demands),
+            tuple(word for part in parts for word in part.words),
+        )
+
+    def _either(self) -> _Part:
+        parts = [self._both()]
+        while self._take("OR"):
+            parts.append(self._both())
+        return _Part((any_of(map(self._as_operand, parts)),)) if len(parts) > 1 else parts[0]
+
+    def _both(self) -> _Part:
+        parts = [self._single()]
+        while self._take("AND"):
+            parts.append(self._single())
+        return _Part((all_of(map(self._as_operand, parts)),)) if len(parts) > 1 else parts[0]
+
+    def _single(self) -> _Part:
+        checkpoint()
+        negative = self._take("NOT")
+        if not self._ahead:
+            raise _NotSyntaxError
+        token = self._ahead.pop()
+        negative ^= token["sign"] == "-"
+        outer = self._negated, self._scope
+        self._negated ^= negative
+        if token["field"]:
+            self._scope = self._demands.scope(token["field"]) or ANYWHERE
+        part = self._atom(token)
+        self._negated, self._scope = outer
+        if not (negative or token["sign"] or token["field"]):
+            return part
+        operand = self._as_operand(part)
+        return _Part((Not(operand) if negative and operand else operand,))
+
+    def _atom(self, token: re.Match[str]) -> _Part:
+        demands, scope, is_wanted = self._demands, self._scope, not self._negated
+        if token["open"]:
+            self._depth += 1
+            if self._depth > _DEEPEST:
+                raise PastLimitError(f"{_DEEPEST} levels of brackets")
+            inner = self._sequence()
+            self._depth -= 1
+            if self._ahead and self._ahead.pop():
+                return inner
+        elif (text := token["phrase"]) is not None:
+            if is_wanted:
+                demands.score(text, token.start("phrase"), scope, quoted=True)
+            slack = int(token["slack"]) if token["slack"] else None
+            return _Part((demands.phrase(text, scope, slack),))
+        elif text := token["word"]:
+            if is_wanted:
+                demands.score(text, token.start("word"), scope)
+            if demands.is_prefix(text):
+                return _Part((demands.prefix(text, scope),))
+            if not self._all_words:
+                return _Part(words=((text, scope),))
+            if is_wanted and not (token["sign"] or scope.path):
+                return _Part((demands.all_words(text),))
+            return _Part((demands.word(text, scope),))
+        raise _NotSyntaxError
+
+    def _as_operand(self, part: _Part) -> Condition | None:
+        """With nothing else to look for, brackets ask for any of their bare words."""
+        if any(demand and not isinstance(demand, Not) for demand in part.demands):
+            return all_of(part.demands)
+        words = (self._demands.word(*word) for word in dict.fromkeys(part.words))
+        return all_of([any_of(words), *part.demands])
+
+    def _take(self, operator: str) -> bool:
+        found = bool(self._ahead) and self._ahead[-1]["operator"] == operator
+        if found:
+            self._ahead.pop()
+        return found

@@ -1,0 +1,176 @@
+"""Rewriting a query, with a record of each change so that the user can be told."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from gistdex.query.acronyms import acronym_keys, acronym_rules
+from gistdex.query.analysis import QueryAnalyzer
+from gistdex.query.completion import completions, last_word, prefix_weights
+from gistdex.query.lexicon import VisibleWords
+from gistdex.query.options import Ranking
+from gistdex.query.parsed import Query
+from gistdex.query.related_words import nearest_terms
+from gistdex.query.rules import Alteration, Rule, Terms, widened
+from gistdex.query.spelling import correctable, respelled
+from gistdex.query.weighting import AnalysedQuery
+from gistdex.retrieval.lexicon_reader import Lookups
+from gistdex.retrieval.reader import IndexReader
+from gistdex.text.analyzer import Token
+from gistdex.text.terms import stem_of
+
+_WEIGHTS = {"acronym": 0.25, "synonym": 0.8, "replacement": 1.0}
+_EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
+_MEANINGS_OF_A_PREFIX = 3
+
+
+@dataclass(slots=True)
+class Rewritten:
+    query: Query
+    analysed: AnalysedQuery
+    terms: list[str]
+    """The stems of the content words in order, less those that a rule replaced."""
+    weights: dict[str, float]
+    """Of the terms that find those words."""
+    added: dict[str, float] = field(default_factory=dict)
+    """Further terms, with their weights. The collection may lack some."""
+    also_meant: list[str] = field(default_factory=list)
+    """Those of the added terms that the model reads."""
+    rules: dict[Terms, Rule] = field(default_factory=dict)
+    """What else stands for some of the query's words."""
+    alterations: list[Alteration] = field(default_factory=list)
+    corrected: str | None = None
+
+    @classmethod
+    def of(cls, query: Query, reader: IndexReader) -> "Rewritten":
+        analysed = QueryAnalyzer(reader).analyse(query.pieces)
+        return cls(query, analysed, analysed.terms, analysed.weights)
+
+
+def rewrite(
+    visible: VisibleWords, ranking: Ranking, text: str, parse: Callable[[str], Query]
+) -> Rewritten:
+    """`parse` reads a text: the typed one, and again if its spelling is corrected."""
+    reader = visible.reader
+    query = parse(text)
+    if ranking.alter:
+        reader.expect(partial(_lookups, query, visible))
+    rewritten = Rewritten.of(query, reader)
+    unfinished = last_word(text, rewritten.query, reader.analyzer) if ranking.complete else ""
+    if ranking.alter and rewritten.terms:
+        free, terms = _rewritable(rewritten, reader)
+        rules = _synonyms(reader, ranking, terms)
+        kept = {term for key in rules for term in key}
+        corrected, changes = respelled(visible, text, rewritten.query, rewritten.analysed, kept)
+        if changes:
+            rewritten = Rewritten.of(parse(corrected), reader)
+            rewritten.alterations, rewritten.corrected = changes, corrected
+            free, terms = _rewritable(rewritten, reader)
+            rules = _synonyms(reader, ranking, terms)
+        if rules := acronym_rules(visible, terms, free) | rules:
+            _apply(rewritten, rules, free, reader)
+        if ranking.expand:
+            _expand(rewritten, visible)
+    for start in rewritten.query.prefixes:
+        weights = prefix_weights(reader, start)
+        rewritten.added |= weights
+        rewritten.also_meant += [*weights][:_MEANINGS_OF_A_PREFIX]
+    if unfinished:
+        _complete(rewritten, visible, unfinished, rewritten.corrected or text)
+    if rewritten.rules and (condition := rewritten.query.condition):
+        condition = widened(condition, rewritten.rules, reader.analyzer)
+        rewritten.query = rewritten.query._replace(condition=condition)
+    return rewritten
+
+
+def _lookups(query: Query, visible: VisibleWords) -> Lookups:
+    analyzer = visible.reader.analyzer
+    keys = acronym_keys(analyzer.terms(query.rewritable_text))
+    return Lookups(correctable(query, analyzer), keys, visible.filter)
+
+
+def _rewritable(rewritten: Rewritten, reader: IndexReader) -> tuple[str, list[str]]:
+    """The text that rules may apply to, and its terms."""
+    query = rewritten.query
+    is_all = all(piece.may_be_rewritten for piece in query.pieces)
+    text = query.rewritable_text
+    return text, rewritten.terms if is_all else reader.analyzer.terms(text)
+
+
+def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
+    """At each place the longest rule applies, as in Solr."""
+    stored = reader.settings.synonyms
+    if not (stored or ranking.synonyms):
+        return {}
+    from gistdex.query.synonyms import read_synonyms, synonym_rules
+
+    source = read_synonyms(ranking.synonyms) if ranking.synonyms else stored
+    (rules, longest), found, place = synonym_rules(source, reader.analyzer), {}, 0
+    while place < len(terms):
+        keys = (tuple(terms[place : place + size]) for size in range(longest, 0, -1))
+        if key := next((key for key in keys if key in rules), ()):
+            found[key] = rules[key]
+        place += len(key) or 1
+    return found
+
+
+def _apply(rewritten: Rewritten, rules: dict[Terms, Rule], text: str, reader: IndexReader) -> None:
+    tokens, learned = reader.analyzer.tokens(text), reader.learned
+    places: dict[str, list[int]] = {}
+    for place, token in enumerate(tokens):
+        places.setdefault(token.term, []).append(place)
+    for key, (kind, alternatives) in rules.items():
+        # An acronym's other side only repeats what a model that knows this side has understood.
+        is_known = learned and learned.encoder.vocabulary.columns(key).min() >= 0
+        for terms in alternatives:
+            # Several words that stand for one share its weight.
+            weight = _WEIGHTS[kind] * min(1, len(key) / len(terms)) ** 0.5
+            if not (kind == "acronym" and is_known):
+                rewritten.also_meant += [term for term in terms if term not in rewritten.added]
+            rewritten.added.update(dict.fromkeys(terms, weight))
+        original = _as_typed(key, tokens, places.get(key[0], []), text)
+        rewritten.alterations.append(Alteration(kind, original, tuple(alternatives.values())))
+    rewritten.rules = rules
+    if replaced := [term for key in rules if rules[key].kind == "replacement" for term in key]:
+        _remove(rewritten, replaced)
+
+
+def _remove(rewritten: Rewritten, terms: list[str]) -> None:
+    rewritten.terms = list((Counter(rewritten.terms) - Counter(terms)).elements())
+    gone = set(terms).difference(rewritten.terms)
+    gone.update(*(word.forms for word in rewritten.analysed.words if word.term in gone))
+    weights = rewritten.weights.items()
+    rewritten.weights = {t: w for t, w in weights if t not in gone and stem_of(t) not in gone}
+
+
+def _as_typed(key: Terms, tokens: list[Token], starts: list[int], text: str) -> str:
+    for first in starts:
+        run = tokens[first : first + len(key)]
+        if tuple(token.term for token in run) == key:
+            return text[run[0].start : run[-1].end]
+    return " ".join(key)
+
+
+def _expand(rewritten: Rewritten, visible: VisibleWords) -> None:
+    terms = [*rewritten.terms, *rewritten.added]
+    if visible.filter:  # A hidden word's neighbours would tell what it is about.
+        shown = visible.frequencies(terms)
+        terms = [term for term in terms if term in shown]
+    if nearest := [n for n in nearest_terms(visible, terms, _EXPANSION_WORDS) if n.cosine > 0]:
+        rewritten.added.update({near.term: _EXPANSION_WEIGHT * near.cosine for near in nearest})
+        rewritten.also_meant += [near.term for near in nearest]
+        words = tuple(near.word for near in nearest)
+        rewritten.alterations.append(Alteration("expansion", rewritten.query.text, words))
+
+
+def _complete(rewritten: Rewritten, visible: VisibleWords, start: str, searched: str) -> None:
+    """`searched` is the query's text after any correction, so its last word need not be `start`."""
+    analyzer = visible.reader.analyzer
+    word = last_word(searched, rewritten.query, analyzer)
+    weights, meant = completions(visible, start, word, rewritten.terms)
+    rewritten.added = weights | rewritten.added
+    rewritten.also_meant += meant
+    if weights and (term := analyzer.term(word)):
+        rule = Rule("completion", {(other,): other for other in weights})
+        rewritten.rules.setdefault((term,), rule)

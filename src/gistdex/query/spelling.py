@@ -1,0 +1,173 @@
+"""Correcting words that the index lacks, with the collection's own.
+
+A word that no document has may be a slip, or a name that the collection never mentions. The shorter
+it is, and the more words there are, the likelier it is to lie one letter from another by chance, as
+"htmx" does from "html". So a short word needs more evidence before it is changed.
+"""
+
+import math
+import string
+from collections.abc import Container, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from gistdex.deadline import checkpoint
+from gistdex.query.lexicon import VisibleWords
+from gistdex.query.parsed import Query
+from gistdex.query.related_words import cosines_with
+from gistdex.query.rules import Alteration
+from gistdex.query.weighting import AnalysedQuery
+from gistdex.retrieval.reader import IndexReader
+from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.text.analyzer import Analyzer
+
+_SHORTEST, _SHORTEST_FOR_TWO_EDITS, _LONGEST = 4, 8, 32
+_SHORTEST_UNMISTAKABLE = 6
+_MOST_CORRECTED = 20
+_SUITED = 0.3
+_CONTEXT_WEIGHT = 10.0
+_FIRST_LETTER_COST = 2.0
+_COMMON_ENOUGH, _MANY_TOKENS = 5, 10_000
+_VOWELS = set("aeiouy")
+_KEYS = {
+    letter: (row, column + row / 2.5)
+    for row, letters in enumerate(["qwertyuiop", "asdfghjkl", "zxcvbnm"])
+    for column, letter in enumerate(letters)
+}
+
+
+def respelled(
+    visible: VisibleWords, text: str, query: Query, analysed: AnalysedQuery, kept: Container[str]
+) -> tuple[str, list[Alteration]]:
+    """The text with its slips put right, and each change. Words with a `kept` term stay."""
+    analyzer = visible.reader.analyzer
+    if not ((eligible := correctable(query, analyzer)) and (missing := visible.missing(eligible))):
+        return text, []
+    missing = [word for word in missing if (term := analyzer.term(word)) and term not in kept]
+    better = {}
+    for word in missing[:_MOST_CORRECTED]:
+        checkpoint()
+        if correction := _correction(visible, word, analysed):
+            better[word] = correction
+    if len(better) < len(missing) and not visible.frequencies(analysed.terms):
+        # The subject is foreign to the collection, so "helm chart" is not about "char".
+        better = {word: new for word, new in better.items() if len(word) >= _SHORTEST_UNMISTAKABLE}
+    return _replaced(text, query, better, analyzer) if better else (text, [])
+
+
+def correctable(query: Query, analyzer: Analyzer) -> list[str]:
+    """The words that are corrected if no document has them."""
+    typed = {word for chunk in query.rewritable_text.split() for word in _words(analyzer, chunk)}
+    return sorted([word for word in typed if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()])
+
+
+def _words(analyzer: Analyzer, chunk: str) -> list[str]:
+    """Those that could be misspelt."""
+    if chunk.isascii() and chunk.isalpha():
+        return [analyzer.word(chunk)]
+    return [] if "_" in chunk else analyzer.words(chunk)
+
+
+def _replaced(
+    text: str, query: Query, better: dict[str, str], analyzer: Analyzer
+) -> tuple[str, list[Alteration]]:
+    changes: dict[str, Alteration] = {}
+    parts, done, shouted = [], 0, text.isupper() and len(text.split()) > 1
+    for piece in query.pieces:
+        for _, word, start, end in analyzer.tokens(piece.text) if piece.may_be_rewritten else ():
+            typed = piece.text[start:end]
+            # Capitals in a query that is not all capitals mark a name or an acronym.
+            is_name = typed[1:] != typed[1:].lower() and not shouted
+            if word in better and not is_name and piece.start + start >= done:
+                parts += [text[done : piece.start + start], better[word]]
+                done = piece.start + end
+                changes.setdefault(word, Alteration("spelling", typed, (better[word],)))
+    return "".join([*parts, text[done:]]), list(changes.values())
+
+
+def _correction(visible: VisibleWords, word: str, analysed: AnalysedQuery) -> str | None:
+    reader = visible.reader
+    term = reader.analyzer.term(word)
+    if visible.frequencies([term]):
+        candidates = _same_term(visible, word, term)
+    elif visible.is_learned(term):  # A model that was learned elsewhere vouches for it.
+        return None
+    else:
+        forms = {form for one in analysed.words if one.term == term for form in one.forms}
+        if forms and visible.frequencies(forms):  # It is found in a field, or written apart.
+            return None
+        candidates = _other_terms(visible, word)
+    return _likeliest(visible, word, candidates, analysed.terms) if candidates else None
+
+
+def _same_term(visible: VisibleWords, word: str, term: str) -> list[Spelling]:
+    """The search finds this word anyway. Unless it goes wrong inside, it is just another form."""
+    near = visible.reader.spellings_near(word, word[: max(len(term) - 2, 2)])
+    return visible.among([one for one in near if one.term == term and one.word[-1] == word[-1]])
+
+
+def _other_terms(visible: VisibleWords, word: str) -> list[Spelling]:
+    reader = visible.reader
+    edits = _edits(word, _alphabet(reader, word))
+    if not reader.analyzer.stop_words.isdisjoint(edits):
+        return []
+    found = visible.among(reader.spellings(sorted(one for one in edits if len(one) >= _SHORTEST)))
+    if found or len(word) < _SHORTEST_FOR_TWO_EDITS:
+        return found
+    return visible.among(reader.spellings_near(word, word[:3]))
+
+
+def _alphabet(reader: IndexReader, word: str) -> set[str]:
+    """The letters of this word's script. Some, such as ß, start no word but are in stop words."""
+    blocks = {ord(letter) >> 8 for letter in word}
+    known = {*reader.initials(), *"".join(reader.analyzer.stop_words), *string.ascii_lowercase}
+    return {*word, *(c for c in known if ord(c) >> 8 in blocks and c.isalpha())}
+
+
+def _edits(word: str, alphabet: set[str]) -> set[str]:
+    """With one letter dropped, added, changed, or swapped with the next."""
+    edits = set()
+    for cut in range(len(word) + 1):
+        head, tail = word[:cut], word[cut:]
+        rest = tail[1:]
+        edits |= {head + rest, head + tail[1:2] + tail[:1] + tail[2:]}
+        edits.update([head + letter + end for letter in alphabet for end in (tail, rest)])
+    return edits - {word}
+
+
+def _likeliest(
+    visible: VisibleWords, word: str, candidates: list[Spelling], terms: Sequence[str]
+) -> str | None:
+    """A common word, one that starts as typed, and one that suits the rest of the query.
+
+    A short word is changed only by a usual slip, or where the context calls for it.
+    """
+    cosines = cosines_with(visible.reader.learned, [one.term for one in candidates], terms)
+    has_hits = len(word) < _SHORTEST_UNMISTAKABLE and bool(visible.frequencies(terms))
+    has_many_words = visible.reader.statistics(()).tokens >= _MANY_TOKENS
+    is_short = has_hits or len(word) < (_SHORTEST_UNMISTAKABLE if has_many_words else _SHORTEST + 1)
+    scored = [
+        (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)
+        for (new, _, df), cosine in zip(candidates, cosines, strict=True)
+        if not is_short or cosine >= _SUITED or _is_usual_slip(word, new, df, has_hits)
+    ]
+    return max(scored)[1] if scored else None
+
+
+def _is_usual_slip(word: str, meant: str, df: int, has_hits: bool) -> bool:
+    """Of two words one edit apart. `has_hits` says that the query finds something as it is."""
+    if len(word) != len(meant):
+        is_doubled = [*map(itemgetter(0), groupby(word))] == [*map(itemgetter(0), groupby(meant))]
+        return is_doubled or len(word) > _SHORTEST or df >= _COMMON_ENOUGH
+    differing = [{a, b} for a, b in zip(word, meant, strict=True) if a != b]
+    if len(differing) != 1:  # Two letters are swapped.
+        return True
+    is_likely = differing[0] <= _VOWELS or _are_neighbouring_keys(*differing[0])
+    return is_likely and word[0] == meant[0] and not has_hits
+
+
+def _are_neighbouring_keys(letter: str, other: str) -> bool:
+    """Letters of other keyboards may be."""
+    if not (letter in _KEYS and other in _KEYS):
+        return True
+    return math.dist(_KEYS[letter], _KEYS[other]) < 1.3

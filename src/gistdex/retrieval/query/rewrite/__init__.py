@@ -1,1 +1,0 @@
-"""Query rewriting: spelling, acronyms, synonyms and expansion."""

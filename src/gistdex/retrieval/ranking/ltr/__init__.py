@@ -1,1 +1,0 @@
-"""Learning to rank: the ranker that `tune` fits."""

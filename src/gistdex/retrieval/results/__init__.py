@@ -1,1 +1,0 @@
-"""Hits, with their snippets and facets."""

@@ -1,0 +1,95 @@
+"""How much of a query a hit has, and which of its words no document has."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from gistdex.query.rewriter import Rewritten
+from gistdex.query.rules import Terms, keys_by_term
+from gistdex.query.weighting import QueryWord
+from gistdex.retrieval.plan import Statistics
+from gistdex.retrieval.ranking.idf import smooth_idf
+from gistdex.store.inverted.match_summary import MatchSummary
+
+JUDGED_HITS = 10
+"""`nothing_relevant` looks at this many leading hits, whichever page is asked for."""
+_LEAST_COVERAGE = 0.4
+
+
+class _Word(NamedTuple):
+    ways: list[Terms]
+    """A document has the word if it has all the terms of one of these."""
+    weight: float
+
+
+class Coverage:
+    """Of one search. Without a query, as for similar documents, each term counts as a word."""
+
+    def __init__(
+        self,
+        summary: MatchSummary,
+        statistics: Statistics,
+        matching_terms: Collection[str] | None,
+        rewritten: Rewritten | None,
+        leading: int | None,
+    ) -> None:
+        """The summary's first `leading` hits are the best. None if they are sorted by a field."""
+        self.summary = summary
+        self._statistics, self._matching_terms = statistics, matching_terms
+        self._rewritten, self._leading = rewritten, leading
+
+    def share(self, terms: frozenset[str]) -> float:
+        """Of the query's words, weighted by rarity. With no words, nothing is lacking."""
+        words = self._words
+        held = sum(w.weight for w in words if any(terms.issuperset(way) for way in w.ways))
+        return held / sum(word.weight for word in words) if words else 1.0
+
+    def is_match(self, terms: frozenset[str]) -> bool:
+        return self._matching_terms is None or not terms.isdisjoint(self._matching_terms)
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """A word that was corrected is among them. One that was completed is not."""
+        if not (rewritten := self._rewritten):
+            return []
+        visible = self.summary.visible_terms
+        misspelt = {a.words[0]: a.original for a in rewritten.alterations if a.kind == "spelling"}
+        completed = {key[0] for key, rule in rewritten.rules.items() if rule.kind == "completion"}
+        missing: dict[str, str] = {}
+        for word in self._content_words:
+            is_found = word.term in completed or not visible.isdisjoint(word.forms)
+            if word.text in misspelt or not is_found:
+                typed = misspelt.get(word.text, word.text)
+                missing.setdefault(typed.casefold(), typed)
+        return list(missing.values())
+
+    @cached_property
+    def best(self) -> float:
+        """The greatest coverage among the leading hits, or if sorted, the greatest possible."""
+        if self._leading is None:
+            return self.share(self.summary.visible_terms)
+        return max(map(self.share, self.summary.terms_of_hits[: self._leading]), default=0.0)
+
+    @property
+    def nothing_relevant(self) -> bool:
+        return self.best < _LEAST_COVERAGE
+
+    @cached_property
+    def _content_words(self) -> list[QueryWord]:
+        if not self._rewritten:
+            return [QueryWord(term, term, (term,)) for term in self._matching_terms or ()]
+        words = self._rewritten.analysed.words
+        return [word for word in words if not word.is_function_word] or list(words)
+
+    @cached_property
+    def _words(self) -> list[_Word]:
+        """A missing word is as rare as a word can be."""
+        rules = self._rewritten.rules if self._rewritten else {}
+        keys, visible, words = keys_by_term(rules), self.summary.visible_terms, []
+        held, documents = self._statistics.terms, self._statistics.documents
+        for word in {word.term or word.text: word for word in self._content_words}.values():
+            others = [way for key in keys.get(word.term, ()) for way in rules[key].alternatives]
+            ways = [*((form,) for form in word.forms), *others]
+            df = (min(held[term].df for term in way) for way in ways if visible.issuperset(way))
+            words.append(_Word(ways, smooth_idf(max(df, default=1), documents or 1)))
+        return words
