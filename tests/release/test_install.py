@@ -1,28 +1,75 @@
 """The product away from the checkout: as a wheel, and through the demo."""
 
+import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
+
+import pytest
 
 from tests import planted
 
 ROOT = Path(__file__).parents[2]
+BUILT = (".pyc", ".so", ".pyd")
 
 
-def test_the_wheel_holds_every_file_and_works_alone(gistdex, tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+def build(kind, source, target):
+    """Calls the build's back end as pip does, but with the tools that are installed here."""
+    script = f"from setuptools import build_meta; build_meta.build_{kind}({str(target)!r})"
+    subprocess.run([sys.executable, "-c", script], cwd=source, check=True)
+    [built] = target.iterdir()
+    return built
+
+
+def package_files():
+    files = (path for path in (ROOT / "src/gistdex").rglob("*.*") if path.suffix not in BUILT)
+    return {path.relative_to(ROOT / "src").as_posix() for path in files}
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of all that the build reads, since it writes beside its sources."""
+    copy = tmp_path / "checkout"
+    shutil.copytree(ROOT / "src/gistdex", copy / "src/gistdex")
+    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def test_a_wheel_built_from_the_sdist_holds_every_file_and_works_alone(gistdex, checkout, tmp_path):
+    with tarfile.open(build("sdist", checkout, tmp_path / "sdist")) as sdist:
+        assert not [name for name in sdist.getnames() if name.endswith((*BUILT, ".cpp"))]
+        sdist.extraction_filter = getattr(tarfile, "data_filter", None)
+        sdist.extractall(tmp_path / "unpacked")
+    [unpacked] = (tmp_path / "unpacked").iterdir()
+    with zipfile.ZipFile(build("wheel", unpacked, tmp_path / "wheel")) as wheel:
         wheel.extractall(tmp_path / "site")
-        sources = (path for path in (ROOT / "src").rglob("*.*") if "__pycache__" not in path.parts)
-        assert {path.relative_to(ROOT / "src").as_posix() for path in sources} <= {
-            *wheel.namelist()
-        }
-    planted.write_jsonl(tmp_path / "few.jsonl", planted.records(8))
+        held = {name for name in wheel.namelist() if name.startswith("gistdex/")}
+    sources = package_files()
+    compiled = {name.replace(".pyx", EXTENSION_SUFFIXES[0]) for name in sources}
+    assert held == sources | compiled
+
+    planted.write_jsonl(tmp_path / "few.jsonl", planted.records(60))
     there = {"cwd": tmp_path / "site"}  # Python looks in the working folder first.
-    gistdex("index", "i.gdx", "../few.jsonl", "--no-learn", **there)
-    assert gistdex("search", "i.gdx", "report", "--json", **there).json
+    gistdex("index", "i.gdx", "../few.jsonl", **there)
+    assert gistdex("search", "i.gdx", "report", "--mode", "semantic", "--json", **there).json
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="MSVC is not found through CXX")
+def test_the_build_asks_for_zig_where_there_is_no_compiler(checkout):
+    script = (
+        "import sys; from setuptools import build_meta; sys.modules['ziglang'] = None; "
+        "print(build_meta.get_requires_for_build_wheel())"
+    )
+    env = os.environ | {"CC": "no-such-compiler", "CXX": "no-such-compiler"}
+    asked = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=checkout, env=env, text=True
+    )
+    assert "ziglang" in asked.splitlines()[-1]
 
 
 def test_the_demo_runs_on_a_folder(tmp_path):
