@@ -1,7 +1,7 @@
 """What every model is: settings, a trainer, and the encoder that the trainer returns.
 
-A search loads the model's module, so a module imports SciPy, numba, scikit-learn or torch only
-inside the functions that train or that encode documents.
+A search loads the model's module, so a module imports SciPy, scikit-learn or torch only inside
+the functions that train or that encode documents.
 """
 
 from abc import ABC, abstractmethod

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import nearest_rows, unit_rows
+from gistdex.arrays import unit_rows
 from gistdex.models.contract import Encoder
 from gistdex.text.vocabulary import Vocabulary
 
 PER_WORD = 5
 NEIGHBOUR_WEIGHT, KIN_WEIGHT = 0.15, 0.6
 _SHORTEST_STEM, _LEAST_KIN_COSINE = 4, 0.1
-_MOST_COMPARED = 16_000
+_MOST_COMPARED, _TILE = 16_000, 1_024
 
 Near = Mapping[str, tuple[str, float]]
 """For each term that is near one of a query's: which that is, and how near."""
@@ -69,10 +70,14 @@ class NearWords:
 
 def _neighbours(vectors: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of a word and a close one, and their cosines. The cost is quadratic, hence a cap."""
+    from gistdex.models import kernels
+
     compared = np.argsort(idf, kind="stable")[:_MOST_COMPARED]
     table = vectors[compared]
-    k = min(2 * PER_WORD, len(table))
-    cosines, found = nearest_rows(table, table, k)
+    nearest = kernels.Nearest(len(table), 2 * PER_WORD)
+    for top, left in combinations_with_replacement(range(0, len(table), _TILE), 2):
+        nearest.offer(table[top : top + _TILE] @ table[left : left + _TILE].T, top, left)
+    cosines, found = np.asarray(nearest.products), np.asarray(nearest.others)
     kept = (cosines > 0) & (found != np.arange(len(found))[:, None])
     return compared[kept.nonzero()[0]], compared[found[kept]], cosines[kept]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.jit import kernel
+from gistdex.models import kernels
 from gistdex.progress import Progress
 
 Parameters = tuple[np.ndarray, ...]
@@ -54,7 +54,7 @@ def temper(
 
 
 def log_likelihood(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> float:
-    return _log_likelihood(counts.indptr, counts.indices, counts.data, shares, topics)
+    return kernels.log_likelihood(kernels.Sparse(counts), shares, topics)
 
 
 def e_step(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> Parameters:
@@ -64,45 +64,5 @@ def e_step(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> Paramet
     passages. So that posterior, a number for each topic and each word of the corpus, is never held.
     """
     sums = np.zeros_like(shares), np.zeros_like(topics)
-    _e_step(counts.indptr, counts.indices, counts.data, shares, topics, *sums)
+    kernels.e_step(kernels.Sparse(counts), shares, topics, *sums)
     return sums
-
-
-@kernel
-def _dot(a: np.ndarray, b: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for z in range(len(a)):
-        total += a[z] * b[z]
-    return total
-
-
-@kernel
-def _log_likelihood(
-    starts: np.ndarray, words: np.ndarray, n: np.ndarray, shares: np.ndarray, topics: np.ndarray
-) -> float:
-    total = 0.0
-    for d in range(len(shares)):
-        for entry in range(starts[d], starts[d + 1]):
-            total += n[entry] * np.log(_dot(shares[d], topics[words[entry]]))
-    return total
-
-
-@kernel
-def _e_step(
-    starts: np.ndarray,
-    words: np.ndarray,
-    n: np.ndarray,
-    shares: np.ndarray,
-    topics: np.ndarray,
-    by_passage: np.ndarray,
-    by_word: np.ndarray,
-) -> None:
-    for d in range(len(shares)):
-        share, passage_sum = shares[d], by_passage[d]
-        for entry in range(starts[d], starts[d + 1]):
-            topic, word_sum = topics[words[entry]], by_word[words[entry]]
-            r = n[entry] / _dot(share, topic)
-            for z in range(len(share)):
-                passage_sum[z] += r * topic[z]
-            for z in range(len(share)):
-                word_sum[z] += r * share[z]

@@ -12,7 +12,7 @@ because cross-validation fits 21 times or more after each new label.
 
 import numpy as np
 
-from gistdex.jit import kernel
+from gistdex.models import kernels
 from gistdex.models.classifier.space import Features, LinearModel
 
 COST = 1.0
@@ -37,63 +37,21 @@ def fit_svm(
     It stops when a pass changes the dual variables by less than `tolerance` of their sum.
     """
     scale = np.float32(word_boost * word_scale(weights.sum()))
-    sparse = features.words * scale
+    words = kernels.Sparse(features.words * scale)
     dense = np.column_stack([features.topics, np.full(len(truth), BIAS_SCALE, np.float32)])
-    word_weights = np.zeros((sparse.shape[1], truth.shape[1]), np.float32)
+    word_weights = np.zeros((features.words.shape[1], truth.shape[1]), np.float32)
     dense_weights = np.zeros((truth.shape[1], dense.shape[1]), np.float32)
     ridges = (0.5 / (COST * weights)).astype(np.float32)
     duals = np.zeros(truth.shape, np.float32)
-    rows = sparse.indptr.astype(np.int64), sparse.indices.astype(np.int32), sparse.data
     rng = np.random.default_rng(0)
     for _ in range(_MOST_PASSES):
         order = rng.permutation(len(truth))
-        change = _one_pass(*rows, dense, truth, ridges, order, duals, word_weights, dense_weights)
+        change = kernels.svm_pass(
+            words, dense, truth, ridges, order, duals, word_weights, dense_weights
+        )
         if change < tolerance * duals.sum():
             break
     word_weights *= scale
     return LinearModel(
         word_weights, dense_weights[:, :-1].T.copy(), BIAS_SCALE * dense_weights[:, -1]
     )
-
-
-@kernel
-def _one_pass(
-    starts: np.ndarray,
-    words: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    truth: np.ndarray,
-    ridges: np.ndarray,
-    order: np.ndarray,
-    duals: np.ndarray,
-    word_weights: np.ndarray,
-    dense_weights: np.ndarray,
-) -> float:
-    one = np.float32(1)
-    margins = np.empty(truth.shape[1], np.float32)
-    change = 0.0
-    for i in order:
-        x, ridge = dense[i], ridges[i]
-        curvature = ridge
-        margins[:] = 0
-        for entry in range(starts[i], starts[i + 1]):
-            row, value = word_weights[words[entry]], values[entry]
-            curvature += value * value
-            for c in range(len(margins)):
-                margins[c] += value * row[c]
-        for k in range(len(x)):
-            curvature += x[k] * x[k]
-
-        for c in range(len(margins)):
-            w, margin, y = dense_weights[c], margins[c], one if truth[i, c] else -one
-            for k in range(len(x)):
-                margin += w[k] * x[k]
-            step = max((one - y * margin - ridge * duals[i, c]) / curvature, -duals[i, c])
-            if step:
-                duals[i, c] += step
-                change += abs(step)
-                for k in range(len(x)):
-                    w[k] += y * step * x[k]
-                for entry in range(starts[i], starts[i + 1]):
-                    word_weights[words[entry], c] += y * step * values[entry]
-    return change

@@ -1,7 +1,7 @@
 """Training `gist` on all cores, with closed-form gradients that touch only a batch's words."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -9,11 +9,11 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
+from gistdex.models import kernels
 from gistdex.models.contract import TooLittleTextError, require_words
-from gistdex.models.gist import kernels
 from gistdex.models.gist.batches import Batch, draw_batch
 from gistdex.models.gist.settings import Settings
-from gistdex.models.svd import svd_table
+from gistdex.models.svd import svd_sample, svd_table
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -35,10 +35,13 @@ def train(
     if settings.phrases:
         vocabulary = vocabulary.and_phrases(corpus, settings.phrases)
     corpus = vocabulary.restrict(corpus)
-    corpus = corpus.select(np.flatnonzero(corpus.lengths >= 2))
+    if corpus.lengths.min() < 2:
+        corpus = corpus.select(np.flatnonzero(corpus.lengths >= 2))
     if len(corpus) < 2:
         raise TooLittleTextError("the documents share too few words to learn from: add more")
-    table = _INITIAL_SPREAD * svd_table(vocabulary.weights(corpus), settings.dimensions, rng)
+    sample = corpus.select(svd_sample(len(corpus), rng))
+    table = svd_table(vocabulary.weights(sample), settings.dimensions, rng)
+    table *= _INITIAL_SPREAD
     steps = settings.steps or steps_for(len(corpus))
     temperature = settings.temperature or temperature_for(len(corpus))
 
@@ -46,6 +49,7 @@ def train(
         for step in range(steps):
             trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))
             progress("Learning", step + 1, steps)
+        trainer.finish()
     return vocabulary, table
 
 
@@ -66,9 +70,7 @@ def _trainer(
     if device:
         from gistdex.models.gist.torch_training import TorchTrainer
 
-        trainer = TorchTrainer(table, tokens, idf, temperature, device)
-        yield trainer
-        trainer.finish()
+        yield TorchTrainer(table, tokens, idf, temperature, device)
     else:
         threads = min(cpu_count(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
@@ -76,7 +78,11 @@ def _trainer(
 
 
 class Trainer:
-    """Changes `table` in place, a step at a time. Each phase of a step is cut into `shares`."""
+    """Changes `table` in place, a step at a time. Each phase of a step is cut into `shares`.
+
+    `step` returns while the pool still updates the table, so that the next batch is drawn and
+    counted meanwhile. The table is up to date after `finish`.
+    """
 
     def __init__(
         self,
@@ -90,25 +96,24 @@ class Trainer:
         self._table, self._tokens, self._idf = table, tokens, idf
         self._temperature = temperature
         self._pool, self._shares = pool, shares
-        self._moments = np.zeros((len(table), 2, table.shape[1]), np.float32)
+        self._moments = kernels.aligned(2, *table.shape)
+        self._moments.fill(0)
         self._steps = 0
+        self._phase: Callable[[int], None] = lambda share: None
+        self._others: list[Future[None]] = []
 
     def step(self, batch: Batch, rate: float) -> None:
-        size, entries = len(batch.sources) // 2, len(batch.shown)
-        ends = np.empty(2 * size, np.int64)
-        bags = batch.starts, ends, np.empty(entries, np.int32), np.empty(entries, np.float32)
-        vectors = np.empty((2 * size, self._table.shape[1]), np.float32)
+        size, bags = len(batch.sources) // 2, kernels.Bags(batch, self._tokens, self._idf)
+        vectors, gradients = kernels.aligned(2, 2 * size, self._table.shape[1])
         norms = np.empty(2 * size, np.float32)
-        gradients = np.empty_like(vectors)
         errors = np.empty((size, size), np.float32)
         queries, passages = vectors[:size], vectors[size:]
         cuts = [size * share // self._shares for share in range(self._shares + 1)]
+        self._steps = step = self._steps + 1
 
         def forward(share: int) -> None:
             for base in (0, size):
-                own = base + cuts[share], base + cuts[share + 1]
-                kernels.fill_bags(self._tokens, batch.shown, self._idf, *bags, batch.sources, *own)
-                kernels.embed(self._table, *bags, vectors, norms, *own)
+                bags.embed(self._table, vectors, norms, base + cuts[share], base + cuts[share + 1])
 
         def back_to_queries(share: int) -> None:
             """dL/d(q_i . d_j) = (softmax_ij - [i = j]) / (B temperature)."""
@@ -127,20 +132,16 @@ class Trainer:
             np.matmul(errors[:, cuts[share] : cuts[share + 1]].T, queries, out=gradients[own])
             kernels.through_norm(gradients[own], vectors[own], norms[own])
 
-        self._steps += 1
-        unbiased = np.sqrt(1 - kernels.BETA_2**self._steps) / (1 - kernels.BETA_1**self._steps)
-
         def update(share: int) -> None:
-            kernels.update_words(
-                self._table, self._moments, gradients, *bags,
-                np.float32(rate * unbiased), share, self._shares,
-            )  # fmt: skip
+            bags.update(self._table, self._moments, gradients, rate, step)
 
         for phase in (forward, back_to_queries, back_to_passages, update):
-            self._in_parallel(phase)
+            self.finish()
+            self._phase = phase
+            self._others = [self._pool.submit(phase, share) for share in range(1, self._shares)]
 
-    def _in_parallel(self, phase: Callable[[int], None]) -> None:
-        others = [self._pool.submit(phase, share) for share in range(1, self._shares)]
-        phase(0)
-        for other in others:
+    def finish(self) -> None:
+        """Do this thread's share of the phase that has begun, and wait for the others."""
+        self._phase(0)
+        for other in self._others:
             other.result()
