@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from gistdex.arrays import chunks
 from gistdex.codes.codec import Codec
 from gistdex.codes.real import RealCodec
 from gistdex.codes.scorer import CodeScorer, signs
@@ -18,6 +19,7 @@ from gistdex.errors import UsageError
 
 _MOST_VECTORS = 20_000
 _ROTATIONS = 30
+_ROWS_IN_CACHE = 1_000
 _RIDGE = 1e-3
 
 
@@ -51,8 +53,11 @@ class BinaryCodec(Codec):
         projected = centred @ axes
         # With more bits than dimensions the "rotation" is a tight frame, found in the same way.
         rotation = _nearest_orthogonal(rng.standard_normal((axes.shape[1], bits), np.float32))
+        blocks = list(chunks(projected, _ROWS_IN_CACHE))
         for _ in range(_ROTATIONS):
-            rotation = _nearest_orthogonal(projected.T @ np.sign(projected @ rotation))
+            # The columns are centred, so bits of 0 and 1 give the rotation that signs would.
+            sums = [rows.T @ (rows @ rotation > 0).astype(rows.dtype) for rows in blocks]
+            rotation = _nearest_orthogonal(np.sum(sums, axis=0))
         return cls.with_decoder(vectors, mean, axes @ rotation)
 
     @classmethod

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -195,20 +196,20 @@ def _on_device(model: Model, device: str) -> Model:
 def with_codes(
     name: str, encoder: Encoder, corpus: Corpus, bits: int, recipe: Recipe
 ) -> TrainedModel:
-    """Fit the codec to a sample of the corpus."""
-    sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODEC_SAMPLE]
-    vectors = encoder.encode(corpus.select(sample))
-    vectors = vectors[vectors.any(axis=1)]
-    if not len(vectors):
-        raise TooLittleTextError("the documents share too few words to learn from: add more")
-    if recipe.sparse:
-        codec: Codec = SparseCodec.fit(vectors, len(corpus), recipe.bits, recipe.seed)
-    else:
-        with threadpool_limits(1):  # Its many small products are quicker without BLAS's threads.
+    """Fit the codec to a sample of the corpus, while a second thread finds the near words."""
+    # The codec's many small products are quicker without BLAS's own threads.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
+        near = pool.submit(NearWords.of, encoder)
+        sample = np.random.default_rng(recipe.seed).permutation(len(corpus))[:_CODEC_SAMPLE]
+        vectors = encoder.encode(corpus.select(sample))
+        vectors = vectors[vectors.any(axis=1)]
+        if not len(vectors):
+            raise TooLittleTextError("the documents share too few words to learn from: add more")
+        if recipe.sparse:
+            codec: Codec = SparseCodec.fit(vectors, len(corpus), recipe.bits, recipe.seed)
+        else:
             codec = fit_codec(vectors, bits, recipe.seed, rotate=not encoder.signs_are_bits)
-    return TrainedModel(
-        name, encoder, codec, codec.encode(vectors[:_BACKGROUND]), NearWords.of(encoder)
-    )
+    return TrainedModel(name, encoder, codec, codec.encode(vectors[:_BACKGROUND]), near.result())
 
 
 def install(
