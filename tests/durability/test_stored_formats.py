@@ -130,10 +130,12 @@ def test_its_next_sync_neither_doubles_nor_loses(tmp_path, monkeypatch, number, 
     with Index.open(tmp_path / kind) as index:
         before = {document.id: document.labels for document in index}
         assert sum(source.documents for source in index.sources()) == len(before) >= 11
-        for _ in range(2):
+        # Format 1 read no archives, and only a folder that is named gains files.
+        new = {"notes/old.zip/manual.txt": ()} if number == 1 and way != "all" else {}
+        for added in (len(new), 0):
             changes = index.index(*() if way == "all" else SOURCES, learn=False)
-            assert (changes.problems, changes.added, changes.set_aside) == ([], 0, 0)
-            assert {document.id: document.labels for document in index} == before
+            assert (changes.problems, changes.added, changes.set_aside) == ([], added, 0)
+            assert {document.id: document.labels for document in index} == before | new
         (folder / "notes/pump.md").rename(folder / "notes/renamed.md")
         (folder / "loose/private.txt").write_text("It was never named.")
         (folder / "notes/deep/fan.txt").unlink()

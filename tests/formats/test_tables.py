@@ -186,7 +186,7 @@ def test_options_name_fields_and_texts_are_joined(write, read):
 
 
 def test_a_mistyped_option_is_refused_but_a_remembered_one_may_be_absent(write):
-    path, given = write("a.csv", CLEAN), Reading(text=("notes",), label="team", edition=2)
+    path, given = write("a.csv", CLEAN), Reading(text=("notes",), label="team", literal=True)
     with pytest.raises(InputError, match=r"no field 'notes'\. The fields are id, title, text"):
         list(read_sources(Reader(given.over(Reading())), [path]))
     remembered = Reading().over(Reading.from_dict(given.to_dict()))

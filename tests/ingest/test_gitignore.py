@@ -33,7 +33,7 @@ def unignored(folder):
 
 
 def chosen(folder):
-    return set(Folder(str(folder), SourceRecord.at(folder), 2).listing().files)
+    return set(Folder(str(folder), SourceRecord.at(folder)).listing().files)
 
 
 @pytest.fixture(autouse=True)

@@ -78,7 +78,7 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     return found
 
 
-def _reading(name: str, about: str, metavar: str = "FIELD") -> Any:
+def _reading(name: str, about: str, metavar: str | None = "FIELD") -> Any:
     return Option(name, metavar=metavar, help=about, rich_help_panel="Reading")
 
 
@@ -99,8 +99,9 @@ def reading_options(
     encoding: Annotated[
         str | None, _reading("--encoding", "The files' encoding, if not UTF-8.", "NAME")
     ] = None,
-    edition: Annotated[
-        int | None, _reading("--edition", "2 moves an older index to today's reading rules.", "N")
+    literal: Annotated[
+        bool | None,
+        _reading("--literal/--no-literal", "Take tables as they stand, with their HTML.", None),
     ] = None,
 ) -> ReadingOptions:
     return ReadingOptions(
@@ -111,5 +112,5 @@ def reading_options(
         label_separator=label_separator,
         types=pairs("--type", types),
         encoding=encoding,
-        edition=edition,
+        literal=literal,
     )

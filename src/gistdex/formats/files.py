@@ -16,9 +16,8 @@ from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
 from gistdex.formats.detection import Excluded, Unwanted
-from gistdex.formats.documents.common import Attachment, file_document
+from gistdex.formats.documents.common import Attachment
 from gistdex.formats.documents.mailbox import messages_in
-from gistdex.formats.documents.text import without_colours
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
 from gistdex.limits import DEEPEST_CONTAINER
@@ -81,7 +80,7 @@ def unpack(
                 "which is the limit: unpack the outer ones"
             )
         with opening as file:
-            kind = detection.format_of(file, reading.rules, entry.role == "named")
+            kind = detection.format_of(file, entry.role == "named")
             if kind == detection.ZIP:
                 yield from _members(file, entry, reading)
             elif kind == detection.MAILBOX:
@@ -97,7 +96,7 @@ def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
     entry, file, kind = opened
     try:
         with file.parsed_as("a document"):
-            document, *attachments = _contents(opened, reading.rules)
+            document, *attachments = detection.documents_in(file, kind, entry.id)
     except (InputError, MissingExtraError) as error:
         if kind == detection.CODE and entry.role != "named":  # Its suffix never promised text.
             return [_omitted(entry, error)]
@@ -146,17 +145,6 @@ def _omitted(entry: Entry, error: GistdexError) -> Omitted:
     return Omitted(entry, reason, "excluded" if isinstance(error, Excluded) else "unreadable")
 
 
-def _contents(opened: Opened, edition: int) -> list[Document | Attachment]:
-    entry, file, kind = opened
-    if edition == 1 and kind in (detection.TEXT, detection.CODE):
-        return [file_document(entry.id, without_colours(file.text()))]
-    kind = {detection.ROWS: "table", detection.TREC: detection.TEXT}.get(kind, kind)
-    contents = detection.documents_in(file, kind, entry.id)
-    if edition == 1:
-        return [replace(d, sections=()) for d in contents if isinstance(d, Document)]
-    return list(contents)
-
-
 def _members(
     file: InputFile, entry: Entry, reading: Reading
 ) -> Iterator[Opened | Failure | Omitted]:
@@ -176,7 +164,7 @@ def _members(
 
 def _messages(file: InputFile, entry: Entry, reading: Reading) -> Iterator[Opened]:
     role = "found" if entry.role == "named" else entry.role
-    for number, key, source in messages_in(file, reading.rules):
+    for number, key, source in messages_in(file):
         name = f"{entry.name}, message {number}"
         message = entry._replace(name=name, id=f"{entry.id}#{key}", role=role)
         with open_bytes(source, reading.encoding, name, file.allowance) as opened:

@@ -7,17 +7,11 @@ from typing import Any, TypedDict
 
 from gistdex.errors import UsageError
 
-EDITION = 2
-"""Of the rules for reading, which decide what becomes a document and which id it gets.
-
-An index keeps the edition that it was made with, so an upgrade never adds or drops documents.
-"""
-
 TYPES = ("number", "date", "text", "list")
 NOTATIONS = ("number:point", "number:comma", "date:dmy", "date:mdy")
 """Types that also say how the values are written, for columns that could be read two ways."""
 
-_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding")
+_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding", "literal")
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -36,8 +30,10 @@ class ReadingOptions(TypedDict, total=False):
         or "date:mdy", which also say how the values are written.
     encoding
         That of the files, if it is not UTF-8.
-    edition
-        2 moves an index that gistdex 0.1 made to the present rules for reading.
+    literal
+        Whether to take tables as they stand. Cells keep their HTML, merged cells and repeated
+        columns are not filled in or joined, and no id or title is taken from an exporter's name for
+        it, such as "Issue key", or from a frame's index.
     """
 
     id: str | None
@@ -47,7 +43,7 @@ class ReadingOptions(TypedDict, total=False):
     label_separator: str | None
     types: dict[str, str]
     encoding: str | None
-    edition: int | None
+    literal: bool | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ class Reading:
     label_separator: str | None = None
     types: dict[str, str] = field(default_factory=dict)
     encoding: str | None = None
-    edition: int | None = None
+    literal: bool | None = None
     skip_bad: bool = field(default=False, compare=False)
     """Whether bad rows and bad named files are only noted. It is never remembered."""
     remembered: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -75,23 +71,17 @@ class Reading:
                 raise UsageError(
                     f"unknown type {kind!r} for {name}: choose from {', '.join(TYPES + NOTATIONS)}"
                 )
-        if self.edition not in (None, *range(1, EDITION + 1)):
-            raise UsageError(f"the editions are 1 to {EDITION}, and there is no {self.edition!r}")
-
-    @property
-    def rules(self) -> int:
-        """The edition that holds."""
-        return self.edition or EDITION
 
     def to_dict(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _OPTIONS}
-        options |= {"text": list(self.text), "types": dict(self.types)}
-        return options if self.rules == 1 else options | {"edition": self.rules}
+        return options | {"text": list(self.text), "types": dict(self.types)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Reading":
-        """Options that were stored without an edition are of the first."""
-        options: dict[str, Any] = {"edition": 1 if stored else None} | stored
+        """Earlier formats have no `literal`. They have the key "edition" unless they read so."""
+        options = dict(stored)
+        if options and not options.pop("edition", None):
+            options.setdefault("literal", True)
         return cls(**options, remembered=frozenset(_OPTIONS))
 
     def over(self, stored: "Reading") -> "Reading":
@@ -101,7 +91,6 @@ class Reading:
             self,
             **{name: getattr(stored, name) for name in unset},
             types=stored.types | self.types,
-            edition=self.edition or stored.edition,
             remembered=self.remembered.union(unset),
         )
 

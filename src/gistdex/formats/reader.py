@@ -105,7 +105,8 @@ class Reader:
                     yield from patches_in(table, self.reading, self._field_types)
 
     def _table_of(self, records: Any) -> Table:
-        return Table("the records", "record", enumerate(rows_of(records, self.reading.rules), 1))
+        rows = rows_of(records, index_as_id=not self.reading.literal)
+        return Table("the records", "record", enumerate(rows, 1))
 
     def _unpacked(
         self, files: Iterable[tuple[FilePath, Entry]]
@@ -162,7 +163,7 @@ class Reader:
     def _may_be_whole(self, opened: Opened) -> bool:
         """If so, the file is made ready to be read twice."""
         size, suffix = opened.file.size, opened.file.suffix
-        if self.reading.rules == 1 or not size or suffix == ".parquet":
+        if not size or suffix == ".parquet":
             return False
         return size <= LARGEST_TABLE_AS_DOCUMENT and bool(opened.file.seekable())
 

@@ -1,26 +1,38 @@
 """The sources of an index from before format 4, which knew them only by its documents' origins."""
 
 import os
+import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from gistdex.errors import GistdexError
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import prefixed
+from gistdex.formats.records.mapping import usual_roles
+from gistdex.formats.records.preview import preview
 from gistdex.ingest.ids import is_row
 from gistdex.ingest.sources import SourceRecord
 from gistdex.store.origins import WITHIN, origin_of, path_of, source_of
+from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import HAS_ROWS, FileRecord
 from gistdex.store.transaction import WriteTransaction
 from gistdex.whole_index import WholeIndex, WholeSnapshot
+
+_HASHED_ID = re.compile(r"(?:^|[/:_-])[0-9a-f]{16}$")
+"""With or without a prefix. A message's key follows a ``#``, and does not count."""
 
 
 class Inferred(NamedTuple):
     sources: dict[str, SourceRecord]
     ids: dict[str, list[str]]
     """The ids of the documents, by their origins in today's form."""
+    reading: Reading
+    """The options of the index, and so of every source."""
 
 
 def enter_sources(index: WholeIndex) -> None:
@@ -29,10 +41,14 @@ def enter_sources(index: WholeIndex) -> None:
         return
     with index.write() as write:
         if not write.root.ledger.sources():
-            sources, ids = inferred(write.before)
-            for name, source in sources.items():
-                write.root.ledger.put_source(name, source.to_dict())
+            sources, ids, reading = inferred(write.before)
+            write.root.update_settings(reading=reading.to_dict())
             records = {o: _record(sources[source_of(o)], o, own) for o, own in ids.items() if o}
+            tables = {source_of(o): o for o, record in records.items() if record.flags & HAS_ROWS}
+            for name, source in sources.items():
+                if origin := tables.get(name):
+                    source = _with_id_column(source, origin, set(ids[origin]), write.root.settings)
+                write.root.ledger.put_source(name, source.to_dict())
             write.root.ledger.put_files(records)
         rewrite = partial(_rewrite_origins, set(write.root.ledger.sources()))
         write.shard_edits.update(dict.fromkeys(range(len(write.before.shards)), rewrite))
@@ -56,6 +72,10 @@ def inferred(whole: WholeSnapshot) -> Inferred:
     for origin in filter(None, ids):
         origins[source_of(origin)].append(origin)
     reading, sources = Reading.from_dict(settings.reading), {}
+    # Format 1 read tables literally. Only a row that is known by its hash would get another id
+    # otherwise, so an index with no such row gives that up.
+    if reading.literal and not any(_HASHED_ID.search(id) for id, _ in stored):
+        reading = replace(reading, literal=None)
     for name, own in origins.items():
         options = settings.sources.get(name.replace("/", os.sep), settings.sources.get(name, {}))
         options = options | {n: tuple(options.get(n, ())) for n in ("include", "exclude")}
@@ -63,7 +83,7 @@ def inferred(whole: WholeSnapshot) -> Inferred:
         source = SourceRecord(name, path, is_folder, reading=reading, **options)
         id = _id_of(source, {origin: ids[origin][0] for origin in own})
         sources[name] = replace(source, id=id, is_guessed=is_folder and name in files)
-    return Inferred(sources, ids)
+    return Inferred(sources, ids, reading)
 
 
 def _in_todays_form(origin: str, id: str) -> str:
@@ -88,6 +108,29 @@ def _id_of(source: SourceRecord, first_ids: dict[str, str]) -> str:
         if not path and (end := id.find(name)) >= 0 and source.name.endswith(id[:end] + name):
             return id[:end] + name
     return name
+
+
+def _with_id_column(
+    source: SourceRecord, origin: str, ids: set[str], settings: Settings
+) -> SourceRecord:
+    """The source with the column that gave these ids to one of its tables, if that can be told.
+
+    The index kept only the options of its last run, which may have been for another source.
+    """
+    if source.path is None or not (path := Path(source.path, path_of(origin))).is_file():
+        return source
+    with suppress(GistdexError, OSError):
+        for table in preview(path, source.reading.encoding):
+            matching = [
+                column
+                for column, *cells in zip(table.columns, *table.rows, strict=True)
+                if all(prefixed(source.prefix, cell) in ids for cell in cells)
+            ]
+            if matching and usual_roles(table.columns, source.reading).id not in matching:
+                # The column of ids was not stored as a field, unlike one that only resembles it.
+                column = min(matching, key=lambda name: name in settings.types)
+                return replace(source, reading=replace(source.reading, id=column))
+    return source
 
 
 def _record(source: SourceRecord, origin: str, ids: list[str]) -> FileRecord:

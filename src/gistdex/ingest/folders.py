@@ -43,10 +43,10 @@ class Listing:
 class Folder:
     """A source's folder, with the options that choose its files."""
 
-    def __init__(self, path: str, source: SourceRecord, edition: int) -> None:
+    def __init__(self, path: str, source: SourceRecord) -> None:
         self.root = path.rstrip(os.sep) + os.sep
-        self._source, self._edition = source, edition
-        self._ignores = edition > 1 if source.ignore is None else source.ignore
+        self._source = source
+        self._ignores = source.ignore is not False
         self._include = _globs("--include", source.include)
         self._exclude = _globs("--exclude", source.exclude)
         self._hidden_included = {
@@ -122,7 +122,7 @@ class Folder:
             return {}
         if _INDEX_FILE in entries:
             listing.passed_over[folder] = "an index"
-        elif folder and self._edition > 1 and "pyvenv.cfg" in entries:
+        elif folder and "pyvenv.cfg" in entries:
             listing.passed_over[folder] = "a virtual environment"
         else:
             return {name: entries[name] for name in sorted(entries)}

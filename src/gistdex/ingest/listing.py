@@ -55,7 +55,7 @@ def _sources(whole: WholeSnapshot) -> list[Source]:
             source_of(origin) for _, origin in whole.read(Rows.ids_and_origins, whole.live())
         )
     else:
-        records, ids = inferred(whole)
+        records, ids, _ = inferred(whole)
         for origin, own in ids.items():
             counts[source_of(origin)] += len(own)
     records = {name: SourceRecord(name) for name in counts} | records

@@ -5,6 +5,7 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import orjson
@@ -88,7 +89,8 @@ class Planner:
             before = self._missing.file_like(scan.file(""))
         if not before:
             return scan
-        return Scan(self._request.applied_to(scan.source, before), before, scan.location)
+        source = self._request.applied_to(scan.source, before)
+        return Scan(replace(source, is_guessed=False), before, scan.location)  # It was named.
 
     def _compare(self, scan: Scan) -> None:
         plan, source, before = self._plan, scan.source, scan.before

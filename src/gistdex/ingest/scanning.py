@@ -48,9 +48,7 @@ class Request:
             source = replace(
                 before, name=source.name, path=source.path, is_folder=source.is_folder, id=id
             )
-        stored = replace(before.reading, edition=self.defaults.edition) if before else self.defaults
-        reading = self.reading.over(stored)
-        reading = replace(reading, edition=reading.rules)
+        reading = self.reading.over(before.reading if before else self.defaults)
         return replace(source, **self.options.given(), reading=reading, version=_version())
 
 
@@ -68,7 +66,7 @@ class Scan:
 
     @cached_property
     def folder(self) -> Folder:
-        return Folder(self.location, self.source, self.source.reading.rules)
+        return Folder(self.location, self.source)
 
     @cached_property
     def listing(self) -> Listing:

@@ -37,7 +37,7 @@ class Source:
     """This and the next five choose a folder's files. Later runs keep to them."""
     exclude: tuple[str, ...] = ()
     ignore: bool | None = None
-    """None leaves it to the index's edition."""
+    """Whether to pass over what git ignores. None, the default, does."""
     hidden: bool = False
     follow_links: bool = False
     keep: bool = False
@@ -136,7 +136,7 @@ class SourceRecord:
     def described(self, documents: int) -> Source:
         chosen = self.include, self.exclude, self.ignore, self.hidden, self.follow_links, self.keep
         given = self.reading.to_dict().items()
-        reading = {n: value for n, value in given if value not in (None, [], {}) and n != "edition"}
+        reading = {n: value for n, value in given if value not in (None, [], {})}
         path = self.path and self.name
         return Source(self.name or NO_SOURCE, path, self.prefix, documents, *chosen, reading)
 

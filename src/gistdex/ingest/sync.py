@@ -40,9 +40,7 @@ def sync_paths(
     progress: Progress,
 ) -> Changes:
     """With no paths, all the sources that have one."""
-    if paths is None and (
-        options.given() or policy.replace or reading != Reading(edition=reading.edition)
-    ):
+    if paths is None and (options.given() or policy.replace or reading != Reading()):
         raise UsageError("each source keeps its own options: name the one that these are for")
     unnamed = [path for path in paths or () if not isinstance(path, Named)]
     if policy.prune and any(map(is_pipe, unnamed)):
@@ -127,7 +125,7 @@ def _start(
 ) -> tuple[Plan, Request]:
     settings = whole.root.settings
     defaults = Reading.from_dict(settings.reading)
-    given = reading if sets_defaults else Reading(edition=reading.edition)
+    given = reading if sets_defaults else Reading()
     return Plan(policy, given.over(defaults), settings.types), Request(options, reading, defaults)
 
 

@@ -10,25 +10,24 @@ from gistdex.errors import InputError
 from gistdex.formats.opening import InputFile
 from gistdex.limits import LARGEST_MESSAGE
 
-_DATED = rb"\nFrom \S+ .*\d\d:\d\d.*(?=\n)"
-_SEPARATORS = {1: re.compile(_DATED), 2: re.compile(_DATED + rb"|\nFrom .*(?=\n[\w-]+: )")}
-"""By edition. Thunderbird writes a separator with no sender or date."""
+_SEPARATOR = re.compile(rb"\nFrom \S+ .*\d\d:\d\d.*(?=\n)|\nFrom .*(?=\n[\w-]+: )")
+"""The second form is Thunderbird's, which has no sender or date."""
 _LONGEST_SEPARATOR = 1_000
 _QUOTED_SEPARATOR = re.compile(rb"\n>(?=>*From )")
 _STATUS = re.compile(rb"(?im)^X-Mozilla-Status: *([0-9a-f]{4})")
 _EXPUNGED = 0x0008
 
 
-def messages_in(file: InputFile, edition: int) -> Iterator[tuple[int, str, bytes]]:
+def messages_in(file: InputFile) -> Iterator[tuple[int, str, bytes]]:
     """Each message's number, key and source. Those that are marked as deleted are left out.
 
     A message's position changes as others are deleted, so its key comes from its content.
     """
-    sources = filter(bytes.strip, _sources(file, _SEPARATORS[edition]))
+    sources = filter(bytes.strip, _sources(file))
     for number, source in enumerate(sources, 1):
         source = _QUOTED_SEPARATOR.sub(b"\n", source)[1:] + b"\n"
         head, _, body = source.replace(b"\r\n", b"\n").partition(b"\n\n")
-        if edition > 1 and (status := _STATUS.search(head)) and int(status[1], 16) & _EXPUNGED:
+        if (status := _STATUS.search(head)) and int(status[1], 16) & _EXPUNGED:
             continue
         # The other headers include those in which mail programs note that it was read or filed.
         kept = re.findall(rb"(?im)^(?:message-id|date|from|to|cc|subject):.*(?:\n[ \t].*)*", head)
@@ -36,13 +35,13 @@ def messages_in(file: InputFile, edition: int) -> Iterator[tuple[int, str, bytes
         yield number, hashlib.blake2b(identity, digest_size=8).hexdigest(), source
 
 
-def _sources(file: InputFile, separator: re.Pattern[bytes]) -> Iterator[bytes]:
+def _sources(file: InputFile) -> Iterator[bytes]:
     """Each starts with the line break that ends its separator."""
     held = bytearray(b"\n")
     for data in iter(partial(file.stream.read1, 1 << 20), b""):
         searched, start = max(len(held) - _LONGEST_SEPARATOR, 0), 0
         held += data if len(held) > 1 else data.removeprefix(b"\xef\xbb\xbf")
-        for first, last in [match.span() for match in separator.finditer(held, searched)]:
+        for first, last in [match.span() for match in _SEPARATOR.finditer(held, searched)]:
             yield bytes(held[start:first])
             start = last
         del held[:start]

@@ -8,11 +8,11 @@ from gistdex.errors import UsageError
 from gistdex.formats.tables.table import FRAME_INDEX
 
 
-def rows_of(records: Any, edition: int) -> Iterator[Any]:
+def rows_of(records: Any, index_as_id: bool) -> Iterator[Any]:
     if isinstance(records, Mapping | Document):
         return iter([records])
     if (frame := _as_frame(records)) is not None:
-        return _frame_rows(frame, edition)
+        return _frame_rows(frame, index_as_id)
     if isinstance(records, str | bytes) or not isinstance(records, Iterable):
         raise UsageError(
             f"cannot read records from {type(records).__name__}: give a list of strings, "
@@ -43,7 +43,7 @@ def _as_frame(records: Any) -> Any:
     return frame if isinstance(frame, kinds) else None
 
 
-def _frame_rows(frame: Any, edition: int) -> Iterator[Any]:
+def _frame_rows(frame: Any, index_as_id: bool) -> Iterator[Any]:
     """A pandas index goes into each row: as columns if it has names, and as a stand-in id."""
     import narwhals
 
@@ -57,7 +57,7 @@ def _frame_rows(frame: Any, edition: int) -> Iterator[Any]:
         yield from rows
         return
     is_default = not any(index.names) and all(n == key for n, key in enumerate(map(_number, index)))
-    holds_ids = edition > 1 and index.is_unique and not is_default
+    holds_ids = index_as_id and index.is_unique and not is_default
     for key, row in zip(index, rows, strict=True):
         if isinstance(row, dict):
             levels = key if index.nlevels > 1 else (key,)

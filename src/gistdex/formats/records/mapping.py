@@ -20,7 +20,7 @@ _EXPORTED_NAMES = {
     "id": ("issue key", "work item key", "issue id", "ticket id", "bug id", "sys_id", "pmid"),
     "title": ("display_name", "headline", "short description", "short_description", "summary"),
 }
-"""As Jira, OpenAlex and the like name them. The first edition does not know these."""
+"""As Jira, OpenAlex and the like name them."""
 _COMMENT = re.compile(r"^\s*/[/*]", re.MULTILINE)
 _ID_LIKE = re.compile(r"(id|key|no|nr|number|ref|code|url|uri|doi|path|slug)\.?$")
 _LISTED = 30
@@ -56,13 +56,13 @@ def header_for(reading: Reading) -> Header:
     usual = [name for names in USUAL_NAMES.values() for name in names]
     names = {column_key(name) for name in [*named, *usual, *reading.types]}
     texts = {column_key(name) for name in reading.text or USUAL_NAMES["text"]}
-    return Header(names, complete=reading.rules > 1, texts=texts)
+    return Header(names, complete=not reading.literal, texts=texts)
 
 
 def holds_records(file: InputFile, reading: Reading) -> bool:
     """Whether a JSON file has records, and is not settings or other data. It is left unread."""
     texts = {column_key(name) for name in reading.text or USUAL_NAMES["text"]}
-    if not reading.text:
+    if not (reading.text or reading.literal):
         texts.remove("description")  # Packages and schemas have one too.
     file.seekable()
     try:
@@ -113,7 +113,7 @@ def usual_roles(keys: Sequence[Any], reading: Reading) -> Roles:
 
 
 def _usual_names(role: str, reading: Reading, texts: Sequence[Any]) -> Sequence[str]:
-    if reading.rules == 1 or role == "text":
+    if reading.literal or role == "text":
         return USUAL_NAMES[role]
     names = [*USUAL_NAMES[role], *_EXPORTED_NAMES[role]]
     if role == "id":

@@ -34,7 +34,7 @@ def preview(path: str | os.PathLike[str], encoding: str | None = None) -> list[T
     """One for each sheet. There are none if the file has no columns to choose from."""
     reading = Reading(encoding=encoding)
     with open_input(path, encoding, os.path.basename(path)) as file:  # noqa: PTH119
-        if detection.format_of(file, reading.rules, is_named=True) != detection.ROWS:
+        if detection.format_of(file, is_named=True) != detection.ROWS:
             return []
         if file.suffix == ".json" and not holds_records(file, reading):
             return []

@@ -260,7 +260,7 @@ def is_exported(row: dict[Any, Any]) -> bool:
 
 
 def prose_in(value: Any, table: Table, reading: Reading) -> str:
-    return _prose(value) if table.typed or reading.rules == 1 else without_html(_prose(value))
+    return _prose(value) if table.typed or reading.literal else without_html(_prose(value))
 
 
 def _prose(value: Any) -> str:
