@@ -10,9 +10,9 @@ pytest.importorskip("torch")
 
 import torch
 
-from gistdex.models import nplm
-from gistdex.models.dbn.training import Machine, pretrain
-from gistdex.models.nplm.training import examples, train
+from gistdex.models.comparison import nplm
+from gistdex.models.comparison.dbn.training import Machine, pretrain
+from gistdex.models.comparison.nplm.training import examples, train
 from gistdex.progress import silent
 from gistdex.text.corpus import Corpus
 from tests.models.small import trained

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.special import digamma, logsumexp
 from sklearn.decomposition import LatentDirichletAllocation
 
-from gistdex.models import hplsa, plsa, ttmm
-from gistdex.models.bags import normalised
-from gistdex.models.lda import exp_digamma
+from gistdex.models.comparison import hplsa, plsa, ttmm
+from gistdex.models.comparison.bags import normalised
+from gistdex.models.comparison.lda import exp_digamma
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests import planted

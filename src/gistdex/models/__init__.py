@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gistdex.models.classifier.estimator import GistClassifier
-    from gistdex.models.deep.estimator import DeepEncoder
+    from gistdex.models.comparison.deep.estimator import DeepEncoder
     from gistdex.models.estimators import (
         DBNEncoder,
         GistEncoder,
@@ -43,7 +43,7 @@ __all__ = [
     "TTMMEncoder",
 ]
 
-_HOMES = {"DeepEncoder": "deep.estimator", "GistClassifier": "classifier.estimator"}
+_HOMES = {"DeepEncoder": "comparison.deep.estimator", "GistClassifier": "classifier.estimator"}
 
 
 def __getattr__(name: str) -> Any:

@@ -16,4 +16,5 @@ def model_named(name: str) -> Model:
     """Each model is the `MODEL` of the module that has its name, imported on first use."""
     if str(name).lower() not in MODEL_NAMES:
         raise UsageError(f"unknown model {name!r}: choose from {', '.join(MODEL_NAMES)}")
-    return importlib.import_module(f"gistdex.models.{name.lower()}").MODEL
+    package = "models" if name.lower() in ("gist", "pretrained") else "models.comparison"
+    return importlib.import_module(f"gistdex.{package}.{name.lower()}").MODEL

@@ -7,7 +7,7 @@ import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.errors import NotFoundError, UsageError
-from gistdex.models.bags import TopicEncoder
+from gistdex.models.comparison.bags import TopicEncoder
 from gistdex.retrieval.reader import IndexReader
 
 

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 
 from gistdex.errors import GistdexError
 from gistdex.models import DeepEncoder
-from gistdex.models.deep import objective
-from gistdex.models.deep.objective import Affine, Head, loss_and_gradients
+from gistdex.models.comparison.deep import objective
+from gistdex.models.comparison.deep.objective import Affine, Head, loss_and_gradients
 from tests import planted
 
 RECORDS, UNSEEN = planted.records(120), planted.records(40, seed=1)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gistdex.arrays import chunks
-from gistdex.models import deep
 from gistdex.models.classifier.space import Features
+from gistdex.models.comparison import deep
 from gistdex.models.contract import Encoder
 from gistdex.tasks.common.collection import BLOCK, Collection
 from gistdex.tasks.common.naming import KeyWords, numbered_by_size

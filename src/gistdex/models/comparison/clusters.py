@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gistdex.arrays import unit_rows
-from gistdex.models.bags import normalised
+from gistdex.models.comparison.bags import normalised
 from gistdex.models.svd import svd_table
 
 _DIMENSIONS, _ROUNDS = 64, 4

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.models.bags import BagEncoder, training_counts, weighted_sums
-from gistdex.models.boltzmann import Units, contrastive_divergence
+from gistdex.models.comparison.bags import BagEncoder, training_counts, weighted_sums
+from gistdex.models.comparison.boltzmann import Units, contrastive_divergence
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.progress import Progress

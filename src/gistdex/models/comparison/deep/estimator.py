@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gistdex.models.base_estimator import TextEncoder
-from gistdex.models.deep.stack import Stack
+from gistdex.models.comparison.deep.stack import Stack
 from gistdex.models.sklearn_inputs import accepts_x_and_y, text_list
 from gistdex.text.corpus import Corpus
 

@@ -8,9 +8,9 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor
 
+from gistdex.models.comparison.dbn.network import BeliefNetwork
+from gistdex.models.comparison.dbn.settings import Settings
 from gistdex.models.contract import require_words
-from gistdex.models.dbn.network import BeliefNetwork
-from gistdex.models.dbn.settings import Settings
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gistdex.models.bags import TopicEncoder, normalised, training_counts, weighted_sums
+from gistdex.models.comparison.bags import TopicEncoder, normalised, training_counts, weighted_sums
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
@@ -65,7 +65,7 @@ def _posterior(logs: np.ndarray) -> np.ndarray:
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Themes:
-    from gistdex.models.clusters import cluster_tree, cluster_words
+    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.models.bags import TopicEncoder, normalised, ratios, training_counts
+from gistdex.models.comparison.bags import TopicEncoder, normalised, ratios, training_counts
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
@@ -57,7 +57,7 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     from scipy.special import digamma
     from sklearn.decomposition import LatentDirichletAllocation
 
-    from gistdex.models.clusters import cluster_tree, cluster_words
+    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)

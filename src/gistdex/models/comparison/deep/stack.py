@@ -9,8 +9,8 @@ import numpy as np
 
 from gistdex.arrays import unit_rows
 from gistdex.errors import UsageError
+from gistdex.models.comparison.deep.objective import Affine, class_probabilities, code_of
 from gistdex.models.contract import Encoder
-from gistdex.models.deep.objective import Affine, class_probabilities, code_of
 from gistdex.text.corpus import Corpus
 
 PICTURE_UNITS = 3

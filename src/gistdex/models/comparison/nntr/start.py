@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gistdex.arrays import unit_rows
+from gistdex.models.comparison.nntr.network import Network
+from gistdex.models.comparison.nntr.perceptron import random_layers
+from gistdex.models.comparison.nntr.settings import Settings
 from gistdex.models.contract import require_words
-from gistdex.models.nntr.network import Network
-from gistdex.models.nntr.perceptron import random_layers
-from gistdex.models.nntr.settings import Settings
 from gistdex.models.svd import svd_table
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

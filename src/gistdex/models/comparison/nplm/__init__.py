@@ -8,9 +8,9 @@ is the idf-weighted mean of its words' rows of C.
 
 import numpy as np
 
+from gistdex.models.comparison.nplm.settings import Settings
 from gistdex.models.contract import Model
 from gistdex.models.gist import WordTable
-from gistdex.models.nplm.settings import Settings
 from gistdex.models.openmp import import_torch_extra
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
@@ -18,7 +18,7 @@ from gistdex.text.corpus import Corpus
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> WordTable:
     import_torch_extra("torch", "torch", "training nplm")
-    from gistdex.models.nplm.training import train
+    from gistdex.models.comparison.nplm.training import train
 
     vocabulary, network = train(corpus, settings, seed, progress)
     table = network.c.detach().numpy()[:-1]

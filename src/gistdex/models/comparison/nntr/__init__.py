@@ -6,15 +6,15 @@ is trained to be high where the word occurs in the passage and low elsewhere. A 
 MLP_D's output. Its score for a query is the normalised sum of NNTR(w, d) over the query's words.
 """
 
+from gistdex.models.comparison.nntr.network import Network
+from gistdex.models.comparison.nntr.settings import Settings
 from gistdex.models.contract import Model
-from gistdex.models.nntr.network import Network
-from gistdex.models.nntr.settings import Settings
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Network:
-    from gistdex.models.nntr.training import train
+    from gistdex.models.comparison.nntr.training import train
 
     return train(corpus, settings, seed, progress)
 

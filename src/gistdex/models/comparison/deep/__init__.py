@@ -17,9 +17,9 @@ With ``input=gist`` the Poisson stage gives way to the `gist` model's vectors, a
 Gaussian.
 """
 
+from gistdex.models.comparison.deep.settings import Settings
+from gistdex.models.comparison.deep.stack import PICTURE_UNITS, Stack
 from gistdex.models.contract import Model
-from gistdex.models.deep.settings import Settings
-from gistdex.models.deep.stack import PICTURE_UNITS, Stack
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
@@ -27,7 +27,7 @@ __all__ = ["MODEL", "PICTURE_UNITS", "Settings", "Stack"]
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:
-    from gistdex.models.deep.training import train
+    from gistdex.models.comparison.deep.training import train
 
     return train(corpus, settings, seed, progress)
 

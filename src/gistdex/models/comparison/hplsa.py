@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gistdex.models.bags import TopicEncoder, normalised, ratios, training_counts, weighted_sums
+from gistdex.models.comparison.bags import (
+    TopicEncoder,
+    normalised,
+    ratios,
+    training_counts,
+    weighted_sums,
+)
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.progress import Progress
@@ -21,7 +27,7 @@ from gistdex.text.corpus import Corpus
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from gistdex.models.tempered import Parameters
+    from gistdex.models.comparison.tempered import Parameters
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Hierarchy(TopicEncoder):
 
 
 def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Parameters":
-    from gistdex.models.tempered import e_step
+    from gistdex.models.comparison.tempered import e_step
 
     p_c_d, p_v_c, p_w_v = (p**beta for p in parameters)
     by_passage, by_word = e_step(counts, p_c_d @ p_v_c, p_w_v)
@@ -61,8 +67,8 @@ def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Para
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Hierarchy:
-    from gistdex.models.clusters import cluster_tree, cluster_words
-    from gistdex.models.tempered import temper
+    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
+    from gistdex.models.comparison.tempered import temper
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gistdex.models.bags import BagEncoder, weighted_sums
+from gistdex.models.comparison.bags import BagEncoder, weighted_sums
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding
 
+from gistdex.models.comparison.nplm.settings import Settings
 from gistdex.models.contract import require_words
-from gistdex.models.nplm.settings import Settings
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

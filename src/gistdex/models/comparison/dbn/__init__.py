@@ -10,9 +10,9 @@ Gaussian noise added to the code layer's input, which drives the code units towa
 text's code is those units, thresholded.
 """
 
+from gistdex.models.comparison.dbn.network import BeliefNetwork
+from gistdex.models.comparison.dbn.settings import Settings
 from gistdex.models.contract import Model
-from gistdex.models.dbn.network import BeliefNetwork
-from gistdex.models.dbn.settings import Settings
 from gistdex.models.openmp import import_torch_extra
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
@@ -20,7 +20,7 @@ from gistdex.text.corpus import Corpus
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> BeliefNetwork:
     import_torch_extra("torch", "torch", "training dbn")
-    from gistdex.models.dbn.training import train
+    from gistdex.models.comparison.dbn.training import train
 
     return train(corpus, settings, seed, progress)
 

@@ -8,7 +8,7 @@ The two are one model, so they share their code and give the same results.
 
 from dataclasses import replace
 
-from gistdex.models import lda
+from gistdex.models.comparison import lda
 
 MODEL = replace(
     lda.MODEL, name="mpca", summary="multinomial PCA (Buntine 2002): the same model as lda"

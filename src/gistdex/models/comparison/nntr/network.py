@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from gistdex.arrays import unit_rows
+from gistdex.models.comparison.nntr.perceptron import Layers, forward
 from gistdex.models.contract import Encoder
-from gistdex.models.nntr.perceptron import Layers, forward
 from gistdex.text.corpus import Corpus
 
 if TYPE_CHECKING:

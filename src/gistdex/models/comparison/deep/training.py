@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse.linalg import norm
 
 from gistdex.errors import TrainingError
-from gistdex.models.deep.inputs import Inputs
-from gistdex.models.deep.objective import (
+from gistdex.models.comparison.deep.inputs import Inputs
+from gistdex.models.comparison.deep.objective import (
     Affine,
     Head,
     any_of_many,
@@ -19,9 +19,9 @@ from gistdex.models.deep.objective import (
     one_of_many,
     poisson,
 )
-from gistdex.models.deep.settings import Settings
-from gistdex.models.deep.stack import Stack
-from gistdex.models.descent import Adam, Descent, Gradient
+from gistdex.models.comparison.deep.settings import Settings
+from gistdex.models.comparison.deep.stack import Stack
+from gistdex.models.comparison.descent import Adam, Descent, Gradient
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.nntr.settings import Settings
+from gistdex.models.comparison.nntr.settings import Settings
 
 
 @dataclass(frozen=True)

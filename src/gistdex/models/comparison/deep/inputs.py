@@ -9,9 +9,9 @@ from sklearn.preprocessing import normalize
 
 from gistdex.arrays import unit_rows
 from gistdex.models.broad import train_broad
+from gistdex.models.comparison.deep.settings import Settings
+from gistdex.models.comparison.deep.stack import log_counts
 from gistdex.models.contract import require_words
-from gistdex.models.deep.settings import Settings
-from gistdex.models.deep.stack import log_counts
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.descent import Adam, Descent, Gradient
-from gistdex.models.nntr.network import Network
-from gistdex.models.nntr.perceptron import backward, forward
-from gistdex.models.nntr.sampling import Batch, Sampler
-from gistdex.models.nntr.settings import Settings
-from gistdex.models.nntr.start import random_network, start_from_svd, start_joint
+from gistdex.models.comparison.descent import Adam, Descent, Gradient
+from gistdex.models.comparison.nntr.network import Network
+from gistdex.models.comparison.nntr.perceptron import backward, forward
+from gistdex.models.comparison.nntr.sampling import Batch, Sampler
+from gistdex.models.comparison.nntr.settings import Settings
+from gistdex.models.comparison.nntr.start import random_network, start_from_svd, start_joint
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gistdex.models.descent import Gradient
+from gistdex.models.comparison.descent import Gradient
 
 Layers = tuple[np.ndarray, ...]
 """Each layer's weights, (inputs, outputs), followed by its biases."""

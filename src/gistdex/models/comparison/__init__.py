@@ -1,0 +1,1 @@
+"""The models that `gist` is compared with, and the code that only they share."""
