@@ -14,9 +14,9 @@ from benchmarks.data import SEVEN
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built, judged, measures
 from gistdex.query.options import Ranking
-from gistdex.retrieval.reader import IndexReader
 from gistdex.search.paging import PagedRanking
 from gistdex.search.searcher import Searcher, ranked_page
+from gistdex.store.reader import Reader
 
 LONG = 5
 MODES = "keyword", "hybrid"
@@ -44,9 +44,7 @@ SCHEMES: dict[str, Scheme] = {
 }
 
 
-def ranked(
-    reader: IndexReader, mode: str, query: str, parsed: Doc, scheme: Scheme
-) -> dict[str, float]:
+def ranked(reader: Reader, mode: str, query: str, parsed: Doc, scheme: Scheme) -> dict[str, float]:
     searcher = Searcher(reader, Ranking(mode))
     paged = searcher.query(query, deep=True)
     if len(paged.plan.terms) >= LONG:

@@ -47,12 +47,14 @@ class Document:
         """The headings, line and anchor of the passage that starts at this offset in `text`."""
         if not self.sections:
             return Section(offset)
-        start, heading, line, anchor = self.sections[
-            bisect_right(self.sections, offset, key=itemgetter(0)) - 1
-        ]
+        start, heading, line, anchor = self.section_at(offset)
         return Section(
             offset, heading, line and line + self.text.count("\n", start, offset), anchor
         )
+
+    def section_at(self, offset: int) -> Section:
+        """The section that holds this offset in `text`. The document must have sections."""
+        return self.sections[bisect_right(self.sections, offset, key=itemgetter(0)) - 1]
 
     @property
     def first_line(self) -> int:

@@ -44,6 +44,10 @@ class ReplacedError(StorageError):
     """The index's folder was moved, removed or replaced while it was in use."""
 
 
+class OvertakenError(StorageError):
+    """Documents changed between two steps of a search on a cluster."""
+
+
 class TrainingError(GistdexError):
     """A model cannot be learned from these documents with these settings."""
 

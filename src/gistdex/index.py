@@ -9,22 +9,20 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
-from gistdex.backend import Backend, create_backend, open_backend
+from gistdex.backend import Backend, PathFollower, Searching
 from gistdex.document import Document
-from gistdex.errors import NotFoundError, StorageError, UsageError
-from gistdex.following import PathFollower
+from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
 from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.notebook import notebook_progress
 from gistdex.progress import Progress
 from gistdex.query.options import Ranking, RankingOptions
-from gistdex.retrieval.reader import IndexReader
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results
 from gistdex.search.searcher import Searcher
+from gistdex.store.reader import Reader
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
@@ -49,6 +47,9 @@ if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
 FilePath = str | os.PathLike[str]
+Answer = TypeVar("Answer")
+
+_MOST_TRIES = 5
 
 
 class Index:
@@ -59,11 +60,11 @@ class Index:
     iterating gives them all.
     """
 
-    def __init__(self, backend: Backend, scheduler: str | None = None) -> None:
+    def __init__(self, backend: Backend) -> None:
         if isinstance(backend, str | os.PathLike):
             path = repr(os.fspath(backend))
             raise UsageError(f"use Index.open({path}), or Index.create({path}) for a new index")
-        self._follower = PathFollower(backend, scheduler)
+        self._follower = PathFollower(backend)
         self._delete_if_temporary: Callable[[], object] = lambda: None
         self._warned_of_no_model = False
 
@@ -107,7 +108,7 @@ class Index:
             return cls._temporary(shards, scheduler)
         if exists(Path(path)) and not exist_ok:
             raise StorageError(f"the index {path} exists: use Index.open, or exist_ok=True")
-        return cls(create_backend(Path(path), shards, scheduler), scheduler)
+        return cls(Backend.create(Path(path), shards, scheduler))
 
     @classmethod
     def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
@@ -133,7 +134,7 @@ class Index:
         StorageError
             If the folder is not an index, cannot be read, or was written by a newer gistdex.
         """
-        return cls(open_backend(Path(path), read_only, scheduler), scheduler)
+        return cls(Backend(Path(path), read_only, scheduler))
 
     def close(self) -> None:
         """Release the index's files. Hits that it returned stay usable."""
@@ -147,8 +148,7 @@ class Index:
         self.close()
 
     def __len__(self) -> int:
-        with self._reader() as reader:
-            return reader.statistics(()).documents
+        return self._ask(lambda reader: reader.totals.documents)
 
     def __contains__(self, id: object) -> bool:
         try:
@@ -526,7 +526,7 @@ class Index:
         NotFoundError
             If no document has the id.
         """
-        return self._backend.get(str(id))
+        return self._ask(lambda reader: reader.fetch(reader.require([str(id)]))[0].document)
 
     def export(self) -> Iterator[Document]:
         """Read all documents, from a snapshot taken when iteration starts.
@@ -609,10 +609,13 @@ class Index:
         UsageError
             If an option or the filter is wrong, or the query is past a stated limit.
         """
-        with self._reader(ranking := Ranking.of(options)) as reader:
-            return Searcher(reader, ranking).search(
+        ranking = Ranking.of(options)
+        return self._ask(
+            lambda reader: Searcher(reader, ranking).search(
                 query, k, offset, passages=passages, facets=facets, sort=sort, collapse=collapse
-            )
+            ),
+            ranking,
+        )
 
     def matching(self, query: str = "", **options: Unpack[RankingOptions]) -> list[str]:
         """List all of a query's keyword matches, without ranking them.
@@ -634,8 +637,7 @@ class Index:
         UsageError
             If an option or the filter is wrong, or the query is past a stated limit.
         """
-        with self._reader() as reader:
-            return Searcher(reader, Ranking.of(options)).matching(query)
+        return self._ask(lambda reader: Searcher(reader, Ranking.of(options)).matching(query))
 
     def highlight(self, id: str, query: str, **options: Unpack[RankingOptions]) -> Hit:
         """Show one document as a search would, whether or not the search finds it.
@@ -661,8 +663,9 @@ class Index:
         UsageError
             If an option or the filter is wrong, or the query is past a stated limit.
         """
-        with self._reader() as reader:
-            return Searcher(reader, Ranking.of(options)).highlight(str(id), query)
+        return self._ask(
+            lambda reader: Searcher(reader, Ranking.of(options)).highlight(str(id), query)
+        )
 
     def complete(
         self,
@@ -695,9 +698,8 @@ class Index:
         """
         from gistdex.search.suggestions import suggestions
 
-        with self._reader() as reader:
-            searcher = Searcher(reader, Ranking(where=where, params=params))
-            return suggestions(searcher.visible, text, k)
+        ranking = Ranking(where=where, params=params)
+        return self._ask(lambda reader: suggestions(Searcher(reader, ranking).visible, text, k))
 
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
@@ -727,8 +729,10 @@ class Index:
         UsageError
             If the filter or an option is wrong, as is one that acts on the words of a query.
         """
-        with self._reader(ranking := Ranking.of(options)) as reader:
-            return Searcher(reader, ranking).similar(str(id), k, offset)
+        ranking = Ranking.of(options)
+        return self._ask(
+            lambda reader: Searcher(reader, ranking).similar(str(id), k, offset), ranking
+        )
 
     def words(
         self,
@@ -761,9 +765,8 @@ class Index:
         """
         from gistdex.query.related_words import related_words
 
-        with self._reader() as reader:
-            searcher = Searcher(reader, Ranking(where=where, params=params))
-            return related_words(searcher.visible, word, k)
+        ranking = Ranking(where=where, params=params)
+        return self._ask(lambda reader: related_words(Searcher(reader, ranking).visible, word, k))
 
     def synonyms(
         self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None
@@ -819,8 +822,8 @@ class Index:
         """
         from gistdex.tasks.duplicates import find_duplicates
 
-        with self._backend.snapshots() as snapshots:
-            return find_duplicates(snapshots, overlap, progress)
+        with self._backend.read() as whole:
+            return find_duplicates(whole, overlap, progress)
 
     def run(
         self,
@@ -861,8 +864,11 @@ class Index:
         from gistdex.tasks.common import runs
 
         asked = runs.load_queries(queries)
-        with self._reader(ranking := Ranking.of(options)) as reader:
-            return runs.run_queries(reader, asked, ranking, k, exclude_self, progress)
+        ranking = Ranking.of(options)
+        return self._ask(
+            lambda reader: runs.run_queries(reader, asked, ranking, k, exclude_self, progress),
+            ranking,
+        )
 
     def join(
         self,
@@ -905,8 +911,11 @@ class Index:
         reading = {
             name: options.pop(name) for name in {*options} & {*ReadingOptions.__annotations__}
         }
-        with self._reader(ranking := Ranking.of(cast(RankingOptions, options))) as reader:
-            return join(reader, records, sources, Reading(**reading), ranking, k, progress)
+        ranking = Ranking.of(cast(RankingOptions, options))
+        return self._ask(
+            lambda reader: join(reader, records, sources, Reading(**reading), ranking, k, progress),
+            ranking,
+        )
 
     def eval(
         self,
@@ -947,10 +956,14 @@ class Index:
         from gistdex.tasks.common import runs
 
         asked, judgements = runs.load_judged(queries, qrels)
-        with self._reader(ranking := Ranking.of(options)) as reader:
-            modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
-            modes = modes if reader.learned else ("keyword",)
-            return runs.evaluate(reader, asked, judgements, ranking, modes, exclude_self, progress)
+        ranking = Ranking.of(options)
+        modes = (ranking.mode,) if "mode" in options else ("keyword", "semantic", "hybrid")
+        return self._ask(
+            lambda reader: runs.evaluate(
+                reader, asked, judgements, ranking, modes, exclude_self, progress
+            ),
+            ranking,
+        )
 
     # Models
 
@@ -979,9 +992,9 @@ class Index:
         """
         from gistdex.tasks.vectors import document_vectors
 
-        with self._backend.snapshots() as snapshots:
+        with self._backend.read() as whole:
             return document_vectors(
-                snapshots, None if ids is None else [*_flattened([ids])], progress
+                whole.reader, None if ids is None else [*_flattened([ids])], progress
             )
 
     def topics(self, k: int = 10) -> list[list[str]]:
@@ -1004,8 +1017,7 @@ class Index:
         """
         from gistdex.tasks.topics import top_words
 
-        with self._reader() as reader:
-            return top_words(reader, k)
+        return self._ask(lambda reader: top_words(reader, k))
 
     def compare(
         self,
@@ -1929,9 +1941,8 @@ class Index:
         """
         from gistdex.tasks.forgetting import forget_deleted
 
-        def erase_deleted(folder: Path) -> None:
-            with closing(open_backend(folder, False, None)) as copy:
-                copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
+        def erase_deleted(copy: Backend) -> None:
+            copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
 
         self._backend.backup(Path(target), erase_deleted, progress)
 
@@ -1952,7 +1963,7 @@ class Index:
 
         folder = Path(mkdtemp(prefix="gistdex-"))
         try:
-            index = cls(create_backend(folder, shards, scheduler), scheduler)
+            index = cls(Backend.create(folder, shards, scheduler))
         except BaseException:
             _delete(folder, os.getpid())
             raise
@@ -1972,12 +1983,13 @@ class Index:
         from gistdex.ingest.reanalyse import guessed_again
 
         backend = self._backend
-        if changes := guessed_again(backend.root.settings(), len(self), backend.sample):
+        if changes := self._ask(guessed_again):
             backend.change_analysis(changes, progress)
-        if learn and backend.learning_is_due():
-            from gistdex.ingest.learn import Recipe
+        if learn:
+            from gistdex.ingest.learn import Recipe, is_due
 
-            self._learn(Recipe.stored(backend.root), (), progress)
+            if is_due(backend.root, len(self)):
+                self._learn(Recipe.stored(backend.root), (), progress)
         self._record_matches()
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
@@ -2000,17 +2012,23 @@ class Index:
     def _store(self) -> Store:
         return self._backend.store
 
-    @contextmanager
-    def _reader(self, ranking: Ranking | None = None) -> Iterator[IndexReader]:
-        with self._follower.reader() as reader:
-            wants_codes = ranking and ranking.mode != "keyword"
-            if wants_codes and not reader.learned and not self._warned_of_no_model:
-                self._warned_of_no_model = True
-                warnings.warn(
-                    "the index has no model yet, so search uses keywords alone: run learn",
-                    stacklevel=4,
-                )
-            yield reader
+    def _ask(self, question: Callable[[Reader], Answer], ranking: Ranking | None = None) -> Answer:
+        """With the `ranking` of a search, it warns once if that lacks the model which it wants."""
+        tries = 0
+        while True:
+            with Searching(self._follower.current) as reader:
+                wants_codes = ranking and ranking.mode != "keyword"
+                if wants_codes and not reader.learned and not self._warned_of_no_model:
+                    self._warned_of_no_model = True
+                    warnings.warn(
+                        "the index has no model yet, so search uses keywords alone: run learn",
+                        stacklevel=3,
+                    )
+                try:
+                    return question(reader)
+                except OvertakenError:
+                    if (tries := tries + 1) == _MOST_TRIES:
+                        raise
 
 
 def _delete(folder: Path, owner: int) -> None:

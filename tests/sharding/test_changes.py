@@ -9,7 +9,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError, NotFoundError, StorageError, UsageError
-from gistdex.sharding.layout import Layout
+from gistdex.store.layout import Layout
 from tests import planted
 
 

@@ -18,15 +18,15 @@ from functools import partial
 import pytest
 
 from gistdex import Index
+from gistdex.cluster.placement import assign_workers
 from gistdex.deadline import Deadline, checkpoint
 from gistdex.errors import DeadlineError, InputError, StorageError, UsageError
-from gistdex.sharding.dask.placement import assign_workers
 from tests import planted
 
 distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
 
-hosts = pytest.importorskip("gistdex.sharding.dask.hosts")
-DaskExecutor = pytest.importorskip("gistdex.sharding.dask.client").DaskExecutor
+hosts = pytest.importorskip("gistdex.cluster.hosts")
+DaskExecutor = pytest.importorskip("gistdex.cluster.client").DaskExecutor
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
 LOOPBACK = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
@@ -86,7 +86,7 @@ def outcome(index):
 @pytest.mark.parametrize(
     ("owner", "method", "calls"),
     [
-        ("gistdex.sharding.layout:Layout", "number_of", 50),
+        ("gistdex.store.layout:Layout", "number_of", 50),
         ("gistdex.store.sqlite.lexicon_writer:LexiconWriter", "finish", 1),
         ("gistdex.store.witness", "record_commit", 1),
         ("gistdex.store.model:TrainedModel", "encode", 1),
@@ -259,7 +259,7 @@ def test_the_client_opens_neither_sources_nor_shards(client, source, tmp_path, m
 
     with Index.create(tmp_path / "new", shards=2, scheduler=client.scheduler.address) as index:
         monkeypatch.setattr("gistdex.formats.reader.open_input", forbidden)
-        monkeypatch.setattr("gistdex.sharding.layout.Layout.open", forbidden)
+        monkeypatch.setattr("gistdex.store.layout.Layout.open", forbidden)
         index.index(source, learn=False)
         index.learn(settings={"steps": 5, "dimensions": 8})
         assert index.search("torch")[0].id == "café"
@@ -299,7 +299,7 @@ def test_the_command_uses_a_running_cluster(client, gistdex, source, tmp_path):
 
 
 def test_a_scheduler_that_is_absent(sharded_path, monkeypatch):
-    monkeypatch.setattr("gistdex.sharding.dask.client.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("gistdex.cluster.client.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(StorageError, match="no Dask scheduler answers"):
@@ -309,8 +309,8 @@ def test_a_scheduler_that_is_absent(sharded_path, monkeypatch):
 
 
 def test_a_cluster_that_has_no_workers_and_then_no_scheduler(sharded_path, monkeypatch):
-    monkeypatch.setattr("gistdex.sharding.dask.client.CONNECT_SECONDS", 2)
-    monkeypatch.setattr("gistdex.sharding.dask.client.WORKER_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("gistdex.cluster.client.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("gistdex.cluster.client.WORKER_WAIT_SECONDS", 0.2)
     with (
         distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster,
         Index.open(sharded_path, scheduler=cluster.scheduler_address) as index,

@@ -3,14 +3,14 @@
 import shutil
 
 import pytest
+from gistdex.sharding.search.coordinator import MultiShardReader
 from hypothesis import given
 from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
 from gistdex import Index
 from gistdex.errors import NotFoundError, StorageError, UsageError
-from gistdex.retrieval.reader import IndexReader
-from gistdex.sharding.search.coordinator import MultiShardReader
+from gistdex.store.reader import Reader
 from gistdex.web import Access, create_app
 from tests import planted
 
@@ -32,7 +32,7 @@ def assert_same(wanted, found):
 
 
 def test_every_step_of_a_search_is_scattered():
-    steps = {name for name in dir(IndexReader) if name[0] != "_"}
+    steps = {name for name in dir(Reader) if name[0] != "_"}
     assert {"candidates", "counts", "spellings", "field_kinds"} <= steps
     assert steps <= vars(MultiShardReader).keys()
 

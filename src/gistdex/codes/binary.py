@@ -12,9 +12,7 @@ from typing import Self
 import numpy as np
 
 from gistdex.arrays import chunks
-from gistdex.codes.codec import Codec
-from gistdex.codes.real import RealCodec
-from gistdex.codes.scorer import CodeScorer, signs
+from gistdex.codes.codec import Codec, RealCodec
 from gistdex.errors import UsageError
 
 _MOST_VECTORS = 20_000
@@ -34,8 +32,6 @@ def check_bits(bits: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class BinaryCodec(Codec):
-    is_binary = True
-
     mean: np.ndarray
     projection: np.ndarray
     """P: (dimensions, bits)."""
@@ -80,16 +76,11 @@ class BinaryCodec(Codec):
         return np.packbits(projected > 0, axis=1, bitorder="little")
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
-        return signs(codes) @ self.decoder + self.offset
+        signs = np.unpackbits(codes, axis=-1, bitorder="little") * np.float32(2) - 1
+        return signs @ self.decoder + self.offset
 
-    def same(self, some: np.ndarray, others: np.ndarray) -> bool:
-        return bool(np.bitwise_count(some ^ others).sum(axis=1).max(initial=0) <= 2)
-
-    def query_scorer(self, query: np.ndarray) -> CodeScorer:
-        return CodeScorer.linear(self.decoder @ query, float(self.offset @ query))
-
-    def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
-        return CodeScorer.hamming(code)
+    def likeness(self, codes: np.ndarray, code: np.ndarray) -> np.ndarray:
+        return 1 - 2 * np.bitwise_count(codes ^ code).sum(axis=1) / (8 * len(code))
 
 
 def fit_codec(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Codec:

@@ -1,33 +1,44 @@
 """A codec turns vectors into short codes, and scores codes against a query or each other."""
 
-from typing import ClassVar, Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.codes.scorer import CodeScorer
+from gistdex.arrays import unit_rows
 
 
-class Codec(Protocol):
+class Codec(ABC):
     """Each codec is a dataclass, whose fields are stored with the model."""
 
-    is_binary: ClassVar[bool] = False
-    """Whether a code is sign bits, which can be searched by Hamming distance."""
-    is_sparse: ClassVar[bool] = False
-    """Whether a code is a few terms, which an inverted index can hold."""
-
     @property
+    @abstractmethod
     def code_bytes(self) -> int: ...
 
+    @abstractmethod
     def encode(self, vectors: np.ndarray) -> np.ndarray:
         """uint8, (n, code_bytes)."""
 
+    @abstractmethod
     def decode(self, codes: np.ndarray) -> np.ndarray: ...
 
-    def same(self, some: np.ndarray, others: np.ndarray) -> bool:
-        """Whether codes are equal but for rounding, which differs between processors."""
+    def likeness(self, codes: np.ndarray, code: np.ndarray) -> np.ndarray:
+        """The similarity of each of the codes to this one, from -1 to 1."""
+        return (unit_rows(self.decode(codes)) * unit_rows(self.decode(code))).sum(axis=1)
 
-    def query_scorer(self, query: np.ndarray) -> CodeScorer:
-        """Scores a code by the dot product of its vector with `query`."""
 
-    def neighbour_scorer(self, code: np.ndarray) -> CodeScorer:
-        """Scores a code by its similarity to this one, from -1 to 1."""
+@dataclass(frozen=True, eq=False)
+class RealCodec(Codec):
+    """It loses nothing: a code is a vector's own float32 bytes."""
+
+    dimensions: int
+
+    @property
+    def code_bytes(self) -> int:
+        return 4 * self.dimensions
+
+    def encode(self, vectors: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(vectors, "<f4").view(np.uint8)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        return codes.view("<f4")

@@ -8,15 +8,14 @@ where a gives the sum the length of v. A query is not made sparse to score: q . 
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex.arrays import offsets_of, ranges, unit_rows
 from gistdex.codes.codec import Codec
-from gistdex.codes.scorer import CodeScorer
 
 ENTRY = np.dtype([("term", "<u2"), ("weight", "<f2")])
 
@@ -24,20 +23,11 @@ _USUAL_ENTRIES = 8
 _CENTRES_PER_ROOT = 8
 _ITERATIONS = 8
 _BLOCK = 1_000
-# Rounding can swap a code's last term for the next, which turns its vector this little.
-_SAME_COSINE = 0.9
-
-
-@dataclass(frozen=True)
-class SparseScorer(CodeScorer):
-    affinities: np.ndarray = field(kw_only=True)
-    """The query's product with each term's centre, which says whose postings to read."""
+_QUERY_TERMS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class SparseCodec(Codec):
-    is_sparse = True
-
     centres: np.ndarray
     """(terms, dimensions), each of length 1."""
     entries: int
@@ -78,32 +68,20 @@ class SparseCodec(Codec):
         entries = entries_of(codes)
         return _summed(self.centres, entries["term"], entries["weight"].astype(np.float32))
 
-    def same(self, some: np.ndarray, others: np.ndarray) -> bool:
-        differing = (some != others).any(axis=1)
-        if entries_of(others)["term"].max(initial=0) >= len(self.centres):
-            return False
-        products = self.directions(some[differing]) * self.directions(others[differing])
-        return bool((products.sum(axis=1) > _SAME_COSINE).all())
+    def postings(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each term's postings start, and those: the positions of the codes that have it."""
+        terms = entries_of(codes)["term"].ravel()
+        starts = offsets_of(np.bincount(terms, minlength=len(self.centres)))
+        return starts, (terms.argsort(kind="stable") // self.entries).astype(np.int32)
 
-    def query_scorer(self, query: np.ndarray) -> SparseScorer:
-        affinities = (self.centres @ query).astype(np.float64)
+    def posted(self, query: np.ndarray, starts: np.ndarray, postings: np.ndarray) -> np.ndarray:
+        """The positions of the codes that have one of the terms nearest to the query."""
+        terms = np.argsort(-(self.centres @ query))[:_QUERY_TERMS]
+        return np.unique(postings[ranges(starts[terms], starts[terms + 1] - starts[terms])])
 
-        def score(codes: np.ndarray) -> np.ndarray:
-            entries = entries_of(codes)
-            return (affinities.take(entries["term"]) * entries["weight"]).sum(axis=1)
-
-        return SparseScorer(score, affinities=affinities)
-
-    def neighbour_scorer(self, code: np.ndarray) -> SparseScorer:
-        vector = self.directions(code)
-        return SparseScorer(
-            lambda codes: (self.directions(codes) * vector).sum(axis=1),
-            affinities=self.centres @ vector,
-        )
-
-    def directions(self, codes: np.ndarray) -> np.ndarray:
-        vectors = self.decode(codes)
-        return vectors / _lengths(vectors)
+    def products(self, codes: np.ndarray, query: np.ndarray) -> np.ndarray:
+        entries, affinities = entries_of(codes), (self.centres @ query).astype(np.float64)
+        return (affinities.take(entries["term"]) * entries["weight"]).sum(axis=1)
 
 
 def entries_of(codes: np.ndarray) -> np.ndarray:

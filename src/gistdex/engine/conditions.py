@@ -1,11 +1,13 @@
 """What a filter or a query's syntax demands of a document. All of it is hashable plain data."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, get_args
+from unicodedata import normalize
 
-from gistdex.store.text_predicates import TextPredicate
+from gistdex.text.folding import fold_accents, fold_case
 
 Attribute = Literal["id", "title"]
 ATTRIBUTES: tuple[Attribute, ...] = get_args(Attribute)
@@ -44,7 +46,7 @@ class Not:
 
 @dataclass(frozen=True)
 class OneOf:
-    """The document has one of these field terms."""
+    """The document has one of these terms, of words or of values."""
 
     terms: frozenset[str]
 
@@ -74,17 +76,6 @@ class Near:
     slack: int
     in_title: bool = False
 
-    def holds(self, tokens: Sequence[object], wanted: Sequence[object]) -> bool:
-        """`wanted` is `terms`, in the form that `tokens` has them."""
-        latest = dict.fromkeys(wanted, -1)
-        for place, token in enumerate(tokens):
-            if token in latest:
-                latest[token] = place
-                first = min(latest.values())
-                if first >= 0 and place - first < len(latest) + self.slack:
-                    return True
-        return False
-
 
 @dataclass(frozen=True)
 class Prefix:
@@ -92,6 +83,81 @@ class Prefix:
 
     start: str
     in_title: bool = False
+    stems: tuple[str, ...] = ()
+    """Some that are known to be such terms, for shards and batches that lack the words."""
+
+
+# Tests of a whole text, for what cannot be looked up by its terms
+
+
+@dataclass(frozen=True)
+class Equals:
+    values: frozenset[str]
+    """Composed, as in NFC."""
+
+    def holds(self, text: str) -> bool:
+        return normalize("NFC", text) in self.values
+
+
+@dataclass(frozen=True)
+class Between:
+    """low <= text < high, by code point. An empty text is missing, and is in no range."""
+
+    low: str = ""
+    high: str | None = None
+
+    def holds(self, text: str) -> bool:
+        text = normalize("NFC", text)
+        return bool(text) and self.low <= text and (self.high is None or text < self.high)
+
+
+@dataclass(frozen=True)
+class Like:
+    """SQL's: % is any run of characters, _ is any one, and case does not count."""
+
+    pattern: str
+    escape: str = ""
+    """The character after this one stands for itself."""
+
+    def holds(self, text: str) -> bool:
+        return bool(text and self._regex.fullmatch(normalize("NFC", text)))
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        segments, characters = [""], iter(normalize("NFC", self.pattern))
+        for character in characters:
+            if character == self.escape:
+                segments[-1] += re.escape(next(characters, character))
+            elif character == "%":
+                segments.append("")
+            else:
+                segments[-1] += "." if character == "_" else re.escape(character)
+        first, *rest = segments
+        # The earliest place for an inner segment is the best, so there is no need to backtrack.
+        inner = "".join(f"(?>.*?{segment})" for segment in rest[:-1] if segment)
+        return re.compile(first + inner + (f".*{rest[-1]}" if rest else ""), re.I | re.S)
+
+
+@dataclass(frozen=True)
+class HasWords:
+    """The words stand in the text as typed, but for case and accents. A final * is any ending."""
+
+    words: str
+
+    def holds(self, text: str) -> bool:
+        return bool(self._regex.search(_folded(text)))
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        words = r"\s+".join(map(re.escape, _folded(self.words.rstrip("*")).split()))
+        return re.compile(rf"(?<!\w){words}" + ("" if self.words.endswith("*") else r"(?!\w)"))
+
+
+TextPredicate = Equals | Between | Like | HasWords
+
+
+def _folded(text: str) -> str:
+    return fold_accents(fold_case(text))
 
 
 @dataclass(frozen=True)

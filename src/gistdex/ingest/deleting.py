@@ -20,7 +20,7 @@ from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import Aside, Key
 from gistdex.store.transaction import WriteTransaction
-from gistdex.whole_index import WholeIndex, WholeWrite
+from gistdex.store.whole import WholeIndex, WholeWrite
 
 
 def delete_ids(index: WholeIndex, ids: Sequence[str]) -> int:
@@ -96,4 +96,4 @@ def _forget_files(
 
 
 def _remove(rows: np.ndarray, batch: WriteTransaction) -> None:
-    batch.remove(np.setdiff1d(rows, batch.before.rows.removed()))  # It may be run twice.
+    batch.remove(rows)

@@ -14,8 +14,8 @@ from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
 
 if TYPE_CHECKING:
-    from gistdex.sharding.executor import Executor
-    from gistdex.sharding.layout import Layout
+    from gistdex.ingest.executor import Executor
+    from gistdex.store.layout import Layout
 
 _PENDING, _DONE = "pending departures", "last departures"
 

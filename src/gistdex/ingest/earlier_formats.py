@@ -21,7 +21,7 @@ from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import HAS_ROWS, FileRecord
 from gistdex.store.transaction import WriteTransaction
-from gistdex.whole_index import WholeIndex, WholeSnapshot
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 
 _HASHED_ID = re.compile(r"(?:^|[/:_-])[0-9a-f]{16}$")
 """With or without a prefix. A message's key follows a ``#``, and does not count."""

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -25,12 +25,13 @@ from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
 from gistdex.progress import Progress, notices
 from gistdex.store.model import TrainedModel
-from gistdex.store.snapshot import Snapshot
+from gistdex.store.reader import Reader
+from gistdex.store.segments import SegmentFiles
 from gistdex.store.store import Store
-from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
+from gistdex.text.stemming import stemmer_version
 
 MOST_PASSAGES = 100_000
 FEWEST_PASSAGES = 10
@@ -115,16 +116,16 @@ def learn(
                 for file in reader.unreadable:
                     notices.warning("skipped %s", file.message)
             else:
-                share = MOST_PASSAGES // len(held)
-                corpus = Corpus.joined([sample_corpus(one, recipe, share) for one in held])
+                corpus = sample_corpus(Reader.of(snapshot, held, None), recipe)
             learned = train(corpus, recipe, progress)
-            documents = None if sources else sum(one.totals.documents for one in held)
+            documents = None if sources else sum(one.state.documents for one in held)
     except TooLittleTextError:
         notices.warning("there is too little text to learn from, so %s", _without_learning(store))
         return False
     del corpus
     kept = asdict(replace(recipe, device=None))
-    install(store, learned, progress, {"recipe": kept, "learned_from": documents})
+    settings = {"recipe": kept, "learned_from": documents, "stemmer_version": stemmer_version()}
+    install(store, learned, progress, settings)
     return True
 
 
@@ -133,28 +134,27 @@ def _without_learning(store: Store) -> str:
         return "the old model stays" if snapshot.learned else "search uses keywords alone"
 
 
-def is_due(store: Store, documents: int | None = None) -> bool:
-    """Whether there is no model, or the collection has doubled since it gave one."""
+def is_due(store: Store, documents: int) -> bool:
+    """Whether there is no model, or the collection has doubled or got other stems since it gave one."""
     with store.read() as snapshot:
+        learned_from, stems = snapshot.settings.learned_from, snapshot.settings.stemmer_version
         if not snapshot.learned:
             return True
-        learned_from = snapshot.settings.learned_from
-        return (
-            learned_from is not None
-            and (documents or snapshot.totals.documents) >= 2 * learned_from
-        )
+    return learned_from is not None and (
+        documents >= 2 * learned_from or stems != stemmer_version()
+    )
 
 
-def sample_corpus(snapshot: Snapshot, recipe: Recipe, most: int = MOST_PASSAGES) -> Corpus:
-    """The passages of a random sample of documents, about `most` of them."""
-    totals = snapshot.totals
-    if totals.passages <= most:
-        rows = snapshot.rows.live()
-    else:
-        size = max(1, most * totals.documents // totals.passages)
-        rows = snapshot.rows.sample(size, np.random.default_rng(recipe.seed))
-    analyses, labelled = snapshot.rows.analyses(rows), model_named(recipe.model).uses_labels
-    return snapshot.rows.corpus_of(analyses, in_context=True, labelled=labelled)
+def sample_corpus(reader: Reader, recipe: Recipe, rows: Sequence[int] | None = None) -> Corpus:
+    """The passages of these documents, or of all. Of too many, a random sample."""
+    totals, among = reader.totals, np.asarray(reader.rows() if rows is None else rows)
+    size = max(1, MOST_PASSAGES * totals.documents // max(totals.passages, 1))
+    if len(among) > size:
+        among = np.sort(np.random.default_rng(recipe.seed).choice(among, size, replace=False))
+    found = reader.corpus(among.tolist(), in_context=True)
+    if not model_named(recipe.model).uses_labels:
+        return found.passages
+    return found.labelled([one.description[0] for one in reader.fetch(among.tolist(), texts=False)])
 
 
 def parallel_corpus(documents: Iterable[Document], analyzer: Analyzer, seed: int) -> Corpus:
@@ -209,21 +209,17 @@ def with_codes(
             codec: Codec = SparseCodec.fit(vectors, len(corpus), recipe.bits, recipe.seed)
         else:
             codec = fit_codec(vectors, bits, recipe.seed, rotate=not encoder.signs_are_bits)
-    return TrainedModel(name, encoder, codec, codec.encode(vectors[:_BACKGROUND]), near.result())
+    return TrainedModel.of(name, encoder, codec, codec.encode(vectors[:_BACKGROUND]), near.result())
 
 
 def install(
     store: Store, learned: TrainedModel, progress: Progress, settings: Mapping[str, Any]
 ) -> None:
     """Encode without the write lock, then take it for late arrivals and the switch."""
-    with store.read() as snapshot:
-        last_row = snapshot.totals.last_row
-        blocks = list(encoded_blocks(snapshot.rows, snapshot.rows.live(), learned, progress))
-        compacted = snapshot.state.keywords
-    with store.write() as batch:
-        rows = batch.before.rows
-        if batch.state.keywords != compacted:  # `compact` has forgotten what was removed meanwhile.
-            blocks, last_row = [], 0
-        blocks += encoded_blocks(rows, rows.live(after=last_row), learned, progress)
-        batch.replace_model(learned, blocks)
+    with store.read() as snapshot, suppress(OSError):  # A writer may sweep the new files away.
+        files = SegmentFiles(snapshot.connection, store.files, snapshot.analyzer, learned, progress)
+        for segment in snapshot.view.segments:
+            files.encoded(segment)
+    with store.write(progress) as batch:
+        batch.replace_model(learned)
         batch.update_settings(**settings)

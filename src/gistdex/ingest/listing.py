@@ -7,7 +7,7 @@ from gistdex.ingest.earlier_formats import enter_sources, inferred
 from gistdex.ingest.sources import NO_SOURCE, Source, SourceRecord, name_of
 from gistdex.store.origins import source_of
 from gistdex.store.sqlite.documents import Rows
-from gistdex.whole_index import WholeIndex, WholeSnapshot
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 
 _LISTED = 10
 

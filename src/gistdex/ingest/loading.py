@@ -1,6 +1,5 @@
 """Bringing one store into step with the documents that a run reads. Ownership is enforced here."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -23,11 +22,10 @@ from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, Key
-from gistdex.store.transaction import Arrival, Prepared, WriteTransaction, digest_of
+from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
 _DOCUMENTS_IN_A_CHUNK, _CHARACTERS_IN_A_CHUNK = 1_000, 8_000_000
-_CHUNKS_AHEAD = 3
 
 
 class SharedIdsError(GistdexError):
@@ -83,12 +81,12 @@ class Loader:
     ) -> None:
         self._batch, self._plan, self._policy, self._holds = batch, plan, plan.policy, holds
         self._rows = batch.before.rows
-        self._outcome = Outcome(documents=batch.totals.documents)
+        self._outcome = Outcome(documents=batch.state.documents)
         self._changes = self._outcome.changes
         self._places = {name: place for place, name in enumerate(plan.sources)}
         self._aside_ids = {(source_of(origin), id) for origin, id in plan.aside}
         self._hidden = HiddenValues()
-        self._last_old_row = batch.totals.last_row
+        self._last_old_row = batch.state.last_row
         self._met: set[int] = set()
         """The old rows whose documents have come again."""
         self._removed: set[int] = set()
@@ -96,7 +94,6 @@ class Loader:
         """For an old row, another table of its source that has brought the same document."""
         self._unwritten: dict[str, Version] = {}
         self._arrivals: list[Arrival] = []
-        self._waiting: deque[Prepared] = deque()
 
     def take(self, stream: Iterable[Sourced], progress: Progress) -> None:
         self._batch.is_trial = self._policy.dry_run
@@ -108,7 +105,7 @@ class Loader:
                 id = sourced.document.id
                 version = self._unwritten.get(id) or stored.get(id)
                 self._decide(sourced, None if version and version.row in self._removed else version)
-            self._write(leaving=_CHUNKS_AHEAD)
+            self._write()
 
     def finish(self, findings: Findings) -> Outcome:
         """Deal with the stored documents that did not come again."""
@@ -339,15 +336,11 @@ class Loader:
         )
         self._arrivals.append(Arrival(document, digest, origin, annotations, replaces))
 
-    def _write(self, leaving: int = 0) -> None:
-        """Store what has come. A few chunks can be left to be analysed meanwhile."""
+    def _write(self) -> None:
         arrivals, self._arrivals = self._arrivals, []
         if arrivals and not self._policy.dry_run:
-            self._waiting.append(self._batch.prepare(arrivals))
-        while len(self._waiting) > leaving:
-            self._batch.add(prepared := self._waiting.popleft())
-            for arrival in prepared.arrivals:
-                del self._unwritten[arrival.document.id]
+            self._batch.add(arrivals)
+            self._unwritten.clear()
 
     def _set_aside(self, versions: Sequence[Version], counts: bool = True) -> None:
         rows = [version.row for version in versions]

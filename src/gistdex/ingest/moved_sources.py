@@ -22,7 +22,7 @@ from gistdex.ingest.sources import SourceRecord
 from gistdex.log_capture import captured_notices
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import GONE, FileRecord
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.whole import WholeSnapshot
 
 _SAMPLE = 20
 """So many of a folder's files, and of a file's documents, are compared."""

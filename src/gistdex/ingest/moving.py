@@ -14,7 +14,7 @@ from gistdex.store.annotations import has_work
 from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord, Key
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.whole import WholeSnapshot
 
 
 class Mover:

@@ -27,7 +27,7 @@ from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp
 from gistdex.progress import notices
 from gistdex.store.origins import origin_of, source_of
 from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, HAS_STALE_ROWS, SHARES_IDS, FileRecord
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.whole import WholeSnapshot
 
 
 class Planner:

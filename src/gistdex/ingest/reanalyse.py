@@ -1,6 +1,6 @@
 """Choosing the language and the searched fields, and analysing documents again when they change."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,13 @@ from gistdex.document import Document
 from gistdex.formats.reader import Sourced
 from gistdex.progress import Progress, notices
 from gistdex.store.integrity.rebuild import rebuild
+from gistdex.store.reader import Reader
 from gistdex.store.settings import Settings, analysis_settings
 from gistdex.store.store import Store
-from gistdex.text.analyzer import VERSION, Analyzer
+from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import SearchedFields
 from gistdex.text.languages import guess_language, language_named
-from gistdex.text.stemming import CHANGED_IN_VERSION_2, stemmer_version
+from gistdex.text.stemming import stemmer_version
 
 LANGUAGE_SAMPLE = 200
 _FEW_DOCUMENTS, _GROWTH = 20, 1.5
@@ -34,10 +35,9 @@ def chosen_settings(
         changes |= {"language": language_named(language), "language_guessed_from": None}
     wanted = replace(settings, **changes)
     has_other_stems = wanted.language != settings.language
-    upgrade |= search is not None and settings.analysis_version != VERSION
     if wanted.language and (has_other_stems or upgrade):
         changes |= analysis_settings(Analyzer(wanted.language, fields=wanted.fields()))
-        has_other_stems |= _stems_have_changed(settings)
+        has_other_stems |= settings.stemmer_version != stemmer_version()
     if has_other_stems and settings.learned_from:
         changes["learned_from"] = 0  # The model knows the old stems, so learning is due.
     return {name: value for name, value in changes.items() if getattr(settings, name) != value}
@@ -54,14 +54,14 @@ def first_guess(settings: Settings, sample: Sequence[Sourced], told: set[str]) -
     return chosen_settings(settings, language, None) | {"language_guessed_from": len(sample)}
 
 
-def guessed_again(
-    settings: Settings, documents: int, sample: Callable[[int], list[Document]]
-) -> dict[str, Any]:
+def guessed_again(reader: Reader) -> dict[str, Any]:
     """The changes to the settings, once the collection has outgrown the sample of its guess."""
+    settings, documents = reader.settings, reader.totals.documents
     before = settings.language_guessed_from
     if before is None or documents <= (before if before < _FEW_DOCUMENTS else before * _GROWTH):
         return {}
-    language = _language_of(sample(LANGUAGE_SAMPLE))
+    sample = reader.fetch([one.row for one in reader.select(None, limit=LANGUAGE_SAMPLE)])
+    language = _language_of(one.document for one in sample)
     if {*language.split(",")} <= {*str(settings.language).split(",")}:
         return {"language_guessed_from": documents}
     notices.info("language: %s (a new guess; --language sets it)", language)
@@ -75,22 +75,8 @@ def _language_of(sample: Iterable[Document]) -> str:
 def change_analysis(store: Store, changes: Mapping[str, Any], progress: Progress) -> None:
     """Store the settings. If documents would get other terms, all is derived again with them."""
     with store.write() as batch:
-        settings = batch.settings
-        if not (batch.totals.last_row and _gives_other_terms(settings, changes)):
+        analyzer = replace(batch.settings, **changes).analyzer()
+        if not batch.state.documents or analyzer.fingerprint == batch.analyzer.fingerprint:
             batch.update_settings(**changes)
             return
     rebuild(store, progress, changes)
-
-
-def _gives_other_terms(settings: Settings, changes: Mapping[str, Any]) -> bool:
-    old, new = (
-        (s.language, s.stop_words, s.analysis_version, s.stemmer_version, s.fields().choice)
-        for s in (settings, replace(settings, **changes))
-    )
-    return old != new
-
-
-def _stems_have_changed(settings: Settings) -> bool:
-    if settings.analysis_version:
-        return settings.stemmer_version != stemmer_version()
-    return settings.language in CHANGED_IN_VERSION_2

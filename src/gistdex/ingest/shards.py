@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 
 from gistdex.formats.tables.table import column_key
 from gistdex.ingest.changes import Changes
-from gistdex.ingest.derived import after_write
 from gistdex.ingest.findings import Findings
 from gistdex.ingest.loading import Loader, Outcome
 from gistdex.ingest.plan import Plan, Split
@@ -30,8 +29,8 @@ from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 
 if TYPE_CHECKING:
-    from gistdex.sharding.executor import Executor
-    from gistdex.sharding.layout import Layout
+    from gistdex.ingest.executor import Executor
+    from gistdex.store.layout import Layout
 
 _MOST_FILES, _MOST_BYTES = 1_000, 16_000_000
 """In the split of one task."""
@@ -103,7 +102,6 @@ class _Load:
 
     def run(self, store: Store) -> None:
         self._load(store, self.plan)
-        after_write(store, silent)
 
     def _load(self, store: Store, plan: Plan) -> Outcome:
         with store.write() as batch:

@@ -25,7 +25,7 @@ from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.sqlite.ledger import HAS_ROWS, SHARES_IDS, Key
 from gistdex.store.transaction import digest_of
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.whole import WholeSnapshot
 
 
 class _Row(NamedTuple):

@@ -16,7 +16,7 @@ from gistdex.files import replacing
 from gistdex.formats.reader import Sourced
 
 if TYPE_CHECKING:
-    from gistdex.sharding.layout import Layout
+    from gistdex.store.layout import Layout
 
 _BLOCK_BYTES = 8_000_000
 _OFFSET = np.dtype("<i8")

@@ -21,7 +21,7 @@ from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe
 from gistdex.progress import Progress
 from gistdex.store.origins import origin_of
 from gistdex.store.store import Store
-from gistdex.whole_index import WholeIndex, WholeSnapshot
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 
 MakePlan = Callable[[WholeSnapshot], Plan]
 
@@ -96,7 +96,7 @@ def add_records(
 def load_store(store: Store, make_plan: MakePlan, told: set[str], progress: Progress) -> Changes:
     """`Target.load` for a plain index. It is one transaction."""
     try:
-        with store.write() as batch:
+        with store.write(progress) as batch:
             plan = make_plan(WholeSnapshot.of_plain(batch.before))
             findings = Findings(plan.types)
             splits = (findings.read(split, plan.shared_ids, told) for split in plan.splits)

@@ -21,7 +21,7 @@ from gistdex.progress import Progress
 from gistdex.store.annotations import Update, merged, updated
 from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
-from gistdex.whole_index import WholeIndex
+from gistdex.store.whole import WholeIndex
 
 
 def update(
@@ -98,4 +98,4 @@ def _replace(arrivals: list[Arrival], types: dict[str, str], batch: WriteTransac
     # If the task is run twice, the rows that it would replace have gone.
     due = [one for one in arrivals if batch.before.rows.find(one.document.id) == one.replaces]
     for start in range(0, len(due), 1_000):
-        batch.add(batch.prepare(due[start : start + 1_000]))
+        batch.add(due[start : start + 1_000])

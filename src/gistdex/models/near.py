@@ -1,6 +1,5 @@
 """For each word, the few others that count as a partial match for it."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Self
@@ -9,15 +8,11 @@ import numpy as np
 
 from gistdex.arrays import unit_rows
 from gistdex.models.contract import Encoder
-from gistdex.text.vocabulary import Vocabulary
 
 PER_WORD = 5
 NEIGHBOUR_WEIGHT, KIN_WEIGHT = 0.15, 0.6
 _SHORTEST_STEM, _LEAST_KIN_COSINE = 4, 0.1
 _MOST_COMPARED, _TILE = 16_000, 1_024
-
-Near = Mapping[str, tuple[str, float]]
-"""For each term that is near one of a query's: which that is, and how near."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +47,6 @@ class NearWords:
         near.columns[words[order], places] = others[order]
         near.weights[words[order], places] = weights[order]
         return near
-
-    def of_terms(self, vocabulary: Vocabulary, terms: Sequence[str]) -> Near:
-        """A word that is near several of the terms goes to the last of those."""
-        columns, names = vocabulary.columns(terms), vocabulary.terms
-        others, weights = self.columns[columns].tolist(), self.weights[columns].tolist()
-        return {
-            names[other]: (term, weight)
-            for term, column, own, nearness in zip(
-                terms, columns.tolist(), others, weights, strict=True
-            )
-            if column >= 0
-            for other, weight in zip(own, nearness, strict=True)
-            if weight
-        }
 
 
 def _neighbours(vectors: np.ndarray, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

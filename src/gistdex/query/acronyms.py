@@ -1,43 +1,61 @@
 """From an acronym to what the collection defines it as, and back."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from gistdex.query.lexicon import VisibleWords
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.rules import Rule, Terms
-from gistdex.store.sqlite.acronyms import LONGEST_MEANING
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.definitions import LONGEST_MEANING
 
 # In a large collection, almost any word has been made an acronym by someone. So a definition
 # counts only if this share of the documents that use a side give it. "cat" needs more than "CAT".
 _LEAST_SHARE, _LEAST_SHARE_IN_LOWER_CASE = 0.01, 0.1
 
 
-def acronym_rules(visible: VisibleWords, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
-    """`text` is what the terms were made from."""
-    rules, held, capitals, analyzer = {}, set(terms), None, visible.reader.analyzer
-    for key, counts in visible.acronyms(acronym_keys(terms)).items():
-        if not (words := _usual(counts)):
+class _Definition(NamedTuple):
+    """The usual other side of an acronym, or of a meaning."""
+
+    words: str
+    terms: Terms
+    needs_capitals: bool
+
+
+def acronym_rules(visible: Lexicon, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
+    """Each term could be an acronym, and each run of them what one stands for.
+
+    `text` is what the terms were made from.
+    """
+    known: dict[str, _Definition | None] = {} if visible.filter else visible.reader.memo("acronyms")
+    keys, runs = list(terms), terms
+    for skipped in range(1, min(LONGEST_MEANING, len(terms))):
+        keys += (runs := list(map(" ".join, zip(runs, terms[skipped:], strict=False))))
+    if new := [key for key in keys if key not in known]:
+        for key, counts in visible.acronyms(new).items():
+            known[key] = _definition(visible, tuple(key.split()), counts)
+        for term in terms:  # Most runs are never asked for again, so only these are kept.
+            known.setdefault(term, None)
+    rules, capitals = {}, None
+    for key in keys:
+        if not (other := known.get(key)) or set(other.terms) <= set(terms):
             continue
-        own, other = tuple(key.split()), tuple(analyzer.terms(words))
-        if set(other) <= held or (share := _share(visible, own, counts[words])) < _LEAST_SHARE:
-            continue
-        if len(own) > 1:
-            holds = _mostly_means(visible, other[0], own)
-        elif not (holds := share >= _LEAST_SHARE_IN_LOWER_CASE):
-            capitals = _in_capitals(text, analyzer) if capitals is None else capitals
-            holds = key in capitals
-        if holds:
-            rules[own] = Rule("acronym", {other: words})
+        if other.needs_capitals and capitals is None:
+            capitals = _in_capitals(text, visible.reader.analyzer)
+        if not other.needs_capitals or key in (capitals or ()):
+            rules[tuple(key.split())] = Rule("acronym", {other.terms: other.words})
     return rules
 
 
-def acronym_keys(terms: Sequence[str]) -> list[str]:
-    """Each term could be an acronym, and each run of them what one stands for."""
-    keys, runs = list(terms), terms
-    for skipped in range(1, LONGEST_MEANING):
-        runs = [f"{run} {term}" for run, term in zip(runs, terms[skipped:], strict=False)]
-        keys += runs
-    return keys
+def _definition(visible: Lexicon, own: Terms, counts: Mapping[str, int]) -> _Definition | None:
+    if (
+        not (words := _usual(counts))
+        or (share := _share(visible, own, counts[words])) < _LEAST_SHARE
+    ):
+        return None
+    other = tuple(visible.reader.analyzer.terms(words))
+    if not other or (len(own) > 1 and not _mostly_means(visible, other[0], own)):
+        return None
+    return _Definition(words, other, len(own) == 1 and share < _LEAST_SHARE_IN_LOWER_CASE)
 
 
 def _usual(counts: Mapping[str, int]) -> str | None:
@@ -46,12 +64,12 @@ def _usual(counts: Mapping[str, int]) -> str | None:
     return words if 2 * counts[words] > sum(counts.values()) else None
 
 
-def _share(visible: VisibleWords, terms: Terms, definitions: int) -> float:
+def _share(visible: Lexicon, terms: Terms, definitions: int) -> float:
     """Of the documents that hold the rarest of the terms."""
     return definitions / min(visible.frequencies(terms).values(), default=1)
 
 
-def _mostly_means(visible: VisibleWords, short: str, meaning: Terms) -> bool:
+def _mostly_means(visible: Lexicon, short: str, meaning: Terms) -> bool:
     counts = visible.acronyms([short]).get(short)
     if not (counts and (words := _usual(counts))):
         return False

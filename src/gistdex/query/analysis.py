@@ -1,17 +1,13 @@
-"""What the words of a query mean in one collection: terms with weights, and conditions."""
+"""What it takes for a document to have a query's words and phrases."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
-from typing import Protocol
+from collections.abc import Sequence
 
 from gistdex.engine.conditions import Condition, Near, Phrase, all_of, any_of
 from gistdex.query.forms import Forms, any_term
-from gistdex.query.typed_words import TypedWord, emphasis, typed_words
-from gistdex.query.weighting import AnalysedQuery, Stretch, Weighting
-from gistdex.retrieval.reader import IndexReader
+from gistdex.query.typed_words import TypedWord, emphasis, typed_text
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term
-from gistdex.text.tokens import is_unspaced
+from gistdex.text.tokens import Span, is_unspaced, regularised
 from gistdex.text.variants import part_spans
 from gistdex.text.words import Language
 
@@ -20,45 +16,24 @@ _LONGEST_JOINED = 3
 _MOST_SEARCHED_FOR = 32
 
 
-class Piece(Protocol):
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def quoted(self) -> bool: ...
-
-    @property
-    def field(self) -> str: ...
-
-
 class QueryAnalyzer:
     """Conditions name a word's usual terms even where the index lacks them, for new documents."""
 
-    def __init__(self, reader: IndexReader) -> None:
-        self._reader, self._analyzer = reader, reader.analyzer
-        self._forms = Forms(reader)
+    def __init__(self, forms: Forms) -> None:
+        self._forms, self._analyzer = forms, forms.reader.analyzer
         self._searches_left = _MOST_SEARCHED_FOR
-
-    def analyse(self, pieces: Iterable[Piece]) -> AnalysedQuery:
-        stretches = []
-        for (quoted, field), own in groupby(pieces, lambda piece: (piece.quoted, piece.field)):
-            texts = [self._analyzer.regularised(piece.text) for piece in own]
-            stretches += [
-                Stretch(t, quoted, field) for t in (texts if quoted else [" ".join(texts)])
-            ]
-        return Weighting(self._reader, self._forms).of(stretches)
 
     def word(self, text: str, field: str = "") -> Condition | None:
         """What it takes to have an unquoted word, in any of its forms."""
-        text = self._analyzer.regularised(text)
-        words = typed_words(text, self._analyzer.languages)
-        if self._analyzer.version == 1 or len(words) != 1:
+        text = regularised(text)
+        words = typed_text(text, self._analyzer.languages).words
+        if len(words) != 1:
             return self.phrase(text, field)
         return self._in_any_form(words[0], field)
 
     def phrase(self, text: str, field: str = "", slack: int | None = None) -> Condition | None:
         """What it takes to have these words in a row, or with `slack` near each other."""
-        text = self._analyzer.regularised(text)
+        text = regularised(text)
         ways = [
             way for one in self._analyzer.languages for way in self._ways(text, one, field, slack)
         ]
@@ -66,19 +41,16 @@ class QueryAnalyzer:
 
     def all_words(self, text: str) -> Condition | None:
         """Function words are not demanded, unless their capitals show that they are meant."""
-        if self._analyzer.version == 1:
-            return all_of(Phrase((term,)) for term in self._analyzer.terms(text))
-        text = self._forms.without_particles(self._analyzer.regularised(text))
-        words = typed_words(text, self._analyzer.languages)
-        self._forms.read(word.stem for typed in words for _, word in typed.readings)
-        demanded = [
-            typed
-            for place, typed in enumerate(words)
-            if not any(word.is_function_word for _, word in typed.readings)
-            or (emphasis(place, words, text) and (place or typed.text.isupper()))
-        ]
+        text = self._forms.without_particles(regularised(text))
+        query = typed_text(text, self._analyzer.languages)
+        self._forms.read(word.stem for typed in query.words for _, word in typed.readings)
         joined = self._analyzer.languages[0].joined(text)
-        demands = [self._with_joined(typed, joined) for typed in demanded]
+        demands = [
+            self._with_joined(typed, query.spans[place][0], joined)
+            for place, typed in enumerate(query.words)
+            if not any(word.is_function_word for _, word in typed.readings)
+            or (emphasis(place, query) and (place or typed.text.isupper()))
+        ]
         symbols = (stem for stem, (start, _) in joined if not text[start].isalnum())
         return all_of([*demands, *(any_term(self._terms_of(stem, "")) for stem in symbols)])
 
@@ -86,12 +58,10 @@ class QueryAnalyzer:
         return field == TITLE or bool(self._analyzer.fields.weight(field))
 
     def _with_joined(
-        self, typed: TypedWord, joined: Sequence[tuple[str, tuple[int, int]]]
+        self, typed: TypedWord, at: int, joined: Sequence[tuple[str, Span]]
     ) -> Condition | None:
         """A document with "email" has both words of "e-mail"."""
-        around = [
-            s for s, (start, end) in joined[:_MOST_SEARCHED_FOR] if start <= typed.span[0] < end
-        ]
+        around = [s for s, (start, end) in joined[:_MOST_SEARCHED_FOR] if start <= at < end]
         wholes = [any_term(self._terms_of(stem, "")) for stem in around]
         return any_of([self._in_any_form(typed, ""), *wholes])
 
@@ -138,12 +108,11 @@ class QueryAnalyzer:
         if slack is not None and len(words) > 1:
             return [Near(tuple(rows[0]), slack, in_title)]
         ways: list[Condition] = [Phrase(tuple(row), in_title) for row in rows if row]
-        if language.version > 1:
-            for stem in self._as_one_word(text, language):
-                ways.append(any_term(self._terms_of(stem, field), in_title))
-            if len(words) == 1 and words[0].parts and field in ("", TITLE):
-                parts = language.sequence(" ".join(text[a:b] for a, b in part_spans(text)))
-                ways += [Phrase(tuple(part.term for part in parts), in_title)] if parts else []
+        for stem in self._as_one_word(text, language):
+            ways.append(any_term(self._terms_of(stem, field), in_title))
+        if len(words) == 1 and words[0].parts and field in ("", TITLE):
+            parts = language.sequence(" ".join(text[a:b] for a, b in part_spans(text)))
+            ways += [Phrase(tuple(part.term for part in parts), in_title)] if parts else []
         return ways
 
     def _as_one_word(self, text: str, language: Language) -> list[str]:
@@ -160,7 +129,7 @@ class QueryAnalyzer:
         return whole[:1] or ([words[0].stem] if len(words) == 1 and words[0].text.isdigit() else [])
 
     def _fields_with(self, stems: Sequence[str]) -> list[str]:
-        if self._analyzer.version == 1 or not stems:
+        if not stems:
             return []
         self._forms.read(stems)
         paths = [

@@ -11,23 +11,25 @@ from gistdex.engine.conditions import (
     AnyOf,
     Attribute,
     AttributeText,
+    Between,
     Condition,
+    Equals,
     FieldText,
     Not,
     OneOf,
+    TextPredicate,
     Within,
 )
-from gistdex.store.text_predicates import Between, Equals, TextPredicate, canonical_forms
 from gistdex.text.values import (
     BOOLEAN,
     DATE,
     END,
     NUMBER,
     OBJECT,
-    PRESENT,
     TEXT,
     number_key,
     path_key,
+    presence_term,
     seconds_of,
     text_key,
 )
@@ -65,10 +67,7 @@ def stretches(value: Value) -> list[Stretch]:
 def equal(path: str, values: list[Value], kinds: Container[str] | None = None) -> Condition:
     """`kinds` are those that the field holds, if that is known."""
     key, found = path_key(path), [stretch for value in values for stretch in stretches(value)]
-    terms = {key + s.kind + s.low for s in found if s.kind != DATE}
-    # Indexes of the first format hold a text as it came, composed or not.
-    texts = (form for value in values if isinstance(value, str) for form in canonical_forms(value))
-    exact = OneOf(frozenset(terms.union(key + TEXT + text_key(text) for text in texts)))
+    exact = OneOf(frozenset(key + s.kind + s.low for s in found if s.kind != DATE))
     if kinds is not None and DATE not in kinds:
         return exact
     periods = [Within(key + DATE, s.low, s.high) for s in found if s.kind == DATE]
@@ -101,7 +100,7 @@ class FieldComparisons(NamedTuple):
 
     def present(self) -> Condition:
         kinds = NUMBER, DATE, TEXT, BOOLEAN, OBJECT
-        return OneOf(frozenset(PRESENT + path_key(self.path) + kind for kind in kinds))
+        return OneOf(frozenset(presence_term(self.path, kind) for kind in kinds))
 
     def otherwise(self, condition: Condition) -> Condition:
         """A missing value matches no comparison, not even a negative one."""

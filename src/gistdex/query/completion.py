@@ -5,14 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from heapq import nlargest
 
-from gistdex.query.lexicon import VisibleWords
+from gistdex.engine.plan import smooth_idf
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query
-from gistdex.query.related_words import cosines_with
-from gistdex.retrieval.ranking.idf import smooth_idf
-from gistdex.retrieval.reader import IndexReader
+from gistdex.store.reader import Reader
 from gistdex.text.analyzer import Analyzer
 
-_TERMS_OF_A_PREFIX = 30
+TERMS_OF_A_PREFIX = 30
 _CANDIDATES, _MOST_COMPLETIONS = 20, 5
 _CONTEXT_WEIGHT, _DF_POWER = 10.0, 1.0
 _FLATTENING = 0.5
@@ -20,10 +19,10 @@ _BESIDE_A_WHOLE_WORD = 0.3
 _LEAST_MEANT = 0.5
 
 
-def prefix_weights(reader: IndexReader, start: str) -> dict[str, float]:
+def prefix_weights(reader: Reader, start: str) -> dict[str, float]:
     """Commonest first. Each scores as the commonest does, or else the rarest spelling would win."""
-    documents = reader.statistics(()).documents
-    df = reader.terms_starting(start, _TERMS_OF_A_PREFIX)
+    documents = reader.totals.documents
+    df = Lexicon(reader).terms_starting(start, TERMS_OF_A_PREFIX)
     idf = {term: smooth_idf(count, documents) for term, count in df.items()}
     return {term: min(idf.values()) / idf[term] for term in idf}
 
@@ -40,7 +39,7 @@ def last_word(text: str, query: Query, analyzer: Analyzer) -> str:
 
 
 def completions(
-    visible: VisibleWords, start: str, word: str, terms: Sequence[str]
+    visible: Lexicon, start: str, word: str, terms: Sequence[str]
 ) -> tuple[dict[str, float], list[str]]:
     """The weights of the terms that may finish `start`, and those that the model should read.
 
@@ -48,11 +47,13 @@ def completions(
     have that word, each completion scores only a fraction of what the word does.
     """
     reader = visible.reader
-    own, statistics = reader.analyzer.term(word), reader.statistics(())
+    own, statistics = reader.analyzer.term(word), reader.totals
     df = {t: n for t, n in visible.terms_starting(start, _CANDIDATES).items() if t not in terms}
     if not df:
         return {}, []
     context = [term for term in terms if term != own]
+    from gistdex.query.related_words import cosines_with  # It needs NumPy.
+
     cosines = cosines_with(reader.learned, list(df), context)
     odds = {
         term: count**_DF_POWER * math.exp(_CONTEXT_WEIGHT * cosine)

@@ -12,6 +12,7 @@ from gistdex.engine.conditions import (
     AttributeText,
     Condition,
     FieldText,
+    HasWords,
     Near,
     Prefix,
     all_of,
@@ -20,10 +21,11 @@ from gistdex.engine.conditions import (
 from gistdex.limits import MOST_PREFIXES, MOST_SCANS
 from gistdex.query.analysis import QueryAnalyzer
 from gistdex.query.comparisons import Value, equal, stretches
-from gistdex.query.lexicon import VisibleWords
+from gistdex.query.completion import TERMS_OF_A_PREFIX
+from gistdex.query.fields import Fields
+from gistdex.query.forms import Forms
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query, QueryText
-from gistdex.retrieval.reader import IndexReader
-from gistdex.store.text_predicates import HasWords
 from gistdex.text.fields import TITLE
 from gistdex.text.values import LABELS, TEXT
 
@@ -54,9 +56,9 @@ ANYWHERE = Scope()
 class Demands:
     """Makes the conditions of one query, and gathers its scoring words on the way."""
 
-    def __init__(self, reader: IndexReader, filter: Condition | None) -> None:
-        self._reader, self._analyzer = reader, QueryAnalyzer(reader)
-        self._visible = VisibleWords(reader, filter)
+    def __init__(self, forms: Forms, filter: Condition | None) -> None:
+        self._reader, self._analyzer = forms.reader, QueryAnalyzer(forms)
+        self._visible, self._fields = Lexicon(forms.reader, filter), Fields(forms.reader)
         self._scopes: dict[str, Scope | None] = {}
         self._pieces: list[QueryText] = []
         self._prefixes: list[str] = []
@@ -121,7 +123,8 @@ class Demands:
             return self._in_field(text, scope._replace(is_searched=False), None)
         earlier, start = self._split(text)
         words = (self._analyzer.word(word, scope.path) for word in earlier)
-        return all_of([*words, Prefix(start, scope.path == TITLE)])
+        stems = tuple(Lexicon(self._reader).terms_starting(start, TERMS_OF_A_PREFIX))
+        return all_of([*words, Prefix(start, scope.path == TITLE, stems)])
 
     def _split(self, prefix: str) -> tuple[list[str], str]:
         *earlier, start = self._reader.analyzer.words(prefix)
@@ -142,8 +145,8 @@ class Demands:
             if len(terms) > most:
                 told = f"in a phrase, {chunks[place]} stands for its {most} commonest words alone"
                 self._notices[f"{told}: give more of its letters"] = None
-            held = self._reader.statistics(terms[:most]).terms.values()
-            choices[place] = [" ".join([*earlier, term.word]) for term in held]
+            held = self._visible.spelled(terms[:most]).values()
+            choices[place] = [" ".join([*earlier, word]) for word in held]
         return list(map(" ".join, product(*choices)))
 
     def _in_field(self, text: str, scope: Scope, in_index: Condition | None) -> Condition | None:
@@ -172,15 +175,15 @@ class Demands:
         if path is None:
             self._suggest_field(name)
             return None
-        if path in ("", "id") and not self._reader.field_kinds(path):
+        if path in ("", "id") and not self._fields.kinds(path):
             return Scope(path, not path or self._analyzer.is_searched(path), is_id=bool(path))
-        kinds = self._reader.field_kinds(path)
+        kinds = self._fields.kinds(path)
         return Scope(path, TEXT in kinds and self._analyzer.is_searched(path), kinds)
 
     @cached_property
     def _paths(self) -> dict[str, str]:
         """By name in lower case. The id, title, text and labels also go by their columns' names."""
-        reading, own = self._reader.settings.reading, list(self._reader.field_paths())
+        reading, own = self._reader.settings.reading, list(self._fields.kinds_by_path())
         paths: dict[str, str] = {}
         for key, path in ("id", "id"), ("title", TITLE), ("label", LABELS), ("text", ""):
             columns = reading.get(key) or ()

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 
 from gistdex.engine.conditions import ATTRIBUTES, Attribute, Condition, all_of
+from gistdex.engine.plan import Kind, Lookup
 from gistdex.errors import UsageError
 from gistdex.query.comparisons import AttributeComparisons, Comparisons, FieldComparisons
-from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.reader import IndexReader
-from gistdex.store.text_predicates import canonical_forms
-from gistdex.text.values import LABELS
+from gistdex.store.reader import Reader
+from gistdex.text.folding import canonical_forms
+from gistdex.text.values import LABELS, OBJECT, PRESENT, SCALARS, path_and_kind, presence_term
 
 _MOST_LISTED, _MOST_COUNTED = 12, 100
+_MOST_FIELDS = 10_000
+"""Objects that are keyed by ids have a field for each. Only the commonest are listed."""
 
 
 class Fields:
@@ -20,7 +22,7 @@ class Fields:
     """
 
     def __init__(
-        self, reader: IndexReader, visible: Condition | None = None, *, strict: bool = True
+        self, reader: Reader, visible: Condition | None = None, *, strict: bool = True
     ) -> None:
         self._reader, self._strict = reader, strict
         self.visible = visible
@@ -37,10 +39,10 @@ class Fields:
         declared = settings.types
         if name in declared:
             return name
-        known = {*self._reader.field_paths(), *declared}
+        known = {*self.kinds_by_path(), *declared}
         if spelled := [other for other in known if other.casefold() == name.casefold()]:
             return min(spelled)
-        if not self._strict or not self._reader.statistics(()).documents:
+        if not self._strict or not self._reader.totals.documents:
             return name
         if attribute := self.attribute(name):
             raise UsageError(
@@ -56,7 +58,7 @@ class Fields:
         names = sorted(known)
         names = [*get_close_matches(name, names, _MOST_LISTED), *names][:_MOST_COUNTED]
         asked = [all_of([self.visible, FieldComparisons(path).present()]) for path in names]
-        counts = self._reader.counts([Matching(condition=condition) for condition in asked])()
+        counts = self._reader.count(asked)
         return unknown_name(
             noun, name, (n for n, count in zip(names, counts, strict=True) if count)
         )
@@ -76,7 +78,22 @@ class Fields:
         return FieldComparisons(path, self.kinds(path) if self._strict else None)
 
     def kinds(self, path: str) -> frozenset[str]:
-        return self._reader.field_kinds(path)
+        """Of the values that the field holds."""
+        if path not in (known := self._reader.memo("kinds")):
+            terms = [presence_term(path, kind) for kind in (*SCALARS, OBJECT)]
+            known[path] = frozenset(
+                term[-1] for term in self._reader.terms(Lookup(Kind.EXACT, terms))
+            )
+        return known[path]
+
+    def kinds_by_path(self) -> dict[str, frozenset[str]]:
+        if not (known := self._reader.memo("fields")):
+            kinds: dict[str, frozenset[str]] = {}
+            for term in self._reader.terms(Lookup(Kind.PREFIX, [PRESENT], limit=_MOST_FIELDS)):
+                path, kind = path_and_kind(term)
+                kinds[path] = kinds.get(path, frozenset()) | {kind}
+            known |= kinds
+        return known
 
 
 def unknown_name(noun: str, name: str, known: Iterable[str]) -> UsageError:

@@ -1,17 +1,26 @@
 """The forms that a word has in a collection: joined, split, inside compounds, or in a field."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
 from gistdex.engine.conditions import AllOf, AnyOf, Condition, Phrase
-from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.ranking.idf import bm25l_idf
-from gistdex.retrieval.reader import IndexReader
+from gistdex.engine.plan import Counts, Kind, Lookup
+from gistdex.query.typed_words import Join
+from gistdex.store.reader import Reader
 from gistdex.text import compounds
 from gistdex.text.fields import TITLE
-from gistdex.text.terms import FIELD, VARIANT, detail_of, kind_of, stem_of, variant_term
+from gistdex.text.terms import (
+    FIELD,
+    VARIANT,
+    detail_of,
+    kind_of,
+    spelling_term,
+    stem_of,
+    variant_term,
+)
 from gistdex.text.tokens import is_unspaced
 from gistdex.text.variants import KOREAN_WORD_WITH_PARTICLE, SURE_PARTICLES, part_spans
 from gistdex.text.words import Language, Word
@@ -19,8 +28,10 @@ from gistdex.text.words import Language, Word
 VARIANT_SHARE, COMPOUND_SHARE = 0.6, 0.5
 """What a form counts for, where the word itself in the text counts 1."""
 
-_MOST_COMPOUNDS, _COMPOUNDS_JUDGED = 40, 400
+_MOST_COMPOUNDS, _COMPOUNDS_JUDGED, _COMPOUNDS_READ = 40, 400, 1_500
 _LONGEST_SPLIT, _MOST_PARTS, _SPLITS_TRIED = 24, 4, 6
+PHRASE_SAMPLE = 150
+"""How many documents are read to judge how common a phrase is."""
 _RAREST_SPLIT = 100
 """A word that is this many times commoner than its parts in a row has them only by chance."""
 
@@ -38,41 +49,53 @@ class Split(NamedTuple):
 class Forms:
     """Asks the collection about stems, each once."""
 
-    def __init__(self, reader: IndexReader) -> None:
-        self._reader, self._fields = reader, reader.analyzer.fields
-        self._families: dict[str, Mapping[str, int]] = {}
-        self._documents: int | None = None
-        self.df: dict[str, int] = {}
-        """Of every term that has been met."""
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self._fields = reader, reader.analyzer.fields
+        self._families: dict[str, Mapping[str, Counts]] = reader.memo(type(self))
+        self._absent: set[str] = set()  # Most of those are never asked for again.
 
     def idf(self, df: float) -> float:
-        if self._documents is None:  # On shards, the totals come with the first terms.
-            self._documents = self._reader.statistics(()).documents
-        return bm25l_idf(min(df, self._documents), self._documents)
+        """log((N + 1) / (df + 0.5)), as in BM25L, and as the engine scores."""
+        documents = self.reader.totals.documents
+        return math.log((documents + 1) / (min(df, documents) + 0.5))
 
-    def worth(self, shares: Mapping[str, float]) -> float:
-        """The idf of a word in all its forms, which mostly occur in the same documents."""
-        df, greatest = self.df, max(shares.values(), default=1)
-        return self.idf(max([df[t] * share / greatest for t, share in shares.items()], default=0))
+    def df(self, term: str) -> int:
+        counts = self.family(term.partition(":")[0]).get(term)
+        return counts.df if counts else 0
+
+    def pooled_idf(self, shares: Mapping[str, float]) -> float:
+        """That of a word in all its forms, which mostly occur in the same documents."""
+        greatest = max(shares.values(), default=1)
+        return self.idf(
+            max([self.df(t) * share / greatest for t, share in shares.items()], default=0)
+        )
 
     def read(self, stems: Iterable[str]) -> None:
-        """Many stems cost hardly more than one, above all on shards."""
-        if new := [stem for stem in dict.fromkeys(stems) if stem not in self._families]:
-            found = self._reader.families(new)
-            self._families |= found
-            for family in found.values():
-                self.df.update(family)
+        """Many stems cost hardly more than one, above all on a cluster."""
+        if new := {*stems}.difference(self._families, self._absent):
+            families: dict[str, dict[str, Counts]] = {}
+            for term, counts in self._look_up(new).items():
+                families.setdefault(term.partition(":")[0], {})[term] = counts
+            self._families |= families
+            self._absent |= new - families.keys()
 
-    def family(self, stem: str) -> Mapping[str, int]:
-        if stem not in self._families:
+    def family(self, stem: str) -> Mapping[str, Counts]:
+        if stem not in self._families and stem not in self._absent:
             self.read([stem])
-        return self._families[stem]
+        return self._families.get(stem) or {}
+
+    def held(self, joins: Sequence[Join]) -> list[Join]:
+        """Those that the collection has, and any symbols. Their stems must have been read."""
+        return [join for join in joins if join[0] in self._families or not join[1]]
+
+    def _look_up(self, stems: Collection[str]) -> dict[str, Counts]:
+        return self.reader.terms(Lookup(Kind.FAMILY, list(stems)))
 
     def of(self, stem: str, field: str = "") -> dict[str, float]:
         """The collection's terms for a content word, each with what it counts for."""
         shares = {}
         for term in self.family(stem):
-            if share := self._share(term, field):
+            if ":=" not in term and (share := self._share(term, field)):
                 shares[term] = share
         return shares
 
@@ -84,36 +107,39 @@ class Forms:
         is_part = word.text.isalpha() and len(word.stem) >= compounds.SHORTEST_PART
         if not (is_part and self.has_compounds(language)):
             return {}
-        found = self._reader.terms_containing(compounds.mark_of(word, language))
+        found = self.reader.terms(Lookup(Kind.INFIX, [compounds.mark_of(word, language)]))
+        likely = (term for term in found if stem_of(term) != word.stem and self._share(term, field))
+        judged = nlargest(_COMPOUNDS_READ, sorted(likely), key=lambda term: found[term].df)
+        self.read(map(stem_of, judged))
         rests = {
             term: rest
-            for term, own in found.items()
-            if stem_of(term) != word.stem and self._share(term, field)
-            if (rest := compounds.rest_of(own.word, word, language)) is not None
+            for term in judged
+            if (rest := compounds.rest_of(self._spelling(stem_of(term)), word, language))
+            is not None
         }
-        commonest = nlargest(_COMPOUNDS_JUDGED, sorted(rests), key=lambda term: found[term].df)
+        commonest = list(rests)[:_COMPOUNDS_JUDGED]
         others = {t: set(map(language.stem, compounds.unlinked(rests[t]))) for t in commonest}
         self.read(stem for stems in others.values() for stem in stems)
         real = [t for t in commonest if not rests[t] or any(map(self.of, others[t]))]
-        self.df.update({term: found[term].df for term in real})
         return {term: COMPOUND_SHARE * self._share(term, field) for term in real[:_MOST_COMPOUNDS]}
 
     def split(self, token: str, language: Language) -> Split | None:
         """The way to split a word that most documents have, if any has one."""
         if len(token) > _LONGEST_SPLIT:
             return None
-        known, key = self._reader.memo("splits"), (token, language.name)
+        known, key = self.reader.memo((type(self), "splits")), (token, language.name)
         if key not in known:
             known[key] = self._split(token, language)
-        if split := known[key]:
-            self.read(part.stem for part in split.parts)
-        return split
+        return known[key]
+
+    def _spelling(self, stem: str) -> str:
+        return commonest_spelling(stem, self.family(stem))
 
     def _split(self, token: str, language: Language) -> Split | None:
         word = language.words[token]
         if not word.text.isalnum() or is_unspaced(token):
             return None
-        df = sum(self.df[term] for term in self.of(word.stem))
+        df = sum(map(self.df, self.of(word.stem)))
         if word.parts:
             ways = [tuple(language.words[token[a:b]] for a, b in part_spans(token))]
             self.read(part.stem for part in ways[0])
@@ -138,7 +164,7 @@ class Forms:
     def _commonest(self, splits: Sequence[Split], df: int) -> Split | None:
         if not splits:
             return None
-        counts = self._reader.counts([Matching(None, split.condition) for split in splits])()
+        counts = self.reader.count([split.condition for split in splits], PHRASE_SAMPLE)
         best = splits[counts.index(max(counts))]._replace(documents=max(counts))
         return best if best.documents * _RAREST_SPLIT >= max(df, 1) else None
 
@@ -175,7 +201,7 @@ class Forms:
         possible = [
             Phrase(terms)
             for terms in rows
-            if min(self.df.get(term, 0) for term in terms) * _RAREST_SPLIT >= max(df, 1)
+            if min(map(self.df, terms)) * _RAREST_SPLIT >= max(df, 1)
         ]
         return Split(tuple(parts), AnyOf(tuple(possible))) if possible else None
 
@@ -190,6 +216,13 @@ class Forms:
             for way in ways
             if all(self.of(half.stem) and not half.is_function_word for half in way)
         ][:_SPLITS_TRIED]
+
+
+def commonest_spelling(stem: str, family: Mapping[str, Counts]) -> str:
+    """The word to show for a stem."""
+    start = spelling_term(stem, "")
+    spelled = [(-counts.df, term) for term, counts in family.items() if term.startswith(start)]
+    return min(spelled)[1].removeprefix(start) if spelled else stem
 
 
 def any_term(terms: Iterable[str], in_title: bool = False) -> Condition:

@@ -5,92 +5,84 @@ that the filter hides.
 """
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from gistdex.engine.conditions import Condition
-from gistdex.retrieval.match_reader import Matching
-from gistdex.retrieval.reader import IndexReader
-from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.engine.plan import Counts, Kind, Lookup
+from gistdex.query.forms import commonest_spelling
+from gistdex.store.reader import Reader
 from gistdex.text.folding import fold_accents
-
-_DOCUMENTS_READ = 10
-_MOST_COUNTED = 300
-"""Under a filter, each term takes a count to find out whether it is visible."""
+from gistdex.text.terms import detail_of, spelling_term, stem_of
+from gistdex.text.values import ACRONYM
 
 
-class VisibleWords:
+class Spelling(NamedTuple):
+    word: str
+    term: str
+    df: int
+    """Of the term."""
+
+
+class Lexicon:
     """With no filter, these are all the words of the collection."""
 
-    def __init__(self, reader: IndexReader, filter: Condition | None) -> None:
+    def __init__(self, reader: Reader, filter: Condition | None = None) -> None:
         self.reader, self.filter = reader, filter
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
-        """How many documents have each term. Those that none has are left out."""
-        held = self.reader.statistics(terms).terms
-        if not (self.filter and held):
-            return {name: term.df for name, term in held.items()}
-        counts = self.reader.counts([Matching([term], self.filter) for term in held])()
-        return {term: count for term, count in zip(held, counts, strict=True) if count}
+        """How many documents have each term, in this order. Those that none has are left out."""
+        found = self._terms(Kind.EXACT, list(terms))
+        return {term: found[term].df for term in terms if term in found}
 
     def missing(self, words: Sequence[str]) -> list[str]:
-        """Those of the lower-case words that no document has.
+        """Those of the lower-case words that no text spells so.
 
-        Under a filter, a word that the model knows is taken to be there, which saves counting.
+        Under a filter, one that the model knows need only be in some text, which saves counting.
         """
-        missing = self.reader.missing_words(words)
-        if not self.filter:
-            return missing
-        terms = {word: self.reader.analyzer.term(word) for word in words}
-        hidden = {term for term in terms.values() if term and not self.is_learned(term)}
-        hidden.difference_update(self.frequencies(hidden))
-        return sorted({*missing, *(word for word in words if terms[word] in hidden)})
+        languages = self.reader.analyzer.languages
+        tokens = {word: [one.words[word].token for one in languages] for word in words}
+        held = Lexicon(self.reader).frequencies([t for own in tokens.values() for t in own]).keys()
+        if self.filter:
+            doubtful = [term for term in held if not self.is_learned(stem_of(term))]
+            held -= set(doubtful) - self.frequencies(doubtful).keys()
+        return [word for word in words if held.isdisjoint(tokens[word])]
 
     def is_learned(self, term: str) -> bool:
         learned = self.reader.learned
-        return learned is not None and learned.encoder.vocabulary.columns([term])[0] >= 0
+        return learned is not None and term in learned.query.columns
 
-    def among(self, spellings: Sequence[Spelling]) -> list[Spelling]:
-        """Those of the collection's spellings that visible documents use."""
-        if not self.filter:
-            return list(spellings)
-        df = self.frequencies({spelling.term for spelling in spellings})
-        used = {word for term in df for word in self._spellings(term)}
-        return [one._replace(df=df[one.term]) for one in spellings if one.word in used]
+    def spellings_near(self, word: str, edits: int, fixed: int = 0) -> list[Spelling]:
+        """The other words within so many edits, which share the first `fixed` characters."""
+        found = self.reader.terms(Lookup(Kind.NEAR, [word], self.filter, None, edits, fixed))
+        df = self.frequencies(set(map(stem_of, found)))
+        spellings = (
+            Spelling(detail_of(t), stem_of(t), df.get(stem_of(t), 1)) for t in sorted(found)
+        )
+        return [spelling for spelling in spellings if spelling.word != word]
 
-    def spelled(self, terms: Collection[str]) -> dict[str, Spelling]:
-        """A word to show for each of the terms that is visible."""
-        if not self.filter:
-            held = self.reader.statistics(terms).terms
-            return {name: Spelling(term.word, name, term.df) for name, term in held.items()}
-        return {
-            term: Spelling(words[0], term, df)
-            for term, df in self.frequencies(terms).items()
-            if (words := self._spellings(term))
-        }
+    def spelled(self, terms: Collection[str]) -> dict[str, str]:
+        """The word to show for each of the terms that is visible."""
+        families: dict[str, dict[str, Counts]] = {term: {} for term in self.frequencies(terms)}
+        starts = [spelling_term(stem_of(term), "") for term in families]
+        for term, counts in self._terms(Kind.PREFIX, starts).items():
+            families.get(stem_of(term), {})[term] = counts
+        return {term: commonest_spelling(stem_of(term), own) for term, own in families.items()}
 
     def terms_starting(self, start: str, limit: int) -> dict[str, int]:
-        """The commonest terms of the words that start so, with their df."""
-        if not self.filter:
-            return self.reader.terms_starting(start, limit)
-        df = self.frequencies(candidates := self.reader.terms_starting(start, 2 * limit))
-        if len(df) < limit and len(candidates) == 2 * limit:
-            df = self.frequencies(self.reader.terms_starting(start, max(_MOST_COUNTED, 2 * limit)))
-        commonest = sorted(df.items(), key=lambda pair: (-pair[1], pair[0]))[:limit]
-        return {term: count for term, count in commonest if self._is_spelled_from(start, term)}
+        """The commonest stems of the words that start so, with their df."""
+        known, key = self.reader.memo("prefixes"), (start, limit, self.filter)
+        if key not in known:
+            lookup = Lookup(Kind.COMPLETIONS, [start, fold_accents(start)], self.filter, limit)
+            known[key] = {term: counts.df for term, counts in self.reader.terms(lookup).items()}
+        return known[key]
 
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
-        return self.reader.acronyms(keys, self.filter)
+        """For the terms of an acronym or a meaning, how many documents define each other side."""
+        found: dict[str, dict[str, int]] = {}
+        for term, counts in self._terms(Kind.PREFIX, [f"{ACRONYM}{key}>" for key in keys]).items():
+            key, _, words = term[len(ACRONYM) :].partition(">")
+            found.setdefault(key, {})[words] = counts.df
+        return found
 
-    def _is_spelled_from(self, start: str, term: str) -> bool:
-        """The only word of this stem that starts so may be a hidden one."""
-        bare = fold_accents(start)
-        return term.startswith(bare) or any(
-            fold_accents(word).startswith(bare) for word in self._spellings(term)
-        )
-
-    def _spellings(self, term: str) -> list[str]:
-        """Commonest first."""
-        usages = self.reader.usages(Matching([term], self.filter), _DOCUMENTS_READ)
-        found = sorted(
-            (-n.estimate, usage.words) for usage, n in usages.items() if len(usage.words) == 1
-        )
-        return [word for _, (word,) in found]
+    def _terms(self, kind: Kind, keys: list[str]) -> dict[str, Counts]:
+        return self.reader.terms(Lookup(kind, keys, self.filter))

@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, Self, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
+from gistdex.engine.plan import DEFAULTS, Parameters
 from gistdex.errors import UsageError
-from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 LexicalScore = Literal["bm25", "tfidf", "lm"]
@@ -69,7 +69,9 @@ class Ranking:
     """The ranking's tuned constants. Only benchmarks change them, so this is no public option."""
 
     @classmethod
-    def of(cls, options: RankingOptions) -> Self:
+    def of(cls, options: RankingOptions) -> "Ranking":
+        if not options:
+            return _USUAL
         if unknown := options.keys() - RankingOptions.__annotations__.keys():
             known = ", ".join(RankingOptions.__annotations__)
             raise UsageError(f"unknown option {min(unknown)!r}: choose from {known}")
@@ -96,3 +98,6 @@ class Ranking:
         for name, weight in (self.boost or {}).items():
             if not (isinstance(weight, Real) and math.isfinite(weight)):
                 raise UsageError(f"the weight of {name} must be a number, not {weight!r}")
+
+
+_USUAL = Ranking()

@@ -1,13 +1,17 @@
 """A query as it was typed: the words that score, and what it demands of a hit."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from gistdex.engine.conditions import Condition
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
 from gistdex.query.analysis import QueryAnalyzer
-from gistdex.retrieval.reader import IndexReader
+from gistdex.query.forms import Forms
+from gistdex.query.weighting import Clause
 from gistdex.text.fields import TITLE
+from gistdex.text.tokens import regularised
 
 
 class QueryText(NamedTuple):
@@ -34,14 +38,24 @@ class Query(NamedTuple):
     """Where the query was not read as its author probably meant it."""
 
     @classmethod
-    def plain(cls, text: str, reader: IndexReader, *, all_words: bool = False) -> Self:
-        condition = QueryAnalyzer(reader).all_words(text) if all_words else None
+    def plain(cls, text: str, forms: Forms, *, all_words: bool = False) -> Self:
+        condition = QueryAnalyzer(forms).all_words(text) if all_words else None
         return cls((QueryText(text, 0),), condition)
 
     @property
     def text(self) -> str:
         """Without operators and unwanted words."""
         return " ".join([piece.text for piece in self.pieces])
+
+    @property
+    def clauses(self) -> list[Clause]:
+        """Unquoted words that follow each other are read together."""
+        clauses = []
+        for (quoted, field), pieces in groupby(self.pieces, itemgetter(2, 3)):
+            texts = list(map(itemgetter(0), pieces))
+            for text in texts if quoted else [" ".join(texts)]:
+                clauses.append(Clause(regularised(text), quoted, field))
+        return clauses
 
     @property
     def rewritable_text(self) -> str:

@@ -16,8 +16,8 @@ from gistdex.deadline import checkpoint
 from gistdex.engine.conditions import Condition, Not, all_of, any_of
 from gistdex.patterns import lazy_re
 from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope
+from gistdex.query.forms import Forms
 from gistdex.query.parsed import Query
-from gistdex.retrieval.reader import IndexReader
 
 _TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
     | (?P<close>\))
@@ -45,18 +45,18 @@ class _Part(NamedTuple):
 
 
 def parse_query(
-    text: str, reader: IndexReader, *, all_words: bool = False, filter: Condition | None = None
+    text: str, forms: Forms, *, all_words: bool = False, filter: Condition | None = None
 ) -> Query:
     """Text that does not parse is plain words. Only words that `filter` shows can fill in a *."""
     notices: tuple[str, ...] = ()
     if _HAS_SYNTAX.search(text):
         try:
-            return _Parser(text, Demands(reader, filter), all_words).whole()
+            return _Parser(text, Demands(forms, filter), all_words).whole()
         except PastLimitError as limit:
             notices = (f"the query has more than {limit}, so it was searched as plain words",)
         except _NotSyntaxError:
             pass
-    return Query.plain(text, reader, all_words=all_words)._replace(notices=notices)
+    return Query.plain(text, forms, all_words=all_words)._replace(notices=notices)
 
 
 class _Parser:

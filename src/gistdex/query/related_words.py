@@ -10,7 +10,7 @@ import numpy as np
 from gistdex.arrays import chunks, unit_rows
 from gistdex.errors import NotFoundError
 from gistdex.models.contract import Encoder
-from gistdex.query.lexicon import VisibleWords
+from gistdex.query.lexicon import Lexicon
 from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
@@ -26,7 +26,7 @@ class Neighbour(NamedTuple):
     cosine: float
 
 
-def related_words(visible: VisibleWords, word: str, k: int) -> list[tuple[str, float]]:
+def related_words(visible: Lexicon, word: str, k: int) -> list[tuple[str, float]]:
     """Words as the collection spells them, closest first.
 
     A score is a cosine times df / (df + 2), since a rare word is close to whatever stood beside it.
@@ -44,18 +44,18 @@ def related_words(visible: VisibleWords, word: str, k: int) -> list[tuple[str, f
     scores = {term: cosine * df / (df + 2) for term, cosine, df in nearest}
     best = nlargest(k, scores, key=scores.__getitem__)
     spelled = visible.spelled(best)
-    return [(spelled[term].word, scores[term]) for term in best if term in spelled]
+    return [(spelled[term], scores[term]) for term in best if term in spelled]
 
 
-def nearest_terms(visible: VisibleWords, terms: Sequence[str], k: int) -> list[Neighbour]:
+def nearest_terms(visible: Lexicon, terms: Sequence[str], k: int) -> list[Neighbour]:
     """Other terms, closest first. There are none if no model knows any of these."""
     cosines = {term: cosine for term, cosine, _ in islice(_nearest(visible, terms, 2 * k + 1), k)}
     spelled = visible.spelled(cosines)
-    return [Neighbour(t, spelled[t].word, cosine) for t, cosine in cosines.items() if t in spelled]
+    return [Neighbour(t, spelled[t], cosine) for t, cosine in cosines.items() if t in spelled]
 
 
 def _nearest(
-    visible: VisibleWords, terms: Sequence[str], batch: int
+    visible: Lexicon, terms: Sequence[str], batch: int
 ) -> Iterator[tuple[str, float, int]]:
     """Each with its cosine and df. A model also knows terms that no visible document has."""
     learned = visible.reader.learned

@@ -3,20 +3,18 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from operator import attrgetter
 
-from gistdex.query.acronyms import acronym_keys, acronym_rules
-from gistdex.query.analysis import QueryAnalyzer
+from gistdex.query.acronyms import acronym_rules
 from gistdex.query.completion import completions, last_word, prefix_weights
-from gistdex.query.lexicon import VisibleWords
+from gistdex.query.forms import Forms
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.options import Ranking
 from gistdex.query.parsed import Query
-from gistdex.query.related_words import nearest_terms
 from gistdex.query.rules import Alteration, Rule, Terms, widened
-from gistdex.query.spelling import correctable, respelled
-from gistdex.query.weighting import AnalysedQuery
-from gistdex.retrieval.lexicon_reader import Lookups
-from gistdex.retrieval.reader import IndexReader
+from gistdex.query.spelling import respelled
+from gistdex.query.weighting import WeightedQuery, Weighting
+from gistdex.store.reader import Reader
 from gistdex.text.analyzer import Token
 from gistdex.text.terms import stem_of
 
@@ -28,7 +26,7 @@ _MEANINGS_OF_A_PREFIX = 3
 @dataclass(slots=True)
 class Rewritten:
     query: Query
-    analysed: AnalysedQuery
+    analysed: WeightedQuery
     terms: list[str]
     """The stems of the content words in order, less those that a rule replaced."""
     weights: dict[str, float]
@@ -43,31 +41,28 @@ class Rewritten:
     corrected: str | None = None
 
     @classmethod
-    def of(cls, query: Query, reader: IndexReader) -> "Rewritten":
-        analysed = QueryAnalyzer(reader).analyse(query.pieces)
+    def of(cls, query: Query, forms: Forms) -> "Rewritten":
+        analysed = Weighting(forms).of(query.clauses)
         return cls(query, analysed, analysed.terms, analysed.weights)
 
 
 def rewrite(
-    visible: VisibleWords, ranking: Ranking, text: str, parse: Callable[[str], Query]
+    forms: Forms, visible: Lexicon, ranking: Ranking, text: str, parse: Callable[[str], Query]
 ) -> Rewritten:
     """`parse` reads a text: the typed one, and again if its spelling is corrected."""
-    reader = visible.reader
-    query = parse(text)
-    if ranking.alter:
-        reader.expect(partial(_lookups, query, visible))
-    rewritten = Rewritten.of(query, reader)
+    reader, rewritten = visible.reader, Rewritten.of(parse(text), forms)
     unfinished = last_word(text, rewritten.query, reader.analyzer) if ranking.complete else ""
     if ranking.alter and rewritten.terms:
         free, terms = _rewritable(rewritten, reader)
         rules = _synonyms(reader, ranking, terms)
-        kept = {term for key in rules for term in key}
-        corrected, changes = respelled(visible, text, rewritten.query, rewritten.analysed, kept)
-        if changes:
-            rewritten = Rewritten.of(parse(corrected), reader)
-            rewritten.alterations, rewritten.corrected = changes, corrected
-            free, terms = _rewritable(rewritten, reader)
-            rules = _synonyms(reader, ranking, terms)
+        if visible.filter or any(map(attrgetter("is_misspelt"), rewritten.analysed.words)):
+            kept = {term for key in rules for term in key}
+            corrected, changes = respelled(visible, text, rewritten.query, rewritten.analysed, kept)
+            if changes:
+                rewritten = Rewritten.of(parse(corrected), forms)
+                rewritten.alterations, rewritten.corrected = changes, corrected
+                free, terms = _rewritable(rewritten, reader)
+                rules = _synonyms(reader, ranking, terms)
         if rules := acronym_rules(visible, terms, free) | rules:
             _apply(rewritten, rules, free, reader)
         if ranking.expand:
@@ -84,21 +79,14 @@ def rewrite(
     return rewritten
 
 
-def _lookups(query: Query, visible: VisibleWords) -> Lookups:
-    analyzer = visible.reader.analyzer
-    keys = acronym_keys(analyzer.terms(query.rewritable_text))
-    return Lookups(correctable(query, analyzer), keys, visible.filter)
-
-
-def _rewritable(rewritten: Rewritten, reader: IndexReader) -> tuple[str, list[str]]:
+def _rewritable(rewritten: Rewritten, reader: Reader) -> tuple[str, list[str]]:
     """The text that rules may apply to, and its terms."""
     query = rewritten.query
-    is_all = all(piece.may_be_rewritten for piece in query.pieces)
     text = query.rewritable_text
-    return text, rewritten.terms if is_all else reader.analyzer.terms(text)
+    return text, rewritten.terms if text == query.text else reader.analyzer.terms(text)
 
 
-def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
+def _synonyms(reader: Reader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
     """At each place the longest rule applies, as in Solr."""
     stored = reader.settings.synonyms
     if not (stored or ranking.synonyms):
@@ -115,14 +103,14 @@ def _synonyms(reader: IndexReader, ranking: Ranking, terms: list[str]) -> dict[T
     return found
 
 
-def _apply(rewritten: Rewritten, rules: dict[Terms, Rule], text: str, reader: IndexReader) -> None:
+def _apply(rewritten: Rewritten, rules: dict[Terms, Rule], text: str, reader: Reader) -> None:
     tokens, learned = reader.analyzer.tokens(text), reader.learned
     places: dict[str, list[int]] = {}
     for place, token in enumerate(tokens):
         places.setdefault(token.term, []).append(place)
     for key, (kind, alternatives) in rules.items():
         # An acronym's other side only repeats what a model that knows this side has understood.
-        is_known = learned and learned.encoder.vocabulary.columns(key).min() >= 0
+        is_known = learned and learned.query.columns.keys() >= set(key)
         for terms in alternatives:
             # Several words that stand for one share its weight.
             weight = _WEIGHTS[kind] * min(1, len(key) / len(terms)) ** 0.5
@@ -152,7 +140,9 @@ def _as_typed(key: Terms, tokens: list[Token], starts: list[int], text: str) -> 
     return " ".join(key)
 
 
-def _expand(rewritten: Rewritten, visible: VisibleWords) -> None:
+def _expand(rewritten: Rewritten, visible: Lexicon) -> None:
+    from gistdex.query.related_words import nearest_terms
+
     terms = [*rewritten.terms, *rewritten.added]
     if visible.filter:  # A hidden word's neighbours would tell what it is about.
         shown = visible.frequencies(terms)
@@ -164,7 +154,7 @@ def _expand(rewritten: Rewritten, visible: VisibleWords) -> None:
         rewritten.alterations.append(Alteration("expansion", rewritten.query.text, words))
 
 
-def _complete(rewritten: Rewritten, visible: VisibleWords, start: str, searched: str) -> None:
+def _complete(rewritten: Rewritten, visible: Lexicon, start: str, searched: str) -> None:
     """`searched` is the query's text after any correction, so its last word need not be `start`."""
     analyzer = visible.reader.analyzer
     word = last_word(searched, rewritten.query, analyzer)

@@ -6,19 +6,16 @@ it is, and the more words there are, the likelier it is to lie one letter from a
 """
 
 import math
-import string
 from collections.abc import Container, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from gistdex.deadline import checkpoint
-from gistdex.query.lexicon import VisibleWords
+from gistdex.engine import is_near
+from gistdex.query.lexicon import Lexicon, Spelling
 from gistdex.query.parsed import Query
-from gistdex.query.related_words import cosines_with
 from gistdex.query.rules import Alteration
-from gistdex.query.weighting import AnalysedQuery
-from gistdex.retrieval.reader import IndexReader
-from gistdex.store.sqlite.lexicon import Spelling
+from gistdex.query.weighting import WeightedQuery
 from gistdex.text.analyzer import Analyzer
 
 _SHORTEST, _SHORTEST_FOR_TWO_EDITS, _LONGEST = 4, 8, 32
@@ -37,11 +34,11 @@ _KEYS = {
 
 
 def respelled(
-    visible: VisibleWords, text: str, query: Query, analysed: AnalysedQuery, kept: Container[str]
+    visible: Lexicon, text: str, query: Query, analysed: WeightedQuery, kept: Container[str]
 ) -> tuple[str, list[Alteration]]:
     """The text with its slips put right, and each change. Words with a `kept` term stay."""
     analyzer = visible.reader.analyzer
-    if not ((eligible := correctable(query, analyzer)) and (missing := visible.missing(eligible))):
+    if not ((eligible := _correctable(query, analyzer)) and (missing := visible.missing(eligible))):
         return text, []
     missing = [word for word in missing if (term := analyzer.term(word)) and term not in kept]
     better = {}
@@ -55,7 +52,7 @@ def respelled(
     return _replaced(text, query, better, analyzer) if better else (text, [])
 
 
-def correctable(query: Query, analyzer: Analyzer) -> list[str]:
+def _correctable(query: Query, analyzer: Analyzer) -> list[str]:
     """The words that are corrected if no document has them."""
     typed = {word for chunk in query.rewritable_text.split() for word in _words(analyzer, chunk)}
     return sorted([word for word in typed if _SHORTEST <= len(word) <= _LONGEST and word.isalpha()])
@@ -85,7 +82,7 @@ def _replaced(
     return "".join([*parts, text[done:]]), list(changes.values())
 
 
-def _correction(visible: VisibleWords, word: str, analysed: AnalysedQuery) -> str | None:
+def _correction(visible: Lexicon, word: str, analysed: WeightedQuery) -> str | None:
     reader = visible.reader
     term = reader.analyzer.term(word)
     if visible.frequencies([term]):
@@ -100,51 +97,33 @@ def _correction(visible: VisibleWords, word: str, analysed: AnalysedQuery) -> st
     return _likeliest(visible, word, candidates, analysed.terms) if candidates else None
 
 
-def _same_term(visible: VisibleWords, word: str, term: str) -> list[Spelling]:
+def _same_term(visible: Lexicon, word: str, term: str) -> list[Spelling]:
     """The search finds this word anyway. Unless it goes wrong inside, it is just another form."""
-    near = visible.reader.spellings_near(word, word[: max(len(term) - 2, 2)])
-    return visible.among([one for one in near if one.term == term and one.word[-1] == word[-1]])
+    near = visible.spellings_near(word, 2, fixed=max(len(term) - 2, 2))
+    return [one for one in near if one.term == term and one.word[-1] == word[-1]]
 
 
-def _other_terms(visible: VisibleWords, word: str) -> list[Spelling]:
-    reader = visible.reader
-    edits = _edits(word, _alphabet(reader, word))
-    if not reader.analyzer.stop_words.isdisjoint(edits):
+def _other_terms(visible: Lexicon, word: str) -> list[Spelling]:
+    if is_near(word, visible.reader.analyzer.stop_words, 1):
         return []
-    found = visible.among(reader.spellings(sorted(one for one in edits if len(one) >= _SHORTEST)))
+    found = [one for one in visible.spellings_near(word, 1) if len(one.word) >= _SHORTEST]
     if found or len(word) < _SHORTEST_FOR_TWO_EDITS:
         return found
-    return visible.among(reader.spellings_near(word, word[:3]))
-
-
-def _alphabet(reader: IndexReader, word: str) -> set[str]:
-    """The letters of this word's script. Some, such as ß, start no word but are in stop words."""
-    blocks = {ord(letter) >> 8 for letter in word}
-    known = {*reader.initials(), *"".join(reader.analyzer.stop_words), *string.ascii_lowercase}
-    return {*word, *(c for c in known if ord(c) >> 8 in blocks and c.isalpha())}
-
-
-def _edits(word: str, alphabet: set[str]) -> set[str]:
-    """With one letter dropped, added, changed, or swapped with the next."""
-    edits = set()
-    for cut in range(len(word) + 1):
-        head, tail = word[:cut], word[cut:]
-        rest = tail[1:]
-        edits |= {head + rest, head + tail[1:2] + tail[:1] + tail[2:]}
-        edits.update([head + letter + end for letter in alphabet for end in (tail, rest)])
-    return edits - {word}
+    return visible.spellings_near(word, 2, fixed=3)
 
 
 def _likeliest(
-    visible: VisibleWords, word: str, candidates: list[Spelling], terms: Sequence[str]
+    visible: Lexicon, word: str, candidates: list[Spelling], terms: Sequence[str]
 ) -> str | None:
     """A common word, one that starts as typed, and one that suits the rest of the query.
 
     A short word is changed only by a usual slip, or where the context calls for it.
     """
+    from gistdex.query.related_words import cosines_with  # It needs NumPy.
+
     cosines = cosines_with(visible.reader.learned, [one.term for one in candidates], terms)
     has_hits = len(word) < _SHORTEST_UNMISTAKABLE and bool(visible.frequencies(terms))
-    has_many_words = visible.reader.statistics(()).tokens >= _MANY_TOKENS
+    has_many_words = visible.reader.totals.length >= _MANY_TOKENS
     is_short = has_hits or len(word) < (_SHORTEST_UNMISTAKABLE if has_many_words else _SHORTEST + 1)
     scored = [
         (math.log(df) + _CONTEXT_WEIGHT * cosine - _FIRST_LETTER_COST * (new[0] != word[0]), new)

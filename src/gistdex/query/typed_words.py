@@ -1,12 +1,13 @@
 """The words of a query as they were typed, and what their capitals and their gaps say."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from gistdex.text.memo import Memo
 from gistdex.text.tokens import NEGATION, Span, is_unspaced, token_spans
 from gistdex.text.words import Language, Word
 
@@ -16,31 +17,29 @@ _FEW_WORDS = 3
 _WORDS_COMPARED = 50
 
 
-@dataclass(slots=True)
-class TypedWord:
+_REMEMBERED = 50_000
+
+
+class TypedWord(NamedTuple):
     text: str
-    span: Span
-    readings: list[tuple[Language, Word]]
+    readings: tuple[tuple[Language, Word], ...]
     """In each of the index's languages, the likeliest first."""
     word: Word
     """The first of those."""
     is_function_word: bool
     """In all of them."""
 
-    # What weighting finds out.
-    term: str = ""
-    forms: list[str] = field(default_factory=list)
-    worth: float = 0.0
-    is_minor: bool = False
-    is_joined: bool = False
+
+class TypedText(NamedTuple):
+    text: str
+    words: list[TypedWord]
+    spans: list[Span]
 
 
-class Join(NamedTuple):
-    """Words that a document may write as one. A symbol is a join of no words."""
-
-    stem: str
-    words: Sequence[TypedWord]
-    is_punctuated: bool
+Join = tuple[str, Sequence[int], bool]
+"""Words that a document may write as one: their stem, their places, and whether punctuation holds
+them together. A symbol is a join of no words.
+"""
 
 
 class Emphasis(IntEnum):
@@ -55,20 +54,28 @@ class Emphasis(IntEnum):
     """It is quoted, or the query has nothing else."""
 
 
-def typed_words(text: str, languages: Sequence[Language]) -> list[TypedWord]:
-    found = []
-    for span in token_spans(text, negations=languages[0].version > 1):
-        token = text[span[0] : span[1]]
-        readings = [(language, language.words[token]) for language in languages]
-        if (word := readings[0][1]).stem:
-            is_function_word = word.is_function_word and all(
-                w.is_function_word for _, w in readings
-            )
-            found.append(TypedWord(token, span, readings, word, is_function_word))
-    return found
+def typed_text(text: str, languages: Sequence[Language]) -> TypedText:
+    known, spans = _known_words(*languages), token_spans(text, negations=True)
+    words = [known[text[start:end]] for start, end in spans]
+    if None in words:
+        spans = [span for span, word in zip(spans, words, strict=True) if word]
+    return TypedText(text, list(filter(None, words)), spans)
 
 
-def emphasis(place: int, words: Sequence[TypedWord], text: str) -> Emphasis:
+@lru_cache(16)
+def _known_words(*languages: Language) -> Memo[str, TypedWord | None]:
+    return Memo(partial(_typed_word, languages), _REMEMBERED)
+
+
+def _typed_word(languages: Sequence[Language], token: str) -> TypedWord | None:
+    readings = tuple([(language, language.read(token)) for language in languages])
+    word = readings[0][1]
+    is_function_word = word.is_function_word and all(w.is_function_word for _, w in readings)
+    return TypedWord(token, readings, word, is_function_word) if word.stem else None
+
+
+def emphasis(place: int, query: TypedText) -> Emphasis:
+    text, words, spans = query
     typed, others = words[place], words[:_WORDS_COMPARED]
     if typed.text.islower() or typed.word.text == NEGATION:
         return Emphasis.NONE
@@ -81,35 +88,51 @@ def emphasis(place: int, words: Sequence[TypedWord], text: str) -> Emphasis:
     else:
         before = words[place - 1]
         is_name = (
-            set(text[before.span[1] : typed.span[0]]).isdisjoint('.?!:"“\n')
+            set(text[spans[place - 1][1] : spans[place][0]]).isdisjoint('.?!:"“\n')
             and (is_short or any(w.text.islower() and not w.is_function_word for w in others))
             and not (typed.text == "I" and before.is_function_word)  # "type I", but not "can I".
         )
     return Emphasis.NAME if is_name else Emphasis.NONE
 
 
-def joins_of(text: str, words: Sequence[TypedWord], languages: Sequence[Language]) -> list[Join]:
+def joins_of(query: TypedText, languages: Sequence[Language]) -> list[Join]:
     """What punctuation holds together, then neighbours, then the whole of a short query."""
-    members = [typed for typed in words if "_" not in typed.text]  # Its parts are there too.
-    starts = [typed.span[0] for typed in members]
+    text, words, spans = query
+    members: Sequence[int] = range(len(words))
+    if "_" in text:  # An identifier's parts are there too.
+        members = [place for place in members if "_" not in words[place].text]
+    runs = _runs(query, members)
+    written = list(runs.values())
     joins: dict[tuple[str, int], Join] = {}
     for language in languages:
-        for stem, (start, end) in language.joined(text):
-            inside = members[bisect_left(starts, start) : bisect_left(starts, end)]
-            joins[stem, start] = Join(stem, inside, True)
-        for run in _runs(members, text):
-            stem = language.content_stem("".join([typed.word.text for typed in run]))
-            joins.setdefault((stem, run[0].span[0]), Join(stem, run, False))
-    return [join for join in joins.values() if join.stem]
+        at = 0
+        for chunk in text.split(" "):
+            for stem, (start, end) in () if chunk.isalnum() else language.joins[chunk]:
+                first, last = bisect_left(spans, (at + start,)), bisect_left(spans, (at + end,))
+                joins[stem, at + start] = (
+                    stem,
+                    [p for p in range(first, last) if "_" not in words[p].text],
+                    True,
+                )
+            at += len(chunk) + 1
+        for run, word, stem in zip(runs, written, language.stems(written), strict=True):
+            if word not in language.function_words:
+                joins.setdefault((stem, spans[run[0]][0]), (stem, run, False))
+    return list(joins.values())
 
 
-def _runs(words: Sequence[TypedWord], text: str) -> Iterator[Sequence[TypedWord]]:
+def _runs(query: TypedText, members: Sequence[int]) -> dict[tuple[int, ...], str]:
+    """The places of words that stand side by side, and those words written as one."""
+    text, words, spans = query
+    runs: dict[tuple[int, ...], str] = {}
     if not text.isascii() and any(is_unspaced(typed.text) for typed in words):
-        return
-    for first, second in pairwise(words):
+        return runs
+    for a, b in pairwise(members):
+        first, second = words[a], words[b]
         is_article = first.is_function_word and (second.is_function_word or len(first.text) == 1)
         is_ending = len(second.text) == 1 and second.text.isalpha() and first.text.isalpha()
-        if not (is_article or is_ending) and text[first.span[1] : second.span[0]].isspace():
-            yield first, second
-    if 2 < len(words) <= _MOST_JOINED:
-        yield words
+        if not (is_article or is_ending) and text[spans[a][1] : spans[b][0]].isspace():
+            runs[a, b] = first.word.text + second.word.text
+    if 2 < len(members) <= _MOST_JOINED:
+        runs[tuple(members)] = "".join([words[place].word.text for place in members])
+    return runs

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gistdex.deadline import checkpoint
-from gistdex.engine.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Not, all_of
+from gistdex.engine.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Like, Not, all_of
 from gistdex.errors import UsageError
 from gistdex.formats.records.values import TooDeep, plain
 from gistdex.limits import DEEPEST_NESTING, LONGEST_PATTERN, LONGEST_QUERY, MOST_RANGES
@@ -26,7 +26,6 @@ from gistdex.query.comparisons import (
     stretches,
 )
 from gistdex.query.fields import Fields
-from gistdex.store.text_predicates import Like
 from gistdex.text import values as field_terms
 
 _TOKEN = re.compile(

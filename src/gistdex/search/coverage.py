@@ -1,15 +1,14 @@
 """How much of a query a hit has, and which of its words no document has."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from gistdex.engine.plan import Ranked, Statistics, smooth_idf
+from gistdex.query.meanings import Meaning
 from gistdex.query.rewriter import Rewritten
 from gistdex.query.rules import Terms, keys_by_term
-from gistdex.query.weighting import QueryWord
-from gistdex.retrieval.plan import Statistics
-from gistdex.retrieval.ranking.idf import smooth_idf
-from gistdex.store.inverted.match_summary import MatchSummary
+from gistdex.store.reader import Summary
 
 JUDGED_HITS = 10
 """`nothing_relevant` looks at this many leading hits, whichever page is asked for."""
@@ -27,13 +26,13 @@ class Coverage:
 
     def __init__(
         self,
-        summary: MatchSummary,
+        summary: Summary,
         statistics: Statistics,
         matching_terms: Collection[str] | None,
         rewritten: Rewritten | None,
-        leading: int | None,
+        leading: Sequence[Ranked] | None,
     ) -> None:
-        """The summary's first `leading` hits are the best. None if they are sorted by a field."""
+        """`leading` are the best hits, or None if the hits are sorted by a field."""
         self.summary = summary
         self._statistics, self._matching_terms = statistics, matching_terms
         self._rewritten, self._leading = rewritten, leading
@@ -68,18 +67,18 @@ class Coverage:
         """The greatest coverage among the leading hits, or if sorted, the greatest possible."""
         if self._leading is None:
             return self.share(self.summary.visible_terms)
-        return max(map(self.share, self.summary.terms_of_hits[: self._leading]), default=0.0)
+        return max((self.share(hit.terms) for hit in self._leading), default=0.0)
 
     @property
     def nothing_relevant(self) -> bool:
         return self.best < _LEAST_COVERAGE
 
     @cached_property
-    def _content_words(self) -> list[QueryWord]:
+    def _content_words(self) -> list[Meaning]:
         if not self._rewritten:
-            return [QueryWord(term, term, (term,)) for term in self._matching_terms or ()]
+            return [Meaning(term, term, (term,)) for term in self._matching_terms or ()]
         words = self._rewritten.analysed.words
-        return [word for word in words if not word.is_function_word] or list(words)
+        return [word for word in words if not word.is_minor] or list(words)
 
     @cached_property
     def _words(self) -> list[_Word]:

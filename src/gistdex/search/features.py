@@ -1,32 +1,26 @@
 """What is known of a document apart from any query, as numbers for a ranking to weigh."""
 
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import chunks
-from gistdex.engine.conditions import OneOf
-from gistdex.store.inverted.filter import filter_bitmap
-from gistdex.store.snapshot import Snapshot
+from gistdex.engine import Candidates
+from gistdex.errors import UsageError
+from gistdex.query.comparisons import FieldComparisons, equal
+from gistdex.query.fields import Fields
+from gistdex.store.reader import Reader
 from gistdex.store.sqlite.clicks import click_counts
-from gistdex.text.values import (
-    DATE,
-    NUMBER,
-    OBJECT,
-    PRESENT,
-    TEXT,
-    path_key,
-    seconds_of,
-)
+from gistdex.text.values import DATE, OBJECT, TEXT, seconds_of, values_at
 
 AGE, CLICKS, PAGERANK = "age", "clicks", "pagerank"
 _LINKS = "links"
 _USUAL_DATES = ("date", "modified", "updated", "published", "created")
 _CLICKS_FOR_HALF = 10
 _DAY = 86_400
+_DAMPING, _TOLERANCE = 0.85, 1e-10
+_NEEDS = {AGE: "a field of dates", PAGERANK: "a field `links`, or another as in pagerank:cites"}
 
 
 def feature_names(kinds: Mapping[str, frozenset[str]]) -> frozenset[str]:
@@ -39,85 +33,140 @@ def feature_names(kinds: Mapping[str, frozenset[str]]) -> frozenset[str]:
     return frozenset({*names, CLICKS})
 
 
-def raw_features(
-    snapshot: Snapshot,
-    kinds: Mapping[str, frozenset[str]],
-    names: Sequence[str],
-    rows: np.ndarray,
-    clicks_in: Path | None = None,
-) -> np.ndarray:
-    """(rows, names), with NaN where a document has no value. A field of that name comes first."""
+def check_boosts(reader: Reader, boost: Mapping[str, float], fields: Fields) -> None:
+    names = feature_names(fields.kinds_by_path())
+    for name in boost:
+        feature, _, links = name.partition(":")
+        if feature == PAGERANK and links:
+            fields.path(links)
+        elif name in names:
+            continue
+        elif TEXT in fields.kinds(name):
+            _check_text(reader, name)
+        elif name in _NEEDS:
+            raise UsageError(f"a boost by {name} needs {_NEEDS[name]}")
+        else:
+            raise fields.unknown("feature", name, names)
+
+
+def boosted(
+    score: Callable[[Candidates], Any], reader: Reader, boost: Mapping[str, float], head: Candidates
+) -> Callable[[Candidates], np.ndarray]:
+    features, weights = (
+        ScaledFeatures(reader, list(boost), head),
+        np.array([*boost.values()], float),
+    )
+    return lambda candidates: np.asarray(score(candidates)) + features.of(candidates) @ weights
+
+
+class ScaledFeatures:
+    """Features from 0 to 1. A missing value is 0, and a missing date is neither new nor old.
+
+    Values that are all in that range among a query's first candidates stay as they are. Others
+    become their rank there, so that neither their unit nor an outlier matters.
+    """
+
+    def __init__(self, reader: Reader, names: Sequence[str], head: Candidates) -> None:
+        self._reader, self._names, self._head = reader, names, head
+        self._missing = [
+            0.5 * (name == AGE or DATE in Fields(reader).kinds(name)) for name in names
+        ]
+        self._of_head = _raw_features(reader, names, head)
+        self._levels = [np.unique(column[~np.isnan(column)]) for column in self._of_head.T]
+
+    def of(self, candidates: Candidates) -> np.ndarray:
+        """(candidates, names)."""
+        raw = self._of_head
+        if candidates is not self._head:
+            raw = _raw_features(self._reader, self._names, candidates)
+        scaled = np.zeros(raw.shape)
+        for i, (name, levels) in enumerate(zip(self._names, self._levels, strict=True)):
+            if not len(levels) or (name != AGE and levels[0] >= 0 and levels[-1] <= 1):
+                scaled[:, i] = raw[:, i].clip(0, 1)
+            else:
+                ranks = np.linspace(0, 1, len(levels)) if len(levels) > 1 else np.array([0.5])
+                scaled[:, i] = np.interp(raw[:, i], levels, ranks)
+        return np.where(np.isnan(raw), self._missing, scaled)
+
+
+def _raw_features(reader: Reader, names: Sequence[str], candidates: Candidates) -> np.ndarray:
+    """(candidates, names), with NaN where there is no value. A field of that name comes first."""
+    kinds, rows = Fields(reader).kinds_by_path(), candidates.rows.tolist()
     described: list[dict[str, Any]] = []
 
     def field(path: str) -> list[float]:
         if not described:
-            described.extend(fields for _, fields in snapshot.rows.labels_and_fields(rows))
-        return [max(_numbers(_at(fields, path), path), default=np.nan) for fields in described]
+            described.extend(one.description[1] for one in reader.fetch(rows, texts=False))
+        return [max(_numbers(fields, path), default=np.nan) for fields in described]
 
     def column(name: str) -> Any:
         if name in kinds:
             return field(name)
         if name == CLICKS:
-            counts = click_counts(clicks_in or snapshot.folder, snapshot.rows.ids(rows))
+            counts = np.array(click_counts(reader.root.folder, candidates.ids))
             return counts / (counts + _CLICKS_FOR_HALF)
         if name == AGE and (dates := [path for path in sorted(kinds) if DATE in kinds[path]]):
             usual = (path for word in _USUAL_DATES for path in dates if word in path.lower())
             return time.time() // _DAY - np.array(field(next(usual, dates[0]))) / _DAY
         if name.partition(":")[0] == PAGERANK:
-            return _page_ranks(snapshot, name.partition(":")[2] or _LINKS)[rows]
+            ranks = _page_ranks(reader, name.partition(":")[2] or _LINKS)
+            return [ranks.get(id, np.nan) for id in candidates.ids]
         return np.full(len(rows), np.nan)
 
     return np.array([column(name) for name in names], float).reshape(len(names), len(rows)).T
 
 
-def affirmatives(path: str) -> tuple[str, ...]:
+def _affirmatives(path: str) -> tuple[str, ...]:
     """A text counts as 1 if it says yes or repeats the field's name, as a label `spam` does."""
     return "yes", "y", "true", "1", path.casefold()
 
 
-def _at(value: Any, path: str) -> list[Any]:
-    """The values at a dotted path, through any lists."""
-    if isinstance(value, list):
-        return [found for item in value for found in _at(item, path)]
-    if not path:
-        return [value]
-    return [
-        found
-        for name, item in (value.items() if isinstance(value, dict) else ())
-        if path == name or path.startswith(f"{name}.")
-        for found in _at(item, path[len(name) + 1 :])
-    ]
+def _check_text(reader: Reader, path: str) -> None:
+    spelt = [case(word) for word in _affirmatives(path) for case in (str, str.title, str.upper)]
+    if reader.count([equal(path, [*spelt])]) == [0]:
+        raise UsageError(
+            f"{path} holds text that never says yes: boost by a number, a date or a yes/no field"
+        )
 
 
-def _numbers(values: list[Any], path: str) -> list[float]:
+def _numbers(fields: Mapping[str, Any], path: str) -> list[float]:
     def of_text(text: str) -> float:
         if (seconds := seconds_of(text)) is not None:
             return seconds
-        return text.casefold() in affirmatives(path)
+        return text.casefold() in _affirmatives(path)
 
-    scalars = [value for value in values if isinstance(value, str | int | float)]
-    return [of_text(value) if isinstance(value, str) else value for value in scalars]
+    return [of_text(v) if isinstance(v, str) else v for v in values_at((), fields, path)]
 
 
-def _page_ranks(snapshot: Snapshot, path: str) -> np.ndarray:
-    """By row, with a mean of 1. A link to an id that the index lacks is passed over."""
+def _page_ranks(reader: Reader, path: str) -> dict[str, float]:
+    """By id, with a mean of 1. A link to an id that the index lacks is passed over."""
+    if path not in (known := reader.memo(PAGERANK)):
+        places = {one.id: place for place, one in enumerate(reader.select(None))}
+        linking, edges = reader.select(FieldComparisons(path).present()), []
+        for start in range(0, len(linking), 5_000):
+            part = linking[start : start + 5_000]
+            for one, stored in zip(
+                part, reader.fetch([p.row for p in part], texts=False), strict=True
+            ):
+                targets = {
+                    places.get(str(link)) for link in values_at((), stored.description[1], path)
+                }
+                edges += [(places[one.id], target) for target in targets - {None}]
+        ranks = len(places) * pagerank(len(places), np.array(edges, np.int64).reshape(-1, 2))
+        known[path] = dict(zip(places, ranks.tolist(), strict=True))
+    return known[path]
 
-    def compute() -> np.ndarray:
-        from gistdex.search.pagerank import pagerank
 
-        live = snapshot.rows.live()
-        places = {id: place for place, id in enumerate(snapshot.rows.ids(live))}
-        linking = OneOf(frozenset(PRESENT + path_key(path) + k for k in (TEXT, NUMBER, DATE)))
-        edges = [
-            (source, target)
-            for rows in chunks(filter_bitmap(snapshot, linking).rows)
-            for source, (_, fields) in zip(
-                live.searchsorted(rows).tolist(), snapshot.rows.labels_and_fields(rows), strict=True
-            )
-            for target in {places.get(str(link)) for link in _at(fields, path)} - {None}
-        ]
-        ranks = np.zeros(snapshot.totals.last_row + 1)
-        ranks[live] = len(live) * pagerank(len(live), np.array(edges, np.int64).reshape(-1, 2))
-        return ranks
+def pagerank(nodes: int, edges: np.ndarray) -> np.ndarray:
+    """By power iteration. `edges` is (n, 2): distinct sources and targets. The ranks sum to 1.
 
-    return snapshot.remember((PAGERANK, path), compute)
+    A reader who meets a page with no links goes on to any page.
+    """
+    sources, targets = edges.T
+    shares = _DAMPING / np.bincount(sources, minlength=nodes)[sources]
+    ranks, change = np.ones(nodes) / max(nodes, 1), np.inf
+    while nodes and change > _TOLERANCE:
+        followed = np.bincount(targets, ranks[sources] * shares, nodes)
+        last, ranks = ranks, followed + (1 - followed.sum()) / nodes
+        change = np.abs(ranks - last).sum()
+    return ranks

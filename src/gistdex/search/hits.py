@@ -1,13 +1,14 @@
 """What a search returns."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, Self, cast
 
 from gistdex.document import PAGE_BREAK, Document
+from gistdex.engine.plan import Ranked
 from gistdex.search.coverage import Coverage
-from gistdex.search.highlight import Highlighter
-from gistdex.search.snippets import Snippet
+from gistdex.search.snippets import Highlighter, Snippet
 from gistdex.store.sqlite.stored import Stored
 
 
@@ -30,14 +31,6 @@ class Passage:
     def heading_path(self) -> str:
         """The headings on one line."""
         return " > ".join(self.heading)
-
-
-class Context(NamedTuple):
-    """What the hits of one page share."""
-
-    highlighter: Highlighter
-    coverage: Coverage
-    of_passages: bool
 
 
 class _StoredDocument:
@@ -68,10 +61,39 @@ class Hit:
     document: Document = field(default=cast(Document, _StoredDocument()), repr=False)
     _: KW_ONLY
     _stored: Stored = field(repr=False, compare=False)
-    _passage_number: int = field(repr=False)
-    _context: Context = field(repr=False, compare=False)
-    _place: int = field(repr=False, compare=False)
-    """Its place in the summary of the matches."""
+    _span: tuple[int, int] = field(repr=False)
+    """Of the best passage."""
+    _terms: frozenset[str] = field(repr=False, compare=False)
+    """Those of the query that it has. A passage has its title and its headings too."""
+    _highlighter: Highlighter = field(repr=False, compare=False)
+    _coverage: Coverage = field(repr=False, compare=False)
+
+    @classmethod
+    def _of_page(
+        cls,
+        page: Iterable[Ranked],
+        documents: Iterable[Stored],
+        highlighter: Highlighter,
+        coverage: Coverage,
+    ) -> list[Self]:
+        """It goes round the constructor, which for a frozen class takes three times as long."""
+        hits = []
+        for (id, _, _, span, score, keyword, semantic, terms), stored in zip(
+            page, documents, strict=True
+        ):
+            hits.append(hit := object.__new__(cls))
+            vars(hit).update(
+                id=id,
+                score=score,
+                keyword=keyword,
+                semantic=semantic if semantic == semantic else None,
+                _stored=stored,
+                _span=span,
+                _terms=terms,
+                _highlighter=highlighter,
+                _coverage=coverage,
+            )
+        return hits
 
     @property
     def title(self) -> str:
@@ -91,12 +113,12 @@ class Hit:
 
         Words that no document has count too. Unlike `score`, it can be compared between queries.
         """
-        return self._context.coverage.share(self._terms)
+        return self._coverage.share(self._terms)
 
     @property
     def is_match(self) -> bool:
         """Whether it is a keyword match. Any other hit was found by its meaning alone."""
-        return self._context.coverage.is_match(self._terms)
+        return self._coverage.is_match(self._terms)
 
     @cached_property
     def passage(self) -> Passage:
@@ -133,19 +155,17 @@ class Hit:
         """The snippet and its highlights, with the file's line breaks where the text has them."""
         if not (self.passage.line and self.passage.text.strip()):
             return self._snippet
-        return self._context.highlighter.snippet(self.passage.text, keep_lines=True)
+        return self._highlighter.excerpt(self.passage.text)
 
     @property
     def title_highlights(self) -> list[tuple[int, int]]:
         """The matching words in `title`."""
-        highlighter = self._context.highlighter
-        return highlighter.places(self.title, highlighter.terms)
+        return self._highlighter.places(self.title)
 
     @property
     def text_highlights(self) -> list[tuple[int, int]]:
         """The matching words in the whole of the document's text."""
-        highlighter = self._context.highlighter
-        return highlighter.places(self.document.text, highlighter.terms)
+        return self._highlighter.places(self.document.text)
 
     @property
     def related(self) -> list[str]:
@@ -155,11 +175,7 @@ class Hit:
     @property
     def related_highlights(self) -> list[tuple[int, int]]:
         """Where those words are in `snippet`."""
-        return self._context.highlighter.places(self.snippet, self._related)
-
-    @property
-    def _span(self) -> tuple[int, int]:
-        return self._stored.span(self._passage_number)
+        return self._highlighter.places(self.snippet, self._related)
 
     @property
     def _words(self) -> str:
@@ -167,22 +183,12 @@ class Hit:
         return self.document.text[start:end].strip() or self.title
 
     @cached_property
-    def _terms(self) -> frozenset[str]:
-        """Those of the query that it has. A passage has its title and its headings too."""
-        highlighter, coverage, of_passages = self._context
-        terms = coverage.summary.terms_of_hits[self._place]
-        if not (terms and of_passages) or self._span == (0, len(self.document.text)):
-            return terms
-        own = "\n".join([self.title, *self.passage.heading, self.passage.text])
-        return terms & highlighter.terms_in(own)
-
-    @cached_property
     def _related(self) -> dict[str, str]:
-        return self._context.highlighter.related(f"{self.title} {self._words}")
+        return self._highlighter.related(f"{self.title} {self._words}")
 
     @cached_property
     def _snippet(self) -> Snippet:
-        return self._context.highlighter.snippet(self._words)
+        return self._highlighter.snippet(self._words)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""

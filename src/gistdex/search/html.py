@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
+from gistdex.engine.plan import Span
 from gistdex.search.hits import Hit
-from gistdex.search.snippets import Span
 
 _MOST_SHOWN = 25
 # Notebooks typeset what lies between dollar signs, unless it has one of these classes.

@@ -1,119 +1,73 @@
-"""Lexical scores, computed from stored term ids."""
+"""The lexical scores other than BM25. They are there to be compared with published figures, so they
+read stems alone.
+"""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
 
 import numpy as np
 
-from gistdex.arrays import pair_counts
-from gistdex.retrieval.ranking.idf import bm25_idf, classic_idf
-from gistdex.text.corpus import term_counts
+from gistdex.arrays import chunks
+from gistdex.deadline import checkpoint
+from gistdex.engine import Candidates
+from gistdex.engine.plan import Plan
+from gistdex.store.reader import Reader
+from gistdex.text.corpus import Corpus, term_counts
+from gistdex.text.terms import QUALIFIER
 
-K1, B = 1.5, 0.75
 SMOOTHING = 0.7
-_FILTER_SIZE = 1 << 14
 
-TermScores = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""For each pair of a text and a query term that it holds: their positions, and the score."""
-
-
-@dataclass(frozen=True)
-class QueryTerms:
-    """Parallel arrays, ascending by id."""
-
-    ids: np.ndarray
-    weights: np.ndarray
-    df: np.ndarray
-    cf: np.ndarray
+_USUAL_LENGTH = 100
+"""Stands in for the collection's length while it is empty."""
 
 
-@dataclass(frozen=True)
-class Texts:
-    """Documents or passages as term ids laid end to end, and the collection that they are from."""
+def term_scores(reader: Reader, texts: Corpus, lexical: str) -> tuple[np.ndarray, ...]:
+    """For each pair of a text and a term that it holds: their positions, and the score.
 
-    tokens: np.ndarray
-    offsets: np.ndarray
-    documents: int
-    collection_tokens: int
-    mean_length: float
-    document_frequencies: Callable[[np.ndarray], np.ndarray]
+    tfidf is Keller & Bengio's: tf log(N / df), scaled so that a text has length 1.
 
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
+    lm is query likelihood with Jelinek-Mercer smoothing, over that of a text without the term:
+    log(1 + (1 - lambda) tf / length / (lambda P(w | collection))).
 
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return self.offsets[1:] - self.offsets[:-1]
-
-
-class Matches:
-    """Where a query's terms occur in some texts."""
-
-    def __init__(self, query: QueryTerms, texts: Texts) -> None:
-        self.query, self.texts = query, texts
-        # A small table by low bits rules out nearly all tokens, far quicker than a search would.
-        possible = np.zeros(_FILTER_SIZE, bool)
-        possible[query.ids & (_FILTER_SIZE - 1)] = True
-        places = possible.take(texts.tokens & (_FILTER_SIZE - 1)).nonzero()[0]
-        tokens = texts.tokens[places]
-        terms = query.ids.searchsorted(tokens)
-        real = query.ids.take(terms, mode="clip") == tokens
-        self.places = places[real]
-        """Each occurrence's position in `texts.tokens`."""
-        self.terms = terms[real]
-        """Its term's position in the query."""
-        self.owners = texts.offsets.searchsorted(self.places, "right") - 1
-        """Its text's position."""
-
-    def counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each pair of a text and a query term that it holds: the two positions, and tf."""
-        return pair_counts((self.owners << 32) | self.terms)
-
-    def by_text(self, owners: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.bincount(owners, values, len(self.texts)).astype(float, copy=False)
-
-
-def bm25_terms(matches: Matches) -> TermScores:
-    """weight(w) idf(w) tf / (tf + k1 (1 - b + b length / mean length)), as in Lucene."""
-    query, texts = matches.query, matches.texts
-    owners, terms, tf = matches.counts()
-    weights = query.weights * bm25_idf(query.df, texts.documents)
-    saturation = K1 * (1 - B + B / texts.mean_length * texts.lengths)
-    return owners, terms, weights[terms] * tf / (tf + saturation[owners])
-
-
-def tfidf_terms(matches: Matches) -> TermScores:
-    """Keller & Bengio's: the cosine of a binary query and document weights tf log(N / df)."""
-    query, texts = matches.query, matches.texts
-    owners, terms, tf = term_counts(texts.tokens, texts.offsets)
-    weights = tf * classic_idf(texts.document_frequencies(terms), texts.documents)
-    norms = np.maximum(np.sqrt(matches.by_text(owners, weights**2) * len(query.ids)), 1e-12)
-    owners, terms, tf = matches.counts()
-    return owners, terms, tf * classic_idf(query.df, texts.documents)[terms] / norms[owners]
-
-
-def lm_terms(matches: Matches) -> TermScores:
-    """Query likelihood with Jelinek-Mercer smoothing, over that of a text with no query term:
-
-    weight(w) log(1 + (1 - lambda) tf / length / (lambda P(w | collection)))
+    A term that the collection lacks is as rare as any.
     """
-    query, texts = matches.query, matches.texts
-    owners, terms, tf = matches.counts()
-    background = SMOOTHING * query.cf / texts.collection_tokens
-    own = (1 - SMOOTHING) * tf / texts.lengths[owners]
-    return owners, terms, query.weights[terms] * np.log1p(own / background[terms])
+    totals, held = reader.totals, reader.statistics(texts.terms).terms
+    df, cf = np.reshape([held.get(term, (1, 1)) for term in texts.terms], (-1, 2)).T
+    owners, terms, tf = term_counts(texts.tokens, texts.offsets)
+    if lexical == "lm":
+        background = SMOOTHING * cf / (totals.length or _USUAL_LENGTH)
+        return (
+            owners,
+            terms,
+            np.log1p((1 - SMOOTHING) * tf / texts.lengths[owners] / background[terms]),
+        )
+    weights = tf * np.log(max(totals.documents, 2) / df)[terms]
+    return owners, terms, weights / np.sqrt(np.bincount(owners, weights**2)).clip(1e-12)[owners]
 
 
-TERM_SCORES = {"bm25": bm25_terms, "tfidf": tfidf_terms, "lm": lm_terms}
+def query_weights(weights: Mapping[str, float], lexical: str) -> dict[str, float]:
+    """With tfidf, a query is binary, and the score a cosine."""
+    stems = {term: weight for term, weight in weights.items() if QUALIFIER not in term}
+    return stems if lexical == "lm" else {term: len(stems) ** -0.5 for term in stems}
 
 
-def _summed(term_scores: Callable[[Matches], TermScores]) -> Callable[[Matches], np.ndarray]:
-    def score(matches: Matches) -> np.ndarray:
-        owners, _, values = term_scores(matches)
-        return matches.by_text(owners, values)
+def scores_of(
+    reader: Reader, texts: Corpus, weights: Mapping[str, float], lexical: str
+) -> np.ndarray:
+    own = query_weights(weights, lexical)
+    owners, terms, scores = term_scores(reader, texts, lexical)
+    by_term = np.array([own.get(term, 0.0) for term in texts.terms])
+    return np.bincount(owners, scores * by_term[terms], len(texts)).astype(float).round(10)
 
-    return score
 
-
-LEXICAL_SCORES = {name: _summed(term_scores) for name, term_scores in TERM_SCORES.items()}
+def rescore(candidates: Candidates, reader: Reader, plan: Plan, lexical: str) -> None:
+    rows, passages = np.asarray(candidates.rows), np.asarray(candidates.passages)
+    scores = np.zeros(len(candidates))
+    for part in chunks(np.arange(len(candidates))):
+        checkpoint()
+        distinct, places = np.unique(rows[part], return_inverse=True)
+        found = reader.corpus(distinct.tolist())
+        own = scores_of(
+            reader, found.passages if plan.passages else found.whole, plan.weights, lexical
+        )
+        scores[part] = own[found.firsts[places] + passages[part] if plan.passages else places]
+    candidates.rescore(keyword=scores)

@@ -5,16 +5,14 @@ depth 200, and then come depths 1,000, 10,000 and so on. So a first page is quic
 measures that page.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
+from gistdex.engine import Candidates, Fusion
+from gistdex.engine.plan import Plan, Ranked
 from gistdex.query.rules import Alteration
-from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.fusion import Fusion
-from gistdex.retrieval.reader import IndexReader
-from gistdex.search.boosts import ScaledFeatures
+from gistdex.store.reader import Reader
 
 QUICK_DEPTH = 30
 HEAD_DEPTH = 100
@@ -23,17 +21,8 @@ _PLACES = {QUICK_DEPTH: 20, 200: 150}
 _NEXT_DEPTH = {QUICK_DEPTH: 200, 200: 1_000}
 _STEP_DOWN = 1e-6
 
-Scorer = Callable[[Candidates], np.ndarray]
-
-
-class Ranked(NamedTuple):
-    id: str
-    key: int
-    score: float
-    keyword: float
-    semantic: float
-    passage: int = 0
-    """Added to the key, it gives that of the hit's best passage."""
+Scorer = Callable[[Candidates], Any]
+"""It gives a buffer of float64."""
 
 
 class PagedRanking:
@@ -45,71 +34,67 @@ class PagedRanking:
 
     def __init__(
         self,
-        reader: IndexReader,
+        reader: Reader,
         plan: Plan,
         keyword_weight: float,
         depth: int = HEAD_DEPTH,
-        *,
+        lexical: str = "bm25",
         rescore: Callable[["PagedRanking"], Scorer] | None = None,
         boost: Mapping[str, float] | None = None,
     ) -> None:
         self.plan = plan
         self.alterations: list[Alteration] = []
         self.rerank: Callable[[Iterator[Ranked]], Iterator[Ranked]] | None = None
-        self._reader, self._depth = reader, depth
-        self.head = reader.candidates(plan, depth)
-        self.fusion = self.fusion_at(keyword_weight)
-        self._rescored = rescore(self) if rescore and not plan.passages else None
-        self._features = ScaledFeatures(reader, list(boost), self.head) if boost else None
-        self._boosts = list(boost.values()) if boost else []
+        self._reader, self._depth, self._lexical = reader, depth, lexical
+        self.head = self._completed(reader.search(plan, depth))
+        self.fusion = Fusion(self.head, plan, keyword_weight)
+        self.scores: Scorer = rescore(self) if rescore else self.fusion.scores
+        if boost:
+            from gistdex.search.features import boosted
 
-    def fusion_at(self, keyword_weight: float) -> Fusion:
-        return Fusion.of(self.head, self.plan, keyword_weight, self._reader.learned)
-
-    def fused(self, candidates: Candidates) -> np.ndarray:
-        return self.fusion.scores(candidates)
-
-    def scores(self, candidates: Candidates) -> np.ndarray:
-        scores = (self._rescored or self.fused)(candidates)
-        return scores + self._features.of(candidates) @ self._boosts if self._features else scores
+            self.scores = boosted(self.scores, reader, boost, self.head)
 
     def __iter__(self) -> Iterator[Ranked]:
         return self.rerank(self._hits()) if self.rerank else self._hits()
 
+    def candidates_at(self, rows: Sequence[int]) -> Candidates:
+        return self._completed(self._reader.score(self.plan, rows))
+
+    def scored(self, rows: Sequence[int]) -> list[Ranked]:
+        """These documents, in this order."""
+        found = self.candidates_at(rows)
+        hits = map(found.ranked, range(len(found)), self.scores(found))
+        return list(map({hit.row: hit for hit in hits}.__getitem__, rows))
+
+    def _completed(self, candidates: Candidates) -> Candidates:
+        if self._lexical != "bm25":
+            from gistdex.search.lexical import rescore
+
+            rescore(candidates, self._reader, self.plan, self._lexical)
+        return candidates
+
     def _hits(self) -> Iterator[Ranked]:
-        candidates, depth = self.head, self._depth
-        shown: set[int] = set()
-        floor = np.inf
+        candidates, depth, plan = self.head, self._depth, self.plan
+        shown: set[tuple[int, int]] = set()
+        floor = math.inf
         while True:
-            shift = None
-            for hit in self._sorted(candidates):
-                if len(shown) >= _PLACES.get(depth, depth) and not candidates.complete:
+            scores, shift = self.scores(candidates), None
+            places = math.inf if candidates.complete else _PLACES.get(depth, depth)
+            for position in candidates.order(scores):
+                if len(shown) >= places:
                     break
-                if hit.key in shown:
+                hit = candidates.ranked(position, scores[position])
+                if (key := (hit.row, hit.passage if plan.passages else 0)) in shown:
+                    continue
+                # A matching document's other passages have no claim to be hits.
+                if plan.passages and not (hit.keyword or plan.listing) and math.isnan(hit.semantic):
                     continue
                 if shift is None:  # A late find must not outscore the hits above it.
                     shift = hit.score - floor + _STEP_DOWN if hit.score > floor else 0.0
-                shown.add(hit.key)
+                shown.add(key)
                 floor = hit.score - shift
                 yield hit._replace(score=floor) if shift else hit
             if candidates.complete:
                 return
             depth = _NEXT_DEPTH.get(depth, 10 * depth)
-            candidates = self._reader.candidates(self.plan, depth)
-
-    def _sorted(self, candidates: Candidates) -> Iterator[Ranked]:
-        ordered = sorted(
-            zip(
-                (-self.scores(candidates)).tolist(),
-                candidates.ids,
-                candidates.keys.tolist(),
-                candidates.keyword.tolist(),
-                candidates.semantic.tolist(),
-                candidates.passages.tolist(),
-                strict=True,
-            )
-        )
-        for negated, document_id, key, keyword, semantic, passage in ordered:
-            # A matching document's other passages have no claim to be hits.
-            if keyword or semantic == semantic or not self.plan.passages or self.plan.listing:
-                yield Ranked(document_id, key, 0.0 - negated, keyword, semantic, passage)
+            candidates = self._completed(self._reader.search(plan, depth))

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.idf import smooth_idf
+from gistdex.engine.plan import Plan, smooth_idf
 from gistdex.text.analyzer import Analyzer
 
 Bag = Mapping[str, float]

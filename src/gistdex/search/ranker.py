@@ -9,18 +9,19 @@ Documents keep their codes, so that tuning rewrites nothing and can be undone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from gistdex.arrays import unit_rows
+from gistdex.engine import Candidates
+from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking
-from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.search.paging import PagedRanking, Scorer
 from gistdex.search.query_log import Bag, Judged, QueryLog, bag_of, wording
 from gistdex.search.signals import FEATURE, Signals
+from gistdex.store.reader import Reader
 from gistdex.store.snapshot import Snapshot
 
 QUERIES, SHIFT = "judged queries", "shift"
@@ -29,21 +30,21 @@ QUERIES, SHIFT = "judged queries", "shift"
 
 @dataclass(frozen=True)
 class Ranker:
-    reader: LocalReader
+    reader: Reader
     weights: Mapping[str, float]
     """By signal."""
     query_log: QueryLog
     shift_of: Callable[[str], Sequence[float] | np.ndarray | None]
 
     @classmethod
-    def stored(cls, reader: IndexReader, ranking: Ranking) -> Self | None:
+    def stored(cls, reader: Reader, ranking: Ranking) -> Self | None:
         """Hybrid mode uses it, unless a keyword weight is given, which asks for plain fusion."""
         if ranking.mode != "hybrid" or ranking.keyword_weight is not None:
             return None
         kept = reader.settings.ranker
-        if not (kept and kept["lexical"] == ranking.lexical and isinstance(reader, LocalReader)):
+        if not (kept and kept["lexical"] == ranking.lexical):
             return None
-        snapshot = reader.snapshot
+        snapshot = reader.root
         # Between `learn` and the tuning that follows it, the shifts belong to another model.
         current = reader.learned and reader.learned.fingerprint == kept["model"]
         return cls(
@@ -57,9 +58,9 @@ class Ranker:
         """The plan with the judged queries' nominees and the tuned vector, and how to score it."""
         bag = bag_of(plan)
         votes = self.query_log.votes(bag)
-        plan, shift = plan._replace(also=votes.candidates()), None
+        plan, shift = replace(plan, also=[*self.reader.find(votes.candidates()).values()]), None
         if plan.vector is not None and (shift := self._shift(bag)) is not None:
-            plan = plan._replace(vector=unit_rows(unit_rows(plan.vector) + shift))
+            plan.vector = unit_rows(unit_rows(np.asarray(plan.vector)) + shift).astype(np.float32)
         features = [name.removeprefix(FEATURE) for name in self.weights if name.startswith(FEATURE)]
 
         def signals(paged: PagedRanking) -> Signals:
@@ -84,7 +85,9 @@ class Guidance:
 
         def weighed(candidates: Candidates) -> np.ndarray:
             columns = signals.of(candidates)
-            return np.sum([weight * columns[name] for name, weight in self.weights.items()], axis=0)
+            return np.sum(
+                [w * columns[name] for name, w in self.weights.items()], axis=0, dtype=float
+            )
 
         of_head = weighed(paged.head)
         best, spread = (of_head.max(), np.ptp(of_head) or 1) if len(of_head) else (0, 1)
@@ -95,9 +98,9 @@ def judged_queries(snapshot: Snapshot) -> list[Judged]:
     return [Judged(*entry) for entry in snapshot.entry(QUERIES, "") or ()]
 
 
-def remembered(reader: IndexReader, queries: Mapping[str, str]) -> set[str]:
+def remembered(reader: Reader, queries: Mapping[str, str]) -> set[str]:
     """The ids of those that the ranking was tuned on."""
-    if not (reader.settings.keyword_weights and isinstance(reader, LocalReader)):
+    if not (reader.settings.keyword_weights):
         return set()
-    known = {wording(query.text, reader.analyzer) for query in judged_queries(reader.snapshot)}
+    known = {wording(query.text, reader.analyzer) for query in judged_queries(reader.root)}
     return {id for id, text in queries.items() if wording(text, reader.analyzer) in known}

@@ -1,30 +1,36 @@
 """From a query's terms to their ranking: which scores take part, and how much each counts."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
-from typing import TYPE_CHECKING
 
-from gistdex.engine.conditions import Condition
-from gistdex.models.near import Near
+from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all_of
+from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking
-from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.fusion import choose_keyword_weight
-from gistdex.retrieval.ranking.idf import smooth_idf
-from gistdex.retrieval.reader import IndexReader
 from gistdex.search.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
+from gistdex.store.model import TrainedModel
+from gistdex.store.reader import Reader
 from gistdex.text.terms import QUALIFIER
-
-if TYPE_CHECKING:
-    from gistdex.search.ranker import Ranker
 
 _TERMS_OF_AN_EXAMPLE, _MOST_WITH_NEAR_WORDS = 32, 128
 
 
-class Retriever:
+def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:
     """Without a model, every mode ranks by keywords."""
+    if ranking.mode == "keyword" or not has_model:
+        return 1.0
+    if ranking.mode == "semantic":
+        return 0.0
+    return default if ranking.keyword_weight is None else ranking.keyword_weight
 
-    def __init__(self, reader: IndexReader, ranking: Ranking) -> None:
+
+def other_than(id: str) -> Not:
+    return Not(AttributeText("id", Equals(frozenset([id]))))
+
+
+class Retriever:
+    def __init__(self, reader: Reader, ranking: Ranking) -> None:
         self._reader, self._ranking = reader, ranking
         tuned = reader.settings.keyword_weights or {}
         default = tuned.get(ranking.lexical, ranking.parameters.keyword_weight)
@@ -44,60 +50,57 @@ class Retriever:
         With `exhaustive`, a lexical score other than BM25 is not held to BM25's candidates. With
         `deep`, the first candidates are numerous enough to learn from.
         """
-        reader, ranking = self._reader, self._ranking
-        if reader.learned and self.keyword_weight < 1:
-            plan = plan._replace(vector=reader.learned.encoder.encode_query(meant, text))
-        ranker = None
+        reader, ranking, weight = self._reader, self._ranking, self.keyword_weight
+        plan.by_keyword, plan.parameters = weight > 0, ranking.parameters
+        if reader.learned and weight < 1:
+            plan.vector = reader.learned.encode_query(meant, text)
+            # Scores other than BM25 are there to be compared, so they are fused as they stand.
+            if weight and plan.weights and ranking.lexical == "bm25" and plan.parameters.extended:
+                _extend(plan, reader.learned)
+        rescore = None
         if reader.settings.ranker and plan.terms and not plan.passages:
             from gistdex.search.ranker import Ranker
 
-            ranker = Ranker.stored(reader, ranking)
-        is_rescored = ranker or ranking.boost or ranking.lexical != "bm25"
+            if ranker := Ranker.stored(reader, ranking):
+                plan, rescore = ranker.guide(plan)
+        is_rescored = rescore or ranking.boost or ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
         if exhaustive and ranking.lexical != "bm25":
             depth = plan.statistics.passages + 1
-        return self._paged(self._extended(plan), depth, ranker)
+        return PagedRanking(reader, plan, weight, depth, ranking.lexical, rescore, ranking.boost)
 
-    def rank_similar(self, document_id: str, condition: Condition | None) -> PagedRanking:
-        """The document's terms with the highest TF-IDF, and its code, stand in for a query."""
-        terms, code = self._reader.example(document_id)
-        statistics = self._reader.statistics(set(terms))
+    def rank_similar(self, document_id: str, filter: Condition | None) -> PagedRanking:
+        """The document's terms with the highest TF-IDF, and its vector, stand in for a query."""
+        reader, ranking, weight = self._reader, self._ranking, self.keyword_weight
+        rows = reader.require([document_id])
+        terms = reader.corpus(rows).passages.words()
+        statistics = reader.statistics(set(terms))
         idf, counts = statistics.idf(), Counter(terms)
         top_terms = nlargest(_TERMS_OF_AN_EXAMPLE, sorted(idf), key=lambda t: counts[t] * idf[t])
-        weights = {term: float(counts[term]) for term in top_terms}
-        plan = Plan((), weights, statistics, exclude=document_id, condition=condition)
-        if (learned := self._reader.learned) and self.keyword_weight < 1:
-            vector = learned.word_table.encode_query(terms) if learned.word_table else None
-            plan = plan._replace(like=code) if vector is None else plan._replace(vector=vector)
-        return self._paged(plan)
+        plan = Plan((), {term: float(counts[term]) for term in top_terms}, statistics)
+        plan.condition = all_of([filter, other_than(document_id)])
+        plan.by_keyword, plan.parameters = weight > 0, ranking.parameters
+        if (learned := reader.learned) and weight < 1:
+            if learned.query.embeds:
+                plan.vector = learned.encode_query(terms)
+            else:
+                plan.like = learned.code_of_mean(reader.corpus(rows, in_context=True).passages)
+        return PagedRanking(reader, plan, weight, HEAD_DEPTH, ranking.lexical, None, ranking.boost)
 
-    def _extended(self, plan: Plan) -> Plan:
-        """Scores other than BM25 are there to be compared, so they are fused as they stand."""
-        learned, weights, parameters = self._reader.learned, plan.weights, self._ranking.parameters
-        if not (learned and weights and self._ranking.lexical == "bm25"):
-            return plan
-        if not (parameters.extended and 0 < self.keyword_weight < 1):
-            return plan
-        vocabulary, counted = learned.encoder.vocabulary, plan.statistics.terms
-        importance = {
-            term: weight * smooth_idf(counted[term].df, plan.statistics.documents)
-            for term, weight in weights.items()
-            if weight and QUALIFIER not in term
-        }
-        known = sum([value for term, value in importance.items() if term in vocabulary])
-        near: Near = {}
-        if learned.near and parameters.near_words:
-            leading = sorted(importance, key=importance.__getitem__)[-_MOST_WITH_NEAR_WORDS:]
-            near = learned.near.of_terms(vocabulary, leading)
-        understood = known / sum(importance.values()) if importance else 0.0
-        return plan._replace(extended=True, understood=understood, near=near)
 
-    def _paged(
-        self, plan: Plan, depth: int = HEAD_DEPTH, ranker: "Ranker | None" = None
-    ) -> PagedRanking:
-        ranking, weight = self._ranking, self.keyword_weight
-        plan = plan._replace(
-            lexical=ranking.lexical, by_keyword=weight > 0, parameters=ranking.parameters
-        )
-        plan, rescore = ranker.guide(plan) if ranker else (plan, None)
-        return PagedRanking(self._reader, plan, weight, depth, rescore=rescore, boost=ranking.boost)
+def _extend(plan: Plan, learned: TrainedModel) -> None:
+    documents, counts, known = (
+        plan.statistics.documents,
+        plan.statistics.terms,
+        learned.query.columns,
+    )
+    importance = {
+        term: weight * math.log1p(documents / counts[term][0])
+        for term, weight in plan.weights.items()
+        if weight and QUALIFIER not in term
+    }
+    understood = sum([value for term, value in importance.items() if term in known])
+    plan.extended, plan.understood = True, understood / (sum(importance.values()) or 1)
+    if plan.parameters.near_words:
+        leading = sorted(importance, key=importance.__getitem__)[-_MOST_WITH_NEAR_WORDS:]
+        plan.near = learned.query.near(leading)

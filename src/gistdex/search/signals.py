@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gistdex.retrieval.plan import Candidates
-from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.ranking.idf import bm25_idf
-from gistdex.retrieval.reader import LocalReader
-from gistdex.search.boosts import ScaledFeatures
-from gistdex.search.lexical import Matches, QueryTerms, Texts, lm_terms
+from gistdex.engine import Candidates, Fusion
+from gistdex.engine.plan import DEFAULTS
+from gistdex.search.features import ScaledFeatures
+from gistdex.search.lexical import scores_of
 from gistdex.search.paging import PagedRanking
 from gistdex.search.query_log import NeighbourVotes, QueryLog
-from gistdex.store.keys import row_of
+from gistdex.store.reader import Reader
 from gistdex.text.terms import QUALIFIER
 
 FEATURE = "feature "
@@ -26,7 +24,7 @@ class Signals:
 
     def __init__(
         self,
-        reader: LocalReader,
+        reader: Reader,
         paged: PagedRanking,
         query_log: QueryLog,
         votes: NeighbourVotes,
@@ -35,23 +33,22 @@ class Signals:
     ) -> None:
         self._reader, self._plan, self._head = reader, paged.plan, paged.head
         self._query_log, self._votes, self._shift = query_log, votes, shift
-        self._fusion = paged.fusion_at(DEFAULT_KEYWORD_WEIGHT)
+        self._fusion = Fusion(paged.head, paged.plan, DEFAULTS.keyword_weight)
+        self._by_meaning = Fusion(paged.head, replace(paged.plan, extended=False), 0)
         self._feature_names = features
         self._features = ScaledFeatures(reader, features, paged.head)
         self._words_of_head = self._words(paged.head)
 
     def of(self, candidates: Candidates) -> dict[str, np.ndarray]:
-        fusion, head = self._fusion, self._head
+        head = self._head
         words = self._words_of_head if candidates is head else self._words(candidates)
         most, total = (_by_id(values, candidates) for values in self._votes)
         times = _by_id(self._query_log.times_relevant, candidates)
         features = zip(self._feature_names, self._features.of(candidates).T, strict=True)
         return {
-            "hybrid": fusion.scores(candidates),
-            "keyword": _scaled(candidates.keyword, head.keyword),
-            "semantic": replace(fusion, keyword_weight=0, leaders=None, window_share=0).scores(
-                candidates
-            ),
+            "hybrid": np.asarray(self._fusion.scores(candidates)),
+            "keyword": _scaled(np.asarray(candidates.keyword), np.asarray(head.keyword)),
+            "semantic": self._plan.understood * np.asarray(self._by_meaning.scores(candidates)),
             "tuned words": self._shifted(candidates),
             **words,
             "language model": _scaled(words[_WORDS[0]], self._words_of_head[_WORDS[0]]),
@@ -65,55 +62,44 @@ class Signals:
 
     def _shifted(self, candidates: Candidates) -> np.ndarray:
         """The part of the semantic score that tuning added, which a weight can undo or stress."""
-        learned = self._reader.learned
-        if self._shift is None or not learned:
+        if self._shift is None or not candidates.dimensions:
             return np.zeros(len(candidates))
-        lifts = (candidates.vectors - learned.centre) @ self._shift
-        return np.where(np.isnan(candidates.semantic), 0, lifts)
+        return np.reshape(candidates.vectors(), (-1, candidates.dimensions)) @ self._shift
 
     def _words(self, candidates: Candidates) -> dict[str, np.ndarray]:
-        reader, weights, totals = self._reader, self._plan.weights, self._plan.statistics
-        held, stems = totals.terms, (term for term in weights if QUALIFIER not in term)
-        known = sorted((held[t].id, weights[t], held[t].df, held[t].cf) for t in stems)
-        if not (known and len(candidates)):
+        weights, totals = self._plan.weights, self._plan.statistics
+        stems = {term: place for place, term in enumerate(t for t in weights if QUALIFIER not in t)}
+        if not (stems and len(candidates)):
             return dict.fromkeys(_WORDS, np.zeros(len(candidates)))
-        analyses = reader.snapshot.rows.analyses(row_of(candidates.keys))
-        texts = Texts(
-            analyses.tokens,
-            analyses.offsets,
-            totals.documents,
-            totals.tokens,
-            totals.tokens / totals.documents,
-            reader.document_frequencies,
-        )
-        query = QueryTerms(*map(np.array, zip(*known, strict=True)))
-        matches = Matches(query, texts)
-        worth = query.weights * bm25_idf(query.df, totals.documents)
-        worth /= worth.sum()
+        found = self._reader.corpus(candidates.rows)
+        texts, df = found.whole, np.array([totals.terms[term].df for term in stems])
+        idf = np.log1p((totals.documents - df + 0.5) / (df + 0.5)) * [
+            weights[term] for term in stems
+        ]
+        idf /= idf.sum()
+        # For each occurrence of a query's term: which that is, its text, and its place in that.
+        terms = np.array([stems.get(term, -1) for term in texts.terms], int)[texts.tokens]
+        at = np.flatnonzero(terms >= 0)
+        terms, owners = terms[at], texts.offsets.searchsorted(at, "right") - 1
+        places = at - texts.offsets[owners]
 
         def share_held(counted: np.ndarray) -> np.ndarray:
-            pairs = np.unique(matches.owners[counted] * len(worth) + matches.terms[counted])
-            return matches.by_text(pairs // len(worth), worth[pairs % len(worth)])
+            holders, held = np.divmod(
+                np.unique(owners[counted] * len(idf) + terms[counted]), len(idf)
+            )
+            return np.bincount(holders, idf[held], len(texts))
 
-        owners, _, likelihoods = lm_terms(matches)
-        places = matches.places - texts.offsets[matches.owners]
+        # Each two different terms in succession add their idf over the squared distance.
+        first = np.flatnonzero((owners[:-1] == owners[1:]) & (terms[:-1] != terms[1:]))
+        closeness = (idf[terms[first]] + idf[terms[first + 1]]) / (at[first + 1] - at[first]) ** 2
         columns = (
-            matches.by_text(owners, likelihoods),
+            scores_of(self._reader, texts, weights, "lm"),
             share_held(places >= 0),
-            share_held(places < analyses.title_lengths[matches.owners]),
-            _proximity(matches, worth),
-            np.log((1 + texts.lengths) / (1 + texts.mean_length)),
+            share_held(places < found.title_lengths[owners]),
+            np.log1p(np.bincount(owners[first], closeness, len(texts))),
+            np.log((1 + texts.lengths) / (1 + totals.length / totals.documents)),
         )
         return dict(zip(_WORDS, columns, strict=True))
-
-
-def _proximity(matches: Matches, worth: np.ndarray) -> np.ndarray:
-    """Each two different query terms in succession add their worth over the squared distance."""
-    owners, terms = matches.owners, matches.terms
-    first = ((owners[:-1] == owners[1:]) & (terms[:-1] != terms[1:])).nonzero()[0]
-    distances = matches.places[first + 1] - matches.places[first]
-    closeness = (worth[terms[first]] + worth[terms[first + 1]]) / distances**2
-    return np.log1p(matches.by_text(owners[first], closeness))
 
 
 def _by_id(values: dict[str, float] | dict[str, int], candidates: Candidates) -> np.ndarray:

@@ -1,19 +1,21 @@
 """The stretch of a passage that best shows why it matched."""
 
+import math
 import re
-from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gistdex.engine import Marker
+from gistdex.engine.plan import Span, Statistics
+from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 
-_WORDS, _LEAD = 36, 6
+_WORDS = 36
 _MOST_CHARACTERS, _MOST_LINES = 400, 8
 _ELLIPSIS = "…"
 _CHUNK = re.compile(r"\S+")
-
-Span = tuple[int, int]
 
 
 class Snippet(NamedTuple):
@@ -21,87 +23,62 @@ class Snippet(NamedTuple):
     highlights: list[Span]
 
 
-def snippet_of(
-    text: str, weights: Mapping[str, float], analyzer: Analyzer, *, keep_lines: bool = False
-) -> Snippet:
-    """`weights` says how much it is worth to show each term.
-
-    White space is collapsed. With `keep_lines`, line breaks and indentation stay.
-    """
-    chunks = text.split()
-    marked = analyzer.chunks_holding(weights, chunks)
-    first = _best_start(marked, weights, len(chunks), _WORDS)
-    last = first + _WORDS
-    if keep_lines and chunks:
-        shown, cut_before, cut_after = _lines(text, first, last, [i for i, _ in marked])
-        return _trimmed(shown, places_of(shown, weights, analyzer), cut_before, cut_after)
-
-    highlights: list[Span] = []
-    letters_before = [0, *accumulate(map(len, chunks[first:last]))]
-    for i in {i: None for i, _ in marked if first <= i < last}:
-        _mark(highlights, chunks[i], letters_before[i - first] + i - first, weights, analyzer)
-    return _trimmed(" ".join(chunks[first:last]), highlights, first > 0, last < len(chunks))
+def marker_of(terms: Collection[str], analyzer: Analyzer) -> Marker:
+    return Marker(dict.fromkeys(terms, 1.0), analyzer.marks, analyzer.starts_of(terms))
 
 
-def best_words(text: str, weights: Mapping[str, float], analyzer: Analyzer, count: int) -> str:
-    """The stretch of so many words that a snippet would show."""
-    chunks = text.split()
-    first = _best_start(analyzer.chunks_holding(weights, chunks), weights, len(chunks), count)
-    return " ".join(chunks[first : first + count])
+class Highlighter:
+    """Shows why a text answers a query."""
 
+    def __init__(
+        self,
+        terms: Collection[str],
+        statistics: Statistics,
+        analyzer: Analyzer,
+        learned: TrainedModel | None = None,
+    ) -> None:
+        self._terms, self._statistics = terms, statistics
+        self._analyzer, self._learned = analyzer, learned
 
-def places_of(text: str, terms: Collection[str], analyzer: Analyzer) -> list[Span]:
-    """Every occurrence of the terms, in order and without overlaps."""
-    chunks, done = text.split(), 0
-    highlights: list[Span] = []
-    if marked := {i: None for i, _ in analyzer.chunks_holding(terms, chunks)}:
-        for i, chunk in enumerate(chunks):
-            done = text.index(chunk, done) + len(chunk)
-            if i in marked:
-                _mark(highlights, chunk, done - len(chunk), terms, analyzer)
-    return highlights
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A hit that is copied or sent elsewhere leaves the model behind."""
+        return type(self), (self._terms, self._statistics, self._analyzer)
 
+    def snippet(self, text: str) -> Snippet:
+        """White space is collapsed."""
+        stretch, highlights, first, chunks = self._marker.best_stretch(text, _WORDS)
+        return _trimmed(stretch, highlights, first > 0, first + _WORDS < chunks)
 
-_marks = lru_cache(10_000)(Analyzer.marks)
+    def excerpt(self, text: str) -> Snippet:
+        """The same, but line breaks and indentation stay. The text must have a word."""
+        first = self._marker.best_stretch(text, _WORDS)[2]
+        marked = [chunk for chunk, _ in self._marker.holding(text)]
+        shown, cut_before, cut_after = _lines(text, first, first + _WORDS, marked)
+        return _trimmed(shown, self.places(shown), cut_before, cut_after)
 
+    def best_words(self, text: str, count: int) -> str:
+        """The stretch of so many words that a snippet would show."""
+        return self._marker.best_stretch(text, count)[0]
 
-def _mark(
-    highlights: list[Span], chunk: str, at: int, terms: Collection[str], analyzer: Analyzer
-) -> None:
-    """N-grams and the parts of an identifier overlap, and become one mark."""
-    word = chunk.rstrip(".,;:")
-    if word.isascii() and word.isalpha() and word[1:].islower():
-        highlights.append((at, at + len(word)))
-        return
-    for term, _, start, end in _marks(analyzer, chunk):
-        if term in terms:
-            start, end = at + start, at + end
-            while highlights and start <= highlights[-1][1]:
-                earlier_start, earlier_end = highlights.pop()
-                start, end = min(start, earlier_start), max(end, earlier_end)
-            highlights.append((start, end))
+    def places(self, text: str, terms: Collection[str] | None = None) -> list[Span]:
+        """Every occurrence of the query's terms, or of these, in order and without overlaps."""
+        return (self._marker if terms is None else marker_of(terms, self._analyzer)).spans(text)
 
+    def related(self, text: str) -> dict[str, str]:
+        """Terms with their spellings, closest first."""
+        from gistdex.query.related_words import related_in
 
-def _best_start(
-    marked: list[tuple[int, str]], weights: Mapping[str, float], length: int, size: int
-) -> int:
-    """The earliest window that shows the greatest weight of distinct terms."""
-    if length <= size:
-        return 0
-    best, best_weight, weight = 0, 0.0, 0.0
-    latest: dict[str, int] = {}  # The terms in the window, in the order in which they will leave.
-    for i, term in marked:
-        before = latest.pop(term, None)
-        latest[term] = i
-        if before is not None and before > i - size + _LEAD:
-            continue
-        weight += weights[term] if before is None else 0
-        while (earliest := latest[oldest := next(iter(latest))]) <= i - size + _LEAD:
-            weight -= weights[oldest]
-            del latest[oldest]
-        if weight > best_weight + 1e-9:
-            best, best_weight = 0 if i < size else earliest - _LEAD, weight
-    return max(0, min(best, length - size))
+        if not self._learned:
+            return {}
+        found = related_in(text, list(self._terms), self._learned.encoder, self._analyzer)
+        return {near.term: near.word for near in found}
+
+    @cached_property
+    def _marker(self) -> Marker:
+        """The rarer a term, the more it is worth to show."""
+        documents, counts = self._statistics.documents, self._statistics.terms
+        weights = {term: math.log1p(documents / counts[term][0]) for term in self._terms}
+        return Marker(weights, self._analyzer.marks, self._analyzer.starts_of(self._terms))
 
 
 def _lines(text: str, first: int, last: int, marked: Sequence[int]) -> tuple[str, bool, bool]:
@@ -139,6 +116,8 @@ def _trimmed(text: str, highlights: list[Span], cut_before: bool, cut_after: boo
         centre = max(highlights, key=lambda span: span[1] - span[0], default=(0, 0))[0]
         start = max(0, min(centre - most // 3, end - most))
         end = start + most
+    if not (cut_before or cut_after or start or end < len(text)):
+        return Snippet(text, highlights)
     before = f"{_ELLIPSIS} " if cut_before or start else ""
     after = f" {_ELLIPSIS}" if cut_after or end < len(text) else ""
     shift = len(before) - start

@@ -1,21 +1,38 @@
 """Words and phrases of the collection that finish what someone is typing."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from gistdex.engine.conditions import Phrase, all_of
-from gistdex.query.lexicon import VisibleWords
+from gistdex.deadline import checkpoint
+from gistdex.document import Document
+from gistdex.engine import Marker
+from gistdex.engine.conditions import Condition, OneOf, Phrase, all_of
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import check_query
-from gistdex.retrieval.match_reader import Matching
+from gistdex.search.snippets import marker_of
+from gistdex.store.reader import Reader
+from gistdex.text.analyzer import Analyzer
 from gistdex.text.folding import fold_accents
 
+_CHARACTERS_READ = 240_000
+_FETCHED_TOGETHER, _MOST_OCCURRENCES, _MOST_FOLLOWING = 20, 50, 2
 _DOCUMENTS_READ, _LONGEST_WORD, _FEWEST_TERMS = 60, 100, 10
 _IN_CONTEXT = 1_000
 """How much more a use counts when it follows the word that was typed before."""
 _WORD_CHARACTERS = re.compile(r"[^\s\"“„(+:-]*")
 
 
-def suggestions(visible: VisibleWords, text: str, k: int) -> list[str]:
+class _Usage(NamedTuple):
+    words: tuple[str, ...]
+    """In lower case: a term as it was spelled, and any words that came next."""
+    in_context: bool
+    """Whether it came right after the word that was typed before."""
+
+
+def suggestions(visible: Lexicon, text: str, k: int) -> list[str]:
     """Each is the text with its last word finished, and perhaps with more words. Likeliest first.
 
     After a space the last word is whole, and only longer phrases are offered.
@@ -42,7 +59,7 @@ def suggestions(visible: VisibleWords, text: str, k: int) -> list[str]:
     return [before + phrase for phrase in list(found)[:k]]
 
 
-def _phrases(visible: VisibleWords, df: dict[str, int], before: str) -> Iterator[tuple[str, ...]]:
+def _phrases(visible: Lexicon, df: dict[str, int], before: str) -> Iterator[tuple[str, ...]]:
     """The ways in which documents use the terms, commonest first.
 
     The documents that also have the query's earlier words are read first.
@@ -50,14 +67,60 @@ def _phrases(visible: VisibleWords, df: dict[str, int], before: str) -> Iterator
     reader, chunks = visible.reader, before.split()[-3:]
     after = reader.analyzer.word(chunks[-1]) if chunks else ""
     earlier = all_of(Phrase((term,)) for term in reader.analyzer.terms(" ".join(chunks))[-2:])
+    marker = marker_of(df, reader.analyzer)
     for context in [earlier, None] if earlier else [None]:
-        matching = Matching(list(df), visible.filter).narrowed(context)
-        counts: dict[tuple[str, ...], float] = {}
-        for usage, count in reader.usages(matching, _DOCUMENTS_READ, after).items():
+        documents = _sample(reader, all_of([visible.filter, OneOf(frozenset(df)), context]))
+        seen = Counter(u for one in documents for u in _usages(one, marker, reader.analyzer, after))
+        counts = Counter[tuple[str, ...]]()
+        for usage, count in seen.items():
             # Any words stand side by side once, so that makes no phrase.
-            if len(usage.words) == 1 or count.seen > 1:
-                weight = count.estimate * (_IN_CONTEXT if usage.in_context else 1)
-                counts[usage.words] = counts.get(usage.words, 0) + weight
+            if len(usage.words) == 1 or count > 1:
+                counts[usage.words] += count * (_IN_CONTEXT if usage.in_context else 1)
         yield from sorted(counts, key=lambda words: (-counts[words], words))
     # A sample can miss the rarer terms.
-    yield from ((spelling.word,) for spelling in visible.spelled(df).values())
+    yield from ((word,) for word in visible.spelled(df).values())
+
+
+def _sample(reader: Reader, condition: Condition | None) -> Iterator[Document]:
+    """Of long documents, fewer are read."""
+    rows, characters = [one.row for one in reader.select(condition, limit=_DOCUMENTS_READ)], 0
+    for start in range(0, len(rows), _FETCHED_TOGETHER):
+        checkpoint()
+        for stored in reader.fetch(rows[start : start + _FETCHED_TOGETHER]):
+            yield stored.document
+            if (characters := characters + len(stored.document.text)) > _CHARACTERS_READ:
+                return
+
+
+def _usages(document: Document, marker: Marker, analyzer: Analyzer, after: str) -> set[_Usage]:
+    usages = set()
+    for text in document.title, document.text:
+        pieces = text.split()
+        for place, term in marker.holding(text)[:_MOST_OCCURRENCES]:
+            in_context = bool(after and place) and analyzer.word(pieces[place - 1]) == after
+            for words in _phrases_at(pieces, place, term, analyzer):
+                usages |= {_Usage(words, False), _Usage(words, in_context)}
+    return usages
+
+
+def _phrases_at(
+    pieces: Sequence[str], place: int, term: str, analyzer: Analyzer
+) -> Iterator[tuple[str, ...]]:
+    """The word alone, and then with its followers. A phrase stops at punctuation."""
+    piece = pieces[place]
+    words = tuple(
+        islice((word for word in analyzer.words(piece) if analyzer.term(word) == term), 1)
+    )
+    if not words:
+        return
+    yield words
+    if not analyzer.word(piece).endswith(words[0]):
+        return
+    for piece in pieces[place + 1 : place + 1 + _MOST_FOLLOWING]:
+        if not (bare := piece.rstrip(".,;:!?)")).isalpha():
+            return
+        words += (analyzer.word(bare),)
+        if analyzer.term(words[-1]):  # No phrase ends in a function word.
+            yield words
+        if bare != piece:
+            return

@@ -1,82 +1,42 @@
 """Copying an index while others write to it, with no lock and no right to write.
 
-The derived files are copied first, and the SQLite file after them. So they can only be behind it,
-which is the state that a killed writer leaves, and they are then brought up to date.
+A snapshot holds its derived files open, so they are copied from there, whatever a writer sweeps away.
+They are verified on the way, and the copy builds afresh any that is damaged.
 """
 
 import os
 import shutil
 import stat
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gistdex.errors import StorageError, UsageError
+from gistdex.errors import DamagedError, UsageError
 from gistdex.files import draft_in, is_draft
 from gistdex.progress import Progress
-from gistdex.store import generations, locks
+from gistdex.store import derived, locks
 from gistdex.store.permissions import storage_errors
-from gistdex.store.postings.merging import update_postings
+from gistdex.store.segments import vectors_name
+from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import clicks, database
-from gistdex.store.sqlite.database import Connection
-from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
-from gistdex.store.tantivy_files import MANIFEST, copy_segments
+from gistdex.store.store import LOCK_WAIT_SECONDS, exists
 
 
-def back_up(store: Store, target: Path, finish: Callable[[Path], None], progress: Progress) -> None:
-    with new_index_folder(target, store.folder) as draft:
-        copy = StoreCopy(store, draft)
-        while True:
-            copy.copy_derived_files()
-            with copy.begin() as connection:
-                if connection:
-                    copy.finish(connection, progress)
-                    break
-        finish(draft)
-
-
-class StoreCopy:
-    """The three steps are apart, so that the shards of an index can all begin at one moment."""
-
-    def __init__(self, store: Store, target: Path) -> None:
-        self._store, self._target = store, target
-        self._generations: tuple[int, int] | None = None
-
-    def copy_derived_files(self) -> None:
-        with self._store.read() as snapshot:
-            state, source = snapshot.state, self._store.folder
-        if self._generations == (state.keywords, state.model):
-            return
-        for folder in (
-            generations.cache_folder(self._target),
-            *filter(generations.is_generation, self._target.glob("*")),
-        ):
-            shutil.rmtree(folder, ignore_errors=True)
-        for folder in (
-            generations.keywords_folder(source, state.keywords),
-            generations.model_folder(source, state.model),
-            generations.cache_folder(source),
-        ):
-            _copy_folder(folder, self._target / folder.name)
-        self._generations = state.keywords, state.model
-
-    @contextmanager
-    def begin(self) -> Iterator[Connection | None]:
-        """Fix the moment that is copied. None if the derived files have to be copied again."""
-        with self._store.connection() as connection:
-            connection.execute("BEGIN")
-            state = database.state(connection)
-            yield connection if (state.keywords, state.model) == self._generations else None
-
-    def finish(self, connection: Connection, progress: Progress) -> None:
-        with storage_errors(self._target):
-            database.copy(connection, self._target / database.FILE_NAME, progress)
-            clicks.copy(self._store.folder, self._target)
-            with closing(Store(self._target)) as copy:
-                update_postings(copy)
-        if self._store.is_replaced:
-            raise StorageError(f"{self._store.path} was replaced during its backup: try again")
+def copy_store(snapshot: Snapshot, target: Path, progress: Progress) -> None:
+    files, generation = target / derived.FOLDER, snapshot.state.model
+    with storage_errors(target):
+        files.mkdir(parents=True)
+        if snapshot.learned:
+            derived.write_file(files / f"model-{generation}", snapshot.learned.pieces())
+        for one in snapshot.view.segments:
+            with suppress(DamagedError):
+                derived.write_file(files / f"{one.name}.segment", [one.left.segment.file.verify()])
+                if one.vectors and snapshot.learned:
+                    name = vectors_name(one, snapshot.learned)
+                    derived.write_file(files / name, [one.vectors.file.verify()])
+        derived.record_commit(files, snapshot.state.commit, snapshot.state.last_row)
+        database.copy(snapshot.connection, target / database.FILE_NAME, progress)
+        clicks.copy(snapshot.folder, target)
 
 
 @contextmanager
@@ -131,7 +91,7 @@ def _require_empty(target: Path) -> None:
 
 
 def _moves_up_first(path: Path) -> bool:
-    return generations.is_generation(path) or path.name in ("cache", "shards", clicks.FILE_NAME)
+    return path.name in (derived.FOLDER, "cache", "shards", clicks.FILE_NAME)
 
 
 def _clear(target: Path) -> None:
@@ -143,34 +103,8 @@ def _clear(target: Path) -> None:
 
 def _publish(draft: Path, target: Path) -> None:
     for path in draft.rglob("*"):
-        _flush(path)
+        derived.flush(path)
     for path in sorted(draft.iterdir(), key=lambda path: path.name == database.FILE_NAME):
         if path.name != locks.FILE_NAME:
             path.rename(target / path.name)
-    _flush(target)
-
-
-def _flush(path: Path) -> None:
-    if sys.platform == "win32" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _copy_folder(source: Path, target: Path) -> None:
-    """What vanishes meanwhile is skipped: it is a cache, or of a generation that has ended."""
-    with suppress(FileNotFoundError):
-        paths = list(source.iterdir())
-        target.mkdir(parents=True, exist_ok=True)
-        if (source / MANIFEST).exists():
-            copy_segments(source, target)
-            return
-        for path in paths:
-            if path.is_dir():
-                _copy_folder(path, target / path.name)
-            elif not is_draft(path):
-                with suppress(FileNotFoundError):
-                    shutil.copyfile(path, target / path.name)
+    derived.flush(target)

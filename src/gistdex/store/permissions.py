@@ -10,7 +10,6 @@ from pathlib import Path
 
 from gistdex.errors import GistdexError, StorageError
 from gistdex.files import may
-from gistdex.store.tantivy_files import MANAGED_FILES, MANIFEST, read_manifest
 
 _REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -21,10 +20,6 @@ def forbidden(folder: Path, access: int) -> Path | None:
     with suppress(PermissionError, FileNotFoundError):
         for path in walk:
             needed = access | os.X_OK if path.is_dir() else access
-            if path.name in (MANIFEST, MANAGED_FILES) and access == os.R_OK:
-                with suppress(OSError):
-                    read_manifest(path.parent, path.name)
-                    continue
             if not may(path, needed) and path.exists():
                 return path
     return None

@@ -16,13 +16,10 @@ _STORED_NAMES = {"tuned_from": "tuned from"}
 class Settings:
     language: str | None = None
     """Or several, with commas. None until the first documents come."""
-    stop_words: dict[str, list[str]] | list[str] | None = None
-    """By language, and stored so that a new release cannot change what a query means.
-
-    Version 1 of the analysis has a plain list.
-    """
-    analysis_version: int | None = None
+    stop_words: dict[str, list[str]] | None = None
+    """By language, and stored so that a new release cannot change what a query means."""
     stemmer_version: str | None = None
+    """That which gave the model its words."""
     searched_fields: dict[str, float] | None = None
     """Their weights. None stands for the usual ones."""
     language_guessed_from: int | None = None
@@ -68,7 +65,7 @@ class Settings:
     @property
     def analysis(self) -> tuple[Any, ...]:
         """Settings with equal values of this give equal analyzers."""
-        return self.language, self.stop_words, self.analysis_version, self.searched_fields
+        return self.language, self.stop_words, self.searched_fields
 
     def fields(self) -> SearchedFields:
         weights = self.searched_fields
@@ -76,7 +73,7 @@ class Settings:
 
     def analyzer(self) -> Analyzer:
         language = self.language or "english"
-        return Analyzer(language, self.stop_words, self.analysis_version, self.fields())
+        return Analyzer(language, self.stop_words, self.fields())
 
 
 def analysis_settings(analyzer: Analyzer) -> dict[str, Any]:
@@ -84,7 +81,6 @@ def analysis_settings(analyzer: Analyzer) -> dict[str, Any]:
     return {
         "language": analyzer.language,
         "stop_words": {one.name: sorted(one.stop_words) for one in analyzer.languages},
-        "analysis_version": analyzer.version,
         "stemmer_version": stemmer_version(),
         "searched_fields": dict(analyzer.fields.weights),
     }

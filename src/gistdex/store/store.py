@@ -10,28 +10,39 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from gistdex.errors import StorageError
+from gistdex.errors import DamagedError, StorageError
 from gistdex.files import is_draft, may
-from gistdex.store import generations, locks, permissions, tantivy_files, witness
+from gistdex.progress import Progress, notices, silent
+from gistdex.store import derived, locks, permissions
+from gistdex.store.model import TrainedModel
 from gistdex.store.permissions import storage_errors
+from gistdex.store.segments import SegmentFiles, file_names
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
 from gistdex.store.sqlite import database, schema
 from gistdex.store.sqlite.database import Connection, State
-from gistdex.store.sqlite.decoder import Decoder
-from gistdex.store.sqlite.pool import close_pool, identity_of, is_passing, open_pool, replaced
-from gistdex.store.vectors.model_files import load_model
+from gistdex.store.sqlite.pool import (
+    ConnectionPool,
+    close_pool,
+    identity_of,
+    is_passing,
+    open_pool,
+    replaced,
+)
 
 if TYPE_CHECKING:
     from gistdex.store.transaction import WriteTransaction
 
 LOCK_WAIT_SECONDS = 30.0
-_LOG_RECOVERY_SECONDS = 2.0
+_MIGRATION_WAIT_SECONDS = 600.0
+_IN_MEMORY = "in memory"
+_LOG_RECOVERY_SECONDS = _REPAIR_WAIT_SECONDS = 2.0
 
 commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard", default=None)
 """Called under the write lock just before each commit, which it can stop by raising."""
@@ -49,24 +60,24 @@ class Store:
         self.path = folder.absolute()
         """As it was named. It may be a link, and lead to another index later."""
         self.folder = folder.resolve()
+        self.files = self.folder / derived.FOLDER
         self._file_name = str(self.path / database.FILE_NAME)
-        with storage_errors(self.folder):
-            self._pool = open_pool(self.folder / database.FILE_NAME)
-        self._pool.may_checkpoint |= not read_only
-        self._close_pool = weakref.finalize(self, close_pool, self._pool)
-        self._close_pool.atexit = False  # A later exit handler may still write.
+        self._resources = ExitStack()
+        self._close = weakref.finalize(self, self._resources.close)
+        self._close.atexit = False  # A later exit handler may still write.
         self.opened_read_only = read_only
-        self.read_only = read_only or not self._pool.writable
         self._view: View | None = None
         self._view_lock = threading.Lock()
+        self._original: tuple[ConnectionPool, Any] | None = None
+        """If this store reads a migrated copy: the real file, and the state that was copied."""
         try:
-            with self.connection() as connection:
-                schema.check_format(connection, self._pool.path)
+            self._pool = self._open_pool(self.folder)
+            self._identity = self._pool.identity
+            self.read_only = read_only or not self._pool.writable
+            self._migrate()
         except BaseException:
             self.close()
             raise
-        if not self.read_only:
-            tantivy_files.share_manifests(self._pool.path)
 
     @classmethod
     def create(cls, folder: Path) -> Self:
@@ -79,42 +90,38 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
             with locks.write_lock(folder, LOCK_WAIT_SECONDS):
                 if not exists(folder):
-                    generations.sweep(folder, None)
-                    witness.record_commit(generations.keywords_folder(folder, 1), 0, 0)
+                    derived.sweep(folder / derived.FOLDER, ())
+                    derived.record_commit(folder / derived.FOLDER, 0, 0)
                     database.create(folder)
         return cls(folder)
 
     def close(self) -> None:
         self._view = None
-        self._close_pool()
+        self._close()
 
     @property
     def is_replaced(self) -> bool:
         """Whether the path has ceased to lead to the index that is open."""
-        return identity_of(self._file_name) != self._pool.identity
+        if identity_of(self._file_name) != self._identity:
+            return True
+        return bool(self._original and _raw_state(self._original[0]) != self._original[1])
 
     def version(self) -> str:
         """It differs after every write, and for every other index."""
         with self.connection() as connection:
             state = database.state(connection)
-            made = database.totals(connection, state.last_commit).time
-        return f"{self._pool.identity[1]:x}-{state.revision:x}-{int(made * 1e6):x}"
+        return f"{self._identity[1]:x}-{state.revision:x}-{int(state.time * 1e6):x}"
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """One from the pool. A transaction that is left open is rolled back."""
-        if not self._close_pool.alive:
-            raise StorageError(f"the index {self.folder} is closed: open it again")
+        connection = self._take()
         try:
-            with self._pool.connection() as connection:
-                yield connection
+            yield connection
         except sqlite3.Error as error:
             raise permissions.storage_error(self.folder, error) from error
-        except BaseException as error:
-            # tantivy panics on some damaged files. That is no Exception, and cannot be imported.
-            if type(error).__name__ == "PanicException":
-                raise self._unreadable(error) from error
-            raise
+        finally:
+            self._pool.give_back(connection)
 
     @contextmanager
     def sole_connection(self) -> Iterator[Connection]:
@@ -127,48 +134,39 @@ class Store:
         with self.connection() as connection:
             return database.settings(connection)
 
-    @contextmanager
-    def read(self) -> Iterator[Snapshot]:
-        with self.connection() as connection:
-            yield Snapshot(connection, self._begin_reading(connection))
+    def read(self) -> "_Reading":
+        """``with store.read() as snapshot``."""
+        return _Reading(self)
 
     @contextmanager
-    def write(self) -> Iterator["WriteTransaction"]:
+    def write(self, progress: Progress = silent) -> Iterator["WriteTransaction"]:
         """The batch is durable when the block ends. If the block raises, nothing of it is kept."""
         from gistdex.store.transaction import WriteTransaction
 
         with self.locked() as connection:
-            view = self._begin_reading(connection)
+            if not may(self.files, os.W_OK | os.X_OK) and self.files.exists():
+                raise permissions.cannot_write(self.files)
+            view = self._begin_reading(connection, is_locked=True)
             connection.rollback()
-            keywords = generations.keywords_folder(self.folder, view.state.keywords)
-            if not may(keywords, os.W_OK | os.X_OK) and keywords.exists():
-                raise permissions.cannot_write(keywords)
-            generations.sweep(self.folder, view.state)
             connection.execute("BEGIN IMMEDIATE")
-            batch, process = WriteTransaction(connection, view), os.getpid()
-            try:
-                yield batch
-                if batch.is_trial:
-                    connection.rollback()
-                    return
-                self.require_writable()
-                batch.finish()
-                self.commit(connection)
-                if batch.totals.commit > view.totals.commit:
-                    with suppress(OSError):  # The commit stands without it.
-                        witness.record_commit(keywords, batch.totals.commit, batch.totals.last_row)
-                batch.post_new_codes()
-            finally:
-                if os.getpid() == process:
-                    batch.close()
+            yield (batch := WriteTransaction(connection, view, self.files, progress))
+            if batch.is_trial:
+                connection.rollback()
+                return
+            self.require_writable()
+            batch.finish()
+            self.commit(connection)
+            if batch.state.commit > view.state.commit:
+                with suppress(OSError):  # The commit stands without it.
+                    derived.record_commit(self.files, batch.state.commit, batch.state.last_row)
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:
-        """Hold the write lock. If the block succeeds, no stray generation is left."""
+        """Hold the write lock. If the block succeeds, no stray file is left."""
         with self._write_lock(LOCK_WAIT_SECONDS), self.connection() as connection:
             yield connection
             self.require_writable()
-            generations.sweep(self.folder, database.state(connection))
+            derived.sweep(self.files, file_names(connection, database.state(connection)))
 
     def commit(self, connection: Connection) -> None:
         """Raises unless whoever opens the path will find what was committed."""
@@ -189,7 +187,7 @@ class Store:
         self._pool.require_intact()
 
     def preload(self) -> None:
-        """Open the model now, so that a swap of the folder cannot come first. Damage can wait."""
+        """Open the files now, so that a swap of the folder cannot come first. Damage can wait."""
         with suppress(StorageError), self.read():
             pass
 
@@ -205,25 +203,86 @@ class Store:
                     self.require_writable()  # A file may be missing because the folder has moved.
                     raise
 
-    def _begin_reading(self, connection: Connection) -> View:
+    def _open_pool(self, folder: Path) -> ConnectionPool:
+        with storage_errors(folder):
+            pool = open_pool(folder / database.FILE_NAME)
+        self._resources.callback(close_pool, pool)
+        pool.may_checkpoint |= not self.opened_read_only
+        return pool
+
+    def _take(self) -> Connection:
+        if not self._close.alive:
+            raise StorageError(f"the index {self.folder} is closed: open it again")
+        return self._pool.take()
+
+    # Earlier formats
+
+    def _migrate(self) -> None:
+        with self.connection() as connection:
+            if schema.format_of(connection, self._pool.path) == schema.FORMAT:
+                return
+        from gistdex.store.migrate import migrate, remove_old_files
+
+        with ExitStack() as stack:
+            if self.read_only:
+                self._use_a_copy()
+            else:
+                stack.enter_context(self._write_lock(_MIGRATION_WAIT_SECONDS))
+            connection = stack.enter_context(self.connection())
+            connection.execute("BEGIN IMMEDIATE")
+            if (version := schema.format_of(connection, self._pool.path)) == schema.FORMAT:
+                return
+            if damage := database.damage(connection):  # Writing to it would spread the damage.
+                raise StorageError(f"{self.folder} was left as it is, because {damage}")
+            with storage_errors(self.folder):
+                migrate(connection, version, self.folder, self.files)
+            connection.commit()
+            if not self.read_only:
+                notices.info(
+                    "%s was upgraded from format %d to %d", self.folder, version, schema.FORMAT
+                )
+                remove_old_files(self.folder)
+                connection.executescript(f"{schema.SHRINKING}; VACUUM")
+
+    def _use_a_copy(self) -> None:
+        from tempfile import TemporaryDirectory
+
+        notices.warning(
+            "%s has an earlier format and is read-only, so each opening upgrades a copy: "
+            "open it once with the right to write",
+            self.folder,
+        )
+        copy = Path(self._resources.enter_context(TemporaryDirectory(prefix="gistdex-")))
+        self._original = self._pool, _raw_state(self._pool)
+        with self.connection() as connection, storage_errors(copy):
+            database.copy(connection, copy / database.FILE_NAME)
+        self._pool, self.files = self._open_pool(copy), copy / derived.FOLDER
+
+    # Reading
+
+    def _begin_reading(self, connection: Connection, is_locked: bool = False) -> View:
         """Start a transaction, and return the view that agrees with it."""
-        failed: State | None = None
-        while True:
-            state = self._begin(connection)
-            view = self._view
-            if view and view.state == state:
-                return view
+        state, view = self._begin(connection), self._view
+        if view and view.state == state and derived.are_untouched(view.mappings):
+            return view
+        while not is_locked:
+            with suppress(FileNotFoundError, DamagedError):
+                return self._new_view(connection, state)
+            # A writer can overtake us, and sweep files away. Then the state has moved on.
+            if state == (state := self._begin(connection)):
+                break
+        with ExitStack() as stack:
+            if not (is_locked or self.read_only):
+                with suppress(StorageError):
+                    stack.enter_context(self._write_lock(_REPAIR_WAIT_SECONDS))
+                    state, is_locked = self._begin(connection), True
             try:
-                with self._view_lock:
-                    self._require_in_place()
-                    view = self._load_view(connection, state)
-                    self._require_in_place()
-                    self._view = view
-                return view
-            except (OSError, ValueError) as error:
-                # A writer can overtake us, and commit or sweep. Then the state has moved on.
-                if failed == (failed := state):
-                    raise self._unreadable(error) from error
+                if is_locked:
+                    with suppress(PermissionError):
+                        return self._new_view(connection, state, repair=self.files)
+                return self._new_view(connection, state, repair=_IN_MEMORY)
+            except FileNotFoundError as error:
+                raise DamagedError.of(error.filename) from error
 
     def _begin(self, connection: Connection) -> State:
         deadline = time.monotonic() + _LOG_RECOVERY_SECONDS
@@ -237,49 +296,85 @@ class Store:
                     raise
                 time.sleep(locks.POLL_SECONDS)
 
+    def _new_view(self, connection: Connection, state: State, repair: Any = None) -> View:
+        """With `repair`, segments that cannot be read are rebuilt, in that folder or in memory."""
+        with self._view_lock:
+            last = self._view if self._view and derived.are_untouched(self._view.mappings) else None
+            if last and last.state == state:
+                return last
+            try:
+                self._require_in_place()
+                self._view = view = self._load_view(connection, state, last, repair)
+            except PermissionError as error:
+                if isinstance(repair, Path):
+                    raise
+                raise permissions.storage_error(self.folder, error) from error
+            finally:
+                self._require_in_place()
+            return view
+
     def _require_in_place(self) -> None:
-        """Generations are opened by name, and another index has the same names."""
+        """Files are opened by name, and another index can have the same names."""
         if self._pool.is_replaced:
             raise replaced(self.path)
 
-    def _unreadable(self, error: BaseException) -> StorageError:
-        if forbidden := permissions.forbidden(self.folder, os.R_OK):
-            return permissions.cannot_read(forbidden)
-        return StorageError(f"{self.folder} is damaged ({error}): run gistdex check --repair")
-
-    def _load_view(self, connection: Connection, state: State) -> View:
-        last = self._view
-        if last and last.state == state:
-            return last
-        keywords = generations.keywords_folder(self.folder, state.keywords)
-        if not keywords.exists():
-            raise ValueError(f"{keywords.name} is missing")
-        if witness.witnessed(keywords).commit > state.last_commit:
-            raise ValueError("the keyword index is ahead of the documents")
-
+    def _load_view(
+        self, connection: Connection, state: State, last: View | None, repair: Any
+    ) -> View:
+        if (derived.witnessed(self.files) or derived.Witnessed()).commit > state.commit:
+            raise StorageError(
+                f"{self.folder} is damaged (it has lost its latest writes): run gistdex check --repair"
+            )
         settings = database.settings(connection)
-        if last and last.settings.analysis == settings.analysis:
-            analyzer = last.analyzer
-            decoder = last.decoder if last.state.keywords == state.keywords else None
+        is_same = last and last.settings.analysis == settings.analysis
+        analyzer = last.analyzer if last and is_same else settings.analyzer()
+        if last and last.state.model != state.model:
+            last = None
+        learned, mappings = (last.learned, last.model_mappings) if last else (None, [])
+        if state.model and not learned:
+            file, mappings = derived.open_file(self.files / f"model-{state.model}")
+            learned = TrainedModel(file)
+        files = SegmentFiles(connection, self.files, analyzer, learned)
+        repairing = repair and replace(files, folder=None if repair is _IN_MEMORY else repair)
+        if last and is_same and last.state.revision < state.revision:
+            segments = files.open_all(last.segments, last.state.revision, repairing)
         else:
-            analyzer, decoder = settings.analyzer(), None
-        view = View(
-            self.folder,
-            self.read_only,
-            state,
-            database.totals(connection, state.last_commit),
-            settings,
-            analyzer,
-            decoder or Decoder(analyzer.version),
-            learned=None,
+            segments = files.open_all((), 0, repairing)
+        return View(
+            self.folder, self.read_only, state, settings, analyzer, learned, segments, mappings
         )
-        if last and last.state.model == state.model:
-            view.learned = last.learned
-            if last.state.keywords == state.keywords and last.totals.commit <= view.totals.commit:
-                view.earlier = last.earlier | last.carried
-        elif state.model:
-            view.learned = load_model(generations.model_folder(self.folder, state.model))
-        return view
+
+
+class _Reading:
+    """Every search makes one, and a class is several times quicker than `contextmanager`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._connection: Connection | None = None
+
+    def __enter__(self) -> Snapshot:
+        self._connection = connection = self._store._take()
+        try:
+            return Snapshot(connection, self._store._begin_reading(connection))
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            self._store._pool.give_back(connection)
+        if isinstance(error, sqlite3.Error):
+            raise permissions.storage_error(self._store.folder, error) from error
+
+
+def _raw_state(pool: ConnectionPool) -> Any:
+    """In any format."""
+    connection = pool.take()
+    try:
+        return connection.execute("SELECT * FROM state").fetchone()
+    finally:
+        pool.give_back(connection)
 
 
 def exists(folder: Path) -> bool:
@@ -296,5 +391,5 @@ def _is_ours(path: Path) -> bool:
         path.name == locks.FILE_NAME
         or path.name.startswith(database.FILE_NAME)
         or is_draft(path)
-        or generations.is_generation(path)
+        or path.name == derived.FOLDER
     )

@@ -5,46 +5,44 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gistdex.store import generations
+from gistdex.store.derived import cache_folder
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite import database
+from gistdex.store.sqlite import database, schema
 from gistdex.store.store import Store
 
 
 def describe(store: Store) -> dict[str, Any]:
     with store.read() as snapshot:
         learned, settings = snapshot.learned, snapshot.settings
-        recipe = settings.recipe
         return {
-            "documents": snapshot.totals.documents,
-            "passages": snapshot.totals.passages,
+            "documents": snapshot.state.documents,
+            "passages": sum(one.left.passages for one in snapshot.view.segments),
             "language": settings.language,
             "searched_fields": dict(snapshot.analyzer.fields.weights),
             "model": learned and learned.name,
-            "code_bytes": learned.codec.code_bytes if learned else 0,
-            "vocabulary": len(learned.encoder.vocabulary) if learned else 0,
-            "settings": recipe.get("settings", {}),
-            "seed": recipe.get("seed", 0),
+            "code_bytes": learned.code_bytes if learned else 0,
+            "vocabulary": len(learned.query.terms) if learned else 0,
+            "settings": settings.recipe.get("settings", {}),
+            "seed": settings.recipe.get("seed", 0),
             "tuned_from": (settings.tuned_from or {}).get("source"),
             "types": settings.types,
-            "format": snapshot.format,
-            "analysis": snapshot.analyzer.version,
-            "bytes": sizes(store, snapshot),
+            "format": schema.FORMAT,
+            "analysis": 2,
+            "bytes": _sizes(store, snapshot),
         }
 
 
-def sizes(store: Store, snapshot: Snapshot) -> dict[str, int]:
-    """Bytes on disk, by part. The codes are inside the SQLite file, and are counted apart."""
-    with store.connection() as connection:
-        (codes,) = connection.execute("SELECT total(length(codes)) FROM code_blocks").fetchone()
-    database_bytes = _bytes(store.folder.glob(f"{database.FILE_NAME}*"))
-    keywords = generations.keywords_folder(store.folder, snapshot.state.keywords)
+def _sizes(store: Store, snapshot: Snapshot) -> dict[str, int]:
+    """Bytes on disk, by part. The codes are among the vectors, and are counted apart."""
+    passages = sum(one.left.segment.passages for one in snapshot.view.segments)
+    codes = passages * snapshot.learned.code_bytes if snapshot.learned else 0
     return {
-        "documents": database_bytes - int(codes),
-        "keywords": _bytes(keywords.glob("*")),
-        "codes": int(codes),
-        "model": _bytes(generations.model_folder(store.folder, snapshot.state.model).rglob("*")),
-        "cache": _bytes(generations.cache_folder(store.folder).rglob("*")),
+        "documents": _bytes(store.folder.glob(f"{database.FILE_NAME}*")),
+        "keywords": _bytes(store.files.glob("*.segment")),
+        "codes": codes,
+        "vectors": max(_bytes(store.files.glob("*.vectors")) - codes, 0),
+        "model": _bytes(store.files.glob("model-*")),
+        "cache": _bytes(cache_folder(store.folder).rglob("*")),
     }
 
 

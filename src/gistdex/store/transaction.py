@@ -2,9 +2,10 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +13,19 @@ import orjson
 
 from gistdex.arrays import chunks
 from gistdex.document import Document
-from gistdex.store import generations
+from gistdex.progress import Progress
 from gistdex.store.annotations import Annotations, annotated
-from gistdex.store.building import Analysed
+from gistdex.store.derived import write_file
 from gistdex.store.model import TrainedModel
-from gistdex.store.row_writer import RowWriter
+from gistdex.store.segments import SegmentFiles, SegmentWriter
 from gistdex.store.snapshot import Snapshot, View
-from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite import database
+from gistdex.store.sqlite.compression import Compressor, Decompressor
 from gistdex.store.sqlite.database import Connection, as_json, number_list
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import FileRecord
-from gistdex.store.sqlite.token_store import Analyses
-from gistdex.store.vectors.code_store import write_block
-from gistdex.store.vectors.model_files import save_model
-from gistdex.store.vectors.sparse_index import post_codes
-from gistdex.text.definitions import defined_in
-from gistdex.text.fields import LABELS
+
+_COMMITS_BETWEEN_TIDYING = 100
 
 
 class Arrival(NamedTuple):
@@ -41,15 +39,6 @@ class Arrival(NamedTuple):
     """The row that it takes the place of."""
 
 
-class Prepared(NamedTuple):
-    """Arrivals that are being analysed."""
-
-    arrivals: Sequence[Arrival]
-    shown: list[Document]
-    """With their annotations laid over them."""
-    analysed: Callable[[], Analysed]
-
-
 def digest_of(document: Document) -> bytes:
     """Equal for equal content, whatever the order of the fields."""
     content: list[Any] = [document.title, document.text, document.labels, document.fields]
@@ -59,17 +48,15 @@ def digest_of(document: Document) -> bytes:
 
 
 class WriteTransaction:
-    def __init__(self, connection: Connection, view: View) -> None:
-        self._is_migrated = schema.migrate(connection)
-        self._connection = connection
-        self._view = view
-        self._decoder = view.decoder.for_writer()
+    def __init__(self, connection: Connection, view: View, files: Path, progress: Progress) -> None:
+        self._connection, self._view, self._files = connection, view, files
+        self._progress = progress
         self.before = Snapshot(connection, view)
-        """The documents as they were when the batch began."""
-        self.before.rows = Rows(connection, view.totals, self._decoder)
+        """Its state and its segments are as they were when the batch began."""
+        # A dictionary of this write must not outlast it, if it is rolled back.
+        self._rows = self.before.rows = Rows(connection, view.state, Decompressor())
         self.analyzer = view.analyzer
         self.state = view.state._replace(revision=view.state.revision + 1)
-        self.totals = view.totals
         self.settings = view.settings
         self.ledger = self.before.ledger
         self._changes = connection.total_changes
@@ -86,7 +73,6 @@ class WriteTransaction:
         database.put_settings(self._connection, changes)
         if self.settings.analysis != analysis:
             self.analyzer = self.settings.analyzer()
-            self._decoder = replace(self._decoder, analysis_version=self.analyzer.version)
 
     def put_entry(self, kind: str, name: str, value: Any) -> None:
         self._connection.execute(
@@ -115,164 +101,123 @@ class WriteTransaction:
             [(numbers[origin], row) for row, origin in origins.items()],
         )
 
-    def prepare(self, arrivals: Sequence[Arrival]) -> Prepared:
-        """Start to analyse them. `add` must get the results in this order."""
-        shown = [
-            annotated(a.document, a.annotations) if a.annotations else a.document for a in arrivals
-        ]
-        return Prepared(arrivals, shown, self._writer.start_analysing(shown))
-
-    def add(self, prepared: Prepared) -> None:
-        arrivals, shown, analysed = prepared
-        annotations = [arrival.annotations for arrival in arrivals]
-        self._open_commit()
-        first, commit = self.totals.last_row + 1, self.totals.commit
-        rows = range(first, first + len(arrivals))
-        given = [arrival.document for arrival in arrivals]
-        columns, analyses = self._writer.analyse(np.array(rows), shown, found := analysed())
+    def add(self, arrivals: Sequence[Arrival]) -> None:
+        self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
+        rows, given = self._new_rows(len(arrivals)), [arrival.document for arrival in arrivals]
+        self.state = self.state._replace(documents=self.state.documents + len(rows))
         origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
         self._connection.executemany(
-            "INSERT INTO documents VALUES (?1, ?2, ?3, NULL, ?3, ?4, ?5, ?6, ?7, ?8)",
+            "INSERT INTO documents VALUES (?, ?, ?, NULL, ?, ?)",
             [
-                (row, document.id, commit, digest, origin_ids[origin], *own)
-                for row, (document, digest, origin, _, _), own in zip(
-                    rows, arrivals, columns, strict=True
-                )
+                (row, document.id, self.state.time, digest, origin_ids[origin])
+                for row, (document, digest, origin, _, _) in zip(rows, arrivals, strict=True)
             ],
         )
         self._connection.executemany(
             "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [
-                (
-                    row,
-                    *prose,
-                    *map(_json_or_null, (d.labels, d.fields, d.parts, a, _section_rows(d))),
-                )
-                for row, d, prose, a in zip(
-                    rows, given, self._writer.compressor.columns(given), annotations, strict=True
+                (row, *prose, *_json_columns(arrival))
+                for row, prose, arrival in zip(
+                    rows, self._compressor.columns(given), arrivals, strict=True
                 )
             ],
         )
-        self._writer.acronyms.count(found.acronyms, +1)
-        self._admit(analyses)
-        self.remove(np.array([a.replaces for a in arrivals if a.replaces], np.int64))
+        shown = [
+            annotated(a.document, a.annotations) if a.annotations else a.document for a in arrivals
+        ]
+        self._segments.add(rows, shown)
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
-        for rows in chunks(np.fromiter(values, np.int64)):
-            self._open_commit()
-            first = self.totals.last_row + 1
-            copies = np.arange(first, first + len(rows))
-            for new, old in enumerate(rows.tolist(), first):
-                self._copy_row(old, new, field, values[old])
-            if self.analyzer.fields.weight(field or LABELS):
-                analyses = self._writer.analyse_again(copies, self._rows.documents(copies))
-            else:
-                analyses = self._rows.analyses(copies)
-            self._admit(analyses)
-            self._retire(rows)
+        for old in chunks(np.fromiter(values, np.int64), 500):
+            rows = self._new_rows(len(old))
+            for row, new, given in zip(
+                old.tolist(), rows, self._rows.annotations(old), strict=True
+            ):
+                self._connection.execute(
+                    "UPDATE contents SET (row, annotations) = (?, ?) WHERE row = ?",
+                    (new, _json_or_null(_with_value(given, field, values[row])), row),
+                )
+                self._connection.execute(
+                    "UPDATE documents SET (row, changed) = (?, ?) WHERE row = ?",
+                    (new, self.state.time, row),
+                )
+            self._segments.remove(old.tolist(), self.state.revision)
+            self._segments.add(rows, self._rows.documents(np.array(rows)))
 
     def remove(self, rows: np.ndarray) -> None:
-        """`rows` are live and distinct."""
-        for part in chunks(rows):
-            self._writer.acronyms.count(defined_in(self._rows.documents(part)), -1)
-            self._retire(part)
+        """Rows that have no document are passed over."""
+        among = "WHERE row IN (SELECT value FROM json_each(?))", (number_list(rows),)
+        found = self._connection.execute(f"SELECT row FROM documents {among[0]}", among[1])
+        if not (held := [row for (row,) in found]):
+            return
+        self._new_rows(0)
+        for table in "documents", "contents":
+            self._connection.execute(f"DELETE FROM {table} {among[0]}", among[1])
+        self._segments.remove(held, self.state.revision)
+        self.state = self.state._replace(documents=self.state.documents - len(held), has_deleted=1)
 
-    def replace_model(
-        self, learned: TrainedModel, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
-    ) -> None:
-        """`blocks` are the keys and codes of every live passage, in the order of the keys."""
-        self.state = self.state._replace(model=self.state.revision)
-        save_model(learned, folder := generations.model_folder(self._view.folder, self.state.model))
-        self._connection.execute("DELETE FROM code_blocks")
-        for keys, codes in blocks:
-            write_block(self._connection, keys, codes)
-        post_codes(self._connection, folder, learned.codec)
-
-    def post_new_codes(self) -> None:
-        """Once SQLite has committed, since postings cannot be rolled back."""
-        if self._view.learned and self.state.model == self._view.state.model:
-            folder = generations.model_folder(self._view.folder, self.state.model)
-            post_codes(self._connection, folder, self._view.learned.codec)
+    def replace_model(self, learned: TrainedModel) -> None:
+        """It encodes the segments for which no one has written its vectors yet."""
+        self.state = self.state._replace(model=self.state.revision, vectors=learned.identity)
+        write_file(self._files / f"model-{self.state.model}", learned.pieces(), durable=True)
+        files = SegmentFiles(self._connection, self._files, self.analyzer, learned, self._progress)
+        for one in self._view.segments:
+            files.with_vectors(one, repair=files)
 
     def finish(self) -> None:
         """A write that has changed nothing makes no new revision."""
-        is_same = self._connection.total_changes == self._changes and not self._is_migrated
+        is_same = self._connection.total_changes == self._changes
         if is_same and self.state.model == self._view.state.model:
             return
-        if self.totals.commit > self.before.totals.commit:
-            self._writer.finish()
-            # Watches tell new documents by time, so it must advance even if the clock does not.
-            totals = self.totals._replace(time=max(time.time(), self.totals.time + 1e-6))
-            self._connection.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", totals)
-        database.put_state(self._connection, self.state._replace(last_commit=self.totals.commit))
-
-    def close(self) -> None:
-        """Drops whatever is not committed."""
-        if "_writer" in vars(self):
-            self._writer.close()
+        if self.state.commit > self._view.state.commit:
+            self._segments.finish()
+            if self.state.commit % _COMMITS_BETWEEN_TIDYING == 0:
+                database.forget_unused_origins(self._connection)
+        database.put_state(self._connection, self.state)
 
     @cached_property
-    def _writer(self) -> RowWriter:
-        return RowWriter(self._connection, self.analyzer, self._decoder)
+    def _segments(self) -> SegmentWriter:
+        view = self._view
+        files = SegmentFiles(
+            self._connection, self._files, self.analyzer, view.learned, self._progress
+        )
+        return SegmentWriter(files, view.segments)
 
-    @property
-    def _rows(self) -> Rows:
-        return Rows(self._connection, self.totals, self._decoder)
+    @cached_property
+    def _compressor(self) -> Compressor:
+        return Compressor(self._connection)
 
-    def _open_commit(self) -> None:
-        self.totals = self.totals._replace(commit=self.before.totals.commit + 1)
-
-    def _admit(self, analyses: Analyses) -> None:
-        """Count and encode rows that have just been inserted."""
-        self.totals = self.totals._replace(last_row=int(analyses.rows[-1]))
-        self._count(analyses, +1)
-        if self._view.learned:
-            self._writer.lexicon.store_terms()
-            known, codes = self._view.learned.encode(
-                self._rows.corpus_of(analyses, in_context=True)
+    def _new_rows(self, count: int) -> range:
+        """This also marks the write as one that changes documents."""
+        state, before = self.state, self._view.state
+        if state.commit == before.commit:
+            # Watches tell new documents by time, so it must advance even if the clock does not.
+            state = state._replace(
+                commit=before.commit + 1, time=max(time.time(), before.time + 1e-6)
             )
-            write_block(self._connection, analyses.passage_keys[known], codes)
-
-    def _retire(self, rows: np.ndarray) -> None:
-        self._open_commit()
-        self._connection.execute(
-            "UPDATE documents SET removed = ? WHERE row IN (SELECT value FROM json_each(?))",
-            (self.totals.commit, number_list(rows)),
-        )
-        self._count(self._rows.analyses(rows), -1)
-
-    def _count(self, analyses: Analyses, sign: int) -> None:
-        self._writer.lexicon.count(analyses, sign)
-        self.totals = self.totals._replace(
-            documents=self.totals.documents + sign * len(analyses),
-            passages=self.totals.passages + sign * int(analyses.passage_counts.sum()),
-            tokens=self.totals.tokens + sign * analyses.token_count,
-        )
+        self.state = state._replace(last_row=state.last_row + count)
+        return range(state.last_row + 1, self.state.last_row + 1)
 
     def _origin_id(self, origin: str) -> int:
         self._connection.execute("INSERT OR IGNORE INTO origins (origin) VALUES (?)", (origin,))
         found = self._connection.execute("SELECT id FROM origins WHERE origin = ?", (origin,))
         return found.fetchone()[0]
 
-    def _copy_row(self, old: int, new: int, field: str | None, value: Any) -> None:
-        found = self._connection.execute("SELECT annotations FROM contents WHERE row = ?", (old,))
-        annotations = orjson.loads(found.fetchone()[0] or "{}")
-        place = annotations if field is None else annotations.setdefault("fields", {})
-        name = "labels" if field is None else field
-        place[name] = value
-        if value is None:
-            del place[name]
-        self._connection.execute(
-            "INSERT INTO contents SELECT ?, title, text, labels, fields, parts, ?, sections "
-            "FROM contents WHERE row = ?",
-            (new, _json_or_null(annotations), old),
-        )
-        self._connection.execute(
-            "INSERT INTO documents SELECT ?, id, ?, NULL, arrived, digest, origin, title_length, "
-            "tokens, passages FROM documents WHERE row = ?",
-            (new, self.totals.commit, old),
-        )
+
+def _with_value(annotations: Annotations, field: str | None, value: Any) -> Annotations:
+    place = annotations if field is None else annotations.setdefault("fields", {})
+    name = "labels" if field is None else field
+    place[name] = value
+    if value is None:
+        del place[name]
+    return annotations
+
+
+def _json_columns(arrival: Arrival) -> list[str | None]:
+    d = arrival.document
+    values = d.labels, d.fields, d.parts, arrival.annotations, d.sections and _section_rows(d)
+    return [as_json(value) if value else None for value in values]
 
 
 def _section_rows(document: Document) -> list[tuple[Any, ...]]:

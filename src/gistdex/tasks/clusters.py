@@ -12,9 +12,9 @@ from gistdex.frames import frame_of
 from gistdex.limits import MOST_CLUSTERS
 from gistdex.models.classifier.space import Features
 from gistdex.progress import Progress, notices
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.common.naming import KeyWords, names_from, numbered_by_size, usual_group_count
-from gistdex.whole_index import WholeSnapshot
 
 if TYPE_CHECKING:
     import pandas as pd

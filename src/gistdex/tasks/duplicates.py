@@ -9,19 +9,20 @@ Documents that are near in those bits are candidates, and their stored terms dec
 
 import hashlib
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gistdex.arrays import chunks, offsets_of
+from gistdex.arrays import chunks
 from gistdex.codes.neighbours import near_pairs
 from gistdex.errors import UsageError
 from gistdex.frames import frame_of
 from gistdex.progress import Progress
-from gistdex.store.snapshot import Snapshot
+from gistdex.store.model import TrainedModel
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.whole import WholeSnapshot
 from gistdex.text.corpus import Corpus
 
 if TYPE_CHECKING:
@@ -51,12 +52,10 @@ class Duplicates(list[Group]):
         return frame_of(rows, ("id", "group", "overlap"))
 
 
-def find_duplicates(
-    snapshots: Sequence[Snapshot], overlap: float, progress: Progress
-) -> Duplicates:
+def find_duplicates(whole: WholeSnapshot, overlap: float, progress: Progress) -> Duplicates:
     if not LEAST_OVERLAP <= overlap <= 1:
         raise UsageError(f"the overlap is a share from {LEAST_OVERLAP} to 1, not {overlap}")
-    documents = _Documents(snapshots)
+    documents = _Documents(whole)
     if len(documents) < 2:
         return Duplicates()
     pairs = _likely_pairs(documents.fingerprints(progress), overlap, progress)
@@ -68,44 +67,33 @@ def find_duplicates(
 
 
 class _Documents:
-    """Those of all the snapshots, numbered from 0."""
+    """Those of the index, numbered from 0."""
 
-    def __init__(self, snapshots: Sequence[Snapshot]) -> None:
-        self._snapshots = snapshots
-        self._rows = [snapshot.rows.live() for snapshot in snapshots]
-        self._starts = offsets_of([len(rows) for rows in self._rows])
+    def __init__(self, whole: WholeSnapshot) -> None:
+        self._whole, self._rows = whole, whole.live()
 
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return len(self._rows)
 
     def fingerprints(self, progress: Progress) -> np.ndarray:
         """(documents, bytes): a code, where the model gives binary ones, and then a sketch."""
-        parts, done = [], 0
-        for snapshot, live in zip(self._snapshots, self._rows, strict=True):
-            for rows in chunks(live):
-                sketches = _sketches(snapshot.rows.corpus(rows, whole=True))
-                parts.append(np.hstack([_codes(snapshot, rows, sketches), sketches]))
-                progress("Reading", done := done + len(rows), len(self))
+        reader, parts = self._whole.reader, []
+        for rows in chunks(self._rows):
+            corpus = reader.corpus(rows.tolist()).whole
+            sketches = _sketches(corpus)
+            parts.append(np.hstack([_codes(reader.learned, corpus, sketches), sketches]))
+            progress("Reading", sum(map(len, parts)), len(self))
         return np.concatenate(parts)
 
     def overlaps(self, pairs: np.ndarray) -> np.ndarray:
         numbers, places = np.unique(pairs, return_inverse=True)
-        corpus = Corpus.joined([s.rows.corpus(rows, whole=True) for s, rows in self._held(numbers)])
+        corpus = self._whole.reader.corpus(self._rows[numbers].tolist()).whole
         a, b = places.reshape(-1, 2).T
         shared = corpus.counts[a].minimum(corpus.counts[b]).sum(axis=1, dtype=float)
         return shared / np.maximum(corpus.lengths[a], corpus.lengths[b]).clip(1)
 
     def ids(self, numbers: np.ndarray) -> list[str]:
-        return [id for snapshot, rows in self._held(numbers) for id in snapshot.rows.ids(rows)]
-
-    def _held(self, numbers: np.ndarray) -> list[tuple[Snapshot, np.ndarray]]:
-        """The rows of ascending numbers, with their snapshots."""
-        parts = np.split(numbers, numbers.searchsorted(self._starts[1:-1]))
-        return [
-            (self._snapshots[i], self._rows[i][part - self._starts[i]])
-            for i, part in enumerate(parts)
-            if len(part)
-        ]
+        return self._whole.read(Rows.ids, self._rows[numbers])
 
 
 def _sketches(corpus: Corpus) -> np.ndarray:
@@ -117,17 +105,13 @@ def _sketches(corpus: Corpus) -> np.ndarray:
     return np.packbits(corpus.counts.sqrt() @ directions > 0, axis=1)
 
 
-def _codes(snapshot: Snapshot, rows: np.ndarray, sketches: np.ndarray) -> np.ndarray:
-    """A long document has that of its passages' mean. Where there is none, its sketch stands in."""
-    codec = snapshot.learned and snapshot.learned.codec
-    if not (codec and codec.is_binary):
+def _codes(learned: TrainedModel | None, corpus: Corpus, sketches: np.ndarray) -> np.ndarray:
+    """Of whole documents, from a model that is quick. Where there is none, a sketch stands in."""
+    if not (learned and learned.is_binary and learned.query.embeds):
         return sketches[:, :0]
-    code_store, width = snapshot.code_store, min(codec.code_bytes, _CODE_BYTES)
-    positions, counts = code_store.positions(rows)
-    codes = sketches[:, :width].copy()
-    codes[counts == 1] = code_store.codes[positions[np.repeat(counts == 1, counts)], :width]
-    codes[counts > 1] = codec.encode(code_store.mean_vectors(rows[counts > 1], codec))[:, :width]
-    return codes
+    vectors = learned.encoder.encode(corpus)
+    codes = learned.codec.encode(vectors)[:, :_CODE_BYTES]
+    return np.where(vectors.any(axis=1, keepdims=True), codes, sketches[:, : codes.shape[1]])
 
 
 def _likely_pairs(fingerprints: np.ndarray, overlap: float, progress: Progress) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import Any
 from gistdex.search import ranker
 from gistdex.store import references
 from gistdex.store.integrity.rebuild import Compaction
+from gistdex.store.model import LOST
 from gistdex.store.transaction import WriteTransaction
-from gistdex.store.vectors.model_files import LOST
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 from gistdex.tasks.watches.registry import REMOVED
 from gistdex.tasks.watches.watch import Watch, put_watch, stored_watches
-from gistdex.whole_index import WholeIndex, WholeSnapshot
 
 _MUCH = 0.2
 
@@ -31,11 +31,9 @@ def forget_deleted(index: WholeIndex) -> Compaction:
         _from_watches(whole, root, is_held)
         _from_tuning(whole, root, is_held)
         lost_terms = _lost_terms(whole)
-        if (learned := whole.root.learned) and len(lost_terms) > _MUCH * len(
-            learned.encoder.vocabulary
-        ):
+        if (learned := whole.root.learned) and len(lost_terms) > _MUCH * len(learned.query.terms):
             root.update_settings(learned_from=0)  # Learning is due.
-        has_deleted = any(shard.rows.has_deleted_text() for shard in whole.shards)
+        has_deleted = any(shard.state.has_deleted for shard in whole.shards)
     return Compaction(lost_terms, rebuilds=has_deleted or bool(lost_terms))
 
 
@@ -44,7 +42,7 @@ def _lost_terms(whole: WholeSnapshot) -> frozenset[str]:
     learned = whole.root.learned
     if not learned or whole.root.settings.learned_from is None:
         return frozenset()
-    terms = [term for term in learned.encoder.vocabulary.terms if not term.startswith(LOST)]
+    terms = [term for term in learned.query.terms if not term.startswith(LOST)]
     held = whole.reader.statistics({word for term in terms for word in term.split()}).terms
     return frozenset(term for term in terms if not all(word in held for word in term.split()))
 

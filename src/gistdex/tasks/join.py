@@ -10,7 +10,7 @@ from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.limits import LONGEST_QUERY
 from gistdex.progress import Progress, notices
 from gistdex.query.options import Ranking
-from gistdex.retrieval.reader import IndexReader
+from gistdex.store.reader import Reader
 from gistdex.tasks.common.runs import run_queries
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Join(list[Pair]):
 
 
 def join(
-    reader: IndexReader,
+    reader: Reader,
     records: Iterable[Any] | None,
     sources: Sources,
     reading: Reading,

@@ -8,10 +8,11 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.models.comparison.bags import TopicEncoder
-from gistdex.retrieval.reader import IndexReader
+from gistdex.query.lexicon import Lexicon
+from gistdex.store.reader import Reader
 
 
-def top_words(reader: IndexReader, k: int) -> list[list[str]]:
+def top_words(reader: Reader, k: int) -> list[list[str]]:
     """For each topic or unit, in the model's order, `k` words as the collection spells them."""
     if k < 0:
         raise UsageError(f"k cannot be negative, and it is {k}")
@@ -26,7 +27,6 @@ def top_words(reader: IndexReader, k: int) -> list[list[str]]:
         # A model that was learned elsewhere knows terms for which this index has no spelling.
         for part in chunks(np.argsort(-weights * word_weights, kind="stable"), 2 * k + 1):
             wanted = [terms[column] for column in part if weights[column] > 0]
-            held = reader.statistics(wanted).terms
-            yield from (held[term].word for term in wanted if term in held)
+            yield from Lexicon(reader).spelled(wanted).values()
 
     return [list(islice(spelled(weights), k)) for weights in encoder.unit_weights()]

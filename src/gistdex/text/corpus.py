@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -82,6 +82,10 @@ class Corpus:
             shape=(len(self), len(self.terms)),
         )
 
+    def words(self) -> list[str]:
+        """The term of each token."""
+        return [self.terms[token] for token in self.tokens.tolist()]
+
     def over(self, terms: Sequence[str], columns: np.ndarray) -> Self:
         """The same passages in other terms: term `t` becomes `columns[t]`, or goes at -1."""
         tokens = columns[self.tokens]
@@ -100,6 +104,32 @@ class Corpus:
             labels=labels and [labels[i] for i in passages],
             texts=texts and (lambda: np.array(texts(), dtype=object)[passages].tolist()),
         )
+
+
+@dataclass(frozen=True)
+class DocumentCorpus:
+    """Documents, each as one or more passages. A title belongs to the first."""
+
+    passages: Corpus
+    firsts: np.ndarray
+    """Where each document's passages start, and where the last one's end."""
+    title_lengths: np.ndarray
+
+    @property
+    def whole(self) -> Corpus:
+        """Each document as one text."""
+        passages, texts, firsts = self.passages, self.passages.texts, self.firsts.tolist()
+
+        def joined() -> list[str]:
+            own = texts() if texts else ()
+            return ["\n".join(own[start:end]) for start, end in pairwise(firsts)]
+
+        return Corpus(passages.terms, passages.tokens, passages.offsets[firsts], texts=joined)
+
+    def labelled(self, labels: Sequence[tuple[str, ...]]) -> Corpus:
+        """The passages, each with the labels of its document."""
+        owners = np.arange(len(labels)).repeat(np.diff(self.firsts))
+        return replace(self.passages, labels=[labels[owner] for owner in owners])
 
 
 def term_counts(

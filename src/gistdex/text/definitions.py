@@ -5,9 +5,13 @@ start it (Schwartz & Hearst 2003).
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from gistdex.document import Document
+from gistdex.text.analyzer import Analyzer
+from gistdex.text.values import ACRONYM
+
+LONGEST_MEANING = 5
+"""In terms."""
 
 _SHORT = r"[A-Za-z][A-Za-z0-9]{0,8}?[A-Z0-9][A-Za-z0-9]{0,3}"
 _BRACKETED = re.compile(rf"\((?:(?P<short>{_SHORT})[),;]|(?P<long>[A-Za-z][A-Za-z -]{{6,80}})\))")
@@ -31,9 +35,12 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
             yield short, words
 
 
-def defined_in(documents: Iterable[Document]) -> list[tuple[str, str]]:
-    """Each definition, once for each document that gives it."""
-    return [pair for d in documents for pair in {*definitions(d.title), *definitions(d.text)}]
+def definition_terms(short: str, long: str, analyzer: Analyzer) -> list[str]:
+    """One for each direction, or none if the acronym is of no use to a query."""
+    letters, meaning = analyzer.terms(short), analyzer.terms(long)
+    if len(letters) == 1 and letters[0] not in meaning and 1 < len(meaning) <= LONGEST_MEANING:
+        return [f"{ACRONYM}{letters[0]}>{long}", f"{ACRONYM}{' '.join(meaning)}>{short}"]
+    return []
 
 
 def _spelled_out(short: str, text: str) -> str | None:

@@ -33,3 +33,8 @@ def fold_digits(word: str) -> str:
     if word.isascii() or word.isalpha():
         return word
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), word)
+
+
+def canonical_forms(text: str) -> set[str]:
+    """An accented letter can be stored as one character or as two, and a reader cannot tell."""
+    return {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}

@@ -8,17 +8,14 @@ from gistdex.text import languages
 from gistdex.text.folding import fold_accents
 
 # These read the accents of endings, so they must see a word before it loses them.
-_ALWAYS_READ_ACCENTS = {
-    "czech", "esperanto", "estonian", "finnish", "hungarian", "lithuanian", "polish", "romanian",
-    "turkish",
+_READ_ACCENTS = {
+    "catalan", "czech", "esperanto", "estonian", "finnish", "french", "hungarian", "italian",
+    "lithuanian", "polish", "portuguese", "romanian", "spanish", "turkish",
 }  # fmt: skip
-_READ_ACCENTS = _ALWAYS_READ_ACCENTS | {"catalan", "french", "italian", "portuguese", "spanish"}
 # Text in another script borrows its Latin words mostly from English.
 _OTHER_SCRIPTS = {
     "arabic", "armenian", "greek", "hindi", "nepali", "persian", "russian", "tamil", "yiddish",
 }  # fmt: skip
-CHANGED_IN_VERSION_2 = _READ_ACCENTS - _ALWAYS_READ_ACCENTS | _OTHER_SCRIPTS
-"""The languages in which version 1 of the analysis gave some words other stems."""
 # Where a word is typed without its accents, the commonest endings can be given theirs back.
 _ACCENTED_ENDINGS = {
     "french": "ée ées ité ités ière ières èrent",
@@ -35,21 +32,20 @@ def stemmer_version() -> str:
 class Stemmer:
     """Safe to share between threads. Stems have no accents."""
 
-    def __init__(self, language: str, version: int) -> None:
-        """`version` is the analysis's. The first removed accents too early in five languages."""
+    def __init__(self, language: str) -> None:
         name = "english" if language in languages.UNSPACED.values() else language
         self._stemmer = None if name == languages.NO_LANGUAGE else snowball.Stemmer(name, 0)
-        borrows = version > 1 and language in _OTHER_SCRIPTS
+        borrows = language in _OTHER_SCRIPTS
         self._latin_stemmer = snowball.Stemmer("english", 0) if borrows else self._stemmer
         self._lock = threading.Lock()
         self._endings = {
             fold_accents(end): end for end in _ACCENTED_ENDINGS.get(language, "").split()
         }
-        self.reads_accents = language in (_READ_ACCENTS if version > 1 else _ALWAYS_READ_ACCENTS)
+        self.reads_accents = language in _READ_ACCENTS
 
     def stem(self, word: str) -> str:
         """`word` is in lower case."""
-        bare = fold_accents(word)
+        bare = word if word.isascii() else fold_accents(word)
         stemmer = self._latin_stemmer if bare.isascii() else self._stemmer
         if stemmer is None or "_" in bare:
             return bare
@@ -60,3 +56,12 @@ class Stemmer:
         with self._lock:
             stem = stemmer.stemWord(spelled)
         return (fold_accents(stem) if self.reads_accents or self._endings else stem) or bare
+
+    def stems(self, words: list[str]) -> list[str]:
+        """As `stem`, and several times quicker for plain words."""
+        together = "".join(words)
+        if self._endings or not (self._latin_stemmer and together.isascii() and together.isalnum()):
+            return list(map(self.stem, words))
+        with self._lock:
+            stems = self._latin_stemmer.stemWords(words)
+        return stems if all(stems) else list(map(self.stem, words))

@@ -74,24 +74,28 @@ def original_spans(text: str, spans: Sequence[Span]) -> Sequence[Span]:
     ]
 
 
-def token_spans(text: str, *, negations: bool = False) -> Iterator[Span]:
+def token_spans(text: str, *, negations: bool = False) -> list[Span]:
     """The start and end of each token, in reading order. Tokens may overlap.
 
     An identifier gives its parts and then itself. A script that is written without spaces gives
     n-grams of its characters.
     """
+    if text.isascii() and "_" not in text and "'" not in text:
+        return list(map(re.Match.span, _ASCII_TOKEN.finditer(text)))
+    spans: list[Span] = []
     for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
         kind = match.lastgroup or "word"
         if kind == "word":
-            yield from _word_spans(match, negations)
+            spans += _word_spans(match, negations)
         else:
-            yield from _gram_spans(match[kind], match.start(), _SHORTER_GRAM[kind])
+            spans += _gram_spans(match[kind], match.start(), _SHORTER_GRAM[kind])
+    return spans
 
 
 def token_texts(text: str, *, negations: bool = False) -> list[str]:
     """The text at each of `token_spans`, several times quicker."""
-    if text.isascii() and text.isalnum():
-        return [text]
+    if text.isascii() and "_" not in text and "'" not in text:
+        return _ASCII_TOKEN.findall(text)
     tokens = []
     for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
         kind = match.lastgroup or "word"
@@ -106,7 +110,7 @@ def token_texts(text: str, *, negations: bool = False) -> list[str]:
 
 def whole_word_spans(text: str) -> set[Span]:
     """The tokens that can be a word: the longest n-grams, and a kanji that stands among kana."""
-    spans = list(token_spans(text))
+    spans = token_spans(text)
     starts: dict[int, int] = {}
     ends: dict[int, int] = {}
     for start, end in spans:

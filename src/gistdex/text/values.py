@@ -1,7 +1,8 @@
-"""Labels and field values as terms of the keyword index, which sort as the values do.
+"""Labels, the values of fields, and definitions of acronyms, as terms.
 
-A term is the field's path, a letter for the kind of value, and the value. The path and the value
-are in hexadecimal, so that no text of a user's can be mistaken for a kind.
+A value's term is a mark, the field's path, a letter for the kind of value, and a key that sorts as
+the value does. The path and the key are in hexadecimal, so that no text of a user's can be mistaken
+for a kind.
 """
 
 import re
@@ -15,8 +16,14 @@ LABELS = "labels"
 """The path under which labels are indexed."""
 
 NUMBER, DATE, TEXT, BOOLEAN, OBJECT = "n", "w", "t", "y", "o"
-PRESENT = "x"
+SCALARS = NUMBER, TEXT, DATE, BOOLEAN
+"""In the order in which they sort."""
+
+_MARK = "\3"  # The engine keeps the terms that start so apart from words.
+PRESENT = f"{_MARK}x"
 """Starts the term that says that a document has a value of some kind at some path."""
+ACRONYM = f"{_MARK}~"
+"""Starts the term of a definition: the terms of one side, ">", and the words of the other."""
 END = "z"
 """Sorts after every value."""
 
@@ -27,20 +34,29 @@ _DIGEST_BYTES = 8
 _SIGN, _ALL_BITS = 1 << 63, (1 << 64) - 1
 _NO_REMAINDER = 0x8000
 _FLOAT, _INTEGER = struct.Struct(">d"), struct.Struct(">Q")
-_KEY_DIGITS = 20
+KEY_DIGITS = 20
 
 
-def field_terms(labels: Sequence[str], fields: Mapping[str, Any]) -> set[str]:
-    terms: set[str] = set()
+def value_terms(labels: Sequence[str], fields: Mapping[str, Any]) -> list[str]:
+    terms: dict[str, None] = {}
     for name, value in fields.items():
-        _collect(path_key(name), value, terms)
+        _collect(name, value, terms)
     if labels:
-        _collect(_LABELS_KEY, labels, terms)
-    return terms
+        _collect(LABELS, labels, terms)
+    return list(terms)
 
 
 def path_key(path: str) -> str:
-    return path.encode(errors="replace").hex()
+    """How the terms of a field's values start."""
+    return _MARK + path.encode(errors="replace").hex()
+
+
+def presence_term(path: str, kind: str) -> str:
+    return PRESENT + path_key(path)[1:] + kind
+
+
+def path_and_kind(presence: str) -> tuple[str, str]:
+    return bytes.fromhex(presence[len(PRESENT) : -1]).decode(), presence[-1]
 
 
 def values_at(labels: Sequence[str], fields: Mapping[str, Any], path: str) -> list[Any]:
@@ -69,20 +85,12 @@ def kind_and_key(value: str | float | bool) -> tuple[str, str]:
     return (BOOLEAN, str(int(value))) if isinstance(value, bool) else (NUMBER, number_key(value))
 
 
-def sort_key(kind: str, key: str) -> str:
-    """Two ways of writing one moment have different terms, and the same place in an order."""
-    return kind + (key[:_KEY_DIGITS] if kind == DATE else key)
-
-
 def is_cut(key: str) -> bool:
     """Whether a text's key holds only the start of it."""
     return len(key) > 2 * _LONGEST_TEXT
 
 
-_LABELS_KEY, _DOT = path_key(LABELS), path_key(".")
-
-
-def _collect(path: str, value: Any, terms: set[str]) -> None:
+def _collect(path: str, value: Any, terms: dict[str, None]) -> None:
     if isinstance(value, (str, int, float)):
         kind, key = kind_and_key(value)
     elif isinstance(value, list | tuple):
@@ -92,11 +100,11 @@ def _collect(path: str, value: Any, terms: set[str]) -> None:
     elif isinstance(value, Mapping):
         kind, key = OBJECT, ""
         for name, item in value.items():
-            _collect(path + _DOT + path_key(name), item, terms)
+            _collect(f"{path}.{name}", item, terms)
     else:
         return
-    terms.add(f"{path}{kind}{key}")
-    terms.add(f"{PRESENT}{path}{kind}")
+    start = path_key(path) + kind
+    terms[start + key] = terms[PRESENT + start[1:]] = None
 
 
 def text_key(text: str) -> str:
@@ -128,14 +136,14 @@ def seconds_of(text: str) -> float | None:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def split_term(term: str) -> tuple[str, str, str]:
-    """A value's term as its path, its kind and its key."""
+def split_term(term: str) -> tuple[str, str]:
+    """The kind and the key of a value's term."""
     (letter,) = _KIND.findall(term)
-    path, kind, key = term.partition(letter)
-    return bytes.fromhex(path).decode(), kind, key
+    return letter, term.partition(letter)[2]
 
 
-def value_of(kind: str, key: str) -> str | float | bool:
+def value_of(term: str) -> str | float | bool:
+    kind, key = split_term(term)
     if kind == BOOLEAN:
         return key == "1"
     if kind == NUMBER:
@@ -143,5 +151,5 @@ def value_of(kind: str, key: str) -> str | float | bool:
         (nearest,) = _FLOAT.unpack(_INTEGER.pack(bits ^ (_SIGN if bits & _SIGN else _ALL_BITS)))
         whole = nearest.is_integer() and abs(nearest) <= 2**64
         return int(nearest) + int(key[16:], 16) - _NO_REMAINDER if whole else nearest
-    encoded = bytes.fromhex(key[_KEY_DIGITS:] if kind == DATE else key)
+    encoded = bytes.fromhex(key[KEY_DIGITS:] if kind == DATE else key)
     return encoded[:_LONGEST_TEXT].decode(errors="ignore") + "…" * (len(encoded) > _LONGEST_TEXT)

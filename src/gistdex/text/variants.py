@@ -23,8 +23,7 @@ _PART = lazy_regex(
 _ASCII_PART = lazy_re(r"\d+(?:\.\d+)*|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _HASH = lazy_re(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 
-JOINERS = "-_'.&@/,"
-"""The ASCII characters that a joined form can leave out."""
+_JOINERS = "-_'.&@/,"  # The engine's `Builder` never cuts a text at these.
 _TIGHT = "-_'’‐‑–·׳״\u200c"
 
 
@@ -59,7 +58,7 @@ _NUMBER = lazy_re(
     r"|(?<!\d)\d+(?:[-‐‑–/]\d+)+"  # 555-010-0199, 2024-03-05
 )
 _HYPHENATED = lazy_re(r"[A-Za-z]+(?:-[A-Za-z]+)+")
-_JOINED_IN_ASCII = lazy_re(f"[A-Za-z0-9][{JOINERS}][A-Za-z0-9]")
+_JOINED_IN_ASCII = lazy_re(f"[A-Za-z0-9][{_JOINERS}][A-Za-z0-9]")
 _NOT_DIGIT = lazy_re(r"\D")
 _SYMBOL = lazy_regex(r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]")
 

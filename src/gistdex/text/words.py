@@ -1,13 +1,14 @@
 """What one language makes of a single word."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from gistdex.text import variants
 from gistdex.text.folding import fold_accents, fold_case, fold_digits
 from gistdex.text.memo import Memo
 from gistdex.text.stemming import Stemmer
-from gistdex.text.terms import capitals_term, function_term, variant_term
+from gistdex.text.terms import capitals_term, function_term, spelling_term, variant_term
 from gistdex.text.tokens import NEGATION, Span, is_unspaced, token_texts
 
 _REMEMBERED = 200_000
@@ -32,6 +33,13 @@ class Word(NamedTuple):
         return function_term(self.stem) if self.is_function_word else self.stem
 
     @property
+    def token(self) -> str:
+        """The same, but by its spelling if it could have others. This is what is stored."""
+        if self.is_function_word or not self.has_other_spellings:
+            return self.term
+        return spelling_term(self.stem, self.text)
+
+    @property
     def other_terms(self) -> list[str]:
         """Those that find the word and have no place in a phrase."""
         if self.capitals:
@@ -45,25 +53,24 @@ class Word(NamedTuple):
 
 
 class Language:
-    """Version 1 of the analysis has stems alone: no function words, spellings or variants."""
-
-    def __init__(self, name: str, stop_words: Iterable[str], version: int) -> None:
-        self.name, self.version = name, version
+    def __init__(self, name: str, stop_words: Iterable[str]) -> None:
+        self.name = name
         self.stop_words = frozenset(stop_words)
-        self._stemmer = Stemmer(name, version)
-        self.stem = self._stemmer.stem
+        self._stemmer = Stemmer(name)
+        self.stem, self.stems = self._stemmer.stem, self._stemmer.stems
         self.function_words = frozenset(map(self.fold, self.stop_words))
         self.words = Memo(self.read, _REMEMBERED)
         """`read`, remembered."""
-        self.keywords = Memo(self._keywords, _REMEMBERED)
-        """A text's terms that have a place in a phrase, and those that have none."""
+        self.joins = Memo(self.joined, _REMEMBERED)
+        """`joined`, remembered."""
+        self._token_terms = Memo(self._terms_of_token, _REMEMBERED)
 
     def fold(self, token: str) -> str:
         if token.isascii() and self.name != "turkish":
             return token.lower()
         word = fold_case(token, turkish=self.name == "turkish")
         # Folding can give a colon, as from a ligature, and that would start a term's qualifier.
-        return fold_digits(word).replace(":", "") if self.version > 1 else word
+        return fold_digits(word).replace(":", "")
 
     def content_stem(self, word: str) -> str:
         """Empty for a function word. Accents count here: "maïs" is maize, "mais" is but."""
@@ -77,10 +84,9 @@ class Language:
             return Word(NEGATION, NEGATION, True)
         text = self.fold(token)
         if text in self.function_words:
-            has_capitals = self.version > 1 and token != token.lower()
-            return Word(text, text, True, token if has_capitals else "")
+            return Word(text, text, True, "" if token == token.lower() else token)
         stem = self.stem(text)
-        if self.version == 1 or is_unspaced(token):
+        if is_unspaced(token):
             return Word(text, stem)
         parts = [self.fold(token[start:end]) for start, end in variants.part_spans(token)]
         if not parts and text.isascii():
@@ -91,12 +97,20 @@ class Language:
 
     def sequence(self, text: str) -> list[Word]:
         """The words that have a place in a phrase."""
-        words = map(self.words.__getitem__, token_texts(text, negations=self.version > 1))
-        return [w for w in words if w.stem and (self.version > 1 or not w.is_function_word)]
+        words = map(self.words.__getitem__, token_texts(text, negations=True))
+        return [word for word in words if word.stem]
+
+    def stored_terms(self, piece: str) -> list[str]:
+        """All the terms of a piece of text, in order, as the engine stores them."""
+        if piece.isalnum() and piece.isascii():
+            return self._token_terms[piece]
+        tokens = token_texts(piece, negations=True)
+        terms = [*chain.from_iterable(map(self._token_terms.__getitem__, tokens))]
+        return terms + [variant_term(stem) for stem, _ in self.joined(piece)]
 
     def joined(self, text: str) -> list[tuple[str, Span]]:
         """The stems of the variants that no single word gives: joined forms, and symbols."""
-        if self.version == 1 or text.isalnum():
+        if text.isalnum():
             return []
         found = [(text[start:end], (start, end)) for start, end in variants.symbol_spans(text)]
         for form, span in variants.joined_forms(text, dotted_thousands=self.name != "english"):
@@ -110,10 +124,11 @@ class Language:
         others = [stem for word in words for stem in word.parts + word.variants]
         return [word.stem for word in words], others + [stem for stem, _ in self.joined(text)]
 
-    def _keywords(self, text: str) -> tuple[list[str], list[str]]:
-        words = self.sequence(text)
-        others = [term for word in words for term in word.other_terms]
-        return [w.term for w in words], others + [variant_term(s) for s, _ in self.joined(text)]
+    def _terms_of_token(self, token: str) -> list[str]:
+        word = self.read(token)
+        if word.capitals or word.parts or word.variants:
+            return [word.token, *word.other_terms] if word.stem else []
+        return [word.token] if word.stem else []
 
     def _respellings(self, word: str) -> list[str]:
         bare = fold_accents(word)

@@ -8,17 +8,17 @@ import tracemalloc
 from itertools import count, islice
 
 import pytest
+from gistdex.query.memory_index import MemoryIndex
+from gistdex.store.inverted.filter import filter_bitmap
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
 from gistdex.engine.conditions import all_of
 from gistdex.errors import InputError, UsageError
-from gistdex.query.memory_index import MemoryIndex
 from gistdex.query.parser import parse_query
 from gistdex.query.where import parse_filter
-from gistdex.retrieval.reader import LocalReader
-from gistdex.store.inverted.filter import filter_bitmap
+from gistdex.store.reader import Reader
 from tests import planted
 
 WATCHES = {"leaks": "gasket leak", "baking": "oven dough yeast", "strings": "violin cello"}
@@ -142,7 +142,7 @@ filters = st.sampled_from(
 @given(queries, filters)
 def test_conditions_hold_outside_the_index_as_they_do_inside(held, query, where):
     snapshot, rows, memory_index = held
-    condition = all_of([parse_query(query, LocalReader(snapshot)).condition, parse_filter(where)])
+    condition = all_of([parse_query(query, Reader(snapshot)).condition, parse_filter(where)])
     assert (
         memory_index.mask(condition).tolist()
         == filter_bitmap(snapshot, condition).mask[rows].tolist()

@@ -15,12 +15,13 @@ learn which words keep company.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex.engine import summed_rows
 from gistdex.models.contract import Encoder, Model
 from gistdex.models.gist.settings import Settings
 from gistdex.progress import Progress
@@ -35,17 +36,21 @@ class WordTable(Encoder):
     """Where the table is int8, what to multiply each of its rows by."""
 
     def encode(self, corpus: Corpus) -> np.ndarray:
-        weights = self.vocabulary.weights(corpus)
-        words = np.bincount(weights.indices).nonzero()[0]
-        return unit_rows(weights[:, words] @ self.vectors_at(words))
+        corpus = self.vocabulary.restrict(corpus)
+        return self._summed(corpus.tokens, corpus.offsets)
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
         if self.vocabulary.phrases:
             terms = [*terms, *map(" ".join, pairwise(terms))]
-        words, counts = self.vocabulary.bag(terms)
-        if not len(words):
-            return None
-        return unit_rows((np.log1p(counts) * self.vocabulary.idf[words]) @ self.vectors_at(words))
+        columns = self.vocabulary.columns(terms)
+        known = columns[columns >= 0]
+        return self._summed(known, np.array([0, len(known)]))[0] if len(known) else None
+
+    @cached_property
+    def word_weights(self) -> np.ndarray:
+        """What each row of the table is multiplied by, beside log(1 + n)."""
+        idf = self.vocabulary.idf
+        return np.float32(idf if self.scales is None else idf * self.scales)
 
     def word_vectors(self) -> np.ndarray:
         return self.vectors_at(slice(None))
@@ -59,6 +64,13 @@ class WordTable(Encoder):
     def vectors_at(self, columns: np.ndarray | slice) -> np.ndarray:
         rows = self.table[columns]
         return rows if self.scales is None else rows * self.scales[columns, None]
+
+    def _summed(self, columns: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(offsets) - 1, self.table.shape[1]), np.float32)
+        table = np.ascontiguousarray(self.table, np.float32 if self.scales is None else np.int8)
+        texts = np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(offsets, np.int64)
+        summed_rows(*texts, table, self.word_weights, vectors)
+        return vectors
 
 
 def _train(

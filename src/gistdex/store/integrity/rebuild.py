@@ -2,34 +2,23 @@
 
 import shutil
 from collections.abc import Collection, Mapping
-from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistdex.arrays import chunks
-from gistdex.errors import GistdexError, StorageError
+from gistdex.errors import DamagedError, StorageError
 from gistdex.files import is_draft
 from gistdex.progress import Progress, notices
-from gistdex.store import generations, permissions, witness
-from gistdex.store.integrity.checksums import damaged_model_files
+from gistdex.store import derived, permissions
 from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import altered_documents, forget_replaced_remains, salvage
+from gistdex.store.migrate import remove_old_files
 from gistdex.store.model import TrainedModel
-from gistdex.store.row_writer import RowWriter
+from gistdex.store.segments import SegmentFiles, SegmentWriter
 from gistdex.store.sqlite import clicks, database, schema
-from gistdex.store.sqlite.acronyms import clear_acronyms
+from gistdex.store.sqlite.compression import Compressor, Decompressor
 from gistdex.store.sqlite.database import Connection
-from gistdex.store.sqlite.decoder import Decoder
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.store import Store
-from gistdex.store.vectors.code_store import write_block
-from gistdex.store.vectors.encoding import encoded_blocks
-from gistdex.store.vectors.model_files import load_model, save_model
-from gistdex.store.vectors.sparse_index import post_codes
-from gistdex.text.analyzer import Analyzer
-from gistdex.text.definitions import defined_in
-from gistdex.text.stemming import stemmer_version
 
 _DOCUMENTS_IN_A_CHUNK = 1_000
 
@@ -60,7 +49,7 @@ def rebuild(
     lost_terms: Collection[str] = (),
     salvages: bool = False,
 ) -> bool:
-    """Forget removed documents, and derive the terms and the codes anew.
+    """Compress the texts afresh, and derive the segments and their vectors from them.
 
     It reads nothing that it derives, so it compacts, repairs and, with `changes` to the settings,
     moves to another analysis. All of it is one transaction. True means that the model could not be
@@ -70,14 +59,10 @@ def rebuild(
         permissions.require_readable(store.folder)
         if damage := database.damage(connection):  # Writing to it would spread the damage.
             raise StorageError(f"{store.folder} was left as it is, because {damage}")
-        record_losses(connection, store.folder)
+        record_losses(connection, store.files)
         connection.execute("BEGIN IMMEDIATE")
-        state = database.state(connection)
-        generations.sweep(store.folder, state)
-        # Generations are named after the revision that made them, and the first is already 1.
-        revision = state.revision + 2
-        schema.migrate(connection)
-        _forget_removed(connection, state.last_commit)
+        old = database.state(connection)
+        _forget_fragments(connection)
         if salvages:
             salvage(connection)
         elif altered := next(altered_documents(connection), None):
@@ -86,39 +71,30 @@ def rebuild(
                 "restore a backup, or run gistdex check --repair"
             )
         forget_replaced_remains(connection)
-        if (settings := database.settings(connection)).language:
-            database.put_settings(connection, {"stemmer_version": stemmer_version()})
         database.put_settings(connection, changes or {})
-        analyzer = replace(settings, **changes or {}).analyzer()
-        rows = _analyse_afresh(connection, analyzer, state.last_commit, progress)
-
-        connection.execute("DELETE FROM code_blocks")
-        learned = _readable_model(store.folder, state.model)
+        analyzer, revision = database.settings(connection).analyzer(), old.revision + 1
+        learned = _readable_model(store, old.model)
+        state = old._replace(revision=revision, model=revision if learned else 0, has_deleted=0)
         if learned:
-            generation = generations.model_folder(store.folder, revision)
-            save_model(learned, generation, lost_terms)
-            for keys, codes in encoded_blocks(rows, rows.live(), learned, progress):
-                write_block(connection, keys, codes)
-            post_codes(connection, generation, learned.codec)
-        database.put_state(
-            connection,
-            state._replace(revision=revision, keywords=revision, model=revision if learned else 0),
-        )
-        keywords = generations.keywords_folder(store.folder, revision)
-        last_row = database.totals(connection, state.last_commit).last_row
-        witness.record_commit(keywords, state.last_commit, last_row)
+            pieces = learned.pieces(lost_terms)
+            derived.write_file(store.files / f"model-{revision}", pieces, durable=True)
+        files = SegmentFiles(connection, store.files, analyzer, learned, progress)
+        documents = _build_afresh(Rows(connection, state, Decompressor()), files)
+        database.put_state(connection, state._replace(documents=documents))
+        derived.record_commit(store.files, state.commit, state.last_row)
         store.commit(connection)
-        shutil.rmtree(generations.cache_folder(store.folder), ignore_errors=True)
+        shutil.rmtree(derived.cache_folder(store.folder), ignore_errors=True)
         _vacuum(store, connection)
-    return bool(state.model and not learned)
+    return bool(old.model and not learned)
 
 
 def _vacuum(store: Store, connection: Connection) -> None:
     """SQLite keeps deleted values in its free pages, and in its log until that is emptied."""
     for draft in filter(is_draft, store.folder.iterdir()):
         draft.unlink(missing_ok=True)
+    remove_old_files(store.folder)  # A migration may have been killed.
     clicks.vacuum(store.folder)
-    connection.execute("VACUUM")
+    connection.executescript(f"{schema.SHRINKING}; VACUUM")
     if not database.empty_log(connection):
         notices.warning(
             "a reader still holds an earlier state of %s, so what was deleted stays in its log: "
@@ -127,68 +103,39 @@ def _vacuum(store: Store, connection: Connection) -> None:
         )
 
 
-def _readable_model(folder: Path, generation: int) -> TrainedModel | None:
+def _readable_model(store: Store, generation: int) -> TrainedModel | None:
     if not generation:
         return None
-    model = generations.model_folder(folder, generation)
     try:
-        if not (damage := next(damaged_model_files(model), "")):
-            return load_model(model)
-    except GistdexError:  # Such as a model that this gistdex does not know.
-        raise
-    except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
-        damage = str(error)
-    notices.warning("the model is damaged, and has to be learned again (%s)", damage)
-    return None
+        file, _ = derived.open_file(store.files / f"model-{generation}")
+        file.verify()
+    except (FileNotFoundError, DamagedError):
+        notices.warning("the model is damaged, and has to be learned again")
+        return None
+    return TrainedModel(file)
 
 
-def _analyse_afresh(
-    connection: Connection, analyzer: Analyzer, commit: int, progress: Progress
-) -> Rows:
-    """Give every document new term ids, and compress it anew. Returns the rows as they now are."""
-    schema.clear_lexicon(connection)
-    clear_acronyms(connection)
-    decoder = Decoder(analyzer.version)
-    rows = Rows(connection, database.totals(connection, commit), decoder)
-    live, done, passages, tokens = rows.live(), 0, 0, 0
-    with closing(RowWriter(connection, analyzer, decoder, afresh=True)) as writer:
-        for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
-            stored = rows.stored(part)
-            documents = [one.document for one in stored]
-            analyses = writer.analyse_again(part, documents)
-            writer.lexicon.count(analyses, +1)
-            writer.acronyms.count(defined_in(documents), +1)
-            prose = zip(
-                writer.compressor.columns([one.as_given() for one in stored]),
-                part.tolist(),
-                strict=True,
-            )
-            connection.executemany(
-                "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
-                [(*columns, row) for columns, row in prose],
-            )
-            passages += int(analyses.passage_counts.sum())
-            tokens += len(analyses.tokens)
-            progress("Analysing", done := done + len(part), len(live))
+def _build_afresh(rows: Rows, files: SegmentFiles) -> int:
+    """Returns the number of documents."""
+    connection, writer = files.connection, SegmentWriter(files, ())
+    compressor, live, done = Compressor(connection, retrain=True), rows.live(), 0
+    connection.execute("DELETE FROM removed")
+    for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
+        stored = rows.stored(part)
+        writer.add(part.tolist(), [one.document for one in stored])
+        prose = compressor.columns([one.as_given() for one in stored])
+        connection.executemany(
+            "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
+            [(*columns, one.row) for columns, one in zip(prose, stored, strict=True)],
+        )
+        files.progress("Analysing", done := done + len(part), len(live))
     writer.finish()
-    writer.compressor.drop_other_dictionaries()
-    connection.execute(
-        "UPDATE commits SET (documents, passages, tokens) = (?, ?, ?) WHERE number = ?",
-        (len(live), passages, tokens, commit),
-    )
-    return rows
+    compressor.drop_other_dictionaries()
+    return len(live)
 
 
-def _forget_removed(connection: Connection, commit: int) -> None:
-    """A document that has lost its contents goes too. `record_losses` has noted it."""
-    for statement in (
-        "DELETE FROM documents WHERE removed NOT NULL OR row NOT IN (SELECT row FROM contents)",
-        "DELETE FROM contents WHERE row NOT IN (SELECT row FROM documents)",
-        "DELETE FROM origins WHERE id NOT IN (SELECT origin FROM documents)",
-    ):
-        connection.execute(statement)
-    connection.execute(
-        "DELETE FROM commits WHERE number NOT IN (0, ?) "
-        "AND number NOT IN (SELECT arrived FROM documents)",
-        (commit,),
-    )
+def _forget_fragments(connection: Connection) -> None:
+    """A document that has lost its contents goes. `record_losses` has noted it."""
+    connection.execute("DELETE FROM documents WHERE row NOT IN (SELECT row FROM contents)")
+    connection.execute("DELETE FROM contents WHERE row NOT IN (SELECT row FROM documents)")
+    database.forget_unused_origins(connection)

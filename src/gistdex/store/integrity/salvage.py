@@ -9,21 +9,23 @@ import orjson
 from gistdex.store.sqlite.compression import Decompressor, require_round_trip
 from gistdex.store.sqlite.database import Connection, as_json
 from gistdex.store.sqlite.ledger import Ledger
-from gistdex.store.sqlite.schema import format_of
 from gistdex.store.sqlite.stored import document_from
 from gistdex.store.transaction import digest_of
 
 _REMAINS, _DICTIONARY = "remains", "dictionary of remains"
 """The kinds of the entries that keep what a repair could not read, in case it can be read later."""
+_RAW_COLUMNS = "typeof(text) = 'blob', " + ", ".join(
+    f"CAST({name} AS BLOB)" for name in ("title", "text", "labels", "fields", "sections")
+)
+"""Whether the text is compressed, and then all that the digest covers, as bytes."""
 
 
 def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
-    """The row and id of each live document that does not match its digest."""
+    """The row and id of each document that does not match its digest."""
     require_round_trip()
     decompressor = Decompressor()
     for row, id, digest, *columns in connection.execute(
-        f"SELECT row, id, digest, {_raw_columns(connection)} FROM documents "
-        "JOIN contents USING (row) WHERE removed IS NULL"
+        f"SELECT row, id, digest, {_RAW_COLUMNS} FROM documents JOIN contents USING (row)"
     ):
         is_compressed, title, text, labels, fields, sections = columns
         try:
@@ -40,7 +42,7 @@ def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
 def salvaged_ids(connection: Connection) -> list[str]:
     """Those of the documents that are still as a repair has left them."""
     found = connection.execute(
-        "SELECT name FROM entries CROSS JOIN documents ON id = name AND removed IS NULL "
+        "SELECT name FROM entries CROSS JOIN documents ON id = name "
         "AND hex(digest) = json_extract(value, '$.salvaged') WHERE kind = ?",
         (_REMAINS,),
     )
@@ -52,7 +54,7 @@ def salvage(connection: Connection) -> None:
 
     Their stored bytes are kept beside them, until they are replaced or deleted.
     """
-    decompressor, query = Decompressor(), f"SELECT {_raw_columns(connection)} FROM contents"
+    decompressor, query = Decompressor(), f"SELECT {_RAW_COLUMNS} FROM contents"
     for row, id in list(altered_documents(connection)):
         found = connection.execute(f"{query} WHERE row = ?", (row,))
         is_compressed, *raw = found.fetchone()
@@ -70,7 +72,7 @@ def salvage(connection: Connection) -> None:
             "WHERE row = ?",
             (*columns, row),
         )
-        digest = digest_of(document_from(id, *columns, None))
+        digest = digest_of(document_from(id, *columns, None, None))
         connection.execute("UPDATE documents SET digest = ? WHERE row = ?", (digest, row))
         _keep_remains(connection, id, raw, text[:1] if is_compressed else b"", digest)
         Ledger(connection).forget_stamps()
@@ -104,13 +106,6 @@ def _keep_remains(
         "REPLACE INTO entries VALUES (?, ?, ?)",
         [(_REMAINS, id, as_json(remains)), (_DICTIONARY, name, as_json(dictionary.hex()))],
     )
-
-
-def _raw_columns(connection: Connection) -> str:
-    """Whether the text is compressed, and then all that the digest covers, as bytes."""
-    sections = "sections" if format_of(connection) > 1 else "NULL"
-    names = "title", "text", "labels", "fields", sections
-    return ", ".join(["typeof(text) = 'blob'", *(f"CAST({name} AS BLOB)" for name in names)])
 
 
 def _if_sound(json: bytes | None, kind: type) -> str | None:

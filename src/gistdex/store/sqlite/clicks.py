@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-
 from gistdex.errors import StorageError
 from gistdex.store.permissions import storage_errors
 from gistdex.store.sqlite import database
@@ -40,14 +38,14 @@ def record(folder: Path, query: str, document_id: str, position: int) -> None:
         connection.commit()
 
 
-def click_counts(folder: Path, ids: Sequence[str]) -> np.ndarray:
+def click_counts(folder: Path, ids: Sequence[str]) -> list[float]:
     """Each document's clicks, corrected for position."""
     found = _select(
         folder,
         f"SELECT (SELECT {_CORRECTED} FROM clicks WHERE clicks.id = value) FROM json_each(?)",
         as_json(list(ids)),
     )
-    return np.array(found, float).ravel() if found else np.zeros(len(ids))
+    return [count for (count,) in found] or [0.0] * len(ids)
 
 
 def clicks_by_query(folder: Path) -> list[tuple[str, str, int, float]]:

@@ -1,6 +1,6 @@
 """Titles and texts, compressed with Zstandard and a dictionary that the collection itself gives.
 
-The column `contents.text` holds either the text as it is, as in format 1, or a blob: the number of
+The column `contents.text` holds either the text as it is, or a blob: the number of
 a dictionary in one byte, and then a frame with the title and the text. Number 0 is no dictionary.
 """
 

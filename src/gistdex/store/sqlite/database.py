@@ -8,14 +8,13 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import numpy as np
 import orjson
 
 from gistdex.errors import StorageError
 from gistdex.files import replacing
 from gistdex.progress import Progress, silent
 from gistdex.store.settings import Settings, stored_name
-from gistdex.store.sqlite.schema import FORMAT, SCHEMA  # noqa: F401
+from gistdex.store.sqlite.schema import SCHEMA
 
 FILE_NAME = "store.sqlite"
 # A search reads rows from all over the file, which is four times quicker from a map.
@@ -33,18 +32,19 @@ Connection = sqlite3.Connection
 
 class State(NamedTuple):
     revision: int
-    last_commit: int
-    keywords: int
-    model: int
-
-
-class Totals(NamedTuple):
+    """Counts all writes."""
     commit: int
+    """Counts those that changed documents."""
     time: float
+    """Of the last of those, in seconds since 1970."""
     last_row: int
     documents: int
-    passages: int
-    tokens: int
+    model: int
+    """The revision that brought the model, which is its generation. 0 if there is none."""
+    vectors: str
+    """The identity of that model."""
+    has_deleted: int
+    """Whether scraps of deleted text may be left, until the next `compact`."""
 
 
 def require_recent_sqlite() -> None:
@@ -79,7 +79,8 @@ def connect(path: Path, parameters: str) -> Connection:
         if parameters == UNINDEXED_LOG:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.executescript(
-            f"{DURABLE} PRAGMA journal_size_limit = 16777216; "
+            f"{DURABLE} PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 2097152; "
+            f""
             f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES}; PRAGMA user_version;"
         )
     except BaseException:
@@ -129,14 +130,12 @@ def state(connection: Connection) -> State:
 
 
 def put_state(connection: Connection, state: State) -> None:
-    connection.execute(
-        "UPDATE state SET (revision, last_commit, keywords, model) = (?, ?, ?, ?)", state
-    )
+    connection.execute("DELETE FROM state")
+    connection.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?, ?, ?, ?)", state)
 
 
-def totals(connection: Connection, commit: int) -> Totals:
-    found = connection.execute("SELECT * FROM commits WHERE number = ?", (commit,))
-    return Totals(*found.fetchone())
+def forget_unused_origins(connection: Connection) -> None:
+    connection.execute("DELETE FROM origins WHERE id NOT IN (SELECT origin FROM documents)")
 
 
 def settings(connection: Connection) -> Settings:
@@ -154,6 +153,6 @@ def as_json(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def number_list(numbers: np.ndarray) -> str:
-    """One parameter for ``json_each(?)``, whose rows keep this order."""
-    return as_json(np.ascontiguousarray(numbers, np.int64))
+def number_list(numbers: Any) -> str:
+    """A list or an array as one parameter for ``json_each(?)``, whose rows keep this order."""
+    return orjson.dumps(numbers if isinstance(numbers, list) else numbers.tolist()).decode()

@@ -38,6 +38,7 @@ from gistdex.store.sqlite.wal_locks import (
 FileIdentity = tuple[int, int]
 
 _CONNECT_SECONDS = 2.0
+_MOST_IDLE = 8
 _LOG_FLAG = slice(18, 19)  # In the file's header: 2 for a write-ahead log.
 
 
@@ -73,7 +74,8 @@ class ConnectionPool:
         self.identity = status.st_dev, status.st_ino
         self._access = _READ_WRITE if writable else _READ_ONLY
         self._idle: list[Connection] = []
-        self._lent: set[Connection] = set()
+        self._lent: dict[Connection, tuple[_Access, ExitStack | None]] = {}
+        """Each with what must be held for as long as it is in use."""
         self._writers = 0
         self._guards: list[SharedLock] = []
         self._log: FileIdentity | None = None
@@ -84,17 +86,35 @@ class ConnectionPool:
     def is_replaced(self) -> bool:
         return identity_of(self.path) != self.identity
 
-    @contextmanager
-    def connection(self) -> Iterator[Connection]:
+    def take(self) -> Connection:
+        """It must be given back."""
+        with self.lock:
+            if self._idle and (self.writable or self._log) and not self._forked_in_use:
+                connection = self._idle.pop()
+                self._lent[connection] = self._access, None
+                return connection
+        with ExitStack() as stack, storage_errors(self.path.parent):
+            return self._take_with_care(stack)
+
+    def give_back(self, connection: Connection) -> None:
         """A transaction that is left open is rolled back."""
-        with ExitStack() as stack:
-            with storage_errors(self.path.parent):
-                connection, access = self._take(stack)
-            try:
-                yield connection
-            finally:
-                if connection in self._lent:  # It is not, in a child that was forked meanwhile.
-                    self._give_back(connection, access)
+        if connection not in self._lent:  # As in a child that was forked meanwhile.
+            return
+        try:
+            connection.rollback()
+        finally:
+            with self.lock:
+                access, held = self._lent.pop(connection)
+                if access == self._access and len(self._idle) < _MOST_IDLE:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
+                if self._read_guard and not self._lent:
+                    self._read_guard.release()
+                if held:
+                    held.close()
+                if not self.users:
+                    self.close()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -178,13 +198,13 @@ class ConnectionPool:
         self._forked_in_use |= bool(self._lent)
         self._read_guard = None
         while self._lent:
-            _never_close(self._lent.pop())
+            _never_close(self._lent.popitem())
 
     @property
     def _has_lost_its_log(self) -> bool:
         return self._log is not None and identity_of(f"{self.path}-wal") != self._log
 
-    def _take(self, stack: ExitStack) -> tuple[Connection, _Access]:
+    def _take_with_care(self, stack: ExitStack) -> Connection:
         deadline = time.monotonic() + _CONNECT_SECONDS
         while True:
             try:
@@ -194,32 +214,17 @@ class ConnectionPool:
                         self.disconnect()
                         self._access = access
                     connection = self._idle.pop() if self._idle else self._connect(access)
-                    self._lent.add(connection)
+                    self._lent[connection] = access, stack.pop_all()
                     if self._forked_in_use and self._log:
                         # SQLite believes that this process has its parent's read locks.
                         self._read_guard = self._read_guard or SharedLock(self.path, NO_CHECKPOINTS)
                         self._read_guard.acquire()
-                return connection, access
+                return connection
             except sqlite3.OperationalError as error:
                 if self.writable or not is_passing(error) or time.monotonic() > deadline:
                     raise
                 stack.close()
                 time.sleep(locks.POLL_SECONDS)
-
-    def _give_back(self, connection: Connection, access: _Access) -> None:
-        try:
-            connection.rollback()
-        finally:
-            with self.lock:
-                self._lent.remove(connection)
-                if access == self._access:
-                    self._idle.append(connection)
-                else:
-                    connection.close()
-                if self._read_guard and not self._lent:
-                    self._read_guard.release()
-                if not self.users:
-                    self.close()
 
     def _choose_access(self, stack: ExitStack) -> _Access:
         """What the choice depends on stays true until `stack` is closed."""
@@ -283,11 +288,11 @@ def is_passing(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
 
 
-def _never_close(connection: Connection) -> None:
+def _never_close(loan: object) -> None:
     """Not even when the interpreter exits."""
     import ctypes
 
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(loan))
 
 
 # Closing a pool closes descriptors of its files, which drops the locks of every connection that

@@ -1,31 +1,62 @@
-"""From the columns of a row to a document."""
+"""Reading documents by their rows."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from gistdex.document import Document, sections_from
+from gistdex.document import Document, sections_from, storable_id
 from gistdex.errors import StorageError
 from gistdex.store.annotations import Description, annotated, labelled, updated_description
 from gistdex.store.sqlite.compression import Decompressor, require_round_trip
-from gistdex.store.sqlite.token_store import passage_ends, text_spans
+from gistdex.store.sqlite.database import Connection, number_list
 
-COLUMNS = "passages, documents.id, contents.*"
-"""What `Stored` is made from. The text is the fifth."""
+_SELECT = (
+    "SELECT row, documents.id, {}, labels, fields, parts, sections, annotations FROM json_each(?) "
+    "CROSS JOIN documents ON row = value CROSS JOIN contents USING (row)"
+)
+_WHOLE, _WITHOUT_TEXT = _SELECT.format("title, text"), _SELECT.format("'', ''")
+
+
+def stored_at(
+    connection: Connection, decompressor: Decompressor, rows: Any, *, texts: bool = True
+) -> list["Stored"]:
+    """In the order of the rows. One that has no document is left out."""
+    found = connection.execute(_WHOLE if texts else _WITHOUT_TEXT, (number_list(rows),)).fetchall()
+    decompressor.read_dictionaries(connection, [columns[3] for columns in found])
+    return [Stored(columns, decompressor) for columns in found]
+
+
+def row_of(connection: Connection, id: str) -> int | None:
+    found = connection.execute("SELECT row FROM documents WHERE id = ?", (storable_id(id),))
+    return next((row for (row,) in found), None)
 
 
 class Stored:
     """A document that is decompressed when it is first read. That needs no connection."""
 
-    __slots__ = "_columns", "_decompressor", "_document"
+    __slots__ = "_columns", "_decompressor", "_document", "row"
 
     def __init__(self, columns: Sequence[Any], decompressor: Decompressor) -> None:
+        self.row: int = columns[0]
         self._columns, self._decompressor = columns, decompressor
         self._document: Document | None = None
 
-    def __getstate__(self) -> tuple[None, dict[str, Any]]:
-        return None, {"_columns": self._columns[:1], "_document": self.document}
+    @classmethod
+    def of(cls, row: int, document: Document) -> "Stored":
+        stored = cls([row], Decompressor())
+        stored._document = document
+        return stored
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stored.of, (self.row, self.document)
+
+    @property
+    def description(self) -> Description:
+        """The labels and the fields."""
+        if self._document:
+            return self._document.labels, self._document.fields
+        return labels_and_fields(*self._columns[4:6], self._columns[8])
 
     @property
     def document(self) -> Document:
@@ -39,26 +70,15 @@ class Stored:
 
     def as_given(self) -> Document:
         """As its source gave it, without annotations."""
-        _, id, _, title, text, labels, fields, parts, _, *sections = self._columns
+        _, id, title, text, *rest, _ = self._columns
         try:
             prose = self._decompressor.prose(title, text)
-            return document_from(id, *prose, labels, fields, parts, *sections)
+            return document_from(id, *prose, *rest)
         except ValueError as error:
             require_round_trip()
             raise StorageError(
                 f"the document {id!r} is damaged ({error}): run gistdex check --repair"
             ) from error
-
-    def span(self, passage: int) -> tuple[int, int]:
-        """Where a passage is in the text."""
-        if not (table := self._columns[0]):
-            return 0, len(self.document.text)
-        ends = passage_ends(table)[:, 1]
-        return int(ends[passage - 1]) if passage else 0, int(ends[passage])
-
-    @property
-    def spans(self) -> list[tuple[int, int]]:
-        return text_spans(self._columns[0], self.document.text)
 
 
 def document_from(
@@ -68,9 +88,9 @@ def document_from(
     labels: str | None,
     fields: str | None,
     parts: str | None,
-    sections: str | None = None,
+    sections: str | None,
 ) -> Document:
-    """From an id and the columns of `contents`, decompressed. Format 1 has no sections."""
+    """From an id and the columns of `contents`, decompressed."""
     described = labels_and_fields(labels, fields, None)
     structure = sections_from(orjson.loads(sections)) if sections else ()
     return Document(id, text, title, *described, _spans(parts), structure)

@@ -18,11 +18,11 @@ from gistdex.models.classifier.trained import Classifier, Decisions, has_evidenc
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.results import Classification, Prediction
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.common.labels import headline
-from gistdex.whole_index import WholeSnapshot
 
 MOST_SUGGESTIONS = 1_000
 _BLOCK = 5_000

@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from gistdex.files import replacing
-from gistdex.store.generations import cache_folder
+from gistdex.store.derived import cache_folder
 from gistdex.store.snapshot import Snapshot
 
 Value = TypeVar("Value")

@@ -17,11 +17,11 @@ from gistdex.formats.tables.table import column_key
 from gistdex.models.classifier.space import Features, Space
 from gistdex.progress import Progress
 from gistdex.store.sqlite.documents import Rows
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.labels import headline, live_labels
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
-from gistdex.whole_index import WholeSnapshot
 
 _MOST_PASSAGES = 50_000
 BLOCK = 10_000
@@ -71,7 +71,7 @@ class Collection:
     def corpus(self, positions: np.ndarray) -> Corpus:
         if self.text:
             return self._analysed([self._limited_texts[i] for i in positions])
-        return self.whole.corpus(self.rows[positions], whole=True)[0]
+        return self.whole.reader.corpus(self.rows[positions].tolist()).whole
 
     @cached_property
     def space(self) -> Space:
@@ -90,7 +90,7 @@ class Collection:
         return self.space.features(corpus, self.encoder)
 
     def sample(self, most_passages: int) -> np.ndarray:
-        passages = self.whole.reader.statistics(()).passages
+        passages = self.whole.reader.totals.passages
         return self.random_positions(max(1, most_passages * len(self) // max(passages, 1)))
 
     def random_positions(self, most: int) -> np.ndarray:
@@ -105,7 +105,7 @@ class Collection:
             texts = (self._limited_texts[i] for i in sample)
             passages = self._analysed([t[a:b] for t in texts for a, b in passage_spans(t)])
         else:
-            passages, _ = self.whole.corpus(self.rows[sample])
+            passages = self.whole.reader.corpus(self.rows[sample].tolist()).passages
         return Space.learn(self.corpus(sample), passages, progress=self.progress)
 
     def _analysed(self, texts: Sequence[str]) -> Corpus:

@@ -5,8 +5,8 @@ from itertools import count
 
 from gistdex.errors import UsageError
 from gistdex.formats.records.labels import labels_in
+from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.labels import count_labels, field_named
-from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 _KIND = "label keys"
 

@@ -14,7 +14,7 @@ from gistdex.formats.records.labels import labels_in
 from gistdex.formats.tables.table import column_key
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.whole import WholeSnapshot
 
 _HEADLINE = 120
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from gistdex.query.lexicon import Lexicon
 from gistdex.tasks.common.collection import Collection
 
 _GROUP_WORDS, _NAME_WORDS, _DOCUMENT_WORDS = 8, 3, 10
@@ -52,8 +53,8 @@ class KeyWords:
     def _spelled(self, columns: Iterable[int]) -> list[str]:
         terms = [self._terms[column] for column in columns]
         if unseen := [term for term in terms if term not in self._spellings]:
-            held = self._reader.statistics(unseen).terms
-            self._spellings |= {term: held[term].word if term in held else term for term in unseen}
+            held = Lexicon(self._reader).spelled(unseen)
+            self._spellings |= {term: held.get(term, term) for term in unseen}
         return [self._spellings[term] for term in terms]
 
 

@@ -11,9 +11,9 @@ from gistdex.evaluation.query_ids import under_ids_of
 from gistdex.evaluation.report import Measurement, compare_runs
 from gistdex.progress import Progress, notices
 from gistdex.query.options import Ranking
-from gistdex.retrieval.reader import IndexReader, LocalReader
 from gistdex.search.ranker import remembered
-from gistdex.tasks.common.parallel import Job
+from gistdex.search.searcher import Searcher, ranked_page
+from gistdex.store.reader import Reader
 
 Queries = Mapping[str, str] | Iterable[str] | str | os.PathLike[str]
 """Query ids with their texts, a pandas Series, a file, or texts, whose ids count from "0"."""
@@ -50,24 +50,20 @@ def load_judged(queries: Queries, qrels: Judgements) -> tuple[Mapping[str, str],
 
 
 def run_queries(
-    reader: IndexReader,
+    reader: Reader,
     queries: Mapping[str, str],
     ranking: Ranking,
     k: int,
     exclude_self: bool,
     progress: Progress,
 ) -> Run:
-    job, asked = Job(ranking, k, exclude_self), list(queries.items())
-    if isinstance(reader, LocalReader) and reader.snapshot.is_on_disk and not ranking.reranks:
-        answers = job.shared_answers(reader, asked)
-    else:
-        answers = job.answers(reader, asked)
-    run: Run = {query_id: {} for query_id in queries}
-    altered = 0
-    for done, answer in enumerate(answers, 1):
-        altered += answer.altered
-        run[answer.query_id] = answer.hits
-        progress(f"Searching ({ranking.mode})", done, len(queries))
+    searcher, altered = Searcher(reader, ranking), 0
+    run: Run = {}
+    for id, text in queries.items():
+        paged = searcher.query(text, exclude=id if exclude_self else None, exhaustive=True)
+        run[id] = {hit.id: hit.score for hit in ranked_page(paged, k)}
+        altered += bool(paged.alterations)
+        progress(f"Searching ({ranking.mode})", len(run), len(queries))
     if altered:
         told = f"{altered:,} of {len(queries):,} queries were altered in {ranking.mode} mode"
         notices.info("%s; --no-alter searches for them as they are", told)
@@ -95,7 +91,7 @@ def judged_queries(
 
 
 def evaluate(
-    reader: IndexReader,
+    reader: Reader,
     queries: Mapping[str, str],
     qrels: Mapping[str, Mapping[str, int]],
     ranking: Ranking,
@@ -114,7 +110,7 @@ def evaluate(
                 reader, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
             )
         )
-        for mode in modes
+        for mode in (modes if reader.learned else ["keyword"])
     }
     if not (seen := remembered(reader, judged)):
         return compare_runs(runs, qrels)

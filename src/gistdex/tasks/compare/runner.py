@@ -11,14 +11,15 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.evaluation.report import paired_p
-from gistdex.ingest.learn import MOST_PASSAGES, Recipe, train
+from gistdex.ingest.learn import Recipe, sample_corpus, train
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.progress import Progress, notices
 from gistdex.query.options import Ranking
-from gistdex.retrieval.reader import LocalReader
+from gistdex.store.model import TrainedModel
+from gistdex.store.reader import Opened, Reader
+from gistdex.store.segments import SegmentFiles
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.vectors.encoding import encoded_blocks
 from gistdex.tasks.common import runs
 from gistdex.tasks.compare.testsets import (
     PerQueryScores,
@@ -119,27 +120,31 @@ def _results(
             )
 
     # Keywords go first, so that a mistake in the ranking options is found before any training.
-    by_keyword = test_set.evaluate(_untuned(test_set.searched), replace(ranking, mode="keyword"))
+    by_keyword = test_set.evaluate(
+        _untuned(test_set.searched, None, progress), replace(ranking, mode="keyword")
+    )
     for name, recipe in recipes.items():
         reader, seconds = _trained(test_set, recipe, progress)
-        size = reader.snapshot.code_store.codes.nbytes / test_set.searched.totals.documents
+        size = (
+            reader.learned.code_bytes * reader.totals.passages / reader.totals.documents
+            if reader.learned
+            else 0
+        )
         for mode in modes:
             scores = test_set.evaluate(reader, replace(ranking, mode=mode))
             yield from results(name, mode, scores, first.setdefault(mode, scores), seconds, size)
     yield from results("", "keyword", by_keyword, first[ranking.mode])
 
 
-def _trained(test_set: TestSet, recipe: Recipe, progress: Progress) -> tuple[LocalReader, float]:
-    totals, searched = test_set.training.totals, test_set.searched
-    most = max(1, MOST_PASSAGES * totals.documents // max(totals.passages, 1))
-    rows = np.sort(np.random.default_rng(recipe.seed).permutation(test_set.rows)[:most])
-    corpus = test_set.training.rows.corpus(rows, labelled=model_named(recipe.model).uses_labels)
+def _trained(test_set: TestSet, recipe: Recipe, progress: Progress) -> tuple[Reader, float]:
+    corpus = sample_corpus(
+        _untuned(test_set.training, None, progress), recipe, test_set.rows.tolist()
+    )
     _warm_up(recipe, corpus)
     started = time.perf_counter()
     learned = train(corpus, recipe, progress)
     seconds = time.perf_counter() - started
-    blocks = encoded_blocks(searched.rows, searched.rows.live(), learned, progress)
-    return _untuned(searched.with_model(learned, blocks)), seconds
+    return _untuned(test_set.searched, learned, progress), seconds
 
 
 def _warm_up(recipe: Recipe, corpus: Corpus) -> None:
@@ -168,8 +173,14 @@ def _each_notice_once() -> Iterator[None]:
         notices.removeFilter(is_new)
 
 
-def _untuned(snapshot: Snapshot) -> LocalReader:
-    """What `tune` stored suits only the index's own model, and may have seen these judgements."""
-    reader = LocalReader(snapshot)
+def _untuned(snapshot: Snapshot, learned: TrainedModel | None, progress: Progress) -> Reader:
+    """The documents under a model that is not stored, with their vectors in memory.
+
+    What `tune` stored suits only the index's own model, and may have seen these judgements.
+    """
+    files = SegmentFiles(snapshot.connection, None, snapshot.analyzer, learned, progress)
+    reader = Reader(
+        snapshot, [snapshot], Opened([[*map(files.encoded, snapshot.view.segments)]], learned)
+    )
     reader.settings = replace(reader.settings, keyword_weights=None, ranker=None)
     return reader

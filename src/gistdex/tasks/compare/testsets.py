@@ -12,18 +12,14 @@ from gistdex.arrays import chunks
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.evaluation.measures import per_query
-from gistdex.formats.options import Reading
-from gistdex.ingest.plan import Policy
-from gistdex.ingest.sources import SourceOptions
-from gistdex.ingest.sync import add_records
-from gistdex.local import LocalBackend
 from gistdex.progress import Progress
 from gistdex.query.options import Ranking
-from gistdex.retrieval.reader import IndexReader
 from gistdex.search.searcher import Searcher, ranked_page
+from gistdex.store.reader import Reader
 from gistdex.store.settings import analysis_settings
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
+from gistdex.store.transaction import Arrival, digest_of
 from gistdex.tasks.common import runs
 
 _MOST_DOCUMENTS, _FEWEST_DOCUMENTS = 20_000, 20
@@ -46,7 +42,7 @@ class TestSet:
     """The documents of `training` that it may read."""
     searched: Snapshot
     """The index that the queries search."""
-    evaluate: Callable[[IndexReader, Ranking], PerQueryScores]
+    evaluate: Callable[[Reader, Ranking], PerQueryScores]
     """Runs the queries on a reader of `searched` that has the model under test."""
 
 
@@ -59,7 +55,7 @@ def by_judgements(
 ) -> TestSet:
     judged = runs.judged_queries(queries, qrels)
 
-    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
         run = runs.run_queries(
             reader, judged, ranking, runs.EVALUATED_DEPTH, exclude_self, progress
         )
@@ -90,7 +86,7 @@ def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
     labels = {document.id: set(document.labels) for document in documents}
     asked = [document.id for document in documents[: _queries_for(len(documents))]]
 
-    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
         searcher, right = Searcher(reader, ranking), np.zeros((len(asked), _DEPTH))
         for number, id in enumerate(asked):
             hits = ranked_page(searcher.like(id), _DEPTH)
@@ -116,7 +112,7 @@ def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iter
     queries = {document.id: document.title for document in titled[: _queries_for(len(titled))]}
     qrels = {id: {id: 1} for id in queries}
 
-    def evaluate(reader: IndexReader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
         run = runs.run_queries(reader, queries, ranking, _DEPTH, False, progress)
         scores = per_query(runs.in_shown_order(run), qrels)
         return {measure: scores[measure] for measure in ("MRR", "R@100")}
@@ -141,11 +137,9 @@ def _scratch_index(
 ) -> Iterator[Snapshot]:
     copies = (Document(d.id, d.text, d.title, d.labels, d.fields) for d in documents)
     with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
-        with store.write() as batch:
+        with store.write(progress) as batch:
             # A path or a field often repeats the title, which would give the answer away.
             batch.update_settings(**analysis_settings(like.analyzer) | {"searched_fields": {}})
-        add_records(
-            LocalBackend(store), copies, None, SourceOptions(), Reading(), Policy(), progress
-        )
+            batch.add([Arrival(copy, digest_of(copy), "") for copy in copies])
         with store.read() as snapshot:
             yield snapshot

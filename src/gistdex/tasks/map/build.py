@@ -8,6 +8,7 @@ from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.models.labelled import MOST_CLASSES
 from gistdex.progress import Progress
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import Collection
@@ -18,7 +19,6 @@ from gistdex.tasks.map.palette import colours_for
 from gistdex.tasks.map.projection import Projection, project
 from gistdex.tasks.map.regions import anchor
 from gistdex.tasks.map.word_index import WordIndex
-from gistdex.whole_index import WholeSnapshot
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
 

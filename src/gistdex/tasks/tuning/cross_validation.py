@@ -6,20 +6,20 @@ from typing import TypeVar
 
 import numpy as np
 
+from gistdex.engine import Candidates, Fusion
+from gistdex.engine.plan import DEFAULTS, Plan
 from gistdex.progress import Progress
 from gistdex.query.options import Ranking
-from gistdex.retrieval.plan import Candidates, Plan
-from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.reader import LocalReader
 from gistdex.search.paging import HEAD_DEPTH, PagedRanking
 from gistdex.search.query_log import Judged, QueryLog, bag_of
 from gistdex.search.ranker import Ranker
 from gistdex.search.searcher import Searcher
 from gistdex.search.signals import FEATURE
-from gistdex.store.keys import passage_key
+from gistdex.store.reader import Reader
 from gistdex.tasks.tuning.losses import Example, fit_shifts, fit_weights
 from gistdex.tasks.tuning.training_data import TrainingQrels
 
+DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
 FOLDS = 5
 MOST_FITTED = 3_000
 """Queries beyond this many are remembered, but not fitted to."""
@@ -43,7 +43,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    reader: LocalReader,
+    reader: Reader,
     training: TrainingQrels,
     evaluation: TrainingQrels,
     lexical: str,
@@ -66,8 +66,10 @@ def cross_validate(
             continue
         plans.append(paged.plan)
         head = _Head(paged.head, evaluation[text])
-        untuned.append(head.ndcg(paged.fused(paged.head)))
-        fused = np.array([paged.fusion_at(w).scores(paged.head) for w in KEYWORD_WEIGHTS])
+        untuned.append(head.ndcg(np.asarray(paged.fusion.scores(paged.head))))
+        fused = np.array(
+            [Fusion(paged.head, paged.plan, w).scores(paged.head) for w in KEYWORD_WEIGHTS]
+        )
         by_weight.append([head.ndcg(fused), head.ndcg(fused, HEAD_DEPTH)])
         if paged.plan.vector is not None and reader.learned and reader.learned.encoder.dot_product:
             examples += _example(reader, paged, query, words, place % FOLDS)
@@ -94,7 +96,7 @@ def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def _fit_ranker(
-    reader: LocalReader,
+    reader: Reader,
     plans: Sequence[Plan],
     queries: Sequence[Judged],
     evaluation: TrainingQrels,
@@ -128,13 +130,14 @@ def _outside(items: Sequence[Item], fold: int) -> list[Item]:
 
 
 def _example(
-    reader: LocalReader, paged: PagedRanking, query: Judged, words: dict[str, int], fold: int
+    reader: Reader, paged: PagedRanking, query: Judged, words: dict[str, int], fold: int
 ) -> list[Example]:
     """The head and the relevant documents that it missed, if any of those has a code."""
+    assert reader.learned
     missed = sorted(query.gains.keys() - set(paged.head.ids))
     parts = [paged.head]
     if missed:
-        parts.append(reader.score(paged.plan, passage_key(reader.snapshot.rows.require(missed))))
+        parts.append(reader.score(paged.plan, reader.require(missed)))
     coded = ~np.isnan(np.concatenate([part.semantic for part in parts]))
     gains = np.concatenate([_gains(part, query.gains) for part in parts])[coded]
     if not gains.any():
@@ -142,8 +145,10 @@ def _example(
     example = Example(
         np.array([words.setdefault(term, len(words)) for term in query.bag], int),
         np.array(list(query.bag.values()), np.float32),
-        np.concatenate([part.vectors for part in parts])[coded].astype(np.float16),
-        np.concatenate([paged.fused(part) for part in parts])[coded].astype(np.float32),
+        np.concatenate([reader.learned.vectors_of(part) for part in parts])[coded].astype(
+            np.float16
+        ),
+        np.concatenate([paged.fusion.scores(part) for part in parts])[coded].astype(np.float32),
         gains.astype(np.float32),
         fold,
     )

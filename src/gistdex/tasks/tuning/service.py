@@ -10,16 +10,21 @@ import numpy as np
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.report import paired_p
 from gistdex.progress import Progress, notices
+from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
-from gistdex.retrieval.ranking.fusion import DEFAULT_KEYWORD_WEIGHT
-from gistdex.retrieval.reader import LocalReader
 from gistdex.search import ranker
-from gistdex.search.features import CLICKS
+from gistdex.search.features import CLICKS, feature_names
+from gistdex.store.reader import Reader
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
 from gistdex.tasks.common import runs
-from gistdex.tasks.tuning.cross_validation import FOLDS, CrossValidation, cross_validate
+from gistdex.tasks.tuning.cross_validation import (
+    DEFAULT_KEYWORD_WEIGHT,
+    FOLDS,
+    CrossValidation,
+    cross_validate,
+)
 from gistdex.tasks.tuning.training_data import (
     TrainingQrels,
     among_indexed,
@@ -141,11 +146,14 @@ class _Outcome:
         lexical: str,
         progress: Progress,
     ) -> None:
-        reader, self._lexical = LocalReader(snapshot), lexical
+        reader, self._lexical = Reader.of(snapshot, [snapshot], snapshot.learned), lexical
         self._model = snapshot.learned and snapshot.learned.fingerprint
         fullest = nlargest(MOST_QUERIES, training, key=lambda text: sum(training[text].values()))
         # A document's count of clicks would give away those of the query that is held out.
-        features = sorted(reader.feature_names() - ({CLICKS} if source == "clicks" else set()))
+        features = sorted(
+            feature_names(Fields(reader).kinds_by_path())
+            - ({CLICKS} if source == "clicks" else set())
+        )
         training = {text: training[text] for text in fullest}
         # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
         evaluation = training | corrected_clicks(snapshot) if source == "clicks" else training

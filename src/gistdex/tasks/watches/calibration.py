@@ -1,6 +1,5 @@
 """Each watch's normalisers and threshold, from its scores on the indexed documents."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,16 +8,12 @@ import numpy as np
 from gistdex.arrays import chunks
 from gistdex.progress import Progress, silent
 from gistdex.query.options import Ranking
-from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.fusion import choose_keyword_weight, fuse
-from gistdex.retrieval.reader import IndexReader
-from gistdex.store.inverted.filter import filter_bitmap
-from gistdex.store.keys import row_of
-from gistdex.tasks.watches.analysis import Analysed
+from gistdex.search.retriever import choose_keyword_weight
+from gistdex.store.reader import Reader
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.watches.compiled import CompiledWatch, compile_watch
 from gistdex.tasks.watches.scoring import Scorer
 from gistdex.tasks.watches.watch import Calibration, Watch
-from gistdex.whole_index import WholeSnapshot
 
 SAMPLE = 10_000
 """Of a larger collection, this many random documents are scored, and each watch's best hits."""
@@ -38,7 +33,7 @@ def calibrated(
 ) -> list[Watch]:
     """A calibration is kept until the model or the ranking changes, or the collection doubles."""
     done, basis = list(watches), _basis(whole.reader, ranking)
-    documents, held = whole.reader.statistics(()).documents, (w.calibration for w in watches)
+    documents, held = whole.reader.totals.documents, (w.calibration for w in watches)
     stale = np.flatnonzero([c.basis != basis or documents > 2 * c.documents for c in held])
     for group in chunks(stale, _WATCHES_AT_A_TIME):
         sample = ScoredSample(whole, [watches[i] for i in group], ranking)
@@ -53,7 +48,7 @@ def fused(calibrations: Sequence[Calibration], keyword: np.ndarray, lift: np.nda
     weights, best_keyword, best_lift = np.reshape(
         [(c.keyword_weight, c.best_keyword, c.best_lift) for c in calibrations], (-1, 3)
     ).T
-    scores = fuse(weights, keyword / best_keyword, lift / best_lift)
+    scores = weights / best_keyword * keyword + (1 - weights) / best_lift * lift
     # A matrix product's last bits vary with the size of the batch.
     return scores.round(6, out=scores)
 
@@ -80,7 +75,7 @@ class ScoredSample:
             self._weights = np.ones(len(self.rows))
             self._weights[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
         scorer = Scorer(reader, self._compiled, ranking.lexical)
-        parts = [scorer.scores(reader, Analysed.stored(whole, rows)) for rows in chunks(self.rows)]
+        parts = [scorer.scores(reader, reader, rows.tolist()) for rows in chunks(self.rows)]
         self._raw = np.concatenate([np.empty((2, 0, len(watches))), *parts], axis=1)
 
     def calibration(self, column: int) -> Calibration:
@@ -99,7 +94,7 @@ class ScoredSample:
         if (threshold := self._watches[column].chosen_threshold) is None:
             threshold = self.default_threshold(column, scores)
         (count,) = self.counts(column, scores, [threshold])
-        documents = reader.statistics(()).documents
+        documents = reader.totals.documents
         return replace(calibration, threshold=threshold, would_match=count, documents=documents)
 
     def scores(self, column: int, calibration: Calibration) -> np.ndarray:
@@ -121,7 +116,7 @@ class ScoredSample:
         """How many of the index's documents match at each threshold."""
         weights, condition = self._weights * self.eligible(column), self._compiled[column].condition
         return [
-            sum(filter_bitmap(shard, condition).count for shard in self._whole.shards)
+            self._whole.reader.count([condition])[0]
             if condition and not threshold
             else round(weights[scores >= floor_of(threshold)].sum())
             for threshold in thresholds
@@ -132,14 +127,14 @@ class ScoredSample:
         return ~np.isin(self.rows, examples)
 
 
-def _keyword_weight(reader: IndexReader, ranking: Ranking) -> float:
+def _keyword_weight(reader: Reader, ranking: Ranking) -> float:
     return choose_keyword_weight(ranking, bool(reader.learned), _KEYWORD_WEIGHT)
 
 
-def _basis(reader: IndexReader, ranking: Ranking) -> str:
+def _basis(reader: Reader, ranking: Ranking) -> str:
     weight = _keyword_weight(reader, ranking)
     model = reader.learned.fingerprint if reader.learned and weight < 1 else ""
-    return f"{model} {ranking.lexical} {weight} {ranking.all_words}"
+    return f"{reader.analyzer.fingerprint} {model} {ranking.lexical} {weight} {ranking.all_words}"
 
 
 def _usual_threshold(scores: np.ndarray, query: CompiledWatch) -> float:
@@ -155,8 +150,5 @@ def _usual_threshold(scores: np.ndarray, query: CompiledWatch) -> float:
     return round(float(_LEAST_THRESHOLD + specificity * max(runner_up, 0) / 2), 2)
 
 
-def _best_rows(reader: IndexReader, query: CompiledWatch) -> np.ndarray:
-    statistics = reader.statistics(query.terms)
-    weights = Counter(term for term in query.terms if term in statistics.terms)
-    plan = Plan(query.terms, weights, statistics, vector=query.vector)
-    return row_of(reader.candidates(plan, _BEST_HITS).keys)
+def _best_rows(reader: Reader, query: CompiledWatch) -> np.ndarray:
+    return np.asarray(reader.search(query.plan, _BEST_HITS).rows)

@@ -1,23 +1,33 @@
 """What a watch looks for, in the terms of one index and its model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from heapq import nlargest
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from gistdex.engine.conditions import AllOf, AnyOf, Condition, Near, Phrase, all_of
+from gistdex.engine.plan import Counts, Plan, Statistics
 from gistdex.query.fields import Fields
+from gistdex.query.forms import Forms, Split
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.options import Ranking
 from gistdex.query.parsed import Query
 from gistdex.query.parser import parse_query
+from gistdex.query.weighting import Weighting
 from gistdex.query.where import parse_filter
-from gistdex.retrieval.ranking.idf import bm25_idf
-from gistdex.retrieval.reader import IndexReader
+from gistdex.store.reader import Reader
 from gistdex.tasks.watches.watch import Watch
+from gistdex.text.fields import ID
+from gistdex.text.terms import SPELLING, field_term, function_term, kind_of, variant_term
+from gistdex.text.values import TEXT
+from gistdex.text.words import Language
 
-_TERMS_OF_EXAMPLES = 32
+_TERMS_OF_EXAMPLES, _MOST_FIELDS = 32, 20
+_USUAL_LENGTH = 100
+"""Stands in for the mean length while the index is empty."""
 
 
 class CompiledWatch(NamedTuple):
@@ -25,7 +35,8 @@ class CompiledWatch(NamedTuple):
     """With repeats, and with those that the index lacks."""
     query_length: int
     """How many distinct terms its query has, those of its examples aside."""
-    vector: np.ndarray | None
+    plan: Plan
+    """As a search would make it, without its condition."""
     condition: Condition | None
     exact: bool
     """Whether the condition says it all: there is no bare word beside it."""
@@ -35,23 +46,42 @@ class CompiledWatch(NamedTuple):
     """The share of it that the model does not know."""
 
 
-def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> CompiledWatch:
+class _ExpectedForms(Forms):
+    """Every word has its usual terms, as rare as any, even if no document has had them yet."""
+
+    def _look_up(self, stems: Collection[str]) -> dict[str, Counts]:
+        kinds, weight = Fields(self.reader).kinds_by_path(), self.reader.analyzer.fields.weight
+        paths = [*filter(weight, [ID, *(path for path in kinds if TEXT in kinds[path])])][
+            :_MOST_FIELDS
+        ]
+        expected = [
+            term for stem in stems for term in (stem, variant_term(stem), function_term(stem))
+        ]
+        expected += [field_term(stem, path) for stem in stems for path in paths]
+        return dict.fromkeys(expected, Counts(1, 1)) | super()._look_up(stems)
+
+    def split(self, token: str, language: Language) -> Split | None:
+        return Forms(self.reader).split(token, language)
+
+
+def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWatch:
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
-    read = parse_query if watch.syntax else Query.plain
-    query = read(watch.query, reader, all_words=ranking.all_words)
+    read, forms = parse_query if watch.syntax else Query.plain, _ExpectedForms(reader)
+    query = read(watch.query, forms, all_words=ranking.all_words)
     typed = reader.analyzer.terms(query.text)
     terms = [*typed, *Counter(watch.example_terms).elements()]
-    statistics = reader.statistics(terms)
-    held = statistics.terms
-    df = np.array([held[term].df if term in held else 0 for term in terms])
-    idf = bm25_idf(df, statistics.documents)
-    shares = idf / idf.sum()
-
+    df = np.array(
+        [
+            counts.df
+            for counts in map(reader.statistics(terms).terms.get, terms, repeat(Counts(0, 0)))
+        ]
+    )
+    shares = _idf(df, reader) / _idf(df, reader).sum()
     vector, unlearned = None, 1.0
     if reader.learned and ranking.mode != "keyword" and terms:
         encoder = reader.learned.encoder
-        words = [held[term].word for term in watch.example_terms if term in held]
-        vector = encoder.encode_query(terms, " ".join([query.text, *words]).strip())
+        words = Lexicon(reader).spelled(watch.example_terms).values()
+        vector = reader.learned.encode_query(terms, " ".join([query.text, *words]).strip())
         if vector is not None:
             unknown = encoder.vocabulary.columns(terms) < 0
             # A model that knows none of the terms and still answers has read the text itself.
@@ -61,19 +91,42 @@ def compile_watch(watch: Watch, reader: IndexReader, ranking: Ranking) -> Compil
     exact = set(terms) <= set(_demanded(query.condition))
     condition = all_of([where, query.condition])
     unindexed = float(shares[df == 0].sum())
-    return CompiledWatch(terms, len(set(typed)), vector, condition, exact, unindexed, unlearned)
+    plan = _plan(query, watch.example_terms, forms)
+    plan.vector = vector if vector is None else np.asarray(vector)
+    return CompiledWatch(terms, len(set(typed)), plan, condition, exact, unindexed, unlearned)
 
 
-def top_tfidf_terms(reader: IndexReader, ids: Sequence[str]) -> dict[str, int]:
-    """The terms with the most TF-IDF weight in these documents, and their mean counts."""
-    counts = Counter(term for id in ids for term in reader.example(id)[0])
-    statistics = reader.statistics(counts)
+def _plan(query: Query, examples: Mapping[str, int], forms: Forms) -> Plan:
+    """A search puts the spelling that was typed first. A watch wants the others just as much."""
+    weighted, totals = Weighting(forms).of(query.clauses), forms.reader.totals
     weights = {
-        name: counts[name] * float(bm25_idf(np.array(term.df), statistics.documents))
-        for name, term in sorted(statistics.terms.items())
+        term: weight for term, weight in weighted.weights.items() if kind_of(term) != SPELLING
     }
+    pooled = {term: pool for term, pool in weighted.pooled.items() if term not in examples}
+    supporting = frozenset(weights.keys() - weighted.roles.keys() - examples.keys())
+    weights |= {term: weights.get(term, 0) + count for term, count in examples.items()}
+    counts = dict.fromkeys(weights, Counts(1, 1)) | {**forms.reader.statistics(weights).terms}
+    documents = max(totals.documents, 2)
+    length = (
+        documents * totals.length // totals.documents
+        if totals.length
+        else documents * _USUAL_LENGTH
+    )
+    statistics = Statistics(documents, max(totals.passages, 2), length, counts)
+    return Plan(weighted.terms, weights, statistics, supporting, pooled)
+
+
+def top_tfidf_terms(reader: Reader, ids: Sequence[str]) -> dict[str, int]:
+    """The terms with the most TF-IDF weight in these documents, and their mean counts."""
+    counts = Counter(reader.corpus(reader.require(ids)).passages.words())
+    held = sorted(reader.statistics(counts).terms.items())
+    weights = {name: counts[name] * float(_idf(np.array(df), reader)) for name, (df, _) in held}
     best = nlargest(_TERMS_OF_EXAMPLES, weights, key=weights.__getitem__)
     return {term: -(-counts[term] // len(ids)) for term in best}
+
+
+def _idf(df: np.ndarray, reader: Reader) -> np.ndarray:
+    return np.log((reader.totals.documents + 1) / (df + 0.5))
 
 
 def _demanded(condition: Condition | None) -> Iterator[str]:

@@ -12,11 +12,11 @@ from gistdex.progress import notices
 from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
 from gistdex.query.where import parse_filter
-from gistdex.retrieval.reader import IndexReader
+from gistdex.store.reader import Reader
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.watches.compiled import compile_watch, top_tfidf_terms
 from gistdex.tasks.watches.watch import Watch, stored_watches
 from gistdex.text.values import LABELS
-from gistdex.whole_index import WholeSnapshot
 
 _LONGEST_NAME = 1_000
 _LIKENESS_OF_A_MISSPELLING = 0.74
@@ -43,13 +43,13 @@ def with_threshold(watch: Watch, threshold: float | None) -> Watch:
     return replace(watch, chosen_threshold=None if threshold is None else float(threshold))
 
 
-def with_filter(watch: Watch, where: str | None, reader: IndexReader) -> Watch:
+def with_filter(watch: Watch, where: str | None, reader: Reader) -> Watch:
     """An unknown field may be on its way, unless it looks like a misspelling of a known one."""
     parse_filter(where or "", None, _ExpectedFields(reader))
     return replace(watch, where=where or None)
 
 
-def checked(watch: Watch, reader: IndexReader) -> Watch:
+def checked(watch: Watch, reader: Reader) -> Watch:
     name, query = watch.name, watch.query
     if not name.strip() or len(name) > _LONGEST_NAME:
         raise UsageError(f"a watch needs a name, of at most {_LONGEST_NAME:,} characters")
@@ -75,7 +75,7 @@ class _ExpectedFields(Fields):
         try:
             return super().path(name)
         except UsageError as error:
-            known = {*self._reader.field_paths(), *self._reader.settings.types, LABELS, "title"}
+            known = {*self.kinds_by_path(), *self._reader.settings.types, LABELS, "title"}
             folded = [other.casefold() for other in known]
             if get_close_matches(name.casefold(), folded, 1, _LIKENESS_OF_A_MISSPELLING):
                 raise

@@ -1,7 +1,6 @@
 """Finding which watches each of a batch of documents matches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from gistdex.arrays import chunks
 from gistdex.engine.conditions import Condition
 from gistdex.query.options import Ranking
 from gistdex.search.searcher import Searcher
-from gistdex.tasks.watches.analysis import Analysed
+from gistdex.store.reader import Reader
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.watches.batching import BATCH
 from gistdex.tasks.watches.calibration import calibrated, floor_of, fused
 from gistdex.tasks.watches.compiled import compile_watch
 from gistdex.tasks.watches.scoring import Scorer
 from gistdex.tasks.watches.watch import Watch
-from gistdex.whole_index import WholeSnapshot
 
 Found = Iterator[tuple[int, Watch, float]]
 """For each match: the document's position, the watch, and the score."""
@@ -34,15 +33,15 @@ class Percolator:
         self._wordless = np.flatnonzero([not query.terms for query in self._compiled])
 
     def matches(
-        self,
-        whole: WholeSnapshot,
-        documents: Analysed,
-        meeting: Callable[[Condition], np.ndarray],
-        every_pair: bool = False,
+        self, index: Reader, documents: Reader, rows: Sequence[int], every_pair: bool = False
     ) -> Found:
-        """`meeting` marks the documents that meet a condition."""
+        """`documents` reads the index itself, or a batch in memory."""
+
+        def meeting(condition: Condition) -> np.ndarray:
+            return np.isin(rows, documents.meeting(condition, rows))
+
         calibrations = [watch.calibration for watch in self.watches]
-        scores = fused(calibrations, *self._scorer.scores(whole.reader, documents))
+        scores = fused(calibrations, *self._scorer.scores(index, documents, rows))
         scores[:, self._wordless] = 1
         kept = (scores >= self._floors) | every_pair
         if self._filter:
@@ -56,9 +55,6 @@ class Percolator:
 
     def matches_of_rows(self, whole: WholeSnapshot, rows: np.ndarray) -> Found:
         for positions in chunks(np.arange(len(rows)), BATCH):
-            own = rows[positions]
-            found = self.matches(
-                whole, Analysed.stored(whole, own), partial(whole.meeting, rows=own)
-            )
+            found = self.matches(whole.reader, whole.reader, rows[positions].tolist())
             for place, watch, score in found:
                 yield int(positions[place]), watch, score

@@ -9,11 +9,11 @@ from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
 from gistdex.query.where import parse_filter
 from gistdex.store.sqlite.documents import Rows
+from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.watches.calibration import ScoredSample, floor_of
 from gistdex.tasks.watches.definition import checked, with_examples, with_threshold
 from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
-from gistdex.whole_index import WholeSnapshot
 
 _NEAR_MISSES = 5
 _THRESHOLDS = [step / 20 for step in range(21)]

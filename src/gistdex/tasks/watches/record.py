@@ -21,6 +21,7 @@ from gistdex.store.references import MATCHES
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
+from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.watches.watch import (
     Match,
@@ -31,7 +32,6 @@ from gistdex.tasks.watches.watch import (
     stored_watches,
 )
 from gistdex.text.values import seconds_of
-from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 _CURSOR = "watch cursor"
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])")
@@ -48,7 +48,7 @@ class Record(NamedTuple):
 
 
 def present(whole: WholeSnapshot) -> Cursor:
-    return [shard.totals.time for shard in whole.shards]
+    return [shard.state.time for shard in whole.shards]
 
 
 def record_matches(index: WholeIndex) -> None:
@@ -79,7 +79,7 @@ def judge(
     shards = zip(whole.shards, earliest, strict=True)
     if not len(rows := whole.joined(shard.rows.indexed_after(start) for shard, start in shards)):
         return watches, found
-    from gistdex.tasks.watches.percolator import Percolator  # It needs SciPy.
+    from gistdex.tasks.watches.percolator import Percolator
 
     percolator, starts = (
         Percolator(whole, watches, Ranking()),

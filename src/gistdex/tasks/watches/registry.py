@@ -9,6 +9,7 @@ from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.progress import Progress, silent
 from gistdex.query.options import Ranking
+from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.runs import Queries, load_queries
 from gistdex.tasks.watches.calibration import calibrated
 from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold
@@ -29,7 +30,6 @@ from gistdex.tasks.watches.watch import (
     stored_watch,
     stored_watches,
 )
-from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 RESTORABLE_DAYS = 7
 REMOVED = "removed watch"
@@ -53,7 +53,7 @@ def add_watches(
         watches = calibrated(whole, [checked(w, whole.reader) for w in named], Ranking(), progress)
     with index.write() as write:
         earlier, now = stored_watches(write.before.root), present(write.before)
-        rows = sum(shard.totals.last_row for shard in write.before.shards)
+        rows = sum(shard.state.last_row for shard in write.before.shards)
         for i, watch in enumerate(watches):
             start = earlier.get(watch.name, replace(watch, after_row=rows, after_time=max(now)))
             watches[i] = replace(

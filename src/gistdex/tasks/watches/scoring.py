@@ -1,124 +1,100 @@
-"""Many documents against many watches at once, as two matrix products."""
+"""Many documents against many watches at once."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from gistdex.retrieval.reader import IndexReader
-from gistdex.search.lexical import TERM_SCORES, Matches, QueryTerms, Texts
-from gistdex.tasks.watches.analysis import Analysed
+from gistdex.engine.plan import K1, B
+from gistdex.search.lexical import query_weights, term_scores
+from gistdex.store.reader import Reader
 from gistdex.tasks.watches.compiled import CompiledWatch
-from gistdex.text.corpus import Corpus
+from gistdex.text.corpus import Corpus, DocumentCorpus
 
-_USUAL_LENGTH = 100
-"""Stands in for the mean length while the index is empty."""
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Scorer:
-    """Both raw scores. It holds for as long as the index does not change."""
+    """Both raw scores. It holds for as long as the index does not change.
 
-    def __init__(
-        self, reader: IndexReader, compiled: Sequence[CompiledWatch], lexical: str
-    ) -> None:
-        self._keyword = _KeywordScorer(reader, compiled, lexical)
-        self._semantic = _SemanticScorer(reader, compiled)
+    The keyword score is a share of the one that the watch's own words would get. That hardly moves
+    as the index grows and a word gets commoner, so a threshold stays good.
 
-    def scores(self, reader: IndexReader, documents: Analysed) -> tuple[np.ndarray, np.ndarray]:
-        """The keyword shares and the semantic lifts: (documents, watches) each."""
-        return self._keyword.scores(reader, documents.whole), self._semantic.scores(documents)
-
-
-class _KeywordScorer:
-    """A lexical score, as a share of the one that the watch's own words would get.
-
-    The share hardly moves as the index grows and a word gets commoner, so a threshold stays good.
+    The semantic one is how far a document's best passage is above an ordinary one, and 0 where the
+    model is silent. It comes from real vectors: what is not stored need not be rounded.
     """
 
-    def __init__(
-        self, reader: IndexReader, compiled: Sequence[CompiledWatch], lexical: str
-    ) -> None:
-        self._lexical = lexical
-        own = Corpus.from_terms(query.terms for query in compiled)
-        self._columns = {term: column for column, term in enumerate(own.terms)}
-        self._df, self._cf = _frequencies(reader, own.terms)
-        weights = own.counts.sign() if lexical == "tfidf" else own.counts
-        own_scores = self._by_term(reader, own).multiply(weights).sum(axis=1)
-        self._weights = csr_array(weights.T.multiply(1 / np.maximum(own_scores, 1e-12)))
-
-    def scores(self, reader: IndexReader, documents: Corpus) -> np.ndarray:
-        """(documents, watches)."""
-        return (self._by_term(reader, documents) @ self._weights).toarray()
-
-    def _by_term(self, reader: IndexReader, documents: Corpus) -> csr_array:
-        """(documents, watched terms)."""
-        size, totals = len(self._columns), reader.statistics(())
-        if not size:
-            return csr_array((len(documents), 0))
-        # Watched terms take the first ids, and the others follow in the corpus's order.
-        ids = np.array([self._columns.get(t, size + i) for i, t in enumerate(documents.terms)], int)
-
-        def document_frequencies(wanted: np.ndarray) -> np.ndarray:
-            df = np.ones(size + len(ids))
-            df[ids] = _frequencies(reader, documents.terms)[0]
-            return df[wanted]
-
-        texts = Texts(
-            ids[documents.tokens],
-            documents.offsets,
-            max(totals.documents, 2),
-            max(totals.tokens, _USUAL_LENGTH),
-            totals.tokens / totals.documents if totals.tokens else _USUAL_LENGTH,
-            document_frequencies,
-        )
-        query = QueryTerms(np.arange(size), np.ones(size), self._df, self._cf)
-        owners, terms, values = TERM_SCORES[self._lexical](Matches(query, texts))
-        # TF-IDF divides by the root of the query's length, which a share does not notice.
-        return csr_array((values, (owners, terms)), shape=(len(documents), size))
-
-
-def _frequencies(reader: IndexReader, terms: Sequence[str]) -> np.ndarray:
-    """The df and the cf of each. A term that the index lacks is as rare as any."""
-    held = reader.statistics(terms).terms
-    return np.reshape([(held[t].df, held[t].cf) if t in held else (1, 1) for t in terms], (-1, 2)).T
-
-
-class _SemanticScorer:
-    """How far a document's best passage is above an ordinary one. 0 where the model is silent.
-
-    It scores a passage's real vector: there is no call to squeeze what is not stored into bits.
-    """
-
-    def __init__(self, reader: IndexReader, compiled: Sequence[CompiledWatch]) -> None:
-        self._learned, self._watches = reader.learned, len(compiled)
-        self._vectors = {n: i.vector for n, i in enumerate(compiled) if i.vector is not None}
-        self._ordinary = np.zeros(len(compiled))
-        self._matrix = None
-        if not (learned := reader.learned) or not self._vectors:
-            return
-        for column, vector in self._vectors.items():
-            self._ordinary[column] = learned.mean_score(learned.query_scorer(vector))
-        if learned.encoder.dot_product:
-            # In float32 a batch and a single document would round differently.
-            self._matrix = np.zeros((len(vector), len(compiled)))
-            self._matrix[:, list(self._vectors)] = np.transpose(list(self._vectors.values()))
-
-    def scores(self, documents: Analysed) -> np.ndarray:
-        """(documents, watches)."""
-        if not self._learned or not self._vectors:
-            return np.zeros((len(documents.firsts) - 1, self._watches))
-        encoder = self._learned.encoder
-        passages = encoder.encode(documents.passages)
-        if self._matrix is not None:
-            lifts = passages @ self._matrix
+    def __init__(self, reader: Reader, compiled: Sequence[CompiledWatch], lexical: str) -> None:
+        self._compiled, self._lexical, self._learned = compiled, lexical, reader.learned
+        self._plans = [watch.plan for watch in compiled]
+        if lexical == "bm25":
+            own = np.array(list(map(_own_bm25, compiled)))
         else:
-            lifts = np.zeros((len(passages), self._watches))
+            own = self._other(
+                reader, Corpus.from_terms(watch.terms for watch in compiled)
+            ).diagonal()
+        self._own_scores = np.maximum(own, 1e-12)
+        self._vectors = {
+            n: plan.vector for n, plan in enumerate(self._plans) if plan.vector is not None
+        }
+        self._means = np.zeros(len(compiled))
+        for column, vector in self._vectors.items() if self._learned else ():
+            self._means[column] = self._learned.mean_score(vector)
+
+    def scores(self, index: Reader, documents: Reader, rows: Sequence[int]) -> np.ndarray:
+        """(2, rows, watches). `documents` reads the index itself, or a batch in memory."""
+        corpus = documents.corpus(rows)
+        if self._lexical == "bm25":
+            keyword = np.reshape(documents.bm25(self._plans, rows), (len(rows), len(self._plans)))
+        else:
+            keyword = self._other(index, corpus.whole).toarray()
+        return np.array([keyword / self._own_scores, self._lifts(corpus)])
+
+    def _other(self, index: Reader, texts: Corpus) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        owners, terms, scores = term_scores(index, texts, self._lexical)
+        columns = dict(zip(texts.terms, range(len(texts.terms)), strict=True))
+        watched = [
+            (weight, columns[term], number)
+            for number, watch in enumerate(self._compiled)
+            for term, weight in query_weights(Counter(watch.terms), self._lexical).items()
+            if term in columns
+        ]
+        weights, *places = np.reshape(watched, (-1, 3)).T
+        by_watch = csr_array((weights, np.int64(places)), shape=(len(columns), len(self._compiled)))
+        return csr_array((scores, (owners, terms)), shape=(len(texts), len(columns))) @ by_watch
+
+    def _lifts(self, corpus: DocumentCorpus) -> np.ndarray:
+        if not (self._learned and self._vectors):
+            return np.zeros((len(corpus.firsts) - 1, len(self._plans)))
+        encoder, columns = self._learned.encoder, list(self._vectors)
+        passages = encoder.encode(corpus.passages)
+        lifts = np.zeros((len(passages), len(self._plans)))
+        if encoder.dot_product:  # In float32 a batch and a single document would round differently.
+            lifts[:, columns] = passages @ np.array(list(self._vectors.values()), float).T
+        else:
             for column, vector in self._vectors.items():
                 lifts[:, column] = encoder.score(vector, passages)
-        lifts -= self._ordinary
-        known, starts = passages.any(axis=1), documents.firsts[:-1]
+        lifts -= self._means
+        known, starts = passages.any(axis=1), corpus.firsts[:-1]
         lifts[~known] = -np.inf
         if len(starts) < len(passages):
             lifts = np.maximum.reduceat(lifts, starts)
         lifts[~np.logical_or.reduceat(known, starts)] = 0
         return lifts
+
+
+def _own_bm25(watch: CompiledWatch) -> float:
+    documents, _, length, counts = watch.plan.statistics
+    saturation = K1 * (1 - B + B * len(watch.terms) * documents / length)
+    return sum(
+        tf
+        * math.log((documents + 1) / (counts.get(term, (1, 1))[0] + 0.5))
+        * tf
+        / (tf + saturation)
+        for term, tf in Counter(watch.terms).items()
+    )

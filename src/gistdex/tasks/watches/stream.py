@@ -10,14 +10,13 @@ from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
 from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.progress import notices
-from gistdex.query.memory_index import MemoryIndex
 from gistdex.query.options import Ranking
+from gistdex.store.reader import MemoryReader
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 from gistdex.tasks.common.labels import headline
-from gistdex.tasks.watches.analysis import StreamAnalyzer
 from gistdex.tasks.watches.batching import full_batches, live_batches
 from gistdex.tasks.watches.percolator import Percolator
 from gistdex.tasks.watches.watch import Match, stored_watches
-from gistdex.whole_index import WholeIndex, WholeSnapshot
 
 
 def filter_documents(
@@ -39,30 +38,28 @@ def filter_documents(
         return Percolator(whole, list(stored_watches(whole.root).values()), ranking)
 
     with index.read() as whole:
-        percolator, first_analyzer = percolator_of(whole), StreamAnalyzer(whole.root.analyzer)
+        percolator = percolator_of(whole)
         reader = stored_reader(whole.root.settings, reading)
     if not percolator.watches:
         raise UsageError("the index has no watches to filter by: add one with watch add")
     stream = read_given(reader, records, sources)
     batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
 
-    def matches(percolator: Percolator, analyzer: StreamAnalyzer) -> Iterator[Match]:
+    def matches(percolator: Percolator) -> Iterator[Match]:
         for batch in batches(stream):
             # A stream can run for days, so it holds no snapshot, and follows the index's changes.
             with index.read() as whole:
                 if whole.version != percolator.version:
                     percolator = percolator_of(whole)
-                if whole.root.analyzer is not analyzer.analyzer:  # The language has changed.
-                    analyzer = StreamAnalyzer(whole.root.analyzer)
-                analysed, memory_index = analyzer.analyse(batch), MemoryIndex(batch, whole.shards)
-                found = percolator.matches(whole, analysed, memory_index.mask, every_pair)
+                documents = MemoryReader(whole.root, batch)
+                found = percolator.matches(whole.reader, documents, documents.rows(), every_pair)
             titles = list(map(headline, batch))
             for place, watch, score in found:
                 yield Match(watch.name, batch[place].id, score, titles[place])
         for file in reader.unreadable:
             notices.warning("skipped %s", file.message)
 
-    return matches(percolator, first_analyzer)
+    return matches(percolator)
 
 
 def _is_pipe(source: str | os.PathLike[str]) -> bool:

@@ -1,0 +1,167 @@
+# Finding a query's terms in a text, to show them. A *chunk* is what lies between white space.
+
+cdef enum:
+    LEAD = 6  # How many chunks a snippet shows before its first mark.
+
+
+cdef struct Chunk:
+    Py_ssize_t start, end
+
+
+cdef struct Mark:
+    u32 chunk
+    u32 term
+    Py_ssize_t start, end
+
+
+@cython.final
+cdef class Marker:
+    """`weights` says how much it is worth to show each term. `marks_of` maps a chunk to its terms,
+    each with its span. If `starts` are given, an ASCII chunk is looked up only if its letters and
+    digits, in lower case, have one of them in them.
+
+    Offsets are in characters.
+    """
+
+    cdef dict places
+    cdef list names
+    cdef vector[double] weights
+    cdef object marks_of
+    cdef vector[string] starts
+    cdef bint looks_up_all
+    cdef u32[128] seconds  # For each first character of a start, a bit for each second one.
+
+    def __init__(self, weights, marks_of, starts):
+        cdef string start
+        self.names, self.weights, self.marks_of = list(weights), list(weights.values()), marks_of
+        self.places = dict(zip(self.names, range(len(self.names))))
+        self.looks_up_all = starts is None
+        self.starts = [utf8(one) for one in starts or () if one and one.isascii()]
+        for start in self.starts:
+            self.seconds[<u8> start[0]] |= <u32> 1 << (start[1] & 31) if start.size() > 1 else NONE
+
+    def holding(self, str text):
+        """For each occurrence of a term, the number of its chunk, and the term."""
+        cdef vector[Chunk] chunks
+        cdef vector[Mark] marks
+        self._find(text, chunks, marks)
+        return [(mark.chunk, self.names[mark.term]) for mark in marks]
+
+    def spans(self, str text):
+        """Of every occurrence, in order and without overlaps."""
+        cdef vector[Chunk] chunks
+        cdef vector[Mark] marks
+        self._find(text, chunks, marks)
+        return merged_spans(marks)
+
+    def best_stretch(self, str text, size_t size):
+        """The `size` chunks that show the most: their text with single spaces, the spans in that,
+        the number of the first of them, and how many chunks the whole text has.
+        """
+        cdef vector[Chunk] chunks
+        cdef vector[Mark] marks, shown
+        cdef vector[Py_UCS4] joined
+        cdef vector[Py_ssize_t] shifts
+        cdef Mark mark
+        cdef int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
+        cdef Py_ssize_t at
+        self._find(text, chunks, marks)
+        cdef size_t first = self._best_start(marks, chunks.size(), size), i
+        for i in range(first, min(first + size, chunks.size())):
+            if i > first:
+                joined.push_back(" ")
+            shifts.push_back(<Py_ssize_t> joined.size() - chunks[i].start)
+            for at in range(chunks[i].start, chunks[i].end):
+                joined.push_back(PyUnicode_READ(kind, data, at))
+        for mark in marks:
+            if first <= mark.chunk < first + size:
+                at = shifts[mark.chunk - first]
+                shown.push_back(Mark(mark.chunk, mark.term, mark.start + at, mark.end + at))
+        stretch = PyUnicode_FromKindAndData(4, joined.data(), joined.size()) if joined.size() else ""
+        return stretch, merged_spans(shown), first, chunks.size()
+
+    cdef int _find(self, str text, vector[Chunk]& chunks, vector[Mark]& marks) except -1:
+        cdef int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
+        cdef Py_ssize_t size = len(text), at = 0, start
+        cdef u32 character, greatest
+        cdef u8[64] letters
+        cdef size_t count
+        while at < size:
+            start, count, greatest = at, 0, 0
+            while at < size:
+                character = PyUnicode_READ(kind, data, at)
+                if Py_UNICODE_ISSPACE(character):
+                    break
+                greatest |= character
+                letters[count & 63] = LOWER_CASE[character & 127]
+                count += LOWER_CASE[character & 127] != 0
+                at += 1
+            if at > start:
+                chunks.push_back(Chunk(start, at))
+                if self.looks_up_all or greatest > 127 or count > 63 or self._is_likely(letters, count):
+                    self._look_up(text, start, at, chunks.size() - 1, marks)
+            at += 1
+        return 0
+
+    cdef inline bint _is_likely(self, const u8* letters, size_t count) noexcept:
+        cdef size_t at, i
+        for at in range(count):
+            if self.seconds[letters[at]] >> (letters[at + 1] & 31 if at + 1 < count else 0) & 1:
+                for i in range(self.starts.size()):
+                    if starts_with(Bytes(letters + at, count - at), view_of(self.starts[i])):
+                        return True
+        return False
+
+    cdef int _look_up(self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks) except -1:
+        cdef Py_ssize_t first, last
+        while start < end and text[start] in "([":
+            start += 1
+        while start < end and text[end - 1] in ".,;:)]":
+            end -= 1
+        for term, first, last in self.marks_of[text[start:end]]:
+            if (place := self.places.get(term)) is not None:
+                marks.push_back(Mark(chunk, place, start + first, start + last))
+        return 0
+
+    cdef size_t _best_start(self, vector[Mark]& marks, size_t length, size_t size) except? 0:
+        """Of the earliest window that shows the greatest weight of distinct terms."""
+        cdef vector[u32] counts = vector[u32](self.weights.size())
+        cdef double weight = 0, best_weight = 0
+        cdef size_t best = 0, left = 0
+        cdef Mark mark
+        if length <= size:
+            return 0
+        for mark in marks:
+            weight += 0 if counts[mark.term] else self.weights[mark.term]
+            counts[mark.term] += 1
+            # A mark leaves once it is too far behind, or a later one has its term.
+            while marks[left].chunk < mark.chunk and (
+                marks[left].chunk + size <= mark.chunk + LEAD or counts[marks[left].term] > 1
+            ):
+                counts[marks[left].term] -= 1
+                weight -= 0 if counts[marks[left].term] else self.weights[marks[left].term]
+                left += 1
+            if weight > best_weight + 1e-9:
+                best = 0 if mark.chunk < size else max(marks[left].chunk, <u32> LEAD) - LEAD
+                best_weight = weight
+        return min(best, length - size)
+
+
+# For an ASCII letter or digit, itself in lower case. For other characters, 0.
+cdef u8[128] LOWER_CASE = [ord(chr(c).lower()) if chr(c).isalnum() else 0 for c in range(128)]
+
+
+cdef list merged_spans(vector[Mark]& marks):
+    """N-grams and the parts of an identifier overlap, and become one span."""
+    cdef vector[Chunk] spans
+    cdef Chunk span
+    cdef Mark mark
+    for mark in marks:
+        span = Chunk(mark.start, mark.end)
+        while not spans.empty() and span.start <= spans.back().end:
+            span = Chunk(min(span.start, spans.back().start), max(span.end, spans.back().end))
+            spans.pop_back()
+        spans.push_back(span)
+    return [(span.start, span.end) for span in spans]

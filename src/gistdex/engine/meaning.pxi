@@ -1,0 +1,192 @@
+# The documents that are nearest to a query's vector. Codes make a shortlist of passages, and the
+# fine vectors of those give their scores.
+
+cdef enum:
+    SHORTLIST = 5  # Passages, for each place of depth.
+    FEW_PASSAGES = 2048  # With no more than these, all are on the shortlist.
+    CODES_PER_ROOT = 60  # Of n grouped codes, a query reads 60 sqrt(n) ...
+    CODES_PER_PLACE = 200  # ... and at least so many for each place on the shortlist.
+    CODES_AT_ONCE = 512
+
+
+@cython.final
+cdef class SemanticQuery:
+    """Codes that are not bits, and scores that are no dot products, are scored by the caller.
+
+    `coarse` then has, for each segment, a float32 score for each passage. With them comes the mean
+    score if they are final, or None if they only make the shortlist.
+    """
+
+    cdef Reader reader
+    cdef Direction direction  # None if the coarse scores are final.
+    cdef vector[u64] pattern
+    cdef list buffers
+    cdef vector[const float*] coarse
+    cdef double mean_score
+    cdef size_t fine_size
+    cdef Top shortlist
+
+    def __init__(self, Reader reader, vector, coarse):
+        cdef QueryModel model = reader.model
+        cdef Buffer buffer
+        cdef size_t i
+        self.reader, self.shortlist, self.buffers = reader, Top(reader), []
+        self.fine_size = fine_size(model.dimensions)
+        scores, mean_score = coarse or ((), None)
+        for part, own in zip(reader.owned if coarse else (), scores, strict=True):
+            self.buffers.append(buffer := Buffer(own))
+            self.coarse.push_back(<const float*> buffer.of_size(4 * (<Part> part).segment.passages))
+        if mean_score is not None:
+            self.mean_score = mean_score
+            return
+        buffer, self.direction = Buffer(vector), Direction()
+        cdef const float* values = <const float*> buffer.of_size(4 * model.dimensions)
+        self.direction.set(values, model.dimensions)
+        for i in range(model.dimensions):
+            self.mean_score += <double> values[i] * model.centre[i]
+        if not coarse:
+            if not model.scans:
+                raise ValueError("the engine cannot scan this model's codes")
+            model.pattern_of(values, self.pattern)
+
+    cdef inline const u8* fine(self, Part part, u32 passage) except NULL nogil:
+        return part.vectors.fine.at(<u64> passage * self.fine_size, self.fine_size)
+
+    cdef inline void expect(self, Part part, u32 passage) noexcept nogil:
+        part.vectors.fine.expect(<u64> passage * self.fine_size, self.fine_size)
+
+    cdef inline double score(self, Part part, u32 passage) except? -2 nogil:
+        """NaN for a passage with no word that the model knows."""
+        cdef const u8* fine = self.fine(part, passage)
+        if self.direction is None:
+            return NAN if isnan(step_in(fine)) else self.coarse[part.index][passage]
+        return self.mean_score + step_in(fine) * self.direction.times_levels(fine)
+
+    cdef int nominate(self, size_t depth, Mask among, Top best) except -1:
+        """A few long documents can fill the shortlist. It is then made again without them."""
+        cdef size_t documents = len(among), size = SHORTLIST * depth
+        cdef double share = <double> documents / max(self.reader.documents, <u64> 1)
+        cdef unordered_set[u32] found
+        cdef u32 document
+        if share * self.reader.passages <= FEW_PASSAGES:
+            size = max(size, <size_t> FEW_PASSAGES)
+        best.start(depth, depth, 0, False)
+        while documents:
+            with nogil:
+                self._make_shortlist(size, among, share)
+                self._rank_shortlist(depth, found, best)
+            if found.size() >= depth or self.shortlist.items.size() < size:
+                break
+            checkpoint()
+            among, size = among & among, 2 * size
+            for document in found:
+                among.discard(document)
+        return best.prune()
+
+    cdef int _rank_shortlist(self, size_t depth, unordered_set[u32]& found, Top best) except -1 nogil:
+        cdef vector[Scored] ranked
+        cdef Scored item
+        cdef void* part
+        cdef double last = INFINITY
+        cdef u32 document
+        for item in self.shortlist.items:
+            part = self.reader.part_of_passage(item.item)
+            self.expect(<Part> part, item.item - (<Part> part).passage_base)
+        for item in self.shortlist.items:
+            part = self.reader.part_of_passage(item.item)
+            item.score = self.score(<Part> part, item.item - (<Part> part).passage_base)
+            if not isnan(item.score):
+                ranked.push_back(item)
+        sort(ranked.begin(), ranked.end(), higher_first)
+        for item in ranked:
+            if found.size() >= depth and item.score < last:
+                break
+            document, last = self.reader.owner_of(item.item), item.score
+            if found.insert(document).second:
+                best.add(item.score, document)
+        return 0
+
+    cdef int _make_shortlist(self, size_t size, Mask among, double share) except -1 nogil:
+        cdef double wanted = max(CODES_PER_ROOT * sqrt(self.reader.passages), CODES_PER_PLACE * <double> size)
+        cdef double read = wanted / share / self.reader.passages  # As a share of the lists.
+        cdef vector[u64] lists
+        cdef void* part
+        self.shortlist.start(size, 2 * size, 0, True)
+        for part in self.reader.parts:
+            if (<Part> part).vectors.lists and read < 0.5 and self.coarse.empty():
+                self._rank_lists(<Part> part, lists)
+            elif share > 0.5:
+                self.scan(<Part> part, 0, (<Part> part).segment.passages, among)
+            else:
+                self._scan_allowed(<Part> part, among)
+        cdef size_t done = 0, end = min(1 + <size_t> (read * lists.size()), lists.size()), i
+        while done < end:
+            nth_element(lists.begin() + done, lists.begin() + end - 1, lists.end())
+            sort(lists.begin() + done, lists.begin() + end)
+            for i in range(done, end):
+                self._scan_list(<Part> self.reader.parts[lists[i] >> 24 & 0xFFFFFF], lists[i] & 0xFFFFFF, among)
+            done = end
+            if self.shortlist.items.size() < size:
+                end = min(2 * end, lists.size())
+        return self.shortlist.prune()
+
+    cdef int _rank_lists(self, Part part, vector[u64]& lists) except -1 nogil:
+        """Append `distance << 48 | part << 24 | list` for each of the part's lists."""
+        cdef size_t words = self.pattern.size() // 2, count = min(part.vectors.lists, <size_t> 0xFFFF)
+        cdef const u64* centres = <const u64*> part.vectors.centres.at(0, 8 * words * count)
+        cdef vector[u32] found = vector[u32](count)
+        cdef u32 entry
+        codes_within(centres, count, words, self.pattern.data(), NONE, found.data())
+        for entry in found:
+            lists.push_back(<u64> (entry >> 16) << 48 | <u64> part.index << 24 | entry & 0xFFFF)
+        return 0
+
+    cdef int _scan_list(self, Part part, u64 number, Mask among) except -1 nogil:
+        cdef const u32* bounds = <const u32*> part.vectors.list_starts.at(4 * number, 8)
+        return self._scan_codes(part, bounds[0], bounds[1], True, among)
+
+    cdef int _scan_allowed(self, Part part, Mask among) except -1 nogil:
+        cdef i64 number = among.next_in(part, -1)
+        cdef const Document* document
+        while number >= 0:
+            document = part.segment.document(number)
+            self.scan(part, document.first_passage, document[1].first_passage, None)
+            number = among.next_in(part, number)
+        return 0
+
+    cdef int scan(self, Part part, u32 first, u32 end, Mask among) except -1 nogil:
+        """Offer these passages to the shortlist, if their documents are `among` some."""
+        cdef u32 passage
+        if self.coarse.empty():
+            return self._scan_codes(part, first, end, False, among)
+        for passage in range(first, end):
+            self._offer(part, passage, self.coarse[part.index][passage], among)
+        return 0
+
+    cdef int _scan_codes(self, Part part, u64 first, u64 end, bint listed, Mask among) except -1 nogil:
+        cdef void* section = <void*> part.vectors.listed_codes if listed else <void*> part.vectors.codes
+        cdef size_t words = self.pattern.size() // 2, count, i
+        cdef u32[CODES_AT_ONCE] found
+        cdef const u64* codes
+        cdef u32 reach, passage
+        while first < end:
+            count = min(end - first, <u64> CODES_AT_ONCE)
+            codes = <const u64*> (<Section> section).at(8 * words * first, 8 * words * count)
+            reach = <u32> min(-self.shortlist.floor, 65_535.0)
+            for i in range(codes_within(codes, count, words, self.pattern.data(), reach, found)):
+                passage = first + (found[i] & 0xFFFF)
+                if listed:
+                    passage = load32(part.vectors.listed_passages.at(4 * <u64> passage, 4))
+                self._offer(part, passage, -<double> (found[i] >> 16), among)
+            first += count
+        return 0
+
+    cdef inline int _offer(self, Part part, u32 passage, double score, Mask among) except -1 nogil:
+        if not score >= self.shortlist.floor:
+            return 0
+        if passage >= part.segment.passages:
+            part.vectors.codes.fail()
+        cdef bint are_all = among is self.reader.everything and part.left.documents == part.segment.documents
+        if among is None or are_all or among.has(part.base + part.segment.passage(passage).document):
+            self.shortlist.add(score, part.passage_base + passage)
+        return 0

@@ -1,0 +1,150 @@
+"""What passes between Python and the engine. All of it is plain data, which can go to a cluster."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+from gistdex.engine.conditions import Condition
+
+Span = tuple[int, int]
+
+K1, B = 1.5, 0.75
+"""BM25's constants."""
+
+
+class Counts(NamedTuple):
+    df: int
+    """How many documents have the term."""
+    cf: int
+    """How often it occurs in them. Under a condition, only `df` is counted."""
+
+
+class Statistics(NamedTuple):
+    """A collection's totals, and the counts of some of its terms."""
+
+    documents: int
+    passages: int
+    length: int
+    """In content words."""
+    terms: Mapping[str, Counts]
+
+    def idf(self) -> dict[str, float]:
+        return {name: smooth_idf(df, self.documents) for name, (df, _) in self.terms.items()}
+
+
+def smooth_idf(df: float, documents: int) -> float:
+    """log(1 + N / df), which is always positive. It says which of a query's terms matter most."""
+    return math.log1p(documents / df)
+
+
+class Kind(Enum):
+    """Which terms a `Lookup` finds for each of its keys."""
+
+    EXACT = "the term itself"
+    FAMILY = "the stem, and all terms that qualify it"
+    PREFIX = "the terms that start so"
+    COMPLETIONS = "the plain stems that start so, and those of the words that do"
+    INFIX = "the terms, other than spellings, whose stems are longer and contain it"
+    NEAR = "the spellings that are at most `edits` away, and share its first `fixed` characters"
+
+
+class Lookup(NamedTuple):
+    kind: Kind
+    keys: Sequence[str]
+    among: Condition | None = None
+    """Only the documents that meet it are counted."""
+    limit: int | None = None
+    """Only so many of the commonest are wanted, commonest first. Ties break by name."""
+    edits: int = 0
+    fixed: int = 0
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The tuned constants of the default ranking. The ablation benchmark passes in others."""
+
+    keyword_weight: float = 0.44
+    """The lexical score's share of the hybrid one, unless the user or `tune` gives another."""
+    extended: bool = True
+    """If false, hybrid mode fuses plain BM25 with the semantic score, and uses nothing below."""
+    near_words: bool = True
+    """Whether the words that the model puts near a term count as partial matches for it."""
+    opening: float = 2.0
+    """The extra count of a text's first word. It halves over `opening_words`."""
+    opening_words: int = 10
+    title: float = 2.0
+    """The extra count of a word in the title."""
+    length_normalisation: float = 0.7
+    """BM25's b."""
+    presence: float = 0.2
+    """What a term earns by occurring at all, however long the text."""
+    burstiness: float = 0.3
+    """The exponent of a term's mean count in the documents that have it."""
+    pairs: float = 0.35
+    """The weight of two of the query's words side by side."""
+    window: float = 0.45
+    """The best window's share of the hybrid score, where documents are long."""
+    window_words: int = 40
+    """Function words are not counted."""
+    feedback: float = 0.3
+    """The share of the semantic score that goes to likeness to the leading hits."""
+    feedback_hits: int = 5
+
+
+DEFAULTS = Parameters()
+
+
+@dataclass(slots=True)
+class Plan:
+    """A query in the terms of one collection."""
+
+    terms: Sequence[str]
+    """The stems of its content words in order, repeats included."""
+    weights: Mapping[str, float]
+    """The weight of each term that the collection holds. It multiplies the term's idf."""
+    statistics: Statistics
+    """Of those terms. A spelling has the counts of its stem."""
+    supporting: frozenset[str] = frozenset()
+    """The terms that add to the score of a match, and never make one."""
+    pooled: Mapping[str, tuple[str, float]] | None = None
+    """For the other forms of a word, the term that they count towards, and by what share."""
+    condition: Condition | None = None
+    """What every candidate meets."""
+    listing: bool = False
+    """If true, a document that meets the condition is a hit even when it has no query term."""
+    passages: bool = False
+    """Whether to score passages, and not documents."""
+    by_keyword: bool = True
+    """Whether the postings nominate candidates."""
+    vector: Any = None
+    """The query as the model encodes it, in any float32 buffer."""
+    like: Any = None
+    """In place of `vector`, the code of a document whose likes are wanted."""
+    also: Sequence[int] = ()
+    """The rows of documents that are candidates at any depth, if they meet the condition."""
+    extended: bool = False
+    """Whether to fuse extended BM25 with a semantic score that has feedback."""
+    near: Mapping[str, tuple[str, float]] | None = None
+    """The terms that count as partial matches there: for which of the query's, and how much."""
+    understood: float = 1.0
+    """The share of the query that the model knows, and so how far its score is trusted."""
+    parameters: Parameters = DEFAULTS
+
+
+class Ranked(NamedTuple):
+    """A document, or a passage, with its final score."""
+
+    id: str
+    row: int
+    passage: int
+    """The number of the best one in the document."""
+    span: Span
+    """Of that passage, in the document's text."""
+    score: float
+    keyword: float
+    semantic: float
+    """NaN where codes played no part."""
+    terms: frozenset[str]
+    """The query's terms that it has."""

@@ -1,0 +1,210 @@
+# One search: nominating documents by keyword and by meaning, and scoring each in both ways.
+
+
+cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
+    cdef Search state = Search(reader, plan, coarse, max(depth, <size_t> PASSAGES_READ))
+    cdef PostingsScan scan = PostingsScan(state.query, among)
+    cdef Top by_meaning = Top(reader)
+    cdef bint spares = plan.extended and plan.condition is None
+    cdef vector[u32] certain, contending
+    cdef Scored item
+    cdef i64 document
+    if plan.by_keyword:
+        with nogil:
+            state.query.choose_nominating(depth, spares)
+            scan.run(depth, state.mean_document)
+    if state.meaning is not None:
+        state.meaning.nominate(depth, among, by_meaning)
+    for item in scan.top.items:
+        contending.push_back(item.item)
+    for item in by_meaning.items:
+        certain.push_back(item.item)
+    cdef size_t found = max(contending.size(), certain.size())
+    cdef bint lists = plan.listing and plan.condition is not None
+    if lists and contending.size() < depth and (plan.by_keyword or state.meaning is None):
+        listed = first_by_id(reader, among, depth)
+        found, document = max(found, <size_t> len(listed)), listed.next(0)
+        while document >= 0:
+            certain.push_back(document)
+            document = listed.next(document + 1)
+    for row in plan.also:
+        document = reader.find_row(row)
+        if document >= 0 and among.has(document):
+            certain.push_back(document)
+    state.score_best(certain, contending, depth)
+    state.found.complete &= found < depth
+    return state.found
+
+
+cdef Candidates score(Reader reader, plan, vector[u32] documents, coarse):
+    cdef Search state = Search(reader, plan, coarse, PASSAGES_READ)
+    state.score_all(documents)
+    return state.found
+
+
+@cython.final
+cdef class Search:
+    cdef Reader reader
+    cdef KeywordQuery query
+    cdef TextScorer scorer
+    cdef SemanticQuery meaning
+    cdef Candidates found
+    cdef vector[Scored] nominal  # For each document that has been scored.
+    cdef vector[u32] owners  # For each candidate, its document.
+    cdef vector[u32] wanted
+    cdef size_t passages_read
+    cdef double mean_document, mean_passage
+    cdef bint of_passages, by_keyword, is_extended, has_windows
+
+    def __init__(self, Reader reader, plan, coarse, size_t most_passages):
+        self.reader, self.query = reader, KeywordQuery(reader, [plan])
+        self.scorer = TextScorer(self.query, plan.parameters, 1)
+        self.of_passages, self.by_keyword, self.is_extended = plan.passages, plan.by_keyword, plan.extended
+        self.passages_read = most_passages if self.of_passages else PASSAGES_READ
+        self.mean_document, self.mean_passage = mean_length(plan, False), mean_length(plan, True)
+        self.has_windows = window_share(plan) > 0
+        self.found = Candidates(list(plan.weights))
+        if reader.model is not None and (plan.vector is not None or coarse):
+            self.meaning = SemanticQuery(reader, plan.vector, coarse)
+            self.found.mean_score = self.meaning.mean_score
+            self.found.dimensions = reader.model.dimensions
+
+    cdef int score_best(self, vector[u32]& certain, vector[u32]& contending, size_t depth) except -1:
+        """Keep the certain documents, and the `depth` best of the contending ones."""
+        cdef vector[u32] documents = certain
+        cdef Top best = Top(self.reader)
+        cdef vector[u8] kept
+        cdef Scored item
+        cdef u32 document
+        documents.insert(documents.end(), contending.begin(), contending.end())
+        sort(documents.begin(), documents.end())
+        documents.erase(unique(documents.begin(), documents.end()), documents.end())
+        self.score_all(documents)
+        if contending.size() <= depth:
+            return 0
+        sort(contending.begin(), contending.end())
+        best.start(depth, depth, 0, False)
+        for item in self.nominal:
+            if binary_search(contending.begin(), contending.end(), item.item):
+                best.add(item.score, item.item)
+        best.prune()
+        for item in best.items:
+            certain.push_back(item.item)
+        sort(certain.begin(), certain.end())
+        for document in self.owners:
+            kept.push_back(binary_search(certain.begin(), certain.end(), document))
+        return self.found.keep(kept)
+
+    cdef int score_all(self, vector[u32]& documents) except -1:
+        cdef size_t start, end, i
+        for start in range(0, documents.size(), 256):
+            if start:
+                checkpoint()
+            end = min(start + 256, documents.size())
+            with nogil:
+                for step in range(3):
+                    for i in range(start, end):
+                        self._expect(<Part> self.reader.part_of(documents[i]), documents[i], step)
+                for i in range(start, end):
+                    self._score(<Part> self.reader.part_of(documents[i]), documents[i])
+        return 0
+
+    cdef inline int _expect(self, Part part, u32 number, int step) except -1 nogil:
+        """Most of the time goes in waiting for memory. Each step tells where the next must read."""
+        number -= part.base
+        if step == 0:
+            part.segment.document_table.expect(<u64> number * sizeof(Document), 2 * sizeof(Document))
+            return 0
+        cdef const Document* document = part.segment.document(number)
+        cdef u64 first = document.first_passage
+        if step == 1:
+            part.segment.passage_table.expect(first * sizeof(Passage), 2 * sizeof(Passage))
+            part.segment.ids.expect(document.id_start, 1)
+            if self.meaning is not None:
+                self.meaning.expect(part, first)
+        else:
+            part.segment.tokens.expect(part.segment.passage(first).token_start, 320)
+        return 0
+
+    cdef int _score(self, Part part, u32 number) except -1 nogil:
+        cdef const Document* document = part.segment.document(number - part.base)
+        cdef ReadPassage* passage
+        cdef TextScores scores
+        cdef size_t i
+        self.wanted.clear()
+        if self.meaning is not None and is_long(document):
+            self._want_nearest(part, document)
+        self.scorer.read(part, document, self.passages_read, self.wanted)
+        cdef size_t count = self.scorer.passages.size()
+        if self.has_windows or (count > 1 and not self.of_passages):
+            self.scorer.find_windows()
+        for i in range(count if self.meaning is not None else 0):
+            passage = &self.scorer.passages[i]
+            passage.semantic = self.meaning.score(part, document.first_passage + passage.number)
+        scores = self.scorer.of_document(document, self.mean_document)
+        self.nominal.push_back(Scored(scores.nominal, number))
+        if not self.of_passages:
+            return self._add_document(part, number, scores)
+        self.found.complete &= count == document[1].first_passage - document.first_passage
+        for i in range(count):
+            passage = &self.scorer.passages[i]
+            self._add(part, number, self.scorer.of_passage(passage[0], self.mean_passage), passage, passage, passage)
+            self._hold(0, self.scorer.context_size(), True)
+            self._hold(passage.first, passage.end, True)
+        return 0
+
+    cdef int _want_nearest(self, Part part, const Document* document) except -1 nogil:
+        cdef Scored item
+        self.meaning.shortlist.start(self.passages_read, self.passages_read, 0, True)
+        self.meaning.scan(part, document.first_passage, document[1].first_passage, None)
+        self.meaning.shortlist.prune()
+        for item in self.meaning.shortlist.items:
+            self.wanted.push_back(item.item - part.passage_base - document.first_passage)
+        return 0
+
+    cdef int _add_document(self, Part part, u32 number, TextScores scores) except -1 nogil:
+        """The words decide which passage is shown, and the meaning breaks a tie."""
+        cdef ReadPassage* worded = &self.scorer.passages[0]
+        cdef ReadPassage* meant = worded
+        cdef ReadPassage* passage
+        cdef Unread unread
+        cdef size_t i
+        for i in range(1, self.scorer.passages.size()):
+            passage = &self.scorer.passages[i]
+            if passage.window > worded.window or (passage.window == worded.window and means_more(passage, worded)):
+                worded = passage
+            if means_more(passage, meant):
+                meant = passage
+        passage = worded if self.by_keyword or self.meaning is None else meant
+        self._add(part, number, scores, passage, worded, meant)
+        self._hold(0, self.scorer.occurrences.size(), False)
+        for unread in self.scorer.unread:
+            self.found.hold(unread.term)
+        return 0
+
+    cdef int _add(
+        self, Part part, u32 number, TextScores scores, ReadPassage* shown, ReadPassage* worded, ReadPassage* meant
+    ) except -1 nogil:
+        cdef u32 first = part.segment.document(number - part.base).first_passage
+        cdef Candidate one
+        cdef Bytes id
+        one.row, one.passage = self.reader.row_of(number), shown.number
+        one.start = part.segment.passage(first + shown.number - 1).text_end if shown.number else 0
+        one.end = part.segment.passage(first + shown.number).text_end
+        one.keyword, one.lexical = scores.plain, scores.extended if self.is_extended else scores.plain
+        one.window, one.semantic = worded.window, meant.semantic
+        self.owners.push_back(number)
+        part.segment.read_id(number - part.base, id)
+        if self.meaning is None:
+            return self.found.add(one, id, NULL)
+        return self.found.add(one, id, self.meaning.fine(part, first + meant.number))
+
+    cdef inline void _hold(self, size_t first, size_t end, bint with_headings) noexcept nogil:
+        cdef size_t i
+        for i in range(first, end):
+            if with_headings or self.scorer.occurrences[i].zone != IN_HEADING:
+                self.found.hold(self.scorer.occurrences[i].term)
+
+
+cdef inline bint means_more(const ReadPassage* a, const ReadPassage* b) noexcept nogil:
+    return a.semantic > b.semantic or (isnan(b.semantic) and not isnan(a.semantic))

@@ -1,1 +1,0 @@
-"""Scoring candidates, and putting them in order."""

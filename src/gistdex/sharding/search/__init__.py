@@ -1,1 +1,0 @@
-"""Scattering a search over the shards, and merging their answers."""

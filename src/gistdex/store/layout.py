@@ -1,0 +1,172 @@
+"""Where a sharded index keeps its shards, and which of them holds a document.
+
+The index's own folder is a store with the settings and the model, and no documents. Each folder
+under ``shards/`` is an ordinary index.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from gistdex.document import storable_id
+from gistdex.errors import StorageError, UsageError
+from gistdex.store.reader import Reader
+from gistdex.store.snapshot import Snapshot
+from gistdex.store.store import Store, exists
+
+Task = TypeVar("Task")
+
+UNFINISHED_ANALYSIS = (
+    "a change of analysis has not reached every shard, so hits may be missing: wait for it, or "
+    "run gistdex reanalyse"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a worker needs to find the shards."""
+
+    root: Path
+    count: int
+    identity: str
+    """Tells this index from an earlier one at the same path, which a worker may still hold."""
+    read_only: bool = False
+
+    @classmethod
+    def of(cls, store: Store) -> Self | None:
+        """None for a plain index."""
+        stored = store.settings().sharding
+        return cls(store.folder, **stored, read_only=store.read_only) if stored else None
+
+    @property
+    def numbers(self) -> range:
+        return range(self.count)
+
+    @property
+    def shards_folder(self) -> Path:
+        return self.root / "shards"
+
+    def each(self, task: Task) -> dict[int, Task]:
+        return dict.fromkeys(self.numbers, task)
+
+    def folder(self, number: int) -> Path:
+        return self.shards_folder / f"{number:04}"
+
+    def number_of(self, document_id: str) -> int:
+        """The same on every machine and in every version: stored indexes depend on it."""
+        import hashlib  # It loads OpenSSL, which a search does not need.
+
+        digest = hashlib.blake2b(storable_id(document_id).encode(), digest_size=8).digest()
+        return int.from_bytes(digest, "little") % self.count
+
+    def open(self, number: int) -> Store:
+        if not exists(self.folder(number)):
+            raise StorageError(
+                f"the shard {self.folder(number)} is missing: restore it from a backup, or "
+                "check that every worker sees the index at this path"
+            )
+        store = Store(self.folder(number), read_only=self.read_only)
+        store.preload()
+        return store
+
+
+def divide(store: Store, count: int) -> None:
+    """Give an empty index `count` shards, unless it has them."""
+    layout = Layout.of(store)
+    if layout is None:
+        with store.write() as batch:
+            if (layout := Layout.of(store)) is None and not batch.state.last_row:
+                layout = Layout(store.folder, count, os.urandom(8).hex())
+                for number in layout.numbers:
+                    Store.create(layout.folder(number)).close()
+                batch.update_settings(sharding={"count": count, "identity": layout.identity})
+    if layout is None or layout.count != count:
+        raise UsageError(
+            f"{store.folder} has {layout.count if layout else 'no'} shards, not {count}: to "
+            "change that, export the documents and index them into a new folder"
+        )
+
+
+class OpenShards:
+    """Stores that stay open from one task to the next."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._stores: dict[int, Store] = {}
+        self._lock = threading.Lock()
+
+    def __getitem__(self, number: int) -> Store:
+        with self._lock:
+            if number not in self._stores:
+                self._stores[number] = self._layout.open(number)
+            return self._stores[number]
+
+    @property
+    def is_replaced(self) -> bool:
+        return any(store.is_replaced for store in list(self._stores.values())[:1])
+
+    def all(self) -> list[Store]:
+        return [self[number] for number in self._layout.numbers]
+
+    @contextmanager
+    def read(self) -> Iterator[list[Snapshot]]:
+        with ExitStack() as stack:
+            yield [stack.enter_context(store.read()) for store in self.all()]
+
+    @contextmanager
+    def read_lazily(self) -> Iterator[Sequence[Snapshot]]:
+        """Each shard is opened when it is first used. The caller must keep writers out."""
+        with ExitStack() as stack:
+            yield _LazySnapshots(
+                self._layout.count, cache(lambda n: stack.enter_context(self[n].read()))
+            )
+
+    def close(self) -> None:
+        with self._lock:
+            for store in self._stores.values():
+                store.close()
+
+
+class _LazySnapshots(Sequence[Snapshot]):
+    def __init__(self, count: int, open: Callable[[int], Snapshot]) -> None:
+        self._numbers, self._open = range(count), open
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._open(self._numbers[number])
+
+
+def shared_model(root: Snapshot) -> int | None:
+    """The generation of the root's model, once every shard has it."""
+    is_spread = root.settings.spread_model == root.state.model or not root.settings.sharding
+    return root.state.model if root.learned and is_spread else None
+
+
+def has_model(shard: Snapshot, generation: int) -> bool:
+    """Whether a shard's codes come from the root's model of this generation."""
+    return bool(shard.learned) and shard.settings.root_model == generation
+
+
+def require_model(shard: Snapshot, generation: int) -> None:
+    if not has_model(shard, generation):
+        raise StorageError(
+            f"the shard {shard.folder} has another model than its index: try again, "
+            "and if no learn was running, run gistdex check --repair"
+        )
+
+
+def reader_over(root: Snapshot, shards: Sequence[Snapshot]) -> Reader:
+    """Until every shard has the root's model, it searches by keywords alone."""
+    if not (generation := shared_model(root)):
+        return Reader.of(root, shards, None)
+    for shard in shards:
+        if shard is not root:
+            require_model(shard, generation)
+    return Reader.of(root, shards, root.learned)

@@ -1,1 +1,0 @@
-"""The keyword index: segments of postings, positions and field values."""
