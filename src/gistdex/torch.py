@@ -29,8 +29,8 @@ def as_module(source: Index | TextEncoder) -> "GistModule | DeepModule":
     """
     encoder: Encoder | None
     if isinstance(source, Index):
-        with source._reader() as reader:
-            encoder, analyzer = reader.learned.encoder if reader.learned else None, reader.analyzer
+        with source._backend.root.read() as root:
+            encoder, analyzer = root.learned.encoder if root.learned else None, root.analyzer
     else:
         encoder, analyzer = getattr(source, "encoder_", None), getattr(source, "analyzer_", None)
     if type(encoder) is WordTable:  # A subclass encodes in its own way.

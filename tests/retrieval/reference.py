@@ -1,6 +1,7 @@
 """Whether a document that is in no index meets a condition."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 from gistdex.document import Document
 from gistdex.engine.conditions import (
@@ -14,9 +15,46 @@ from gistdex.engine.conditions import (
     Prefix,
     Within,
 )
-from gistdex.text.analyzer import Analyzer, DocumentTerms
+from gistdex.text.analyzer import Analyzer
 from gistdex.text.folding import fold_accents
-from gistdex.text.values import field_terms
+from gistdex.text.terms import field_term, variant_term
+from gistdex.text.tokens import regularised
+from gistdex.text.values import value_terms
+
+
+class DocumentTerms(NamedTuple):
+    """What the index should hold of a document. No phrase runs across an empty string."""
+
+    title: list[str]
+    body: list[str]
+    """All of the document, with the title."""
+
+
+def document_terms(document: Document, analyzer: Analyzer) -> DocumentTerms:
+    """From whole texts, where the engine goes piece by piece."""
+    language = analyzer.language_of_document(document)
+
+    def placed_and_others(text):
+        placed, others = [], []
+        for chunk in regularised(text).split(" "):
+            words = language.sequence(chunk)
+            placed += [word.term for word in words]
+            others += [term for word in words for term in word.other_terms]
+            others += [variant_term(stem) for stem, _ in language.joined(chunk)]
+        return placed, others
+
+    (title, title_others), (text, others) = map(placed_and_others, (document.title, document.text))
+    body = [*title, "", *text, "", *title_others, "", *others]
+    for path, value in analyzer.fields.values(document):
+        words, variants = language.field_stems(regularised(value))
+        body += ["", *(field_term(stem, path) for stem in words + variants)]
+    return DocumentTerms([*title, "", *title_others], body)
+
+
+def are_near(tokens, terms, slack):
+    size = len(terms) + slack
+    runs = [run.split() for run in " ".join(token or "|" for token in tokens).split("|")]
+    return any(set(terms) <= set(run[at : at + size]) for run in runs for at in range(len(run)))
 
 
 class Inspected:
@@ -39,8 +77,8 @@ class Inspected:
                 return any(stem + low <= term < stem + high for term in self._field_terms)
             case Phrase(terms, in_title):
                 return f" {' '.join(terms)} " in f" {' '.join(self._terms(in_title))} "
-            case Near(terms, _, in_title):
-                return condition.holds(self._terms(in_title), terms)
+            case Near(terms, slack, in_title):
+                return are_near(self._terms(in_title), terms, slack)
             case Prefix(start, in_title):
                 return self._has_prefix(start, in_title)
         return True
@@ -57,8 +95,8 @@ class Inspected:
 
     @cached_property
     def _field_terms(self) -> set[str]:
-        return field_terms(self._document.labels, self._document.fields)
+        return {*value_terms(self._document.labels, self._document.fields), *self._analysed.body}
 
     @cached_property
     def _analysed(self) -> DocumentTerms:
-        return self._analyzer.document_terms(self._document)
+        return document_terms(self._document, self._analyzer)

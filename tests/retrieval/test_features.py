@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gistdex.errors import UsageError
-from gistdex.search.pagerank import pagerank
+from gistdex.search.features import pagerank
 from tests import planted
 
 

@@ -8,7 +8,7 @@ from gistdex.cli.options import Encoding, IndexPath, Json
 from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.search.lexical import LEXICAL_SCORES
+from gistdex.query.options import LEXICAL_SCORES
 
 
 def tune(

@@ -36,8 +36,6 @@ class ClusterReader(Reader):
         self.root, self.analyzer, self.settings = root, root.analyzer, root.settings
         self.learned, self._ask_workers = learned, ask
         self._memos: dict[Hashable, dict[Any, Any]] = {}
-        self._known: dict[str, Counts] = {}
-        """What families have told of terms, so that the plan's statistics need no question."""
 
     @cached_property
     def totals(self) -> Statistics:  # type: ignore[override]
@@ -48,17 +46,11 @@ class ClusterReader(Reader):
         return self._memos.setdefault(name, {})
 
     def terms(self, lookup: Lookup) -> dict[str, Counts]:
-        kind, keys, among, limit = lookup[:4]
-        if limit is not None:
-            found = self._summed(lookup._replace(limit=_CANDIDATES_PER_PLACE * limit))
-            leading = list(_commonest(found, 2 * limit))
-            return _commonest(self._summed(Lookup(Kind.EXACT, leading, among)), limit)
-        if kind is Kind.EXACT and not among and all(key in self._known for key in keys):
-            return {key: self._known[key] for key in keys}
-        found = self._summed(lookup)
-        if kind is Kind.FAMILY and not among:
-            self._known |= found
-        return found
+        if lookup.limit is None:
+            return self._summed(lookup)
+        found = self._summed(lookup._replace(limit=_CANDIDATES_PER_PLACE * lookup.limit))
+        leading = list(_commonest(found, 2 * lookup.limit))
+        return _commonest(self._summed(Lookup(Kind.EXACT, leading, lookup.among)), lookup.limit)
 
     def count(self, conditions: Sequence[Condition | None], sample: int | None = None) -> list[int]:
         parts = self._ask(partial(Reader.count, conditions=conditions, sample=sample))
@@ -74,7 +66,9 @@ class ClusterReader(Reader):
         return placed[:: -(-len(placed) // limit) or 1] if limit else placed
 
     def search(self, plan: Plan, depth: int) -> Candidates:
-        return Candidates.joined(self._ask(partial(Reader.search, plan=plan, depth=depth)))
+        return Candidates.joined(self._ask(partial(Reader.search, plan=plan, depth=depth))).cut(
+            depth
+        )
 
     def score(self, plan: Plan, rows: Sequence[int]) -> Candidates:
         found = Candidates.joined(self._ask(partial(_score_own, plan, rows)))

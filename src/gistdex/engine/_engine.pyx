@@ -18,7 +18,7 @@ from libc.math cimport INFINITY, NAN, fabs, floor, isnan, log, log1p, pow, rint,
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memchr, memcmp, memcpy, memset
-from libcpp.algorithm cimport binary_search, lower_bound, nth_element, reverse, sort, unique
+from libcpp.algorithm cimport lower_bound, nth_element, sort, stable_sort, unique
 from libcpp.string cimport string
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
@@ -69,9 +69,10 @@ include "vectors.pxi"
 include "reader.pxi"
 include "lookups.pxi"
 include "matching.pxi"
+include "weights.pxi"
 include "keywords.pxi"
 include "meaning.pxi"
 include "scoring.pxi"
-include "search.pxi"
 include "candidates.pxi"
+include "search.pxi"
 include "marks.pxi"

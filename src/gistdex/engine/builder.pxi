@@ -284,7 +284,7 @@ cdef class Inversion:
         sort(ordered.begin(), ordered.end(), by_key)
         self.numbers.resize(count)
         for i in range(ordered.size()):
-            entry = Entry(i, 0, 0, self.posting_units, 0, False)
+            entry = Entry(i, 0, 0, self.posting_units, 0, False, 0)
             if ordered[i].term < count:
                 self.numbers[ordered[i].term] = i
                 term = self.terms + ordered[i].term

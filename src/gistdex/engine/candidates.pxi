@@ -6,6 +6,8 @@ cdef struct Candidate:
     u32 passage, start, end  # The best one: its number, and its span in the text.
     u32 id_end
     double keyword, lexical, window, semantic
+    double claims[2]  # By keyword and by meaning: the score that nominated its document, or NaN.
+    bint is_certain  # Whether it stays, whatever its claims.
 
 
 @cython.final
@@ -82,6 +84,27 @@ cdef class Candidates:
         """NaN where there is no code, or the plan has no vector."""
         return array("d", [one.semantic for one in self.items])
 
+    def cut(self, size_t depth):
+        """Keep the `depth` documents with the best claims of each kind."""
+        cdef unordered_set[i64] rows
+        cdef vector[Named] claims
+        cdef size_t i, kind
+        cdef bint are_too_many = False
+        for kind in range(2):
+            claims.clear()
+            for i in range(self.items.size()):
+                if not (isnan(self.items[i].claims[kind]) or (i and self.items[i].row == self.items[i - 1].row)):
+                    claims.push_back(Named(Scored(self.items[i].claims[kind], i), self._id(i)))
+            self.complete &= claims.size() < depth
+            if claims.size() > depth:
+                nth_element(claims.begin(), claims.begin() + depth, claims.end(), higher_then_by_id)
+                are_too_many = True
+            for i in range(min(claims.size(), depth)):
+                rows.insert(self.items[claims[i].scored.item].row)
+        if are_too_many:
+            self._keep(rows)
+        return self
+
     def rescore(self, keyword=None, semantic=None):
         """Put in scores that the engine does not compute."""
         cdef size_t i
@@ -133,7 +156,7 @@ cdef class Candidates:
         if term < self.terms:
             (<u8*> self._record(self.items.size() - 1))[term >> 3] |= 1 << (term & 7)
 
-    cdef int keep(self, vector[u8]& is_kept) except -1:
+    cdef int _keep(self, unordered_set[i64]& rows) except -1:
         cdef Candidates old = Candidates(self.names)
         cdef size_t i
         old.dimensions = self.dimensions
@@ -141,7 +164,7 @@ cdef class Candidates:
         old.id_bytes.swap(self.id_bytes)
         old.records.swap(self.records)
         for i in range(old.items.size()):
-            if is_kept[i]:
+            if old.items[i].is_certain or rows.count(old.items[i].row):
                 self._copy(old, i)
         return 0
 

@@ -25,6 +25,7 @@ cdef struct Entry:
     u32 start  # Of its postings, in units of two bytes.
     u32 size
     bint is_dense
+    u32 end  # Once it is known, as `Dictionary.end_of_spellings` gives it.
 
 
 cdef struct TermBlock:

@@ -98,11 +98,13 @@ cdef i64 count_spelling(Part part, u32 number, Mask among) except -1 nogil:
 cdef int has_token(Segment segment, u32 number, u32 token, vector[u32]& room) except -1 nogil:
     cdef const Document* document = segment.document(number)
     cdef Postings postings
+    cdef PassageIndex index
     cdef u32 passage
     cdef size_t i
     if is_long(document):
-        open_passages(segment, document, token, &postings)
-        return next_posting(postings)
+        open_index(segment, document, index)
+        i = seek_token(segment, index, token)
+        return i < index.count and open_passages(segment, index, i, &postings) == token
     for passage in range(document.first_passage, document[1].first_passage):
         for i in range(segment.read_passage(passage, room)):
             if room[i] == token:

@@ -23,8 +23,8 @@ cdef class TokenTable:
         """Hold what was added since the last time."""
         cdef Slot slot
         cdef u32 place
-        self.shift = 23
-        while self.shift > 4 and 8 * self.pending.size() > NONE >> self.shift:
+        self.shift = 24
+        while self.shift > 4 and 3 * self.pending.size() > NONE >> self.shift:
             self.shift -= 1
         self.slots.assign((NONE >> self.shift) + 1, Slot(0, 0))
         for slot in self.pending:
@@ -206,7 +206,7 @@ cdef class PhraseFinder:
                 continue
             for label, name in enumerate(self.names):
                 term = self.reader.term(name)
-                self.table.add(term.entries[part.index].number, term.ends[part.index], label)
+                self.table.add(term.entries[part.index].number, term.entries[part.index].end, label)
             with nogil:
                 self.table.build()
                 while document >= 0:
@@ -258,18 +258,9 @@ cdef class PhraseFinder:
         return True
 
 
-cdef struct Scored:
-    double score
-    u32 item
-
-
 cdef struct Named:
     Scored scored
     Bytes id
-
-
-cdef bint higher_first(const Scored& a, const Scored& b) noexcept nogil:
-    return a.score > b.score
 
 
 cdef bint higher_then_by_id(const Named& a, const Named& b) noexcept nogil:

@@ -124,6 +124,7 @@ cdef class SemanticQuery:
             nth_element(lists.begin() + done, lists.begin() + end - 1, lists.end())
             sort(lists.begin() + done, lists.begin() + end)
             for i in range(done, end):
+                self._expect_list(lists[min(i + 1, end - 1)])
                 self._scan_list(<Part> self.reader.parts[lists[i] >> 24 & 0xFFFFFF], lists[i] & 0xFFFFFF, among)
             done = end
             if self.shortlist.items.size() < size:
@@ -139,6 +140,12 @@ cdef class SemanticQuery:
         codes_within(centres, count, words, self.pattern.data(), NONE, found.data())
         for entry in found:
             lists.push_back(<u64> (entry >> 16) << 48 | <u64> part.index << 24 | entry & 0xFFFF)
+        return 0
+
+    cdef int _expect_list(self, u64 entry) except -1 nogil:
+        cdef void* part = self.reader.parts[entry >> 24 & 0xFFFFFF]
+        cdef u64 first = load32((<Part> part).vectors.list_starts.at(4 * (entry & 0xFFFFFF), 4))
+        (<Part> part).vectors.listed_codes.expect(4 * self.pattern.size() * first, 1024)
         return 0
 
     cdef int _scan_list(self, Part part, u64 number, Mask among) except -1 nogil:

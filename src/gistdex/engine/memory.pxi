@@ -9,6 +9,15 @@ cdef struct Bytes:
     size_t size
 
 
+cdef struct Scored:
+    double score
+    u32 item
+
+
+cdef bint higher_first(const Scored& a, const Scored& b) noexcept nogil:
+    return a.score > b.score
+
+
 cdef inline Bytes bytes_of(bytes value) noexcept:
     return Bytes(<const u8*> PyBytes_AS_STRING(value), len(value))
 

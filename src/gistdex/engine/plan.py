@@ -39,6 +39,16 @@ def smooth_idf(df: float, documents: int) -> float:
     return math.log1p(documents / df)
 
 
+class Role:
+    """What a query's term can do."""
+
+    SUPPORT = 0
+    """It adds to the score of a match, and never makes one."""
+    PART = 1
+    """It makes a match only together with the other parts of its word."""
+    MATCH = 2
+
+
 class Kind(Enum):
     """Which terms a `Lookup` finds for each of its keys."""
 

@@ -25,7 +25,6 @@ cdef class Term:
     """A term's entry in each part, kept so that it is looked up once."""
 
     cdef vector[Entry] entries  # The number is NONE where the part lacks it.
-    cdef vector[u32] ends  # See `Dictionary.end_of_spellings`.
     cdef object counts  # None if no document has it.
 
 
@@ -258,14 +257,12 @@ cdef class Reader:
         set_key(key, name)
         term = Term.__new__(Term)
         for part in self.owned:
-            entry = Entry(NONE, 0, 0, 0, 0, False)
+            entry = Entry(NONE, 0, 0, 0, 0, False, NONE)
             if part.dictionary.find(view_of(key), cursor):
                 entry = part.left.corrected(cursor.entry)
+                entry.end = part.dictionary.end_of_spellings(entry.number)
             df, cf = df + entry.df, cf + entry.cf
             term.entries.push_back(entry)
-            term.ends.push_back(
-                NONE if entry.number == NONE else part.dictionary.end_of_spellings(entry.number)
-            )
         term.counts = new_counts(df, cf) if df else None
         if len(self.known) >= MOST_TERMS_KEPT:
             self.known = {}

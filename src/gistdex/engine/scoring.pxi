@@ -21,6 +21,7 @@ cdef enum:
 
 cdef enum:
     PASSAGES_READ = 12  # Of a long document, by keyword and again by code.
+    SIEVE_SIZE = 8192
 
 cdef double WINDOW_SATURATION = 0.5
 
@@ -85,7 +86,8 @@ cdef class TextScorer:
     cdef i64 tabled_part
     cdef double b, presence, opening, opening_words, title
     cdef u32 window_words
-    cdef vector[u32] room
+    cdef u8[SIEVE_SIZE] sieve  # By the low bits of a term's number, whether the table may have it.
+    cdef vector[u64] sifted
     cdef vector[Occurrence] occurrences
     cdef vector[ReadPassage] passages
     cdef vector[Unread] unread
@@ -110,13 +112,8 @@ cdef class TextScorer:
     ) except -1 nogil:
         """Of a long document it reads the first passage, the `most` best, and those `wanted`."""
         cdef u32 number
-        cdef size_t i
         if self.tabled_part != part.index:
-            for i in range(self.query.terms.size()):
-                number = (<Term> self.query.terms[i].term).entries[part.index].number
-                self.table.add(number, (<Term> self.query.terms[i].term).ends[part.index], i)
-            self.table.build()
-            self.tabled_part = part.index
+            self._turn_to(part)
         self.occurrences.clear()
         self.passages.clear()
         self.unread.clear()
@@ -129,6 +126,20 @@ cdef class TextScorer:
         for number in wanted:
             self._read_passage(part.segment, document.first_passage, number)
         return 0
+
+    cdef int _turn_to(self, Part part) except -1 nogil:
+        cdef Entry* entry
+        cdef u32 number
+        cdef size_t i
+        memset(self.sieve, 0, SIEVE_SIZE)
+        self.sieve[END_OF_TITLE >> 3] = True
+        for i in range(self.query.terms.size()):
+            entry = &(<Term> self.query.terms[i].term).entries[part.index]
+            self.table.add(entry.number, entry.end, i)
+            for number in range(entry.number, entry.end):
+                self.sieve[number & SIEVE_SIZE - 1] = True
+        self.tabled_part = part.index
+        return self.table.build()
 
     cdef int _choose(
         self, Part part, const Document* document, size_t most, vector[u32]& wanted
@@ -164,30 +175,42 @@ cdef class TextScorer:
         cdef WordTerm* term = &self.query.terms[place]
         cdef double weight = self.query.words[term.word].weight if term.word >= 0 else 0, tf
         cdef Postings postings
-        cdef u32 number, kind
-        for number in range(
-            (<Term> term.term).entries[part.index].number, (<Term> term.term).ends[part.index]
-        ):
-            for kind in range(VALUE):
-                open_passages(part.segment, document, number << 3 | kind, &postings)
-                while next_posting(postings):
-                    tf = term.share * postings.impact
-                    promise[postings.document] += weight * tf / (tf + WINDOW_SATURATION)
-                    if kind != HEADING_WORD:
-                        self.unread.push_back(Unread(place, postings.document, postings.impact))
+        cdef Entry* entry = &(<Term> term.term).entries[part.index]
+        cdef PassageIndex index
+        open_index(part.segment, document, index)
+        cdef i64 i = index.count if entry.number == NONE else seek_token(part.segment, index, entry.number << 3)
+        cdef i64 token
+        while i < index.count:
+            token = open_passages(part.segment, index, i, &postings)
+            if token >> 3 >= entry.end:
+                break
+            while next_posting(postings):
+                tf = term.share * postings.impact
+                promise[postings.document] += weight * tf / (tf + WINDOW_SATURATION)
+                if is_counted(token):
+                    self.unread.push_back(Unread(place, postings.document, postings.impact))
+            i += 1
         return 0
 
     cdef int _read_passage(self, Segment segment, u32 first, u32 number) except -1 nogil:
-        cdef size_t count = segment.read_passage(first + number, self.room), i
-        cdef const u32* tokens = self.room.data()
-        cdef const Slot* slots = self.table.slots.data()
-        cdef u32 start = self.occurrences.size(), place = 0, zone = IN_TEXT if number else IN_TITLE
+        cdef Tokens tokens
+        segment.open_passage(first + number, tokens)
+        if self.sifted.size() <= <size_t> (tokens.end - tokens.at):
+            self.sifted.resize(tokens.end - tokens.at + 1)
+        cdef u64* sifted = self.sifted.data()
+        cdef const u8* sieve = self.sieve
+        cdef u32 start = self.occurrences.size(), zone = IN_TEXT if number else IN_TITLE, token
+        cdef u64 place = 0
+        cdef size_t count = 0, i
+        while tokens.at < tokens.end:  # Which tokens pass cannot be foreseen, so there is no branch.
+            token = take_token(tokens)
+            sifted[count] = place << 32 | token
+            count += sieve[token >> 3 & SIEVE_SIZE - 1]
+            place += token & 7 == CONTENT
         for i in range(count):
-            if tokens[i] == END_OF_TITLE:
+            if <u32> sifted[i] == END_OF_TITLE:
                 zone = IN_TEXT
-            elif slots[self.table.first(tokens[i])].key:
-                self._note(tokens[i], place, zone)
-            place += tokens[i] & 7 == CONTENT
+            self._note(<u32> sifted[i], sifted[i] >> 32, zone)
         self.passages.push_back(ReadPassage(number, start, self.occurrences.size(), place, 0, NAN))
         return 0
 

@@ -1,12 +1,23 @@
 # One search: nominating documents by keyword and by meaning, and scoring each in both ways.
 
 
+cdef struct Nominee:
+    u32 document
+    bint by_keyword
+    double by_meaning  # Its score, or NaN.
+    bint is_certain
+
+
+cdef bint by_document(const Nominee& a, const Nominee& b) noexcept nogil:
+    return a.document < b.document
+
+
 cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
     cdef Search state = Search(reader, plan, coarse, max(depth, <size_t> PASSAGES_READ))
     cdef PostingsScan scan = PostingsScan(state.query, among)
     cdef Top by_meaning = Top(reader)
     cdef bint spares = plan.extended and plan.condition is None
-    cdef vector[u32] certain, contending
+    cdef vector[Nominee] nominees
     cdef Scored item
     cdef i64 document
     if plan.by_keyword:
@@ -16,30 +27,45 @@ cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
     if state.meaning is not None:
         state.meaning.nominate(depth, among, by_meaning)
     for item in scan.top.items:
-        contending.push_back(item.item)
+        nominees.push_back(Nominee(item.item, True, NAN, False))
     for item in by_meaning.items:
-        certain.push_back(item.item)
-    cdef size_t found = max(contending.size(), certain.size())
+        nominees.push_back(Nominee(item.item, False, item.score, False))
+    certain = reader.with_rows(plan.also) & among if plan.also else None
     cdef bint lists = plan.listing and plan.condition is not None
-    if lists and contending.size() < depth and (plan.by_keyword or state.meaning is None):
+    if lists and scan.top.items.size() < depth and (plan.by_keyword or state.meaning is None):
         listed = first_by_id(reader, among, depth)
-        found, document = max(found, <size_t> len(listed)), listed.next(0)
-        while document >= 0:
-            certain.push_back(document)
-            document = listed.next(document + 1)
-    for row in plan.also:
-        document = reader.find_row(row)
-        if document >= 0 and among.has(document):
-            certain.push_back(document)
-    state.score_best(certain, contending, depth)
-    state.found.complete &= found < depth
-    return state.found
+        state.found.complete = len(listed) < depth
+        certain = listed if certain is None else certain | listed
+    document = -1 if certain is None else (<Mask> certain).next(0)
+    while document >= 0:
+        nominees.push_back(Nominee(document, False, NAN, True))
+        document = (<Mask> certain).next(document + 1)
+    unite(nominees)
+    return state.scored(nominees).cut(depth)
+
+
+cdef void unite(vector[Nominee]& nominees) noexcept:
+    """Leave one for each document, with all of its claims."""
+    cdef size_t kept = 0
+    cdef Nominee one
+    sort(nominees.begin(), nominees.end(), by_document)
+    for one in nominees:
+        if kept and nominees[kept - 1].document == one.document:
+            kept -= 1
+            one.by_keyword |= nominees[kept].by_keyword
+            one.is_certain |= nominees[kept].is_certain
+            one.by_meaning = nominees[kept].by_meaning if isnan(one.by_meaning) else one.by_meaning
+        nominees[kept] = one
+        kept += 1
+    nominees.resize(kept)
 
 
 cdef Candidates score(Reader reader, plan, vector[u32] documents, coarse):
-    cdef Search state = Search(reader, plan, coarse, PASSAGES_READ)
-    state.score_all(documents)
-    return state.found
+    cdef vector[Nominee] nominees
+    cdef u32 document
+    for document in documents:
+        nominees.push_back(Nominee(document, False, NAN, True))
+    return Search(reader, plan, coarse, PASSAGES_READ).scored(nominees)
 
 
 @cython.final
@@ -49,8 +75,7 @@ cdef class Search:
     cdef TextScorer scorer
     cdef SemanticQuery meaning
     cdef Candidates found
-    cdef vector[Scored] nominal  # For each document that has been scored.
-    cdef vector[u32] owners  # For each candidate, its document.
+    cdef Candidate next  # What all the candidates of the present document share.
     cdef vector[u32] wanted
     cdef size_t passages_read
     cdef double mean_document, mean_passage
@@ -69,45 +94,22 @@ cdef class Search:
             self.found.mean_score = self.meaning.mean_score
             self.found.dimensions = reader.model.dimensions
 
-    cdef int score_best(self, vector[u32]& certain, vector[u32]& contending, size_t depth) except -1:
-        """Keep the certain documents, and the `depth` best of the contending ones."""
-        cdef vector[u32] documents = certain
-        cdef Top best = Top(self.reader)
-        cdef vector[u8] kept
-        cdef Scored item
-        cdef u32 document
-        documents.insert(documents.end(), contending.begin(), contending.end())
-        sort(documents.begin(), documents.end())
-        documents.erase(unique(documents.begin(), documents.end()), documents.end())
-        self.score_all(documents)
-        if contending.size() <= depth:
-            return 0
-        sort(contending.begin(), contending.end())
-        best.start(depth, depth, 0, False)
-        for item in self.nominal:
-            if binary_search(contending.begin(), contending.end(), item.item):
-                best.add(item.score, item.item)
-        best.prune()
-        for item in best.items:
-            certain.push_back(item.item)
-        sort(certain.begin(), certain.end())
-        for document in self.owners:
-            kept.push_back(binary_search(certain.begin(), certain.end(), document))
-        return self.found.keep(kept)
-
-    cdef int score_all(self, vector[u32]& documents) except -1:
+    cdef Candidates scored(self, vector[Nominee]& nominees):
         cdef size_t start, end, i
-        for start in range(0, documents.size(), 256):
+        cdef u32 number
+        cdef int step
+        for start in range(0, nominees.size(), 256):
             if start:
                 checkpoint()
-            end = min(start + 256, documents.size())
+            end = min(start + 256, nominees.size())
             with nogil:
                 for step in range(3):
                     for i in range(start, end):
-                        self._expect(<Part> self.reader.part_of(documents[i]), documents[i], step)
+                        number = nominees[i].document
+                        self._expect(<Part> self.reader.part_of(number), number, step)
                 for i in range(start, end):
-                    self._score(<Part> self.reader.part_of(documents[i]), documents[i])
-        return 0
+                    self._score(<Part> self.reader.part_of(nominees[i].document), nominees[i])
+        return self.found
 
     cdef inline int _expect(self, Part part, u32 number, int step) except -1 nogil:
         """Most of the time goes in waiting for memory. Each step tells where the next must read."""
@@ -126,7 +128,8 @@ cdef class Search:
             part.segment.tokens.expect(part.segment.passage(first).token_start, 320)
         return 0
 
-    cdef int _score(self, Part part, u32 number) except -1 nogil:
+    cdef int _score(self, Part part, Nominee nominee) except -1 nogil:
+        cdef u32 number = nominee.document
         cdef const Document* document = part.segment.document(number - part.base)
         cdef ReadPassage* passage
         cdef TextScores scores
@@ -142,7 +145,9 @@ cdef class Search:
             passage = &self.scorer.passages[i]
             passage.semantic = self.meaning.score(part, document.first_passage + passage.number)
         scores = self.scorer.of_document(document, self.mean_document)
-        self.nominal.push_back(Scored(scores.nominal, number))
+        self.next.row, self.next.is_certain = self.reader.row_of(number), nominee.is_certain
+        self.next.claims[0] = scores.nominal if nominee.by_keyword else NAN
+        self.next.claims[1] = nominee.by_meaning
         if not self.of_passages:
             return self._add_document(part, number, scores)
         self.found.complete &= count == document[1].first_passage - document.first_passage
@@ -186,14 +191,13 @@ cdef class Search:
         self, Part part, u32 number, TextScores scores, ReadPassage* shown, ReadPassage* worded, ReadPassage* meant
     ) except -1 nogil:
         cdef u32 first = part.segment.document(number - part.base).first_passage
-        cdef Candidate one
+        cdef Candidate one = self.next
         cdef Bytes id
-        one.row, one.passage = self.reader.row_of(number), shown.number
+        one.passage = shown.number
         one.start = part.segment.passage(first + shown.number - 1).text_end if shown.number else 0
         one.end = part.segment.passage(first + shown.number).text_end
         one.keyword, one.lexical = scores.plain, scores.extended if self.is_extended else scores.plain
         one.window, one.semantic = worded.window, meant.semantic
-        self.owners.push_back(number)
         part.segment.read_id(number - part.base, id)
         if self.meaning is None:
             return self.found.add(one, id, NULL)

@@ -55,6 +55,23 @@ cdef struct Postings:
     u32 impact
 
 
+cdef struct Tokens:
+    const u8* at
+    const u8* end
+    const u32* table
+    u32 last  # The table's last place.
+
+
+cdef inline u32 take_token(Tokens& tokens) noexcept nogil:
+    """Whether it has one byte or two cannot be foreseen, so that takes no branch."""
+    cdef u32 word = load32(tokens.at), is_longer = word & 1
+    if word & 3 == 3:
+        tokens.at += 4
+        return word >> 2
+    tokens.at += 1 + is_longer
+    return tokens.table[min((word & (0xFF | -is_longer & 0xFFFF)) >> 1 >> is_longer, tokens.last)]
+
+
 cdef inline double saturation(double b, double relative_length) noexcept nogil:
     """BM25's K."""
     return K1 * (1 - b + b * relative_length)
@@ -161,28 +178,23 @@ cdef class Segment:
             middle = (low + high) // 2
         return -1
 
+    cdef inline int open_passage(self, u32 number, Tokens& tokens) except -1 nogil:
+        cdef const Passage* passage = self.passage(number)
+        cdef u32 size = passage[1].token_start - passage.token_start
+        # The section ends in three spare bytes, so four can always be loaded.
+        tokens.at = self.tokens.at(passage.token_start, <u64> size + 3)
+        tokens.end, tokens.table, tokens.last = tokens.at + size, self.token_table, self.last_tabled
+        return 0
+
     cdef i64 read_passage(self, u32 number, vector[u32]& room) except -1 nogil:
         """Decode a passage's tokens into `room`, and return their number."""
-        cdef const Passage* passage = self.passage(number)
-        cdef u32 size = passage[1].token_start - passage.token_start, word, form, place
-        # The section ends in three spare bytes, so four can always be loaded.
-        cdef const u8* at = self.tokens.at(passage.token_start, <u64> size + 3)
-        cdef const u8* end = at + size
-        if room.size() < size:
-            room.resize(size)
+        cdef Tokens tokens
+        self.open_passage(number, tokens)
+        if room.size() < <size_t> (tokens.end - tokens.at):
+            room.resize(tokens.end - tokens.at)
         cdef u32* out = room.data()
-        cdef const u32* table = self.token_table
-        cdef u32 last = self.last_tabled
-        while at < end:  # Whether a token has one byte or two cannot be foreseen, so no branch.
-            word = load32(at)
-            form = word & 1
-            if word & 3 == 3:
-                out[0] = word >> 2
-                at += 4
-            else:
-                place = (word & (0xFFFF >> (8 - 8 * form))) >> (1 + form)
-                out[0] = table[min(place, last)]
-                at += 1 + form
+        while tokens.at < tokens.end:
+            out[0] = take_token(tokens)
             out += 1
         return out - room.data()
 
@@ -293,24 +305,37 @@ cdef inline bint is_long(const Document* document) noexcept nogil:
     return document[1].first_passage - document.first_passage > LONG_DOCUMENT
 
 
-cdef int open_passages(
-    Segment segment, const Document* document, u32 token, Postings* out
-) except -1 nogil:
-    """From a long document's passage index. Here a posting is of a passage, and holds a count."""
-    cdef u64 start = 4 * <u64> document.index_start + 4
-    cdef u64 count = load32(segment.indexes.at(start - 4, 4)), low = 0, high = count, middle
-    cdef u32 passages = document[1].first_passage - document.first_passage, found, first
-    out[0] = sparse_postings(NULL, 0, passages)
+cdef struct PassageIndex:
+    u64 start  # Of its tokens.
+    u32 count
+    u32 passages
+
+
+cdef int open_index(Segment segment, const Document* document, PassageIndex& index) except -1 nogil:
+    index.start = 4 * <u64> document.index_start + 4
+    index.count = load32(segment.indexes.at(index.start - 4, 4))
+    index.passages = document[1].first_passage - document.first_passage
+    return 0
+
+
+cdef i64 seek_token(Segment segment, const PassageIndex& index, u32 token) except -1 nogil:
+    """The place of the first of the index's tokens that is not below this one."""
+    cdef u64 low = 0, high = index.count, middle
+    cdef bint is_below
     while low < high:
         middle = (low + high) // 2
-        found = load32(segment.indexes.at(start + 4 * middle, 4))
-        if found == token:
-            start += 4 * count
-            first = load32(segment.indexes.at(start + 4 * middle - 4, 4)) if middle else 0
-            size = 2 * <u64> (load32(segment.indexes.at(start + 4 * middle, 4)) - first)
-            out[0] = sparse_postings(
-                segment.indexes.at(start + 4 * count + 2 * <u64> first, size), size, passages
-            )
-            break
-        low, high = middle + 1 if found < token else low, high if found < token else middle
-    return 0
+        is_below = load32(segment.indexes.at(index.start + 4 * middle, 4)) < token
+        low, high = middle + 1 if is_below else low, high if is_below else middle
+    return low
+
+
+cdef i64 open_passages(
+    Segment segment, const PassageIndex& index, u64 place, Postings* out
+) except -1 nogil:
+    """Open the postings of the token at a place, and return that token."""
+    cdef u64 ends = index.start + 4 * <u64> index.count
+    cdef u32 first = load32(segment.indexes.at(ends + 4 * place - 4, 4)) if place else 0
+    cdef u64 size = 2 * <u64> (load32(segment.indexes.at(ends + 4 * place, 4)) - first)
+    cdef const u8* data = segment.indexes.at(ends + 4 * <u64> index.count + 2 * <u64> first, size)
+    out[0] = sparse_postings(data, size, index.passages)
+    return load32(segment.indexes.at(index.start + 4 * place, 4))

@@ -13,6 +13,7 @@ cdef enum:
     FEWEST_TO_GROUP = 30_000
     SAMPLE_FOR_A_LIST = 48
     GROUPING_ROUNDS = 6
+    MOST_WITH_NEAR_WORDS = 128
 
 cdef double LISTS_PER_ROOT = 1.6
 
@@ -276,20 +277,36 @@ cdef class QueryModel:
         )
         return result
 
-    def near(self, terms):
-        """As `Plan.near`. A word that is near several of the terms goes to the last of those."""
+    def extend(self, plan):
+        """Give a plan its near words, and the share of it that the model understands.
+
+        A word that is near several of the plan's terms goes to the one that matters most.
+        """
+        cdef double documents = plan.statistics.documents, weight, total = 0, known = 0
+        cdef vector[Scored] words
+        cdef size_t i
+        counts, near = plan.statistics.terms, {}
+        for term, weight in plan.weights.items():
+            if weight and ":" not in <str> term:
+                weight *= log1p(documents / <double> counts[term][0])
+                total += weight
+                if (column := self.columns.get(term)) is not None:
+                    known += weight
+                    words.push_back(Scored(weight, column))
+        stable_sort(words.begin(), words.end(), higher_first)
+        if plan.parameters.near_words:
+            for i in range(min(words.size(), <size_t> MOST_WITH_NEAR_WORDS) if self.near_count else 0):
+                self._add_near(words[i].item, near)
+        plan.extended, plan.understood, plan.near = True, known / total if total else 0.0, near
+
+    cdef int _add_near(self, u64 column, dict near) except -1:
         cdef size_t size = 4 * self.near_count, i
-        cdef const u32* others
-        cdef const float* weights
-        found = {}
-        for term in terms if size else ():
-            if (column := self.columns.get(term)) is not None:
-                others = <const u32*> self.near_columns.at(size * <u64> column, size)
-                weights = <const float*> self.near_weights.at(size * <u64> column, size)
-                for i in range(self.near_count):
-                    if weights[i]:
-                        found[self.terms[others[i]]] = term, weights[i]
-        return found
+        cdef const u32* others = <const u32*> self.near_columns.at(size * column, size)
+        cdef const float* weights = <const float*> self.near_weights.at(size * column, size)
+        for i in range(self.near_count):
+            if weights[i]:
+                near.setdefault(self.terms[others[i]], (self.terms[column], weights[i]))
+        return 0
 
     cdef int pattern_of(self, const float* query, vector[u64]& out) except -1 nogil:
         """The code that would score best, and then a mask of the half of its bits that matter most.

@@ -1,17 +1,19 @@
 """The forms that a word has in a collection: joined, split, inside compounds, or in a field."""
 
-import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from heapq import nlargest
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
+from gistdex.engine import Families
 from gistdex.engine.conditions import AllOf, AnyOf, Condition, Phrase
 from gistdex.engine.plan import Counts, Kind, Lookup
-from gistdex.query.typed_words import Join
 from gistdex.store.reader import Reader
 from gistdex.text import compounds
-from gistdex.text.fields import TITLE
+from gistdex.text.fields import TITLE, SearchedFields
+from gistdex.text.memo import Memo
 from gistdex.text.terms import (
     FIELD,
     VARIANT,
@@ -21,7 +23,7 @@ from gistdex.text.terms import (
     stem_of,
     variant_term,
 )
-from gistdex.text.tokens import is_unspaced
+from gistdex.text.tokens import Span, is_unspaced
 from gistdex.text.variants import KOREAN_WORD_WITH_PARTICLE, SURE_PARTICLES, part_spans
 from gistdex.text.words import Language, Word
 
@@ -46,69 +48,35 @@ class Split(NamedTuple):
     """How many those are."""
 
 
-class Forms:
-    """Asks the collection about stems, each once."""
+class Forms(Families):
+    """Of one query. It asks the collection about stems, each once."""
+
+    reader: Reader
 
     def __init__(self, reader: Reader) -> None:
-        self.reader, self._fields = reader, reader.analyzer.fields
-        self._families: dict[str, Mapping[str, Counts]] = reader.memo(type(self))
-        self._absent: set[str] = set()  # Most of those are never asked for again.
+        self.memo = reader.memo(type(self))
+        """What has been worked out about words. Each kind of entry has keys of its own shape."""
+        super().__init__(reader, self.memo)
 
-    def idf(self, df: float) -> float:
-        """log((N + 1) / (df + 0.5)), as in BM25L, and as the engine scores."""
-        documents = self.reader.totals.documents
-        return math.log((documents + 1) / (min(df, documents) + 0.5))
-
-    def df(self, term: str) -> int:
-        counts = self.family(term.partition(":")[0]).get(term)
-        return counts.df if counts else 0
-
-    def pooled_idf(self, shares: Mapping[str, float]) -> float:
-        """That of a word in all its forms, which mostly occur in the same documents."""
-        greatest = max(shares.values(), default=1)
-        return self.idf(
-            max([self.df(t) * share / greatest for t, share in shares.items()], default=0)
-        )
-
-    def read(self, stems: Iterable[str]) -> None:
-        """Many stems cost hardly more than one, above all on a cluster."""
-        if new := {*stems}.difference(self._families, self._absent):
-            families: dict[str, dict[str, Counts]] = {}
-            for term, counts in self._look_up(new).items():
-                families.setdefault(term.partition(":")[0], {})[term] = counts
-            self._families |= families
-            self._absent |= new - families.keys()
-
-    def family(self, stem: str) -> Mapping[str, Counts]:
-        if stem not in self._families and stem not in self._absent:
-            self.read([stem])
-        return self._families.get(stem) or {}
-
-    def held(self, joins: Sequence[Join]) -> list[Join]:
-        """Those that the collection has, and any symbols. Their stems must have been read."""
-        return [join for join in joins if join[0] in self._families or not join[1]]
-
-    def _look_up(self, stems: Collection[str]) -> dict[str, Counts]:
-        return self.reader.terms(Lookup(Kind.FAMILY, list(stems)))
+    def look_up(self, stems: list[str]) -> dict[str, Counts]:
+        return self.reader.terms(Lookup(Kind.FAMILY, stems))
 
     def of(self, stem: str, field: str = "") -> dict[str, float]:
         """The collection's terms for a content word, each with what it counts for."""
-        shares = {}
-        for term in self.family(stem):
-            if ":=" not in term and (share := self._share(term, field)):
-                shares[term] = share
-        return shares
-
-    def has_compounds(self, language: Language) -> bool:
-        return language.name in compounds.LANGUAGES
+        return self.shares(stem, _shares(self.reader.analyzer.fields, field))
 
     def compounds_with(self, word: Word, language: Language, field: str = "") -> dict[str, float]:
         """The terms of the commonest compounds that have the word, each with what it counts for."""
         is_part = word.text.isalpha() and len(word.stem) >= compounds.SHORTEST_PART
-        if not (is_part and self.has_compounds(language)):
+        if not (is_part and language.name in compounds.LANGUAGES):
             return {}
         found = self.reader.terms(Lookup(Kind.INFIX, [compounds.mark_of(word, language)]))
-        likely = (term for term in found if stem_of(term) != word.stem and self._share(term, field))
+        shares = _shares(self.reader.analyzer.fields, field)
+        likely = (
+            term
+            for term in found
+            if stem_of(term) != word.stem and shares[term[len(stem_of(term)) :]]
+        )
         judged = nlargest(_COMPOUNDS_READ, sorted(likely), key=lambda term: found[term].df)
         self.read(map(stem_of, judged))
         rests = {
@@ -121,16 +89,18 @@ class Forms:
         others = {t: set(map(language.stem, compounds.unlinked(rests[t]))) for t in commonest}
         self.read(stem for stems in others.values() for stem in stems)
         real = [t for t in commonest if not rests[t] or any(map(self.of, others[t]))]
-        return {term: COMPOUND_SHARE * self._share(term, field) for term in real[:_MOST_COMPOUNDS]}
+        return {
+            term: COMPOUND_SHARE * shares[term[len(stem_of(term)) :]]
+            for term in real[:_MOST_COMPOUNDS]
+        }
 
     def split(self, token: str, language: Language) -> Split | None:
         """The way to split a word that most documents have, if any has one."""
         if len(token) > _LONGEST_SPLIT:
             return None
-        known, key = self.reader.memo((type(self), "splits")), (token, language.name)
-        if key not in known:
-            known[key] = self._split(token, language)
-        return known[key]
+        if (key := (token, language)) not in self.memo:
+            self.memo[key] = self._split(token, language)
+        return self.memo[key]
 
     def _spelling(self, stem: str) -> str:
         return commonest_spelling(stem, self.family(stem))
@@ -141,11 +111,11 @@ class Forms:
             return None
         df = sum(map(self.df, self.of(word.stem)))
         if word.parts:
-            ways = [tuple(language.words[token[a:b]] for a, b in part_spans(token))]
-            self.read(part.stem for part in ways[0])
+            ways = [[token[a:b] for a, b in part_spans(token)]]
         else:
             ways = self._ways_to_cut(word.text, language, 2 if df else _MOST_PARTS)
-        splits = [split for parts in ways if (split := self._in_a_row(parts, df))][:_SPLITS_TRIED]
+        rows = (self._in_a_row([language.words[part] for part in way], df) for way in ways)
+        splits = list(islice(filter(None, rows), _SPLITS_TRIED))
         if best := self._commonest(splits, df):
             return best
         return self._commonest(self._compound_splits(word, language), 0)
@@ -168,32 +138,41 @@ class Forms:
         best = splits[counts.index(max(counts))]._replace(documents=max(counts))
         return best if best.documents * _RAREST_SPLIT >= max(df, 1) else None
 
-    def _share(self, term: str, field: str) -> float:
-        kind = kind_of(term)
-        if field and field != TITLE:
-            return float(kind == FIELD and detail_of(term) == field)
-        if kind == FIELD:
-            is_elsewhere = field and detail_of(term) != TITLE
-            return 0 if is_elsewhere else self._fields.weight(detail_of(term))
-        return VARIANT_SHARE if kind == VARIANT else float(not kind)
-
-    def _ways_to_cut(self, text: str, language: Language, most: int) -> list[tuple[Word, ...]]:
+    def _ways_to_cut(self, text: str, language: Language, most: int) -> list[list[str]]:
         """Into words that the collection has. The fewest and the most even parts come first."""
-        size = len(text)
-        spans = [(a, b) for a in range(size) for b in range(a + 1, size + 1) if b - a < size]
-        words = {
-            (a, b): language.read(text[a:b]) for a, b in spans if most > 2 or a * (size - b) == 0
-        }
-        self.read(word.stem for word in words.values())
+        size, ways, whole = len(text), [[0]], []
+        for parts in range(1, most + 1):
+            starts = {cuts[-1] for cuts in ways}
+            spans = [
+                (a, b) for a in starts for b in range(size if parts == most else a + 1, size + 1)
+            ]
+            ends: dict[int, list[int]] = {}
+            for start, end in self._parts_among(text, spans, language):
+                ends.setdefault(start, []).append(end)
+            ways = [[*cuts, end] for cuts in ways for end in ends.get(cuts[-1], ())]
+            whole += [[text[a:b] for a, b in pairwise(cuts)] for cuts in ways if cuts[-1] == size]
+            ways = [cuts for cuts in ways if cuts[-1] < size]
+        return sorted(whole, key=lambda parts: (len(parts), -min(map(len, parts))))
 
-        def from_place(start: int, room: int) -> Iterator[tuple[Word, ...]]:
-            for end in range(start + 1, size + 1) if room > 1 else [size]:
-                word = words.get((start, end))
-                if word and self.family(word.stem) and _can_be_part(word, start, end, size):
-                    rests = from_place(end, room - 1) if end < size else [()]
-                    yield from ((word, *rest) for rest in rests)
-
-        return sorted(from_place(0, most), key=lambda p: (len(p), -min(len(w.text) for w in p)))
+    def _parts_among(self, text: str, spans: list[Span], language: Language) -> list[Span]:
+        """So "login" can be "log in", but "notable" is never "not able", nor "cars" "car s"."""
+        size, function_words = len(text), language.function_words
+        spans = [
+            (a, b)
+            for a, b in spans
+            if (
+                b - a > 1 or size <= 3 or text[a].isdigit()
+                if a
+                else b < size and text[:b] not in function_words
+            )
+        ]
+        words = [text[a:b] for a, b in spans]
+        stems = [
+            w if w in function_words else s
+            for w, s in zip(words, language.stems(words), strict=True)
+        ]
+        self.read(stems)
+        return list(compress(spans, map(self.family, stems)))
 
     def _in_a_row(self, parts: Sequence[Word], df: int) -> Split | None:
         """As words, or as the parts of an identifier. None if the counts alone rule both out."""
@@ -207,7 +186,7 @@ class Forms:
 
     def _compound_splits(self, word: Word, language: Language) -> list[Split]:
         """The halves of a compound can stand anywhere: "die Rechnung für den Strom"."""
-        if not (self.has_compounds(language) and word.text.isalpha()):
+        if not (language.name in compounds.LANGUAGES and word.text.isalpha()):
             return []
         ways = [tuple(map(language.read, halves)) for halves in compounds.halves(word.text)]
         self.read(half.stem for way in ways for half in way)
@@ -230,8 +209,16 @@ def any_term(terms: Iterable[str], in_title: bool = False) -> Condition:
     return parts[0] if len(parts) == 1 else AnyOf(parts)
 
 
-def _can_be_part(word: Word, start: int, end: int, size: int) -> bool:
-    """So "login" can be "log in", but "notable" is never "not able", nor "cars" "car s"."""
-    if word.is_function_word and start == 0:
-        return False
-    return end - start > 1 or start == 0 or size <= 3 or word.text.isdigit()
+@lru_cache(64)
+def _shares(fields: SearchedFields, field: str) -> Mapping[str, float]:
+    """By what follows its stem, what a term counts for when a word is asked of this field."""
+
+    def share(qualifier: str) -> float:
+        kind, path = kind_of(qualifier), detail_of(qualifier)
+        if field and field != TITLE:
+            return float(kind == FIELD and path == field)
+        if kind == FIELD:
+            return 0 if field and path != TITLE else fields.weight(path)
+        return VARIANT_SHARE if kind == VARIANT else float(not kind)
+
+    return Memo(share, 10_000)

@@ -6,12 +6,12 @@ together, so a rare way to write a common word does not outrank the word itself.
 """
 
 import re
-from collections.abc import Mapping
-from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gistdex.engine.plan import Role
 from gistdex.query.forms import COMPOUND_SHARE, VARIANT_SHARE, Forms
 from gistdex.query.typed_words import Emphasis, TypedWord
+from gistdex.text import compounds
 from gistdex.text.fields import ID, TITLE
 from gistdex.text.terms import capitals_term, field_term, spelling_term
 
@@ -20,37 +20,6 @@ FUNCTION_WORD_WEIGHT, LOOSE_PART_SHARE = 0.1, 0.3
 _ROW_NUMBER = re.compile(r"\d{1,4}")
 _ROW_NUMBER_SHARE = 0.1
 """Among other words, a small number is seldom meant as an id."""
-
-
-class Role(IntEnum):
-    SUPPORT = 0
-    """The terms add to the score of a match, and never make one."""
-    PART = 1
-    """They make a match only together with the other parts of their word."""
-    MATCH = 2
-
-
-class Pool(NamedTuple):
-    """Terms that are scored as one word."""
-
-    head: str
-    """The one that counts in full."""
-    weight: float
-    head_idf: float
-    """The weight multiplies this."""
-    shares: tuple[tuple[str, float], ...]
-    """Of all of them, relative to the head."""
-    role: Role
-
-
-def pools(forms: Forms, shares: Mapping[str, float], idf: float, role: Role) -> list[Pool]:
-    """One that scores with this idf, or none if there is no term."""
-    if not shares:
-        return []
-    head = max(shares, key=shares.__getitem__)
-    greatest, own = shares[head], forms.idf(forms.df(head))
-    relative = tuple([(term, share / greatest) for term, share in shares.items()])
-    return [Pool(head, greatest * idf / own, own, relative, role)]
 
 
 class Meaning(NamedTuple):
@@ -64,7 +33,8 @@ class Meaning(NamedTuple):
     is_minor: bool = False
     """Whether it is a function word that the query does not stress."""
     idf: float = 0.0
-    pools: list[Pool] = []  # noqa: RUF012
+    pools: tuple[Any, ...] = ()
+    """As the engine's `Weights` adds them up."""
     is_read: bool = False
     """Whether a model reads its term."""
     spellings: tuple[tuple[str, str], ...] = ()
@@ -76,44 +46,45 @@ class Meaning(NamedTuple):
 
 
 def content_word(
-    typed: TypedWord,
     collection: Forms,
+    typed: TypedWord,
     field: str,
     is_alone: bool,
     most_searches: int,
     is_match: bool,
 ) -> Meaning:
-    is_plain, searches = field in ("", TITLE), 0
-    content = [(lang, w) for lang, w in typed.readings if not (w.is_function_word and is_plain)]
+    is_plain, searches, role = field in ("", TITLE), 0, Role.MATCH if is_match else Role.SUPPORT
+    own: dict[str, float] = {}
     forms: dict[str, float] = {}
     pieces: dict[str, float] = {}  # Where documents have all of "model2x", "2x" is no form of it.
-    for language, word in content:
-        has_whole = word.parts and word.text.isascii() and collection.of(word.stem, field)
+    function: dict[str, float] = {}  # It can be one in another of the index's languages.
+    stems, spellings = [], {}
+    for language, word in typed.readings:
+        if word.is_function_word and collection.df(word.term):
+            function[word.term] = FUNCTION_WORD_WEIGHT
+        if word.is_function_word and is_plain:
+            continue
+        own |= (whole := collection.of(word.stem, field))
+        stems.append(word.stem)
+        if word.stem in whole and word.has_other_spellings:
+            spellings[word.stem] = spelling_term(word.stem, word.text)
         for stem in word.variants:
-            own = {t: VARIANT_SHARE * share for t, share in collection.of(stem, field).items()}
-            (pieces if has_whole else forms).update(own)
-        if searches < most_searches and collection.has_compounds(language):
+            shares = {t: VARIANT_SHARE * share for t, share in collection.of(stem, field).items()}
+            (pieces if whole and word.parts and word.text.isascii() else forms).update(shares)
+        if searches < most_searches and language.name in compounds.LANGUAGES:
             searches += 1
             forms |= collection.compounds_with(word, language, field)
-    for _, word in content:
-        forms |= collection.of(word.stem, field)
-    held = [word for _, word in content if word.stem in forms]
-    stem = (held[0] if held else content[0][1]).stem
+    forms |= own
+    stem = next(filter(forms.__contains__, stems), stems[0])
     if not is_alone and is_plain and _ROW_NUMBER.fullmatch(stem) and field_term(stem, ID) in forms:
         forms[field_term(stem, ID)] *= _ROW_NUMBER_SHARE
-    # It can be a function word in another of the index's languages, and counts for less then.
-    function = [w.term for _, w in typed.readings if w.is_function_word and collection.df(w.term)]
     idf = collection.pooled_idf(forms | dict.fromkeys(function, 1.0))
-    role, found = Role.MATCH if is_match else Role.SUPPORT, (*forms, *pieces) if is_match else ()
-    own_pools = pools(collection, forms, idf, role)
+    found, pools = (*forms, *pieces) if is_match else (), collection.pools(forms, idf, role)
     if pieces:
-        own_pools += pools(
-            collection, pieces, LOOSE_PART_SHARE * collection.pooled_idf(pieces), role
-        )
-    if shares := dict.fromkeys(function, FUNCTION_WORD_WEIGHT):
+        pools += collection.pools(pieces, LOOSE_PART_SHARE * collection.pooled_idf(pieces), role)
+    if function:
         role = Role.MATCH if is_alone and not found else Role.SUPPORT
-        own_pools += pools(collection, shares, collection.pooled_idf(shares), role)
-    spellings = {w.stem: spelling_term(w.stem, w.text) for w in held if w.has_other_spellings}
+        pools += collection.pools(function, collection.pooled_idf(function), role)
     is_read = is_plain and (is_alone or not typed.word.is_function_word)
     is_misspelt = not collection.df(spellings.get(stem, stem))
     return Meaning(
@@ -122,7 +93,7 @@ def content_word(
         found,
         False,
         idf,
-        own_pools,
+        pools,
         is_read,
         (*spellings.items(),),
         is_misspelt,
@@ -131,7 +102,7 @@ def content_word(
 
 
 def function_word(
-    typed: TypedWord, collection: Forms, field: str, is_quoted: bool, stress: Emphasis
+    collection: Forms, typed: TypedWord, field: str, is_quoted: bool, stress: Emphasis
 ) -> Meaning:
     word = typed.word
     usual = {word.term: 1.0} if collection.df(word.term) else {}
@@ -143,17 +114,17 @@ def function_word(
             (*usual,),
             True,
             slight,
-            pools(collection, usual, slight, Role.SUPPORT),
+            collection.pools(usual, slight, Role.SUPPORT),
         )
-    role, found = Role.MATCH if stress > Emphasis.NAME else Role.SUPPORT, []
+    role, found = Role.MATCH if stress > Emphasis.NAME else Role.SUPPORT, ()
     if collection.df(capitals := capitals_term(word.stem, typed.text)):
         # "IT" is not "it", whereas "May" can be written "may".
         is_other_word = len(typed.text) > 1 and typed.text.isupper() and not is_quoted
-        found = pools(collection, usual, slight, Role.SUPPORT if is_other_word else role)
+        found = collection.pools(usual, slight, Role.SUPPORT if is_other_word else role)
         usual = {capitals: 1.0}
     others = {} if is_quoted else collection.of(word.stem, field)
     shares = usual | {term: min(share, COMPOUND_SHARE) for term, share in others.items()}
     idf = collection.pooled_idf(shares)
     return Meaning(
-        typed.text, word.term, (*shares,), False, idf, found + pools(collection, shares, idf, role)
+        typed.text, word.term, (*shares,), False, idf, found + collection.pools(shares, idf, role)
     )

@@ -20,14 +20,24 @@ _WORDS_COMPARED = 50
 _REMEMBERED = 50_000
 
 
-class TypedWord(NamedTuple):
-    text: str
-    readings: tuple[tuple[Language, Word], ...]
-    """In each of the index's languages, the likeliest first."""
-    word: Word
-    """The first of those."""
-    is_function_word: bool
-    """In all of them."""
+class TypedWord:
+    """A token of a query. Queries share it, and it is equal only to itself."""
+
+    __slots__ = "is_function_word", "readings", "stems", "text", "word"
+
+    def __init__(self, languages: Sequence[Language], text: str) -> None:
+        self.text = text
+        self.readings: tuple[tuple[Language, Word], ...] = ()
+        """In each of the index's languages, the likeliest first."""
+        self.stems: tuple[str, ...] = ()
+        """Of all those, and of their variants."""
+        self.is_function_word = True
+        """In all of them."""
+        for language in languages:
+            self.readings += ((language, word := language.read(text)),)
+            self.stems += word.stem, *word.variants
+            self.is_function_word &= word.is_function_word
+        self.word = self.readings[0][1]
 
 
 class TypedText(NamedTuple):
@@ -57,21 +67,15 @@ class Emphasis(IntEnum):
 def typed_text(text: str, languages: Sequence[Language]) -> TypedText:
     known, spans = _known_words(*languages), token_spans(text, negations=True)
     words = [known[text[start:end]] for start, end in spans]
-    if None in words:
-        spans = [span for span, word in zip(spans, words, strict=True) if word]
-    return TypedText(text, list(filter(None, words)), spans)
+    if not text.isascii():  # Folding can leave nothing of a token.
+        spans = [span for span, typed in zip(spans, words, strict=True) if typed.word.stem]
+        words = [typed for typed in words if typed.word.stem]
+    return TypedText(text, words, spans)
 
 
 @lru_cache(16)
-def _known_words(*languages: Language) -> Memo[str, TypedWord | None]:
-    return Memo(partial(_typed_word, languages), _REMEMBERED)
-
-
-def _typed_word(languages: Sequence[Language], token: str) -> TypedWord | None:
-    readings = tuple([(language, language.read(token)) for language in languages])
-    word = readings[0][1]
-    is_function_word = word.is_function_word and all(w.is_function_word for _, w in readings)
-    return TypedWord(token, readings, word, is_function_word) if word.stem else None
+def _known_words(*languages: Language) -> Memo[str, TypedWord]:
+    return Memo(partial(TypedWord, languages), _REMEMBERED)
 
 
 def emphasis(place: int, query: TypedText) -> Emphasis:

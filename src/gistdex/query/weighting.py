@@ -5,22 +5,15 @@ that they write apart. All of these give pools of terms, which are added up into
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, countOf, itemgetter
 from typing import Any, NamedTuple
 
+from gistdex.engine import Weights
 from gistdex.engine.conditions import Condition, OneOf, Phrase, any_of
+from gistdex.engine.plan import Role
 from gistdex.query.forms import Forms, Split
-from gistdex.query.meanings import (
-    LOOSE_PART_SHARE,
-    Meaning,
-    Pool,
-    Role,
-    content_word,
-    function_word,
-    pools,
-)
+from gistdex.query.meanings import LOOSE_PART_SHARE, Meaning, content_word, function_word
 from gistdex.query.typed_words import (
     Emphasis,
     Join,
@@ -56,35 +49,18 @@ class Clause(NamedTuple):
     field: str = ""
 
 
-@dataclass(slots=True)
-class WeightedQuery:
-    terms: list[str] = field(default_factory=list)
+class WeightedQuery(NamedTuple):
+    terms: list[str]
     """The stems of the content words in order, with repeats. These are what a model reads."""
-    words: list[Meaning] = field(default_factory=list)
-    weights: dict[str, float] = field(default_factory=dict)
+    words: list[Meaning]
+    weights: dict[str, float]
     """Of each term that the collection holds."""
-    pooled: dict[str, tuple[str, float]] = field(default_factory=dict)
+    pooled: dict[str, tuple[str, float]]
     """For each term of weight 0, the term that its occurrences count towards, and by what share."""
-    roles: dict[str, Role] = field(default_factory=dict)
+    roles: dict[str, int]
     """Of the terms that do more than support."""
-    together: list[Condition] = field(default_factory=list)
+    together: list[Condition]
     """What it takes for parts to make a match."""
-    _head_idf: dict[str, float] = field(default_factory=dict)
-
-    def add(self, added: Iterable[Pool]) -> None:
-        """A term that is in an earlier pool stays there."""
-        weights, pooled, roles = self.weights, self.pooled, self.roles
-        for head, weight, idf, shares, role in added:
-            if head in pooled:
-                head = pooled[head][0]
-                weight *= idf / self._head_idf[head]
-            weights[head] = weights.get(head, 0) + weight
-            self._head_idf.setdefault(head, idf)
-            for term, share in shares:
-                if term not in weights:
-                    weights[term], pooled[term] = 0.0, (head, share)
-                if role > roles.get(term, 0):
-                    roles[term] = role
 
     def matches(self, terms: Collection[str]) -> Condition | None:
         """What it takes to be a keyword match of these terms."""
@@ -98,69 +74,66 @@ class Weighting:
     """Of one query."""
 
     def __init__(self, forms: Forms) -> None:
-        self._forms, self._query = forms, WeightedQuery()
+        self._forms, self._sum = forms, Weights()
+        self._together: list[Condition] = []
         self._searches_left = _MOST_SEARCHED_FOR
         self._content_words = 0
-        self._known: dict[Any, Meaning] = forms.reader.memo((type(forms), "meanings"))
 
     def of(self, clauses: Sequence[Clause]) -> WeightedQuery:
-        languages = self._forms.reader.analyzer.likeliest_first(" ".join(map(itemgetter(0), clauses)))
+        languages = self._forms.reader.analyzer.likeliest_first(
+            " ".join(map(itemgetter(0), clauses))
+        )
         read, stems = [], []
         for clause in clauses:
             typed = typed_text(clause.text, languages)
             read.append((clause, typed, joins := joins_of(typed, languages)))
-            for one in typed.words:
-                self._content_words += not one.is_function_word
-                for _, word in one.readings:
-                    stems += word.stem, *word.variants
-            for stem, places, _ in joins:
-                self._content_words += not places
-                stems.append(stem)
+            stems += chain(*map(attrgetter("stems"), typed.words), map(itemgetter(0), joins))
+            self._content_words += countOf(map(attrgetter("is_function_word"), typed.words), False)
+            self._content_words += countOf(map(bool, map(itemgetter(1), joins)), False)
         self._forms.read(stems)
+        words: list[Meaning] = []
         for clause, typed, joins in read:
-            self._weigh(clause, typed, self._forms.held(joins))
+            words += self._weigh(clause, typed, joins)
         if not self._content_words and len(clauses) == 1 and not clauses[0].field:
             self._prefer_the_phrase(read[0][1].words)
-        return self._query
+        terms, total = [word.term for word in words if word.is_read], self._sum
+        return WeightedQuery(terms, words, total.weights, total.pooled, total.roles, self._together)
 
-    def _weigh(self, clause: Clause, typed: TypedText, joins: Sequence[Join]) -> None:
-        query, text = self._query, clause.text
+    def _weigh(self, clause: Clause, typed: TypedText, joins: Sequence[Join]) -> list[Meaning]:
+        text, family = clause.text, self._forms.family
         has_grams = not text.isascii() and any(is_unspaced(one.text) for one in typed.words)
         whole_words = whole_word_spans(self._forms.without_particles(text)) if has_grams else None
         words = self._meanings(clause, typed, whole_words)
-        query.add(chain.from_iterable([word.pools for word in words]))
-        exact = SPELLING_WEIGHT * (1 + clause.quoted) / (self._content_words or 1)
-        for word in words:
-            if word.is_read:
-                query.terms.append(word.term)
-            for stem, spelling in word.spellings:
-                weight = exact * min(query.weights[stem], 1)
-                query.weights[spelling] = query.weights.get(spelling, 0) + weight
-        symbols = [self._symbol(stem, clause.field) for stem, places, _ in joins if not places]
-        joined = {
-            p for join in joins if join[1] and self._join(join, words, clause) for p in join[1]
-        }
-        for place, one in enumerate(() if clause.field else typed.words):
-            is_found = words[place].forms and self._content_words > _SHORT_QUERY
-            if not (is_found or one.is_function_word or place in joined) and self._searches_left:
-                words[place] = self._with_parts(one, words[place])
+        self._sum.add_words(
+            words, SPELLING_WEIGHT * (1 + clause.quoted) / (self._content_words or 1)
+        )
+        symbols, joined = [], set[int]()
+        for join in joins:
+            if not join[1]:
+                symbols.append(self._symbol(join[0], clause.field))
+            elif family(join[0]) and self._join(join, words, clause):
+                joined.update(join[1])
+        is_long = self._content_words > _SHORT_QUERY
+        for place, word in enumerate(() if clause.field else words):
+            if not (is_long and word.forms) and place not in joined and self._searches_left:
+                words[place] = self._with_parts(typed.words[place], word)
         if whole_words is not None:
             unfound = _unfound_characters(typed, words, whole_words)
             words = [word for word in words if word.forms or not is_unspaced(word.text)] + unfound
-        query.words += words + symbols
+        return words + symbols
 
     def _meanings(
         self, clause: Clause, typed: TypedText, whole_words: Collection[Span] | None
     ) -> list[Meaning]:
-        _, quoted, path = clause
-        is_alone, words = self._content_words <= 1, []
-        context: tuple[Any, ...]
+        (_, quoted, path), memo = clause, self._forms.memo
+        is_alone, is_plain, words = self._content_words <= 1, path in ("", TITLE), []
+        usual_stress = Emphasis.ALL if quoted or not self._content_words else Emphasis.NONE
         for place, one in enumerate(typed.words):
-            if one.is_function_word and path in ("", TITLE):
-                stress = Emphasis.ALL if quoted or not self._content_words else Emphasis.NONE
-                if not (stress or one.text.islower()):
-                    stress = emphasis(place, typed)
-                work_out, context = function_word, (path, quoted, stress)
+            if one.is_function_word and is_plain:
+                stress = (
+                    usual_stress if usual_stress or one.text.islower() else emphasis(place, typed)
+                )
+                key: tuple[Any, ...] = one, path, quoted, stress
             else:
                 searches = 0 if quoted else min(self._searches_left, len(one.readings))
                 is_match = (
@@ -168,12 +141,13 @@ class Weighting:
                     or not is_unspaced(one.text)
                     or typed.spans[place] in whole_words
                 )
-                work_out, context = content_word, (path, is_alone, searches, is_match)
-            key = one.text, one.readings[0][0], context
-            if not (word := self._known.get(key)):
-                word = work_out(one, self._forms, *context)
+                key = one, path, is_alone, searches, is_match
+            if not (word := memo.get(key)):
+                word = (function_word if one.is_function_word and is_plain else content_word)(
+                    self._forms, *key
+                )
                 if len(one.text) <= _LONGEST_REMEMBERED:
-                    self._known[key] = word
+                    memo[key] = word
             self._searches_left -= word.searches
             words.append(word)
         return words
@@ -187,32 +161,37 @@ class Weighting:
         """Give the words the forms in which they are one. False if there are none."""
         (stem, places, is_punctuated), forms = join, self._forms
         shares, variant = forms.of(stem, clause.field), variant_term(stem)
-        is_needed = self._content_words <= _SHORT_QUERY or not all(words[p].forms for p in places)
+        members = [words[place] for place in places]
+        is_needed = self._content_words <= _SHORT_QUERY or not all(
+            map(attrgetter("forms"), members)
+        )
+        factor = _RUN_SHARE if is_needed else _RUN_AMONG_MANY
         if is_punctuated:
-            if stem.isalpha():
-                shares = {term: share * _CLOSED_SHARE for term, share in shares.items()}
-            if variant in shares:
-                shares[variant] = _HYPHENATED_SHARE if stem.isalpha() else 1.0
-            if forms.df(abbreviation := capitals_term(stem, stem.upper())):
-                shares[abbreviation] = _CLOSED_SHARE  # "U.S." finds "US".
-        else:
-            share = _RUN_SHARE if is_needed else _RUN_AMONG_MANY
-            shares = {term: share * own for term, own in shares.items() if term != variant}
-        if not (shares := {t: s for t, s in shares.items() if t not in self._query.weights}):
+            factor = _CLOSED_SHARE if stem.isalpha() else 1.0
+        shares = {term: factor * share for term, share in shares.items()}
+        if shares.pop(variant, 0) and is_punctuated:
+            shares[variant] = _HYPHENATED_SHARE if stem.isalpha() else 1.0
+        if is_punctuated and forms.df(abbreviation := capitals_term(stem, stem.upper())):
+            shares[abbreviation] = _CLOSED_SHARE  # "U.S." finds "US".
+        for term in shares.keys() & self._sum.weights.keys():
+            del shares[term]
+        if not shares:
             return False
         own = forms.pooled_idf(shares)
-        idf = sum([words[p].idf if words[p].forms else own for p in places])
+        idf = sum([word.idf if word.forms else own for word in members])
         self._add(
             shares,
             min(idf, own) * _JOINED_AMONG_MANY if is_punctuated and not is_needed else idf,
             Role.MATCH,
         )
-        for place in places:
-            words[place] = words[place]._replace(forms=(*words[place].forms, *shares))
+        for place, word in zip(places, members, strict=True):
+            words[place] = Meaning(word.text, word.term, (*word.forms, *shares), *word[3:])
         return True
 
     def _with_parts(self, typed: TypedWord, word: Meaning) -> Meaning:
         """Where documents write the word apart, or have just some of an identifier's parts."""
+        if typed.is_function_word:
+            return word
         self._searches_left -= 1
         for language, _ in typed.readings:
             if split := self._forms.split(typed.text, language):
@@ -234,18 +213,18 @@ class Weighting:
         rarities = list(map(forms.pooled_idf, parts))
         for shares, rarity in zip(parts, rarities, strict=True):
             self._add(shares, _SPLIT_SHARE * idf * rarity / sum(rarities), Role.PART)
-        self._query.together.append(split.condition)
+        self._together.append(split.condition)
         return word._replace(forms=(*word.forms, *parts[rarities.index(max(rarities))]))
 
     def _prefer_the_phrase(self, words: Sequence[TypedWord]) -> None:
         """Function words alone are a title or a quotation, if some document has them in a row."""
         phrase = Phrase(tuple(typed.word.term for typed in words))
         if len(words) > 1 and self._forms.reader.count([phrase])[0]:
-            self._query.roles = dict.fromkeys(self._query.roles, Role.PART)
-            self._query.together.append(phrase)
+            self._sum.roles.update(dict.fromkeys(self._sum.roles, Role.PART))
+            self._together.append(phrase)
 
-    def _add(self, shares: dict[str, float], idf: float, role: Role) -> None:
-        self._query.add(pools(self._forms, shares, idf, role))
+    def _add(self, shares: dict[str, float], idf: float, role: int) -> None:
+        self._sum.add(self._forms.pools(shares, idf, role))
 
 
 def _unfound_characters(

@@ -1,6 +1,5 @@
 """From a query's terms to their ranking: which scores take part, and how much each counts."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
@@ -9,11 +8,9 @@ from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all
 from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
-from gistdex.store.model import TrainedModel
 from gistdex.store.reader import Reader
-from gistdex.text.terms import QUALIFIER
 
-_TERMS_OF_AN_EXAMPLE, _MOST_WITH_NEAR_WORDS = 32, 128
+_TERMS_OF_AN_EXAMPLE = 32
 
 
 def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:
@@ -56,7 +53,7 @@ class Retriever:
             plan.vector = reader.learned.encode_query(meant, text)
             # Scores other than BM25 are there to be compared, so they are fused as they stand.
             if weight and plan.weights and ranking.lexical == "bm25" and plan.parameters.extended:
-                _extend(plan, reader.learned)
+                reader.learned.query.extend(plan)
         rescore = None
         if reader.settings.ranker and plan.terms and not plan.passages:
             from gistdex.search.ranker import Ranker
@@ -86,21 +83,3 @@ class Retriever:
             else:
                 plan.like = learned.code_of_mean(reader.corpus(rows, in_context=True).passages)
         return PagedRanking(reader, plan, weight, HEAD_DEPTH, ranking.lexical, None, ranking.boost)
-
-
-def _extend(plan: Plan, learned: TrainedModel) -> None:
-    documents, counts, known = (
-        plan.statistics.documents,
-        plan.statistics.terms,
-        learned.query.columns,
-    )
-    importance = {
-        term: weight * math.log1p(documents / counts[term][0])
-        for term, weight in plan.weights.items()
-        if weight and QUALIFIER not in term
-    }
-    understood = sum([value for term, value in importance.items() if term in known])
-    plan.extended, plan.understood = True, understood / (sum(importance.values()) or 1)
-    if plan.parameters.near_words:
-        leading = sorted(importance, key=importance.__getitem__)[-_MOST_WITH_NEAR_WORDS:]
-        plan.near = learned.query.near(leading)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gistdex.deadline import checkpoint
 from gistdex.engine.conditions import Condition, OneOf, all_of
-from gistdex.engine.plan import Plan, Ranked
+from gistdex.engine.plan import Plan, Ranked, Statistics
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.forms import Forms
 from gistdex.query.lexicon import Lexicon
@@ -179,7 +179,7 @@ class Searcher:
             rewritten.added,
             rewritten.analysed,
         )
-        statistics = self._reader.statistics([*weights, *added])
+        statistics = Statistics(*self._reader.totals[:3], self._forms.counts([*weights, *added]))
         supporting = frozenset(weights.keys() - weighted.roles.keys())
         if added:
             weights = {term: added[term] for term in added if term in statistics.terms} | weights

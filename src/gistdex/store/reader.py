@@ -26,7 +26,7 @@ from gistdex.text import values
 if TYPE_CHECKING:
     from gistdex.text.corpus import DocumentCorpus
 
-_MOST_MASKS, _MOST_IN_A_MEMO = 128, 30_000
+_MOST_MASKS, _MOST_IN_A_MEMO = 128, 100_000
 _NO_LIMIT = 2**31
 
 
@@ -226,11 +226,7 @@ class Reader:
     # What follows from the calls
 
     def statistics(self, terms: Iterable[str]) -> Statistics:
-        """A spelling has the counts of its stem."""
-        stems = {term: term.partition(":=")[0] for term in terms}
-        found = self.terms(Lookup(Kind.EXACT, list(stems.values())))
-        held = {term: found[stem] for term, stem in stems.items() if stem in found}
-        return Statistics(*self.totals[:3], held)
+        return Statistics(*self.totals[:3], self.terms(Lookup(Kind.EXACT, list(terms))))
 
     def fetch(self, rows: Sequence[int], *, texts: bool = True) -> list[Stored]:
         return self.in_order(rows, self.stored(rows, texts))

@@ -288,7 +288,8 @@ class Store:
         deadline = time.monotonic() + _LOG_RECOVERY_SECONDS
         while True:
             try:
-                connection.rollback()
+                if connection.in_transaction:
+                    connection.rollback()
                 connection.execute("BEGIN")
                 return database.state(connection)
             except sqlite3.OperationalError as error:

@@ -9,6 +9,7 @@ from gistdex.store.derived import cache_folder
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database, schema
 from gistdex.store.store import Store
+from gistdex.text.analyzer import REVISION
 
 
 def describe(store: Store) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def describe(store: Store) -> dict[str, Any]:
             "tuned_from": (settings.tuned_from or {}).get("source"),
             "types": settings.types,
             "format": schema.FORMAT,
-            "analysis": 2,
+            "analysis": REVISION,
             "bytes": _sizes(store, snapshot),
         }
 

@@ -17,7 +17,7 @@ from gistdex.text.tokens import Span, original_spans, regularised, token_spans, 
 from gistdex.text.variants import part_spans
 from gistdex.text.words import Language
 
-_REVISION = 1
+REVISION = 2
 """Raise it with any change to the terms that a text gives. Stored segments are then rebuilt."""
 _REMEMBERED = 200_000
 
@@ -65,7 +65,7 @@ class Analyzer:
     def fingerprint(self) -> str:
         """Equal for two analyzers that give every document the same terms."""
         stop_words = [(one.name, sorted(one.stop_words)) for one in self.languages]
-        facts = _REVISION, stemmer_version(), stop_words, sorted(self.fields.choice.items())
+        facts = REVISION, stemmer_version(), stop_words, sorted(self.fields.choice.items())
         return f"{zlib.crc32(ascii(facts).encode()):08x}"
 
     def terms(self, text: str) -> list[str]:

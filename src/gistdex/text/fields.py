@@ -19,7 +19,7 @@ _ONLY_IF_NAMED = {TITLE, LABELS, "links", "message_id", "in_reply_to", "thread",
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d\S*)?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SearchedFields:
     """A word in the text has the weight 1."""
 

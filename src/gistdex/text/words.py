@@ -1,6 +1,6 @@
 """What one language makes of a single word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -49,7 +49,9 @@ class Word(NamedTuple):
     @property
     def has_other_spellings(self) -> bool:
         """Whether other words could have its stem. Numbers and n-grams stand for themselves."""
-        return self.text != self.stem or (self.text.isalpha() and not is_unspaced(self.text))
+        return self.text != self.stem or (
+            self.text.isalpha() and (self.text.isascii() or not is_unspaced(self.text))
+        )
 
 
 class Language:
@@ -86,7 +88,7 @@ class Language:
         if text in self.function_words:
             return Word(text, text, True, "" if token == token.lower() else token)
         stem = self.stem(text)
-        if is_unspaced(token):
+        if (token.isascii() and token.isalpha() and token[1:] == text[1:]) or is_unspaced(token):
             return Word(text, stem)
         parts = [self.fold(token[start:end]) for start, end in variants.part_spans(token)]
         if not parts and text.isascii():
@@ -100,7 +102,7 @@ class Language:
         words = map(self.words.__getitem__, token_texts(text, negations=True))
         return [word for word in words if word.stem]
 
-    def stored_terms(self, piece: str) -> list[str]:
+    def stored_terms(self, piece: str) -> Sequence[str]:
         """All the terms of a piece of text, in order, as the engine stores them."""
         if piece.isalnum() and piece.isascii():
             return self._token_terms[piece]
@@ -124,11 +126,12 @@ class Language:
         others = [stem for word in words for stem in word.parts + word.variants]
         return [word.stem for word in words], others + [stem for stem, _ in self.joined(text)]
 
-    def _terms_of_token(self, token: str) -> list[str]:
+    def _terms_of_token(self, token: str) -> tuple[str, ...]:
+        """A tuple of strings, unlike a list, is soon ignored by the garbage collector."""
         word = self.read(token)
         if word.capitals or word.parts or word.variants:
-            return [word.token, *word.other_terms] if word.stem else []
-        return [word.token] if word.stem else []
+            return (word.token, *word.other_terms) if word.stem else ()
+        return (word.token,) if word.stem else ()
 
     def _respellings(self, word: str) -> list[str]:
         bare = fold_accents(word)

@@ -1,7 +1,7 @@
 """What a watch looks for, in the terms of one index and its model."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 from itertools import repeat
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class CompiledWatch(NamedTuple):
 class _ExpectedForms(Forms):
     """Every word has its usual terms, as rare as any, even if no document has had them yet."""
 
-    def _look_up(self, stems: Collection[str]) -> dict[str, Counts]:
+    def look_up(self, stems: list[str]) -> dict[str, Counts]:
         kinds, weight = Fields(self.reader).kinds_by_path(), self.reader.analyzer.fields.weight
         paths = [*filter(weight, [ID, *(path for path in kinds if TEXT in kinds[path])])][
             :_MOST_FIELDS
@@ -58,7 +58,7 @@ class _ExpectedForms(Forms):
             term for stem in stems for term in (stem, variant_term(stem), function_term(stem))
         ]
         expected += [field_term(stem, path) for stem in stems for path in paths]
-        return dict.fromkeys(expected, Counts(1, 1)) | super()._look_up(stems)
+        return dict.fromkeys(expected, Counts(1, 1)) | super().look_up(stems)
 
     def split(self, token: str, language: Language) -> Split | None:
         return Forms(self.reader).split(token, language)
