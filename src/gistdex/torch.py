@@ -9,9 +9,8 @@ from gistdex.errors import UsageError
 from gistdex.index import Index
 from gistdex.models.base_estimator import TextEncoder
 from gistdex.models.comparison.deep.stack import PICTURE_UNITS, Stack, log_counts
-from gistdex.models.contract import Encoder
+from gistdex.models.contract import Encoder, import_torch_extra
 from gistdex.models.gist import WordTable
-from gistdex.models.openmp import import_torch_extra
 from gistdex.models.sklearn_inputs import text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus

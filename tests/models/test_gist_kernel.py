@@ -10,8 +10,7 @@ from scipy.special import log_softmax
 from gistdex.arrays import unit_rows
 from gistdex.models import near, svd
 from gistdex.models.gist import Settings
-from gistdex.models.gist.batches import draw_batch
-from gistdex.models.gist.training import Trainer
+from gistdex.models.gist.training import Trainer, draw_batch
 from gistdex.models.kernels import Bags, Sparse
 from gistdex.text.corpus import Corpus
 

@@ -4,14 +4,17 @@ A search loads the model's module, so a module imports SciPy, scikit-learn or to
 the functions that train or that encode documents.
 """
 
+import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from types import ModuleType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gistdex.errors import TrainingError
+from gistdex.errors import TrainingError, import_extra
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -111,3 +114,16 @@ def require_words(vocabulary: Vocabulary) -> Vocabulary:
     if len(vocabulary) < 2:
         raise TooLittleTextError("the documents share too few words to learn from: add more")
     return vocabulary
+
+
+def import_torch_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """`import_extra`, for torch or a module that imports it. The user's own variables win.
+
+    On macOS the wheels of torch and scikit-learn each bundle a copy of libomp. With two copies
+    in one process, the second aborts as it starts, or a worker thread crashes inside the wrong copy
+    (pytorch/pytorch issues 121101 and 149201). A runtime that has one thread starts no workers.
+    """
+    if sys.platform == "darwin" and "torch" not in sys.modules:
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    return import_extra(module, extra, purpose)

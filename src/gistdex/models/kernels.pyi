@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.gist.batches import Batch
+from gistdex.models.gist.training import Batch
 
 def aligned(*shape: int) -> np.ndarray: ...
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from gistdex.arrays import unit_rows
-from gistdex.models.broad import train_broad
 from gistdex.models.contract import Encoder, TooLittleTextError
+from gistdex.models.gist import train_broad
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

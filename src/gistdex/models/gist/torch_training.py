@@ -1,12 +1,14 @@
 """Training `gist` with torch, on any of its devices. It takes the same steps as `Trainer`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gistdex.arrays import ranges
 from gistdex.errors import TrainingError, UsageError, import_extra
-from gistdex.models.gist.batches import Batch
+
+if TYPE_CHECKING:
+    from gistdex.models.gist.training import Batch
 
 torch: Any = import_extra("torch", "torch", "--device")
 
@@ -43,7 +45,7 @@ class TorchTrainer:
         # Like the compiled kernels, it leaves the moments of a word alone until a batch has it.
         self._adam = torch.optim.SparseAdam([self._table])
 
-    def step(self, batch: Batch, rate: float) -> None:
+    def step(self, batch: "Batch", rate: float) -> None:
         try:
             queries, passages = self._vectors(batch).chunk(2)
             own = torch.arange(len(queries), device=self._device)
@@ -61,7 +63,7 @@ class TorchTrainer:
     def finish(self) -> None:
         self._result[:] = self._table.detach().cpu().numpy()
 
-    def _vectors(self, batch: Batch) -> Any:
+    def _vectors(self, batch: "Batch") -> Any:
         """v(x) for each of the batch's texts."""
         functional, vocabulary = torch.nn.functional, len(self._table)
         lengths = np.diff(batch.starts)

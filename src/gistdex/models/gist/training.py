@@ -3,22 +3,23 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
+from gistdex.arrays import offsets_of, ranges
 from gistdex.models import kernels
 from gistdex.models.contract import TooLittleTextError, require_words
-from gistdex.models.gist.batches import Batch, draw_batch
-from gistdex.models.gist.settings import Settings
 from gistdex.models.svd import svd_sample, svd_table
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from gistdex.models.gist import Settings
     from gistdex.models.gist.torch_training import TorchTrainer
 
 _INITIAL_SPREAD = 0.1
@@ -28,7 +29,7 @@ _MOST_THREADS = 8
 # The matrices are too small for BLAS's own threads, which would only spin against ours.
 @threadpool_limits.wrap(limits=1)
 def train(
-    corpus: Corpus, settings: Settings, seed: int, progress: Progress, device: str | None = None
+    corpus: Corpus, settings: "Settings", seed: int, progress: Progress, device: str | None = None
 ) -> tuple[Vocabulary, np.ndarray]:
     rng = np.random.default_rng(seed)
     vocabulary = require_words(Vocabulary.of(corpus, settings.words))
@@ -61,6 +62,37 @@ def steps_for(passages: int) -> int:
 def temperature_for(passages: int) -> float:
     """A few hundred passages can teach only broad subjects."""
     return float(np.interp(passages, [300, 1_000], [0.35, 0.2]))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B queries and then their B passages, each a stretch of the corpus's tokens."""
+
+    sources: np.ndarray
+    """(2B,) where each stretch begins in the corpus."""
+    starts: np.ndarray
+    """(2B + 1,) where each begins in `shown`."""
+    shown: np.ndarray
+    """Whether the model sees each token."""
+
+
+def draw_batch(corpus: Corpus, settings: "Settings", rng: np.random.Generator) -> Batch:
+    """Runs of words as queries, and what is left of their passages, of two tokens or more."""
+    size = min(settings.batch, len(corpus))
+    passages = rng.choice(len(corpus), size, replace=False)
+    begins = corpus.offsets[passages]
+    lengths = corpus.offsets[passages + 1] - begins
+    runs = rng.integers(min(settings.shortest, settings.longest), settings.longest + 1, size)
+    runs = np.minimum(runs, lengths // 2)
+    # A text opens with its title or its subject, which is more like a query than the rest is.
+    places = rng.integers(lengths - runs + 1) * (rng.random(size) >= settings.openings)
+
+    starts = offsets_of(np.concatenate([runs, lengths]))
+    shown = rng.random(starts[-1], np.float32) >= settings.dropout
+    shown[: starts[size]] = True
+    cut = rng.random(size) < settings.removal
+    shown[ranges((starts[size:-1] + places)[cut], runs[cut])] = False
+    return Batch(np.concatenate([begins + places, begins]), starts, shown)
 
 
 @contextmanager

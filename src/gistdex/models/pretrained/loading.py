@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gistdex.errors import GistdexError, UsageError
-from gistdex.models.openmp import import_torch_extra
+from gistdex.models.contract import import_torch_extra
 
 _KINDS = {
     "SentenceTransformer": ("the model pretrained", "sentence-transformers model"),

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor
 
-from gistdex.models.comparison.dbn.network import BeliefNetwork
-from gistdex.models.comparison.dbn.settings import Settings
 from gistdex.models.contract import require_words
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gistdex.models.comparison.dbn import Settings
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 10, 300, 3_000
 _PRETRAINING_PACE = 3
@@ -36,7 +38,10 @@ class Machine:
         return self.length * field.softmax(dim=1) if self.length else field.sigmoid()
 
 
-def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> BeliefNetwork:
+def train(
+    corpus: Corpus, settings: "Settings", seed: int, progress: Progress
+) -> tuple[Vocabulary, tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    """The vocabulary, and each layer's weights and biases."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     vocabulary = require_words(Vocabulary.of(corpus, settings.words))
     x = vocabulary.weights(corpus)
@@ -65,7 +70,7 @@ def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> 
     fine_tune(stack, batches("Fine-tuning", steps, []), settings.noise, generator)
     weights = tuple(machine.w.detach().numpy() for machine in stack)
     biases = tuple(machine.b.detach().numpy() for machine in stack)
-    return BeliefNetwork(vocabulary, weights, biases, settings.length)
+    return vocabulary, weights, biases
 
 
 def pretrain(

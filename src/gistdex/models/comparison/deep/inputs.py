@@ -1,20 +1,22 @@
 """What the first stage reads: counts of the top TF-IDF words, or `gist` vectors."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from gistdex.arrays import unit_rows
-from gistdex.models.broad import train_broad
-from gistdex.models.comparison.deep.settings import Settings
 from gistdex.models.comparison.deep.stack import log_counts
 from gistdex.models.contract import require_words
+from gistdex.models.gist import train_broad
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gistdex.models.comparison.deep import Settings
 
 _CANDIDATE_WORDS = 100_000
 
@@ -35,7 +37,7 @@ class Inputs:
     """log(x + 1) of each passage, times idf where there is a table."""
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Self:
+    def of(cls, corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -> Self:
         if settings.input == "gist":
             below = train_broad(corpus, seed, progress)
             return cls(below.vocabulary, below.table, below.vocabulary.weights(corpus))

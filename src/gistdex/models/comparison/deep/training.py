@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import norm
@@ -19,12 +19,14 @@ from gistdex.models.comparison.deep.objective import (
     one_of_many,
     poisson,
 )
-from gistdex.models.comparison.deep.settings import Settings
 from gistdex.models.comparison.deep.stack import Stack
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
 from gistdex.models.labelled import Labelled
 from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
+
+if TYPE_CHECKING:
+    from gistdex.models.comparison.deep import Settings
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 1_000
 _SAMPLE = 2_000
@@ -55,7 +57,7 @@ class _Stage(NamedTuple):
     """`read` subtracts the mean, and divides by the spread."""
 
 
-def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Stack:
+def train(corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -> Stack:
     if not settings.layers:
         raise TrainingError("deep needs at least one layer: give some, as in --set layers=100,20")
     inputs = Inputs.of(corpus, settings, seed, progress)
@@ -65,7 +67,7 @@ def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> 
 def train_on(
     inputs: Inputs,
     labels: Sequence[tuple[str, ...]],
-    settings: Settings,
+    settings: "Settings",
     seed: int = 0,
     progress: Progress = silent,
 ) -> Stack:
@@ -82,7 +84,7 @@ class Trainer:
         self,
         inputs: Inputs,
         labels: Sequence[tuple[str, ...]],
-        settings: Settings,
+        settings: "Settings",
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:

@@ -7,11 +7,13 @@ Passages are drawn evenly. Each brings several words of both kinds, which share 
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.models.comparison.nntr.settings import Settings
+if TYPE_CHECKING:
+    from gistdex.models.comparison.nntr import Settings
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Batch:
 
 
 class Sampler:
-    def __init__(self, inputs: csr_array, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(self, inputs: csr_array, settings: "Settings", rng: np.random.Generator) -> None:
         """No row of `inputs` is empty."""
         self._inputs, self._settings, self._rng = inputs, settings, rng
         passages, words = inputs.shape

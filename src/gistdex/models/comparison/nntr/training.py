@@ -1,21 +1,29 @@
 """Stochastic gradient descent on the hinge loss Q(x, y) = |1 - y NNTR(x)|+."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.sparse import csr_array
 
+from gistdex.arrays import unit_rows
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
-from gistdex.models.comparison.nntr.network import Network
-from gistdex.models.comparison.nntr.perceptron import backward, forward
+from gistdex.models.comparison.nntr.network import Network, backward, forward, random_layers
 from gistdex.models.comparison.nntr.sampling import Batch, Sampler
-from gistdex.models.comparison.nntr.settings import Settings
-from gistdex.models.comparison.nntr.start import random_network, start_from_svd, start_joint
+from gistdex.models.contract import require_words
+from gistdex.models.svd import svd_table
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gistdex.models.comparison.nntr import Settings
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 20, 250, 1_500
+_WORD_SPREAD, _DOCUMENT_SPREAD, _SCORE_SPREAD = 0.5, 2.0, 2.0
+_SMALL_WORDS, _SMALL_PASSAGES = 0.3, 0.1
 
 
-def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Network:
+def train(corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -> Network:
     rng = np.random.default_rng(seed)
     network = random_network(corpus, settings, rng)
     inputs = network.inputs(corpus)
@@ -38,7 +46,7 @@ def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> 
     return network
 
 
-def _steps_for(passages: int, settings: Settings) -> int:
+def _steps_for(passages: int, settings: "Settings") -> int:
     steps = min(max(passages // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
     return steps * (1 if settings.svd_start else 5) * (1 if settings.adam else 3)
 
@@ -83,3 +91,83 @@ def _table_gradient(inputs: csr_array, error: np.ndarray) -> Gradient:
     columns = (np.cumsum(used) - 1)[inputs.indices]
     compact = csr_array((inputs.data, columns, inputs.indptr), shape=(len(error), used.sum()))
     return Gradient(compact.T @ error, np.flatnonzero(used))
+
+
+# Where training starts: at random, or from an SVD.
+
+
+def random_network(corpus: Corpus, settings: "Settings", rng: np.random.Generator) -> Network:
+    vocabulary = require_words(Vocabulary.of(corpus, settings.words, settings.min_passages))
+    counts = vocabulary.counts(corpus)
+    burstiness = (counts.sum(axis=0) / counts.sign().sum(axis=0)) ** settings.burstiness
+    word_outputs = settings.word_outputs or settings.outputs
+    network = Network(
+        vocabulary,
+        word=random_layers([len(vocabulary), *settings.word_hidden, word_outputs], rng),
+        document=random_layers([len(vocabulary), *settings.document_hidden, settings.outputs], rng),
+        joint=random_layers([word_outputs + settings.outputs, *settings.hidden, 1], rng),
+        activation=settings.activation,
+        damping=settings.damping,
+        unit_outputs=settings.unit_outputs,
+        query_weights=burstiness * vocabulary.idf if settings.query_idf else burstiness,
+    )
+    network.word[0][:] *= _WORD_SPREAD * len(vocabulary) ** 0.5  # Only one of its inputs is on.
+    if not settings.damping:  # Raw TF-IDF is large, and would start the passages far apart.
+        network.word[0][:] *= _SMALL_WORDS
+        network.document[0][:] *= _SMALL_PASSAGES
+    return network
+
+
+def start_from_svd(network: Network, inputs: csr_array, rng: np.random.Generator) -> None:
+    """A passage starts at its centred SVD projection, and a word towards its passages."""
+    words, table, bias = network.word[0], *network.document[:2]
+    basis = svd_table(inputs, max(words.shape[1], table.shape[1]), rng)
+    projections = inputs @ basis
+    mean = projections.mean(axis=0)
+    projections -= mean
+    scale = _DOCUMENT_SPREAD / max(projections.std(), 0.01 * np.abs(mean).max())
+    table[:], bias[:] = scale * basis[:, : len(bias)], -scale * mean[: len(bias)]
+    length = _WORD_SPREAD * words.shape[1] ** 0.5
+    words[:] = length * unit_rows(inputs.T @ projections[:, : words.shape[1]])
+
+
+def start_joint(network: Network, rng: np.random.Generator) -> None:
+    """Make the joint MLP compare a word's vector with a passage's, where its shape allows.
+
+    With random weights it computes a function of the word plus one of the passage. That says
+    nothing of which words belong where, and gives the two tables almost no gradient.
+    """
+    word, document, joint = network.word, network.document, network.joint
+    if len(word) == len(document) == 2 and len(joint) == 4 and word[0].shape == document[0].shape:
+        if network.activation == "relu":
+            _start_as_distance(network, rng)
+        elif network.activation == "abs" and len(joint[1]) >= len(joint[0]):
+            _start_as_product(network)
+
+
+def _start_as_product(network: Network) -> None:
+    """Make it compute sum_i (|u_i + v_i| - |u_i - v_i|) / 2, which has the sign of each u_i v_i."""
+    first, _, last, _ = network.joint
+    width = len(first) // 2
+    same = np.eye(width)
+    first[:, : 2 * width] = np.block([[same, same], [same, -same]]) / 2
+    last[:] = 0
+    last[:width], last[width : 2 * width] = 1, -1
+
+
+def _start_as_distance(network: Network, rng: np.random.Generator) -> None:
+    """Make the joint MLP compute a constant less sum_r |r . (u - v)|, over random directions r.
+
+    Each direction takes two hidden units, since |z| = relu(z) + relu(-z). A small collection has
+    too few pairs to teach the MLP that words belong in the passages near them.
+    """
+    first, _, last, bias = network.joint
+    width, units = len(first) // 2, len(last)
+    rotations = np.linalg.qr(rng.standard_normal((units // width + 1, width, width)))[0]
+    directions = np.concatenate(rotations)[: (units + 1) // 2].T
+    directions = np.hstack([directions, -directions])[:, :units]
+    v_spread = width**-0.5 if network.unit_outputs else _DOCUMENT_SPREAD
+    first[:] = np.vstack([directions, -directions * _WORD_SPREAD / v_spread])
+    last[:] = -_SCORE_SPREAD / units**0.5
+    # For an unrelated pair a unit's mean output is spread / sqrt(pi). Such pairs should score -1.
+    bias[:] = -1 - last.sum() * _WORD_SPREAD / np.pi**0.5

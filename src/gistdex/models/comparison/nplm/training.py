@@ -1,21 +1,25 @@
 """Gradient descent, with the softmax's sum by importance sampling (Bengio & Senecal 2003)."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding
 
-from gistdex.models.comparison.nplm.settings import Settings
 from gistdex.models.contract import require_words
 from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from gistdex.models.comparison.nplm import Settings
+
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 2, 200, 2_000
 
 
 class Network:
-    def __init__(self, unigram: Tensor, settings: Settings, generator: torch.Generator) -> None:
+    def __init__(self, unigram: Tensor, settings: "Settings", generator: torch.Generator) -> None:
         """It starts as the unigram model."""
         words, width = len(unigram), settings.context * settings.dimensions
         self.c = 0.1 * torch.randn(words + 1, settings.dimensions, generator=generator)
@@ -55,7 +59,7 @@ def examples(corpus: Corpus, places: np.ndarray, context: int) -> tuple[Tensor, 
 
 
 def train(
-    corpus: Corpus, settings: Settings, seed: int, progress: Progress
+    corpus: Corpus, settings: "Settings", seed: int, progress: Progress
 ) -> tuple[Vocabulary, Network]:
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     vocabulary = require_words(Vocabulary.of(corpus, settings.words))
