@@ -7,11 +7,11 @@ import numpy as np
 
 from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.models.base_estimator import TextEncoder
 from gistdex.models.comparison.deep.stack import PICTURE_UNITS, Stack, log_counts
 from gistdex.models.contract import Encoder, import_torch_extra
+from gistdex.models.encoders import TextEncoder
 from gistdex.models.gist import WordTable
-from gistdex.models.sklearn_inputs import text_list
+from gistdex.models.sklearn_base import text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

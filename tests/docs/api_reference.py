@@ -117,7 +117,7 @@ def blocks():
         module = package[path.removeprefix("gistdex.")]
         yield from [f"## {title}", f"`{path}`", *sections(module)]
         if title == "Estimators":
-            yield from described("Every encoder", package["models.base_estimator.TextEncoder"])
+            yield from described("Every encoder", package["models.encoders.TextEncoder"])
         for name in exported(module):
             yield from described(name, module[name])
 

@@ -7,10 +7,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gistdex.models.classifier.estimator import GistClassifier
-    from gistdex.models.comparison.deep.estimator import DeepEncoder
-    from gistdex.models.estimators import (
+    from gistdex.models.classifier.gist_classifier import GistClassifier
+    from gistdex.models.encoders import (
         DBNEncoder,
+        DeepEncoder,
         GistEncoder,
         HarmoniumEncoder,
         HPLSAEncoder,
@@ -43,10 +43,9 @@ __all__ = [
     "TTMMEncoder",
 ]
 
-_HOMES = {"DeepEncoder": "comparison.deep.estimator", "GistClassifier": "classifier.estimator"}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)
+    home = "classifier.gist_classifier" if name == "GistClassifier" else "encoders"
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)

@@ -1,19 +1,20 @@
-"""Any model as a scikit-learn transformer over raw text."""
+"""Each model as a scikit-learn transformer over raw text."""
 
 import inspect
 from collections.abc import Iterable
 from dataclasses import fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gistdex.models.comparison.deep.stack import Stack
 from gistdex.models.contract import Model
 from gistdex.models.registry import model_named
 from gistdex.models.settings import described, parse_settings
-from gistdex.models.sklearn_inputs import accepts_x_and_y, label_sets, text_list
+from gistdex.models.sklearn_base import accepts_x_and_y, label_sets, text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 
@@ -148,3 +149,108 @@ def _parameters_section(model: Model) -> str:
             lines.append(f"{name} : {type(default).__name__}, default={default!r}")
             lines.append(f"    {about[0].upper()}{about[1:]}.")
     return "\n".join([*lines, _SHARED_DOCSTRING])
+
+
+class GistEncoder(TextEncoder, model="gist"):
+    """Unit vectors whose dot product says how well one text answers another."""
+
+
+class PretrainedEncoder(TextEncoder, model="pretrained"):
+    """A sentence-transformers model's vector joined with that of `gist`, at length 1."""
+
+
+class NNTREncoder(TextEncoder, model="nntr"):
+    """The outputs of NNTR's document MLP."""
+
+
+class LSAEncoder(TextEncoder, model="lsa"):
+    """Projections on the top singular vectors, at length 1."""
+
+
+class PLSAEncoder(TextEncoder, model="plsa"):
+    """The square roots of a text's shares of the aspects."""
+
+
+class HPLSAEncoder(TextEncoder, model="hplsa"):
+    """The square roots of a text's shares of a tree's topics, the root's first."""
+
+
+class LDAEncoder(TextEncoder, model="lda"):
+    """The square roots of a text's shares of the topics."""
+
+
+class MPCAEncoder(TextEncoder, model="mpca"):
+    """The same as `LDAEncoder`, since the two are one model."""
+
+
+class TTMMEncoder(TextEncoder, model="ttmm"):
+    """The square roots of a text's expected shares of the topics."""
+
+
+class HarmoniumEncoder(TextEncoder, model="harmonium"):
+    """The hidden units' input W x, at length 1."""
+
+
+class RAPEncoder(TextEncoder, model="rap"):
+    """The hidden units' input W x, at length 1."""
+
+
+class DBNEncoder(TextEncoder, model="dbn"):
+    """Vectors whose signs are a text's semantic hash."""
+
+
+class NPLMEncoder(TextEncoder, model="nplm"):
+    """The idf-weighted mean of a text's word vectors, at length 1."""
+
+
+class DeepEncoder(TextEncoder, model="deep"):
+    """Short codes that keep what a text says and, where labels are given, what its labels are."""
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels that `fit` was given, as sorted strings."""
+        check_is_fitted(self)
+        return np.array(cast(Stack, self.encoder_).classes)
+
+    @accepts_x_and_y
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Each class's probability, by the top stage's own classifier.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        ndarray, shape (texts, classes)
+            The columns follow `classes_`.
+
+        Raises
+        ------
+        UsageError
+            If the model was trained without labels.
+        """
+        check_is_fitted(self)
+        corpus = Corpus.from_texts(text_list(texts), self.analyzer_)
+        return cast(Stack, self.encoder_).probabilities(corpus)
+
+    @accepts_x_and_y
+    def predict(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's likeliest label.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            Or a frame with one column.
+
+        Returns
+        -------
+        ndarray of str, shape (texts,)
+
+        Raises
+        ------
+        UsageError
+            If the model was trained without labels.
+        """
+        return self.classes_[self.predict_proba(texts).argmax(axis=1)]

@@ -13,7 +13,7 @@ from gistdex.models.classifier.space import Space
 from gistdex.models.classifier.trained import Decisions, require_classes
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
-from gistdex.models.sklearn_inputs import accepts_x_and_y, label_sets, matrix_width, text_list
+from gistdex.models.sklearn_base import accepts_x_and_y, label_sets, matrix_width, text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
