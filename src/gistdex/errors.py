@@ -44,6 +44,10 @@ class MissingExtraError(GistdexError, ImportError):
     """An optional part of gistdex is not installed."""
 
 
+class InconsistentVersionWarning(UserWarning):
+    """An estimator was pickled by another version of gistdex."""
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module that comes with an extra, or say how to install it."""
     try:

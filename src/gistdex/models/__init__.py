@@ -4,7 +4,11 @@ They are imported on first use, because a search must not pay for importing scik
 """
 
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
+
+from gistdex.errors import UsageError
 
 if TYPE_CHECKING:
     from gistdex.models.classifier.gist_classifier import GistClassifier
@@ -49,3 +53,19 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     home = "classifier.gist_classifier" if name == "GistClassifier" else "encoders"
     return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+
+
+class _Retired(ModuleType):
+    """A module in which a pickle of 0.1 looks for its class. Such a pickle names no version."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(name)
+        raise UsageError(
+            f"this {name} was pickled by gistdex 0.1, and loads only in that version: "
+            f"fit a new gistdex.models.{name}, or install gistdex 0.1"
+        )
+
+
+for _name in ("estimators", "classifier.estimator", "deep", "deep.estimator"):
+    sys.modules[f"{__name__}.{_name}"] = _Retired(f"{__name__}.{_name}")

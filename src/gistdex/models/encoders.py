@@ -6,15 +6,14 @@ from dataclasses import fields
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gistdex.models.comparison.deep.stack import Stack
 from gistdex.models.contract import Model
 from gistdex.models.registry import model_named
 from gistdex.models.settings import described, parse_settings
-from gistdex.models.sklearn_base import accepts_x_and_y, label_sets, text_list
+from gistdex.models.sklearn_base import TextEstimator, accepts_x_and_y, label_sets, text_list
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 
@@ -32,7 +31,7 @@ encoder_ : Encoder
 """
 
 
-class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
     """Its parameters are the model's settings, `language` and `random_state`, all by keyword."""
 
     model: ClassVar[Model]
@@ -45,9 +44,6 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         cls.model = model_named(model)
         defaults = {f.name: f.default for f in fields(cls.model.settings)}
         defaults |= {"language": "english", "random_state": 0}
-        # An estimator that was pickled before a setting existed takes that setting's default.
-        for name, default in defaults.items():
-            setattr(cls, name, default)
         signature = inspect.Signature(
             [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
             + [
@@ -134,11 +130,6 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         held = text_list(X)
         self.fit(held, *([] if y is None else [y]), **fit_params)
         return self.encoder_.encode(Corpus.from_texts(held, self.analyzer_))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
 
 def _parameters_section(model: Model) -> str:

@@ -1,16 +1,56 @@
-"""Texts and labels, in the forms that scikit-learn's users pass them."""
+"""What the estimators share: pickles, and texts and labels as scikit-learn's users pass them."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from importlib.metadata import version
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from gistdex.errors import UsageError
+from gistdex.errors import InconsistentVersionWarning, UsageError
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _SEVERAL = list | tuple | set | frozenset | np.ndarray
+
+
+class TextEstimator(BaseEstimator):
+    """An estimator over raw text, whose pickle belongs to the version of gistdex that wrote it."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_stamp": _Stamp(type(self).__name__, version("gistdex"))} | super().__getstate__()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: value for name, value in state.items() if name != "_stamp"})
+
+
+class _Stamp(NamedTuple):
+    """Unpickling it checks the version. It comes first, since the rest may no longer load."""
+
+    estimator: str
+    version: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return check_pickled_version, tuple(self)
+
+
+def check_pickled_version(estimator: str, written_by: str) -> None:
+    """Pickles call this by its name, so it must stay here."""
+    if written_by != (present := version("gistdex")):
+        warnings.warn(
+            f"this {estimator} was pickled by gistdex {written_by}, and this is {present}, so it "
+            f"may fail or give wrong results: fit it again, or install gistdex {written_by}",
+            InconsistentVersionWarning,
+            stacklevel=2,
+        )
 
 
 def accepts_x_and_y(method: Method) -> Method:

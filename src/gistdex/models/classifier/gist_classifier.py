@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,13 +13,19 @@ from gistdex.models.classifier.space import Space
 from gistdex.models.classifier.trained import Decisions, require_classes
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
-from gistdex.models.sklearn_base import accepts_x_and_y, label_sets, matrix_width, text_list
+from gistdex.models.sklearn_base import (
+    TextEstimator,
+    accepts_x_and_y,
+    label_sets,
+    matrix_width,
+    text_list,
+)
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from gistdex.text.passages import passage_spans
 
 
-class GistClassifier(ClassifierMixin, BaseEstimator):
+class GistClassifier(ClassifierMixin, TextEstimator):
     """A text classifier for few labels, which learns from the unlabelled texts too.
 
     It is the method of ``gistdex classify``: a linear SVM on TF-IDF weights and on topic vectors
@@ -42,8 +48,6 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
         The labels, sorted; or the columns' numbers, if `fit` was given a matrix.
     """
-
-    unlabelled: Any = "auto"  # For estimators that were pickled before it was a parameter.
 
     def __init__(
         self, *, language: str = "english", unlabelled: Any = "auto", random_state: int = 0
@@ -206,6 +210,5 @@ class GistClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
