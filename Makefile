@@ -16,10 +16,11 @@ test: .venv/test-ready .venv/compiled
 
 extras: .venv/extras-ready
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: .venv/lint-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src
+	PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

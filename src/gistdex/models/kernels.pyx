@@ -28,19 +28,19 @@ cdef extern from "kernels.h" nogil:
         const float* x, float floor, const float* floors, Py_ssize_t start, Py_ssize_t n
     )
     void adam(
-        float* row, float* m, float* v, const float* g, float rate, Py_ssize_t n, Py_ssize_t ahead,
+        float* row, float* m, float* v, const float* g, float rate, Py_ssize_t n, Py_ssize_t ahead
     )
 
 
 def aligned(*shape):
-    """An empty float32 array that starts on a cache line, so that no vector load spans two lines."""
+    """An empty float32 array that starts on a cache line, so that no vector load spans two."""
     size = math.prod(shape)
     room = np.empty(size + 16, np.float32)
     return room[-room.ctypes.data % 64 // 4:][:size].reshape(shape)
 
 
 cdef class Sparse:
-    """A CSR matrix of SciPy's. Row i has the entries from ``starts[i]`` to ``starts[i + 1]``."""
+    """A SciPy CSR matrix. Row i has the entries from ``starts[i]`` to ``starts[i + 1]``."""
 
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] columns
@@ -67,7 +67,7 @@ cdef class Sparse:
         )
 
 
-# gist
+# Training gist
 
 
 cdef enum:
