@@ -4,13 +4,17 @@ They are imported on first use, because a search must not pay for importing scik
 """
 
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from gistdex.errors import UsageError
+
 if TYPE_CHECKING:
-    from gistdex.models.classifier.estimator import GistClassifier
-    from gistdex.models.comparison.deep.estimator import DeepEncoder
-    from gistdex.models.estimators import (
+    from gistdex.models.classifier.gist_classifier import GistClassifier
+    from gistdex.models.encoders import (
         DBNEncoder,
+        DeepEncoder,
         GistEncoder,
         HarmoniumEncoder,
         HPLSAEncoder,
@@ -43,10 +47,25 @@ __all__ = [
     "TTMMEncoder",
 ]
 
-_HOMES = {"DeepEncoder": "comparison.deep.estimator", "GistClassifier": "classifier.estimator"}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)
+    home = "classifier.gist_classifier" if name == "GistClassifier" else "encoders"
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+
+
+class _Retired(ModuleType):
+    """A module in which a pickle of 0.1 looks for its class. Such a pickle names no version."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(name)
+        raise UsageError(
+            f"this {name} was pickled by gistdex 0.1, and loads only in that version: "
+            f"fit a new gistdex.models.{name}, or install gistdex 0.1"
+        )
+
+
+for _name in ("estimators", "classifier.estimator", "deep", "deep.estimator"):
+    sys.modules[f"{__name__}.{_name}"] = _Retired(f"{__name__}.{_name}")
