@@ -97,6 +97,25 @@ def test_tracked_files_settings_worktrees_and_inner_repositories(tmp_path, write
     assert chosen(root / "build") == {"kept.txt", "out.txt"}
 
 
+@pytest.mark.parametrize(
+    ("rules", "tracked", "expected"),
+    [
+        ("*\n!*.txt", True, {"a.txt"}),
+        ("docs/\n*.log", False, {"a.txt"}),
+        ("*", False, {"a.txt", "b.log"}),
+    ],
+)
+def test_naming_an_ignored_folder_leaves_the_rules_for_its_files(
+    tmp_path, write, rules, tracked, expected
+):
+    git(tmp_path, "init", "-q", root := tmp_path / "repo")
+    for name, text in {".gitignore": rules, "docs/a.txt": "x", "docs/b.log": "x"}.items():
+        write(f"repo/{name}", text)
+    if tracked:
+        git(root, "add", "-f", "docs/a.txt")
+    assert chosen(root / "docs") == expected
+
+
 def test_reading_a_repository_runs_none_of_its_programs(tmp_path, write):
     git(tmp_path, "init", "-q", root := tmp_path / "repo")
     git(root, "add", write("repo/a.txt", "x"))

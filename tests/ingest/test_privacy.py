@@ -1,8 +1,10 @@
 """Nothing private goes in, and what is deleted is gone."""
 
 import base64
+import gzip
 import json
 import random
+import re
 import stat
 import textwrap
 import zipfile
@@ -11,6 +13,9 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import UsageError
+from gistdex.progress import silent
+from gistdex.web.schemas.uploads import Choice, Item
+from gistdex.web.uploads.storing import store
 from tests import planted
 
 MATERIAL = base64.b64encode(random.Random(0).randbytes(200)).decode()
@@ -24,6 +29,7 @@ def armoured(kind, lines=LINES):
 
 
 KEY, CERTIFICATE = armoured("PRIVATE KEY"), armoured("CERTIFICATE", ["QUJD" * 16] * 90)
+ENCODED = base64.b64encode(KEY.encode()).decode()
 SECRET_FILES = {
     "server.pem": CERTIFICATE + KEY,
     "ec.txt": armoured("EC PARAMETERS", ["BggqhkjOPQMBBw=="]) + armoured("EC PRIVATE KEY"),
@@ -37,6 +43,17 @@ SECRET_FILES = {
         ["prod.env", ".env", ".env.local", "secrets.yaml", ".aws/config", "main.tfstate", ".netrc"],
         f"PASSWORD={LINES[0]}",
     ),
+    **dict.fromkeys(
+        ["prod.env.bak", "prod.env~", ".env~", ".env-local", ".env_prod", "secrets.prod.yaml"],
+        f"PASSWORD={LINES[0]}",
+    ),
+    **dict.fromkeys(
+        ["credentials (1).json", "db_credentials.json", "main.tfstate.1700000000.backup"],
+        json.dumps({"login": LINES[0]}),
+    ),
+    **dict.fromkeys(["prod.env.gz", "credentials.json.gz"], gzip.compress(LINES[0].encode())),
+    "user_credentials.csv": f"User name,Password,text\nkim,{LINES[0]},x",
+    "app-secrets.json": json.dumps([{"text": "x", "api_key": LINES[0]}]),
 }
 QUOTING_FILES = {
     "guide.md": f"# Keys\nBefore.\n\n```\n{KEY}```\n\nAfter, an otter.",
@@ -48,6 +65,24 @@ QUOTING_FILES = {
     "config.yaml": "key: |\n" + textwrap.indent(KEY, "  ") + "name: otter",
     "old.txt": "An otter.\n" + armoured("RSA PRIVATE KEY", ["Proc-Type: 4,ENCRYPTED", "", *LINES]),
     "rows.jsonl": json.dumps({"id": "row", "text": f"otter {KEY}", "more": [KEY]}),
+    "lines.jsonl": json.dumps({"id": "lines", "text": "otter", "key": KEY.splitlines()}),
+    "ids.csv": f"id,text\nghp_{TOKEN},otter\n",
+    "heading.md": f"# An otter\n\nx\n\n## ghp_{TOKEN}\n\ny",
+    "tokens.txt": f"otter sk_live_{TOKEN} a\\nsk-ant-{TOKEN} KEY%3Dghp_{TOKEN}",
+    "wrapped.txt": "An otter.\n" + re.sub(r"(.{60})", r"\1\n", KEY),
+    "tls.yaml": f"name: otter\ntls.key: {ENCODED}",
+    **{
+        name: "An otter.\n" + "".join(map(form.format, KEY.splitlines()))
+        for name, form in {
+            "ci.log": "2024-03-01T10:00:00Z [build] {}\n",
+            "removed.diff": "-{}\n",
+            "joined.php": '"{}\\n" .\n',
+            "appended.cs": 'text.AppendLine("{}");\n',
+            "comment.sql": "-- {}\n",
+            "echo.sh": 'echo "{}" >> key\n',
+            "entities.xml": "{}&#xA;",
+        }.items()
+    },
 }
 
 
@@ -64,7 +99,9 @@ def test_no_key_material_is_stored(empty, write, tmp_path):
     write("f/.env.example", "PASSWORD=")
     changes = empty.index(tmp_path / "f", hidden=True, learn=False)
     stored = json.dumps([document.to_dict() for document in empty])
-    assert [line for line in (*LINES, AGE, TOKEN) if line[:12] in stored] == []
+    assert [
+        line for line in (*LINES, AGE, TOKEN, TOKEN.lower(), ENCODED[60:]) if line[:12] in stored
+    ] == []
     assert len(empty.matching("otter")) == len(QUOTING_FILES) == len(empty) - 1
     assert len(changes.passed_over) == 2 * len(SECRET_FILES) and not changes.problems
     assert empty.get("f/guide.md").text.count("\n") == QUOTING_FILES["guide.md"].count("\n")
@@ -77,6 +114,53 @@ def test_prose_about_keys_is_left_as_it_is(empty, write):
     )
     empty.index(write("f/a.md", text).parent, learn=False)
     assert empty.get("f/a.md").text == text
+
+
+def test_ordinary_files_that_resemble_secrets_are_read(empty, write, tmp_path):
+    tickets = [{"id": "t1", "text": "fine"}, {"id": "t2", "text": "oops", "private_key": KEY}]
+    words = "ask-ant-colony-optimisation-for-the-travelling-salesman task_live_" + "migration" * 3
+    files = {
+        "tickets.json": json.dumps({"results": tickets}),
+        "advisory.txt": "-----BEGIN PGP SIGNED MESSAGE-----\n\nA bug shows the PRIVATE KEY.",
+        "note.txt": "# created: 2024-01-02\nNever share a PRIVATE KEY.",
+        "trade-secrets.csv": "id,text\nc1,a secret recipe",
+        "staff_credentials.json": json.dumps([{"id": "s1", "text": "passed the exam"}]),
+        "words.txt": words,
+    }
+    for name, content in files.items():
+        write(f"f/{name}", content)
+    assert empty.index(tmp_path / "f", learn=False).passed_over == []
+    assert (len(empty), empty.get("f/words.txt").text) == (7, words)
+    assert LINES[0] not in empty.get("t2").fields["private_key"]
+
+
+def test_rows_whose_ids_are_tokens_stay_apart(empty, write):
+    path = write("a.csv", f"id,text\nghp_{TOKEN}a,one\nghp_{TOKEN}b,two\n")
+    assert empty.index(path, learn=False).added == 2
+
+
+def test_naming_a_file_of_secrets_does_not_index_it(empty, write, caplog):
+    paths = [write(name, SECRET_FILES[name]) for name in ("prod.env", "signing.jwk")]
+    changes = empty.index(*paths, write("a.txt", "otter"), learn=False)
+    assert ([d.text for d in empty], len(changes.passed_over)) == (["otter"], 2)
+    assert "prod.env is a file of secrets" in caplog.text
+
+
+def test_the_page_does_not_store_a_file_of_secrets(empty, write, tmp_path):
+    for name in "prod.env", "credentials.json":
+        write(name, '{"password": "hunter2"}')
+        item = store(empty, tmp_path, Item(name=name, source=name, choice=Choice()), silent)
+        assert (item.state, len(empty)) == ("failed", 0)
+        assert "a file of secrets" in item.model_dump_json()
+
+
+def test_an_index_within_a_folder_is_passed_over_and_another_database_is_not_one(notes, write):
+    write("notes/store.sqlite", b"SQLite format 3\0")
+    with Index.create(notes / "i.gdx") as index:
+        index.backup(notes / "copy.gdx")
+        changes = index.index(notes, learn=False)
+    assert changes.added == 10
+    assert [reason for _, reason in changes.passed_over].count("an index") == 2
 
 
 def test_a_file_that_has_become_a_key_leaves(empty, notes):
@@ -125,6 +209,20 @@ def test_an_index_and_its_backup_are_as_private_as_the_source(
         index.index(notes, learn=False)
         index.backup(copy := tmp_path / "copy.gdx")
     assert stat.S_IMODE(path.stat().st_mode) == stat.S_IMODE(copy.stat().st_mode) == expected
+
+
+@pytest.mark.parametrize("private", ["home", "home/docs/later"])
+def test_a_private_folder_above_or_added_later_closes_the_index_once(write, tmp_path, private):
+    docs = write("home/docs/a.txt", "open").parent
+    (path := tmp_path / "i.gdx").mkdir(mode=0o755)
+    with Index.create(path) as index:
+        index.index(docs, learn=False)
+        write("home/docs/later/b.txt", "salary")
+        (tmp_path / private).chmod(0o700)
+        for expected in 0o700, 0o755:
+            index.index(learn=False)
+            assert stat.S_IMODE(path.stat().st_mode) == expected
+            path.chmod(0o755)
 
 
 TRACES = b"zygomorph", b"quokka", b"dossier", b"xylograph"

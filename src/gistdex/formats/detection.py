@@ -89,10 +89,12 @@ def format_of(file: InputFile, edition: int, is_named: bool) -> str:
     """By its suffix, or where that says little, by how it opens.
 
     A file that was named is read if it can be. Others raise `Unwanted` if they are not documents.
+    So does a named file of secrets, since a shell's ``*`` names those too.
     """
-    if not is_named and secrets.is_secret_name(re.split(r"[/\\]", file.name)[-1]):
+    start = "" if file.live else file.start(_LONGEST_KEY_FILE)
+    if secrets.is_secret_file(re.split(r"[/\\]", file.name)[-1], start):
         raise Excluded(file.name, secrets.SECRETS)
-    if not is_named and secrets.is_key_file(file.suffix, file.start(_LONGEST_KEY_FILE)):
+    if secrets.is_key_file(file.suffix, start):
         raise Excluded(file.name, secrets.PRIVATE_KEY)
     if edition == 1:
         if kind := _first_edition_format(file):

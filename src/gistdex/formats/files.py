@@ -22,6 +22,7 @@ from gistdex.formats.documents.text import without_colours
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
 from gistdex.limits import DEEPEST_CONTAINER
+from gistdex.progress import notices
 
 HIDDEN = "hidden"
 _CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
@@ -127,6 +128,9 @@ def contained(document: Document, entry: Entry) -> Document:
 
 
 def failure(entry: Entry, error: GistdexError) -> Failure | Omitted:
+    if entry.role == "named" and isinstance(error, Excluded):
+        notices.warning("%s, so it is passed over", error)
+        return _omitted(entry, error)
     if entry.role == "attached" or (entry.role == "found" and isinstance(error, Unwanted)):
         return _omitted(entry, error)
     return Failure(entry, error)

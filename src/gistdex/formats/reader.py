@@ -84,7 +84,7 @@ class Reader:
         """
         for item in parsed(self._unpacked(files), self.reading):
             for sourced in self._documents(item):
-                safe = without_secrets(sourced.document)
+                safe = without_secrets(sourced.document, is_row=bool(sourced.table))
                 yield sourced if safe is sourced.document else sourced._replace(document=safe)
 
     def records(

@@ -4,47 +4,59 @@ A file that exists to hold a secret is passed over. Any other file is read, and 
 quotes are overwritten with spaces, so that its offsets and line numbers stay true.
 """
 
+import hashlib
 import re
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
-from gistdex.document import Document
+from gistdex.document import Document, Section
 
 SECRETS = "a file of secrets"
 PRIVATE_KEY = "a private key"
 
+_COPY = r"(~|\.(gz|bak|backup|old|orig|save|tmp|\d+))*"
+"""What editors, backups and gzip add to a file's name."""
+_NO_EXAMPLE = r"(?!example|sample|template|dist|schema)"
+_SECRETS_STEM = (
+    rf"(.*[-_.\ ])?(secrets?|credentials)([-_.]{_NO_EXAMPLE}\w+)?(\ copy)?(\ \(?\d+\)?)?"
+)
 _SECRET_NAME = re.compile(
-    r"""
-    (.*\.)?env(rc)? | (.*\.)?env\.(?!example|sample|template|dist)(local|prod\w*|dev\w*|stag\w*)
-    | \.env\.(?!example|sample|template|dist).*
+    rf"""(
+    (.*\.)?env(rc)? | (.*\.)?env\.(local|prod\w*|dev\w*|stag\w*) | \.env[-_.]{_NO_EXAMPLE}.*
     | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | .*\.(p12|pfx|p8|pk8|ppk|jks|keystore|kdbx|keytab)
     | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|my\.cnf|s3cfg|dockercfg|git-credentials)
     | \.(ssh|gnupg|aws|azure|kube|docker|password-store|vault-token) | \.\w+_history | kubeconfig
-    | (.*[-_.])?(secrets?|credentials)\.(json|ya?ml|toml|ini|cfg|conf|properties|csv)
+    | {_SECRETS_STEM}\.(ya?ml|toml|ini|cfg|conf|properties) | \.?(secrets?|credentials)\.json
     | credentials | client_secret.*\.json | (.*_)?accesskeys\.csv | (.*\ )?passwords\.csv
-    | .*\.(tfstate(\.backup)?|tfvars(\.json)?)
-    """,
+    | .*\.(tfstate|tfvars(\.json)?)
+    ){_COPY}""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A table with such a name may as well be of documents, as trade-secrets.csv is.
+_SUSPECT_TABLE = re.compile(rf"{_SECRETS_STEM}\.(?P<format>json|csv){_COPY}", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r"pass|pwd|secret|token|key", re.IGNORECASE)
+_JSON_NAME = re.compile(r'"([^"]*)"\s*:')
 
-# A key's lines are base 64. They may be indented, quoted, commented out or inside a string, whose
-# line breaks are then written as \n. Prose between two markers is not a key, so the blanking stops
-# at the first word that is no header and too short to be a line of one.
-_BETWEEN_LINES = r"""(?:\\+[nr]|[\s"'`>#*,;|\\]|(?<=\s)(?:\+|//)(?=\s))"""
+# Logs, diffs, comments and string literals put anything between a key's lines, so all is blanked
+# from its opening marker to its last line. Prose that only names the markers has no such line.
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\/)"
-_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\n\\]{0,200}"
+_GAP = r"(?s:(?!BEGIN |END ).){0,400}?"
+_LINE = rf"(?:{_BASE64}{{48,}}+|(?=[A-Za-z+/]{{0,47}}\d){_BASE64}{{24,}}+)"
 _ARMOURED = (
-    r"BEGIN (?:[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1) ?-+"
-    rf"(?P<armoured>(?:{_BETWEEN_LINES}*+(?:{_HEADER}|{_BASE64}{{16,}}+))++"
-    rf"(?:(?:{_BETWEEN_LINES}*+{_BASE64}{{1,15}}+){{1,2}}(?={_BETWEEN_LINES}*+-+ ?END))?)"
+    r"BEGIN (?:[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1) ?-++"
+    rf"(?P<armoured>(?>{_GAP}{_LINE})++(?:{_GAP}(?=-{{1,5}} ?END ))?)"
 )
+# "-----BEGIN" in base 64, as Kubernetes and many settings hold a whole PEM file.
+_ENCODED = rf"LS0tLS1CRUdJT(?P<encoded>(?:\s*+{_BASE64}{{16,}}+)++)"
 _PUTTY = rf"Private-Lines: \d+(?P<putty>(?:\s++{_BASE64}++(?=\r?\n|\Z))++)"
 _AGE = r"AGE-SECRET-KEY-(?P<age>1[A-Z0-9]{20,})"
-_KEY = re.compile(f"{_ARMOURED}|{_PUTTY}|{_AGE}")
+_KEY = re.compile(f"{_ARMOURED}|{_PUTTY}|{_AGE}|{_ENCODED}")
 _KEY_MARKERS = "PRIVATE KEY", "Private-Lines: ", "AGE-SECRET-KEY-", "OpenVPN Static key"
 
 # Tokens whose issuers give them a prefix so that they can be recognised. Each pattern starts with
-# plain text, which the regular expression engine finds quickly.
+# plain text, which the regular expression engine finds quickly. "sk" also ends ordinary words.
+_AT_WORD_START = r"(?:(?<![a-z]...)|(?<=\\[nrt]...))"
 _TOKENS = [
     re.compile(pattern)
     for pattern in (
@@ -52,8 +64,8 @@ _TOKENS = [
         r"github_pat_(\w{60,})",
         r"glpat-([\w-]{20,})",
         r"xox[abeprs]-(\d[\w-]{20,})",
-        r"k_live_([A-Za-z0-9]{20,})",
-        r"sk-(?:proj|ant|svcacct)-([\w-]{40,})",
+        rf"[sr]k_{_AT_WORD_START}live_([A-Za-z0-9]{{20,}})",
+        rf"sk-{_AT_WORD_START}(?:proj|ant|svcacct)-([\w-]{{40,}})",
         r"AIza([\w-]{35})",
         r"npm_([A-Za-z0-9]{36})",
         r"pypi-(AgE[\w-]{50,})",
@@ -65,10 +77,10 @@ _SECRET_CHARACTERS = re.sub(rb"[\w+/=\\-]", b"x", bytes(range(256)))
 
 _KEY_SUFFIXES = {".pem", ".key", ".crt", ".cer", ".asc", ".ovpn"}
 _KEY_FILE_OPENING = re.compile(
-    r"---+ ?BEGIN |Bag Attributes|PuTTY-User-Key-File|AGE-SECRET-KEY-|# created: "
+    r"---+ ?BEGIN (?!PGP SIGNED)|Bag Attributes|PuTTY-User-Key-File|AGE-SECRET-KEY-|# created: "
 )
 _KEY_IN_JSON = re.compile(
-    r'.*"private_key"\s*:\s*"-----BEGIN|(?=.*"kty"\s*:).*"[dk]"\s*:\s*"', re.S
+    r'\{[^{\[]*"private_key"\s*:\s*"-----BEGIN|(?=.*"kty"\s*:).*"[dk]"\s*:\s*"', re.S
 )
 
 
@@ -77,31 +89,53 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.fullmatch(name) is not None
 
 
+def is_secret_file(name: str, start: str) -> bool:
+    """Whether a file with this name, which starts with this text, holds secrets by convention."""
+    if not (table := _SUSPECT_TABLE.fullmatch(name)) or is_secret_name(name):
+        return is_secret_name(name)
+    if table["format"].lower() == "csv":
+        return bool(_SECRET_FIELD.search(start.partition("\n")[0]))
+    return not start.startswith("[") or any(map(_SECRET_FIELD.search, _JSON_NAME.findall(start)))
+
+
 def is_key_file(suffix: str, start: str) -> bool:
     """Whether a file that starts with this text is a private key, perhaps among certificates."""
     if suffix in (".json", ".jwk", ".jwks"):
         return start.startswith("{") and _KEY_IN_JSON.match(start) is not None
-    is_for_keys = suffix in _KEY_SUFFIXES or _KEY_FILE_OPENING.match(start)
-    return bool(is_for_keys) and any(marker in start for marker in _KEY_MARKERS)
+    if suffix in _KEY_SUFFIXES:
+        return any(marker in start for marker in _KEY_MARKERS)
+    return bool(_KEY_FILE_OPENING.match(start) and _KEY.search(start))
 
 
-def without_secrets(document: Document) -> Document:
+def without_secrets(document: Document, *, is_row: bool = False) -> Document:
     """The document with its private keys and access tokens blanked."""
-    text, title, fields = map(_blanked, (document.text, document.title, document.fields))
-    if text is document.text and title is document.title and fields == document.fields:
-        return document
-    return replace(document, text=text, title=title, fields=fields)
+    d = document
+    if is_row and (id := _blanked(d.id)) != d.id:  # Blanking alone would make ids equal.
+        d = replace(d, id="".join(id.split()) + hashlib.sha256(d.id.encode()).hexdigest()[:16])
+    old = d.text, d.title, d.fields, d.labels, d.sections
+    text, title, fields, labels, sections = new = tuple(map(_blanked, old))
+    if new == old:
+        return d
+    return replace(d, text=text, title=title, fields=fields, labels=labels, sections=sections)
 
 
 def _blanked(value: Any) -> Any:
     if isinstance(value, str):
-        if _may_have_secrets(value):
+        if len(value) >= 20 and _may_have_secrets(value):
             for pattern in _KEY, *_TOKENS:
                 value = pattern.sub(_blank, value)
         return value
     if isinstance(value, dict):
         return {name: _blanked(part) for name, part in value.items()}
-    return list(map(_blanked, value)) if isinstance(value, list) else value
+    if not (value and isinstance(value, list | tuple)):
+        return value
+    if isinstance(value, Section):  # An anchor is made from its heading's words.
+        heading = _blanked(value.heading)
+        return value if heading == value.heading else Section(value.start, heading, value.line)
+    if all(isinstance(part, str) for part in value):  # They may be the lines of one key.
+        text, ends = _blanked("\n".join(value)), accumulate(len(part) + 1 for part in value)
+        return type(value)(text[e - len(p) - 1 : e - 1] for p, e in zip(value, ends, strict=True))
+    return type(value)(map(_blanked, value))
 
 
 def _may_have_secrets(text: str) -> bool:

@@ -17,7 +17,7 @@ from gistdex.ingest.sources import SourceRecord
 if TYPE_CHECKING:
     from gistdex.ingest.globs import Globs
 
-_INDEX_FILE = "store.sqlite"
+_INDEX_FILE, _BESIDE_INDEX_FILE = "store.sqlite", ("write.lock", "keywords-")
 _VERSION_CONTROL = ".git", ".hg", ".svn", ".jj"
 _LINK = "a link, which --follow-links reads"
 
@@ -120,7 +120,8 @@ class Folder:
             message = f"cannot list {error.filename} ({error.strerror}): check its permissions"
             listing.unreadable[folder] = message
             return {}
-        if _INDEX_FILE in entries:
+        # Other programs use that name too. Opening the file would drop this process's locks on it.
+        if _INDEX_FILE in entries and any(name.startswith(_BESIDE_INDEX_FILE) for name in entries):
             listing.passed_over[folder] = "an index"
         elif folder and self._edition > 1 and "pyvenv.cfg" in entries:
             listing.passed_over[folder] = "a virtual environment"

@@ -77,20 +77,20 @@ def ignored_above(root: str) -> Ignored:
     top = next((p for p in [folder, *folder.parents] if os.path.exists(p / ".git")), folder)
     if top == folder:
         return Ignored()
-    # Whoever names a folder that git ignores, such as one of built pages, wants it read.
-    below = f"./{folder.relative_to(top).as_posix()}"
-    if _git(str(top), "check-ignore", "--quiet", "--no-index", below) is not None:
-        return Ignored()
-    if (listed := _ask_git(root, "")) is not None:
-        return Ignored(listed)
-    ignored = Ignored(files=_of_repository(top))
-    above = ""
+    ignored, above, is_left_out = Ignored(files=_of_repository(top)), "", False
     for name in folder.relative_to(top).parts:
         own = _read(top / above / IGNORE_FILE, cut=len(above))
         ignored, above = Ignored(files=(*own, *ignored.files)), f"{above}{name}/"
-        if ignored(above):
-            return Ignored()
-    return Ignored(files=tuple(_IgnoreFile(f.globs, 0, above[f.cut :]) for f in ignored.files))
+        is_left_out |= ignored(above)
+    ignored = Ignored(files=tuple(_IgnoreFile(f.globs, 0, above[f.cut :]) for f in ignored.files))
+    listed = _ask_git(root, "")
+    # Whoever names a folder that git ignores, such as one of built pages, wants it read. The rules
+    # for its files still hold, unless one such as * would leave nothing of it.
+    if is_left_out or _git(str(top), "check-ignore", "-q", "--no-index", f"./{above[:-1]}") == b"":
+        if not ignored("\0"):
+            return ignored
+        return Ignored(listed or None)
+    return ignored if listed is None else Ignored(listed)
 
 
 def _ask_git(root: str, folder: str) -> frozenset[str] | None:

@@ -75,8 +75,7 @@ class Planner:
             settle_shared_ids(self._whole, plan, scans)
         plan.departures = Departures.of(plan.leaving, plan.relocated)
         if not plan.policy.dry_run:
-            new = (scan for scan in scans if scan.source.path and not scan.before)
-            match_privacy(self._whole.root.folder, new)
+            match_privacy(self._whole.root.folder, plan, scans)
 
     def _as_moved(self, scan: Scan) -> Scan:
         """A new source that is a missing one at another path, with that one's options."""

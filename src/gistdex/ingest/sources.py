@@ -91,6 +91,8 @@ class SourceRecord:
     """That of the gistdex that last read it."""
     is_guessed: bool = False
     """Format 1 does not tell a folder from some of its files, so only those are synced unasked."""
+    denied: int = 0
+    """The permission bits that the index's folder has had to give up for it."""
 
     @classmethod
     def at(cls, path: FilePath) -> Self:
