@@ -270,7 +270,7 @@ class Index:
         follow_links
             Whether to follow symbolic links to folders, and to files outside the source.
         keep
-            Whether files that have gone stay searchable, as for a drop folder.
+            Whether files that have gone stay searchable, as for a drop folder, also with `prune`.
         prefix
             What to put before the ids, so that they differ from those of other sources.
         source
@@ -311,7 +311,7 @@ class Index:
             If a source cannot be read, an id belongs to another source, or `prune` would drop over
             a fifth of the index without `yes`. The message names the file and the row.
         UsageError
-            If options for a source are given without one.
+            If options for a source are given without one, or for one file of an indexed folder.
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
@@ -469,8 +469,8 @@ class Index:
     ) -> int:
         """Delete documents, by their ids or else by filter and source. An unknown id is no error.
 
-        Their labels, updates, clicks and matches go too, also those of documents that were set
-        aside. A document that its source still holds comes back with the next sync.
+        Their labels, updates, clicks and matches go too. Documents that were set aside are erased
+        as well, but not counted. One that its source still holds comes back with the next sync.
 
         Parameters
         ----------

@@ -2,9 +2,22 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
+import pytest
+
 
 def sheet(word, ids):
     return "id,text\n" + "".join(f"{id},{word} row{id}\n" for id in ids)
+
+
+def workbook(path, **sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        own = book.create_sheet(title)
+        for cells in [("id", "text"), *rows.items()]:
+            own.append(cells)
+    book.save(path)
+    return path
 
 
 def labelled(index):

@@ -212,6 +212,65 @@ def test_a_drop_folders_tables_do_not_overwrite_each_other(index, sync, write):
     assert sorted(texts(index).values()) == ["mon row1", "mon row2", "tue row1", "tue row2"]
 
 
+def test_deleting_an_id_leaves_the_work_of_the_source_that_gave_it_up(index, sync, years):
+    sync(years[1], replace=True)
+    index.delete("0", "1", "2")
+    sync()
+    assert (texts(index)["1"], labelled(index)) == ("old row1", {"1": "urgent"})
+
+
+def test_a_row_that_moves_between_sources_holds_up_nothing(index, sync, years, write):
+    sync(closed := write("closed.csv", sheet("old", [7])))
+    years[0].write_text(sheet("old", [1, 2]))
+    closed.write_text(sheet("old", [3, 7, 8]))
+    (problem,) = sync().problems
+    assert "the id '3'" in problem and "8" in index
+    assert sync(closed, years[0], prune=True, yes=True).problems == []
+    assert [source.documents for source in index.sources()] == [2, 3]
+
+
+def test_a_new_prefix_is_taken_when_a_kept_row_is_in_two_more_tables(index, sync, write):
+    sync(folder := write("d/a.csv", sheet("a", [1, 2])).parent, keep=True)
+    (folder / "a.csv").unlink()
+    sync(write("d/b.csv", sheet("a", [2])).parent)
+    sync(write("d/c.csv", sheet("a", [2])).parent, prefix="p")
+    assert texts(index) == {"p/1": "a row1", "p/2": "a row2"}
+
+
+def test_records_cannot_change_their_prefix(index):
+    index.add([{"id": "1", "text": "a"}], source="feed")
+    with pytest.raises(UsageError, match="would double"):
+        index.add([{"id": "1", "text": "a"}], source="feed", prefix="p")
+    assert len(index) == 1
+
+
+def test_options_for_one_file_of_a_folder_are_refused(sync, write, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    sync(write("d/t.csv", "id,notes,text\n1,a,b\n").parent)
+    with pytest.raises(UsageError, match=r"t\.csv is read as part of"):
+        sync("d/t.csv", text="notes")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_source_inside_another_is_told_of_once(sync, write, caplog, order):
+    inner = write("p/docs/a.txt", "a").parent
+    for folder in [inner, inner.parent][::order] * 2:
+        sync(folder)
+    assert caplog.text.count("indexed twice") == 1
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_source_that_is_deleted_while_following_stays_deleted(index, notes, write, is_there):
+    other = write("other/a.txt", "an otter").parent
+    with following(index, notes, other):
+        if not is_there:
+            shutil.rmtree(other)
+        index.delete(source=other)
+        write("notes/new.txt", "a heron")
+        eventually(lambda: "notes/new.txt" in index, True)
+    assert [source.name for source in index.sources()] == [str(notes)]
+
+
 def test_options_without_a_source_are_refused(sync, years):
     for options in {"prefix": "x"}, {"text": "other"}, {"replace": True}:
         with pytest.raises(UsageError, match="name the one"):

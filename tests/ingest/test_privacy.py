@@ -273,6 +273,39 @@ def test_a_deleted_files_name_is_gone_while_its_folder_stays(index, sync, notes,
     assert [trace for trace in TRACES if trace in all_bytes(tmp_path / "index.gdx")] == []
 
 
+def test_a_filter_reaches_what_was_set_aside(index, sync, notes, write, tmp_path):
+    table = write("notes/t.csv", "id,text,owner\n1,zygomorph,kim\n2,plain,lee\n")
+    sync(notes)
+    index.update([{"id": "1", "note": "xylograph"}, {"id": "2", "note": "kept"}])
+    away = table.rename(tmp_path / "away")
+    sync()
+    assert index.sources()[0].set_aside == ("1", "2")
+    index.delete(where="owner = 'kim'")
+    index.backup(tmp_path / "out/copy.gdx")
+    assert [trace for trace in TRACES if trace in all_bytes(tmp_path / "out")] == []
+    sync(prune=True)
+    assert index.sources()[0].set_aside == ("2",)
+    away.rename(table)
+    sync()
+    assert index.matching(where="note = 'kept'") == ["2"]
+
+
+@pytest.mark.parametrize("way", ["prune", "exclude", "delete its copy"])
+def test_the_text_of_a_file_that_has_left_is_erased(index, sync, notes, write, tmp_path, way):
+    path = write("notes/a.txt", "zygomorph")
+    sync(notes)
+    index.label({"notes/a.txt": "kept"})
+    if way == "delete its copy":
+        sync(write("notes/b.txt", "zygomorph").parent)
+    if way != "exclude":
+        path.unlink()
+        sync()
+    sync(notes, prune=way == "prune", exclude="a.txt")
+    index.delete("notes/b.txt")
+    index.backup(tmp_path / "out/copy.gdx")
+    assert b"zygomorph" not in all_bytes(tmp_path / "out")
+
+
 def test_a_model_that_has_lost_its_words_is_learned_again(learned):
     records = list(learned)
     learned.delete(document.id for document in records)

@@ -1,5 +1,6 @@
 import json
 import os
+import time
 
 import pytest
 
@@ -7,6 +8,7 @@ from gistdex import Index
 from gistdex.errors import InputError
 from gistdex.formats.documents import html
 from gistdex.formats.documents.html import Page
+from gistdex.ingest import moved_sources
 from tests import planted
 from tests.durability.users import unprivileged
 
@@ -238,3 +240,30 @@ def test_export_then_index_from_standard_input_loses_nothing(gistdex, empty, tmp
     with Index.open(tmp_path / "copy.gdx") as copy:
         assert list(copy.export()) == list(empty.export())
         assert copy.info()["types"] == empty.info()["types"]
+
+
+def test_a_new_file_is_not_compared_with_every_missing_one_of_its_name(empty, write, monkeypatch):
+    old, new = ([write(f"{top}/{n}/r.txt", f"{top} {n}") for n in range(9)] for top in "ab")
+    for path in old:
+        empty.index(path, prefix=path.parent.name, learn=False)
+    for path in old:
+        path.unlink()
+    read = []
+    monkeypatch.setattr(moved_sources, "_sample", lambda *given: read.append(given) or [])
+    assert (empty.index(new[0], learn=False).added, read) == (1, [])
+
+
+def test_many_tables_with_the_same_ids_take_linear_time(write, tmp_path):
+    def seconds(count):
+        for n in range(count):
+            write(
+                f"{count}/{n}.jsonl", "".join(f'{{"id": {i}, "text": "{n}"}}\n' for i in range(5))
+            )
+        with Index.create() as index:
+            index.index(tmp_path / str(count), learn=False)
+            write(f"{count}/new.jsonl", '{"id": 1, "text": "new"}')
+            start = time.process_time()
+            index.index(learn=False)
+            return time.process_time() - start
+
+    assert seconds(1_000) < 25 * seconds(100)

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from gistdex.ingest import follow
-from tests.ingest.helpers import counts, eventually, following, labelled, sheet, texts
+from tests.ingest.helpers import counts, eventually, following, labelled, sheet, texts, workbook
 
 
 @pytest.fixture
@@ -80,6 +80,145 @@ def test_they_follow_the_members_of_an_archive(index, sync, notes):
     (notes / "a.zip").rename(notes / "b.zip")
     sync()
     assert labelled(index) == {"notes/b.zip/inner.txt": "kept"}
+
+
+@pytest.mark.parametrize("shared", [1, 5])
+@pytest.mark.parametrize("name", ["acme", "globex"])
+def test_they_do_not_pass_to_a_project_with_the_same_boilerplate(index, sync, write, shared, name):
+    def project(path, client):
+        for number in range(shared):
+            write(f"{path}/licence{number}.txt", f"licence {number}")
+        return write(f"{path}/contract.txt", f"with {client}").parent
+
+    sync(acme := project("usb/acme", "acme"))
+    index.label({"acme/contract.txt": "signed"})
+    unplugged = acme.parent.rename(acme.parent.with_name("unplugged"))
+    sync(project(f"other/{name}", "globex"), prefix="new")
+    assert "with globex" in texts(index).values()
+    assert not any(document.labels for document in index if document.text == "with globex")
+    unplugged.rename(acme.parent)
+    sync(acme)
+    assert labelled(index) == {"acme/contract.txt": "signed"}
+
+
+def test_a_backup_does_not_take_the_place_of_an_unplugged_source(index, sync, write, tmp_path):
+    sync(papers := write("usb/papers/a.txt", "an otter").parent)
+    backup = shutil.copytree(papers, tmp_path / "backup")
+    papers.parent.rename(tmp_path / "unplugged")
+    assert counts(sync(backup)) == {"added": 1}
+    assert sorted(texts(index)) == ["backup/a.txt", "papers/a.txt"]
+
+
+def test_they_follow_an_edited_file_of_a_renamed_source(index, sync, worked):
+    (worked / "1.txt").write_text("rewritten")
+    sync(worked.rename(worked.with_name("journal")))
+    assert work(index) == {"journal/1.txt": DONE}
+
+
+def test_a_common_file_does_not_show_that_a_folder_was_renamed(index, sync, notes, write):
+    for name in "left-pad", "tokio":
+        shutil.rmtree(notes / "left-pad", ignore_errors=True)
+        os.utime(write(f"notes/{name}/LICENSE", "MIT"), (len(name), len(name)))
+        write(f"notes/{name}/README.md", f"About {name}")
+        sync(notes)
+        assert labelled(index) == {}
+        index.label({f"notes/{name}/README.md": name})
+
+
+@pytest.mark.parametrize(
+    ("may", "expected"),
+    [
+        ({1: "green apple", 2: "pear"}, ["green apple"]),
+        ({2: "pear"}, ["apple"]),
+        ({1: "fig"}, ["apple"]),
+    ],
+    ids=["edited", "left out", "in doubt"],
+)
+def test_a_new_sheet_does_not_take_them(index, sync, tmp_path, may, expected):
+    sync(workbook(tmp_path / "b.xlsx", May={1: "apple", 2: "pear"}))
+    index.label({"1": "fruit"})
+    sync(workbook(tmp_path / "b.xlsx", June={1: "dog", 2: "cat"}, May=may))
+    assert [document.text for document in index if document.labels] == expected
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new"),
+    [(".txt", "notes/current.txt", "notes/march.txt"), (".csv", "1", "notes/march.csv#id=1")],
+)
+def test_they_follow_a_file_that_is_rotated(index, sync, notes, write, suffix, old, new):
+    current = write(f"notes/current{suffix}", sheet("march", [1, 2]))
+    sync(notes)
+    index.label({old: "march"})
+    current.rename(current.with_stem("march"))
+    current.write_text(sheet("april", [1, 2]))
+    sync()
+    assert labelled(index) == {new: "march"}
+
+
+@pytest.mark.parametrize("row", ["1,Week 1,of {}", "1,Of {},See attached"])
+def test_they_do_not_pass_to_a_row_that_has_only_the_title_or_the_text(index, sync, write, row):
+    sync((old := write("t/2023.csv", "id,title,text\n" + row.format(2023))).parent)
+    index.label({"1": "flood"})
+    old.unlink()
+    write("t/2024.csv", "id,title,text\n" + row.format(2024))
+    sync()
+    assert (len(index), labelled(index)) == (1, {})
+
+
+@pytest.mark.parametrize("target", ["notes", "other"])
+def test_they_follow_a_move_that_is_seen_in_two_steps(index, sync, worked, write, target):
+    sync(write("other/a.txt", "a").parent)
+    sync(write(f"{target}/copy.txt", "note number1").parent)
+    (worked / "1.txt").unlink()
+    sync(worked)
+    assert work(index) == {f"{target}/copy.txt": DONE}
+    (worked / "1.txt").write_text("note number1")
+    sync()
+    assert work(index) == {f"{target}/copy.txt": DONE, "notes/1.txt": DONE}
+
+
+def test_they_do_not_pass_to_an_older_twin_or_to_one_of_two_copies(index, sync, notes, write):
+    write("notes/twin.txt", "note number1")
+    sync(notes)
+    index.label({"notes/1.txt": "one", "notes/2.txt": "two"})
+    for name in "ab":
+        write(f"notes/{name}.txt", "note number2")
+    sync()
+    for name in "12":
+        (notes / f"{name}.txt").unlink()
+    sync()
+    assert labelled(index) == {}
+
+
+def test_they_follow_a_message_and_a_member_that_move(index, sync, write):
+    def mail(sender):
+        return f"From a Mon Jan  1 00:00:00 2024\nFrom: {sender}@x.org\nSubject: Re\n\nThanks\n\n"
+
+    def pack(name):
+        with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+            archive.writestr(name, "an otter")
+
+    folder = write("m/in.mbox", mail("ann") + mail("bob") + mail("cy")).parent
+    pack("v1/a.txt")
+    sync(folder)
+    index.label({d.id: d.fields.get("from", "member") for d in index})
+    write("m/in.mbox", mail("cy") + mail("dee"))
+    write("m/old.mbox", mail("ann"))
+    pack("v2/a.txt")
+    sync()
+    assert sorted((id.partition("#")[0], label) for id, label in labelled(index).items()) == [
+        ("m/a.zip/v2/a.txt", "member"),
+        ("m/in.mbox", "cy@x.org"),
+        ("m/old.mbox", "ann@x.org"),
+    ]
+
+
+@pytest.mark.parametrize("first", ["", "a"])
+def test_they_follow_a_row_to_its_id_in_another_column(index, sync, write, first):
+    sync(path := write("t.csv", "a,b,text\n1,2,otter\n2,1,heron\n"), id=first)
+    index.label({document.id: document.text for document in index})
+    sync(path, id="b")
+    assert labelled(index) == texts(index) == {"2": "otter", "1": "heron"}
 
 
 def test_they_follow_a_chain_of_renames(index, sync, worked):

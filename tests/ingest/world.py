@@ -126,9 +126,6 @@ class World:
         if not (path := self._some(self.random.choice([".txt", ".csv"]))):
             return False
         content = self.files.pop(path)
-        if isinstance(content, Table):
-            self._pruned |= {(path, id): row for id, row in content.stale.items()}
-            content.stale.clear()
         self.away.append((path, path.rename(self.root / f"away{next(self._numbers)}"), content))
         return True
 
@@ -180,7 +177,7 @@ class World:
             self.updates[word] = number
 
     def prune(self):
-        for path, content in self.files.items():
+        for path, *_, content in [*self.files.items(), *self.away]:
             if isinstance(content, Table):
                 self._pruned |= {(path, id): row for id, row in content.stale.items()}
                 content.stale.clear()

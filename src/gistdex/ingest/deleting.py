@@ -2,25 +2,33 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
+from itertools import compress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from gistdex.arrays import chunks
 from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.listing import source_named
+from gistdex.ingest.plan import document_in, fingerprint
 from gistdex.ingest.sources import SourceRecord
 from gistdex.progress import notices
 from gistdex.retrieval.query.fields import Fields
 from gistdex.retrieval.query.where import parse_filter
 from gistdex.store import references
+from gistdex.store.annotations import has_work
 from gistdex.store.origins import path_of, shown, source_of
-from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.sqlite.ledger import Aside, Key
-from gistdex.store.transaction import WriteTransaction
-from gistdex.whole_index import WholeIndex, WholeWrite
+from gistdex.store.store import Store
+from gistdex.store.transaction import Arrival, WriteTransaction
+from gistdex.whole_index import WholeIndex, WholeSnapshot, WholeWrite
 
 
 def delete_ids(index: WholeIndex, ids: Sequence[str]) -> int:
@@ -28,7 +36,11 @@ def delete_ids(index: WholeIndex, ids: Sequence[str]) -> int:
     with index.write() as write:
         unique = set(map(storable_id, ids))
         rows = np.array(sorted(filter(None, map(write.before.find, unique))), np.int64)
-        _delete(write, rows, write.root.ledger.aside_with_ids(unique))
+        # An id that is in search means that document, and not one that another source once had.
+        owners = {id: source_of(o) for id, o in write.before.read(Rows.ids_and_origins, rows)}
+        entries = write.root.ledger.aside_with_ids(unique).items()
+        aside = {k: e for k, e in entries if owners.get(k[1]) in (None, source_of(k[0]))}
+        _delete(write, rows, aside)
     return len(rows)
 
 
@@ -41,27 +53,65 @@ def delete_matching(
     """They are chosen under the lock, so no other write comes between choosing and deleting."""
     enter_sources(index)
     with index.write() as write:
-        whole, aside = write.before, {}
+        whole, aside = write.before, write.root.ledger.aside()
         rows = whole.live()
         if source is not None:
             name = source_named(whole, os.fspath(source))
             origins = whole.read(Rows.ids_and_origins, rows)
             rows = rows[np.array([source_of(origin) == name for _, origin in origins], bool)]
+            aside = {key: entry for key, entry in aside.items() if source_of(key[0]) == name}
             if where is None:
-                aside = {
-                    k: e for k, e in whole.root.ledger.aside().items() if source_of(k[0]) == name
-                }
                 write.root.ledger.remove_source(name)
         if where is not None:
             if (condition := parse_filter(where, params, Fields(whole.reader))) is None:
                 raise UsageError("an empty filter would delete every document: give a condition")
             rows = rows[whole.meeting(condition, rows)]
+            aside = _aside_meeting(whole, {origin for origin, _ in aside}, where, params)
         _delete(write, rows, aside)
     return len(rows)
 
 
-def _delete(write: WholeWrite, rows: np.ndarray, aside: Mapping[Key, Aside]) -> None:
+def _aside_meeting(
+    whole: WholeSnapshot, origins: set[str], where: str, params: Mapping[str, Any] | None
+) -> dict[Key, Aside]:
+    """The entries whose documents pass the filter, which only an index of them can tell."""
+    entries = {k: e for k, e in whole.root.ledger.aside_with_texts(origins).items() if e.document}
+    if not entries:
+        return {}
+    arrivals = [
+        Arrival(document_in(e, id), b"", "", e.annotations) for (_, id), e in entries.items()
+    ]
+    settings = whole.root.settings
+    with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
+        with store.write() as batch:
+            batch.update_settings(reading=settings.reading, types=settings.types)
+            batch.add(batch.prepare(arrivals))
+        with store.read() as snapshot:
+            scratch = WholeSnapshot.of_plain(snapshot)
+            condition = parse_filter(where, params, Fields(scratch.reader, strict=False))
+            assert condition
+            return dict(compress(entries.items(), scratch.meeting(condition, scratch.live())))
+
+
+def _originals(whole: WholeSnapshot, rows: np.ndarray) -> dict[Key, Aside]:
+    """The entries that these documents are copies of, unless they have other work."""
+    aside, gone = whole.root.ledger.aside(), whole.root.ledger.gone_files()
+    deleted: dict[int, Version] = {}
+    for part in chunks(rows) if aside else ():
+        fingerprints = map(fingerprint, whole.read(Rows.as_given, part))
+        deleted.update(zip(fingerprints, whole.read(Rows.versions, part), strict=True))
+    return {
+        (origin, id): e
+        for (origin, id), e in aside.items()
+        if (copy := deleted.get(e.fingerprint))
+        and copy.id != id
+        and (e.annotations == copy.annotations if has_work(e.annotations) else origin in gone)
+    }
+
+
+def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> None:
     whole = write.before
+    aside |= _originals(whole, rows)
     found = whole.read(Rows.ids_and_origins, rows)
     write.root.ledger.put_aside(dict.fromkeys(aside))
     ids = [*(id for id, _ in found), *(entry.alias for entry in aside.values())]

@@ -1,6 +1,7 @@
 """The sources of an index from before format 4, which knew them only by its documents' origins."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,9 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import HAS_ROWS, FileRecord
 from gistdex.store.transaction import WriteTransaction
 from gistdex.whole_index import WholeIndex, WholeSnapshot
+
+_UPLOAD = re.compile(r"(.*/gistdex-\w{8}/uploads)/(?:\./)?(.+)")
+"""The origin of an uploaded file, which named the temporary folder that it was saved in."""
 
 
 class Inferred(NamedTuple):
@@ -53,11 +57,14 @@ def inferred(whole: WholeSnapshot) -> Inferred:
     alone = {origin for origin, guess in guesses.items() if files[source_of(guess)] == 1}
     for id, origin in stored:
         ids[_in_todays_form(origin, "" if origin in alone else id)].append(id)
+    uploads = (_UPLOAD.fullmatch(origin.replace(os.sep, "/")) for _, origin in stored)
+    folders = {f"uploads/{upload[2]}": upload[1] for upload in uploads if upload}
     for origin in filter(None, ids):
         origins[source_of(origin)].append(origin)
     reading, sources = Reading.from_dict(settings.reading), {}
     for name, own in origins.items():
-        options = settings.sources.get(name.replace("/", os.sep), settings.sources.get(name, {}))
+        key = folders.get(name, name)
+        options = settings.sources.get(key.replace("/", os.sep), settings.sources.get(key, {}))
         options = options | {n: tuple(options.get(n, ())) for n in ("include", "exclude")}
         path, is_folder = name if os.path.isabs(name) else None, any(map(path_of, own))  # noqa: PTH117
         source = SourceRecord(name, path, is_folder, reading=reading, **options)
@@ -68,6 +75,8 @@ def inferred(whole: WholeSnapshot) -> Inferred:
 
 def _in_todays_form(origin: str, id: str) -> str:
     origin = origin.replace(os.sep, "/")
+    if upload := _UPLOAD.fullmatch(origin):
+        return origin_of(f"uploads/{upload[2]}")
     if not origin or WITHIN in origin:
         return origin
     # Format 1 has only the file's path. The id of a folder's file starts with the folder.

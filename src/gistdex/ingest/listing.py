@@ -1,10 +1,11 @@
 """Which sources an index holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.ingest.earlier_formats import enter_sources, inferred
 from gistdex.ingest.sources import NO_SOURCE, Source, SourceRecord, name_of
+from gistdex.store.annotations import has_work
 from gistdex.store.origins import source_of
 from gistdex.store.sqlite.documents import Rows
 from gistdex.whole_index import WholeIndex, WholeSnapshot
@@ -48,16 +49,20 @@ def source_named(whole: WholeSnapshot, given: str) -> str:
 
 def _sources(whole: WholeSnapshot) -> list[Source]:
     counts: Counter[str] = Counter()
+    aside: dict[str, list[str]] = defaultdict(list)
     if whole.root.settings.has_ledger:
         stored = whole.root.ledger.sources().items()
         records = {name: SourceRecord.from_dict(name, options) for name, options in stored}
         counts.update(
             source_of(origin) for _, origin in whole.read(Rows.ids_and_origins, whole.live())
         )
+        for (origin, id), entry in whole.root.ledger.aside().items():
+            if has_work(entry.annotations):
+                aside[source_of(origin)].append(id)
     else:
         records, ids = inferred(whole)
         for origin, own in ids.items():
             counts[source_of(origin)] += len(own)
-    records = {name: SourceRecord(name) for name in counts} | records
-    described = (record.described(counts[name]) for name, record in records.items())
+    records = {name: SourceRecord(name) for name in [*counts, *aside]} | records
+    described = (record.described(counts[name], aside[name]) for name, record in records.items())
     return sorted(described, key=lambda source: source.name)

@@ -2,27 +2,27 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-import orjson
 
 from gistdex.arrays import chunks
-from gistdex.document import Document, unpacked
+from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError
 from gistdex.formats.reader import Sourced
+from gistdex.formats.secrets import without_secrets
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.findings import Findings
 from gistdex.ingest.hidden_values import HiddenValues
 from gistdex.ingest.ids import is_row
-from gistdex.ingest.plan import Plan, fingerprint, set_aside, source_digest
+from gistdex.ingest.plan import Plan, document_in, fingerprint, set_aside, source_digest
 from gistdex.ingest.sources import NO_SOURCE
 from gistdex.progress import Progress
 from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Version
-from gistdex.store.sqlite.ledger import Aside, Key
+from gistdex.store.sqlite.ledger import ALIAS, Aside, Key
 from gistdex.store.transaction import Arrival, Prepared, WriteTransaction, digest_of
 
 # Small chunks stay in the processor's cache, and are gone before the garbage collector ages them.
@@ -94,6 +94,8 @@ class Loader:
         self._removed: set[int] = set()
         self._heirs: dict[int, str] = {}
         """For an old row, another table of its source that has brought the same document."""
+        self._claims: list[tuple[Sourced, Version]] = []
+        """Documents whose ids another source has, and may give up when it is pruned."""
         self._unwritten: dict[str, Version] = {}
         self._arrivals: list[Arrival] = []
         self._waiting: deque[Prepared] = deque()
@@ -114,6 +116,11 @@ class Loader:
         """Deal with the stored documents that did not come again."""
         self._write()
         self._sweep(findings)
+        for sourced, version in self._claims:
+            if version.row in self._removed and version.id not in self._unwritten:
+                self._admit(sourced, digest_of(sourced.document))
+            else:
+                self._refuse_clash(sourced, version)
         self._restore_unread(findings)
         self._write()
         self._hidden.report()
@@ -145,10 +152,7 @@ class Loader:
             self._outcome.returned.add((origin, document.id))
         elif sourced.table and (source_of(origin), document.id) in self._aside_ids:
             self._require_survey()
-        if entry and entry.is_moving:
-            self._changes.moved += counts
-        else:
-            self._changes.added += counts
+        self._count_arriving(entry, counts)
         self._store(document, digest, origin, entry and _without("replaces", entry.annotations))
 
     def _renew(self, sourced: Sourced, digest: bytes, version: Version) -> None:
@@ -159,7 +163,24 @@ class Loader:
             return
         if version.row in self._heirs:
             self._require_survey()
-        self._replace(sourced, digest, version, _without("replaces", version.annotations))
+        if (own := self._earlier_update(version)) and own != sourced.document:
+            annotations = version.annotations | {"replaces": digest.hex()}
+            self._replace(sourced._replace(document=own), digest_of(own), version, annotations)
+        else:
+            self._replace(sourced, digest, version, _without("replaces", version.annotations))
+
+    def _earlier_update(self, version: Version) -> Document | None:
+        """The stored document, if it was replaced after its file was last written.
+
+        Before format 4 an update was not stored apart, and only these times tell of it.
+        """
+        if written := self._plan.old_times.get(version.origin):
+            row = np.array([version.row])
+            if self._rows.arrival_times(row)[0] > max(
+                written, version.annotations["first_indexed"]
+            ):
+                return without_secrets(self._rows.as_given(row)[0])
+        return None
 
     def _replace_by_id(self, sourced: Sourced, digest: bytes, version: Version) -> None:
         """A document with no source replaces any other, which still belongs to its source."""
@@ -231,13 +252,20 @@ class Loader:
             outcome.ceded[source] = outcome.ceded.get(source, 0) + 1
             if key not in self._plan.aside:
                 outcome.left[key] = Aside({}, 0, "")
+        elif policy.prune and version.origin in self._plan.file_ids:
+            self._claims.append((sourced, version))
         else:
-            owner = owner or "a document that was added with no source"
-            problem = f"{sourced.place}: the id {version.id!r} of {source} belongs to {owner}"
-            remedy = "give this source a --prefix to keep both, or --replace to let it take the ids"
-            if not policy.skip_bad:
-                raise InputError(f"{problem}, so nothing was changed: {remedy}")
-            self._report(sourced.origin, f"{problem}: {remedy}")
+            self._refuse_clash(sourced, version)
+
+    def _refuse_clash(self, sourced: Sourced, version: Version) -> None:
+        """In a sync of all sources, it must not hold up the others."""
+        source = source_of(sourced.origin)
+        owner = source_of(version.origin) or "a document that was added with no source"
+        problem = f"{sourced.place}: the id {version.id!r} of {source} belongs to {owner}"
+        remedy = "give this source a --prefix to keep both, or --replace to let it take the ids"
+        if not (self._policy.skip_bad or self._policy.is_routine):
+            raise InputError(f"{problem}, so nothing was changed: {remedy}")
+        self._report(sourced.origin, f"{problem}: {remedy}")
 
     def _is_alike(self, version: Version, document: Document) -> bool:
         return fingerprint(self._rows.as_given(np.array([version.row]))[0]) == fingerprint(document)
@@ -288,7 +316,7 @@ class Loader:
         return is_row(id, self._plan.file_ids[origin]) and not is_excluded
 
     def _restore_unread(self, findings: Findings) -> None:
-        """Store the documents that only change their ids, and that no file has given again."""
+        """Store the documents that change their ids or come back, and that no file has given."""
         plan, in_doubt = self._plan, findings.in_doubt
         for key, entry in plan.aside.items():
             origin, id = key
@@ -296,21 +324,27 @@ class Loader:
                 continue
             is_read = origin in plan.file_ids and origin not in in_doubt
             stays = self._is_stale_row(origin, id, findings) if is_read else origin not in plan.gone
+            is_leaving = not entry.alias.startswith(ALIAS)
             if not (entry.document and stays):
-                self._count_leaving(1)
+                self._count_leaving(is_leaving)
                 continue
-            document = replace(unpacked(orjson.loads(entry.document)), id=id)
+            document = document_in(entry, id)
             version = self._unwritten.get(id) or self._rows.versions_of([id]).get(id)
             version = None if version and version.row in self._removed else version
             if version and version.origin != origin:
-                raise InputError(
-                    f"the id {id!r}, which a document of {shown(origin)} would get, belongs to "
-                    f"{shown(version.origin) or NO_SOURCE}, so nothing was changed: "
-                    "choose another --prefix"
-                )
+                if source_of(version.origin) == source_of(origin):
+                    self._require_survey()
+                elif is_leaving:
+                    raise InputError(
+                        f"the id {id!r}, which a document of {shown(origin)} would get, belongs to "
+                        f"{shown(version.origin) or NO_SOURCE}, so nothing was changed: "
+                        "choose another --prefix"
+                    )
+                self._count_leaving(is_leaving)
+                continue
             if not version:
                 self._store(document, digest_of(document), origin, entry.annotations)
-            self._changes.moved += 1
+            self._count_arriving(entry)
             self._outcome.returned.add(key)
             self._outcome.with_stale_rows |= {origin} if is_read else set()
             if len(self._arrivals) >= _DOCUMENTS_IN_A_CHUNK:
@@ -353,9 +387,18 @@ class Loader:
         rows = [version.row for version in versions]
         documents = self._rows.as_given(np.array(rows, np.int64))
         for version, document in zip(versions, documents, strict=True):
-            self._outcome.left[version.origin, version.id] = set_aside(version, document)
+            whole = version.origin in self._plan.deleted
+            self._outcome.left[version.origin, version.id] = set_aside(
+                version, document, whole=whole
+            )
         self._count_leaving(len(rows) * counts)
         self._remove(rows)
+
+    def _count_arriving(self, entry: Aside | None, count: int = 1) -> None:
+        if entry and not entry.alias.startswith(ALIAS):
+            self._changes.moved += count
+        else:
+            self._changes.added += count
 
     def _count_leaving(self, count: int) -> None:
         if self._policy.prune:

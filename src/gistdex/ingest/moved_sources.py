@@ -1,10 +1,10 @@
 """Recognising a source that has moved: the old path leads nowhere, and a new one has its files."""
 
-# ruff: noqa: PTH110, PTH112, PTH119, PTH208 (os.path raises no PermissionError)
+# ruff: noqa: PTH110, PTH112, PTH119, PTH120, PTH208 (os.path raises no PermissionError)
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from itertools import islice
 
 import numpy as np
 
-from gistdex.document import storable_id
+from gistdex.document import Document, storable_id
 from gistdex.errors import GistdexError
 from gistdex.formats.reader import Reader
 from gistdex.ingest.plan import File
@@ -21,11 +21,11 @@ from gistdex.ingest.scanning import Scan
 from gistdex.ingest.sources import SourceRecord
 from gistdex.log_capture import captured_notices
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.ledger import GONE, FileRecord
+from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord
 from gistdex.whole_index import WholeSnapshot
 
 _SAMPLE = 20
-"""So many of a folder's files, and of a file's documents, are compared."""
+"""So many of a file's documents are compared."""
 
 
 class MissingSources:
@@ -35,77 +35,107 @@ class MissingSources:
         self._whole, self._known = whole, known
         self._found: set[str] = set()
 
-    def folder_like(self, scan: Scan) -> SourceRecord | None:
-        """The one of which this folder has at least half of the files, mostly as they were."""
+    def folder_like(self, scan: Scan) -> tuple[SourceRecord | None, set[str]]:
+        """The one that this folder was, and the paths at which it has other files than that had.
+
+        An edited file is known by its path only if the folder was renamed. In what may be a copy,
+        it could as well be another project's file among the same boilerplate.
+        """
         for source in self._missing:
-            if source.is_folder and source.name not in self._found:
-                records = self._whole.root.ledger.files(source.name)
-                records = {p: r for p, r in records.items() if r.documents and not r.flags & GONE}
-                # The old source's options choose the files, and the new one has none yet.
-                same = Scan(replace(source, name=scan.source.name), None, scan.location)
-                common = [path for path in same.listing.files if storable_id(path) in records]
-                sample = common[:: len(common) // _SAMPLE + 1]
-                alike = (
-                    self._is_like(same.file(p), source, p, records[storable_id(p)]) for p in sample
-                )
-                if 2 * len(common) >= len(records) and _most(alike):
-                    self._found.add(source.name)
-                    return source
-        return None
+            if not source.is_folder or source.name in self._found:
+                continue
+            records = self._whole.root.ledger.files(source.name)
+            records = {p: r for p, r in records.items() if r.documents and not r.flags & GONE}
+            # The old source's options choose the files, and the new one has none yet.
+            same = Scan(replace(source, name=scan.source.name), None, scan.location)
+            common = {storable_id(p): same.file(p) for p in same.listing.files}
+            common = {path: file for path, file in common.items() if path in records}
+            # The records of a drop folder include the files that have gone from it.
+            expected = len(common if source.keep else records)
+            if 2 * len(common) < expected:
+                continue
+            is_renamed = any(file.is_file_of(records[p]) for p, file in common.items())
+            if not (is_renamed or _may_be_copy_of(source, scan.location)):
+                continue
+            others = {p for p, f in common.items() if not self._is_like(f, source, p, records[p])}
+            if 2 * (len(common) - len(others)) + is_renamed > expected:
+                self._found.add(source.name)
+                return source, set() if is_renamed else others
+        return None, set()
 
     def file_like(self, file: File) -> SourceRecord | None:
-        """The one that has this file's bytes, or its name and mostly its documents."""
+        """The one that has this file's bytes, or alone has its name and mostly its documents."""
         if not (file.status and self._files):
             return None
-        keys = file.status.st_size, os.path.basename(file.location)
-        for key in keys:
-            for source, record in self._files.get(key, ()):
-                is_like = (
-                    file.has_bytes_of(record)
-                    if key is keys[0]
-                    else self._is_like(file, source, "", record)
-                )
-                if is_like and source.name not in self._found:
-                    self._found.add(source.name)
-                    return source
+        names = file.entry.id, os.path.basename(file.location)
+        candidates = [own[0] for name in names if len(own := self._files.get(name, [])) == 1]
+        if file.status.st_size in self._files:
+            candidates = [*self._files.get(file.digest or b"", []), *candidates]
+        for source, record in candidates:
+            is_free = source.name not in self._found
+            may_be = is_free and (file.is_file_of(record) or _may_be_copy_of(source, file.location))
+            if may_be and self._is_like(file, source, "", record):
+                self._found.add(source.name)
+                return source
         return None
 
     @cached_property
     def _missing(self) -> list[SourceRecord]:
-        return [one for one in self._known.values() if one.path and _is_missing(one.path)]
+        """A drop folder that is empty is still there."""
+        missing = (one for one in self._known.values() if one.path and _is_missing(one.path))
+        return [one for one in missing if not (one.keep and os.path.exists(one.name))]
 
     @cached_property
-    def _files(self) -> dict[int | str, list[tuple[SourceRecord, FileRecord]]]:
-        """Those that are one file, by their sizes and by their names."""
+    def _files(self) -> dict[int | bytes | str | None, list[tuple[SourceRecord, FileRecord]]]:
+        """Those that are one file, by their sizes, digests, ids and names."""
         files = defaultdict(list)
         for source in self._missing:
             if not source.is_folder and (
                 record := self._whole.root.ledger.files(source.name).get("")
             ):
-                for key in record.size, source.name.rpartition("/")[2]:
+                for key in {record.size, record.digest, source.id, source.name.rpartition("/")[2]}:
                     files[key].append((source, record))
         return files
 
     def _is_like(self, file: File, source: SourceRecord, path: str, record: FileRecord) -> bool:
         """Whether the file gives mostly the texts that the source's file at this path gave."""
-        if file.has_bytes_of(record):
+        if file.is_file_of(record) or file.has_bytes_of(record):
             return True
         if not file.status or 2 * file.status.st_size < record.size:  # It may be an excerpt.
             return False
-        reader = Reader(source.reading, self._whole.root.settings.types)
-        stream = reader.files([(file.location, entry_of(source, file.location, storable_id(path)))])
-        with captured_notices(), suppress(GistdexError):
-            texts = {one.document.id: one.document.text for one in islice(stream, _SAMPLE)}
-            rows = np.array([row for row in map(self._whole.find, texts) if row], np.int64)
-            stored = {one.id: one.text for one in self._whole.read(Rows.as_given, rows)}
-            return _most(stored.get(id) == text for id, text in texts.items())
-        return False
+        # Earlier releases spaced some texts differently.
+        pairs = _sample(self._whole, file, source, path)
+        alike = sum(bool(old and old.text.split() == new.text.split()) for old, new in pairs)
+        return 2 * alike > len(pairs)
 
 
-def _most(answers: Iterable[bool]) -> bool:
-    """Whether there are any, and at least half of them are true."""
-    given = list(answers)
-    return 2 * sum(given) >= len(given) > 0
+def has_its_options(whole: WholeSnapshot, scan: Scan, records: Mapping[str, FileRecord]) -> bool:
+    """Whether its options give any stored document again: a row, if the source has tables."""
+    paths = [path for path in scan.listing.files if path in records]
+    paths = [path for path in paths if records[path].flags & HAS_ROWS] or paths
+    pairs = (pair for path in paths for pair in _sample(whole, scan.file(path), scan.source, path))
+    return not paths or any(old == new for old, new in pairs)
+
+
+def _sample(
+    whole: WholeSnapshot, file: File, source: SourceRecord, path: str
+) -> list[tuple[Document | None, Document]]:
+    """The file's first documents as the source would read them, each after the stored one."""
+    reader = Reader(source.reading, whole.root.settings.types)
+    stream = reader.files([(file.location, entry_of(source, file.location, path))])
+    with captured_notices(), suppress(GistdexError):
+        documents = [one.document for one in islice(stream, _SAMPLE)]
+        rows = np.array([row for one in documents if (row := whole.find(one.id))], np.int64)
+        stored = {one.id: one for one in whole.read(Rows.as_given, rows)}
+        return [(stored.get(one.id), one) for one in documents]
+    return []
+
+
+def _may_be_copy_of(source: SourceRecord, location: str) -> bool:
+    """Under another name, it is not taken for a source whose drive may only be unplugged."""
+    if os.path.basename(os.path.realpath(location)) == os.path.basename(path := source.name):
+        return True
+    return not (os.path.exists(path) or _is_missing(os.path.dirname(path)))
 
 
 def _is_missing(path: str) -> bool:

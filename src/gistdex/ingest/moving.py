@@ -1,20 +1,24 @@
 """Taking documents, and the user's work on them, to where their files have gone."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from gistdex.arrays import chunks
 from gistdex.ingest import ids
-from gistdex.ingest.plan import File, Plan
+from gistdex.ingest.plan import File, Plan, fingerprint
 from gistdex.ingest.renames import Renames, find_renames
 from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import identity_of
+from gistdex.ingest.update import store_arrivals
 from gistdex.store.annotations import has_work
 from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord, Key
-from gistdex.whole_index import WholeSnapshot
+from gistdex.store.transaction import Arrival
+from gistdex.whole_index import WholeIndex, WholeSnapshot
 
 
 class Mover:
@@ -42,11 +46,19 @@ class Mover:
             ):
                 self._stored[origin] = stored
 
-    def follow(self, vanished: dict[str, FileRecord], changed: Mapping[str, File]) -> None:
-        """Find the renamed files, take them out of `vanished`, and plan all the moves."""
+    def follow(
+        self, vanished: dict[str, FileRecord], changed: Mapping[str, File], kept: set[str]
+    ) -> None:
+        """Find the renamed files, take them out of `vanished`, and plan all the moves.
+
+        The documents of the vanished files that are `kept` stay in search, or come back to it.
+        """
         plan, ledger = self._plan, self._whole.root.ledger
         new = {o: f for o, f in changed.items() if not (f.record and f.has_bytes_of(f.record))}
         old = {origin: file.record for origin, file in new.items() if file.record} | vanished
+        # A later file with the bytes of a kept one is another delivery.
+        identities = {identity_of(file.status) for file in new.values() if file.status}
+        old = {o: r for o, r in old.items() if o not in kept or r.identity in identities}
         for name in [*plan.sources, *plan.succeeded]:
             plan.stored_aside |= ledger.aside(name)
         if new:
@@ -73,7 +85,9 @@ class Mover:
                 vanished[target] = record
             plan.records[target] = record
         plan.relocated = {origin: target for target, origin in (self._stored | stored).items()}
-        self._move_documents(changed)
+        back = {o: r for o, r in vanished.items() if o in kept and r.flags & GONE}
+        plan.records |= {o: r._replace(flags=r.flags & ~GONE) for o, r in back.items()}
+        self._move_documents(changed, changed.keys() | back.keys())
 
     def _may_move(self, origin: str, record: FileRecord, file: File) -> bool:
         """Labels pass to the same ids in another source only if it has the very same file."""
@@ -82,7 +96,7 @@ class Mover:
             return True
         old = self._plan.sources.get(source) or self._known[source]
         has_same_ids = record.flags & HAS_ROWS or old.file_id(path_of(origin)) == file.entry.id
-        return not has_same_ids or bool(file.status and identity_of(file.status) == record.identity)
+        return not has_same_ids or file.is_file_of(record)
 
     def _make_room(self, renames: Renames, old: Mapping[str, FileRecord]) -> None:
         """Settle each rename onto a path that another file had.
@@ -96,7 +110,7 @@ class Mover:
             for origin in taken:
                 if origin in worked_on:
                     target = renames[origin]
-                    renames[target] = f"{target}//{(old[target].digest or b'').hex()}"
+                    renames[target] = displaced(target, old[target])
                 else:
                     del renames[origin]
 
@@ -108,15 +122,18 @@ class Mover:
         work += [(key[0], entry.annotations) for key, entry in self._plan.stored_aside.items()]
         return {origins[o] for o, annotations in work if o in origins and has_work(annotations)}
 
-    def _move_documents(self, changed: Mapping[str, File]) -> None:
+    def _move_documents(self, changed: Mapping[str, File], returning: set[str]) -> None:
         """A document whose id stays only gets another origin, which its shard sees to."""
         plan, whole = self._plan, self._whole
+        plan.stored_aside |= whole.root.ledger.aside_with_texts([*returning, *plan.relocated])
         for key, entry in plan.stored_aside.items():
             version = whole.version_of(key[1]) if entry.is_moving else None
             if version and version.origin == key[0]:
                 plan.arrived[key] = entry
             else:
-                plan.aside[self._new_key(key)] = entry
+                new = self._new_key(key)
+                is_back = entry.document and new[0] in returning
+                plan.aside[new] = entry._replace(is_moving=True) if is_back else entry
         for rows in chunks(whole.from_origins(plan.relocated)):
             moving = {}
             for row, version in zip(rows.tolist(), whole.read(Rows.versions, rows), strict=True):
@@ -136,3 +153,42 @@ class Mover:
         new = self._plan.sources.get(name) or self._known[name]
         files = old.file_id(path_of(origin)), new.file_id(path_of(target))
         return target, ids.renamed(id, files, (old.prefix, new.prefix))
+
+
+def displaced(path: str, record: FileRecord) -> str:
+    """A path that no file can have, for a file whose own path another has taken."""
+    return f"{path}//{(record.digest or b'').hex()}"
+
+
+def copy_work(index: WholeIndex, plan: Plan) -> None:
+    """After a run, copy the work on each document that has left to its one later copy, if any.
+
+    That is how a move shows if the copy was indexed first, or if only a part of a file has moved.
+    The original keeps its work too, in case it was not a move.
+    """
+    left, copies, digests = defaultdict(list), defaultdict(list), set()
+    for (origin, id), entry in plan.left.items():
+        source, record = plan.sources.get(source_of(origin)), plan.records.get(origin)
+        is_file = source and not ids.is_row(id, source.file_id(path_of(origin)))
+        if is_file and has_work(entry.annotations):
+            left[entry.fingerprint].append((id, entry.annotations))
+            digests |= {record.digest} if record and record.digest else set()
+    if not left:
+        return
+    with index.write() as write:
+        whole, arrivals = write.before, defaultdict(list)
+        origins = whole.root.ledger.files_with(digests) | plan.file_ids.keys()
+        for rows in chunks(whole.from_origins(origins)):
+            stored = whole.read(Rows.versions, rows), whole.read(Rows.as_given, rows)
+            for version, document in zip(*stored, strict=True):
+                if document.text and (key := fingerprint(document)) in left:
+                    copies[key].append((version, document))
+        for key, ((version, document), *rivals) in copies.items():
+            (id, work), *others = left[key]
+            is_later = version.annotations["first_indexed"] > work["first_indexed"]
+            is_in_doubt = rivals or others or id == version.id
+            if is_later and not (is_in_doubt or has_work(version.annotations)):
+                arrival = Arrival(document, version.digest, version.origin, work, version.row)
+                arrivals[whole.shard_of(version.id)].append(arrival)
+        for number, own in arrivals.items():
+            write.shard_edits[number] = partial(store_arrivals, own, whole.root.settings.types)

@@ -1,7 +1,7 @@
 """What one run is going to do, as plain data. It is made before any document is written."""
 
+import hashlib
 import os
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Self
 
 import orjson
 
-from gistdex.document import Document, packed
+from gistdex.document import Document, packed, unpacked
 from gistdex.formats.files import Entry
 from gistdex.formats.options import Reading
+from gistdex.formats.secrets import without_secrets
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.departures import Departures
 from gistdex.ingest.sources import SourceRecord
-from gistdex.ingest.stamps import digest_of_file
+from gistdex.ingest.stamps import digest_of_file, identity_of
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, FileRecord, Key
 
@@ -53,6 +54,10 @@ class File:
         if self.status is None or record.digest is None:
             return False
         return self.status.st_size == record.size and self.digest == record.digest
+
+    def is_file_of(self, record: FileRecord) -> bool:
+        """Whether it is that very file, at most renamed, and no copy."""
+        return bool(self.status and identity_of(self.status) == record.identity)
 
 
 class Records(NamedTuple):
@@ -98,6 +103,10 @@ class Plan:
     """The id of each file that is read, by its origin."""
     gone: set[str] = field(default_factory=set)
     """The origins whose documents leave search."""
+    deleted: set[str] = field(default_factory=set)
+    """Those of them that are not just excluded. Their texts are kept, since no file has them."""
+    old_times: dict[str, float] = field(default_factory=dict)
+    """When each file was written, if it was last read before the index had a ledger."""
     relocated: dict[str, str] = field(default_factory=dict)
     """From the stored origin of each file that has moved to its new one."""
     shared_ids: dict[str, set[str]] | None = None
@@ -115,6 +124,8 @@ class Plan:
     arrived: dict[Key, Aside] = field(default_factory=dict)
     """The entries whose documents are in search, as an interrupted run can leave them."""
     departures: Departures | None = None
+    left: dict[Key, Aside] = field(default_factory=dict)
+    """Once the run has ended, the entries of the documents that have left search."""
 
     @property
     def files(self) -> list[File]:
@@ -134,11 +145,9 @@ class Plan:
     def send(self, version: Version, document: Document, to: Key, *, whole: bool) -> None:
         """Have a document leave, to come back under a new key. `whole` sends its text too."""
         self.leaving.add(version.id)
-        entry = set_aside(version, document)._replace(is_moving=True)
-        if whole:
-            content = orjson.dumps(packed(document)).decode()
-            entry = entry._replace(annotations=version.annotations, document=content)
-        self.aside[to] = entry
+        entry = set_aside(version, document, whole=whole or to[0] in self.deleted)
+        entry = entry._replace(is_moving=True)
+        self.aside[to] = entry._replace(annotations=version.annotations) if whole else entry
 
     def for_shard(self, holds: Callable[[str], bool]) -> Self:
         """All that a shard needs, given a test of which ids are its own."""
@@ -152,18 +161,30 @@ class Plan:
         return replace(self, aside=aside, changes=Changes(), **unneeded)
 
 
-def set_aside(version: Version, document: Document) -> Aside:
-    """The entry for a document that is about to leave search."""
+def set_aside(version: Version, document: Document, *, whole: bool) -> Aside:
+    """The entry for a document that is about to leave search. `whole` keeps its text too."""
     annotations = dict(version.annotations)
     if annotations.pop("replaces", None):  # The text is the user's own, so it has to be kept.
         own = {"title": document.title, "texts": {"text": document.text}, "labels": document.labels}
         later = annotations.get("update", {})
         annotations["update"] = own | later | {"fields": document.fields | later.get("fields", {})}
-    return Aside(annotations, fingerprint(document), version.id)
+    content = orjson.dumps(packed(without_secrets(document))).decode() if whole else None
+    return Aside(annotations, fingerprint(document), version.id, document=content)
+
+
+def document_in(entry: Aside, id: str) -> Document:
+    assert entry.document
+    return replace(unpacked(orjson.loads(entry.document)), id=id)
 
 
 def fingerprint(document: Document) -> int:
-    return zlib.crc32((document.title or document.text).encode())
+    """A hash of what makes it this document, whatever its id and its editable fields are."""
+    name = document.id.removesuffix(".gz").rpartition("/")[2]
+    title = "" if document.title == (name.rpartition(".")[0] or name) else document.title
+    # Many messages say no more than "Thanks".
+    sent = [document.fields.get(key) for key in ("from", "date")] * ("from" in document.fields)
+    content = orjson.dumps([title, document.text, sent])
+    return int.from_bytes(hashlib.blake2b(content, digest_size=7).digest())
 
 
 def source_digest(version: Version) -> bytes:

@@ -5,7 +5,9 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
+from pathlib import PurePath
 
 import orjson
 
@@ -15,8 +17,8 @@ from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath
 from gistdex.ingest.departures import Departures
 from gistdex.ingest.folders import PassedOver
-from gistdex.ingest.moved_sources import MissingSources
-from gistdex.ingest.moving import Mover
+from gistdex.ingest.moved_sources import MissingSources, has_its_options
+from gistdex.ingest.moving import Mover, displaced
 from gistdex.ingest.plan import File, Plan, Split
 from gistdex.ingest.privacy import match_privacy
 from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, scans_of
@@ -45,13 +47,14 @@ class Planner:
         """The unchanged files that have rows."""
         self._vanished: dict[str, FileRecord] = {}
         self._kept: set[str] = set()
-        """Those of the vanished files whose documents stay."""
+        """Those of the vanished files whose documents stay, or come back."""
 
     def plan(self, paths: Sequence[FilePath | Named] | None, *, survey: bool) -> None:
         """With `survey`, the tables are first read to find the ids that they share."""
         plan = self._plan
         plan.started_ns = time.time_ns()
-        scans = list(map(self._as_moved, scans_of(paths, self._request, self._known)))
+        scans = scans_of(paths, self._request, self._known, plan.policy.is_routine)
+        scans = list(map(self._as_moved, scans))
         moved = {
             scan.before.name
             for scan in scans
@@ -60,9 +63,10 @@ class Planner:
         scans = [scan for scan in scans if scan.source.name not in moved]
         for scan in scans:
             self._compare(scan)
+        self._tell_of_nesting()
         has_work = plan.policy.prune or self._ledger.has_moving_entries()
         if has_work or self._changed or self._vanished or plan.records:
-            self._mover.follow(self._vanished, self._changed)
+            self._mover.follow(self._vanished, self._changed, self._kept)
         plan.gone |= {
             o for o, r in self._vanished.items() if o not in self._kept and not r.flags & GONE
         }
@@ -71,7 +75,7 @@ class Planner:
         self._split()
         # A pipe cannot be read twice, so it cannot wait for shared ids to show.
         has_pipe = len(plan.splits) > 1 and not all(split.travels for split in plan.splits)
-        if survey or shares_ids or has_pipe:
+        if survey or shares_ids or has_pipe or any(scan.has_new_ids for scan in scans):
             settle_shared_ids(self._whole, plan, scans)
         plan.departures = Departures.of(plan.leaving, plan.relocated)
         if not plan.policy.dry_run:
@@ -82,12 +86,23 @@ class Planner:
         if scan.before or not scan.source.path:
             return scan
         if scan.source.is_folder:
-            before = self._missing.folder_like(scan)
+            before, others = self._missing.folder_like(scan)
         else:
-            before = self._missing.file_like(scan.file(""))
+            before, others = self._missing.file_like(scan.file("")), set()
         if not before:
             return scan
-        return Scan(self._request.applied_to(scan.source, before), before, scan.location)
+        source = replace(self._request.applied_to(scan.source, before), is_guessed=False)
+        return Scan(source, before, scan.location, others=others)
+
+    def _tell_of_nesting(self) -> None:
+        names = (self._known.keys() | self._plan.sources.keys()) - self._plan.succeeded.keys()
+        new = names - self._known.keys()
+        for name in sorted(names) if new else ():
+            for above in names.intersection(path.as_posix() for path in PurePath(name).parents):
+                if name in new or above in new:
+                    message = "%s is within %s, so a file that both read is indexed twice: "
+                    notices.warning(message + "--exclude it, or delete one source", name, above)
+                    return
 
     def _compare(self, scan: Scan) -> None:
         plan, source, before = self._plan, scan.source, scan.before
@@ -102,6 +117,12 @@ class Planner:
                     "bring it back, or drop them with delete --source"
                 )
             return
+        if self._doubts_options(scan, records):
+            plan.changes.problems.append(
+                f"{scan.location} may have been read with other options than the index's latest, "
+                "so its documents stay as they are: name it once, with its --id, --text and so on"
+            )
+            return
         plan.sources[source.name] = source
         if source.is_guessed and scan.only is None:
             scan.only = {path for path in scan.listing.files if storable_id(path) in records}
@@ -109,9 +130,9 @@ class Planner:
         if before and not (before.name == source.name and before.reads_like(source)):
             if not before.reads_like(source):
                 records = {path: one._replace(stamp=None) for path, one in records.items()}
-            self._mover.carry_over(
-                before, source, {path: (path, one) for path, one in records.items()}
-            )
+            files = {p: (displaced(p, r) if p in scan.others else p, r) for p, r in records.items()}
+            self._mover.carry_over(before, source, files)
+            records = dict(files.values())
         for path, status in scan.listing.files.items():
             record = records.pop(storable_id(path), None)
             if record and record.stamp == stamp_of(status) and not (record.flags or record.omitted):
@@ -125,12 +146,21 @@ class Planner:
         if scan.only is None:
             self._note_vanished(scan, records)
 
+    def _doubts_options(self, scan: Scan, records: dict[str, FileRecord]) -> bool:
+        """An index from before format 4 kept only the reading options of its last run."""
+        is_guess = scan.is_from_earlier_format and len(self._known) > 1
+        if not (is_guess and self._plan.policy.is_routine and scan.source.described(0).reading):
+            return False
+        return not has_its_options(self._whole, scan, records)
+
     def _look_closer(self, scan: Scan, path: str, record: FileRecord | None) -> None:
         file = scan.file(path)
         origin, status = file.entry.origin, file.status
         file.record = record or (self._taken_in(scan, path, file) if path else None)
         if not (record and status) or record.stamp is None:
             self._changed[origin] = file
+            if status and scan.is_from_earlier_format and not (record and record.identity):
+                self._plan.old_times[origin] = status.st_mtime
             return
         if record.stamp != stamp_of(status):
             if not file.has_bytes_of(record):
@@ -174,15 +204,16 @@ class Planner:
     def _note_vanished(self, scan: Scan, records: dict[str, FileRecord]) -> None:
         """`records` are those of the files that were not found."""
         unreadable = set(map(storable_id, scan.listing.unreadable))
-        keeps = scan.source.keep and scan.source.is_folder and not self._plan.policy.prune
         for path, record in records.items():
             if unreadable and not unreadable.isdisjoint(_with_folders(path)):
                 continue
             self._vanished[origin := origin_of(scan.source.name, path)] = record
-            if keeps and not (
-                os.path.lexists(scan.folder.root + path) or scan.folder.refuses(path)
-            ):
-                self._kept.add(origin)
+            if not scan.source.is_folder or os.path.lexists(scan.folder.root + path):
+                continue
+            if (scan.source.keep or not record.flags & GONE) and not scan.folder.refuses(path):
+                self._plan.deleted.add(origin)
+                if scan.source.keep and "//" not in path:
+                    self._kept.add(origin)
 
     def _take_tables(self) -> bool:
         """Read the unchanged tables that the run bears on. True if any table shares ids."""
@@ -228,7 +259,7 @@ def _doubt(scan: Scan, records: dict[str, FileRecord]) -> str | None:
     if not scan.source.is_folder:
         status = scan.file("").status
         return "is empty" if status and not status.st_size else None
-    if listing.files or listing.unreadable:
+    if listing.files or listing.unreadable or scan.source.keep:
         return None
     is_left_out = (os.path.lexists(scan.folder.root + path) for path in records)
     return "is empty" if records and not any(is_left_out) else None

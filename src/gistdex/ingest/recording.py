@@ -21,9 +21,10 @@ from gistdex.ingest.stamps import identity_of, trusted_stamp
 from gistdex.progress import notices
 from gistdex.store import references
 from gistdex.store.annotations import has_work
-from gistdex.store.origins import source_of
+from gistdex.store.origins import shown, source_of
 from gistdex.store.sqlite.database import as_json
 from gistdex.store.sqlite.ledger import (
+    ALIAS,
     GONE,
     HAS_ROWS,
     HAS_STALE_ROWS,
@@ -65,6 +66,8 @@ def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
             f"{count:,}",
             source,
         )
+    if tables := ", ".join(map(shown, sorted(outcome.with_stale_rows)[:3])):
+        notices.info("rows that are no longer in %s stay in search: --prune drops them", tables)
     return changes
 
 
@@ -99,7 +102,7 @@ def record_end(root: WriteTransaction, plan: Plan, findings: Findings, outcome: 
     ledger = root.ledger
     root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
     note_pending(root, None)
-    aside = _record_aside(root, plan, outcome)
+    aside, plan.left = _record_aside(root, plan, outcome), outcome.left
     changes = outcome.changes
     has_documents = changes.added or changes.replaced or changes.moved or changes.unchanged
     for name, source in plan.sources.items():
@@ -147,8 +150,10 @@ def _record_aside(root: WriteTransaction, plan: Plan, outcome: Outcome) -> dict[
             continue
         # Its id is free for another source, which must not inherit its clicks and matches.
         new_ids[entry.alias] = alias = _alias(key)
+        keeps_text = not is_pruned and (key[0] in plan.deleted or entry.alias.startswith(ALIAS))
         fingerprint = 0 if is_pruned else entry.fingerprint
-        aside[key] = Aside(entry.annotations, fingerprint, alias)
+        text = entry.document if keeps_text else None
+        aside[key] = Aside(entry.annotations, fingerprint, alias, document=text)
     references.refile(root, {old: new for old, new in new_ids.items() if old and old != new})
     # On shards, the start of the run has written more than the plan found.
     names = {source_of(origin) for origin, _ in [*plan.stored_aside, *plan.aside, *outcome.left]}
@@ -206,4 +211,4 @@ def _differences(old: dict[Key, Aside], new: dict[Key, Aside]) -> dict[Key, Asid
 
 
 def _alias(key: Key) -> str:
-    return f"set aside {hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+    return f"{ALIAS}{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"

@@ -4,16 +4,20 @@ A wrong guess would put a label on an unrelated document, while a missed one onl
 aside. So texts that are merely similar, as those from one template are, never count.
 """
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 
 from gistdex.ingest.plan import File
 from gistdex.ingest.stamps import identity_of
-from gistdex.store.origins import path_of
+from gistdex.store.origins import path_of, shown
 from gistdex.store.sqlite.ledger import GONE, FileRecord
 
 Renames = dict[str, str]
 """From old origins to new ones."""
+
+_BACKUP_MARK = re.compile(r"~|[._-](bak|backup|orig|tmp)\b|\.old$", re.IGNORECASE)
 
 
 def find_renames(old: Mapping[str, FileRecord], new: Mapping[str, File]) -> Renames:
@@ -31,7 +35,7 @@ def find_renames(old: Mapping[str, FileRecord], new: Mapping[str, File]) -> Rena
     renames: Renames = {}
     for olds, news in groups.values():
         renames.update(_paired(olds, news, old, new))
-    renames = _without_copies(renames, new)
+    renames = _without_copies(renames, old, new)
     return renames | _with_their_folders(renames, old, new)
 
 
@@ -72,28 +76,39 @@ def _ending(depth: int) -> Callable[[str], Hashable]:
     return lambda origin: tuple(origin.split("/")[-depth:])
 
 
-def _without_copies(renames: Renames, new: Mapping[str, File]) -> Renames:
-    """An editor saves by moving a file to its backup and writing a new one. That is no rename.
+def _without_copies(
+    renames: Renames, old: Mapping[str, FileRecord], new: Mapping[str, File]
+) -> Renames:
+    """A file whose path is still in use was not renamed if it was copied, or saved by an editor.
 
-    So a file whose path is still in use counts as renamed only in a chain of renames.
+    An editor moves the file to a backup's name, and writes a new one.
     """
+
+    def is_rename(origin: str, target: str) -> bool:
+        if origin not in new or origin in targets or target in renames:
+            return True
+        before, after = (len(_BACKUP_MARK.findall(_name(one))) for one in (origin, target))
+        return after <= before and new[target].is_file_of(old[origin])
+
     targets = set(renames.values())
-    return {
-        origin: target
-        for origin, target in renames.items()
-        if origin not in new or origin in targets or target in renames
-    }
+    return {origin: target for origin, target in renames.items() if is_rename(origin, target)}
 
 
 def _with_their_folders(
     renames: Renames, old: Mapping[str, FileRecord], new: Mapping[str, File]
 ) -> Renames:
-    """A file that was edited as well goes where the other files of its folder went."""
+    """A file that was edited as well goes where the other files of its folder went.
+
+    Copies are no evidence of that, since unrelated folders have the same licence and the like.
+    """
     folders = {}
     for origin, target in renames.items():
+        if not new[target].is_file_of(old[origin]):
+            continue
         while path_of(origin) and path_of(target) and _name(origin) == _name(target):
             origin, target = _folder(origin), _folder(target)
             folders[origin] = target
+    folders = {was: now for was, now in folders.items() if not os.path.exists(shown(was))}  # noqa: PTH110
     found: Renames = {}
     taken = set(renames.values())
     for origin, record in old.items():

@@ -4,13 +4,13 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gistdex.document import storable_id
-from gistdex.errors import UsageError
+from gistdex.errors import InputError, UsageError
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath
@@ -65,6 +65,18 @@ class Scan:
     only: set[str] | None = None
     """If just some of a folder's files were named, their paths within it."""
     is_found: bool = False
+    others: set[str] = field(default_factory=set)
+    """If it has moved, the paths at which it has other files than before."""
+
+    @property
+    def is_from_earlier_format(self) -> bool:
+        """Whether it was last read before the index had a ledger."""
+        return bool(self.before and not self.before.version)
+
+    @property
+    def has_new_ids(self) -> bool:
+        """Whether its rows take their ids from another column than before."""
+        return bool(self.before and self.before.reading.id != self.source.reading.id)
 
     @cached_property
     def folder(self) -> Folder:
@@ -99,18 +111,27 @@ def paths_to_sync(
 
 
 def scans_of(
-    paths: Sequence[FilePath | Named] | None, request: Request, known: Mapping[str, SourceRecord]
+    paths: Sequence[FilePath | Named] | None,
+    request: Request,
+    known: Mapping[str, SourceRecord],
+    is_routine: bool,
 ) -> list[Scan]:
-    """With no paths, those of all the sources that have one."""
+    """With no paths, all the sources that have one. A routine run skips those that were deleted."""
     if is_unasked := paths is None:
         paths = [source.path for source in known.values() if source.path]
     by_path = {source.path: source for source in known.values()}
     scans: dict[str | int, Scan] = {}
     for number, given in enumerate(paths or ()):
-        scan = _scan(given, request, known, by_path)
+        try:
+            scan = _scan(given, request, known, by_path)
+        except InputError:
+            if is_routine and not isinstance(given, Named):
+                continue
+            raise
         scan.source = replace(scan.source, is_guessed=scan.source.is_guessed and is_unasked)
         scans.setdefault(scan.source.name or number, scan)
-    return list(_within_folders(list(scans.values()), request, known))
+    found = _within_folders(list(scans.values()), request, known)
+    return [scan for scan in found if scan.before or not is_routine]
 
 
 def _scan(
@@ -158,7 +179,11 @@ def _within_folders(
             yield scan
     for scan in folders.values():
         if scan.only:
-            reading = replace(scan.source.reading, skip_bad=request.reading.skip_bad)
+            if (reading := request.reading.over(scan.source.reading)) != scan.source.reading:
+                raise UsageError(
+                    f"{min(scan.only)} is read as part of {scan.location}, and with its options: "
+                    "give these for the folder, or --exclude the file from it"
+                )
             scan.source = replace(scan.source, reading=reading)
             yield scan
 

@@ -10,14 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import orjson
-
 from gistdex.arrays import chunks
-from gistdex.document import Document, unpacked
+from gistdex.document import Document
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.reader import Reader
 from gistdex.ingest import ids
-from gistdex.ingest.plan import Plan, fingerprint, source_digest
+from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.scanning import Scan
 from gistdex.log_capture import captured_notices
 from gistdex.store.annotations import Annotations, has_work
@@ -51,16 +49,20 @@ class _Stored:
     version: Version | None = None
     heir: _Row | None = None
 
+    @property
+    def place(self) -> str:
+        """Its table, or if that is not known, its file."""
+        return self.table or self.key[0]
+
 
 def settle_shared_ids(whole: WholeSnapshot, plan: Plan, scans: Sequence[Scan]) -> None:
     """Read the tables of the plan, and enter in it which ids are shared and what moves for that."""
     rows, read_in_full = _survey(plan)
     plan.shared_ids = {}
+    moving = {source_of(origin) for (origin, _), entry in plan.aside.items() if entry.document}
     for scan in scans:
-        if own := rows.get(scan.source.name):
-            plan.shared_ids[scan.source.name] = _Settler(whole, plan, scan, read_in_full).settle(
-                own
-            )
+        if (name := scan.source.name) in rows or name in moving:
+            plan.shared_ids[name] = _Settler(whole, plan, scan, read_in_full).settle(rows[name])
 
 
 def _survey(plan: Plan) -> tuple[dict[str, dict[str, list[_Row]]], set[str]]:
@@ -73,7 +75,7 @@ def _survey(plan: Plan) -> tuple[dict[str, dict[str, list[_Row]]], set[str]]:
         with captured_notices():  # They are given when the files are read again.
             for document, origin, _, table in reader.files((f.location, f.entry) for f in files):
                 own = rows[source_of(origin)][document.id] if table else None
-                if own is not None and all(row.table != table for row in own):
+                if own is not None and not (own and own[-1].table == table):
                     own.append(_Row(origin, table, digest_of(document), fingerprint(document)))
         read_in_full |= {f.entry.origin for f in files} - {one.origin for one in reader.unreadable}
         types = reader.types
@@ -94,17 +96,26 @@ class _Settler:
     def settle(self, rows: dict[str, list[_Row]]) -> set[str]:
         """Returns the shared ids."""
         stored: dict[str, list[_Stored]] = defaultdict(list)
-        for id, one in [*self._in_search(), *self._set_aside()]:
-            if id in rows:
+        # Under another id column, a row is known by its text.
+        by_content: dict[tuple[str, int], list[str]] = defaultdict(list)
+        for id, present in rows.items() if self._scan.has_new_ids else ():
+            for row in present:
+                by_content[row.origin, row.fingerprint].append(id)
+        for id, one in [*self._set_aside(), *self._in_search()]:
+            if len(new_ids := by_content.get((one.key[0], one.fingerprint), [])) == 1:
+                id = new_ids[0]
+            if id in rows or (one.digest and not one.version):
+                rows.setdefault(id, [])
                 stored[id].append(one)
-        continued = _continued(rows, stored)
+        successors, strangers = _related_tables(rows, stored)
         shared: set[str] = set()
         moves: list[tuple[_Stored, Key]] = []
         for id, present in rows.items():
             own = sorted(
-                stored.get(id, ()), key=lambda s: (not s.digest, not has_work(s.annotations))
+                stored.get(id, ()),
+                key=lambda s: (not s.digest, not has_work(s.annotations), not s.version),
             )
-            self._find_heirs(present, own, continued)
+            self._find_heirs(present, own, successors, strangers)
             staying = [one for one in own if not one.heir and self._stays(one)]
             digests = {one.digest for one in staying} | {row.digest for row in present}
             if len(digests) > 1 or any(one.table for one in staying) or self._is_a_files(id):
@@ -130,9 +141,8 @@ class _Settler:
     def _set_aside(self) -> Iterator[tuple[str, _Stored]]:
         for key, entry in self._plan.aside.items():
             if source_of(key[0]) == self._scan.source.name and (split := self._split(key)):
-                digest = (
-                    digest_of(unpacked(orjson.loads(entry.document))) if entry.document else None
-                )
+                is_back = entry.is_moving and entry.document
+                digest = digest_of(document_in(entry, key[1])) if is_back else None
                 yield split[1], _Stored(key, split[0], entry.annotations, entry.fingerprint, digest)
 
     def _split(self, key: Key) -> tuple[str, str] | None:
@@ -141,32 +151,35 @@ class _Settler:
         return ids.split_qualified(key[1], file) if ids.is_row(key[1], file) else None
 
     def _find_heirs(
-        self, present: list[_Row], stored: list[_Stored], continued: set[tuple[str, str]]
+        self,
+        present: list[_Row],
+        stored: list[_Stored],
+        successors: dict[str, list[str]],
+        strangers: set[str],
     ) -> None:
         """A stored row lives on in its own table, or else in one that has taken it over."""
-        free = list(present)
+        free: dict[str | int, dict[_Row, None]] = defaultdict(dict)
+        for row in present if stored else ():
+            for key in row.origin, row.table, row.fingerprint:
+                free[key][row] = None
 
-        def give(one: _Stored, candidates: list[_Row]) -> None:
-            if candidates and not one.heir:
-                one.heir = max(
-                    candidates,
-                    key=lambda r: (r.digest == one.digest, r.fingerprint == one.fingerprint),
-                )
-                free.remove(one.heir)
+        def give(one: _Stored, *keys: str | int) -> None:
+            rows = [row for key in keys for row in free[key]]
+            alike = [row for row in rows if row.fingerprint == one.fingerprint]
+            edited = [row for row in rows if row.table not in strangers]
+            if alike or len(edited) == 1:
+                heir = one.heir = max(alike or edited, key=lambda row: row.digest == one.digest)
+                for key in heir.origin, heir.table, heir.fingerprint:
+                    del free[key][heir]
 
         for one in stored:
-            give(one, [r for r in free if r.origin == one.key[0] and one.table in ("", r.table)])
+            give(one, one.place)
         for one in stored:
             origin = one.key[0]
-            if not one.digest or origin in self._plan.gone or origin in self._read_in_full:
-                give(
-                    one,
-                    [
-                        r
-                        for r in free
-                        if r.fingerprint == one.fingerprint or (origin, r.origin) in continued
-                    ],
-                )
+            if not one.heir and (
+                not one.digest or origin in self._plan.gone or origin in self._read_in_full
+            ):
+                give(one, one.fingerprint, *successors.get(one.place, ()))
 
     def _stays(self, one: _Stored) -> bool:
         """Whether it is in search after the run, although no table that is read has it."""
@@ -197,11 +210,7 @@ class _Settler:
 
     def _apply(self, moves: list[tuple[_Stored, Key]]) -> None:
         plan = self._plan
-        entries = [(plan.aside.pop(one.key), one, key) for one, key in moves if not one.version]
-        for entry, one, key in entries:
-            if not one.digest:
-                entry = entry._replace(document=None)
-            plan.aside[key] = entry
+        plan.aside |= {key: plan.aside.pop(one.key) for one, key in moves if not one.version}
         for one, key in moves:
             is_kept_whole = bool(one.digest and not one.heir)
             if one.version:
@@ -222,15 +231,32 @@ class _Settler:
         return id.startswith(start) and id.removeprefix(start) in self._scan.listing.files
 
 
-def _continued(
+def _related_tables(
     rows: dict[str, list[_Row]], stored: dict[str, list[_Stored]]
-) -> set[tuple[str, str]]:
-    """The pairs of an old and a new table that agree on at least half of their common ids."""
-    common: Counter[tuple[str, str]] = Counter()
+) -> tuple[dict[str, list[str]], set[str]]:
+    """Which tables can have an edited row of a stored one, judging by their other rows.
+
+    Returns for each place the tables that agree with it on most of their common ids, and the
+    sheets that reuse another sheet's ids and have no row that their file had.
+    """
+    ids_in: dict[str, set[str]] = defaultdict(set)
+    old_ids_in: dict[str, set[str]] = defaultdict(set)
     alike: Counter[tuple[str, str]] = Counter()
-    for id, own in stored.items():
-        for one in own:
-            for row in rows[id]:
-                common[one.key[0], row.origin] += 1
-                alike[one.key[0], row.origin] += one.fingerprint == row.fingerprint
-    return {pair for pair, count in common.items() if 2 * alike[pair] >= count}
+    strangers, known = set(), set()
+    for id, present in rows.items():
+        by_content, sheets = defaultdict(list), Counter(row.origin for row in present)
+        for row in present:
+            by_content[row.fingerprint].append(row)
+            ids_in[row.table].add(id)
+        strangers |= {row.table for row in present if sheets[row.origin] > 1}
+        for one in stored.get(id, ()):
+            old_ids_in[one.place].add(id)
+            if id not in ids_in[one.table]:
+                same = by_content[one.fingerprint]
+                alike.update((one.place, row.table) for row in same)
+                known |= {row.table for row in same if row.origin == one.key[0]}
+    successors = defaultdict(list)
+    for (place, table), count in alike.items():
+        if 2 * count > len(old_ids_in[place] & ids_in[table]):
+            successors[place].append(table)
+    return successors, strangers - known - old_ids_in.keys()

@@ -44,9 +44,11 @@ class Source:
     """Whether files that have gone stay searchable."""
     reading: dict[str, Any] = field(default_factory=dict, hash=False)
     """The `ReadingOptions` that it is read by."""
+    set_aside: tuple[str, ...] = ()
+    """The ids of its documents that are out of search, and whose labels or updates are kept."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"include": list(self.include), "exclude": list(self.exclude)}
+        return {n: list(v) if isinstance(v, tuple) else v for n, v in asdict(self).items()}
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,12 @@ class SourceRecord:
         mine, its = ((s.id, s.prefix, s.reading, s.version) for s in (self, other))
         return mine == its
 
-    def described(self, documents: int) -> Source:
+    def described(self, documents: int, aside: Sequence[str] = ()) -> Source:
         chosen = self.include, self.exclude, self.ignore, self.hidden, self.follow_links, self.keep
         given = self.reading.to_dict().items()
         reading = {n: value for n, value in given if value not in (None, [], {}) and n != "edition"}
-        path = self.path and self.name
-        return Source(self.name or NO_SOURCE, path, self.prefix, documents, *chosen, reading)
+        name, path = self.name or NO_SOURCE, self.path and self.name
+        return Source(name, path, self.prefix, documents, *chosen, reading, tuple(sorted(aside)))
 
 
 def name_of(path: FilePath) -> str:

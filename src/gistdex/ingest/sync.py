@@ -12,6 +12,7 @@ from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.findings import Findings
 from gistdex.ingest.loading import Loader, SharedIdsError
+from gistdex.ingest.moving import copy_work
 from gistdex.ingest.plan import Plan, Policy, Records, Split
 from gistdex.ingest.planning import Planner
 from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
@@ -49,11 +50,13 @@ def sync_paths(
         raise UsageError("--prune cannot tell what has gone from standard input: name files")
     policy = replace(policy, is_routine=policy.is_routine or paths is None)
     enter_sources(target)
+    plans: list[Plan] = []
 
     def planner(survey: bool) -> MakePlan:
         def make_plan(whole: WholeSnapshot) -> Plan:
             plan, request = _start(whole, options, reading, policy, bool(unnamed))
             Planner(whole, plan, request).plan(paths, survey=survey)
+            plans[:] = [plan]
             return plan
 
         return make_plan
@@ -61,9 +64,11 @@ def sync_paths(
     # Few tables share ids, so only a run that has met some pays for reading its tables twice.
     told: set[str] = set()
     try:
-        return target.load(planner(survey=False), told, progress)
+        changes = target.load(planner(survey=False), told, progress)
     except SharedIdsError:
-        return target.load(planner(survey=True), told, progress)
+        changes = target.load(planner(survey=True), told, progress)
+    copy_work(target, plans[0])
+    return changes
 
 
 def add_records(
@@ -83,6 +88,10 @@ def add_records(
         stored = whole.root.ledger.source(source.name)
         before = SourceRecord.from_dict(source.name, stored) if stored else None
         source = request.applied_to(before or source, before)
+        if before and source.prefix != before.prefix:
+            raise UsageError(
+                f"another prefix would double the documents of {name}: choose another source name"
+            )
         if source.name:
             plan.sources[source.name] = source
         plan.aside = plan.stored_aside = whole.root.ledger.aside(source.name)

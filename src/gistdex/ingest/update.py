@@ -53,7 +53,7 @@ def update(
                     changed[whole.shard_of(version.id)].append(new)
         write.root.update_settings(types=reader.types)
         for number, arrivals in changed.items():
-            write.shard_edits[number] = partial(_replace, arrivals, reader.types)
+            write.shard_edits[number] = partial(store_arrivals, arrivals, reader.types)
     replaced = sum(map(len, changed.values()))
     return Changes(replaced=replaced, unchanged=len(patches) - replaced)
 
@@ -93,7 +93,7 @@ def _update_of(patch: Patch) -> Update:
     return update
 
 
-def _replace(arrivals: list[Arrival], types: dict[str, str], batch: WriteTransaction) -> None:
+def store_arrivals(arrivals: list[Arrival], types: dict[str, str], batch: WriteTransaction) -> None:
     batch.update_settings(types=types)
     # If the task is run twice, the rows that it would replace have gone.
     due = [one for one in arrivals if batch.before.rows.find(one.document.id) == one.replaces]

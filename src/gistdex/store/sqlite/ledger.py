@@ -14,6 +14,9 @@ from gistdex.store.sqlite.database import Connection, as_json
 HAS_ROWS, SHARES_IDS, HAS_STALE_ROWS, GONE = 1, 2, 4, 8
 """A file is a table; has ids that another table has; no longer has some stored rows; has gone."""
 
+ALIAS = "set aside "
+"""What the alias of a document starts with once it is out of search."""
+
 _SOURCE = "(SELECT number FROM sources WHERE name = ?)"
 
 
@@ -34,17 +37,17 @@ class FileRecord(NamedTuple):
 
 
 class Aside(NamedTuple):
-    """What is kept of a document that has left search, for when it comes back. Its text is not."""
+    """What is kept of a document that has left search, for when it comes back."""
 
     annotations: dict[str, Any]
     fingerprint: int
-    """A hash of its title, or else its text, by which a row is known in another table."""
+    """A hash of its title and text, by which it is known in another file. 0 once it is pruned."""
     alias: str
     """The id under which its clicks and the watches' matches are filed."""
     is_moving: bool = False
     """Whether a run that has not ended is taking it out of search, or bringing it back."""
     document: str | None = None
-    """As JSON, a document that is only changing its id, and that no file will give again."""
+    """As JSON, a document that no file may give again. It is not always read: see `Ledger`."""
 
 
 Key = tuple[str, str]
@@ -93,6 +96,11 @@ class Ledger:
         )
         return {origin_of(c[0], c[2]): FileRecord._make(c[3:]) for c in found}
 
+    def files_with(self, digests: set[bytes]) -> set[str]:
+        """The origins of the files that have one of these digests."""
+        query = "SELECT name, path, digest FROM files JOIN sources ON number = source"
+        return {origin_of(n, p) for n, p, own in self._connection.execute(query) if own in digests}
+
     def put_files(self, records: Mapping[str, FileRecord | None]) -> None:
         """Store records by their origins. None removes one."""
         keyed = [((source_of(o), path_of(o)), record) for o, record in records.items()]
@@ -116,7 +124,7 @@ class Ledger:
                 [(source_of(origin), path_of(origin)) for origin in origins],
             )
 
-    # What was set aside
+    # What was set aside. Texts can be many, so they are read only for moving entries, or if asked.
 
     def aside(self, source: str | None = None) -> dict[Key, Aside]:
         """The entries of a source, or with None those of all sources."""
@@ -133,6 +141,10 @@ class Ledger:
     def aside_with_ids(self, ids: Iterable[str]) -> dict[Key, Aside]:
         return self._aside("id IN (SELECT value FROM json_each(?))", as_json(list(ids)))
 
+    def aside_with_texts(self, origins: Iterable[str]) -> dict[Key, Aside]:
+        condition = "origin IN (SELECT value FROM json_each(?))"
+        return self._aside(condition, as_json(list(origins)), with_text="1")
+
     def put_aside(self, entries: Mapping[Key, Aside | None]) -> None:
         """Store entries. None removes one."""
         self._connection.executemany(
@@ -144,8 +156,14 @@ class Ledger:
             [(*key, as_json(e.annotations), *e[1:]) for key, e in entries.items() if e is not None],
         )
 
-    def _aside(self, condition: str, *parameters: str) -> dict[Key, Aside]:
-        found = self._connection.execute(f"SELECT * FROM aside WHERE {condition}", parameters)
+    def _aside(
+        self, condition: str, *parameters: str, with_text: str = "is_moving"
+    ) -> dict[Key, Aside]:
+        found = self._connection.execute(
+            "SELECT origin, id, annotations, fingerprint, alias, is_moving, "
+            f"iif({with_text}, document, NULL) FROM aside WHERE {condition}",
+            parameters,
+        )
         return {
             (origin, id): Aside(orjson.loads(annotations), *others)
             for origin, id, annotations, *others in found
