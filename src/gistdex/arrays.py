@@ -48,28 +48,6 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(norms, 1e-20)
 
 
-def best_of_runs(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The position of each run's greatest value, or of the first of those. No run is empty."""
-    greatest = np.maximum.reduceat(values, offsets[:-1]).repeat(offsets[1:] - offsets[:-1])
-    best = (values == greatest).nonzero()[0]
-    return best[best.searchsorted(offsets[:-1])]
-
-
-def appended(array: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
-    """The array and then the parts, in a time that on average follows the size of the parts.
-
-    It leaves room at the end for the next call, so two calls on one array must append the same.
-    """
-    size, room = len(array) + sum(map(len, parts)), array.base
-    if not parts:
-        return array
-    if not (isinstance(room, np.ndarray) and room.flags.writeable and len(room) >= size):
-        room = np.empty((size + size // 8, *array.shape[1:]), array.dtype)
-        room[: len(array)] = array
-    np.concatenate(parts, out=room[len(array) : size])
-    return room[:size]
-
-
 _PRODUCTS_AT_ONCE, _GROUP = 4_000_000, 16
 
 

@@ -87,7 +87,8 @@ class Backend:
         if self._layout:
             raise UsageError(
                 f"this does not work on a sharded index, and {self.root.folder} has "
-                f"{self._layout.count} shards: export the documents, and index them without --shards"
+                f"{self._layout.count} shards: export the documents, and index them without "
+                "--shards"
             )
         return self.root
 

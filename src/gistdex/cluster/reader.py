@@ -106,8 +106,8 @@ class ClusterReader(Reader):
 
     def _ask(self, question: Callable[[Reader], Answer]) -> list[Answer]:
         totals, answers = zip(*self._ask_workers(question), strict=True)
-        sums = (sum(part[i] for part in totals) for i in range(3))
-        vars(self).setdefault("totals", Statistics(*sums, {}))
+        documents, passages, length = (sum(part[i] for part in totals) for i in range(3))
+        vars(self).setdefault("totals", Statistics(documents, passages, length, {}))
         return list(answers)
 
     def _summed(self, lookup: Lookup) -> dict[str, Counts]:

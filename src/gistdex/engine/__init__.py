@@ -1,4 +1,4 @@
-"""From text to segments, and from plans to hits. All loops over tokens, postings and codes are here.
+"""From text to segments, and from plans to hits: all loops over tokens, postings and codes.
 
 Python decides, once for each distinct word and once for each query. The engine knows no language,
 and opens no file: it reads the memory that it is given. `docs/architecture.md` is its guide.

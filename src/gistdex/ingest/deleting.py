@@ -85,7 +85,7 @@ def _aside_meeting(
     with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
         with store.write() as batch:
             batch.update_settings(reading=settings.reading, types=settings.types)
-            batch.add(batch.prepare(arrivals))
+            batch.add(arrivals)
         with store.read() as snapshot:
             scratch = WholeSnapshot.of_plain(snapshot)
             condition = parse_filter(where, params, Fields(scratch.reader, strict=False))

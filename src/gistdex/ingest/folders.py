@@ -17,7 +17,7 @@ from gistdex.ingest.sources import SourceRecord
 if TYPE_CHECKING:
     from gistdex.ingest.globs import Globs
 
-_INDEX_FILE, _BESIDE_INDEX_FILE = "store.sqlite", ("write.lock", "keywords-")
+_INDEX_FILE, _BESIDE_INDEX_FILE = "store.sqlite", ("write.lock", "derived", "keywords-")
 _VERSION_CONTROL = ".git", ".hg", ".svn", ".jj"
 _LINK = "a link, which --follow-links reads"
 

@@ -135,7 +135,7 @@ def _without_learning(store: Store) -> str:
 
 
 def is_due(store: Store, documents: int) -> bool:
-    """Whether there is no model, or the collection has doubled or got other stems since it gave one."""
+    """Whether there is no model, or the collection has since doubled or got other stems."""
     with store.read() as snapshot:
         learned_from, stems = snapshot.settings.learned_from, snapshot.settings.stemmer_version
         if not snapshot.learned:

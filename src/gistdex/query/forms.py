@@ -54,7 +54,7 @@ class Forms(Families):
     reader: Reader
 
     def __init__(self, reader: Reader) -> None:
-        self.memo = reader.memo(type(self))
+        self.memo = reader.memo("words")
         """What has been worked out about words. Each kind of entry has keys of its own shape."""
         super().__init__(reader, self.memo)
 

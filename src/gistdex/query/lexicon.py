@@ -41,7 +41,7 @@ class Lexicon:
         """
         languages = self.reader.analyzer.languages
         tokens = {word: [one.words[word].token for one in languages] for word in words}
-        held = Lexicon(self.reader).frequencies([t for own in tokens.values() for t in own]).keys()
+        held = set(Lexicon(self.reader).frequencies([t for own in tokens.values() for t in own]))
         if self.filter:
             doubtful = [term for term in held if not self.is_learned(stem_of(term))]
             held -= set(doubtful) - self.frequencies(doubtful).keys()

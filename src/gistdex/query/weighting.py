@@ -83,7 +83,7 @@ class Weighting:
         languages = self._forms.reader.analyzer.likeliest_first(
             " ".join(map(itemgetter(0), clauses))
         )
-        read, stems = [], []
+        read, stems = [], list[str]()
         for clause in clauses:
             typed = typed_text(clause.text, languages)
             read.append((clause, typed, joins := joins_of(typed, languages)))

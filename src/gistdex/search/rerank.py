@@ -21,7 +21,7 @@ def reranked(
     highlighter: Highlighter,
     hits: Iterator[Ranked],
 ) -> Iterator[Ranked]:
-    """A leading hit gains by how far its logit is above the lowest, so it stays ahead of the rest."""
+    """A leading hit gains its logit's lead over the lowest, so it stays ahead of the rest."""
     with paused():
         cross_encoder = cross_encoder_named(
             DEFAULT_CROSS_ENCODER if model is None else located(model)

@@ -234,7 +234,8 @@ class Searcher:
         rows = [hit.row for hit in ranked[start:stop]]
         stored, summary = reader.page(rows, keywords, demands, self.filter, plan.weights)
         leading = None if is_sorted else ranked[:JUDGED_HITS]
-        coverage = Coverage(summary, plan.statistics, keywords and terms, rewritten, leading)
+        matching = terms if keywords else None
+        coverage = Coverage(summary, plan.statistics, matching, rewritten, leading)
         highlighter = Highlighter(terms, plan.statistics, reader.analyzer, reader.learned)
         shown = Hit._of_page(
             ranked[start:stop], reader.in_order(rows, stored), highlighter, coverage

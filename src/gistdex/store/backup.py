@@ -1,7 +1,7 @@
 """Copying an index while others write to it, with no lock and no right to write.
 
-A snapshot holds its derived files open, so they are copied from there, whatever a writer sweeps away.
-They are verified on the way, and the copy builds afresh any that is damaged.
+A snapshot holds its derived files open, so they are copied from there, whatever a writer sweeps
+away. They are verified on the way, and the copy builds afresh any that is damaged.
 """
 
 import os

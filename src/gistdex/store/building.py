@@ -86,7 +86,7 @@ def _heading_terms(language: Language, heading: str) -> list[str]:
 def read_corpus(
     engine: Reader, rows: Sequence[int], fetch: Fetch, *, in_context: bool = False
 ) -> DocumentCorpus:
-    """With `in_context`, each passage starts with its title and its headings, as a model reads it."""
+    """With `in_context`, each passage starts with its title and headings, as a model reads it."""
     terms, *arrays = engine.corpus(rows, in_context)
     tokens, offsets, firsts, title_lengths, ends = map(np.asarray, arrays)
 

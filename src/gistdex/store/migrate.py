@@ -40,7 +40,7 @@ def migrate(connection: Connection, version: int, old_folder: Path, files: Path)
     """Within a transaction. The model is read from `old_folder`, and written to `files`."""
     revision, commit, keywords, model = connection.execute("SELECT * FROM state").fetchone()
     query = "SELECT time, last_row, documents FROM commits WHERE number = ?"
-    totals = connection.execute(query, (commit,)).fetchone()
+    time, last_row, documents = connection.execute(query, (commit,)).fetchone()
     has_deleted = connection.execute(
         "SELECT 1 FROM documents AS old WHERE removed NOT NULL AND NOT EXISTS (SELECT 1 FROM "
         "documents WHERE id = old.id AND removed IS NULL AND arrived = old.arrived) LIMIT 1"
@@ -49,7 +49,7 @@ def migrate(connection: Connection, version: int, old_folder: Path, files: Path)
     _replace_tables(connection, version)
     connection.executemany("INSERT INTO segments VALUES (?, ?)", segments)
     _upgrade_analysis(connection)
-    state = State(revision + 1, commit, *totals, 0, "", bool(has_deleted))
+    state = State(revision + 1, commit, time, last_row, documents, 0, "", bool(has_deleted))
     if model and (learned := _old_model(old_folder / f"model-{model}")):
         derived.write_file(files / f"model-{model}", learned.pieces(), durable=True)
         state = state._replace(model=model, vectors=learned.identity)

@@ -283,7 +283,7 @@ class Reader:
 
     def _by_field(self, mask: Mask, order: Order, limit: int) -> list[Placed]:
         """A list counts as whichever of its items comes first."""
-        path, placed = order.column.path, []
+        path, placed = order.column.path, list[Placed]()
         for kind in sorted(order.kinds, reverse=order.descending):
             having = self._engine.with_terms([values.presence_term(path, kind)], False, mask)
             start = values.path_key(path) + kind

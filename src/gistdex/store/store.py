@@ -324,7 +324,8 @@ class Store:
     ) -> View:
         if (derived.witnessed(self.files) or derived.Witnessed()).commit > state.commit:
             raise StorageError(
-                f"{self.folder} is damaged (it has lost its latest writes): run gistdex check --repair"
+                f"{self.folder} is damaged (it has lost its latest writes): "
+                "run gistdex check --repair"
             )
         settings = database.settings(connection)
         is_same = last and last.settings.analysis == settings.analysis

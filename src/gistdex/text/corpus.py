@@ -129,7 +129,7 @@ class DocumentCorpus:
     def labelled(self, labels: Sequence[tuple[str, ...]]) -> Corpus:
         """The passages, each with the labels of its document."""
         owners = np.arange(len(labels)).repeat(np.diff(self.firsts))
-        return replace(self.passages, labels=[labels[owner] for owner in owners])
+        return replace(self.passages, labels=[labels[owner] for owner in owners.tolist()])
 
 
 def term_counts(

@@ -66,7 +66,7 @@ class WordTable(Encoder):
     def word_weights(self) -> np.ndarray:
         """What each row of the table is multiplied by, beside log(1 + n)."""
         idf = self.vocabulary.idf
-        return np.float32(idf if self.scales is None else idf * self.scales)
+        return (idf if self.scales is None else idf * self.scales).astype(np.float32)
 
     def word_vectors(self) -> np.ndarray:
         return self.vectors_at(slice(None))

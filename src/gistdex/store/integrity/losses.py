@@ -1,7 +1,7 @@
 """Signs that the SQLite file has lost writes, kept so that a rebuild does not erase them.
 
-The witness in `gistdex.store.derived` can never rightly be ahead of it. And each commit counts its documents, so it can
-never rightly find fewer.
+The witness in `gistdex.store.derived` can never rightly be ahead of it. And each commit counts its
+documents, so it can never rightly find fewer.
 """
 
 from collections.abc import Iterator

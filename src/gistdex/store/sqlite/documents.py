@@ -84,7 +84,8 @@ class Rows:
     def indexed_after(self, time: float) -> np.ndarray:
         """The rows whose ids were added after this time, ascending."""
         before = self._connection.execute(
-            "SELECT row FROM documents WHERE ifnull(changed, arrived) <= ? ORDER BY row DESC LIMIT 1",
+            "SELECT row FROM documents WHERE ifnull(changed, arrived) <= ? "
+            "ORDER BY row DESC LIMIT 1",
             (time,),
         ).fetchone()
         rows = self.live(after=before[0] if before else 0)
@@ -127,7 +128,8 @@ class Rows:
         if not numbers:
             return np.empty(0, np.int64)
         found = self._connection.execute(
-            "SELECT row FROM documents WHERE row <= ? AND origin IN (SELECT value FROM json_each(?))",
+            "SELECT row FROM documents WHERE row <= ? "
+            "AND origin IN (SELECT value FROM json_each(?))",
             (self._state.last_row, as_json([n for (n,) in numbers])),
         )
         return np.array([row for (row,) in found], np.int64)

@@ -56,7 +56,7 @@ class Stored:
         """The labels and the fields."""
         if self._document:
             return self._document.labels, self._document.fields
-        return labels_and_fields(*self._columns[4:6], self._columns[8])
+        return labels_and_fields(self._columns[4], self._columns[5], self._columns[8])
 
     @property
     def document(self) -> Document:

@@ -41,8 +41,8 @@ class Scorer:
             n: plan.vector for n, plan in enumerate(self._plans) if plan.vector is not None
         }
         self._means = np.zeros(len(compiled))
-        for column, vector in self._vectors.items() if self._learned else ():
-            self._means[column] = self._learned.mean_score(vector)
+        if self._learned:
+            self._means[list(self._vectors)] = [*map(self._learned.mean_score, self._vectors.values())]
 
     def scores(self, index: Reader, documents: Reader, rows: Sequence[int]) -> np.ndarray:
         """(2, rows, watches). `documents` reads the index itself, or a batch in memory."""
@@ -65,7 +65,7 @@ class Scorer:
             if term in columns
         ]
         weights, *places = np.reshape(watched, (-1, 3)).T
-        by_watch = csr_array((weights, np.int64(places)), shape=(len(columns), len(self._compiled)))
+        by_watch = csr_array((weights, np.array(places, np.int64)), shape=(len(columns), len(self._compiled)))
         return csr_array((scores, (owners, terms)), shape=(len(texts), len(columns))) @ by_watch
 
     def _lifts(self, corpus: DocumentCorpus) -> np.ndarray:
