@@ -18,6 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from gistdex.models.codes.scorer import signs
+from gistdex.store.vectors.model_files import load_model, save_model
 
 from benchmarks.data import CACHE, SEVEN, corpus_path
 from benchmarks.labelled import Split, classes_of, memberships, split
@@ -25,12 +27,10 @@ from benchmarks.models.matrices import Matrices
 from benchmarks.report import table
 from benchmarks.retrieval.seven import measured
 from gistdex import Index
-from gistdex.arrays import unit_rows
-from gistdex.codes.scorer import signs
+from gistdex._util.arrays import unit_rows
+from gistdex._util.progress import silent
 from gistdex.ingest.learn import install
 from gistdex.models.registry import MODEL_NAMES
-from gistdex.progress import silent
-from gistdex.store.vectors.model_files import load_model, save_model
 from gistdex.text.corpus import Corpus
 
 LABELLED = ("20ng", "reuters")

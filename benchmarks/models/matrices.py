@@ -5,7 +5,7 @@ from sklearn.preprocessing import normalize
 
 from benchmarks.retrieval.seven import judged
 from gistdex import Index
-from gistdex.arrays import offsets_of
+from gistdex._util.arrays import offsets_of
 from gistdex.tasks.common.runs import EVALUATED_DEPTH
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

@@ -15,9 +15,9 @@ from benchmarks.data import SEVEN
 from benchmarks.models.matrices import Matrices
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built
+from gistdex._util.progress import silent
 from gistdex.evaluation.report import paired_p
 from gistdex.ingest.learn import learn
-from gistdex.progress import silent
 from gistdex.tasks.compare.runner import recipe_of
 
 SYSTEMS = ("plsa", "nntr", "nntr:preset=retrieval", "nntr:preset=published", "nntr:steps=1")

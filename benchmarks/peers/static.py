@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.data import CACHE
 from benchmarks.peers import minilm
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 
 
 @functools.cache

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from gistdex.models.codes.flat import Allowed, FlatScan
+from gistdex.models.codes.scorer import CodeScorer
 
 from benchmarks.performance.growth import HUGE
 from benchmarks.performance.speed import titles
 from benchmarks.report import table
 from gistdex import kernels
-from gistdex.codes.flat import Allowed, FlatScan
-from gistdex.codes.scorer import CodeScorer
 from gistdex.search.paging import QUICK_DEPTH
 from gistdex.store.store import Store
 

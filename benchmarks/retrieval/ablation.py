@@ -7,14 +7,15 @@ import sys
 from collections import defaultdict
 from statistics import fmean
 
+from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
+
 from benchmarks.data import SEVEN
 from benchmarks.report import table
 from benchmarks.retrieval import seven, working
 from benchmarks.retrieval.quality import SEEDS
 from gistdex import Index
-from gistdex.progress import silent
+from gistdex._util.progress import silent
 from gistdex.query.options import Ranking
-from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 from gistdex.tasks.common.runs import run_queries
 
 RANKINGS = {

@@ -20,7 +20,7 @@ from gistdex.errors import UsageError
 from gistdex.query.parser import parse_query
 from gistdex.query.where import parse_filter
 from gistdex.text.analyzer import Analyzer
-from tests.retrieval.reference import Inspected
+from tests.search.reference import Inspected
 
 WORDS = "otter otters river dam the café CAFE 東京都 ภาษาไทย err_42 C++ e-mail v2.3 İstanbul ß"
 VALUES = [0, -1, 2.5, 2**63 - 1, 1e308, True, "kim", "2020-02-29", "0001-01-01T00:00+14:00", "2020"]

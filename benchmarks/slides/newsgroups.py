@@ -12,7 +12,7 @@ from benchmarks.peers import svm
 from benchmarks.report import table
 from benchmarks.slides.plots import Percolator, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, inputs, trained
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.comparison import deep
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

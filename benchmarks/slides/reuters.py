@@ -9,7 +9,7 @@ from benchmarks.labelled import DRAWS, at_random, classes_of, memberships, split
 from benchmarks.report import table
 from benchmarks.slides.plots import Percolator, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, trained
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.comparison import deep
 from gistdex.models.contract import Encoder
 from gistdex.models.registry import model_named

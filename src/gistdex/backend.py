@@ -14,11 +14,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gistdex._util.openmp import make_forks_safe
+from gistdex._util.progress import Progress, notices, silent
 from gistdex.document import Document
 from gistdex.errors import GistdexError, ReplacedError, StorageError, UsageError, import_extra
 from gistdex.limits import MOST_SHARDS
-from gistdex.openmp import make_forks_safe
-from gistdex.progress import Progress, notices, silent
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, OpenShards, divide, reader_over
 from gistdex.store.locks import no_writers, write_lock
 from gistdex.store.permissions import storage_errors
@@ -119,7 +119,7 @@ class Backend:
 
     def export(self) -> Iterator[Document]:
         """A shard at a time. All are opened first, so that a missing one stops it at once."""
-        from gistdex.arrays import chunks
+        from gistdex._util.arrays import chunks
 
         for store in self._stores():
             with store.read() as snapshot:

@@ -12,12 +12,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
+from gistdex._util.notebook import notebook_progress
+from gistdex._util.progress import Progress
 from gistdex.backend import Backend, PathFollower, Searching
 from gistdex.document import Document
 from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
 from gistdex.formats.options import Reading, ReadingOptions
-from gistdex.notebook import notebook_progress
-from gistdex.progress import Progress
 from gistdex.query.options import Ranking, RankingOptions
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gistdex._util.progress import Progress as Progress
     from gistdex.document import Document as Document
     from gistdex.document import Section as Section
     from gistdex.evaluation.report import Measurement as Measurement
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from gistdex.ingest.changes import Changes as Changes
     from gistdex.ingest.folders import PassedOver as PassedOver
     from gistdex.ingest.sources import Source as Source
-    from gistdex.progress import Progress as Progress
     from gistdex.query.options import RankingOptions as RankingOptions
     from gistdex.query.rules import Alteration as Alteration
     from gistdex.search.hits import Hit as Hit
@@ -48,7 +48,7 @@ _MODULES = {
     "document": ["Document", "Section"],
     "evaluation.report": ["Measurement"],
     "ingest.changes": ["Changes"],
-    "progress": ["Progress"],
+    "_util.progress": ["Progress"],
     "query.options": ["RankingOptions"],
     "query.rules": ["Alteration"],
     "search.hits": ["Hit", "Passage"],

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gistdex import Index
+from gistdex._util.files import draft_in
 from gistdex.errors import StorageError, UsageError
-from gistdex.files import draft_in
 from gistdex.store.sqlite.clicks import clicks_by_query
 from tests import planted
 from tests.durability.users import in_child

@@ -12,8 +12,8 @@ import zipfile
 import pytest
 
 from gistdex import Index
+from gistdex._util.progress import silent
 from gistdex.errors import UsageError
-from gistdex.progress import silent
 from gistdex.web.schemas.uploads import Choice, Item
 from gistdex.web.uploads.storing import store
 from tests import planted

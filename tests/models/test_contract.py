@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from gistdex import models
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
 from gistdex.text.analyzer import Analyzer

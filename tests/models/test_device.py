@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.errors import UsageError
 from gistdex.models.gist import MODEL, Settings
 from gistdex.text.analyzer import Analyzer

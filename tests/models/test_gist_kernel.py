@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models import near, svd
 from gistdex.models.gist import Settings
 from gistdex.models.gist.training import Trainer, draw_batch

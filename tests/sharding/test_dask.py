@@ -18,8 +18,8 @@ from functools import partial
 import pytest
 
 from gistdex import Index
+from gistdex._util.deadline import Deadline, checkpoint
 from gistdex.cluster.placement import assign_workers
-from gistdex.deadline import Deadline, checkpoint
 from gistdex.errors import DeadlineError, InputError, StorageError, UsageError
 from tests import planted
 

@@ -11,9 +11,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from gistdex._util.deadline import Deadline
 from gistdex.agent import answers
 from gistdex.agent.citations import cited
-from gistdex.deadline import Deadline
 from gistdex.errors import GistdexError
 from gistdex.index import Index
 from gistdex.limits import LONGEST_AGENT_ANSWER

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
+from gistdex._util.progress import notices
 from gistdex.cli.output import notice
 from gistdex.errors import GistdexError, UsageError
-from gistdex.progress import notices
 
 COMMANDS = {
     "Documents": [

@@ -21,7 +21,7 @@ def clusters(
     json: Json = False,
 ) -> None:
     """Group the documents by subject, and name each group by its distinctive words."""
-    from gistdex.spreadsheet import write_csv
+    from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.clusters import COLUMNS
 
     with Index.open(path) as index, progress_bars() as progress:

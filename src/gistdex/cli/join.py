@@ -26,7 +26,7 @@ def join(
     json: Json = False,
 ) -> None:
     """Find each row's best matches in the index. Into a file or a pipe, it prints CSV."""
-    from gistdex.spreadsheet import write_csv
+    from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.join import Pair
 
     with Index.open(path, scheduler=scheduler) as index:

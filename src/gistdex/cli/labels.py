@@ -93,7 +93,7 @@ def classify(
     json: Json = False,
 ) -> None:
     """Predict labels from those given. With --text, only from the title and those fields."""
-    from gistdex.files import suffix_among
+    from gistdex._util.files import suffix_among
     from gistdex.tasks.classify.results import SUFFIXES, save_predictions
 
     if output:

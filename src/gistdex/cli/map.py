@@ -44,7 +44,7 @@ def map(
     ] = False,
 ) -> None:
     """Draw the collection in two dimensions, with each region named by its distinctive words."""
-    from gistdex.files import suffix_among
+    from gistdex._util.files import suffix_among
     from gistdex.tasks.map.map import SUFFIXES
 
     suffix_among(output, SUFFIXES)

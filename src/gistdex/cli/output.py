@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from gistdex.progress import Progress, silent
+from gistdex._util.progress import Progress, silent
 
 # A terminal obeys these, so a document must not be able to send them.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")

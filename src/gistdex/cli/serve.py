@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Option
 
+from gistdex._util.progress import notices
 from gistdex.cli.options import IndexPath, Scheduler
 from gistdex.cli.output import counted, notice
 from gistdex.cli.ranking import RerankModel
 from gistdex.index import Index
-from gistdex.progress import notices
 
 
 def serve(

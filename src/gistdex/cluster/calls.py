@@ -9,8 +9,8 @@ from distributed import Client
 from distributed.core import ConnectionPool
 from distributed.protocol.pickle import dumps, loads
 
+from gistdex._util.deadline import checkpoint
 from gistdex.cluster.worker import OPERATION, Outcome, add_handler
-from gistdex.deadline import checkpoint
 
 _CONNECT_SECONDS, _DEADLINE_CHECK_SECONDS = 2, 0.05
 

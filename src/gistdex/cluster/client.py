@@ -14,16 +14,16 @@ from distributed import Client, LocalCluster
 from distributed.comm.addressing import get_address_host_port
 from loky import cpu_count
 
+from gistdex._util.deadline import checkpoint, seconds_left
+from gistdex._util.log_capture import repeat
+from gistdex._util.progress import Progress, silent
 from gistdex.cluster.calls import WorkerCalls
 from gistdex.cluster.hosts import prepare_for_workers
 from gistdex.cluster.placement import assign_workers
 from gistdex.cluster.reader import ClusterReader, Question
 from gistdex.cluster.worker import Outcome, answer, on_store, perform
-from gistdex.deadline import checkpoint, seconds_left
 from gistdex.errors import GistdexError, StorageError, UsageError
 from gistdex.ingest.executor import Result
-from gistdex.log_capture import repeat
-from gistdex.progress import Progress, silent
 from gistdex.store.fence import current_fence
 from gistdex.store.layout import Layout, shared_model
 from gistdex.store.snapshot import Snapshot

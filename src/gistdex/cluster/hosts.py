@@ -6,7 +6,7 @@ from contextlib import closing
 import psutil
 from distributed.comm.addressing import get_address_host
 
-from gistdex.progress import notices
+from gistdex._util.progress import notices
 from gistdex.store.layout import Layout
 from gistdex.store.sqlite.journal import prepare_for_many_machines, suits_many_machines
 from gistdex.store.store import Store

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gistdex.arrays import offsets_of, ranges
+from gistdex._util.arrays import offsets_of, ranges
 from gistdex.engine import Candidates
 from gistdex.engine.conditions import Condition
 from gistdex.engine.plan import Counts, Kind, Lookup, Plan, Statistics

@@ -10,13 +10,13 @@ from typing import Any
 
 from distributed.protocol.pickle import dumps, loads
 
+from gistdex._util.deadline import Deadline
+from gistdex._util.log_capture import Notice, captured_notices
+from gistdex._util.progress import notices
 from gistdex.cluster.reader import Question
-from gistdex.deadline import Deadline
 from gistdex.engine.plan import Statistics
 from gistdex.errors import GistdexError
 from gistdex.ingest.executor import Result
-from gistdex.log_capture import Notice, captured_notices
-from gistdex.progress import notices
 from gistdex.store.layout import Layout, OpenShards, require_model
 from gistdex.store.reader import Reader
 from gistdex.store.store import Store

@@ -28,7 +28,7 @@ import string as string_module
 
 import orjson
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.engine import plan as constants
 from gistdex.engine.plan import Counts, Kind, Ranked
 from gistdex.errors import DamagedError

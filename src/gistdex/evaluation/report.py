@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex._util.progress import notices
 from gistdex.errors import InputError
 from gistdex.evaluation.measures import MEASURES, Qrels, Run, per_query
 from gistdex.evaluation.query_ids import under_ids_of
-from gistdex.progress import notices
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
@@ -21,7 +22,6 @@ from gistdex.formats.documents.mailbox import messages_in
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
 from gistdex.limits import DEEPEST_CONTAINER
-from gistdex.progress import notices
 
 HIDDEN = "hidden"
 _CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")

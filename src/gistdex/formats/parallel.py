@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from loky import cpu_count
 
+from gistdex._util.processes import can_start_workers, start_workers
 from gistdex.errors import InputError
 from gistdex.formats import detection
 from gistdex.formats.expansion import Allowance
 from gistdex.formats.files import Entry, Opened, failure, parse
 from gistdex.formats.opening import open_bytes
 from gistdex.formats.options import Reading
-from gistdex.processes import can_start_workers, start_workers
 
 SECONDS_BEFORE_WORKERS = 0.5
 _FILES_IN_A_BATCH, _BYTES_IN_A_BATCH = 200, 1_000_000

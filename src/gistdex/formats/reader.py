@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
@@ -35,7 +36,6 @@ from gistdex.formats.secrets import without_secrets
 from gistdex.formats.tables.formats import read_tables
 from gistdex.formats.tables.table import Table, column_key
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
-from gistdex.progress import notices
 
 FilePath = str | os.PathLike[str]
 

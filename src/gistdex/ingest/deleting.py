@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.listing import source_named
 from gistdex.ingest.plan import document_in, fingerprint
 from gistdex.ingest.sources import SourceRecord
-from gistdex.progress import notices
 from gistdex.query.fields import Fields
 from gistdex.query.where import parse_filter
 from gistdex.store import references

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from gistdex.progress import Progress, silent
+from gistdex._util.progress import Progress, silent
 from gistdex.store.layout import OpenShards
 from gistdex.store.store import Store
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from watchfiles import watch
 
+from gistdex._util.progress import notices, silent
 from gistdex.errors import GistdexError, InputError, LockedError, UsageError
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath
@@ -25,7 +26,6 @@ from gistdex.ingest.plan import Policy
 from gistdex.ingest.scanning import paths_to_sync
 from gistdex.ingest.sources import SourceOptions, is_pipe
 from gistdex.ingest.sync import sync_paths
-from gistdex.progress import notices, silent
 
 if TYPE_CHECKING:
     from gistdex.index import Index

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from gistdex._util.progress import notices
 from gistdex.document import Document
-from gistdex.progress import notices
 from gistdex.store.annotations import Annotations, annotated
 
 

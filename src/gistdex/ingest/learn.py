@@ -12,18 +12,18 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gistdex.codes.binary import check_bits, fit_codec
-from gistdex.codes.codec import Codec
-from gistdex.codes.sparse import SparseCodec
+from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.ingest.reading import read_sources, stored_reader
+from gistdex.models.codes.binary import check_bits, fit_codec
+from gistdex.models.codes.codec import Codec
+from gistdex.models.codes.sparse import SparseCodec
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.near import NearWords
 from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
-from gistdex.progress import Progress, notices
 from gistdex.store.model import TrainedModel
 from gistdex.store.reader import Reader
 from gistdex.store.segments import SegmentFiles

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError
 from gistdex.formats.reader import Sourced
@@ -17,7 +18,6 @@ from gistdex.ingest.hidden_values import HiddenValues
 from gistdex.ingest.ids import is_row
 from gistdex.ingest.plan import Plan, document_in, fingerprint, set_aside, source_digest
 from gistdex.ingest.sources import NO_SOURCE
-from gistdex.progress import Progress
 from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Version

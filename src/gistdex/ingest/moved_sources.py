@@ -12,6 +12,7 @@ from itertools import islice
 
 import numpy as np
 
+from gistdex._util.log_capture import captured_notices
 from gistdex.document import Document, storable_id
 from gistdex.errors import GistdexError
 from gistdex.formats.reader import Reader
@@ -19,7 +20,6 @@ from gistdex.ingest.plan import File
 from gistdex.ingest.reading import entry_of
 from gistdex.ingest.scanning import Scan
 from gistdex.ingest.sources import SourceRecord
-from gistdex.log_capture import captured_notices
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord
 from gistdex.store.whole import WholeSnapshot

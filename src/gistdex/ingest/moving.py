@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.ingest import ids
 from gistdex.ingest.plan import File, Plan, fingerprint
 from gistdex.ingest.renames import Renames, find_renames

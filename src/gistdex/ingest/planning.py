@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 import orjson
 
+from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
@@ -25,7 +26,6 @@ from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, scans_
 from gistdex.ingest.shared_ids import settle_shared_ids
 from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp
-from gistdex.progress import notices
 from gistdex.store.origins import origin_of, source_of
 from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, HAS_STALE_ROWS, SHARES_IDS, FileRecord
 from gistdex.store.whole import WholeSnapshot

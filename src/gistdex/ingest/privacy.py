@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from gistdex._util.progress import notices
 from gistdex.errors import StorageError
 from gistdex.ingest.plan import Plan
 from gistdex.ingest.scanning import Scan
-from gistdex.progress import notices
 
 
 def match_privacy(index: Path, plan: Plan, scans: Iterable[Scan]) -> None:

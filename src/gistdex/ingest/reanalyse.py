@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.formats.reader import Sourced
-from gistdex.progress import Progress, notices
 from gistdex.store.integrity.rebuild import rebuild
 from gistdex.store.reader import Reader
 from gistdex.store.settings import Settings, analysis_settings

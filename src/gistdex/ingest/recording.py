@@ -8,6 +8,7 @@ short in between is planned again by the next one, and loses none of the user's 
 import hashlib
 from collections import defaultdict
 
+from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.errors import InputError
 from gistdex.formats.files import Omitted
@@ -18,7 +19,6 @@ from gistdex.ingest.folders import PassedOver
 from gistdex.ingest.loading import Outcome
 from gistdex.ingest.plan import File, Plan
 from gistdex.ingest.stamps import identity_of, trusted_stamp
-from gistdex.progress import notices
 from gistdex.store import references
 from gistdex.store.annotations import has_work
 from gistdex.store.origins import shown, source_of

@@ -15,6 +15,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gistdex._util.log_capture import Notice, captured_notices, repeat
+from gistdex._util.progress import Progress, silent
 from gistdex.formats.tables.table import column_key
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.findings import Findings
@@ -23,8 +25,6 @@ from gistdex.ingest.plan import Plan, Split
 from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, record_start, summed_up
 from gistdex.ingest.spool import read_spools, write_spool
-from gistdex.log_capture import Notice, captured_notices, repeat
-from gistdex.progress import Progress, silent
 from gistdex.store.settings import Settings
 from gistdex.store.store import Store
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.log_capture import captured_notices
 from gistdex.document import Document
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.reader import Reader
 from gistdex.ingest import ids
 from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.scanning import Scan
-from gistdex.log_capture import captured_notices
 from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows, Version

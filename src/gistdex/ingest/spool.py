@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 import orjson
 
+from gistdex._util.files import replacing
 from gistdex.document import packed, storable_id, unpacked
-from gistdex.files import replacing
 from gistdex.formats.reader import Sourced
 
 if TYPE_CHECKING:

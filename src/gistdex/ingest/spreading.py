@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress, silent
 from gistdex.errors import StorageError
 from gistdex.formats.options import Sources
 from gistdex.ingest import learn
 from gistdex.ingest.executor import Executor
 from gistdex.ingest.reanalyse import change_analysis
-from gistdex.progress import Progress, silent
 from gistdex.store.integrity import check
 from gistdex.store.integrity.rebuild import rebuild
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, has_model

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, Protocol
 
+from gistdex._util.progress import Progress
 from gistdex.errors import GistdexError, UsageError
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath, Sourced
@@ -19,7 +20,6 @@ from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, summed_up
 from gistdex.ingest.scanning import Named, Request
 from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe
-from gistdex.progress import Progress
 from gistdex.store.origins import origin_of
 from gistdex.store.store import Store
 from gistdex.store.whole import WholeIndex, WholeSnapshot

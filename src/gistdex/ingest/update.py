@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.errors import NotFoundError
 from gistdex.formats.opening import too_long
@@ -17,7 +18,6 @@ from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.reading import require_path, stored_reader
 from gistdex.limits import LONGEST_DOCUMENT
-from gistdex.progress import Progress
 from gistdex.store.annotations import Update, merged, updated
 from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.transaction import Arrival, WriteTransaction, digest_of

@@ -13,7 +13,7 @@ from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 
 from gistdex import document as stored
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import FilePath, Index
 

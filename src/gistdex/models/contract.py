@@ -14,8 +14,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gistdex._util.progress import Progress, silent
 from gistdex.errors import TrainingError, import_extra
-from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

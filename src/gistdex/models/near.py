@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.contract import Encoder
 
 PER_WORD = 5

@@ -12,9 +12,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
+from gistdex._util.patterns import lazy_re
 from gistdex.engine.conditions import Condition, Not, all_of, any_of
-from gistdex.patterns import lazy_re
 from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope
 from gistdex.query.forms import Forms
 from gistdex.query.parsed import Query

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.arrays import chunks, unit_rows
+from gistdex._util.arrays import chunks, unit_rows
 from gistdex.errors import NotFoundError
 from gistdex.models.contract import Encoder
 from gistdex.query.lexicon import Lexicon

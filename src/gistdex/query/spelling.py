@@ -10,7 +10,7 @@ from collections.abc import Container, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.engine import is_near
 from gistdex.query.lexicon import Lexicon, Spelling
 from gistdex.query.parsed import Query

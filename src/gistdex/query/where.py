@@ -13,7 +13,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.engine.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Like, Not, all_of
 from gistdex.errors import UsageError
 from gistdex.formats.records.values import TooDeep, plain

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gistdex.arrays import chunks
-from gistdex.deadline import checkpoint
+from gistdex._util.arrays import chunks
+from gistdex._util.deadline import checkpoint
 from gistdex.engine import Candidates
 from gistdex.engine.plan import Plan
 from gistdex.store.reader import Reader

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from unicodedata import normalize
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, OneOf
 from gistdex.engine.plan import Kind, Lookup, Ranked
 from gistdex.errors import UsageError

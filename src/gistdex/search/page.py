@@ -90,7 +90,7 @@ class Results(list[Hit]):
         UsageError
             If pandas is not installed.
         """
-        from gistdex.frames import frame_of, with_fields
+        from gistdex._util.frames import frame_of, with_fields
 
         rows = [{name: getattr(hit, name) for name in _COLUMNS} for hit in self]
         optional: dict[str, list[Any]] = {

@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.engine import Candidates
 from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking

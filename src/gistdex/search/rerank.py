@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from gistdex.deadline import checkpoint, paused
+from gistdex._util.deadline import checkpoint, paused
 from gistdex.engine.plan import Ranked
 from gistdex.models.pretrained.cross_encoder import DEFAULT_CROSS_ENCODER, cross_encoder_named
 from gistdex.models.pretrained.loading import located

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.document import Document
 from gistdex.engine import Marker
 from gistdex.engine.conditions import Condition, OneOf, Phrase, all_of

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gistdex._util.files import draft_in, is_draft
+from gistdex._util.progress import Progress
 from gistdex.errors import DamagedError, UsageError
-from gistdex.files import draft_in, is_draft
-from gistdex.progress import Progress
 from gistdex.store import derived, locks
 from gistdex.store.permissions import storage_errors
 from gistdex.store.segments import vectors_name

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress, silent
 from gistdex.document import Document
 from gistdex.engine import Builder, Deletions, Reader, Segment, pack
-from gistdex.progress import Progress, silent
 from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus, DocumentCorpus

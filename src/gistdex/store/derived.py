@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gistdex._util.files import replacing
 from gistdex.engine import File
-from gistdex.files import replacing
 
 FOLDER = "derived"
 WITNESS = "last-commit"

@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from gistdex._util.files import replacing
 from gistdex.errors import StorageError
-from gistdex.files import replacing
 from gistdex.store.store import commit_guard
 
 Result = TypeVar("Result")

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from gistdex._util.progress import notices
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
-from gistdex.progress import notices
 from gistdex.store import derived
 from gistdex.store.model import TrainedModel, codec_named
 from gistdex.store.settings import analysis_settings

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 
-from gistdex.deadline import checkpoint
+from gistdex._util.deadline import checkpoint
 from gistdex.engine import Candidates, File, QueryModel, Vectors, fine_vectors, grouped, pack
 from gistdex.engine.plan import Plan
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from gistdex.codes.codec import Codec
+    from gistdex.models.codes.codec import Codec
     from gistdex.models.contract import Encoder
     from gistdex.models.near import NearWords
     from gistdex.text.corpus import Corpus
@@ -59,7 +59,7 @@ class TrainedModel:
 
         import numpy as np
 
-        from gistdex.codes.binary import BinaryCodec
+        from gistdex.models.codes.binary import BinaryCodec
         from gistdex.models.gist import WordTable
 
         sections: dict[str, Any] = {"terms": orjson.dumps(list(encoder.vocabulary.terms))}
@@ -165,8 +165,8 @@ class TrainedModel:
         """As the engine's `SemanticQuery` takes them."""
         import numpy as np
 
-        from gistdex.codes.codec import RealCodec
-        from gistdex.codes.sparse import SparseCodec
+        from gistdex.models.codes.codec import RealCodec
+        from gistdex.models.codes.sparse import SparseCodec
 
         codec, query = self.codec, np.asarray(plan.vector)
 
@@ -208,9 +208,9 @@ class TrainedModel:
 
 
 def codec_named(name: str) -> "Callable[..., Codec]":
-    from gistdex.codes.binary import BinaryCodec
-    from gistdex.codes.codec import RealCodec
-    from gistdex.codes.sparse import SparseCodec
+    from gistdex.models.codes.binary import BinaryCodec
+    from gistdex.models.codes.codec import RealCodec
+    from gistdex.models.codes.sparse import SparseCodec
 
     return {codec.__name__: codec for codec in (BinaryCodec, RealCodec, SparseCodec)}[name]
 
@@ -220,7 +220,7 @@ def _scores_at(
 ) -> "np.ndarray":
     import numpy as np
 
-    from gistdex.arrays import chunks
+    from gistdex._util.arrays import chunks
 
     scores = np.full(len(codes), -np.inf, np.float32)
     for block in chunks(positions, _SCORED_AT_ONCE):

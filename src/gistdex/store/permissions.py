@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from gistdex._util.files import may
 from gistdex.errors import GistdexError, StorageError
-from gistdex.files import may
 
 _REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS)
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gistdex._util.progress import Progress, notices, silent
 from gistdex.document import Document
 from gistdex.engine import Builder, Deletions, File, Segment, Vectors
 from gistdex.errors import DamagedError
-from gistdex.progress import Progress, notices, silent
 from gistdex.store.derived import Mapping, open_file, write_file
 from gistdex.store.model import TrainedModel
 from gistdex.store.sqlite.database import Connection, State

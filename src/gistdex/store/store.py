@@ -16,9 +16,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from gistdex._util.files import is_draft, may
+from gistdex._util.progress import Progress, notices, silent
 from gistdex.errors import DamagedError, StorageError
-from gistdex.files import is_draft, may
-from gistdex.progress import Progress, notices, silent
 from gistdex.store import derived, locks, permissions
 from gistdex.store.model import TrainedModel
 from gistdex.store.permissions import storage_errors

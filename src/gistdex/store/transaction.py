@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.document import Document
-from gistdex.progress import Progress
 from gistdex.store.annotations import Annotations, annotated
 from gistdex.store.derived import write_file
 from gistdex.store.model import TrainedModel

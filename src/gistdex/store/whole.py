@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.document import Document
 from gistdex.engine.conditions import Condition
 from gistdex.store.layout import reader_over

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
+from gistdex._util.frames import frame_of
+from gistdex._util.progress import Progress, notices
 from gistdex.errors import UsageError
-from gistdex.frames import frame_of
 from gistdex.limits import MOST_CLUSTERS
 from gistdex.models.classifier.space import Features
-from gistdex.progress import Progress, notices
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.common.naming import KeyWords, names_from, numbered_by_size, usual_group_count
@@ -64,7 +64,7 @@ class Clusters(list[Cluster]):
         return frame_of((dict(zip(COLUMNS, row, strict=True)) for row in self.rows()), COLUMNS)
 
     def _repr_html_(self) -> str:
-        from gistdex.notebook import html_table
+        from gistdex._util.notebook import html_table
 
         rows = [(one.number, one.name, one.size, one.titles[0]) for one in self]
         return html_table(("cluster", "name", "size", "most typical"), rows)

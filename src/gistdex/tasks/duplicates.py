@@ -15,11 +15,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gistdex.arrays import chunks
-from gistdex.codes.neighbours import near_pairs
+from gistdex._util.arrays import chunks
+from gistdex._util.frames import frame_of
+from gistdex._util.progress import Progress
 from gistdex.errors import UsageError
-from gistdex.frames import frame_of
-from gistdex.progress import Progress
+from gistdex.models.codes.neighbours import near_pairs
 from gistdex.store.model import TrainedModel
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.whole import WholeSnapshot

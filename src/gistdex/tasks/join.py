@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gistdex._util.frames import frame_of
+from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.formats.options import Reading, Sources
-from gistdex.frames import frame_of
 from gistdex.ingest.reading import read_given, stored_reader
 from gistdex.limits import LONGEST_QUERY
-from gistdex.progress import Progress, notices
 from gistdex.query.options import Ranking
 from gistdex.store.reader import Reader
 from gistdex.tasks.common.runs import run_queries
@@ -44,7 +44,7 @@ class Join(list[Pair]):
         return frame_of(map(Pair.to_dict, self), Pair._fields).astype({"rank": "Int64"})
 
     def _repr_html_(self) -> str:
-        from gistdex.notebook import html_table
+        from gistdex._util.notebook import html_table
 
         return html_table(Pair._fields, self)
 

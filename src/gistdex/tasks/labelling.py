@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gistdex._util.progress import notices
+from gistdex._util.spreadsheet import unguarded
 from gistdex.document import storable_id
 from gistdex.errors import InputError, NotFoundError, UsageError
 from gistdex.formats.options import Reading
 from gistdex.formats.records.fieldtypes import FieldTypes
 from gistdex.formats.records.labels import labels_in, read_labels
 from gistdex.ingest.reading import stored_reader
-from gistdex.progress import notices
 from gistdex.query.fields import unknown_name
-from gistdex.spreadsheet import unguarded
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite

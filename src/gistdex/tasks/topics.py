@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.models.comparison.bags import TopicEncoder
 from gistdex.query.lexicon import Lexicon

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.errors import NotFoundError
-from gistdex.progress import Progress
 from gistdex.store.reader import Reader
 
 

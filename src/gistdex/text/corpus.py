@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from gistdex.arrays import offsets_of, pair_counts, ranges
+from gistdex._util.arrays import offsets_of, pair_counts, ranges
 from gistdex.text.analyzer import Analyzer
 
 if TYPE_CHECKING:

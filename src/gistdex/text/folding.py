@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from gistdex.patterns import lazy_regex
+from gistdex._util.patterns import lazy_regex
 
 _INVISIBLE = lazy_regex(r"\p{Cf}")
 # In other scripts a combining mark is a vowel or a tone, and part of the word.

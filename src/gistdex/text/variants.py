@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from gistdex.patterns import lazy_re, lazy_regex
+from gistdex._util.patterns import lazy_re, lazy_regex
 from gistdex.text.tokens import Span
 
 _MOST_PARTS, _LONGEST_IDENTIFIER = 8, 80

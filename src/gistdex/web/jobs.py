@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from gistdex._util.progress import Progress
 from gistdex.errors import GistdexError
-from gistdex.progress import Progress
 
 STOPPING = "the server is stopping: try again when it is back"
 

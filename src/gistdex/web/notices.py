@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gistdex.progress import notices
+from gistdex._util.progress import notices
 
 
 class _NoticeHandler(logging.Handler):

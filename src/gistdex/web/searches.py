@@ -8,7 +8,7 @@ from typing import TypeVar
 from anyio import CapacityLimiter, to_thread
 from starlette.types import Receive
 
-from gistdex.deadline import Deadline
+from gistdex._util.deadline import Deadline
 from gistdex.web.jobs import STOPPING
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.svm import LinearSVC
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.errors import GistdexError
 from gistdex.models import GistClassifier
 from gistdex.models.classifier import active_learning, calibration, svm

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gistdex._util.spreadsheet import inert, unguarded, write_csv
 from gistdex.errors import GistdexError
-from gistdex.spreadsheet import inert, unguarded, write_csv
 from tests import planted
 
 FILES = {

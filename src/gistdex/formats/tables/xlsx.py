@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from gistdex._util.progress import notices
 from gistdex.errors import import_extra
 from gistdex.formats.opening import InputFile
 from gistdex.formats.tables.office import open_xml_package
 from gistdex.formats.tables.sheets import Merge, Sheet, as_shown
 from gistdex.formats.tables.table import Cells
-from gistdex.progress import notices
 
 _KIND = "an Excel workbook"
 _CONTROL_CHARACTER = re.compile(r"_x(00[01][0-9A-Fa-f])_")

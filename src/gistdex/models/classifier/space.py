@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
+from gistdex._util.progress import Progress, silent
 from gistdex.models.contract import Encoder, TooLittleTextError
 from gistdex.models.gist import train_broad
-from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.arrays import chunks, unit_rows
+from gistdex._util.arrays import chunks, unit_rows
+from gistdex._util.progress import Progress, silent
 from gistdex.models.classifier import calibration, reweighting
 from gistdex.models.classifier.space import Features, Space
 from gistdex.models.classifier.svm import fit_svm
 from gistdex.models.classifier.trained import Classifier, accept
 from gistdex.models.labelled import Labelled
-from gistdex.progress import Progress, silent
 
 FEW_LABELS = 150
 _SMOOTHING_STEPS, _PULL, _TEMPERATURE, _BACKGROUND_COSINE = 3, 0.6, 0.1, 0.5

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.contract import Encoder, require_words
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary

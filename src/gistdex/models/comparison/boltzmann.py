@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gistdex.progress import Progress
+from gistdex._util.progress import Progress
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import TopicEncoder, normalised, ratios, training_counts
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 _VISITS, _MOST_PASSES, _BATCH = 10_000, 4, 1_024

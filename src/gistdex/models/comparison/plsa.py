@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import TopicEncoder, normalised, ratios, training_counts
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
+from gistdex._util.progress import Progress
 from gistdex.models import kernels
-from gistdex.progress import Progress
 
 Parameters = tuple[np.ndarray, ...]
 

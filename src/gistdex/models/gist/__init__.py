@@ -21,10 +21,10 @@ from typing import Self
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.engine import summed_rows
 from gistdex.models.contract import Encoder, Model
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 

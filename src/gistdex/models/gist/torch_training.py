@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gistdex.arrays import ranges
+from gistdex._util.arrays import ranges
 from gistdex.errors import TrainingError, UsageError, import_extra
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-from gistdex.arrays import offsets_of, ranges
+from gistdex._util.arrays import offsets_of, ranges
+from gistdex._util.progress import Progress
 from gistdex.models import kernels
 from gistdex.models.contract import TooLittleTextError, require_words
 from gistdex.models.svd import svd_sample, svd_table
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

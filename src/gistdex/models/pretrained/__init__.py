@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
+from gistdex._util.progress import Progress
 from gistdex.models import gist
 from gistdex.models.contract import Model
 from gistdex.models.pretrained.loading import located
 from gistdex.models.pretrained.transformer import Transformer, chosen_prompt, transformer_named
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from gistdex._util.progress import Progress
 from gistdex.errors import DamagedError, StorageError
-from gistdex.progress import Progress
 from gistdex.store import derived, permissions
 from gistdex.store.integrity.losses import recorded_losses
 from gistdex.store.integrity.salvage import altered_documents, salvaged_ids

@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.files import is_draft
+from gistdex._util.progress import Progress, notices
 from gistdex.errors import DamagedError, StorageError
-from gistdex.files import is_draft
-from gistdex.progress import Progress, notices
 from gistdex.store import derived, permissions
 from gistdex.store.integrity.losses import record_losses
 from gistdex.store.integrity.salvage import altered_documents, forget_replaced_remains, salvage

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import orjson
 
+from gistdex._util.files import replacing
+from gistdex._util.progress import Progress, silent
 from gistdex.errors import StorageError
-from gistdex.files import replacing
-from gistdex.progress import Progress, silent
 from gistdex.store.settings import Settings, stored_name
 from gistdex.store.sqlite.schema import SCHEMA
 

@@ -22,8 +22,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from gistdex._util.files import may
 from gistdex.errors import ReplacedError, StorageError
-from gistdex.files import may
 from gistdex.store import locks
 from gistdex.store.permissions import storage_errors
 from gistdex.store.sqlite import database

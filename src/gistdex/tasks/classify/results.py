@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import orjson
 
-from gistdex.files import replacing, suffix_among
-from gistdex.frames import frame_of
-from gistdex.spreadsheet import write_csv
+from gistdex._util.files import replacing, suffix_among
+from gistdex._util.frames import frame_of
+from gistdex._util.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd

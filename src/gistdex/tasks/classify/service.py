@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
@@ -17,7 +18,6 @@ from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
-from gistdex.progress import Progress, notices
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.results import Classification, Prediction
 from gistdex.tasks.common.cache import cached, digest

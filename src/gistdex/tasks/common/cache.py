@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import orjson
 
-from gistdex.files import replacing
+from gistdex._util.files import replacing
 from gistdex.store.derived import cache_folder
 from gistdex.store.snapshot import Snapshot
 

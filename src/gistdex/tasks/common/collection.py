@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.records.labels import labels_in
 from gistdex.formats.records.mapping import USUAL_NAMES
 from gistdex.formats.tables.table import column_key
 from gistdex.models.classifier.space import Features, Space
-from gistdex.progress import Progress
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.cache import cached, digest

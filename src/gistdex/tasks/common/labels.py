@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.records.labels import labels_in

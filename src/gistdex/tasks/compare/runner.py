@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gistdex._util.progress import Progress, notices
 from gistdex.errors import UsageError
 from gistdex.evaluation.report import paired_p
 from gistdex.ingest.learn import Recipe, sample_corpus, train
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
-from gistdex.progress import Progress, notices
 from gistdex.query.options import Ranking
 from gistdex.store.model import TrainedModel
 from gistdex.store.reader import Opened, Reader

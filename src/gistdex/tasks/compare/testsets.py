@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.evaluation.measures import per_query
-from gistdex.progress import Progress
 from gistdex.query.options import Ranking
 from gistdex.search.searcher import Searcher, ranked_page
 from gistdex.store.reader import Reader

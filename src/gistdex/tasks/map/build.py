@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.models.labelled import MOST_CLASSES
-from gistdex.progress import Progress
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.service import IndexClassifier
 from gistdex.tasks.common.cache import cached, digest

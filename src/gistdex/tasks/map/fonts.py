@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from PIL import ImageFont
 
-from gistdex.progress import notices
+from gistdex._util.progress import notices
 
 Font = ImageFont.FreeTypeFont
 

@@ -6,7 +6,7 @@ costly part takes the same time however large the collection is.
 
 import numpy as np
 
-from gistdex.arrays import nearest_rows
+from gistdex._util.arrays import nearest_rows
 
 LANDMARKS = 15_000
 _FEWEST_FOR_TSNE = 5

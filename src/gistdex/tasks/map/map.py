@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gistdex.files import replacing, suffix_among
-from gistdex.spreadsheet import write_csv
+from gistdex._util.files import replacing, suffix_among
+from gistdex._util.spreadsheet import write_csv
 from gistdex.tasks.map.data import MapData
 
 SUFFIXES = (".html", ".png", ".csv")

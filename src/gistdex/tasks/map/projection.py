@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.models.classifier.space import Features
 from gistdex.models.comparison import deep
 from gistdex.models.contract import Encoder

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.neighbors import kneighbors_graph
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.tasks.common.naming import membership, usual_group_count
 
 _CELLS_PER_REGION = 12

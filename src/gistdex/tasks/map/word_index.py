@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistdex.arrays import chunks, offsets_of
+from gistdex._util.arrays import chunks, offsets_of
 from gistdex.tasks.common.collection import BLOCK, Collection
 from gistdex.text.folding import fold_accents
 

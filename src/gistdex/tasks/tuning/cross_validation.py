@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.engine import Candidates, Fusion
 from gistdex.engine.plan import DEFAULTS, Plan
-from gistdex.progress import Progress
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, PagedRanking
 from gistdex.search.query_log import Judged, QueryLog, bag_of

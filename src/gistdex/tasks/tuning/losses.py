@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistdex.arrays import offsets_of
+from gistdex._util.arrays import offsets_of
 
 _RIDGE = 1.0
 _SHARPNESS = 10.0

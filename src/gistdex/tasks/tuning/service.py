@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.report import paired_p
-from gistdex.progress import Progress, notices
 from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
 from gistdex.search import ranker

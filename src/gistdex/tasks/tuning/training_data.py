@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from numbers import Integral
 
+from gistdex._util.progress import notices
 from gistdex.errors import InputError, StorageError, UsageError
 from gistdex.limits import LONGEST_QUERY
-from gistdex.progress import notices
 from gistdex.search.query_log import wording
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import clicks

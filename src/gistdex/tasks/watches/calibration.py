@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gistdex.arrays import chunks
-from gistdex.progress import Progress, silent
+from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress, silent
 from gistdex.query.options import Ranking
 from gistdex.search.retriever import choose_keyword_weight
 from gistdex.store.reader import Reader

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
+from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
-from gistdex.progress import notices
 from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
 from gistdex.query.where import parse_filter

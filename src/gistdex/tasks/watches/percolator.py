@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gistdex.arrays import chunks
+from gistdex._util.arrays import chunks
 from gistdex.engine.conditions import Condition
 from gistdex.query.options import Ranking
 from gistdex.search.searcher import Searcher

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Literal
 
+from gistdex._util.progress import Progress, silent
 from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, UsageError
-from gistdex.progress import Progress, silent
 from gistdex.query.options import Ranking
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.runs import Queries, load_queries

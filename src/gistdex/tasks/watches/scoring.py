@@ -42,7 +42,9 @@ class Scorer:
         }
         self._means = np.zeros(len(compiled))
         if self._learned:
-            self._means[list(self._vectors)] = [*map(self._learned.mean_score, self._vectors.values())]
+            self._means[list(self._vectors)] = [
+                *map(self._learned.mean_score, self._vectors.values())
+            ]
 
     def scores(self, index: Reader, documents: Reader, rows: Sequence[int]) -> np.ndarray:
         """(2, rows, watches). `documents` reads the index itself, or a batch in memory."""
@@ -65,7 +67,9 @@ class Scorer:
             if term in columns
         ]
         weights, *places = np.reshape(watched, (-1, 3)).T
-        by_watch = csr_array((weights, np.array(places, np.int64)), shape=(len(columns), len(self._compiled)))
+        by_watch = csr_array(
+            (weights, np.array(places, np.int64)), shape=(len(columns), len(self._compiled))
+        )
         return csr_array((scores, (owners, terms)), shape=(len(texts), len(columns))) @ by_watch
 
     def _lifts(self, corpus: DocumentCorpus) -> np.ndarray:

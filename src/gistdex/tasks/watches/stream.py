@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from gistdex._util.progress import notices
 from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
 from gistdex.ingest.reading import read_given, stored_reader
-from gistdex.progress import notices
 from gistdex.query.options import Ranking
 from gistdex.store.reader import MemoryReader
 from gistdex.store.whole import WholeIndex, WholeSnapshot

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from fastapi import APIRouter
 
+from gistdex._util.progress import Progress
 from gistdex.errors import LockedError, TrainingError
-from gistdex.progress import Progress
 from gistdex.text.languages import NAMES, language_named
 from gistdex.web.context import Context
 from gistdex.web.jobs import Job

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
+from gistdex._util.progress import Progress
 from gistdex.errors import GistdexError
 from gistdex.formats.records.preview import preview
 from gistdex.index import Index
 from gistdex.ingest import changes as ingested
-from gistdex.progress import Progress
 from gistdex.web.notices import captured_notices
 from gistdex.web.schemas.documents import Changes
 from gistdex.web.schemas.uploads import Item, Table

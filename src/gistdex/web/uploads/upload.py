@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from fastapi import UploadFile
 
+from gistdex._util.progress import Progress
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import Index
-from gistdex.progress import Progress
 from gistdex.web.schemas import uploads as schemas
 from gistdex.web.schemas.uploads import Choice, Item
 from gistdex.web.uploads.files import safe_path, save

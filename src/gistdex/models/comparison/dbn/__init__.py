@@ -15,10 +15,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import BagEncoder, weighted_sums
 from gistdex.models.contract import Model, import_torch_extra
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 

@@ -9,8 +9,8 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor
 
+from gistdex._util.progress import Progress
 from gistdex.models.contract import require_words
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

@@ -20,10 +20,10 @@ Gaussian.
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.deep.stack import PICTURE_UNITS, Stack
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 __all__ = ["MODEL", "PICTURE_UNITS", "Settings", "Stack"]

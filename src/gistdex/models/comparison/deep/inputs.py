@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.deep.stack import log_counts
 from gistdex.models.contract import require_words
 from gistdex.models.gist import train_broad
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.errors import UsageError
 from gistdex.models.comparison.deep.objective import Affine, class_probabilities, code_of
 from gistdex.models.contract import Encoder

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import norm
 
+from gistdex._util.progress import Progress, silent
 from gistdex.errors import TrainingError
 from gistdex.models.comparison.deep.inputs import Inputs
 from gistdex.models.comparison.deep.objective import (
@@ -22,7 +23,6 @@ from gistdex.models.comparison.deep.objective import (
 from gistdex.models.comparison.deep.stack import Stack
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
 from gistdex.models.labelled import Labelled
-from gistdex.progress import Progress, silent
 from gistdex.text.corpus import Corpus
 
 if TYPE_CHECKING:

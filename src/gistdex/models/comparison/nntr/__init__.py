@@ -9,10 +9,10 @@ MLP_D's output. Its score for a query is the normalised sum of NNTR(w, d) over t
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.nntr.network import Network
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 from gistdex.models.comparison.descent import Gradient
 from gistdex.models.contract import Encoder
 from gistdex.text.corpus import Corpus

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csr_array
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
+from gistdex._util.progress import Progress
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
 from gistdex.models.comparison.nntr.network import Network, backward, forward, random_layers
 from gistdex.models.comparison.nntr.sampling import Batch, Sampler
 from gistdex.models.contract import require_words
 from gistdex.models.svd import svd_table
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gistdex._util.progress import Progress
 from gistdex.models.contract import Model, import_torch_extra
 from gistdex.models.gist import WordTable
 from gistdex.models.settings import setting
-from gistdex.progress import Progress
 from gistdex.text.corpus import Corpus
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gistdex.arrays import unit_rows
+from gistdex._util.arrays import unit_rows
 
 
 class Codec(ABC):

@@ -4,12 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+from gistdex.models.codes.flat import FlatScan
 
 from gistdex import Index
-from gistdex.arrays import unit_rows
-from gistdex.codes.flat import FlatScan
-from gistdex.codes.sparse import SparseCodec
+from gistdex._util.arrays import unit_rows
 from gistdex.errors import UsageError
+from gistdex.models.codes.sparse import SparseCodec
 from tests import planted
 
 RECORDS = planted.records(2000)

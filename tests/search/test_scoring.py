@@ -7,6 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from gistdex.retrieval.plan import Plan
+from gistdex.retrieval.ranking.parameters import DEFAULTS
+from gistdex.store.keys import passage_key
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,10 +17,7 @@ from gistdex import Document, Index
 from gistdex.document import Section
 from gistdex.models.gist import WordTable
 from gistdex.models.near import NearWords
-from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.parameters import DEFAULTS
 from gistdex.search.lexical import K1
-from gistdex.store.keys import passage_key
 from gistdex.text.vocabulary import Vocabulary
 from tests import planted
 

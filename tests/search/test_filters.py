@@ -14,7 +14,7 @@ from gistdex.errors import UsageError
 from gistdex.query.where import parse_filter
 from gistdex.text.analyzer import Analyzer
 from tests import planted
-from tests.retrieval.reference import Inspected
+from tests.search.reference import Inspected
 
 MODES = "hybrid", "keyword", "semantic"
 NUMBERS = [-(2**62), -1e300, -2.5, -1, 0, 1e-9, 1, 1.5, 2015, 2016, 2**53, 2**53 + 1, 1e300]

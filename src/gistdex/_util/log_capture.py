@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from gistdex.progress import notices
+from gistdex._util.progress import notices
 
 
 class Notice(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from gistdex.models.codes.flat import Allowed, FlatScan
+from gistdex.models.codes.scorer import CodeScorer, signs
 
-from gistdex.codes.binary import fit_codec
-from gistdex.codes.flat import Allowed, FlatScan
-from gistdex.codes.scorer import CodeScorer, signs
+from gistdex.models.codes.binary import fit_codec
 
 
 @pytest.mark.parametrize("bits", [16, 24, 128, 136, 512])

@@ -13,7 +13,7 @@ from gistdex.query.parser import parse_query
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import SearchedFields
 from tests import planted
-from tests.retrieval.reference import Inspected
+from tests.search.reference import Inspected
 
 RECORDS = planted.records()
 ANALYZER = Analyzer(fields=SearchedFields({}))

@@ -8,7 +8,7 @@ for each code is fixed, however many others crowd its address.
 
 import numpy as np
 
-from gistdex.progress import Progress
+from gistdex._util.progress import Progress
 
 _SORTS = 128
 _ADDRESS_BYTES = 8

@@ -5,18 +5,18 @@ import signal
 
 import numpy as np
 import pytest
+from gistdex.models.codes.flat import as_words, nearest_codes, query_words
+from gistdex.store.postings.lists import PostingLists, decoded, invert
+from gistdex.store.postings.positions import positioned
+from gistdex.store.postings.top_bm25 import top_bm25
+from gistdex.store.sqlite.lexicon_writer import count_terms
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Document, Index, kernels
-from gistdex.arrays import appended, nearest_rows, offsets_of, ranges
-from gistdex.codes.flat import as_words, nearest_codes, query_words
+from gistdex._util.arrays import appended, nearest_rows, offsets_of, ranges
 from gistdex.document import Section
-from gistdex.store.postings.lists import PostingLists, decoded, invert
-from gistdex.store.postings.positions import positioned
-from gistdex.store.postings.top_bm25 import top_bm25
 from gistdex.store.sqlite import term_ids
-from gistdex.store.sqlite.lexicon_writer import count_terms
 from tests import planted
 
 SEEDS = st.integers(0, 2**32 - 1)

@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import chunks
-from gistdex.codes.codec import Codec, RealCodec
+from gistdex._util.arrays import chunks
 from gistdex.errors import UsageError
+from gistdex.models.codes.codec import Codec, RealCodec
 
 _MOST_VECTORS = 20_000
 _ROTATIONS = 30

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from gistdex.models.codes.flat import Allowed
+from gistdex.models.codes.ivf import IVFScan
+from gistdex.models.codes.scorer import CodeScorer, signs
 
 from gistdex import Index
-from gistdex.codes import ivf
-from gistdex.codes.flat import Allowed
-from gistdex.codes.ivf import IVFScan
-from gistdex.codes.scorer import CodeScorer, signs
+from gistdex.models.codes import ivf
 from tests import planted
 
 COUNT, DEPTH = 40_000, 20

@@ -14,8 +14,8 @@ from typing import Self
 
 import numpy as np
 
-from gistdex.arrays import offsets_of, ranges, unit_rows
-from gistdex.codes.codec import Codec
+from gistdex._util.arrays import offsets_of, ranges, unit_rows
+from gistdex.models.codes.codec import Codec
 
 ENTRY = np.dtype([("term", "<u2"), ("weight", "<f2")])
 

@@ -4,13 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from gistdex.store.postings import inversion
+from gistdex.store.postings.field_values import FieldValues
+from gistdex.store.postings.frames import Frames
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
-from gistdex.store.postings import inversion
-from gistdex.store.postings.field_values import FieldValues
-from gistdex.store.postings.frames import Frames
 from tests import planted
 
 SEEDS = st.integers(0, 2**32 - 1)
