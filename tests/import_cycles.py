@@ -7,7 +7,8 @@ from importlinter import Contract, ContractCheck, output
 
 class AcyclicModules(Contract):
     def check(self, graph, verbose):
-        imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+        # The graph has no compiled modules, and takes an import of one for that of its package.
+        imports = {m: graph.find_modules_directly_imported_by(m) - {m} for m in graph.modules}
         try:
             TopologicalSorter(imports).prepare()
         except CycleError as error:

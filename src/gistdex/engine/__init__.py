@@ -4,44 +4,23 @@ Python decides, once for each distinct word and once for each query. The engine 
 and opens no file: it reads the memory that it is given. `docs/architecture.md` is its guide.
 """
 
-from gistdex.engine._engine import (
-    Builder,
-    Candidates,
-    Deletions,
-    Families,
-    File,
-    Fusion,
-    Marker,
-    Mask,
-    QueryModel,
-    Reader,
-    Segment,
-    Vectors,
-    Weights,
-    fine_vectors,
-    grouped,
-    is_near,
-    pack,
-    summed_rows,
-)
+from gistdex.engine import _engine
 
-__all__ = [
-    "Builder",
-    "Candidates",
-    "Deletions",
-    "Families",
-    "File",
-    "Fusion",
-    "Marker",
-    "Mask",
-    "QueryModel",
-    "Reader",
-    "Segment",
-    "Vectors",
-    "Weights",
-    "fine_vectors",
-    "grouped",
-    "is_near",
-    "pack",
-    "summed_rows",
-]
+Builder = _engine.Builder
+Candidates = _engine.Candidates
+Deletions = _engine.Deletions
+Families = _engine.Families
+File = _engine.File
+Fusion = _engine.Fusion
+Marker = _engine.Marker
+Mask = _engine.Mask
+QueryModel = _engine.QueryModel
+Reader = _engine.Reader
+Segment = _engine.Segment
+Vectors = _engine.Vectors
+Weights = _engine.Weights
+fine_vectors = _engine.fine_vectors
+grouped = _engine.grouped
+is_near = _engine.is_near
+pack = _engine.pack
+summed_rows = _engine.summed_rows

@@ -60,7 +60,7 @@ class Opened:
     ) -> None:
         self.shards, self.learned = shards, learned
         parts = [[(one.left, one.vectors) for one in segments] for segments in shards]
-        self.engine = engine.Reader(parts, learned and learned.query)
+        self.engine = engine.Reader(parts, learned.query if learned else None)
         self.vectors = [one.vectors for segments in shards for one in segments if one.vectors]
         self.totals = Statistics(
             self.engine.documents, self.engine.passages, self.engine.length, {}
@@ -137,7 +137,7 @@ class Reader:
 
     def terms(self, lookup: Lookup) -> dict[str, Counts]:
         """The terms that it finds and that some document has."""
-        return self._engine.terms(lookup, lookup.among and self._mask(lookup.among))
+        return self._engine.terms(lookup, self._mask(lookup.among) if lookup.among else None)
 
     def count(self, conditions: Sequence[Condition | None], sample: int | None = None) -> list[int]:
         """How many documents meet each. With `sample`, only so many are read to find a phrase."""
@@ -201,7 +201,7 @@ class Reader:
         terms: Collection[str],
     ) -> tuple[dict[int, Stored], Summary]:
         """`stored`, and the summary of a query. Its matches meet both `keywords` and `demands`."""
-        allowed, visible = self._mask(demands), filter and self._mask(filter)
+        allowed, visible = self._mask(demands), self._mask(filter) if filter else None
         return self.stored(rows, True), Summary(self._opened, keywords, allowed, visible, terms)
 
     # What only a reader in this process answers
