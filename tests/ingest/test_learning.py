@@ -11,7 +11,6 @@ import pytest
 from gistdex import GistdexError
 from gistdex.ingest import learn
 from gistdex.store.store import Store
-from gistdex.text.corpus import Corpus
 from tests import planted
 
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
@@ -19,7 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
 def stored_codes(path):
     with Store(path).read() as snapshot:
-        return snapshot.code_store.codes
+        sections = [one.vectors.file.read("codes") for one in snapshot.view.segments]
+        return snapshot.learned.codes_in(b"".join(sections))
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 15])
@@ -45,7 +45,7 @@ def test_a_seed_gives_the_same_model_again(learned, learned_path):
     assert not np.array_equal(first, stored_codes(learned_path))
     learned.learn(seed=0)
     assert np.array_equal(first, stored_codes(learned_path))
-    assert len(list(learned_path.glob("model-*"))) == 1
+    assert len(list(learned_path.glob("derived/model-*"))) == 1
 
 
 def test_a_text_has_one_code_alone_in_a_batch_and_in_another_process(learned, learned_path):
@@ -68,7 +68,7 @@ def test_codes_of_any_size_rank_by_topic(learned, bits, code_bytes):
     learned.add(planted.records(1200, seed=3))
     info = learned.info()
     assert info["code_bytes"] == code_bytes
-    assert info["bytes"]["codes"] == code_bytes * (1200 + 240)
+    assert info["bytes"]["codes"] == code_bytes * 1200
     assert {hit.fields["topic"] for hit in learned.search("mast", 50, mode="semantic")} == {
         "sailing"
     }
@@ -111,11 +111,9 @@ def test_index_learns_at_first_and_again_when_the_collection_has_doubled(empty, 
 
 def test_a_large_collection_is_learned_from_a_sample(learned, monkeypatch):
     sizes = []
-    joined = Corpus.joined
+    train = learn.train
     monkeypatch.setattr(learn, "MOST_PASSAGES", 100)
-    monkeypatch.setattr(
-        Corpus, "joined", lambda parts: sizes.append(len(parts[0])) or joined(parts)
-    )
+    monkeypatch.setattr(learn, "train", lambda *a: sizes.append(len(a[0])) or train(*a))
     learned.learn()
     assert sizes == [100]
     assert len(learned.search("mast", 999, mode="semantic")) == 240

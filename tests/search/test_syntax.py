@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gistdex import Document, Index
+from gistdex.query.forms import Forms
 from gistdex.query.parser import parse_query
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import SearchedFields
 from tests import planted
+from tests.inside import reader_of
 from tests.search.reference import Inspected
 
 RECORDS = planted.records()
@@ -38,6 +40,10 @@ def has_phrase(words, phrase):
 
 
 def has_near(words, wanted, slack):
+    """Like a phrase, it stays within the title or within the text."""
+    if None in words:
+        gap = words.index(None)
+        return has_near(words[:gap], wanted, slack) or has_near(words[gap + 1 :], wanted, slack)
     places = [[i for i, word in enumerate(words) if word == one] for one in wanted]
     return any(max(some) - min(some) < len(wanted) + slack for some in product(*places))
 
@@ -94,10 +100,10 @@ def test_demands_select_what_a_plain_evaluation_selects(index, word, demands):
         if all(holds(record) == (sign == "+") for sign, (_, holds) in demands)
     }
     hits = index.run({"q": query}, mode="semantic", syntax=True, alter=False)["q"]
-    assert hits.keys() == expected
+    assert hits.keys() == expected, query
 
-    with index._reader() as reader:
-        condition = parse_query(query, reader).condition
+    with reader_of(index) as reader:
+        condition = parse_query(query, Forms(reader)).condition
     for record in RECORDS[:40]:
         document = Document(record["id"], record["text"], record["title"])
         assert Inspected(document, ANALYZER).meets(condition) == (record["id"] in expected)

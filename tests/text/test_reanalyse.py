@@ -4,8 +4,6 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import UsageError
-from gistdex.store import analysis_worker
-from gistdex.store import building as analysis
 from tests import planted
 
 GERMAN = "Die Häuser an der Straße sind alt, und die Dächer müssen bald erneuert werden."
@@ -84,13 +82,10 @@ def test_the_commands(gistdex, tmp_path):
     assert (facts["language"], facts["searched_fields"]) == ("english,german", {"owner": 2})
 
 
-@pytest.mark.parametrize(
-    "setting", [(analysis_worker, "SECONDS_BEFORE_A_WORKER"), (analysis, "_MOST_IDS")]
-)
-def test_a_second_process_or_a_fresh_start_gives_the_same_index(empty, monkeypatch, setting):
+def test_a_write_that_fills_several_segments_gives_the_same_index(empty, monkeypatch):
     records = [*planted.records(4_500), *copies(GERMAN, "de", 50)]
     empty.add(records, language="english,german")
-    monkeypatch.setattr(*setting, 0)
+    monkeypatch.setattr("gistdex.store.segments._MOST_TOKENS", 20_000)
     with Index.create() as other:
         assert other.add([*records, records[-1]], language="english,german").unchanged == 1
         assert other.check() == []

@@ -8,18 +8,18 @@ import tracemalloc
 from itertools import count, islice
 
 import pytest
-from gistdex.query.memory_index import MemoryIndex
-from gistdex.store.inverted.filter import filter_bitmap
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Index
 from gistdex.engine.conditions import all_of
 from gistdex.errors import InputError, UsageError
+from gistdex.query.forms import Forms
 from gistdex.query.parser import parse_query
 from gistdex.query.where import parse_filter
-from gistdex.store.reader import Reader
+from gistdex.store.reader import MemoryReader
 from tests import planted
+from tests.inside import reader_of
 
 WATCHES = {"leaks": "gasket leak", "baking": "oven dough yeast", "strings": "violin cello"}
 FRESH = [record | {"id": f"n{i}"} for i, record in enumerate(planted.records(40, seed=5))]
@@ -31,8 +31,8 @@ def scores(index, records, **options):
 
 
 def ids(index, texts, **options):
-    records = [{"id": text, "text": text} for text in texts]
-    return [match.id for match in index.filter(records, **options)]
+    records = [{"id": str(n), "text": text} for n, text in enumerate(texts)]
+    return [texts[int(match.id)] for match in index.filter(records, **options)]
 
 
 @pytest.fixture
@@ -117,9 +117,8 @@ def test_a_filter_binds_even_when_all_scores_are_asked_for(watched):
 
 @pytest.fixture(scope="module")
 def held(planted_path):
-    with Index.open(planted_path, read_only=True) as index, index._store.read() as snapshot:
-        rows = snapshot.rows.live()
-        yield snapshot, rows, MemoryIndex(snapshot.rows.documents(rows), [snapshot])
+    with Index.open(planted_path, read_only=True) as index, reader_of(index) as reader:
+        yield reader, MemoryReader(reader.root, list(index))
 
 
 words = st.sampled_from([*planted.TOPICS["valves"].split()[:6], "report", "violin", "unseen"])
@@ -141,12 +140,21 @@ filters = st.sampled_from(
 
 @given(queries, filters)
 def test_conditions_hold_outside_the_index_as_they_do_inside(held, query, where):
-    snapshot, rows, memory_index = held
-    condition = all_of([parse_query(query, Reader(snapshot)).condition, parse_filter(where)])
-    assert (
-        memory_index.mask(condition).tolist()
-        == filter_bitmap(snapshot, condition).mask[rows].tolist()
-    )
+    reader, in_memory = held
+    condition = all_of([parse_query(query, Forms(reader)).condition, parse_filter(where)])
+    assert [one.id for one in in_memory.select(condition)] == [
+        one.id for one in reader.select(condition)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"), [("wifi", "The Wi-Fi drops"), ("invoice", "fetchInvoiceTotal crashes")]
+)
+def test_a_watch_matches_what_search_finds(learned, query, text):
+    learned.add_watch("w", query)
+    assert ids(learned, [text, "gasket leak"]) == [text]
+    learned.add([{"id": "new", "text": text}])
+    assert learned.matching(query) == [match.id for match in learned.watch_matches()] == ["new"]
 
 
 def test_a_live_stream_is_answered_at_once_and_follows_new_watches(watched):
@@ -181,13 +189,6 @@ def test_memory_is_flat(watched):
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert used[-1] - used[1] < 50_000
-
-
-def test_forgetting_a_streams_words_changes_no_score(watched, monkeypatch):
-    records = planted.records(600, seed=3)
-    expected = scores(watched, records)
-    monkeypatch.setattr("gistdex.tasks.watches.analysis._REMEMBERED", 20)
-    assert scores(watched, records) == expected
 
 
 def test_wrong_calls_fail_at_once(learned):

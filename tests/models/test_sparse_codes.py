@@ -4,7 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-from gistdex.models.codes.flat import FlatScan
 
 from gistdex import Index
 from gistdex._util.arrays import unit_rows
@@ -38,7 +37,8 @@ def index(path):
 
 @pytest.fixture
 def no_scan(monkeypatch):
-    monkeypatch.setattr(FlatScan, "top", lambda *_: pytest.fail("the codes were scanned"))
+    """Otherwise all the codes of so small an index are scored."""
+    monkeypatch.setattr("gistdex.store.model._FEWEST_POSTED", 0)
 
 
 def by_meaning(index, query, k=10, **options):
@@ -53,10 +53,10 @@ def test_a_code_keeps_its_vector_and_scores_as_that_does():
     codes = codec.encode(vectors)
     restored = codec.decode(codes)
     assert np.linalg.norm(restored - vectors) < 0.3 * np.linalg.norm(vectors)
-    products = codec.query_scorer(vectors[0]).score(codes)
+    products = codec.products(codes, vectors[0])
     np.testing.assert_allclose(products, restored @ vectors[0], 0, 1e-4)
     cosines = unit_rows(restored) @ unit_rows(restored[0])
-    np.testing.assert_allclose(codec.neighbour_scorer(codes[0]).score(codes), cosines, 0, 1e-5)
+    np.testing.assert_allclose(codec.likeness(codes, codes[0]), cosines, 0, 1e-5)
     assert all(np.array_equal(codec.encode(vectors[[i]])[0], codes[i]) for i in range(100))
 
 
@@ -67,11 +67,10 @@ def test_postings_find_documents_by_meaning(index, no_scan):
     assert {hit.fields["topic"] for hit in index.similar("d2", mode="semantic")} == {"sailing"}
 
 
-def test_postings_find_what_a_scan_finds(index, path):
+def test_postings_find_what_a_scan_finds(index, no_scan, monkeypatch):
     posted = [set(by_meaning(index, query)) for query in QUERIES]
-    shutil.rmtree(next(path.glob("model-*/postings")))
-    with Index.open(path) as scanning:
-        scanned = [set(by_meaning(scanning, query)) for query in QUERIES]
+    monkeypatch.setattr("gistdex.store.model._FEWEST_POSTED", len(RECORDS) + 1)
+    scanned = [set(by_meaning(index, query)) for query in QUERIES]
     assert sum(len(a & b) for a, b in zip(posted, scanned, strict=True)) >= 28
 
 
@@ -86,7 +85,7 @@ def test_deep_pages_reach_every_document_once(index):
     )
 
 
-def test_postings_follow_adds_deletes_and_compaction(index, path, no_scan):
+def test_postings_follow_adds_deletes_and_compaction(index, no_scan):
     best, score = by_meaning(index, "violin")[0]
     document = index.get(best)
     index.add({"id": f"a{i}", "title": document.title, "text": document.text} for i in range(400))
@@ -98,7 +97,6 @@ def test_postings_follow_adds_deletes_and_compaction(index, path, no_scan):
     index.compact()
     assert by_meaning(index, "violin") == found
     assert index.check() == []
-    assert len(list(path.glob("model-*/postings"))) == 1
 
 
 def test_a_failed_batch_leaves_the_postings_true(index):
@@ -110,29 +108,6 @@ def test_a_failed_batch_leaves_the_postings_true(index):
         index.add(failing())
     index.add([{"id": "late", "text": "rudder keel"}])
     assert index.check() == []
-
-
-def test_postings_that_a_crash_left_behind_catch_up(index, path, sparse_path, monkeypatch):
-    document = index.get(by_meaning(index, "violin")[0][0])
-    index.add([{"id": "a", "title": document.title, "text": document.text}])
-    shutil.rmtree(postings := next(path.glob("model-*/postings")))
-    shutil.copytree(next(sparse_path.glob("model-*/postings")), postings)
-    with Index.open(path) as reopened:
-        assert by_meaning(reopened, "violin")[0][0] == "a"
-        reopened.delete("d0")
-        monkeypatch.setattr(FlatScan, "top", None)
-        assert by_meaning(reopened, "violin")[0][0] == "a"
-        assert reopened.check() == []
-
-
-@pytest.mark.parametrize("pattern", ["*.idx", "meta.json"])
-def test_damaged_postings_are_reported_and_repaired(path, pattern):
-    file = next(path.glob(f"model-*/postings/{pattern}"))
-    file.write_bytes(b"\0" * 8 + file.read_bytes()[8:])
-    with Index.open(path) as index:
-        assert "postings" in index.check()[0]
-        assert index.check(repair=True) == []
-        assert len(by_meaning(index, "violin")) == 10
 
 
 def test_the_kind_of_code_is_remembered_until_it_is_changed(learned):

@@ -7,19 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from gistdex.retrieval.plan import Plan
-from gistdex.retrieval.ranking.parameters import DEFAULTS
-from gistdex.store.keys import passage_key
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex import Document, Index
 from gistdex.document import Section
+from gistdex.engine.plan import DEFAULTS, K1, Plan
 from gistdex.models.gist import WordTable
 from gistdex.models.near import NearWords
-from gistdex.search.lexical import K1
 from gistdex.text.vocabulary import Vocabulary
 from tests import planted
+from tests.inside import reader_of
 
 P = replace(DEFAULTS, window_words=4)
 WORDS = ["mast", "keel", "hull", "jib", "stern", "bow", "deck"]
@@ -37,13 +35,13 @@ def collection():
     ]
     with Index.create() as index:
         index.add([*documents, Document("long", "otter " * 31 * LONG)], language="english")
-        with index._reader() as reader:
+        with reader_of(index) as reader:
             yield texts, reader
 
 
 def plain_extended(query, text, totals):
     idf = {t: math.log((totals.documents + 1) / (totals.terms[t].df + 0.5)) for t in query}
-    length = len(text) * totals.documents / totals.tokens
+    length = len(text) * totals.documents / totals.length
     saturation = K1 * (1 - P.length_normalisation + P.length_normalisation * length)
     score = 0
     for term in query:
@@ -73,17 +71,22 @@ def test_the_extended_score_and_the_best_window_follow_their_formulas(collection
     texts, reader = collection
     totals, near = reader.statistics(query), {w: to for w, to in NEAR.items() if to[0] in query}
     plan = Plan(query, dict.fromkeys(query, 1), totals, extended=True, near=near, parameters=P)
-    found = reader.score(plan, passage_key(np.arange(1, len(texts) + 1)))
-    assert found.lexical == pytest.approx([plain_extended(query, text, totals) for text in texts])
-    assert found.window == pytest.approx([plain_window(query, text, totals) for text in texts])
+    found = reader.score(plan, range(1, len(texts) + 1))
+    assert list(found.lexical) == pytest.approx(
+        [plain_extended(query, text, totals) for text in texts]
+    )
+    assert list(found.window) == pytest.approx(
+        [plain_window(query, text, totals) for text in texts]
+    )
 
 
 def test_the_semantic_score_is_the_cosine_of_the_real_vectors(learned):
+    """To within the four bits that are stored for each dimension."""
     hits = learned.search("violin sonata", 30, mode="semantic")
-    with learned._reader() as reader:
+    with reader_of(learned) as reader:
         query = reader.learned.encoder.encode_query(["violin", "sonata"])
     expected = learned.vectors(hit.id for hit in hits) @ query
-    assert [hit.semantic for hit in hits] == pytest.approx(expected, abs=2e-3)
+    assert [hit.semantic for hit in hits] == pytest.approx(expected, abs=0.015)
 
 
 def test_a_long_document_ranks_by_its_best_place_and_shows_it(empty):
@@ -108,12 +111,13 @@ def test_kin_must_be_related_and_a_common_word_counts_for_less():
     near = NearWords.of(WordTable(vocabulary, table))
 
     def of(term):
-        return {word: weight for word, (_, weight) in near.of_terms(vocabulary, [term]).items()}
+        pairs = zip(near.columns[terms.index(term)], near.weights[terms.index(term)], strict=True)
+        return {terms[column]: weight for column, weight in pairs if weight}
 
     assert of("magnet") == pytest.approx({"magnetospher": 0.6})
     expected = {"magnet": 0.6 * 2 / 4, "field": 0.15 * 0.5**0.5 * 1 / 4}
     assert of("magnetospher") == pytest.approx(expected)
-    assert of("part") == of("unknown") == {}
+    assert of("part") == {}
 
 
 @pytest.mark.parametrize(
