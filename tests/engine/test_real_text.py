@@ -70,10 +70,6 @@ def test_a_warm_search_makes_few_calls_and_ranks_without_sql(path):
         for query in queries[::2]:
             fresh.search(query)
         events = [events_of(lambda q=query: fresh.search(q)) for query in queries[1::2]]
-    print(
-        median(len(calls) for calls, _ in events),
-        mean(len(calls) for calls, _ in events),
-        {tuple(s) for _, s in events},
-    )
     assert median(len(calls) for calls, _ in events) <= 200
-    assert 0
+    # A transaction begins, the state says that nothing has changed, and the page is fetched.
+    assert {name for _, own in events for name in own} == {"Store._begin", "state", "stored_at"}
