@@ -156,7 +156,7 @@ cdef class PostingsScan:
 
     cdef int run(self, size_t depth, double mean_length) except -1 nogil:
         """Leaves the nominees in `top`."""
-        cdef double total = 0, mismatch = 0, weight
+        cdef double total = 0, shortest = mean_length, longest = mean_length, weight
         cdef size_t count = 0, i
         cdef void* part
         for i in range(self.query.words.size()):
@@ -166,12 +166,12 @@ cdef class PostingsScan:
             weight = self.query.words[i].nominating_weight / total * (0xFFFF // FULL_IMPACT - count)
             self.weights.push_back(max(<int> (weight + 0.5), <int> (weight > 0)))
         for part in self.query.reader.parts:
-            weight = fabs(log((<Part> part).segment.reference_length / mean_length))
-            mismatch = max(mismatch, weight)
+            shortest = min(shortest, (<Part> part).segment.reference_length)
+            longest = max(longest, (<Part> part).segment.reference_length)
         self.top.start(
             depth,
             depth + <size_t> (SPARE_TOKENS / max(mean_length, 50.0)),
-            min(MARGIN + count / 2000.0 + mismatch / 3, 1.0),
+            min(MARGIN + count / 2000.0 + log(longest / shortest) / 3, 1.0),
             False,
         )
         for part in self.query.reader.parts:
