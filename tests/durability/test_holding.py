@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from gistdex import Index
 from gistdex.errors import ReplacedError, StorageError
-from gistdex.store import locks
+from gistdex.store import derived, locks
 from tests import planted
 from tests.durability.users import FORK, in_child, visit
 
@@ -202,7 +202,7 @@ def test_a_write_that_a_swap_overtakes_is_refused_and_harms_neither(learned_path
 
 def test_a_damaged_newcomer_is_not_followed(tmp_path, caplog):
     live, new = built(tmp_path / "live", "old"), built(tmp_path / "new", "new")
-    shutil.rmtree(new / "keywords-1")
+    derived.record_commit(new / derived.FOLDER, 99, 99)  # As if SQLite had lost writes.
     with Index.open(live) as index:
         live.rename(tmp_path / "old")
         new.rename(live)

@@ -35,13 +35,12 @@ def test_the_trials_notice_a_write_that_is_half_there(trials):
         list(trials.run(Write(lambda material: in_two_batches), ["full-disk"] * 20))
 
 
-def test_a_writer_killed_before_it_has_inverted_its_rows_loses_nothing(learned_path, tmp_path):
-    (keywords,) = learned_path.glob("keywords-*")
-    earlier = shutil.copytree(keywords, tmp_path / "earlier")
+def test_a_power_cut_that_takes_the_newest_derived_files_loses_nothing(learned_path, tmp_path):
+    earlier = shutil.copytree(files := learned_path / "derived", tmp_path / "earlier")
     with Index.open(learned_path) as index:
         index.add({"id": f"new{n}", "text": f"otter cub{n} " * 20, "n": n} for n in range(900))
-    shutil.rmtree(keywords)
-    earlier.rename(keywords)
+    shutil.rmtree(files)
+    earlier.rename(files)
     with Index.open(learned_path, read_only=True) as index:
         assert index.matching('"otter cub7"', syntax=True, where="n < 9") == ["new7"]
     with Index.open(learned_path) as index:

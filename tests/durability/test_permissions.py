@@ -4,21 +4,17 @@ import os
 import shutil
 import sqlite3
 import stat
-import subprocess
-import sys
 import threading
 from contextlib import closing
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-import gistdex
 from gistdex import Index
 from gistdex.errors import StorageError
 from gistdex.store.sqlite.database import file_uri
 from tests import planted
 from tests.durability.users import (
-    IS_ROOT,
     ReadOnlyReader,
     as_another_user,
     in_child,
@@ -141,7 +137,7 @@ def test_another_user_can_search_and_with_an_open_umask_write(tmp_path, umask):
 
 
 @pytest.mark.parametrize(
-    "pattern", [".", "store.sqlite", "keywords-*", "keywords-*/*.segment", "model-*/model.json"]
+    "pattern", [".", "store.sqlite", "derived", "*/*.segment", "*/*.vectors", "*/model-*"]
 )
 def test_a_file_that_may_not_be_read_is_named_and_not_taken_for_damage(learned_path, pattern):
     hidden = learned_path if pattern == "." else next(learned_path.glob(pattern))
@@ -157,14 +153,14 @@ def test_a_file_that_may_not_be_read_is_named_and_not_taken_for_damage(learned_p
         assert index.info()["model"] and index.check() == []
 
 
-def test_a_keyword_folder_that_may_not_be_written_is_named(learned_path):
-    (keywords,) = learned_path.glob("keywords-*")
+def test_a_folder_of_derived_files_that_may_not_be_written_is_named(learned_path):
+    files = learned_path / "derived"
     with Index.open(shutil.copytree(learned_path, learned_path.with_name("twin"))) as twin:
         expected = answers(twin)
-    with read_only(keywords):
+    with read_only(files):
         index = Index.open(learned_path)
         assert answers(index) == expected
-        with pytest.raises(StorageError, match=f"no permission to write {keywords}"):
+        with pytest.raises(StorageError, match=f"no permission to write {files}"):
             index.delete("d0")
     with index:
         assert index.delete("d0") == 1
@@ -175,44 +171,19 @@ def test_a_new_index_where_nothing_may_be_written_says_so(tmp_path):
         Index.create(tmp_path / "index")
 
 
-@pytest.mark.parametrize("call", ["create", "compact", "repair"])
-def test_a_keyword_folder_that_cannot_be_made_is_a_storage_error(learned, tmp_path, umask, call):
-    calls = {
-        "create": lambda: Index.create(tmp_path / "new"),
-        "compact": learned.compact,
-        "repair": lambda: learned.check(repair=True),
-    }
+def test_a_folder_of_derived_files_that_cannot_be_used_is_a_storage_error(tmp_path, umask):
     (tmp_path / "new").mkdir()
     umask(0o222)
     with unprivileged(), pytest.raises(StorageError, match="permission"):
-        calls[call]()
-    umask(0o022)
+        Index.create(tmp_path / "new")
+
+
+@pytest.mark.parametrize("call", [Index.compact, lambda index: index.check(repair=True)])
+def test_a_rebuild_that_may_not_write_its_files_is_a_storage_error(learned, learned_path, call):
+    learned.delete("d1")
+    with read_only(learned_path / "derived"), pytest.raises(StorageError, match="permission"):
+        call(learned)
     assert learned.check() == []
-
-
-def test_kernels_compile_in_a_read_only_installation_with_no_home(tmp_path):
-    package = Path(gistdex.__file__).parent
-    shutil.copytree(package, tmp_path / "gistdex", ignore=shutil.ignore_patterns("*.nb?"))
-    (tmp_path / "sums.py").write_text(
-        "from gistdex.jit import kernel\n@kernel\ndef one(): return 1"
-    )
-    sources = {path: path.read_text() for path in package.rglob("*.py")}
-    users = [path for path, text in sources.items() if "gistdex.jit" in text or "njit" in text]
-    names = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in users]
-    code = f"import sums, {', '.join(names)}; print(sums.one())"
-    caches = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
-    # A program that root starts gets back every capability that is in the bounding set.
-    prefix = ["setpriv", "--bounding-set=-dac_override"] if IS_ROOT else []
-    with read_only(tmp_path):
-        done = subprocess.run(
-            [*prefix, sys.executable, "-c", code],
-            cwd=tmp_path,
-            env=os.environ | caches,
-            capture_output=True,
-            text=True,
-        )
-    assert done.stdout == "1\n", done.stderr
-    assert not list(tmp_path.rglob("*.nbi"))
 
 
 @pytest.mark.parametrize(

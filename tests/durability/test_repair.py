@@ -1,15 +1,14 @@
-import math
 import random
-import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from gistdex import Index, kernels
+from gistdex import Index
+from gistdex.engine import File, pack
 from gistdex.errors import GistdexError, StorageError
-from gistdex.store.integrity import check
-from gistdex.store.integrity.checksums import checksum
+from gistdex.store import derived
 from gistdex.store.sqlite import compression
 from tests import planted
 
@@ -30,32 +29,54 @@ def alter(folder, statement):
         connection.execute(statement)
 
 
-DAMAGE = {
-    "wrong counts": lambda folder: alter(folder, "UPDATE terms SET df = 200 WHERE term = 'leak'"),
-    "no codes": lambda folder: alter(folder, "DELETE FROM code_blocks"),
-    "no keyword index": lambda folder: shutil.rmtree(largest(folder, "keywords-*")),
-    "scrambled last commit": lambda folder: scramble(largest(folder, "keywords-*/last-commit")),
-    "empty segment": lambda folder: largest(folder, "keywords-*/*.segment").write_text(""),
-    "scrambled segment": lambda folder: scramble(largest(folder, "keywords-*/*.segment")),
-    "tokens that the keyword index does not have": lambda folder: alter(
-        folder,
-        "UPDATE documents SET tokens = CAST(tokens || tokens AS BLOB) WHERE row = 4",
-    ),
-    "no model": lambda folder: shutil.rmtree(largest(folder, "model-*")),
-    "empty word table": lambda folder: largest(folder, "model-*/*.npy").write_bytes(b""),
-    "scrambled word table": lambda folder: scramble(largest(folder, "model-*/*.npy")),
+def answers(index):
+    return [(hit.id, hit.score) for hit in index.search("valve leak")]
+
+
+HARMS = {"scrambled": scramble, "emptied": lambda path: path.write_text(""), "gone": Path.unlink}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("pattern", ["*.segment", "*.vectors", "model-*"])
+def test_check_finds_damage_and_repair_restores_the_same_results(
+    learned, learned_path, pattern, harm
+):
+    before = answers(learned)
+    HARMS[harm](file := largest(learned_path / "derived", pattern))
+    assert [problem for problem in learned.check() if file.name in problem]
+    assert learned.check(repair=True) == []
+    assert answers(learned) == before
+
+
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("pattern", ["*.segment", "*.vectors"])
+def test_opening_rebuilds_a_damaged_file(learned_path, pattern, harm):
+    with Index.open(learned_path) as index:
+        before = answers(index)
+    HARMS[harm](largest(learned_path / "derived", pattern))
+    for is_read_only in True, False:
+        with Index.open(learned_path, read_only=is_read_only) as index:
+            assert answers(index) == before
+            assert is_read_only or index.check() == []
+
+
+DISAGREEMENTS = {
+    "a wrong count": lambda folder: alter(folder, "UPDATE state SET documents = 200"),
+    "a deletion that never was": lambda folder: alter(folder, "INSERT INTO removed VALUES (1, 5)"),
+    "no segments": lambda folder: alter(folder, "DELETE FROM segments"),
+    "a scrambled last commit": lambda folder: scramble(folder / "derived" / "last-commit"),
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_check_finds_damage_and_repair_restores_the_same_results(damage, learned_path):
+@pytest.mark.parametrize("damage", DISAGREEMENTS)
+def test_check_finds_records_that_disagree_and_repair_mends_them(damage, learned_path):
     with Index.open(learned_path) as index:
-        before = [hit.id for hit in index.search("valve leak")]
-    DAMAGE[damage](learned_path)
+        before = answers(index)
+    DISAGREEMENTS[damage](learned_path)
     with Index.open(learned_path) as index:
         assert index.check() != []
         assert index.check(repair=True) == []
-        assert [hit.id for hit in index.search("valve leak")] == before
+        assert answers(index) == before
 
 
 @pytest.mark.parametrize("text", ["'other words'", "CAST(x'ff' AS TEXT)"])
@@ -71,20 +92,19 @@ def test_check_names_a_document_that_has_rotted_and_its_remedy_works(text, learn
         assert index.check() == []
 
 
-def test_check_raises_no_false_alarm_when_the_index_is_compacted_under_it(learned, monkeypatch):
-    verify = check.damaged_model_files
+def test_check_raises_no_false_alarm_when_the_index_is_compacted_under_it(learned):
+    compacted = []
 
-    def verify_too_late(folder):
-        monkeypatch.undo()
-        learned.compact()
-        return verify(folder)
+    def compact_once(*step):
+        if not compacted:
+            compacted.append(learned.compact())
 
-    monkeypatch.setattr(check, "damaged_model_files", verify_too_late)
-    assert learned.check() == []
+    learned.delete("d1")
+    assert learned.check(progress=compact_once) == [] and compacted
 
 
 def test_the_command_names_the_remedy_for_a_damaged_index(gistdex, learned_path):
-    DAMAGE["no keyword index"](learned_path)
+    scramble(largest(learned_path, "derived/model-*"))
     assert "check --repair" in gistdex("search", learned_path, "valve", status=1).stderr
     gistdex("check", learned_path, status=1)
 
@@ -139,36 +159,40 @@ def test_repair_and_compact_leave_a_damaged_sqlite_file_as_it_is(learned_path):
 
 
 def test_repair_keeps_a_model_that_this_version_does_not_know(learned_path):
-    manifest = largest(learned_path, "model-*/model.json")
-    manifest.write_text(manifest.read_text().replace('"gist"', '"later"', 1))
-    manifest.with_suffix(".crc32").write_text(str(checksum(manifest)))
+    file = File((path := largest(learned_path, "derived/model-*")).read_bytes(), "")
+    sections = {name: file.read(name) for name in file.names}
+    derived.write_file(path, pack(file.facts | {"name": "later"}, sections))
+    before = path.read_bytes()
     with Index.open(learned_path) as index, pytest.raises(GistdexError, match="later"):
         index.check(repair=True)
-    assert manifest.exists()
+    assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("is_compiled", [False, True])
-def test_a_search_of_a_damaged_segment_answers_or_names_the_remedy(
-    learned_path, monkeypatch, is_compiled
+def test_a_search_of_a_damaged_mapped_segment_is_right_or_names_the_remedy(
+    learned_path, monkeypatch
 ):
-    monkeypatch.setattr(kernels, "is_compiled", is_compiled)
-    monkeypatch.setattr(kernels, "_slow_seconds", -math.inf)
-    segment, rng = largest(learned_path, "keywords-*/*.segment"), random.Random(0)
-    sound, outcomes = segment.read_bytes(), set()
+    def everything():
+        with Index.open(learned_path, read_only=True) as index:
+            options = {"syntax": True, "facets": ["topic"], "where": "year > 2003"}
+            queries = 'valve "pump seal"', "leak -title:gasket", "seal"
+            found = [index.search(query, **options) for query in queries]
+            found.append(index.search("valve", sort="year"))
+            return [
+                ([hit.to_dict() for hit in hits], hits.facets, hits.remarks()) for hits in found
+            ]
+
+    monkeypatch.setattr(derived, "_LARGE", 0)
+    segment, rng = largest(learned_path, "derived/*.segment"), random.Random(0)
+    sound, wanted, outcomes = segment.read_bytes(), everything(), set()
     for _ in range(100):
         content = bytearray(sound)
-        for place in rng.sample(range(len(sound)), 8):
-            content[place] ^= 1 << rng.randrange(8)
+        content[rng.randrange(len(sound))] ^= 1 << rng.randrange(8)
         segment.write_bytes(content)
-        with Index.open(learned_path, read_only=True) as index:
-            try:
-                for query in 'valve "pump seal"', "leak -title:gasket", "seal":
-                    options = {"syntax": True, "facets": ["topic"], "where": "year > 2003"}
-                    index.search(query, **options).remarks()
-                index.search("valve", sort="year")
-                outcomes.add("answered")
-            except GistdexError as error:
-                outcomes.add(str(error).rpartition(": ")[2])
+        try:
+            assert everything() == wanted
+            outcomes.add("answered")
+        except GistdexError as error:
+            outcomes.add(str(error).rpartition(": ")[2])
     assert outcomes == {"answered", "run gistdex check --repair"}
 
 

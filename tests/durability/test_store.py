@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from gistdex import Document, GistdexError, Index
-from gistdex.store import store, witness
+from gistdex.store import derived, store
 from tests import planted
 
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
@@ -67,7 +67,7 @@ def test_a_write_that_dies_just_after_its_commit_is_whole(learned_path, monkeypa
         raise SystemExit
 
     with Index.open(learned_path) as index, monkeypatch.context() as patch:
-        patch.setattr(witness, "record_commit", die)
+        patch.setattr(derived, "record_commit", die)
         with pytest.raises(SystemExit):
             index.add([{"id": "d0", "text": "otter"}, {"id": "new", "text": "otter violin"}])
     with Index.open(learned_path, read_only=True) as reader:

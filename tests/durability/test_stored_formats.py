@@ -10,7 +10,7 @@ import pytest
 from gistdex import Document, Index
 from gistdex.errors import StorageError
 from gistdex.store.sqlite.clicks import clicks_by_query
-from gistdex.store.sqlite.database import FORMAT
+from gistdex.store.sqlite.schema import FORMAT
 from tests.durability.stored_index import STORED
 from tests.durability.stored_sources import BUILT_IN, SOURCES, write_sources
 from tests.durability.users import read_only
@@ -34,6 +34,10 @@ def stored(request, tmp_path):
 
 def ids(hits):
     return [hit.id for hit in hits]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_its_documents_are_whole(stored):
@@ -72,20 +76,20 @@ def test_it_can_be_changed_and_compacted(stored):
 
 @pytest.mark.parametrize("kind", ["format", "sharded"])
 @pytest.mark.parametrize("number", FORMATS)
-def test_it_answers_read_only_and_then_moves_to_todays_analysis(tmp_path, kind, number):
+def test_it_answers_read_only_as_it_does_once_it_is_migrated(tmp_path, kind, number):
     def answers(index):
         assert {hit.fields["topic"] for hit in index.search("yacht", 3)} == {"sailing"}
         assert {hit.fields["topic"] for hit in index.search("cello", mode="semantic")} == {"music"}
+        assert index.matching("d50")[:1] == ["d50"]  # Format 1 did not search ids.
         return sorted(index, key=lambda d: d.id), index.sources(), index.info()["vocabulary"]
 
     shutil.unpack_archive(STORED / f"{kind}-{number}.zip", path := tmp_path / "index")
+    untouched = contents(path)
     with read_only(path), Index.open(path) as index:
         before = answers(index)
-        assert index.info()["format"] == number
+    assert contents(path) == untouched
     with Index.open(path) as index:
-        assert ("d50" in index.matching("d50")) == (number > 1)
-        index.reanalyse()
-        assert (answers(index), index.check(), index.matching("d50")[:1]) == (before, [], ["d50"])
+        assert (answers(index), index.check()) == (before, [])
 
 
 def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path, caplog):
@@ -93,7 +97,7 @@ def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path,
     with Index.open(tmp_path) as index:
         (tmp_path / "shards" / "0001").rename(tmp_path / "away")
         with pytest.raises(StorageError, match="is missing"):
-            index.reanalyse()
+            index.reanalyse("english,german")
         (tmp_path / "away").rename(tmp_path / "shards" / "0001")
     with Index.open(tmp_path) as index:
         assert index.search("valve") and "has not reached every shard" in caplog.text
@@ -101,18 +105,15 @@ def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path,
         assert (index.matching("wifi"), index.check()) == (["late"], [])
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_an_earlier_keyword_index_stays_until_the_format_changes(tmp_path, number):
-    """Until then, the release that wrote it can still open it."""
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_opening_migrates_it_and_leaves_no_file_of_the_old_format(tmp_path, number):
     shutil.unpack_archive(STORED / f"format-{number}.zip", path := tmp_path / "index")
     with Index.open(path) as index:
         assert ids(index.search('"relief valve"', syntax=True)) == [ODD_ID]
-        index.backup(tmp_path / "copy")
-        assert any(path.glob("keywords-*/*.idx"))
+        assert not [*path.glob("keywords-*"), *path.glob("model-*"), *path.glob("cache/postings-*")]
         index.add([{"id": "new", "text": "a relief valve"}])
         assert (index.info()["format"], index.check()) == (FORMAT, [])
         assert index.matching('"relief valve"', syntax=True) == ["new", ODD_ID]
-    assert not [*path.glob("keywords-*/*.idx"), *path.glob("cache/postings-*")]
 
 
 @pytest.mark.parametrize("way", ["named", "all", "moved"])

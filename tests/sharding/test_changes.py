@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -132,11 +131,11 @@ def test_a_model_that_reached_only_some_shards_is_never_mixed_with_the_old(shard
 def test_check_names_the_damaged_shard_and_repairs_it(sharded_path):
     with Index.open(sharded_path) as index:
         wanted = [hit.id for hit in index.search("keel")]
-    shutil.rmtree(next((sharded_path / "shards" / "0001").glob("keywords-*")))
-    shutil.rmtree(next((sharded_path / "shards" / "0003").glob("model-*")))
+    (sharded_path / "shards/0001/derived/last-commit").write_text("damaged")
+    next(sharded_path.glob("shards/0003/derived/model-*")).unlink()
     with Index.open(sharded_path) as index:
         assert [problem[:7] for problem in index.check()] == ["shard 1", "shard 3"]
-        with pytest.raises(StorageError, match="0001 is damaged"):
+        with pytest.raises(StorageError, match=r"0003.* is damaged"):
             index.search("keel")
         assert index.check(repair=True) == []
         assert [hit.id for hit in index.search("keel")] == wanted

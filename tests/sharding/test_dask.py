@@ -87,8 +87,8 @@ def outcome(index):
     ("owner", "method", "calls"),
     [
         ("gistdex.store.layout:Layout", "number_of", 50),
-        ("gistdex.store.sqlite.lexicon_writer:LexiconWriter", "finish", 1),
-        ("gistdex.store.witness", "record_commit", 1),
+        ("gistdex.store.segments:SegmentWriter", "finish", 1),
+        ("gistdex.store.derived", "record_commit", 1),
         ("gistdex.store.model:TrainedModel", "encode", 1),
     ],
     ids=["reading", "in a batch", "just after the commit", "encoding"],
@@ -167,13 +167,7 @@ def test_a_cancelled_write_does_not_land_on_a_newer_one(
 
 
 def test_a_worker_killed_in_a_search_changes_no_result(client, sharded, sharded_path, tmp_path):
-    client.run(
-        die_in,
-        "gistdex.sharding.search.shard_reader:ShardReader",
-        "candidates",
-        5,
-        died := tmp_path / "died",
-    )
+    client.run(die_in, "gistdex.store.reader:Reader", "_scored", 5, died := tmp_path / "died")
     with Index.open(sharded_path, scheduler=client.scheduler.address) as index:
         assert index.run(QUERIES, 20) == sharded.run(QUERIES, 20)
     assert died.exists()
@@ -206,7 +200,7 @@ def test_workers_that_the_client_cannot_reach_answer_through_the_scheduler(
         assert index.run(QUERIES, 20) == sharded.run(QUERIES, 20)
 
 
-def spin(_shard):
+def spin(_reader):
     for _ in range(2_000):
         time.sleep(0.01)
         checkpoint()
@@ -216,11 +210,10 @@ def spin(_shard):
 def test_a_worker_stops_at_the_searchs_deadline(client, sharded_path):
     with (
         Index.open(sharded_path, scheduler=client.scheduler.address) as index,
-        index._backend._executor.asking(None) as ask,
         Deadline(0.3),
         pytest.raises(DeadlineError, match=r"0\.3 seconds"),
     ):
-        ask({0: spin})
+        index._backend._executor._ask(None, spin)
 
 
 def test_threads_share_a_cluster_as_a_servers_do(client, sharded, sharded_path):

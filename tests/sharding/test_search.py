@@ -3,14 +3,12 @@
 import shutil
 
 import pytest
-from gistdex.sharding.search.coordinator import MultiShardReader
 from hypothesis import given
 from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
 from gistdex import Index
 from gistdex.errors import NotFoundError, StorageError, UsageError
-from gistdex.store.reader import Reader
 from gistdex.web import Access, create_app
 from tests import planted
 
@@ -31,12 +29,6 @@ def assert_same(wanted, found):
     assert [h.score for h in found] == pytest.approx([h.score for h in wanted], abs=1e-5)
 
 
-def test_every_step_of_a_search_is_scattered():
-    steps = {name for name in dir(Reader) if name[0] != "_"}
-    assert {"candidates", "counts", "spellings", "field_kinds"} <= steps
-    assert steps <= vars(MultiShardReader).keys()
-
-
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=5))
 def test_keyword_scores_use_the_whole_collections_statistics(both, words):
     assert_same(*(index.search(" ".join(words), mode="keyword") for index in both))
@@ -54,6 +46,7 @@ def test_keyword_scores_use_the_whole_collections_statistics(both, words):
         ("gasket leak", {"boost": {"year": 0.1}, "where": "year < 2003"}),
         ("gasket leak", {"boost": {"age": -0.1}, "where": "year < 2003"}),
         ("torch kernels", {"boost": {"votes": 2}, "mode": "keyword"}),
+        ("flour", {"boost": {"pagerank": 1}}),
         ("gasket leak", {"all_words": True}),
         ("albatross", {}),
         ("albatross halyard", {"passages": True}),
@@ -133,16 +126,9 @@ def test_the_server_searches(both):
     assert [hit["id"] for hit in sharded["hits"]] == [hit["id"] for hit in plain["hits"]] != []
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda index: index.tune(),
-        lambda index: index.search("torch", boost={"pagerank": 1}),
-    ],
-)
-def test_what_shards_cannot_do_is_refused_by_name(sharded, call):
+def test_what_shards_cannot_do_is_refused_by_name(sharded):
     with pytest.raises(UsageError, match="does not work on a sharded index"):
-        call(sharded)
+        sharded.tune()
 
 
 @pytest.mark.parametrize("call", [lambda i: i.search("keel"), Index.info, lambda i: [*i.export()]])
