@@ -354,7 +354,7 @@ cdef class Inversion:
             if not is_long(document):
                 continue
             pairs.clear()
-            for place in range(document[1].first_passage - document.first_passage):
+            for place in range(passages_in(document)):
                 passage = &self.built.passages[document.first_passage + place]
                 for i in range(passage.token_start, passage[1].token_start):
                     token = self.built.tokens[i]

@@ -12,7 +12,7 @@ cdef struct Candidate:
 
 @cython.final
 cdef class Candidates:
-    """It refers to no segment, so it can be kept, or sent to another process. Columns are copies."""
+    """Scored documents. They refer to no segment, so they can go to another process."""
 
     cdef public bint complete  # Whether a greater depth would bring no more.
     cdef public double mean_score  # The mean semantic score in the collection.
@@ -32,7 +32,8 @@ cdef class Candidates:
     def __reduce__(self):
         items = copied(self.items.data(), self.items.size() * sizeof(Candidate))
         columns = items, <bytes> self.id_bytes, <bytes> self.records
-        return Candidates, (self.names,), (self.complete, self.mean_score, self.dimensions, *columns)
+        state = self.complete, self.mean_score, self.dimensions, *columns
+        return Candidates, (self.names,), state
 
     def __setstate__(self, state):
         self.complete, self.mean_score, self.dimensions, items, self.id_bytes, self.records = state
@@ -93,7 +94,9 @@ cdef class Candidates:
         for kind in range(2):
             claims.clear()
             for i in range(self.items.size()):
-                if not (isnan(self.items[i].claims[kind]) or (i and self.items[i].row == self.items[i - 1].row)):
+                if i and self.items[i].row == self.items[i - 1].row:
+                    continue
+                if not isnan(self.items[i].claims[kind]):
                     claims.push_back(Named(Scored(self.items[i].claims[kind], i), self._id(i)))
             self.complete &= claims.size() < depth
             if claims.size() > depth:
@@ -117,10 +120,10 @@ cdef class Candidates:
     def vectors(self):
         """End to end, each fine vector's difference from the collection's mean, or else zeros."""
         cdef array result = clone(FLOATS, self.items.size() * self.dimensions, True)
-        cdef size_t i
-        for i in range(self.items.size() if self.dimensions else 0):
-            if not isnan(step_in(self.fine(i))):
-                add_levels(result.data.as_floats + i * self.dimensions, self.fine(i), self.dimensions, step_in(self.fine(i)))
+        cdef size_t size = self.dimensions, i
+        for i in range(self.items.size() if size else 0):
+            if not isnan(step := step_in(self.fine(i))):
+                add_levels(result.data.as_floats + i * size, self.fine(i), size, step)
         return result
 
     def order(self, scores):
@@ -130,7 +133,8 @@ cdef class Candidates:
         cdef vector[Named] named
         cdef size_t i
         for i in range(self.items.size()):
-            named.push_back(Named(Scored(-INFINITY if isnan(values[i]) else values[i], i), self._id(i)))
+            score = -INFINITY if isnan(values[i]) else values[i]
+            named.push_back(Named(Scored(score, i), self._id(i)))
         sort(named.begin(), named.end(), higher_then_by_id)
         return [named[i].scored.item for i in range(named.size())]
 
@@ -259,12 +263,14 @@ cdef class Fusion:
         count = min(count, first_pass.size())
         if not count:
             return 0
-        while count < first_pass.size() and first_pass[count].scored.score == first_pass[count - 1].scored.score:
+        score = first_pass[count - 1].scored.score
+        while count < first_pass.size() and first_pass[count].scored.score == score:
             count += 1  # Ties lead together.
         for i in range(count):
             total += pow(first_pass[i].scored.score, SHARPNESS)
         for i in range(count):
-            place, score = first_pass[i].scored.item, pow(first_pass[i].scored.score, SHARPNESS) / total
+            place = first_pass[i].scored.item
+            score = pow(first_pass[i].scored.score, SHARPNESS) / total
             score /= length_of_levels(head.fine(place), head.dimensions)
             add_levels(direction.data(), head.fine(place), head.dimensions, score)
         self.leaders = Direction()

@@ -89,7 +89,8 @@ cdef class KeywordQuery:
             if name != last and name in places and last in places:
                 place, before = places[name], places[last]
                 self.words[place].follows = before
-                self.words[place].pair_weight = pairs * (idf[place - first] + idf[before - first]) / 2
+                weight = (idf[place - first] + idf[before - first]) / 2
+                self.words[place].pair_weight = pairs * weight
             last = name
         return places
 
@@ -134,7 +135,8 @@ cdef class KeywordQuery:
             cut += 1
         for i in range(cut, order.size()):
             are_enough |= self.words[order[i].item].df > 2 * depth
-        cut = max(cut if are_enough else 0, order.size() - min(order.size(), <size_t> MOST_NOMINATING))
+        cut = cut if are_enough else 0
+        cut = max(cut, order.size() - min(order.size(), <size_t> MOST_NOMINATING))
         for i in range(cut):
             self.words[order[i].item].nominating_weight = 0
         return 0

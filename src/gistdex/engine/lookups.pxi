@@ -145,8 +145,10 @@ cdef class Tally:
         cdef Part part
         cdef Cursor cursor
         for part in self.reader.owned:
+            if not part.dictionary.seek(view_of(low), cursor):
+                continue
             # Most ranges are a few terms, for which the lock is not worth giving up.
-            if part.dictionary.seek(view_of(low), cursor) and self._scan(part, cursor, high, stems, 50):
+            if self._scan(part, cursor, high, stems, 50):
                 with nogil:
                     self._scan(part, cursor, high, stems, NONE)
         return 0
@@ -314,7 +316,8 @@ cdef class Distance:
             row, last, earlier = earlier, row, last
             least = row[0] = last[0] + 1
             for i in range(1, width):
-                row[i] = min(last[i] + 1, row[i - 1] + 1, last[i - 1] + (self.word[i - 1] != character))
+                row[i] = last[i - 1] + (self.word[i - 1] != character)
+                row[i] = min(row[i], last[i] + 1, row[i - 1] + 1)
                 if i > 1 and self.word[i - 1] == before and self.word[i - 2] == character:
                     row[i] = min(row[i], earlier[i - 2] + 1)
                 least = min(least, row[i])

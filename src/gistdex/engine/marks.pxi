@@ -78,7 +78,9 @@ cdef class Marker:
             if first <= mark.chunk < first + size:
                 at = shifts[mark.chunk - first]
                 shown.push_back(Mark(mark.chunk, mark.term, mark.start + at, mark.end + at))
-        stretch = PyUnicode_FromKindAndData(4, joined.data(), joined.size()) if joined.size() else ""
+        stretch = ""
+        if joined.size():
+            stretch = PyUnicode_FromKindAndData(4, joined.data(), joined.size())
         return stretch, merged_spans(shown), first, chunks.size()
 
     cdef int _find(self, str text, vector[Chunk]& chunks, vector[Mark]& marks) except -1:
@@ -100,7 +102,10 @@ cdef class Marker:
                 at += 1
             if at > start:
                 chunks.push_back(Chunk(start, at))
-                if self.looks_up_all or greatest > 127 or count > 63 or self._is_likely(letters, count):
+                if (
+                    self.looks_up_all or greatest > 127 or count > 63
+                    or self._is_likely(letters, count)
+                ):
                     self._look_up(text, start, at, chunks.size() - 1, marks)
             at += 1
         return 0
@@ -114,7 +119,9 @@ cdef class Marker:
                         return True
         return False
 
-    cdef int _look_up(self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks) except -1:
+    cdef int _look_up(
+        self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks
+    ) except -1:
         cdef Py_ssize_t first, last
         while start < end and text[start] in "([":
             start += 1

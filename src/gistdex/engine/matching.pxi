@@ -149,7 +149,9 @@ cdef class AnyTerm:
                 table.add(entry.number, part.dictionary.end_of_spellings(entry.number), 0)
             table.build()
             while document >= 0:
-                count = part.segment.read_passage(part.segment.document(document).first_passage, room)
+                count = part.segment.read_passage(
+                    part.segment.document(document).first_passage, room
+                )
                 i = 0
                 while i < count and room[i] != END_OF_TITLE:
                     if room[i] & 7 != FIELD_WORD and table.holds(room[i], 0):
@@ -288,7 +290,9 @@ cdef class Top:
     def __init__(self, Reader reader):
         self.reader = reader
 
-    cdef void start(self, size_t wanted, size_t most, double margin, bint of_passages) noexcept nogil:
+    cdef void start(
+        self, size_t wanted, size_t most, double margin, bint of_passages
+    ) noexcept nogil:
         self.wanted, self.most, self.margin, self.of_passages = wanted, most, margin, of_passages
         self.floor, self.room = -INFINITY, 2 * wanted
         self.items.clear()
@@ -323,8 +327,10 @@ cdef class Top:
         cdef Bytes id
         cdef Scored item
         cdef size_t i
+        cdef u32 document
         for item in self.items:
-            self.reader.read_id(self.reader.owner_of(item.item) if self.of_passages else item.item, id)
+            document = self.reader.owner_of(item.item) if self.of_passages else item.item
+            self.reader.read_id(document, id)
             named.push_back(Named(item, id))
         nth_element(named.begin(), named.begin() + self.most - 1, named.end(), higher_then_by_id)
         self.items.resize(self.most)
@@ -366,9 +372,9 @@ cdef list first_by_value(
     set_key(key, start)
     with nogil:
         top.start(limit, limit, 0, False)
-        first = cursor.entry.number if part.dictionary.seek(view_of(key), cursor) else part.dictionary.count
+        first = number_from(part.dictionary, key)
         key = past(key)
-        end = cursor.entry.number if part.dictionary.seek(view_of(key), cursor) else part.dictionary.count
+        end = number_from(part.dictionary, key)
         while first < end:
             # A block can be decoded only forwards, so the terms are taken a few blocks at a time.
             low, high = (max(first, end - 64), end) if descending else (first, min(end, first + 64))
@@ -420,3 +426,9 @@ cdef int ties_with_next(
         return False
     part.dictionary.go_to(end - 1 if descending else first, cursor)
     return cursor.key.substr(0, width) == values.back()
+
+
+cdef i64 number_from(Dictionary dictionary, const string& key) except -1 nogil:
+    """The number of the first term that does not sort before the key."""
+    cdef Cursor cursor
+    return cursor.entry.number if dictionary.seek(view_of(key), cursor) else dictionary.count

@@ -83,7 +83,9 @@ cdef class SemanticQuery:
                 among.discard(document)
         return best.prune()
 
-    cdef int _rank_shortlist(self, size_t depth, unordered_set[u32]& found, Top best) except -1 nogil:
+    cdef int _rank_shortlist(
+        self, size_t depth, unordered_set[u32]& found, Top best
+    ) except -1 nogil:
         cdef vector[Scored] ranked
         cdef Scored item
         cdef void* part
@@ -107,7 +109,8 @@ cdef class SemanticQuery:
         return 0
 
     cdef int _make_shortlist(self, size_t size, Mask among, double share) except -1 nogil:
-        cdef double wanted = max(CODES_PER_ROOT * sqrt(self.reader.passages), CODES_PER_PLACE * <double> size)
+        cdef double wanted = CODES_PER_ROOT * sqrt(self.reader.passages)
+        wanted = max(wanted, CODES_PER_PLACE * <double> size)
         cdef double read = wanted / share / self.reader.passages  # As a share of the lists.
         cdef vector[u64] lists
         cdef void* part
@@ -125,7 +128,8 @@ cdef class SemanticQuery:
             sort(lists.begin() + done, lists.begin() + end)
             for i in range(done, end):
                 self._expect_list(lists[min(i + 1, end - 1)])
-                self._scan_list(<Part> self.reader.parts[lists[i] >> 24 & 0xFFFFFF], lists[i] & 0xFFFFFF, among)
+                part = self.reader.parts[lists[i] >> 24 & 0xFFFFFF]
+                self._scan_list(<Part> part, lists[i] & 0xFFFFFF, among)
             done = end
             if self.shortlist.items.size() < size:
                 end = min(2 * end, lists.size())
@@ -133,7 +137,8 @@ cdef class SemanticQuery:
 
     cdef int _rank_lists(self, Part part, vector[u64]& lists) except -1 nogil:
         """Append `distance << 48 | part << 24 | list` for each of the part's lists."""
-        cdef size_t words = self.pattern.size() // 2, count = min(part.vectors.lists, <size_t> 0xFFFF)
+        cdef size_t words = self.pattern.size() // 2
+        cdef size_t count = min(part.vectors.lists, <size_t> 0xFFFF)
         cdef const u64* centres = <const u64*> part.vectors.centres.at(0, 8 * words * count)
         cdef vector[u32] found = vector[u32](count)
         cdef u32 entry
@@ -170,8 +175,12 @@ cdef class SemanticQuery:
             self._offer(part, passage, self.coarse[part.index][passage], among)
         return 0
 
-    cdef int _scan_codes(self, Part part, u64 first, u64 end, bint listed, Mask among) except -1 nogil:
-        cdef void* section = <void*> part.vectors.listed_codes if listed else <void*> part.vectors.codes
+    cdef int _scan_codes(
+        self, Part part, u64 first, u64 end, bint listed, Mask among
+    ) except -1 nogil:
+        cdef void* section = <void*> part.vectors.codes
+        if listed:
+            section = <void*> part.vectors.listed_codes
         cdef size_t words = self.pattern.size() // 2, count, i
         cdef u32[CODES_AT_ONCE] found
         cdef const u64* codes
@@ -193,7 +202,9 @@ cdef class SemanticQuery:
             return 0
         if passage >= part.segment.passages:
             part.vectors.codes.fail()
-        cdef bint are_all = among is self.reader.everything and part.left.documents == part.segment.documents
-        if among is None or are_all or among.has(part.base + part.segment.passage(passage).document):
+        cdef bint are_all = among is None or (
+            among is self.reader.everything and part.left.documents == part.segment.documents
+        )
+        if are_all or among.has(part.base + part.segment.passage(passage).document):
             self.shortlist.add(score, part.passage_base + passage)
         return 0

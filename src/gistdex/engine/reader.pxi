@@ -226,7 +226,8 @@ cdef class Reader:
 
         `coarse` replaces the scan of binary codes: see `SemanticQuery`.
         """
-        return search(self, plan, depth, self.everything if among is None else self.checked(among), coarse)
+        among = self.everything if among is None else self.checked(among)
+        return search(self, plan, depth, among, coarse)
 
     def score(self, plan, vector[i64] rows, coarse=None):
         """These documents as candidates, in this order."""
@@ -321,7 +322,8 @@ cdef inline size_t last_not_above(const vector[u32]& starts, u32 value) noexcept
     cdef size_t low = 0, high = starts.size(), middle
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = middle if starts[middle] <= value else low, high if starts[middle] <= value else middle
+        low = middle if starts[middle] <= value else low
+        high = high if starts[middle] <= value else middle
     return low
 
 

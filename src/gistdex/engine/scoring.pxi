@@ -74,7 +74,8 @@ cdef double window_share(plan) except -1:
 
 cdef double mean_length(plan, bint of_passages) except -1:
     totals = plan.statistics
-    return totals.length / (totals.passages if of_passages else totals.documents) if totals.length else 1
+    texts = totals.passages if of_passages else totals.documents
+    return totals.length / texts if totals.length else 1
 
 
 @cython.final
@@ -121,7 +122,7 @@ cdef class TextScorer:
             self._choose(part, document, most, wanted)
         else:
             wanted.clear()
-            for number in range(document[1].first_passage - document.first_passage):
+            for number in range(passages_in(document)):
                 wanted.push_back(number)
         for number in wanted:
             self._read_passage(part.segment, document.first_passage, number)
@@ -144,7 +145,7 @@ cdef class TextScorer:
     cdef int _choose(
         self, Part part, const Document* document, size_t most, vector[u32]& wanted
     ) except -1 nogil:
-        cdef u32 count = document[1].first_passage - document.first_passage, passage
+        cdef u32 count = passages_in(document), passage
         cdef vector[double] promise = vector[double](count)
         cdef vector[Scored] best
         cdef size_t i, kept = 0
@@ -177,9 +178,10 @@ cdef class TextScorer:
         cdef Postings postings
         cdef Entry* entry = &(<Term> term.term).entries[part.index]
         cdef PassageIndex index
+        if entry.number == NONE:
+            return 0
         open_index(part.segment, document, index)
-        cdef i64 i = index.count if entry.number == NONE else seek_token(part.segment, index, entry.number << 3)
-        cdef i64 token
+        cdef i64 i = seek_token(part.segment, index, entry.number << 3), token
         while i < index.count:
             token = open_passages(part.segment, index, i, &postings)
             if token >> 3 >= entry.end:
@@ -202,7 +204,7 @@ cdef class TextScorer:
         cdef u32 start = self.occurrences.size(), zone = IN_TEXT if number else IN_TITLE, token
         cdef u64 place = 0
         cdef size_t count = 0, i
-        while tokens.at < tokens.end:  # Which tokens pass cannot be foreseen, so there is no branch.
+        while tokens.at < tokens.end:  # It has no branch, since none could be predicted.
             token = take_token(tokens)
             sifted[count] = place << 32 | token
             count += sieve[token >> 3 & SIEVE_SIZE - 1]
@@ -224,7 +226,7 @@ cdef class TextScorer:
         return 0
 
     cdef TextScores of_document(self, const Document* document, double mean) noexcept nogil:
-        cdef double usual = <double> document.length / (document[1].first_passage - document.first_passage)
+        cdef double usual = <double> document.length / passages_in(document)
         cdef double place = 0
         cdef u32 following = 0
         cdef ReadPassage passage
@@ -255,7 +257,8 @@ cdef class TextScorer:
             found, term = self.occurrences[i], &self.query.terms[self.occurrences[i].term]
             if found.zone == IN_HEADING or term.word < 0:
                 continue
-            prominence = self._prominence(start + found.place) + self.title * (found.zone == IN_TITLE)
+            prominence = self._prominence(start + found.place)
+            prominence += self.title * (found.zone == IN_TITLE)
             self._add(found.term, 1, 1 if found.zone == IN_FIELD else prominence)
             if term.share == 1:
                 before = self.query.words[term.word].follows
@@ -278,7 +281,8 @@ cdef class TextScorer:
 
     cdef TextScores _total(self, double relative_length) noexcept nogil:
         """The plain score is that of the first plan. `plain` has those of all."""
-        cdef double plain_k = saturation(B, relative_length), k = saturation(self.b, relative_length)
+        cdef double plain_k = saturation(B, relative_length)
+        cdef double k = saturation(self.b, relative_length), plain, extended
         cdef TextScores scores = TextScores(0, 0, 0)
         cdef WordCounts* own
         cdef Word* word
@@ -286,9 +290,11 @@ cdef class TextScorer:
         memset(self.plain.data(), 0, 8 * self.plain.size())
         for number in self.counted:
             word, own = &self.query.words[number], &self.counts[number]
-            self.plain[word.plan] += self.is_match[word.plan] * word.weight * own.tf / (own.tf + plain_k)
-            scores.nominal += word.nominating_weight * own.tf / (own.tf + plain_k)
-            scores.extended += word.extended_weight * (own.n / (own.n + k) + self.presence * min(own.n, 1.0))
+            plain = own.tf / (own.tf + plain_k)
+            extended = own.n / (own.n + k) + self.presence * min(own.n, 1.0)
+            self.plain[word.plan] += self.is_match[word.plan] * word.weight * plain
+            scores.nominal += word.nominating_weight * plain
+            scores.extended += word.extended_weight * extended
             scores.extended += word.pair_weight * own.pairs / (own.pairs + k)
             own.tf = own.n = own.pairs = 0
         memset(self.is_match.data(), 0, self.is_match.size())
@@ -318,7 +324,8 @@ cdef class TextScorer:
             for at in range(left, passage.end):
                 score += self._slide(found[at], 1)
                 while left < at and (
-                    found[left].zone != IN_TEXT or found[at].place - found[left].place >= self.window_words
+                    found[left].zone != IN_TEXT
+                    or found[at].place - found[left].place >= self.window_words
                 ):
                     score += self._slide(found[left], -1) if found[left].zone == IN_TEXT else 0
                     left += 1
@@ -342,7 +349,8 @@ cdef class TextScorer:
         own.in_window += change * term.share
         if not change:
             own.in_window = own.in_context = 0
-        return self.query.words[term.word].weight * (own.in_window / (own.in_window + k) - before / (before + k))
+        cdef double gain = own.in_window / (own.in_window + k) - before / (before + k)
+        return self.query.words[term.word].weight * gain
 
     cdef inline void _keep_context(self, const Occurrence& found, bint saves) noexcept nogil:
         cdef int word = self.query.terms[found.term].word

@@ -84,7 +84,8 @@ cdef class Search:
     def __init__(self, Reader reader, plan, coarse, size_t most_passages):
         self.reader, self.query = reader, KeywordQuery(reader, [plan])
         self.scorer = TextScorer(self.query, plan.parameters, 1)
-        self.of_passages, self.by_keyword, self.is_extended = plan.passages, plan.by_keyword, plan.extended
+        self.of_passages, self.by_keyword = plan.passages, plan.by_keyword
+        self.is_extended = plan.extended
         self.passages_read = most_passages if self.of_passages else PASSAGES_READ
         self.mean_document, self.mean_passage = mean_length(plan, False), mean_length(plan, True)
         self.has_windows = window_share(plan) > 0
@@ -115,7 +116,7 @@ cdef class Search:
         """Most of the time goes in waiting for memory. Each step tells where the next must read."""
         number -= part.base
         if step == 0:
-            part.segment.document_table.expect(<u64> number * sizeof(Document), 2 * sizeof(Document))
+            part.segment.document_table.expect(number * sizeof(Document), 2 * sizeof(Document))
             return 0
         cdef const Document* document = part.segment.document(number)
         cdef u64 first = document.first_passage
@@ -150,10 +151,11 @@ cdef class Search:
         self.next.claims[1] = nominee.by_meaning
         if not self.of_passages:
             return self._add_document(part, number, scores)
-        self.found.complete &= count == document[1].first_passage - document.first_passage
+        self.found.complete &= count == passages_in(document)
         for i in range(count):
             passage = &self.scorer.passages[i]
-            self._add(part, number, self.scorer.of_passage(passage[0], self.mean_passage), passage, passage, passage)
+            scores = self.scorer.of_passage(passage[0], self.mean_passage)
+            self._add(part, number, scores, passage, passage)
             self._hold(0, self.scorer.context_size(), True)
             self._hold(passage.first, passage.end, True)
         return 0
@@ -176,27 +178,30 @@ cdef class Search:
         cdef size_t i
         for i in range(1, self.scorer.passages.size()):
             passage = &self.scorer.passages[i]
-            if passage.window > worded.window or (passage.window == worded.window and means_more(passage, worded)):
+            if passage.window > worded.window or (
+                passage.window == worded.window and means_more(passage, worded)
+            ):
                 worded = passage
             if means_more(passage, meant):
                 meant = passage
-        passage = worded if self.by_keyword or self.meaning is None else meant
-        self._add(part, number, scores, passage, worded, meant)
+        self._add(part, number, scores, worded, meant)
         self._hold(0, self.scorer.occurrences.size(), False)
         for unread in self.scorer.unread:
             self.found.hold(unread.term)
         return 0
 
     cdef int _add(
-        self, Part part, u32 number, TextScores scores, ReadPassage* shown, ReadPassage* worded, ReadPassage* meant
+        self, Part part, u32 number, TextScores scores, ReadPassage* worded, ReadPassage* meant
     ) except -1 nogil:
+        cdef ReadPassage* shown = worded if self.by_keyword or self.meaning is None else meant
         cdef u32 first = part.segment.document(number - part.base).first_passage
         cdef Candidate one = self.next
         cdef Bytes id
         one.passage = shown.number
         one.start = part.segment.passage(first + shown.number - 1).text_end if shown.number else 0
         one.end = part.segment.passage(first + shown.number).text_end
-        one.keyword, one.lexical = scores.plain, scores.extended if self.is_extended else scores.plain
+        one.keyword = scores.plain
+        one.lexical = scores.extended if self.is_extended else scores.plain
         one.window, one.semantic = worded.window, meant.semantic
         part.segment.read_id(number - part.base, id)
         if self.meaning is None:

@@ -265,7 +265,7 @@ cdef class Deletions:
         cdef size_t i
         self.live[number >> 6] ^= <u64> 1 << (number & 63)
         self.documents -= 1
-        self.passages -= document[1].first_passage - document.first_passage
+        self.passages -= passages_in(document)
         self.length -= document.length
         for passage in range(document.first_passage, document[1].first_passage):
             for i in range(self.segment.read_passage(passage, room)):
@@ -301,8 +301,12 @@ cdef inline bint is_counted(u32 token) noexcept nogil:
     return token & 7 != HEADING_WORD and token & 7 != MARK
 
 
+cdef inline u32 passages_in(const Document* document) noexcept nogil:
+    return document[1].first_passage - document.first_passage
+
+
 cdef inline bint is_long(const Document* document) noexcept nogil:
-    return document[1].first_passage - document.first_passage > LONG_DOCUMENT
+    return passages_in(document) > LONG_DOCUMENT
 
 
 cdef struct PassageIndex:
@@ -314,7 +318,7 @@ cdef struct PassageIndex:
 cdef int open_index(Segment segment, const Document* document, PassageIndex& index) except -1 nogil:
     index.start = 4 * <u64> document.index_start + 4
     index.count = load32(segment.indexes.at(index.start - 4, 4))
-    index.passages = document[1].first_passage - document.first_passage
+    index.passages = passages_in(document)
     return 0
 
 

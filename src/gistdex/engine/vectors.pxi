@@ -83,7 +83,7 @@ cdef class Direction:
 
 
 def grouped(codes, size_t passages):
-    """The sections that list a segment's binary codes by their nearest centres, if they are many."""
+    """The sections that list a segment's binary codes, if many, by their nearest centres."""
     if passages < FEWEST_TO_GROUP:
         return {}
     cdef Buffer given = Buffer(codes)
@@ -166,7 +166,7 @@ cdef class Vectors:
             for number in range(left.segment.documents):
                 if left.is_live(number):
                     document = left.segment.document(number)
-                    length = size * (document[1].first_passage - document.first_passage)
+                    length = size * passages_in(document)
                     records.append(
                         <const char*> section.at(size * document.first_passage, length), length
                     )
@@ -294,8 +294,8 @@ cdef class QueryModel:
                     known += weight
                     words.push_back(Scored(weight, column))
         stable_sort(words.begin(), words.end(), higher_first)
-        if plan.parameters.near_words:
-            for i in range(min(words.size(), <size_t> MOST_WITH_NEAR_WORDS) if self.near_count else 0):
+        if plan.parameters.near_words and self.near_count:
+            for i in range(min(words.size(), <size_t> MOST_WITH_NEAR_WORDS)):
                 self._add_near(words[i].item, near)
         plan.extended, plan.understood, plan.near = True, known / total if total else 0.0, near
 
@@ -321,8 +321,9 @@ cdef class QueryModel:
         for i in range(self.bits):
             sizes.push_back(fabs(weights[i]))
         nth_element(sizes.begin(), sizes.begin() + (self.bits - 1) // 2, sizes.end())
+        cdef float median = sizes[(self.bits - 1) // 2]
         out.assign(2 * words, 0)
         for i in range(self.bits):
             out[i >> 6] |= <u64> (weights[i] > 0) << (i & 63)
-            out[words + (i >> 6)] |= <u64> (fabs(weights[i]) > sizes[(self.bits - 1) // 2]) << (i & 63)
+            out[words + (i >> 6)] |= <u64> (fabs(weights[i]) > median) << (i & 63)
         return 0

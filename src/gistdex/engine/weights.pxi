@@ -58,7 +58,7 @@ cdef class Families:
         cdef Py_ssize_t size = len(stem)
         cdef str term
         for term in self.family(stem):
-            if (len(term) == size or term[size + 1] != "=") and (share := by_qualifier[term[size:]]):
+            if not term.startswith(":=", size) and (share := by_qualifier[term[size:]]):
                 shares[term] = share
         return shares
 
