@@ -1,6 +1,7 @@
 """Prepares GISTDEX_DATA from a folder of downloads, and says where to get those that it lacks.
 
 python -m benchmarks.prepare DOWNLOADS [NAME...]
+python -m benchmarks.prepare CLONE --repository NAME [--commit COMMIT]
 
 It downloads nothing itself, because several collections have terms to read first.
 """
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.data import DATA
-from benchmarks.prepare import abstracts, labelled, retrieval, working
+from benchmarks.prepare import abstracts, labelled, repositories, retrieval, working
 
 
 class Collection(NamedTuple):
@@ -106,7 +107,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("downloads", type=Path)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(by_name)}; by default, all")
+    parser.add_argument("--repository", metavar="NAME", help="make a collection of a git clone")
+    parser.add_argument("--commit", help="the one whose files are searched")
     arguments = parser.parse_args()
+    if name := arguments.repository:
+        convert = partial(repositories.convert, commit=arguments.commit)
+        by_name = {name: Collection(f"repositories/{name}", "", "git clone", convert)}
     if unknown := set(arguments.names) - by_name.keys():
         parser.error(f"no collection is called {min(unknown)}: choose from {', '.join(by_name)}")
     for name in arguments.names or by_name:
