@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from gistdex.ingest.learn import Recipe
     from gistdex.ingest.spreading import Spreader
     from gistdex.ingest.sync import MakePlan
-    from gistdex.store.integrity.rebuild import Compaction
+    from gistdex.store.rebuild import Compaction
     from gistdex.store.transaction import WriteTransaction
     from gistdex.store.whole import WholeSnapshot, WholeWrite
 
@@ -213,8 +213,8 @@ class Backend:
 
     def check(self, repair: bool, progress: Progress) -> list[str]:
         from gistdex.ingest.learn import Recipe
-        from gistdex.store.integrity.check import problems
-        from gistdex.store.integrity.rebuild import rebuild
+        from gistdex.store.check import problems
+        from gistdex.store.rebuild import rebuild
 
         if self._layout:
             if repair:
@@ -226,7 +226,7 @@ class Backend:
         return problems(self.root, progress)
 
     def compact(self, compaction: "Compaction", progress: Progress) -> None:
-        from gistdex.store.integrity.rebuild import compact
+        from gistdex.store.rebuild import compact
 
         if not self._layout:
             return compact(self.root, compaction, progress)
@@ -302,7 +302,7 @@ class Backend:
     @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
         """Hold the lock on any shards, with every one on the root's analysis and model."""
-        from gistdex.ingest.departures import finish_pending
+        from gistdex.ingest.plan import finish_pending
 
         if not self._layout:
             yield
@@ -316,7 +316,7 @@ class Backend:
 
     @contextmanager
     def _locked(self, layout: Layout) -> Iterator[None]:
-        from gistdex.store.fence import fenced
+        from gistdex.ingest.executor import fenced
 
         self.root.require_writable()
         with ExitStack() as stack:

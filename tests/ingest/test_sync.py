@@ -8,7 +8,7 @@ from gistdex import Index
 from gistdex.errors import InputError
 from gistdex.formats.documents import html
 from gistdex.formats.documents.html import Page
-from gistdex.ingest import moved_sources
+from gistdex.ingest import renames
 from tests import planted
 from tests.durability.users import unprivileged
 
@@ -249,7 +249,7 @@ def test_a_new_file_is_not_compared_with_every_missing_one_of_its_name(empty, wr
     for path in old:
         path.unlink()
     read = []
-    monkeypatch.setattr(moved_sources, "_sample", lambda *given: read.append(given) or [])
+    monkeypatch.setattr(renames, "_sample", lambda *given: read.append(given) or [])
     assert (empty.index(new[0], learn=False).added, read) == (1, [])
 
 

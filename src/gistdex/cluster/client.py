@@ -1,31 +1,35 @@
 """Shards on the workers of a Dask cluster, which does the scheduling, transport and retries."""
 
+import hashlib
 import logging
 import math
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache, partial
 from typing import Any
 
+import psutil
 from distributed import Client, LocalCluster
-from distributed.comm.addressing import get_address_host_port
+from distributed.comm.addressing import get_address_host, get_address_host_port
 from loky import cpu_count
 
 from gistdex._util.deadline import checkpoint, seconds_left
 from gistdex._util.log_capture import repeat
-from gistdex._util.progress import Progress, silent
-from gistdex.cluster.calls import WorkerCalls
-from gistdex.cluster.hosts import prepare_for_workers
-from gistdex.cluster.placement import assign_workers
+from gistdex._util.progress import Progress, notices, silent
 from gistdex.cluster.reader import ClusterReader, Question
-from gistdex.cluster.worker import Outcome, answer, on_store, perform
+from gistdex.cluster.worker import Outcome, WorkerCalls, answer, on_store, perform
 from gistdex.errors import GistdexError, StorageError, UsageError
-from gistdex.ingest.executor import Result
-from gistdex.store.fence import current_fence
-from gistdex.store.layout import Layout, shared_model
+from gistdex.ingest.executor import Result, current_fence
+from gistdex.store.layout import (
+    Layout,
+    prepare_for_many_machines,
+    shared_model,
+    suits_many_machines,
+)
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
@@ -208,3 +212,44 @@ def _unwrapped(outcome: Outcome) -> Any:
     if outcome.error:
         raise outcome.error
     return outcome.result
+
+
+# Which worker serves each shard.
+
+
+@lru_cache(maxsize=8)
+def assign_workers(shards: int, workers: frozenset[str]) -> list[str]:
+    """Rendezvous hashing with bounded loads: a shard takes the first of its choices that has room.
+
+    Every client finds the same workers, and when one of many workers goes, most shards stay where
+    their codes are already in memory.
+    """
+    room, loads, found = math.ceil(shards / len(workers)), Counter[str](), []
+    for number in range(shards):
+        free = (worker for worker in workers if loads[worker] < room)
+        _, chosen = min((hashlib.sha1(f"{number} {w}".encode()).digest(), w) for w in free)
+        loads[chosen] += 1
+        found.append(chosen)
+    return found
+
+
+# Making an index safe for workers that are on other machines.
+
+
+def prepare_for_workers(workers: Iterable[str], root: Store, layout: Layout) -> None:
+    """Call it before these workers are given a task. The root is last, so it speaks for all."""
+    if set(map(get_address_host, workers)) <= own_addresses() or suits_many_machines(root):
+        return
+    for number in layout.numbers:
+        with closing(layout.open(number)) as shard:
+            prepare_for_many_machines(shard)
+    prepare_for_many_machines(root)
+    notices.info(
+        "some workers are on other machines, so %s now shares its files by locks: "
+        "searches will wait while a shard is written",
+        root.folder,
+    )
+
+
+def own_addresses() -> set[str]:
+    return {one.address for interface in psutil.net_if_addrs().values() for one in interface}

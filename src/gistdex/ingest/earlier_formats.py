@@ -14,8 +14,7 @@ from gistdex.formats.options import Reading
 from gistdex.formats.reader import prefixed
 from gistdex.formats.records.mapping import usual_roles
 from gistdex.formats.records.preview import preview
-from gistdex.ingest.ids import is_row
-from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.sources import SourceRecord, is_row
 from gistdex.store.origins import WITHIN, origin_of, path_of, source_of
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows

@@ -13,11 +13,10 @@ from gistdex.errors import GistdexError, InputError
 from gistdex.formats.reader import Sourced
 from gistdex.formats.secrets import without_secrets
 from gistdex.ingest.changes import Changes
-from gistdex.ingest.findings import Findings
-from gistdex.ingest.hidden_values import HiddenValues
-from gistdex.ingest.ids import is_row
 from gistdex.ingest.plan import Plan, document_in, fingerprint, set_aside, source_digest
-from gistdex.ingest.sources import NO_SOURCE
+from gistdex.ingest.reading import Findings
+from gistdex.ingest.sources import NO_SOURCE, is_row
+from gistdex.ingest.update import HiddenValues
 from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Version

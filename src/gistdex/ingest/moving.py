@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from gistdex._util.arrays import chunks
-from gistdex.ingest import ids
 from gistdex.ingest.plan import File, Plan, fingerprint
 from gistdex.ingest.renames import Renames, find_renames
-from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.sources import SourceRecord, is_row, renamed
 from gistdex.ingest.stamps import identity_of
 from gistdex.ingest.update import store_arrivals
 from gistdex.store.annotations import has_work
@@ -142,7 +141,7 @@ class Mover:
             documents = whole.read(Rows.as_given, np.fromiter(moving, np.int64))
             for (version, new), document in zip(moving.values(), documents, strict=True):
                 file = changed.get(new[0])
-                is_given_again = file and not ids.is_row(new[1], file.entry.id)
+                is_given_again = file and not is_row(new[1], file.entry.id)
                 plan.send(version, document, new, whole=not is_given_again)
 
     def _new_key(self, key: Key) -> Key:
@@ -152,7 +151,7 @@ class Mover:
         old, name = self._known[source_of(origin)], source_of(target)
         new = self._plan.sources.get(name) or self._known[name]
         files = old.file_id(path_of(origin)), new.file_id(path_of(target))
-        return target, ids.renamed(id, files, (old.prefix, new.prefix))
+        return target, renamed(id, files, (old.prefix, new.prefix))
 
 
 def displaced(path: str, record: FileRecord) -> str:
@@ -169,7 +168,7 @@ def copy_work(index: WholeIndex, plan: Plan) -> None:
     left, copies, digests = defaultdict(list), defaultdict(list), set()
     for (origin, id), entry in plan.left.items():
         source, record = plan.sources.get(source_of(origin)), plan.records.get(origin)
-        is_file = source and not ids.is_row(id, source.file_id(path_of(origin)))
+        is_file = source and not is_row(id, source.file_id(path_of(origin)))
         if is_file and has_work(entry.annotations):
             left[entry.fingerprint].append((id, entry.annotations))
             digests |= {record.digest} if record and record.digest else set()

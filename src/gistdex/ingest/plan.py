@@ -4,9 +4,10 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
 import orjson
 
 from gistdex.document import Document, packed, unpacked
@@ -14,11 +15,19 @@ from gistdex.formats.files import Entry
 from gistdex.formats.options import Reading
 from gistdex.formats.secrets import without_secrets
 from gistdex.ingest.changes import Changes
-from gistdex.ingest.departures import Departures
 from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import digest_of_file, identity_of
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, FileRecord, Key
+from gistdex.store.store import Store
+from gistdex.store.transaction import WriteTransaction
+
+if TYPE_CHECKING:
+    from gistdex.ingest.executor import Executor
+    from gistdex.store.layout import Layout
+
+
+_PENDING, _DONE = "pending departures", "last departures"
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,39 @@ class Split(NamedTuple):
     def travels(self) -> bool:
         """Whether another process could read it."""
         return self.records is None and all(file.status for file in self.files)
+
+
+class Departures(NamedTuple):
+    """The first step of a load: documents give up their ids, and moved files take new origins.
+
+    On shards the root notes the step before any shard takes it, and each shard notes that it has.
+    If the run is cut short, the next write completes the step. Taking it twice could undo a swap.
+    """
+
+    token: str
+    leaving: list[str]
+    """The ids that are given up. The plan has set their documents aside."""
+    relocated: dict[str, str]
+    """From old origins to new ones."""
+
+    @classmethod
+    def of(cls, leaving: set[str], relocated: dict[str, str]) -> Self | None:
+        return (
+            cls(os.urandom(8).hex(), sorted(leaving), relocated) if leaving or relocated else None
+        )
+
+    def carry_out(self, batch: WriteTransaction) -> bool:
+        """Whether that changed anything in this store."""
+        rows = batch.before.rows
+        if batch.before.entry(_DONE, "") == self.token:
+            return False
+        leaving = set(filter(None, map(rows.find, self.leaving)))
+        moving = np.setdiff1d(rows.from_origins(self.relocated), list(leaving)).astype(np.int64)
+        origins = zip(moving.tolist(), rows.ids_and_origins(moving), strict=True)
+        batch.move({row: self.relocated[origin] for row, (_, origin) in origins})
+        batch.remove(np.array(sorted(leaving), np.int64))
+        batch.put_entry(_DONE, "", self.token)
+        return bool(leaving or len(moving))
 
 
 @dataclass
@@ -191,3 +233,25 @@ def source_digest(version: Version) -> bytes:
     """The digest of what the source last said, whatever `add` has put in its place."""
     replaced = version.annotations.get("replaces")
     return bytes.fromhex(replaced) if replaced else version.digest
+
+
+def note_pending(root: WriteTransaction, departures: Departures | None) -> None:
+    if departures:
+        root.put_entry(_PENDING, "", tuple(departures))
+    else:
+        root.remove_entries(_PENDING)
+
+
+def finish_pending(root: Store, layout: "Layout", executor: "Executor") -> None:
+    """The caller holds the lock on the shards."""
+    with root.read() as snapshot:
+        pending = snapshot.entry(_PENDING, "")
+    if pending:
+        executor.on_shards(layout.each(partial(_carry_out, Departures(*pending))))
+        with root.write() as batch:
+            note_pending(batch, None)
+
+
+def _carry_out(departures: Departures, store: Store) -> None:
+    with store.write() as batch:
+        departures.carry_out(batch)

@@ -16,13 +16,11 @@ from gistdex.document import storable_id
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath
-from gistdex.ingest.departures import Departures
 from gistdex.ingest.folders import PassedOver
-from gistdex.ingest.moved_sources import MissingSources, has_its_options
 from gistdex.ingest.moving import Mover, displaced
-from gistdex.ingest.plan import File, Plan, Split
-from gistdex.ingest.privacy import match_privacy
-from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, scans_of
+from gistdex.ingest.plan import Departures, File, Plan, Split
+from gistdex.ingest.renames import MissingSources, has_its_options
+from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, match_privacy, scans_of
 from gistdex.ingest.shared_ids import settle_shared_ids
 from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp

@@ -7,8 +7,8 @@ from typing import Any
 from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.formats.reader import Sourced
-from gistdex.store.integrity.rebuild import rebuild
 from gistdex.store.reader import Reader
+from gistdex.store.rebuild import rebuild
 from gistdex.store.settings import Settings, analysis_settings
 from gistdex.store.store import Store
 from gistdex.text.analyzer import Analyzer

@@ -13,11 +13,10 @@ from gistdex.document import storable_id
 from gistdex.errors import InputError
 from gistdex.formats.files import Omitted
 from gistdex.ingest.changes import Changes
-from gistdex.ingest.departures import note_pending
-from gistdex.ingest.findings import Findings
 from gistdex.ingest.folders import PassedOver
 from gistdex.ingest.loading import Outcome
-from gistdex.ingest.plan import File, Plan
+from gistdex.ingest.plan import File, Plan, note_pending
+from gistdex.ingest.reading import Findings
 from gistdex.ingest.stamps import identity_of, trusted_stamp
 from gistdex.store import references
 from gistdex.store.annotations import has_work

@@ -15,9 +15,9 @@ from gistdex._util.log_capture import captured_notices
 from gistdex.document import Document
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.reader import Reader
-from gistdex.ingest import ids
 from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.scanning import Scan
+from gistdex.ingest.sources import is_row, qualified, split_qualified
 from gistdex.store.annotations import Annotations, has_work
 from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows, Version
@@ -148,7 +148,7 @@ class _Settler:
     def _split(self, key: Key) -> tuple[str, str] | None:
         """A row's table and its own id. None if the document is no row."""
         file = self._file_id(key[0])
-        return ids.split_qualified(key[1], file) if ids.is_row(key[1], file) else None
+        return split_qualified(key[1], file) if is_row(key[1], file) else None
 
     def _find_heirs(
         self,
@@ -193,14 +193,14 @@ class _Settler:
         is_taken = False
         for one in stored:
             if one.heir and is_shared:
-                key = one.heir.origin, ids.qualified(one.heir.table, id)
+                key = one.heir.origin, qualified(one.heir.table, id)
             elif one.heir and not is_taken:
                 key, is_taken = (present[0].origin, id), True
             elif self._stays(one) and not one.heir and (one.table or not is_shared):
                 is_taken = True
                 continue
             elif self._stays(one) and not one.heir:
-                key = one.key[0], ids.qualified(self._file_id(one.key[0]), id)
+                key = one.key[0], qualified(self._file_id(one.key[0]), id)
             else:
                 one.heir, one.digest = None, None
                 yield one, one.key

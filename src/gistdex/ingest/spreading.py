@@ -19,9 +19,9 @@ from gistdex.formats.options import Sources
 from gistdex.ingest import learn
 from gistdex.ingest.executor import Executor
 from gistdex.ingest.reanalyse import change_analysis
-from gistdex.store.integrity import check
-from gistdex.store.integrity.rebuild import rebuild
+from gistdex.store import check
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, has_model
+from gistdex.store.rebuild import rebuild
 from gistdex.store.store import Store
 
 

@@ -11,11 +11,11 @@ from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath, Sourced
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
-from gistdex.ingest.findings import Findings
 from gistdex.ingest.loading import Loader, SharedIdsError
 from gistdex.ingest.moving import copy_work
 from gistdex.ingest.plan import Plan, Policy, Records, Split
 from gistdex.ingest.planning import Planner
+from gistdex.ingest.reading import Findings
 from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, summed_up
 from gistdex.ingest.scanning import Named, Request

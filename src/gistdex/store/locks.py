@@ -1,11 +1,13 @@
-"""The lock that a writer holds, and a way to keep writers out that needs no right to write."""
+"""File locks: the writer's, one that keeps writers out, and those that guard SQLite's log."""
 
 import os
+import struct
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from gistdex.errors import LockedError
 
@@ -85,3 +87,64 @@ def _drop_inherited_locks() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_drop_inherited_locks)
+
+
+# Second copies of the locks by which SQLite tells other processes that its log is in use.
+#
+# SQLite takes POSIX locks. A process loses those when it closes any descriptor of the file, as
+# `shutil.copytree` does, and a forked child does not inherit them. Another process then takes
+# itself for the last user, and deletes the write-ahead log with all that is written to it later.
+# Open file description locks conflict with POSIX locks, and have neither flaw.
+#
+# The offsets are part of SQLite's file format: https://sqlite.org/walformat.html#locking_matrix
+
+
+class ByteRange(NamedTuple):
+    suffix: str
+    """What the locked file's name adds to the database's."""
+    start: int
+    length: int
+
+
+DATABASE_IN_USE = ByteRange("", 0x4000_0002, 510)
+"""While it is held, a connection that closes leaves the log in place."""
+LOG_INDEX_IN_USE = ByteRange("-shm", 128, 1)
+"""While it is held, a connection that opens does not reset the log's index."""
+NO_CHECKPOINTS = ByteRange("-shm", 123, 1)
+"""While it is held, nothing is moved from the log into the database."""
+
+
+class SharedLock:
+    """Does nothing where the system has no such locks. Windows, for one, does not need them."""
+
+    def __init__(self, database: Path, where: ByteRange) -> None:
+        self._where = where
+        self._descriptor: int | None = None
+        if sys.platform in ("linux", "darwin"):
+            self._descriptor = os.open(f"{database}{where.suffix}", os.O_RDONLY)
+
+    def acquire(self) -> None:
+        self._set(held=True)
+
+    def release(self) -> None:
+        self._set(held=False)
+
+    def close(self) -> None:
+        """The lock lasts while a forked child has it too. SQLite's own locks on the file go."""
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _set(self, held: bool) -> None:
+        if self._descriptor is None:
+            return
+        import fcntl
+
+        kind, (_, start, length) = fcntl.F_RDLCK if held else fcntl.F_UNLCK, self._where
+        # F_OFD_SETLKW, which Python does not name on every system, and `struct flock`.
+        if sys.platform == "darwin":
+            command, request = 91, struct.pack("qqihh", start, length, 0, kind, os.SEEK_SET)
+        else:
+            command, request = 38, struct.pack("hhqqi4x", kind, os.SEEK_SET, start, length, 0)
+        with suppress(OSError):  # Then a write finds out that the log has gone, and is refused.
+            fcntl.fcntl(self._descriptor, command, request)

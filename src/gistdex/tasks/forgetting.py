@@ -6,8 +6,8 @@ from typing import Any
 
 from gistdex.search import ranker
 from gistdex.store import references
-from gistdex.store.integrity.rebuild import Compaction
 from gistdex.store.model import LOST
+from gistdex.store.rebuild import Compaction
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 from gistdex.tasks.watches.registry import REMOVED

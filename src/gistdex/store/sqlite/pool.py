@@ -25,15 +25,15 @@ from typing import NamedTuple
 from gistdex._util.files import may
 from gistdex.errors import ReplacedError, StorageError
 from gistdex.store import locks
-from gistdex.store.permissions import storage_errors
-from gistdex.store.sqlite import database
-from gistdex.store.sqlite.database import Connection
-from gistdex.store.sqlite.wal_locks import (
+from gistdex.store.locks import (
     DATABASE_IN_USE,
     LOG_INDEX_IN_USE,
     NO_CHECKPOINTS,
     SharedLock,
 )
+from gistdex.store.permissions import storage_errors
+from gistdex.store.sqlite import database
+from gistdex.store.sqlite.database import Connection
 
 FileIdentity = tuple[int, int]
 

@@ -9,8 +9,7 @@ from gistdex._util.files import is_draft
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import DamagedError, StorageError
 from gistdex.store import derived, permissions
-from gistdex.store.integrity.losses import record_losses
-from gistdex.store.integrity.salvage import altered_documents, forget_replaced_remains, salvage
+from gistdex.store.check import altered_documents, forget_replaced_remains, record_losses, salvage
 from gistdex.store.migrate import remove_old_files
 from gistdex.store.model import TrainedModel
 from gistdex.store.segments import SegmentFiles, SegmentWriter

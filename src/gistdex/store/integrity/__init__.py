@@ -1,1 +1,0 @@
-"""Checking an index, and rebuilding what is derived."""
