@@ -135,6 +135,7 @@ class Backend:
             for part in self._executor.on_shards(self._layout.each(describe)):
                 facts["documents"] += part["documents"]
                 facts["passages"] += part["passages"]
+                facts["types"] = part["types"] | facts["types"]
                 facts["bytes"] = {key: n + part["bytes"][key] for key, n in facts["bytes"].items()}
         return facts
 

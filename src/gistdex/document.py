@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 PAGE_BREAK = "\f"
 """Ends each page in the text of a paged document, so that a passage can tell its page."""
 
+DERIVED_TYPES = {"modified": "date", "kind": "text", "role": "text", "file": "text"}
+"""The fields that `Document.derived` can have."""
+
 MOST_SECTIONS = 100_000
 """In one document. Later headings of a file are read as ordinary text."""
 
@@ -42,6 +45,11 @@ class Document:
     """Where each field lies in `text`, if that was joined from several."""
     sections: tuple[Section, ...] = field(default=(), compare=False, repr=False)
     """The structure of `text`, in order, starting at 0. Rows of a table have none."""
+    derived: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The fields that describe its file, such as `modified` and `kind`. They are not searched.
+
+    An index gives them among `fields` too, unless the document has a field of the same name.
+    """
 
     def locate(self, offset: int) -> Section:
         """The headings, line and anchor of the passage that starts at this offset in `text`."""
@@ -77,6 +85,8 @@ class Document:
         }
         if self.sections:
             record["sections"] = [[s.start, list(s.heading), *s[2:]] for s in self.sections]
+        if self.derived:
+            record["derived"] = self.derived
         return record
 
 
@@ -97,13 +107,16 @@ def joined(texts: Mapping[str, str]) -> tuple[str, dict[str, tuple[int, int]]]:
 def packed(document: Document) -> list[Any]:
     """All of a document as JSON values, from which `unpacked` makes it again."""
     d = document
-    return [d.id, d.text, d.title, d.labels, d.fields, d.parts, list(map(tuple, d.sections))]
+    sections = list(map(tuple, d.sections))
+    return [d.id, d.text, d.title, d.labels, d.fields, d.parts, sections, d.derived]
 
 
 def unpacked(values: Sequence[Any]) -> Document:
-    id, text, title, labels, fields, parts, sections = values
+    id, text, title, labels, fields, parts, sections, *derived = values
     spans = {name: tuple(span) for name, span in parts.items()}
-    return Document(id, text, title, tuple(labels), fields, spans, sections_from(sections))
+    return Document(
+        id, text, title, tuple(labels), fields, spans, sections_from(sections), *derived
+    )
 
 
 def storable_id(id: str) -> str:

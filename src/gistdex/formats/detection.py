@@ -49,6 +49,10 @@ _REMEDIES = _by_suffix(
         "run OCR on it": ".png .jpg .jpeg .tif .tiff .gif .webp .heic",
     }
 )
+_KINDS = {"docx": "word", "rtf": "word", "pptx": "slides", "msg": "mail", ROWS: "sheet", TREC: TEXT}
+_KINDS |= _by_suffix(
+    {"word": ".odt .ott", "slides": ".odp .otp .odg", "data": ".json .jsonl .ndjson .parquet"}
+)
 _GENERATED = re.compile(
     r"(\.min\.\w+|\.map|\.svg|\.eps|\.ps|\.lock|-lock\.(json|yaml)|\bgo\.sum)(\.gz)?$", re.I
 )
@@ -102,6 +106,11 @@ def format_of(file: InputFile, is_named: bool) -> str:
     if _CONTROL_CHARACTER.search(file.opening):
         raise Unwanted(file.name, "not text")
     return CODE if file.suffix or file.opening.startswith("#!") else TEXT
+
+
+def kind_of(format: str, suffix: str) -> str:
+    """The value of the field ``kind``, which is the same for the formats of one kind of program."""
+    return _KINDS.get(suffix) or _KINDS.get(format, format)
 
 
 def may_hold_rows(name: str) -> bool:

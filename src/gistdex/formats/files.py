@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from gistdex._util.progress import notices
 from gistdex.document import Document
@@ -39,9 +40,20 @@ class Entry(NamedTuple):
     """Trouble with a named file stops the run. A found one is reported, an attached one listed."""
     prefix: str | None = None
     """For the ids of rows. `id` has it already."""
+    path: str = ""
+    """Within its source, if that is a folder."""
     container: str | None = None
     """The id of the archive or message that it is in."""
     depth: int = 0
+    modified: str | None = None
+    """In ISO 8601. None for a pipe."""
+    purpose: str | None = None
+    """In a repository, one of `gistdex.formats.roles`."""
+
+    def derived(self, kind: str) -> dict[str, Any]:
+        """The fields that describe the file, for `Document.derived`."""
+        fields = {"modified": self.modified, "kind": kind, "role": self.purpose}
+        return {name: value for name, value in fields.items() if value}
 
 
 class Opened(NamedTuple):
@@ -103,6 +115,10 @@ def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
             return [_omitted(entry, error)]
         return [failure(entry, error)]
     assert isinstance(document, Document)
+    derived_kind = detection.kind_of(kind, file.suffix)
+    if derived_kind == "mail":
+        entry = entry._replace(modified=document.fields.get("date") or entry.modified)
+    document = replace(document, derived=entry.derived(derived_kind))
     outcomes: list[Parsed | Failure | Omitted] = []
     names: Counter[str] = Counter()
     for attachment in attachments:
@@ -159,6 +175,8 @@ def _members(
         if not member.is_dir():
             name = _safe_name(_member_name(member), names)
             inner = _inner(entry, name)
+            with suppress(ValueError):  # Some programs write a day 0.
+                inner = inner._replace(modified=datetime(*member.date_time).isoformat())
             if reason := next(filter(None, map(clutter, name.split("/"))), None):
                 yield Omitted(inner, reason, "excluded")
             else:

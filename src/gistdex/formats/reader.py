@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
 from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
-from gistdex.formats import detection
+from gistdex.formats import detection, roles
 from gistdex.formats.charsets import codec_named
 from gistdex.formats.documents import trec
 from gistdex.formats.documents.table import sheet_documents
@@ -23,7 +25,7 @@ from gistdex.formats.files import (
     parse,
     unpack,
 )
-from gistdex.formats.opening import InputFile, open_input, read_errors
+from gistdex.formats.opening import STANDARD_INPUT, InputFile, open_input, read_errors
 from gistdex.formats.options import Reading
 from gistdex.formats.parallel import parsed
 from gistdex.formats.records.fieldtypes import FieldTypes
@@ -38,6 +40,9 @@ from gistdex.formats.tables.table import Table, column_key
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
 
 FilePath = str | os.PathLike[str]
+
+_WITH_FIXTURES = roles.TEST, roles.EXAMPLE, roles.GENERATED
+"""A table with one of these roles is data for a program, and so is one document."""
 
 
 class Sourced(NamedTuple):
@@ -111,7 +116,14 @@ class Reader:
     def _unpacked(
         self, files: Iterable[tuple[FilePath, Entry]]
     ) -> Iterator[Opened | Failure | Omitted]:
+        repositories = roles.Repositories()
         for path, entry in files:
+            if entry.path:
+                entry = entry._replace(purpose=repositories.role_of(os.fspath(path), entry.path))
+            if entry.origin and path != STANDARD_INPUT:
+                with suppress(OSError, ValueError, OverflowError):
+                    written = datetime.fromtimestamp(os.stat(path).st_mtime)  # noqa: PTH116
+                    entry = entry._replace(modified=written.astimezone().isoformat("T", "seconds"))
             yield from unpack(
                 open_input(path, self.reading.encoding, entry.name), entry, self.reading
             )
@@ -133,7 +145,10 @@ class Reader:
         spelling = self._field_types.spelling
         fields = {str(name): value for name, value in document.fields.items()}
         fields = {n if spelling(n) in fields else spelling(n): v for n, v in fields.items()}
-        document = storable(replace(document, fields=fields), self._field_types, entry.name)
+        document = storable(
+            replace(document, fields=fields, derived={}), self._field_types, entry.name
+        )
+        document.derived.update(self._spelled(item.document.derived))
         return Sourced(self._labelled(document), entry.origin, entry.name)
 
     def _rows(self, opened: Opened) -> Iterator[Sourced]:
@@ -143,13 +158,14 @@ class Reader:
             if kind == detection.TREC:
                 for document, place in trec.documents(file):
                     document = storable(document, self._field_types, place)
+                    document.derived.update(self._derived_for_rows(entry, "text"))
                     yield _from_row(document, entry, place, entry.id)
                 return
             may_be_whole = self._may_be_whole(opened)
             try:
-                if not (may_be_whole and file.suffix == ".json") or holds_records(
-                    file, self.reading
-                ):
+                is_json = may_be_whole and file.suffix == ".json"
+                is_fixture = entry.purpose in _WITH_FIXTURES and not self.reading.text
+                if not is_fixture and (not is_json or holds_records(file, self.reading)):
                     yield from self._tables(file, entry)
                     return
             except NoTextField as error:
@@ -171,10 +187,11 @@ class Reader:
         """A sheet of notes or totals, beside a workbook's sheets of documents, is one document."""
         misfits: dict[str, NoSuchField] = {}
         last: Sourced | None = None
+        kind = detection.kind_of(detection.ROWS, file.suffix)
         for table in read_tables(file, header_for(self.reading)):
             before = last
             try:
-                for last in self._table(table, entry, not file.live):
+                for last in self._table(table, entry, not file.live, kind):
                     yield last
             except InputError as error:
                 if isinstance(error, NoSuchField) and last is before:
@@ -189,18 +206,36 @@ class Reader:
             notices.warning("%s has no rows", file.name)
         for sheet, document in sheet_documents(file, entry.id, misfits) if misfits else ():
             self._notify(f"sheet {sheet}", f"{misfits[sheet]}. That sheet is one document")
-            yield self._finished(Parsed(entry, contained(document, entry)))
+            document = replace(contained(document, entry), derived=entry.derived(kind))
+            yield self._finished(Parsed(entry, document))
 
-    def _table(self, table: Table, entry: Entry, look_ahead: bool) -> Iterator[Sourced]:
+    def _table(
+        self, table: Table, entry: Entry, look_ahead: bool, kind: str = ""
+    ) -> Iterator[Sourced]:
         rows = RowReader(table, self.reading, self._field_types, self._notify)
         is_plain = not (entry.prefix or entry.container)
         id = f"{entry.id}/{table.sheet}" if table.sheet else entry.id
+        derived = None
         for document, place in rows.documents(look_ahead, partial(self._refuse, entry)):
+            if derived is None:  # By now the table's own fields are known.
+                derived = self._derived_for_rows(entry, kind)
+            if derived and not document.derived:
+                document.derived.update(derived)
             yield (
                 Sourced(document, entry.origin, place, id)
                 if is_plain
                 else _from_row(document, entry, place, id)
             )
+
+    def _derived_for_rows(self, entry: Entry, kind: str) -> dict[str, Any]:
+        """A table that was named is a source itself, so its rows need not say where they are."""
+        if entry.role == "named":
+            return {}
+        return self._spelled(entry.derived(kind) | {"file": entry.id})
+
+    def _spelled(self, derived: dict[str, Any]) -> dict[str, Any]:
+        """A derived ``kind`` joins a known field ``Kind``, and has no say in how that is read."""
+        return {self._field_types.known_spelling(name): value for name, value in derived.items()}
 
     def _refuse(self, entry: Entry, error: GistdexError) -> None:
         if entry.role == "named" and not (self.reading.skip_bad and isinstance(error, InputError)):

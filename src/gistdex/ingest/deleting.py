@@ -22,7 +22,7 @@ from gistdex.ingest.sources import SourceRecord
 from gistdex.query.fields import Fields
 from gistdex.query.where import parse_filter
 from gistdex.store import references
-from gistdex.store.annotations import has_work
+from gistdex.store.annotations import has_work, is_alike
 from gistdex.store.origins import path_of, shown, source_of
 from gistdex.store.sqlite.documents import Rows, Version
 from gistdex.store.sqlite.ledger import Aside, Key
@@ -105,7 +105,9 @@ def _originals(whole: WholeSnapshot, rows: np.ndarray) -> dict[Key, Aside]:
         for (origin, id), e in aside.items()
         if (copy := deleted.get(e.fingerprint))
         and copy.id != id
-        and (e.annotations == copy.annotations if has_work(e.annotations) else origin in gone)
+        and (
+            is_alike(e.annotations, copy.annotations) if has_work(e.annotations) else origin in gone
+        )
     }
 
 

@@ -1,8 +1,8 @@
 """Bringing one store into step with the documents that a run reads. Ownership is enforced here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,8 +89,8 @@ class Loader:
         self._met: set[int] = set()
         """The old rows whose documents have come again."""
         self._removed: set[int] = set()
-        self._heirs: dict[int, str] = {}
-        """For an old row, another table of its source that has brought the same document."""
+        self._heirs: dict[int, tuple[str, dict[str, Any]]] = {}
+        """For an old row, the origin and the derived fields of its twin in another table."""
         self._claims: list[tuple[Sourced, Version]] = []
         """Documents whose ids another source has, and may give up when it is pruned."""
         self._unwritten: dict[str, Version] = {}
@@ -156,6 +156,8 @@ class Loader:
         self._met.add(version.row)
         if digest == source_digest(version):
             self._changes.unchanged += 1
+            if _is_outdated(version, sourced.document.derived):
+                self._rewrite(version, sourced.document, sourced.origin)
             return
         if version.row in self._heirs:
             self._require_survey()
@@ -193,7 +195,8 @@ class Loader:
         """Another file of its source has given its id before."""
         if digest == source_digest(version):
             self._changes.unchanged += 1
-            if self._heirs.setdefault(version.row, sourced.origin) != sourced.origin:
+            heir = sourced.origin, sourced.document.derived
+            if self._heirs.setdefault(version.row, heir)[0] != sourced.origin:
                 self._outcome.sharing_ids.add(sourced.origin)
             return
         is_file = bool(path_of(sourced.origin))
@@ -292,7 +295,12 @@ class Loader:
             leaving, moves = [], {}
             for stored in self._rows.versions(part):
                 if stored.row in self._heirs:
-                    moves[stored.row] = self._heirs.pop(stored.row)
+                    origin, derived = self._heirs.pop(stored.row)
+                    if _is_outdated(stored, derived):
+                        (document,) = self._rows.as_given(np.array([stored.row]))
+                        self._rewrite(stored, replace(document, derived=derived), origin)
+                    else:
+                        moves[stored.row] = origin
                 elif omitted := unread.get(stored.id):
                     self._report(stored.origin, f"{omitted.entry.name}: {omitted.reason}")
                 elif self._is_stale_row(stored.origin, stored.id, findings):
@@ -302,7 +310,8 @@ class Loader:
             self._set_aside(leaving)
             self._outcome.writes |= bool(moves)
             self._batch.move(moves)
-        self._outcome.sharing_ids.update(self._heirs.values())
+            self._write()
+        self._outcome.sharing_ids.update(origin for origin, _ in self._heirs.values())
 
     def _is_stale_row(self, origin: str, id: str, findings: Findings) -> bool:
         """A row that its table lacks now stays in search, since an export is often partial."""
@@ -325,6 +334,8 @@ class Loader:
                 self._count_leaving(is_leaving)
                 continue
             document = document_in(entry, id)
+            if "file" in document.derived and origin in plan.file_ids:
+                document.derived["file"] = plan.file_ids[origin]
             version = self._unwritten.get(id) or self._rows.versions_of([id]).get(id)
             version = None if version and version.row in self._removed else version
             if version and version.origin != origin:
@@ -355,6 +366,12 @@ class Loader:
         self._heirs.pop(old.row, None)
         self._removed.add(old.row)
         self._store(sourced.document, digest, sourced.origin, kept, old.row)
+
+    def _rewrite(self, old: Version, document: Document, origin: str) -> None:
+        """Store the same document with other derived fields. That does not count as a change."""
+        self._heirs.pop(old.row, None)
+        self._removed.add(old.row)
+        self._store(document, old.digest, origin, old.annotations, old.row)
 
     def _store(
         self,
@@ -406,6 +423,17 @@ class Loader:
     def _report(self, origin: str, problem: str) -> None:
         self._outcome.unsettled.add(origin)
         self._changes.problems.append(problem)
+
+
+def _is_outdated(version: Version, derived: dict[str, Any]) -> bool:
+    """Whether a stored document has other derived fields than these, apart from its date.
+
+    It keeps the date of its own last change, or a row added to a table would rewrite all the rest.
+    """
+    stored = version.annotations.get("derived", {})
+    if "replaces" in version.annotations or stored == derived:
+        return False
+    return any(stored.get(n) != derived.get(n) for n in stored | derived if n.lower() != "modified")
 
 
 def _without(key: str, annotations: Annotations) -> Annotations:

@@ -52,7 +52,7 @@ def entry_of(source: SourceRecord, location: str, path: str = "") -> Entry:
     """For the file at `location`, whose path within the source is `path`."""
     name = "standard input" if location == STANDARD_INPUT else location
     id, origin = source.file_id(path), origin_of(source.name, path)
-    return Entry(name, id, origin, "found" if source.is_folder else "named", source.prefix)
+    return Entry(name, id, origin, "found" if source.is_folder else "named", source.prefix, path)
 
 
 def _files(path: str, reader: Reader) -> Iterator[tuple[str, Entry]]:

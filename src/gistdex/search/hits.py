@@ -1,5 +1,7 @@
 """What a search returns."""
 
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -9,7 +11,11 @@ from gistdex.document import PAGE_BREAK, Document
 from gistdex.engine.plan import Ranked
 from gistdex.search.coverage import Coverage
 from gistdex.search.snippets import Highlighter, Snippet
+from gistdex.store.origins import shown
 from gistdex.store.sqlite.stored import Stored
+
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
+"""How an origin spells a byte of a file's name that is not UTF-8."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,17 @@ class Hit:
     @property
     def fields(self) -> dict[str, Any]:
         return self.document.fields
+
+    @property
+    def path(self) -> str | None:
+        """The absolute path of the file that it came from, or None if it has none.
+
+        For a row, a member or an attachment, that is its table, archive or mail.
+        """
+        path = shown(self._stored.origin)
+        if not os.path.isabs(path):  # noqa: PTH117
+            return None
+        return os.path.normpath(_ESCAPED_BYTE.sub(lambda byte: chr(int(byte[1], 16)), path))
 
     @property
     def coverage(self) -> float:

@@ -6,6 +6,7 @@ A document's annotations are a JSON object, with any of these keys:
     labels, fields  what `label` set, which lies over that
     first_indexed   when the document was first added, in seconds since 1970
     replaces        the digest of the source's version, if `add` has put another in its place
+    derived         `Document.derived`, which is kept here since the digest does not cover it
 """
 
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from gistdex.document import Document, joined
 Annotations = dict[str, Any]
 Description = tuple[tuple[str, ...], dict[str, Any]]
 """A document's labels and fields."""
+_AUTOMATIC = "first_indexed", "derived"
 
 
 class Update(TypedDict, total=False):
@@ -32,7 +34,12 @@ class Update(TypedDict, total=False):
 
 def has_work(annotations: Annotations) -> bool:
     """Whether the user has labelled, updated or replaced the document."""
-    return any(value != {} for key, value in annotations.items() if key != "first_indexed")
+    return any(value != {} for key, value in annotations.items() if key not in _AUTOMATIC)
+
+
+def is_alike(one: Annotations, other: Annotations) -> bool:
+    """Whether they are equal, but for what describes the documents' files."""
+    return one | {"derived": None} == other | {"derived": None}
 
 
 def annotated(document: Document, annotations: Annotations) -> Document:
@@ -42,7 +49,16 @@ def annotated(document: Document, annotations: Annotations) -> Document:
     if "labels" in annotations or "fields" in annotations:
         labels, fields = labelled((document.labels, document.fields), annotations)
         document = replace(document, labels=labels, fields=fields)
+    if document.derived:
+        derived = not_overridden(document.derived, document.fields)
+        document = replace(document, fields=document.fields | derived, derived=derived)
     return document
+
+
+def not_overridden(derived: dict[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A document's own field wins over a derived one of that name, in any letter case."""
+    own = set(map(str.casefold, fields))
+    return {name: value for name, value in derived.items() if name.casefold() not in own}
 
 
 def labelled(description: Description, annotations: Annotations) -> Description:

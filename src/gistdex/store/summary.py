@@ -5,11 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gistdex.document import DERIVED_TYPES
+from gistdex.engine.plan import Kind, Lookup
 from gistdex.store.derived import cache_folder
+from gistdex.store.reader import Reader
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.sqlite import database, schema
 from gistdex.store.store import Store
 from gistdex.text.analyzer import REVISION
+from gistdex.text.values import DATE, TEXT, presence_term
 
 
 def describe(store: Store) -> dict[str, Any]:
@@ -26,11 +30,21 @@ def describe(store: Store) -> dict[str, Any]:
             "settings": settings.recipe.get("settings", {}),
             "seed": settings.recipe.get("seed", 0),
             "tuned_from": (settings.tuned_from or {}).get("source"),
-            "types": settings.types,
+            "types": settings.types | _derived_types(snapshot),
             "format": schema.FORMAT,
             "analysis": REVISION,
             "bytes": _sizes(store, snapshot),
         }
+
+
+def _derived_types(snapshot: Snapshot) -> dict[str, str]:
+    """The settings lack these, which must have no say in how a column of the same name is read."""
+    reader = Reader.of(snapshot, [snapshot], snapshot.learned)
+    terms = {
+        presence_term(n, DATE if kind == "date" else TEXT): n for n, kind in DERIVED_TYPES.items()
+    }
+    names = map(terms.__getitem__, reader.terms(Lookup(Kind.EXACT, list(terms))))
+    return {name: DERIVED_TYPES[name] for name in names if name not in snapshot.settings.types}
 
 
 def _sizes(store: Store, snapshot: Snapshot) -> dict[str, int]:

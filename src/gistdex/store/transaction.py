@@ -123,7 +123,8 @@ class WriteTransaction:
             ],
         )
         shown = [
-            annotated(a.document, a.annotations) if a.annotations else a.document for a in arrivals
+            annotated(document, annotations or {}) if annotations or document.derived else document
+            for document, _, _, annotations, _ in arrivals
         ]
         self._segments.add(rows, shown)
 
@@ -215,8 +216,12 @@ def _with_value(annotations: Annotations, field: str | None, value: Any) -> Anno
 
 
 def _json_columns(arrival: Arrival) -> list[str | None]:
-    d = arrival.document
-    values = d.labels, d.fields, d.parts, arrival.annotations, d.sections and _section_rows(d)
+    d, annotations = arrival.document, arrival.annotations
+    if annotations or d.derived:
+        annotations = (annotations or {}) | {"derived": d.derived}
+        if not d.derived:
+            del annotations["derived"]
+    values = d.labels, d.fields, d.parts, annotations, d.sections and _section_rows(d)
     return [as_json(value) if value else None for value in values]
 
 

@@ -69,7 +69,8 @@ class SearchedFields:
         if self.weight(ID):
             yield ID, document.id
         for name, value in document.fields.items():
-            yield from self._values(name, value)
+            if name not in document.derived or name in self.weights:
+                yield from self._values(name, value)
         if TITLE in self.weights or LABELS in self.weights:
             yield from self._values(TITLE, document.title)
             yield from self._values(LABELS, document.labels)

@@ -51,6 +51,10 @@ class FieldTypes:
             return name
         return self._spellings.setdefault(column_key(name), name)
 
+    def known_spelling(self, name: str) -> str:
+        """As `spelling`, but it does not settle the spelling of a new field."""
+        return name if name in self.types else self._spellings.get(column_key(name), name)
+
     def keep(self, name: str, value: Any) -> Any:
         """A value of a finished document, which changes only if its type was stated."""
         if value is None:

@@ -205,7 +205,9 @@ def storable(document: Document, types: FieldTypes, place: str) -> Document:
         if not id or not isinstance(document.fields, Mapping):
             raise InputError(f"{place}: give the document an id, and its fields as a dictionary")
         fields = {plain(str(name)): plain(value) for name, value in document.fields.items()}
-        fields = {name: types.keep(name, value) for name, value in fields.items()}
+        derived = plain(document.derived) if isinstance(document.derived, dict) else {}
+        derived = {name: value for name, value in derived.items() if fields.get(name) == value}
+        fields = {n: types.keep(n, value) for n, value in fields.items() if n not in derived}
         text, title = _prose(document.text), _prose(document.title)
         labels = labels_in(document.labels, None)
         sections = _sections(document.sections, text, place) if document.sections else ()
@@ -213,7 +215,7 @@ def storable(document: Document, types: FieldTypes, place: str) -> Document:
         raise too_deep(place) from None
     if len(text) + len(title) > LONGEST_DOCUMENT:
         raise too_long(place)
-    return Document(id, text, title, labels, fields, document.parts, sections)
+    return Document(id, text, title, labels, fields, document.parts, sections, derived)
 
 
 def _sections(given: Any, text: str, place: str) -> tuple[Section, ...]:
@@ -256,7 +258,7 @@ def _cell_value(cell: Any) -> Any:
 
 
 def is_exported(row: dict[Any, Any]) -> bool:
-    return row.keys() - {"sections"} == _EXPORTED and isinstance(row["fields"], dict)
+    return row.keys() - {"sections", "derived"} == _EXPORTED and isinstance(row["fields"], dict)
 
 
 def prose_in(value: Any, table: Table, reading: Reading) -> str:

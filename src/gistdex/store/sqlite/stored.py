@@ -7,12 +7,19 @@ import orjson
 
 from gistdex.document import Document, sections_from, storable_id
 from gistdex.errors import StorageError
-from gistdex.store.annotations import Description, annotated, labelled, updated_description
+from gistdex.store.annotations import (
+    Description,
+    annotated,
+    labelled,
+    not_overridden,
+    updated_description,
+)
 from gistdex.store.sqlite.compression import Decompressor, require_round_trip
 from gistdex.store.sqlite.database import Connection, number_list
 
 _SELECT = (
-    "SELECT row, documents.id, {}, labels, fields, parts, sections, annotations FROM json_each(?) "
+    "SELECT row, documents.id, {}, labels, fields, parts, sections, annotations, "
+    "(SELECT origin FROM origins WHERE id = documents.origin) FROM json_each(?) "
     "CROSS JOIN documents ON row = value CROSS JOIN contents USING (row)"
 )
 _WHOLE, _WITHOUT_TEXT = _SELECT.format("title, text"), _SELECT.format("'', ''")
@@ -43,13 +50,17 @@ class Stored:
         self._document: Document | None = None
 
     @classmethod
-    def of(cls, row: int, document: Document) -> "Stored":
-        stored = cls([row], Decompressor())
+    def of(cls, row: int, document: Document, origin: str = "") -> "Stored":
+        stored = cls([row, origin], Decompressor())
         stored._document = document
         return stored
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stored.of, (self.row, self.document)
+        return Stored.of, (self.row, self.document, self.origin)
+
+    @property
+    def origin(self) -> str:
+        return self._columns[-1] or ""
 
     @property
     def description(self) -> Description:
@@ -70,10 +81,13 @@ class Stored:
 
     def as_given(self) -> Document:
         """As its source gave it, without annotations."""
-        _, id, title, text, *rest, _ = self._columns
+        _, id, title, text, *rest, annotations, _ = self._columns
         try:
             prose = self._decompressor.prose(title, text)
-            return document_from(id, *prose, *rest)
+            document = document_from(id, *prose, *rest)
+            if annotations:
+                document.derived.update(orjson.loads(annotations).get("derived", ()))
+            return document
         except ValueError as error:
             require_round_trip()
             raise StorageError(
@@ -110,4 +124,5 @@ def labels_and_fields(
     given = orjson.loads(annotations)
     if "update" in given:
         own = updated_description(own, given["update"])
-    return labelled(own, given) if labelling else own
+    own = labelled(own, given) if labelling else own
+    return own[0], own[1] | not_overridden(given.get("derived", {}), own[1])

@@ -17,6 +17,8 @@ class Document(Answer):
     fields: dict[str, Any]
     sections: list[tuple[int, list[str], int | None, str | None]] = Field([])
     """Where each starts in the text, its headings, its first line and its anchor."""
+    derived: dict[str, Any] = Field({})
+    """Those of the fields that describe its file, such as `modified` and `kind`."""
 
 
 class Documents(Answer):
