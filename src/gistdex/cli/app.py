@@ -23,12 +23,12 @@ COMMANDS = {
     ],
     "Search": [
         "search.search", "search.similar", "search.complete", "search.words",
-        "duplicates.duplicates", "synonyms.synonyms", "join.join",
+        "tasks.duplicates", "search.synonyms", "tasks.join",
     ],
-    "Serving": ["serve.serve", "agent.mcp"],
+    "Serving": ["serve.serve", "serve.mcp"],
     "Filtering": ["watches.filter"],
-    "Labels": ["labels.label", "labels.classify", "clusters.clusters", "map.map"],
-    "Measuring": ["evaluation.run", "evaluation.eval", "tune.tune"],
+    "Labels": ["labels.label", "labels.classify", "tasks.clusters", "tasks.map"],
+    "Measuring": ["evaluation.run", "evaluation.eval", "evaluation.tune"],
     "Models": ["models.models", "models.topics", "models.compare"],
     "Upkeep": [
         "upkeep.info", "upkeep.check", "upkeep.compact", "upkeep.reanalyse", "upkeep.backup",

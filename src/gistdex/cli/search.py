@@ -1,12 +1,13 @@
 """The commands that find documents and words."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from gistdex.cli.hits import print_results, print_summary
-from gistdex.cli.options import IndexPath, Json, K, Scheduler, with_options
-from gistdex.cli.output import print_json, printable
+from gistdex.cli.options import Encoding, IndexPath, Json, K, Scheduler, with_options
+from gistdex.cli.output import counted, notice, print_json, printable
 from gistdex.cli.ranking import Param, Where, parameters, ranking_options
 from gistdex.index import Index
 from gistdex.query.options import RankingOptions
@@ -118,3 +119,21 @@ def words(
             print_json({"word": neighbour, "score": score})
         else:
             print(f"{score:.2f}  {printable(neighbour)}")
+
+
+def synonyms(
+    path: IndexPath,
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="Rules in Solr's format; - reads a pipe.")
+    ] = None,
+    reset: Annotated[bool, Option("--reset", help="Remove the stored rules.")] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Store the synonyms that every search uses, or print them."""
+    with Index.open(path) as opened:
+        given = file and str(file)
+        rules = opened.synonyms(given, reset=reset, encoding=encoding)
+    if file or reset or not rules:
+        notice(f"the index has {counted(len(rules), 'synonym rule')}")
+    else:
+        print("\n".join(map(printable, rules)))

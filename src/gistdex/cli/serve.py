@@ -1,4 +1,4 @@
-"""The command that starts the web app."""
+"""The commands that serve people and agents."""
 
 import logging
 import signal
@@ -11,6 +11,7 @@ from gistdex._util.progress import notices
 from gistdex.cli.options import IndexPath, Scheduler
 from gistdex.cli.output import counted, notice
 from gistdex.cli.ranking import RerankModel
+from gistdex.errors import import_extra
 from gistdex.index import Index
 
 
@@ -82,3 +83,12 @@ def serve(
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             with suppress(KeyboardInterrupt):
                 server_for(app).run([listener])
+
+
+def mcp(path: IndexPath, scheduler: Scheduler = None) -> None:
+    """Let an agent search and read the index: MCP, over standard input and output."""
+    import_extra("mcp", "mcp", "gistdex mcp")
+    from gistdex.agent.server import build_server
+
+    with Index.open(path, True, scheduler=scheduler) as index, suppress(KeyboardInterrupt):
+        build_server(index, path.resolve().name.removesuffix(".gdx")).run("stdio")
