@@ -55,7 +55,7 @@ site: .venv/site-ready
 # torch is pinned, and first, so that a CPU build of that version is kept where there is one.
 .venv/extras-ready: .venv/test-ready
 	$(INSTALL) torch==2.13.0
-	$(INSTALL) --editable ".[cluster,pretrained]" --group reference
+	$(INSTALL) --editable ".[cluster,onnx,pretrained]" --group reference
 	@touch $@
 
 .venv/lint-ready: .venv/test-ready

@@ -1,35 +1,146 @@
-"""`pretrained` with all-MiniLM-L6-v2 on the seven, at 16 and 64 bytes a passage.
+"""`index --pretrained`, beside the same MiniLM fused with bm25s.
 
-The documents' MiniLM vectors come from the cache that the peers use, so no time is reported.
+python -m benchmarks.retrieval.pretrained [seven] [hadoop] [postgres] [aws] [--seeds N]
+python -m benchmarks.retrieval.pretrained speed
 
-python -m benchmarks.retrieval.pretrained
+Each collection's embeddings are kept in `GISTDEX_CACHE`, so only the first run is slow. The peer
+reads the same passages, and a document scores as its best one. It is fused as
+BM25 / best + w (cosine - mean) / (best - mean).
 """
+
+import argparse
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import numpy as np
 
-from benchmarks.data import SEVEN, corpus_path, full_text, records
-from benchmarks.peers import minilm
+from benchmarks.data import ABSTRACTS, CACHE, SEVEN, full_text, records
 from benchmarks.report import table
-from benchmarks.retrieval.seven import built, measured
-from gistdex.models.pretrained.transformer import transformer_named
+from benchmarks.retrieval import seven, working
+from gistdex import Index
+from gistdex.store.embeddings import FILE_NAME
+from gistdex.store.reader import Reader
+from gistdex.store.store import Store
 
-BITS = (128, 512)
-MODES = ("semantic", "hybrid")
+WEIGHTS = (0.5, 1, 1.5, 2)
 
 
-def measures_of(name: str) -> list[float]:
-    texts = list(map(full_text, records(corpus_path(name))))
-    transformer_named(minilm.NAME).remember(texts, minilm.cached_vectors(texts))
-    found = []
-    with built(name, learn=False) as index:
-        for bits in BITS:
-            index.learn("pretrained", bits=bits, settings={"name": minilm.NAME})
-            found += [measured(index, name, 10, mode=mode)["nDCG@10"] for mode in MODES]
-    return found
+def folder_of(index: Index) -> Path:
+    return index._backend.root.folder
+
+
+@contextmanager
+def built(name: str) -> Iterator[Index]:
+    """An index with no model yet, but with the embeddings of earlier runs."""
+    kept = CACHE / f"{name}-{FILE_NAME}"
+    with seven.built(name, learn=False) if name in SEVEN else working.built(name) as index:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        kept.touch()
+        shutil.copy(kept, folder_of(index) / FILE_NAME)
+        try:
+            yield index
+        finally:
+            shutil.copy(folder_of(index) / FILE_NAME, kept)
+
+
+def judged(name: str) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
+    return seven.judged(name) if name in SEVEN else working.judged(name)
+
+
+def ndcg(index: Index, name: str, **ranking: object) -> float:
+    queries, qrels = judged(name)
+    run = index.run(queries, 10, exclude_self=seven.excludes_self(name), **ranking)
+    return seven.measures(run, qrels)["nDCG@10"]
+
+
+def peer(index: Index, name: str) -> dict[str, float]:
+    import bm25s
+    import Stemmer
+
+    queries, qrels = judged(name)
+    with closing(Store(folder_of(index))) as store, store.read() as snapshot:
+        reader, embedder = Reader.of(snapshot, [snapshot], None), snapshot.learned.encoder.embedder
+        documents = [one.document for one in reader.fetch(reader.rows())]
+        corpus = reader.corpus(reader.rows(), in_context=True)
+        vectors = embedder.passages(corpus.passages)
+    asked = np.array([embedder.query(query) for query in queries.values()])
+    cosines = np.maximum.reduceat(asked @ vectors.T, corpus.firsts[:-1], axis=1)
+
+    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    bm25 = bm25s.BM25()
+    texts = [f"{document.title}\n{document.text}" for document in documents]
+    bm25.index(bm25s.tokenize(texts, **options), show_progress=False)
+    terms = bm25s.tokenize(list(queries.values()), return_ids=False, **options)
+    lexical = np.array([bm25.get_scores(own) if own else np.zeros(len(texts)) for own in terms])
+
+    def scaled(scores: np.ndarray) -> np.ndarray:
+        return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-9)
+
+    def of(scores: np.ndarray) -> float:
+        run = {}
+        for id, row in zip(queries, scores, strict=True):
+            run[id] = {documents[d].id: row[d] for d in np.argsort(-row)[:11]}
+            if seven.excludes_self(name):
+                run[id].pop(id, None)
+        return seven.measures(run, qrels)["nDCG@10"]
+
+    lift = scaled(cosines - cosines.mean(axis=1, keepdims=True))
+    fused = {f"MiniLM + bm25s, w = {w}": of(scaled(lexical) + w * lift) for w in WEIGHTS}
+    return {"MiniLM": of(cosines), **fused}
+
+
+def systems(name: str, seeds: int) -> dict[str, float]:
+    with built(name) as index:
+        runs = []
+        for seed in range(seeds):
+            index.learn("onnx", seed=seed)
+            runs.append((ndcg(index, name), ndcg(index, name, mode="semantic")))
+        hybrid, semantic = map(fmean, zip(*runs, strict=True))
+        return {"--pretrained": hybrid, "--pretrained, semantic": semantic} | peer(index, name)
+
+
+def quality(names: list[str], seeds: int) -> None:
+    results = [systems(name, seeds) for name in names]
+    rows = {system: [result[system] for result in results] for system in results[0]}
+    table(["nDCG@10", *names, "mean"], ([s, *row, f"{fmean(row):.4f}"] for s, row in rows.items()))
+
+
+def speed(pretrained: bool, count: int = 3_000, asked: int = 500) -> list[str]:
+    """Each query is the title of an abstract that is not indexed, and is asked once."""
+    papers = records(ABSTRACTS[0])
+    with TemporaryDirectory() as folder, Index.create(Path(folder, "abstracts")) as index:
+        index.add({"id": paper["_id"], "text": full_text(paper)} for paper in papers[:count])
+        start = perf_counter()
+        index.learn("onnx" if pretrained else "gist")
+        seconds, times = perf_counter() - start, []
+        for paper in papers[count : count + asked]:
+            start = perf_counter()
+            index.search(paper["title"])
+            times.append(perf_counter() - start)
+        command = [sys.executable, "-m", "gistdex", "search", folder_of(index), "dark matter halos"]
+        start = perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        one_shot = perf_counter() - start
+        size = sum(path.stat().st_size for path in folder_of(index).rglob("*"))
+    cells = f"{count / seconds:,.0f}", f"{1000 * median(times):.2f}", f"{one_shot:.2f}"
+    return ["--pretrained" if pretrained else "plain", *cells, f"{size / count:,.0f}"]
 
 
 if __name__ == "__main__":
-    systems = [f"{bits // 8} bytes, {mode}" for bits in BITS for mode in MODES]
-    columns = np.transpose([measures_of(name) for name in SEVEN])
-    rows = ([system, *own, own.mean()] for system, own in zip(systems, columns, strict=True))
-    table(["nDCG@10", *SEVEN, "mean"], rows)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["seven", "hadoop", "postgres"])
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        if part == "speed":
+            header = ["", "abstracts learned a second", "query, ms", "one-shot search, s", "bytes"]
+            table(header, map(speed, (False, True)))
+        else:
+            quality(list(SEVEN) if part == "seven" else [part], arguments.seeds)

@@ -181,7 +181,7 @@ class Backend:
             )
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
-        from gistdex.ingest.learn import learn
+        from gistdex.ingest.learn import embed_ahead, learn
 
         self.root.require_writable()
         if not self._layout:
@@ -189,6 +189,9 @@ class Backend:
         from gistdex.ingest.sources import is_pipe
         from gistdex.ingest.spreading import learn_at_root
 
+        if self._cluster:  # The one worker that learns would otherwise embed for all.
+            embedding = self._layout.each(partial(embed_ahead, recipe, silent))
+            self._cluster.on_shards(embedding, "Embedding", progress)
         if any(map(is_pipe, sources)):
             learned = learn_at_root(self._layout, recipe, sources, progress)
         else:

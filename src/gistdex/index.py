@@ -245,6 +245,7 @@ class Index:
         language: str | None = None,
         search: str | Sequence[str] | None = None,
         learn: bool = True,
+        pretrained: bool | FilePath = False,
         prune: bool = False,
         yes: bool = False,
         skip_bad: bool = False,
@@ -288,6 +289,9 @@ class Index:
         learn
             Whether to learn afterwards if there is no model, or the collection has doubled since
             the last one.
+        pretrained
+            True joins MiniLM to the learned model, from now on. A name on the Hugging Face hub, or
+            a folder, gives another model with ONNX weights. It needs the extra ``onnx``.
         prune
             Whether to drop a table's missing rows too, and to erase what was set aside. Labels and
             updates are kept in case a document comes back.
@@ -324,6 +328,10 @@ class Index:
         options = SourceOptions(prefix, include, exclude, ignore, hidden, follow_links, keep)
         policy = Policy(replace, prune, yes, skip_bad, dry_run)
         if not dry_run:
+            if pretrained:
+                from gistdex.ingest.learn import ask_for_pretrained
+
+                ask_for_pretrained(self._backend.root, None if pretrained is True else pretrained)
             self._choose_analysis(language, search, progress)
         changes = sync_paths(self._backend, paths, options, how, policy, progress)
         if not dry_run:

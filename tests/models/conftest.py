@@ -6,13 +6,26 @@ from gistdex.models.registry import MODEL_NAMES
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests import planted
-from tests.models.small import SETTINGS, save_transformer, skip_without_its_extra, texts_of
+from tests.models.small import (
+    SETTINGS,
+    save_onnx,
+    save_transformer,
+    skip_without_its_extra,
+    texts_of,
+)
 
 
 @pytest.fixture(scope="session")
 def transformer_path(tmp_path_factory):
     pytest.importorskip("sentence_transformers")
     return save_transformer(tmp_path_factory.mktemp("transformer"))
+
+
+@pytest.fixture(scope="session")
+def onnx_path(tmp_path_factory):
+    skip_without_its_extra("onnx")
+    save_onnx(folder := tmp_path_factory.mktemp("onnx"))
+    return folder
 
 
 @pytest.fixture(scope="session", params=MODEL_NAMES)
@@ -24,8 +37,8 @@ def name(request):
 @pytest.fixture(scope="session")
 def small(name, request):
     """The settings under which the model learns the planted topics in a moment."""
-    if name == "pretrained":
-        return SETTINGS[name] | {"name": str(request.getfixturevalue("transformer_path"))}
+    if folder := {"pretrained": "transformer_path", "onnx": "onnx_path"}.get(name):
+        return SETTINGS[name] | {"name": str(request.getfixturevalue(folder))}
     return SETTINGS[name]
 
 

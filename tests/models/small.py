@@ -9,6 +9,7 @@ from tests import planted
 
 SETTINGS = {
     "gist": {},
+    "onnx": {},
     "pretrained": {},
     "nntr": {
         "outputs": 8,
@@ -41,6 +42,8 @@ def texts_of(records):
 def skip_without_its_extra(name):
     if name in ("dbn", "nplm", "pretrained"):
         pytest.importorskip("torch")
+    if name == "onnx":
+        pytest.importorskip("onnx")
 
 
 def trained(name, corpus, /, seed=0, **settings):
@@ -81,3 +84,30 @@ def save_transformer(folder, seed=0):
         str(folder), create_model_card=False
     )
     return folder
+
+
+def save_onnx(folder, seed=0):
+    """A network to which all words are unrelated, but `yacht` means `mast`. Returns its table."""
+    import onnx
+    from onnx import TensorProto, helper
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["[UNK]", *" ".join([*planted.TOPICS.values(), planted.COMMON]).split()]
+    numbers = {word: n for n, word in enumerate([*words, UNKNOWN_TO_THE_COLLECTION])}
+    table = np.random.default_rng(seed).standard_normal((len(numbers), 128), np.float32)
+    table[-1] = table[numbers["mast"]]
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        "words",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])],
+        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, None)],
+        [onnx.numpy_helper.from_array(table, "table")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    (folder / "onnx").mkdir(parents=True, exist_ok=True)
+    onnx.save(model, folder / "onnx" / "model.onnx")
+    tokenizer = Tokenizer(models.WordLevel(numbers, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.enable_padding(length=64)  # As MiniLM's file has it.
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return {word: table[n] for word, n in numbers.items()}

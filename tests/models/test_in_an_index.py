@@ -102,7 +102,7 @@ def test_training_that_diverges_leaves_the_old_model(learned, model, recwarn):
 def test_no_search_but_one_with_pretrained_imports_a_heavy_library(unlearned_path, tmp_path):
     pytest.importorskip("torch")
     paths = []
-    for name in set(MODEL_NAMES) - {"pretrained"}:
+    for name in set(MODEL_NAMES) - {"onnx", "pretrained"}:
         paths.append(shutil.copytree(unlearned_path, tmp_path / name))
         with Index.open(paths[-1]) as index:
             index.learn(
@@ -112,7 +112,7 @@ def test_no_search_but_one_with_pretrained_imports_a_heavy_library(unlearned_pat
 import sys, gistdex
 for path in sys.argv[1:]:
     assert gistdex.Index.open(path).search("mast keel")[0].snippet
-print(*{"scipy", "sklearn", "torch"} & set(sys.modules))
+print(*{"onnxruntime", "scipy", "sklearn", "torch"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert (done.stdout.strip(), done.stderr) == ("", "")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gistdex.errors import GistdexError
-from gistdex.models.pretrained.transformer import transformer_named
+from gistdex.models.pretrained.on_torch import transformer_named
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 from tests.models.small import SETTINGS, UNKNOWN_TO_THE_COLLECTION, save_transformer, trained

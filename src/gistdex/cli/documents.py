@@ -84,6 +84,12 @@ def index(
     language: Language = None,
     search: SearchedFields = None,
     no_learn: Annotated[bool, Option("--no-learn", help="Only add the documents.")] = False,
+    pretrained: Annotated[
+        bool, Option("--pretrained", help="Join MiniLM to the learned model, from now on.")
+    ] = False,
+    pretrained_model: Annotated[
+        str | None, Option(metavar="NAME", help="Join this ONNX model: a hub name or a folder.")
+    ] = None,
     prune: Annotated[
         bool, Option("--prune", help="Drop missing rows too; erase what was set aside.")
     ] = False,
@@ -109,6 +115,7 @@ def index(
         **reading, **choice, "prefix": prefix, "language": language, "learn": not no_learn,
         "prune": prune, "yes": yes, "skip_bad": skip_bad, "dry_run": dry_run,
         "search": search or None, "replace": replace,
+        "pretrained": pretrained_model or pretrained,
     }  # fmt: skip
     sources, is_new = sources or [], not path.exists()
     if not (sources or exists(path)):

@@ -22,8 +22,10 @@ from gistdex.models.codes.codec import Codec
 from gistdex.models.codes.sparse import SparseCodec
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.near import NearWords
+from gistdex.models.pretrained.embedder import located
 from gistdex.models.registry import DEFAULT_MODEL, model_named
 from gistdex.models.settings import parse_settings
+from gistdex.store.embeddings import embed
 from gistdex.store.model import TrainedModel
 from gistdex.store.reader import Reader
 from gistdex.store.segments import SegmentFiles
@@ -117,6 +119,7 @@ def learn(
                     notices.warning("skipped %s", file.message)
             else:
                 corpus = sample_corpus(Reader.of(snapshot, held, None), recipe)
+            embed_ahead(recipe, progress, *shards or [store])
             learned = train(corpus, recipe, progress)
             documents = None if sources else sum(one.state.documents for one in held)
     except TooLittleTextError:
@@ -127,6 +130,32 @@ def learn(
     settings = {"recipe": kept, "learned_from": documents, "stemmer_version": stemmer_version()}
     install(store, learned, progress, settings)
     return True
+
+
+def embed_ahead(recipe: Recipe, progress: Progress, *stores: Store) -> None:
+    """A pretrained model reads all passages in one stage, so that the time left can be told."""
+    if not (make_embedder := model_named(recipe.model).embedder):
+        return
+    with ExitStack() as stack:
+        parts = []
+        for store in stores:
+            held = stack.enter_context(store.read())
+            files = SegmentFiles(held.connection, store.files, held.analyzer, None)
+            parts.append((files.embeddings, files.texts(held.view.segments)))
+        embed(make_embedder(recipe.model_settings()), parts, progress)
+
+
+def ask_for_pretrained(store: Store, name: str | os.PathLike[str] | None) -> None:
+    """Make it the model that is learned next. With no name, one that is there already will do."""
+    last = Recipe.stored(store)
+    if name is None and model_named(last.model).embedder:
+        return
+    named = {} if name is None else {"name": located(os.fspath(name))}
+    recipe = last.changed("onnx", None, named, None)
+    if recipe != last and (make_embedder := model_named(recipe.model).embedder):
+        make_embedder(recipe.model_settings())  # A model that cannot be loaded changes nothing.
+        with store.write() as batch:
+            batch.update_settings(recipe=asdict(recipe), learned_from=0)  # Learning is due.
 
 
 def _without_learning(store: Store) -> str:

@@ -9,8 +9,9 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from types import ModuleType
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from gistdex._util.progress import Progress, silent
 from gistdex.errors import TrainingError, import_extra
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gistdex.models.pretrained.embedder import Embedder
 
 _RUNAWAY = 1e12
 """A weight this large overflows float32 once it is multiplied and squared."""
@@ -34,6 +38,11 @@ class Encoder(ABC):
 
     signs_are_bits: ClassVar[bool] = False
     """Whether the signs of a vector are its code. The model's setting `units` is their number."""
+
+    @cached_property
+    def embedder(self) -> "Embedder | None":
+        """The pretrained network that it uses, if any. An index keeps what that makes of a text."""
+        return None
 
     @abstractmethod
     def encode(self, corpus: Corpus) -> np.ndarray:
@@ -82,6 +91,8 @@ class Model:
     bits: int = 0
     """The size of code that suits it. 0 keeps real values."""
     uses_labels: bool = False
+    embedder: "Callable[[Any], Embedder] | None" = None
+    """From the settings, the encoder's `embedder`, so that it can be used before training."""
 
     def train(
         self,

@@ -146,6 +146,10 @@ class GistEncoder(TextEncoder, model="gist"):
     """Unit vectors whose dot product says how well one text answers another."""
 
 
+class ONNXEncoder(TextEncoder, model="onnx"):
+    """The vector of a pretrained model on ONNX Runtime joined with that of `gist`, at length 1."""
+
+
 class PretrainedEncoder(TextEncoder, model="pretrained"):
     """A sentence-transformers model's vector joined with that of `gist`, at length 1."""
 

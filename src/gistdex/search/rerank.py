@@ -5,8 +5,8 @@ from itertools import islice
 
 from gistdex._util.deadline import checkpoint, paused
 from gistdex.engine.plan import Ranked
-from gistdex.models.pretrained.cross_encoder import DEFAULT_CROSS_ENCODER, cross_encoder_named
-from gistdex.models.pretrained.loading import located
+from gistdex.models.pretrained.embedder import located
+from gistdex.models.pretrained.on_torch import DEFAULT_CROSS_ENCODER, cross_encoder_named
 from gistdex.search.snippets import Highlighter
 from gistdex.store.reader import Reader
 

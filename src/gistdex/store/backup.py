@@ -14,7 +14,7 @@ from pathlib import Path
 from gistdex._util.files import draft_in, is_draft
 from gistdex._util.progress import Progress
 from gistdex.errors import DamagedError, UsageError
-from gistdex.store import derived, locks
+from gistdex.store import derived, embeddings, locks
 from gistdex.store.permissions import storage_errors
 from gistdex.store.segments import vectors_name
 from gistdex.store.snapshot import Snapshot
@@ -37,6 +37,7 @@ def copy_store(snapshot: Snapshot, target: Path, progress: Progress) -> None:
         derived.record_commit(files, snapshot.state.commit, snapshot.state.last_row)
         database.copy(snapshot.connection, target / database.FILE_NAME, progress)
         clicks.copy(snapshot.folder, target)
+        embeddings.Embeddings(snapshot.folder).copy(target)
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def _require_empty(target: Path) -> None:
 
 
 def _moves_up_first(path: Path) -> bool:
-    return path.name in (derived.FOLDER, "cache", "shards", clicks.FILE_NAME)
+    return path.name in (derived.FOLDER, "cache", "shards", clicks.FILE_NAME, embeddings.FILE_NAME)
 
 
 def _clear(target: Path) -> None:

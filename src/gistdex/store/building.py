@@ -4,16 +4,17 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gistdex._util.arrays import chunks
-from gistdex._util.progress import Progress, silent
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.engine import Builder, Deletions, Reader, Segment, pack
+from gistdex.store.embeddings import Embeddings, embed
 from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus, DocumentCorpus
@@ -30,7 +31,7 @@ Fetch = Callable[[Sequence[int]], Sequence[Document | None]]
 _REMEMBERED, _LONGEST_REMEMBERED = 20_000, 200
 _LONGEST_HEADING, _MOST_HEADING_WORDS = 300, 60
 _PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]{4,})?")
-_ENCODED_TOGETHER, _THREADS = 5_000, 2
+_READ_TOGETHER, _ENCODED_TOGETHER, _THREADS = 500, 5_000, 2
 
 
 class SegmentBuilder:
@@ -84,7 +85,12 @@ def _heading_terms(language: Language, heading: str) -> list[str]:
 
 
 def read_corpus(
-    engine: Reader, rows: Sequence[int], fetch: Fetch, *, in_context: bool = False
+    engine: Reader,
+    rows: Sequence[int],
+    fetch: Fetch,
+    embeddings: Sequence[Embeddings] = (),
+    *,
+    in_context: bool = False,
 ) -> DocumentCorpus:
     """With `in_context`, each passage starts with its title and headings, as a model reads it."""
     terms, *arrays = engine.corpus(rows, in_context)
@@ -92,23 +98,46 @@ def read_corpus(
 
     def texts() -> Iterator[str]:
         for document, own in zip(fetch(rows), np.split(ends, firsts[1:-1]), strict=False):
-            title, text = (document.title, document.text) if document else ("", "")
             for start, end in zip([0, *own], own, strict=False):
-                yield f"{'' if start else title}\n{text[start:end]}".strip()
+                yield _passage_text(document, start, end, in_context) if document else ""
 
-    passages = Corpus(terms, tokens, offsets, texts=lambda: list(texts()))
+    passages = Corpus(terms, tokens, offsets, texts=lambda: list(texts()), embeddings=embeddings)
     return DocumentCorpus(passages, firsts, title_lengths)
 
 
+def _passage_text(document: Document, start: int, end: int, in_context: bool) -> str:
+    context = [] if start else [document.title]
+    if start and in_context:
+        headings = document.section_at(start).heading if document.sections else ()
+        context = [line[:_LONGEST_HEADING] for line in dict.fromkeys([document.title, *headings])]
+    return "\n".join([*context, document.text[start:end]]).strip()
+
+
+def passage_texts(segments: Iterable[Deletions], fetch: Fetch) -> Iterator[str]:
+    """The texts that a pretrained model reads, for the documents that are left."""
+    engine = Reader([[(left, None) for left in segments]], None)
+    for rows in chunks(np.asarray(engine.rows(engine.everything)), _READ_TOGETHER):
+        texts = read_corpus(engine, rows.tolist(), fetch, in_context=True).passages.texts
+        yield from filter(None, texts() if texts else ())
+
+
 def encoded(
-    segment: Segment, learned: TrainedModel, fetch: Fetch, progress: Progress = silent
+    segment: Segment,
+    learned: TrainedModel,
+    fetch: Fetch,
+    embeddings: Sequence[Embeddings],
+    progress: Progress,
 ) -> tuple[bytes, bytes]:
     """The codes and the fine vectors of all the segment's passages."""
     engine = Reader([[(Deletions(segment), None)]], None)
     blocks = list(chunks(np.asarray(engine.rows(engine.everything)), _ENCODED_TOGETHER))
+    if embedder := learned.encoder.embedder:
+        texts = partial(passage_texts, [Deletions(segment)], fetch)
+        embed(embedder, [(cache, texts) for cache in embeddings], progress)
 
     def encode(rows: np.ndarray) -> tuple[bytes, bytes]:
-        return learned.encode(read_corpus(engine, rows.tolist(), fetch, in_context=True).passages)
+        found = read_corpus(engine, rows.tolist(), fetch, embeddings, in_context=True)
+        return learned.encode(found.passages)
 
     parts = []
     for part in map(encode, blocks) if len(blocks) < 2 else _in_threads(encode, blocks):

@@ -167,11 +167,13 @@ class Reader:
 
     def corpus(self, rows: Sequence[int], *, in_context: bool = False) -> "DocumentCorpus":
         from gistdex.store.building import read_corpus
+        from gistdex.store.embeddings import Embeddings
 
         def documents(rows: Sequence[int]) -> list[Any]:
             return [one.document for one in self.fetch(rows)]
 
-        return read_corpus(self._engine, rows, documents, in_context=in_context)
+        embeddings = [Embeddings(shard.folder) for shard in self._shards if shard]
+        return read_corpus(self._engine, rows, documents, embeddings, in_context=in_context)
 
     def find(self, ids: Iterable[str]) -> dict[str, int]:
         """The rows of those that the index has."""

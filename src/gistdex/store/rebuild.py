@@ -38,6 +38,9 @@ def compact(store: Store, compaction: Compaction, progress: Progress) -> None:
     else:
         with store.locked() as connection:
             _vacuum(store, connection)
+    with store.read() as snapshot:
+        files = SegmentFiles(snapshot.connection, store.files, snapshot.analyzer, snapshot.learned)
+        files.trim_embeddings(snapshot.view.segments)
 
 
 def rebuild(

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,7 @@ from gistdex.text.analyzer import Analyzer
 
 if TYPE_CHECKING:
     from gistdex.store.building import SegmentBuilder
+    from gistdex.store.embeddings import Embeddings, Texts
 
 _MOST_DOCUMENTS, _MOST_TOKENS = 1_000_000, 100_000_000
 """In a segment. Building one takes some ten bytes of memory for each token."""
@@ -32,6 +34,8 @@ _MOST_DELETED = 1 / 8
 _MOST_DRIFT = 1.5
 """Between the mean length of the documents, and that for which a segment's impacts hold."""
 _READ_TOGETHER = 500
+_SPARE_EMBEDDINGS = 100
+"""Those of deleted passages are dropped once they outnumber the others by so many."""
 
 
 class StoredSegment(NamedTuple):
@@ -165,7 +169,8 @@ class SegmentFiles:
         if not self.learned:
             return one
         segment = one.left.segment
-        given = given or encoded(segment, self.learned, self.documents, self.progress)
+        caches = [self.embeddings] if self.folder else []
+        given = given or encoded(segment, self.learned, self.documents, caches, self.progress)
         pieces = vector_pieces(segment, self.learned, *given)
         file, mappings = self._kept(vectors_name(one, self.learned), pieces)
         return one._replace(vectors=Vectors(file), mappings=[*one.mappings, *mappings])
@@ -180,6 +185,29 @@ class SegmentFiles:
         write_file(self.folder / name, pieces)
         pieces.clear()
         return open_file(self.folder / name)
+
+    # What a pretrained model has made of the passages
+
+    @property
+    def embeddings(self) -> "Embeddings":
+        from gistdex.store.embeddings import Embeddings
+
+        assert self.folder
+        return Embeddings(self.folder.parent)
+
+    def texts(self, segments: Sequence[StoredSegment]) -> "Texts":
+        from gistdex.store.building import passage_texts
+
+        return partial(passage_texts, [one.left for one in segments], self.documents)
+
+    def trim_embeddings(self, segments: Sequence[StoredSegment]) -> None:
+        """Keep only those that the model needs for these passages."""
+        from gistdex.store.embeddings import forget_all_but
+
+        if segments and self.learned and (embedder := self.learned.encoder.embedder):
+            forget_all_but(embedder, self.embeddings, self.texts(segments)())
+        else:
+            self.embeddings.erase()
 
 
 def vectors_name(one: StoredSegment, learned: TrainedModel) -> str:
@@ -236,6 +264,10 @@ class SegmentWriter:
         self.files.connection.execute("DELETE FROM segments")
         listed = [(one.last_row, one.name) for one in kept]
         self.files.connection.executemany("INSERT INTO segments VALUES (?, ?)", listed)
+        if self._removed and self.files.learned and self.files.folder:
+            needed = sum(one.left.passages for one in kept)
+            if self.files.embeddings.count() > 2 * needed + _SPARE_EMBEDDINGS:
+                self.files.trim_embeddings(kept)
 
     def _flush(self) -> None:
         if self._builder:

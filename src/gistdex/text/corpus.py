@@ -1,11 +1,11 @@
 """Analysed passages, as models read them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
@@ -14,6 +14,16 @@ from gistdex.text.analyzer import Analyzer
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+class EmbeddingCache(Protocol):
+    """Where an index keeps what a pretrained network has made of its passages."""
+
+    def find(self, keys: Iterable[bytes]) -> dict[bytes, bytes]: ...
+
+    def add(self, records: Mapping[bytes, bytes]) -> None: ...
+
+    def keep_only(self, keys: Iterable[bytes]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,8 @@ class Corpus:
     """Each passage's labels; empty where it is unlabelled."""
     texts: Callable[[], Sequence[str]] | None = None
     """Fetches the passages' raw text, which few models need."""
+    embeddings: Sequence[EmbeddingCache] = ()
+    """Where a pretrained model may find the texts already embedded."""
 
     @classmethod
     def from_texts(
@@ -61,6 +73,7 @@ class Corpus:
             offsets_of(np.concatenate([part.lengths for part in parts])),
             [labels for part in parts for labels in part.labels or ()] or None,
             lambda: [text for part in parts if part.texts for text in part.texts()],
+            [cache for part in parts for cache in part.embeddings],
         )
 
     def __len__(self) -> int:
@@ -124,7 +137,7 @@ class DocumentCorpus:
             own = texts() if texts else ()
             return ["\n".join(own[start:end]) for start, end in pairwise(firsts)]
 
-        return Corpus(passages.terms, passages.tokens, passages.offsets[firsts], texts=joined)
+        return replace(passages, offsets=passages.offsets[firsts], labels=None, texts=joined)
 
     def labelled(self, labels: Sequence[tuple[str, ...]]) -> Corpus:
         """The passages, each with the labels of its document."""

@@ -6,8 +6,10 @@ So a score is the two cosines, mixed. The transformer brings general language, a
 collection's own. The index keeps the transformer's name, not its weights.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,8 @@ from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress
 from gistdex.models import gist
 from gistdex.models.contract import Model
-from gistdex.models.pretrained.loading import located
-from gistdex.models.pretrained.transformer import Transformer, chosen_prompt, transformer_named
+from gistdex.models.pretrained.embedder import Embedder
+from gistdex.models.pretrained.on_torch import TorchEmbedder
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
 
@@ -34,15 +36,15 @@ class Joined(gist.WordTable):
     name: str
     share: float
     fingerprint: np.ndarray
-    """Tells whether the model of that name is still the one that made the stored codes."""
     query_prompt: str | None = None
     passage_prompt: str | None = None
 
+    @cached_property
+    def embedder(self) -> Embedder:
+        return TorchEmbedder(self.name, self.query_prompt, self.passage_prompt, self.fingerprint)
+
     def encode(self, corpus: Corpus) -> np.ndarray:
-        own = super().encode(corpus)
-        if not len(corpus):
-            return np.zeros((0, len(self.fingerprint) + own.shape[1]), np.float32)
-        return self._joined(self._transformer.passages(corpus, self.passage_prompt), own)
+        return self._joined(self.embedder.passages(corpus), super().encode(corpus))
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> np.ndarray | None:
         if not terms:
@@ -50,38 +52,38 @@ class Joined(gist.WordTable):
         own = super().encode_query(terms, text)
         if own is None:
             own = np.zeros(self.table.shape[1], np.float32)
-        general = self._transformer.query(text or " ".join(terms), self.query_prompt)
-        return self._joined(general, own)
-
-    @property
-    def _transformer(self) -> Transformer:
-        return transformer_named(self.name).verified(self.fingerprint)
+        return self._joined(self.embedder.query(text or " ".join(terms)), own)
 
     def _joined(self, general: np.ndarray, own: np.ndarray) -> np.ndarray:
         parts = self.share**0.5 * general, (1 - self.share) ** 0.5 * own
         return unit_rows(np.concatenate(parts, axis=-1))
 
 
-def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Joined:
-    name = located(settings.name)
-    fingerprint = transformer_named(name).fingerprint
-    own = gist.MODEL.trainer(corpus, settings, seed, progress)
-    return Joined(
-        own.vocabulary,
-        **own.parameters(),
-        name=name,
-        share=settings.share,
-        fingerprint=fingerprint,
-        query_prompt=chosen_prompt(settings.query_prompt, name, for_e5="query: "),
-        passage_prompt=chosen_prompt(settings.passage_prompt, name, for_e5="passage: "),
-    )
+def joined_model(
+    name: str,
+    summary: str,
+    settings: type[Settings],
+    encoder: type[Joined],
+    embedder: Callable[[Any], Embedder],
+) -> Model:
+    """The encoder has a field for each of the embedder's."""
+
+    def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Joined:
+        general = asdict(embedder(settings))
+        own = gist.MODEL.trainer(corpus, settings, seed, progress)
+        return encoder(own.vocabulary, **own.parameters(), **general, share=settings.share)
+
+    return Model(name, summary, settings, encoder, train, bits=512, embedder=embedder)
 
 
-MODEL = Model(
-    name="pretrained",
-    summary="a sentence-transformers model joined with gist; needs the extra 'pretrained'",
-    settings=Settings,
-    encoder=Joined,
-    trainer=_train,
-    bits=512,
+def _embedder(settings: Settings) -> Embedder:
+    return TorchEmbedder.named(settings.name, settings.query_prompt, settings.passage_prompt)
+
+
+MODEL = joined_model(
+    "pretrained",
+    "a sentence-transformers model joined with gist; needs the extra 'pretrained'",
+    Settings,
+    Joined,
+    _embedder,
 )
