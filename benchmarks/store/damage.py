@@ -76,7 +76,7 @@ def answers(index: Index, kind: str) -> list[Any]:
         found.append(index.search("kabar", 20, boost={"clicks": 1}))
     if kind == "cache":
         return list(index.classify())
-    return [([(h.id, h.score, h.text, h.fields) for h in hits], hits.facets) for hits in found]
+    return [([(hit.score, hit.document) for hit in hits], hits.facets) for hits in found]
 
 
 def harm(path: Path, rng: random.Random) -> None:

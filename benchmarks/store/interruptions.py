@@ -21,17 +21,25 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.report import table
-from benchmarks.store.writes import WRITES, Holdings, Material, Write, furnish, holdings
+from benchmarks.store.writes import (
+    EARLIER_INDEXES,
+    WRITES,
+    Holdings,
+    Material,
+    Write,
+    furnish,
+    holdings,
+)
 from gistdex import GistdexError, Index
 from gistdex.store.locks import no_writers
 from gistdex.store.store import exists
 
 SIGNALS = {"kill": signal.SIGKILL, "ctrl-c": signal.SIGINT}
 OUTCOMES = ("not done", "partly done", "done", "done and acknowledged")
-"""A write that has nothing to show, such as `compact`, counts as done."""
+"""A write that has nothing to show, such as `compact` or a migration, counts as done."""
 
 _FORK = multiprocessing.get_context("fork")  # so that each writer starts with its code loaded
-_FORMAT_1 = Path(__file__).parents[2] / "tests/durability/stored/format-1.zip"
+_STORED = Path(__file__).parents[2] / "tests/durability/stored"
 _UNSPREAD = "the last model has not reached every shard"
 _ROUND = 50
 """Trials of one call, before its arguments are chosen anew."""
@@ -46,9 +54,10 @@ class Trials:
         self._rng, self._shards = random.Random(seed), shards
         self._material = Material(folder, size, self._rng)
         self._folder, self._path = folder / "trial", folder / "trial" / "index"
-        self._starts = {name: folder / name for name in ("furnished", "nothing", "format 1")}
+        self._starts = {name: folder / name for name in ("furnished", "nothing", *EARLIER_INDEXES)}
         self._starts["nothing"].mkdir()
-        shutil.unpack_archive(_FORMAT_1, self._starts["format 1"] / "index")
+        for name in EARLIER_INDEXES:
+            shutil.unpack_archive(_STORED / f"{name}.zip", self._starts[name] / "index")
         with Index.create(self._starts["furnished"] / "index", shards=shards) as index:
             furnish(index, self._material, settings)
 
@@ -64,7 +73,8 @@ class Trials:
         seconds = _Writer(self._open, call, None).time(self._path)
         outcome = "done"
         for trial, by in enumerate(interruptions):
-            if trial == 0 or (outcome.startswith("done") and before != after):
+            is_spent = outcome.startswith("done") and before != after
+            if trial == 0 or is_spent or write.start in EARLIER_INDEXES:  # Verifying migrates it.
                 self._reset(write.start)
             room = int(2 ** self._rng.uniform(15, 21)) if by == "full-disk" else None
             writer = _Writer(self._open, call, room)
@@ -182,7 +192,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=2_000)
     parser.add_argument("--by", choices=[*SIGNALS, "full-disk"], default="kill")
     parser.add_argument("--shards", type=int)
-    parser.add_argument("--documents", type=int, default=400)
+    parser.add_argument("--documents", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=WRITES, default=list(WRITES), metavar="WRITE")
     options = parser.parse_args()
@@ -191,7 +201,9 @@ def main() -> None:
     names = [name for name in options.only if WRITES[name].on_shards or not options.shards]
     each = -(-options.trials // len(names))
     with tempfile.TemporaryDirectory() as folder:
-        trials = Trials(Path(folder), options.seed, options.documents, options.shards)
+        trials = Trials(
+            Path(folder), options.seed, options.documents, options.shards, steps=2, dimensions=32
+        )
 
         def row(name: str) -> list[object]:
             found = Counter[str]()

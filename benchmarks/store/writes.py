@@ -12,6 +12,9 @@ from gistdex.store.sqlite.clicks import clicks_by_query
 Holdings = dict[str, Any]
 """By part. A write changes each part in one step, though it may take several for them all."""
 
+EARLIER_INDEXES = [f"{kind}-{number}" for kind in ("format", "sharded") for number in (1, 2, 3)]
+"""Archives of the tests. Opening one migrates it."""
+
 _WORDS = [f"{a}{b}{c}" for a in ("ka", "lo", "mi", "nu") for b in "bdgprt" for c in ("ar", "ox")]
 _TOPICS = 4
 
@@ -87,7 +90,7 @@ class Write(NamedTuple):
     plan: Callable[[Material], Callable[[Index], object]]
     """Chooses the arguments, and gives the call."""
     start: str = "furnished"
-    """Or "nothing", or "format 1"."""
+    """Or "nothing", or one of `EARLIER_INDEXES`."""
     on_shards: bool = True
 
 
@@ -112,9 +115,12 @@ WRITES = {
         lambda m: _call("update", [{"id": str(n), "year": 1999} for n in m.some() if n != 1])
     ),
     "reanalyse": Write(lambda m: _call("reanalyse", "german,english")),
-    "upgrade": Write(lambda m: _call("reanalyse"), "format 1", on_shards=False),
-    "add to format 1": Write(
-        lambda m: _call("add", m.records(m.some())), "format 1", on_shards=False
+    **{
+        f"migrate {stored}": Write(lambda m: _call("search", "valve"), stored, on_shards=False)
+        for stored in EARLIER_INDEXES
+    },
+    "add to format-1": Write(
+        lambda m: _call("add", m.records(m.some())), "format-1", on_shards=False
     ),
     "label": Write(lambda m: _call("set_labels", {str(n): "new" for n in m.some()})),
     "label --rename": Write(lambda m: _call("rename_label", "label 0", "label 1")),

@@ -11,6 +11,13 @@ from benchmarks.store.interruptions import Trials
 from benchmarks.store.writes import WRITES, Write
 from gistdex import Index
 
+LEFT_TO_THE_BENCHMARK = {
+    "first index",
+    "migrate format-2",
+    "migrate sharded-1",
+    "migrate sharded-2",
+}
+
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
 
@@ -19,7 +26,7 @@ def trials(tmp_path_factory):
     return Trials(tmp_path_factory.mktemp("trials"), seed=1, size=100, steps=2, dimensions=32)
 
 
-@pytest.mark.parametrize("name", [name for name in WRITES if name != "first index"])
+@pytest.mark.parametrize("name", sorted(WRITES.keys() - LEFT_TO_THE_BENCHMARK))
 def test_an_interrupted_writer_loses_nothing(trials, name):
     """`Trials.run` asserts that the index opens, passes its check, and holds whole batches."""
     assert len(list(trials.run(WRITES[name], ["ctrl-c", "kill", "full-disk"]))) == 3

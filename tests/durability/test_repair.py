@@ -1,16 +1,19 @@
+import os
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
+from benchmarks.store import damage
 from gistdex import Index
 from gistdex.engine import File, pack
 from gistdex.errors import GistdexError, StorageError
 from gistdex.store import derived
 from gistdex.store.sqlite import compression
 from tests import planted
+from tests.durability.users import in_child
 
 
 def largest(folder, pattern):
@@ -68,11 +71,11 @@ DISAGREEMENTS = {
 }
 
 
-@pytest.mark.parametrize("damage", DISAGREEMENTS)
-def test_check_finds_records_that_disagree_and_repair_mends_them(damage, learned_path):
+@pytest.mark.parametrize("fault", DISAGREEMENTS)
+def test_check_finds_records_that_disagree_and_repair_mends_them(fault, learned_path):
     with Index.open(learned_path) as index:
         before = answers(index)
-    DISAGREEMENTS[damage](learned_path)
+    DISAGREEMENTS[fault](learned_path)
     with Index.open(learned_path) as index:
         assert index.check() != []
         assert index.check(repair=True) == []
@@ -242,3 +245,52 @@ def test_the_sync_after_a_repair_brings_the_damaged_document_again(tmp_path, wri
         alter(tmp_path / "i", "UPDATE contents SET text = 'rot'")
         index.check(repair=True)
         assert (index.index(learn=False).replaced, index.check()) == (1, [])
+
+
+@pytest.fixture(scope="module")
+def trials(tmp_path_factory):
+    return damage.Trials(tmp_path_factory.mktemp("damage"))
+
+
+@pytest.mark.parametrize("kind", damage.KINDS)
+def test_random_damage_never_crashes_and_in_derived_files_gives_no_wrong_answer(trials, kind):
+    """The index is warm in some of the trials, and its files are mapped in some."""
+    unchecked = {"wrong", "wrong, and check finds it"} if kind in ("database", "clicks") else set()
+    assert trials.run(kind, range(12)).keys() <= {"right", "error", *unchecked}
+
+
+def test_a_database_that_is_cut_short_under_a_warm_index_does_not_kill_it(learned_path):
+    def search():
+        with Index.open(learned_path, read_only=True) as index:
+            answers(index)
+            os.truncate(learned_path / "store.sqlite", 20_000)
+            with pytest.raises(StorageError, match="damaged"):
+                answers(index)
+
+    assert in_child(search)() == 0
+
+
+def test_a_flipped_bit_in_a_compressed_text_is_never_read_as_other_words(empty, tmp_path):
+    empty.add([{"id": "a", "text": (text := " ".join(map(str, range(300))))}])
+    with closing(sqlite3.connect(tmp_path / "empty.gdx/store.sqlite")) as connection:
+        (frame,) = connection.execute("SELECT text FROM contents").fetchone()
+    for place in range(1, len(frame), 7):
+        flipped = frame[:place] + bytes([frame[place] ^ 4]) + frame[place + 1 :]
+        alter(tmp_path / "empty.gdx", f"UPDATE contents SET text = x'{flipped.hex()}'")
+        with suppress(StorageError):
+            assert empty.get("a").text == text
+
+
+def test_check_finds_a_damaged_log_of_clicks(learned, learned_path):
+    learned.record_click("valve", "d100", 1)
+    (log := learned_path / "clicks.sqlite").write_bytes(
+        log.read_bytes().replace(b"d100", b"d101", 1)
+    )
+    assert "clicks.sqlite is damaged" in learned.check()[0]
+
+
+@pytest.mark.parametrize("change", ["state SET last_commit = NULL", "settings SET value = '{'"])
+def test_values_that_have_rotted_are_named_as_damage(learned_path, change):
+    alter(learned_path, f"UPDATE {change}")
+    with pytest.raises(StorageError, match=r"damaged.*backup"), Index.open(learned_path) as index:
+        answers(index)

@@ -92,6 +92,29 @@ def test_it_answers_read_only_as_it_does_once_it_is_migrated(tmp_path, kind, num
         assert (answers(index), index.check()) == (before, [])
 
 
+@pytest.mark.parametrize("kind", ["format", "sharded"])
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_unasked_it_matches_what_a_new_index_of_its_documents_does(tmp_path, kind, number):
+    """Format 1 had no function words, no joined words and no words of fields."""
+    queries = "wifi", '"near the valve"', '"near a valve"', '"drops valve"', "d50", "PRV", "leaks"
+    shutil.unpack_archive(STORED / f"{kind}-{number}.zip", tmp_path / "old")
+    with Index.open(tmp_path / "old") as old, Index.create(tmp_path / "new") as new:
+        new.add(old, language="english")
+        found, wanted = ([set(i.matching(q, syntax=True)) for q in queries] for i in (old, new))
+    assert found == wanted and sum(map(bool, wanted)) >= 3
+
+
+def test_what_a_killed_migration_has_left_goes_with_the_next_write(tmp_path, monkeypatch):
+    shutil.unpack_archive(STORED / "format-3.zip", tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr("gistdex.store.derived.sweep_earlier_formats", None)
+        Index.open(tmp_path)
+    assert list(tmp_path.glob("keywords-*"))
+    with Index.open(tmp_path) as index:
+        assert index.delete("d0") == 1 and index.check() == []
+    assert not [*tmp_path.glob("keywords-*"), *tmp_path.glob("model-*")]
+
+
 def test_a_change_that_has_reached_some_shards_is_told_of_and_finished(tmp_path, caplog):
     shutil.unpack_archive(STORED / "sharded-1.zip", tmp_path)
     with Index.open(tmp_path) as index:

@@ -56,7 +56,7 @@ with Index.create({str(tmp_path / "i.gdx")!r}) as index:
     index.add([{{"id": "1", "text": "valve"}}])
     assert index.search("valve", mode="keyword") and index.delete("1") and not index.check()
     index.compact()
-assert not [name for name in sys.modules if "sharding" in name]
+assert not sys.modules.keys() & {{"gistdex.cluster", "gistdex.ingest.shards", "distributed"}}
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

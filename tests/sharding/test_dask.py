@@ -216,6 +216,24 @@ def test_a_worker_stops_at_the_searchs_deadline(client, sharded_path):
         index._backend._executor._ask(None, spin)
 
 
+def test_a_search_ends_at_its_deadline_though_a_worker_is_paused(client, sharded_path):
+    with Index.open(sharded_path, scheduler=client.scheduler.address) as index:
+        wanted = index.run(QUERIES, 5)
+        os.kill(worker := min(client.run(os.getpid).values()), signal.SIGSTOP)
+        try:
+            with Deadline(0.3), pytest.raises(DeadlineError, match=r"0\.3 seconds"):
+                index.search("keel")
+            with (
+                Index.open(sharded_path, scheduler=client.scheduler.address) as newcomer,
+                Deadline(0.3),
+                pytest.raises(DeadlineError),
+            ):
+                newcomer.search("keel")
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        assert index.run(QUERIES, 5) == wanted
+
+
 def test_threads_share_a_cluster_as_a_servers_do(client, sharded, sharded_path):
     with (
         Index.open(sharded_path, scheduler=client.scheduler.address) as index,

@@ -14,7 +14,7 @@ from gistdex.store.derived import Witnessed, witnessed
 from gistdex.store.reader import Reader
 from gistdex.store.segments import file_names
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite import database
+from gistdex.store.sqlite import clicks, database
 from gistdex.store.sqlite.compression import Decompressor, require_round_trip
 from gistdex.store.sqlite.database import Connection, as_json
 from gistdex.store.sqlite.ledger import Ledger
@@ -31,7 +31,8 @@ def problems(store: Store, progress: Progress) -> list[str]:
         permissions.require_readable(store.folder)
         if damage := database.damage(connection):
             return [damage]
-        altered = recorded_losses(connection) + [
+        altered = clicks.problems(store.folder) + recorded_losses(connection)
+        altered += [
             f"the document {id!r} is not as it was stored: {_REMEDY}, then index it again"
             for _, id in altered_documents(connection)
         ]

@@ -5,6 +5,7 @@ A file never changes, and SQLite names the present ones. The rest are left over,
 
 import mmap
 import os
+import re
 import sys
 import zlib
 from collections.abc import Collection, Iterable
@@ -97,6 +98,16 @@ def sweep(folder: Path, present: Collection[str]) -> None:
         if path.name not in present and path.name != WITNESS:
             with suppress(OSError):
                 path.unlink()
+
+
+def sweep_earlier_formats(index: Path) -> None:
+    """Remove the folders that a migration has replaced, once it has committed."""
+    for path in index.iterdir():
+        if re.fullmatch(r"(keywords|model)-\d+", path.name):
+            import shutil
+
+            shutil.rmtree(cache_folder(index), ignore_errors=True)
+            shutil.rmtree(path, ignore_errors=True)
 
 
 class Witnessed(NamedTuple):

@@ -6,14 +6,18 @@ under ``shards/`` is an ordinary index.
 
 import os
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from math import inf
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
+from gistdex._util.deadline import checkpoint, seconds_left
 from gistdex.document import storable_id
 from gistdex.errors import StorageError, UsageError
 from gistdex.store.reader import Reader
@@ -21,6 +25,8 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
 
 Task = TypeVar("Task")
+
+_MOST_TURNS, _TURN_WAIT_SECONDS = 256, 10
 
 UNFINISHED_ANALYSIS = (
     "a change of analysis has not reached every shard, so hits may be missing: wait for it, or "
@@ -93,6 +99,32 @@ def divide(store: Store, count: int) -> None:
         )
 
 
+class Turns:
+    """Lets only so many searches run at a time that they use a quarter of the open files allowed.
+
+    Each holds a connection to every shard, which has two files open. A search that has waited for
+    long goes ahead, so that one which is made from within another cannot hang.
+    """
+
+    def __init__(self, shards: int) -> None:
+        allowed = 8_192 if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")
+        self._free: SimpleQueue[None] = SimpleQueue()
+        for _ in range(min(max(allowed // 4 // (2 * shards), 2), _MOST_TURNS)):
+            self._free.put(None)
+
+    def take(self, held: list[Any]) -> None:
+        """The turn ends with the other things in `held`."""
+        try:
+            self._free.get(timeout=max(min(seconds_left() or inf, _TURN_WAIT_SECONDS), 0))
+        except Empty:
+            checkpoint()
+        else:
+            held.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        self._free.put(None)
+
+
 class OpenShards:
     """Stores that stay open from one task to the next."""
 
@@ -100,6 +132,8 @@ class OpenShards:
         self._layout = layout
         self._stores: dict[int, Store] = {}
         self._lock = threading.Lock()
+        self._all: list[Store] = []
+        self.turns = Turns(layout.count)
 
     def __getitem__(self, number: int) -> Store:
         with self._lock:
@@ -112,7 +146,9 @@ class OpenShards:
         return any(store.is_replaced for store in list(self._stores.values())[:1])
 
     def all(self) -> list[Store]:
-        return [self[number] for number in self._layout.numbers]
+        if not self._all:
+            self._all = [self[number] for number in self._layout.numbers]
+        return self._all
 
     @contextmanager
     def read(self) -> Iterator[list[Snapshot]]:

@@ -1,5 +1,6 @@
 """From a condition to the documents that meet it. This is the one walk over a condition."""
 
+import weakref
 from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
@@ -42,7 +43,9 @@ class Matcher:
     """
 
     def __init__(self, reader: engine.Reader, documents: Documents | None = None) -> None:
-        self._engine, self._documents = reader, documents
+        self._engine = reader
+        # They hold this matcher, and a cycle would keep replaced segments open until a collection.
+        self._documents: Documents | None = documents and weakref.proxy(documents)
         self._texts: dict[str, tuple[dict[str, str], list[tuple[int, str]]]] = {}
         self._attributes: dict[str, list[tuple[int, str]]] = {}
 

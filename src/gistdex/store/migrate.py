@@ -6,8 +6,6 @@ as it would after any loss. So a kill leaves either the old format whole, or the
 """
 
 import os
-import re
-import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,7 +25,6 @@ from gistdex.store.sqlite.database import Connection, State
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.vocabulary import Vocabulary
 
-_OLD_FOLDER = re.compile(r"(keywords|model)-\d+")
 _DERIVED_TABLES = "terms", "words", "term_roles", "code_blocks", "commits"
 _TOKEN_BYTES_IN_A_SEGMENT = 150_000_000
 _STEMMED_OTHERWISE_AT_FIRST = {
@@ -55,14 +52,6 @@ def migrate(connection: Connection, version: int, old_folder: Path, files: Path)
         state = state._replace(model=model, vectors=learned.identity)
     database.put_state(connection, state)
     derived.record_commit(files, *derived.witnessed(old_folder / f"keywords-{keywords}") or (0, 0))
-
-
-def remove_old_files(folder: Path) -> None:
-    """Once the migration has committed."""
-    for path in folder.iterdir():
-        if _OLD_FOLDER.fullmatch(path.name):
-            shutil.rmtree(derived.cache_folder(folder), ignore_errors=True)
-            shutil.rmtree(path, ignore_errors=True)
 
 
 def _ends_of_segments(connection: Connection) -> Iterator[int]:

@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -54,6 +54,10 @@ def storage_errors(folder: Path) -> Iterator[None]:
 
 
 def storage_error(folder: Path, error: Exception) -> StorageError:
+    if getattr(error, "errno", None) == errno.EMFILE or _is_short_of_descriptors():
+        return StorageError(
+            f"{folder} needs more open files than this process may have: raise ulimit -n"
+        )
     if isinstance(error, OSError) and error.errno in _REFUSALS:
         unreadable = forbidden(folder, os.R_OK)
         return cannot_read(unreadable) if unreadable else cannot_write(error.filename or folder)
@@ -66,3 +70,14 @@ def storage_error(folder: Path, error: Exception) -> StorageError:
         f"{folder}: {error}: check the disk's free space and the folder's permissions, "
         "then run gistdex check"
     )
+
+
+def _is_short_of_descriptors() -> bool:
+    """SQLite does not say why it could not open a file, and it needs several."""
+    try:
+        with ExitStack() as stack:
+            for _ in range(8):
+                stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        return error.errno == errno.EMFILE
+    return False

@@ -10,7 +10,6 @@ from gistdex._util.progress import Progress, notices
 from gistdex.errors import DamagedError, StorageError
 from gistdex.store import derived, permissions
 from gistdex.store.check import altered_documents, forget_replaced_remains, record_losses, salvage
-from gistdex.store.migrate import remove_old_files
 from gistdex.store.model import TrainedModel
 from gistdex.store.segments import SegmentFiles, SegmentWriter
 from gistdex.store.sqlite import clicks, database, schema
@@ -94,7 +93,6 @@ def _vacuum(store: Store, connection: Connection) -> None:
     """SQLite keeps deleted values in its free pages, and in its log until that is emptied."""
     for draft in filter(is_draft, store.folder.iterdir()):
         draft.unlink(missing_ok=True)
-    remove_old_files(store.folder)  # A migration may have been killed.
     clicks.vacuum(store.folder)
     connection.executescript(f"{schema.SHRINKING}; VACUUM")
     if not database.empty_log(connection):

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gistdex._util.files import is_draft, may
 from gistdex._util.progress import Progress, notices, silent
@@ -41,8 +41,10 @@ if TYPE_CHECKING:
 
 LOCK_WAIT_SECONDS = 30.0
 _MIGRATION_WAIT_SECONDS = 600.0
-_IN_MEMORY = "in memory"
 _LOG_RECOVERY_SECONDS = _REPAIR_WAIT_SECONDS = 2.0
+
+Repair = Literal["on disk", "in memory"] | None
+"""Where segments that cannot be read are rebuilt. With None, they raise an error."""
 
 commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard", default=None)
 """Called under the write lock just before each commit, which it can stop by raising."""
@@ -167,6 +169,7 @@ class Store:
             yield connection
             self.require_writable()
             derived.sweep(self.files, file_names(connection, database.state(connection)))
+            derived.sweep_earlier_formats(self.folder)  # A migration may have been killed.
 
     def commit(self, connection: Connection) -> None:
         """Raises unless whoever opens the path will find what was committed."""
@@ -221,7 +224,7 @@ class Store:
         with self.connection() as connection:
             if schema.format_of(connection, self._pool.path) == schema.FORMAT:
                 return
-        from gistdex.store.migrate import migrate, remove_old_files
+        from gistdex.store.migrate import migrate
 
         with ExitStack() as stack:
             if self.read_only:
@@ -241,7 +244,7 @@ class Store:
                 notices.info(
                     "%s was upgraded from format %d to %d", self.folder, version, schema.FORMAT
                 )
-                remove_old_files(self.folder)
+                derived.sweep_earlier_formats(self.folder)
                 connection.executescript(f"{schema.SHRINKING}; VACUUM")
 
     def _use_a_copy(self) -> None:
@@ -279,8 +282,8 @@ class Store:
             try:
                 if is_locked:
                     with suppress(PermissionError):
-                        return self._new_view(connection, state, repair=self.files)
-                return self._new_view(connection, state, repair=_IN_MEMORY)
+                        return self._new_view(connection, state, "on disk")
+                return self._new_view(connection, state, "in memory")
             except FileNotFoundError as error:
                 raise DamagedError.of(error.filename) from error
 
@@ -297,8 +300,7 @@ class Store:
                     raise
                 time.sleep(locks.POLL_SECONDS)
 
-    def _new_view(self, connection: Connection, state: State, repair: Any = None) -> View:
-        """With `repair`, segments that cannot be read are rebuilt, in that folder or in memory."""
+    def _new_view(self, connection: Connection, state: State, repair: Repair = None) -> View:
         with self._view_lock:
             last = self._view if self._view and derived.are_untouched(self._view.mappings) else None
             if last and last.state == state:
@@ -306,8 +308,9 @@ class Store:
             try:
                 self._require_in_place()
                 self._view = view = self._load_view(connection, state, last, repair)
-            except PermissionError as error:
-                if isinstance(repair, Path):
+            except OSError as error:
+                is_refused_repair = isinstance(error, PermissionError) and repair == "on disk"
+                if is_refused_repair or isinstance(error, FileNotFoundError):
                     raise
                 raise permissions.storage_error(self.folder, error) from error
             finally:
@@ -320,7 +323,7 @@ class Store:
             raise replaced(self.path)
 
     def _load_view(
-        self, connection: Connection, state: State, last: View | None, repair: Any
+        self, connection: Connection, state: State, last: View | None, repair: Repair
     ) -> View:
         if (derived.witnessed(self.files) or derived.Witnessed()).commit > state.commit:
             raise StorageError(
@@ -337,7 +340,7 @@ class Store:
             file, mappings = derived.open_file(self.files / f"model-{state.model}")
             learned = TrainedModel(file)
         files = SegmentFiles(connection, self.files, analyzer, learned)
-        repairing = repair and replace(files, folder=None if repair is _IN_MEMORY else repair)
+        repairing = {"on disk": files, "in memory": replace(files, folder=None), None: None}[repair]
         if last and is_same and last.state.revision < state.revision:
             segments = files.open_all(last.segments, last.state.revision, repairing)
         else:

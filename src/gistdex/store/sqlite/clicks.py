@@ -70,6 +70,17 @@ def refile(folder: Path, new_ids: Mapping[str, str | None]) -> None:
         connection.commit()
 
 
+def problems(folder: Path) -> list[str]:
+    if not (path := folder / FILE_NAME).exists():
+        return []
+    try:
+        with _connected(folder) as connection:
+            flaw = database.flaw(connection)
+    except StorageError as error:
+        return [str(error)]
+    return [f"{path} is damaged ({flaw}): restore it from a backup, or delete it"] if flaw else []
+
+
 def vacuum(folder: Path) -> None:
     if (folder / FILE_NAME).exists():
         with _connected(folder) as connection:

@@ -2,6 +2,7 @@
 
 The column `contents.text` holds either the text as it is, or a blob: the number of
 a dictionary in one byte, and then a frame with the title and the text. Number 0 is no dictionary.
+A frame has a checksum, since SQLite has none of its own.
 """
 
 import threading
@@ -66,7 +67,7 @@ class Compressor:
     def _use(self, number: int, content: bytes | None) -> None:
         self._number = number
         parameters = zstandard.ZstdCompressionParameters(
-            format=_FRAME, compression_level=_LEVEL, write_dict_id=False
+            format=_FRAME, compression_level=_LEVEL, write_dict_id=False, write_checksum=True
         )
         self._compressor = zstandard.ZstdCompressor(
             dict_data=zstandard.ZstdCompressionDict(content) if content else None,

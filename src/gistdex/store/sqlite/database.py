@@ -47,6 +47,15 @@ class State(NamedTuple):
     """Whether scraps of deleted text may be left, until the next `compact`."""
 
 
+_STATE_TYPES = [(int, int, time, int, int, int, str, int) for time in (float, int)]
+
+
+class _CorruptError(sqlite3.DatabaseError):
+    """Damage that SQLite has not noticed, as it does not check values."""
+
+    sqlite_errorname = "SQLITE_CORRUPT"
+
+
 def require_recent_sqlite() -> None:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StorageError(
@@ -80,7 +89,6 @@ def connect(path: Path, parameters: str) -> Connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.executescript(
             f"{DURABLE} PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 2097152; "
-            f""
             f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES}; PRAGMA user_version;"
         )
     except BaseException:
@@ -114,19 +122,28 @@ def empty_log(connection: Connection) -> bool:
         connection.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
 
 
-def damage(connection: Connection) -> str | None:
-    """What is wrong with the file's own structure, which nothing can derive again."""
+def flaw(connection: Connection) -> str | None:
+    """The first thing that is wrong with an SQLite file's structure, or with one of its indexes."""
     try:
-        found = [line for (line,) in connection.execute("PRAGMA quick_check") if line != "ok"]
+        (found,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
-        if not error.sqlite_errorname.startswith("SQLITE_CORRUPT"):
+        if not getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
             raise
-        found = [str(error)]
-    return f"{FILE_NAME} is damaged, so restore it from a backup: {found[0]}" if found else None
+        return str(error)
+    return None if found == "ok" else found
+
+
+def damage(connection: Connection) -> str | None:
+    """What is wrong with the store's file, which nothing can derive again."""
+    found = flaw(connection)
+    return found and f"{FILE_NAME} is damaged, so restore it from a backup: {found}"
 
 
 def state(connection: Connection) -> State:
-    return State(*connection.execute("SELECT * FROM state").fetchone())
+    found = connection.execute("SELECT * FROM state").fetchone()
+    if not found or tuple(map(type, found)) not in _STATE_TYPES:
+        raise _CorruptError("its state cannot be read")
+    return State(*found)
 
 
 def put_state(connection: Connection, state: State) -> None:
@@ -140,7 +157,10 @@ def forget_unused_origins(connection: Connection) -> None:
 
 def settings(connection: Connection) -> Settings:
     found = connection.execute("SELECT name, value FROM settings")
-    return Settings.from_stored({name: orjson.loads(value) for name, value in found})
+    try:
+        return Settings.from_stored({name: orjson.loads(value) for name, value in found})
+    except orjson.JSONDecodeError as error:
+        raise _CorruptError("its settings cannot be read") from error
 
 
 def put_settings(connection: Connection, changes: Mapping[str, Any]) -> None:

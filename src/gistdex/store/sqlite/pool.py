@@ -72,6 +72,7 @@ class ConnectionPool:
         self._file = path.open("rb", buffering=0)  # While it is open, no file reuses its identity.
         status = os.fstat(self._file.fileno())
         self.identity = status.st_dev, status.st_ino
+        self._size = status.st_size
         self._access = _READ_WRITE if writable else _READ_ONLY
         self._idle: list[Connection] = []
         self._lent: dict[Connection, tuple[_Access, ExitStack | None]] = {}
@@ -89,6 +90,9 @@ class ConnectionPool:
     def take(self) -> Connection:
         """It must be given back."""
         with self.lock:
+            size, self._size = self._size, self._file.seek(0, os.SEEK_END)
+            while self._idle and self._size < size:
+                self._idle.pop().close()  # Reading its map past the new end would kill the process.
             if self._idle and (self.writable or self._log) and not self._forked_in_use:
                 connection = self._idle.pop()
                 self._lent[connection] = self._access, None

@@ -88,7 +88,7 @@ class Stored:
             if annotations:
                 document.derived.update(orjson.loads(annotations).get("derived", ()))
             return document
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             require_round_trip()
             raise StorageError(
                 f"the document {id!r} is damaged ({error}): run gistdex check --repair"
