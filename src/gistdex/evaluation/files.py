@@ -10,8 +10,8 @@ import numpy as np
 from gistdex.errors import InputError
 from gistdex.evaluation.topics import topics_in
 from gistdex.formats.opening import InputFile, open_input
-from gistdex.formats.tables.columns import cell_text, read_columns
-from gistdex.formats.tables.formats import TABLE_READERS
+from gistdex.formats.tables.columns import TABLE_READERS, read_columns
+from gistdex.formats.tables.table import cell_text
 
 FilePath = str | os.PathLike[str]
 

@@ -9,7 +9,7 @@ from gistdex.errors import InputError
 from gistdex.formats import secrets
 from gistdex.formats.documents.common import Attachment
 from gistdex.formats.opening import InputFile, suffix_of
-from gistdex.formats.tables.formats import TABLE_READERS, workbook_reader
+from gistdex.formats.tables.columns import TABLE_READERS, workbook_reader
 
 ROWS, TREC, MAILBOX, ZIP = "rows", "trec", "mailbox", "zip"
 """These hold many documents."""
@@ -39,6 +39,13 @@ _FORMATS = _by_suffix(
         ZIP: ".zip",
     }
 )
+_READERS = {
+    ROWS: "table.documents", TREC: "text.documents", TEXT: "text.documents", CODE: "code.documents",
+    "markdown": "markdown.read_markdown", "notebook": "markdown.read_notebook",
+    "html": "html.read_html", "epub": "html.read_epub", "pdf": "pdf.documents",
+    "docx": "openxml.read_word", "pptx": "openxml.read_slides", "rtf": "rtf.documents",
+    "opendocument": "opendocument.documents", "mail": "mail.read_mail", "msg": "msg.documents",
+}  # fmt: skip
 _REMEDIES = _by_suffix(
     {
         "save it as .docx": ".doc .dot .wpd .pages",
@@ -120,8 +127,10 @@ def may_hold_rows(name: str) -> bool:
 
 def documents_in(file: InputFile, kind: str, id: str) -> Iterator[Document | Attachment]:
     """The file as one document, even if it has rows, and then its attachments."""
-    kind = {ROWS: "table", TREC: TEXT}.get(kind, kind)
-    return importlib.import_module(f"gistdex.formats.documents.{kind}").documents(file, id)
+    module, function = _READERS[kind].split(".")
+    return getattr(importlib.import_module(f"gistdex.formats.documents.{module}"), function)(
+        file, id
+    )
 
 
 def _by_signature(file: InputFile) -> str | None:

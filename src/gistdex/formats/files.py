@@ -19,7 +19,6 @@ from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection
 from gistdex.formats.detection import Excluded, Unwanted
 from gistdex.formats.documents.common import Attachment
-from gistdex.formats.documents.mailbox import messages_in
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
 from gistdex.limits import DEEPEST_CONTAINER
@@ -185,6 +184,8 @@ def _members(
 
 
 def _messages(file: InputFile, entry: Entry, reading: Reading) -> Iterator[Opened]:
+    from gistdex.formats.documents.mail import messages_in
+
     role = "found" if entry.role == "named" else entry.role
     for number, key, source in messages_in(file):
         name = f"{entry.name}, message {number}"

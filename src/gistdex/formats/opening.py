@@ -11,14 +11,32 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from gzip import BadGzipFile
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, NamedTuple
 
+import webencodings
 from isal import igzip, igzip_lib
 
-from gistdex.errors import GistdexError, InputError
-from gistdex.formats.charsets import codec_marked, codec_named
-from gistdex.formats.expansion import Allowance
-from gistdex.limits import LONGEST_DOCUMENT
+from gistdex.errors import GistdexError, InputError, UsageError
+from gistdex.limits import FREE_EXPANSION, GREATEST_EXPANSION, LONGEST_DOCUMENT
+
+
+class Allowance(NamedTuple):
+    """A file may expand to `free` bytes, or to `ratio` times its size if that is more."""
+
+    free: int = FREE_EXPANSION
+    ratio: float = GREATEST_EXPANSION
+
+    def check(self, name: str, compressed: int, expanded: int) -> None:
+        if expanded > max(self.free, compressed * self.ratio):
+            raise InputError(
+                f"{name} expands past the limit of {GREATEST_EXPANSION} times its size: "
+                "if you trust it, save it uncompressed"
+            )
+
+    def inside(self, compressed: int, expanded: int) -> "Allowance":
+        """The allowance of each member. They share this one, in proportion to their sizes."""
+        return Allowance(0, max(self.free, compressed * self.ratio) / max(expanded, 1))
+
 
 STANDARD_INPUT = "-"
 _BUFFER = 1 << 16
@@ -309,3 +327,32 @@ class _Gunzipped(_Tap):
     def readinto(self, buffer: Any) -> int:
         self._allowance.check(self._name, self.compressed, self.drawn)
         return super().readinto(buffer)
+
+
+# Python's codecs, by the other names that they go by
+
+
+def codec_named(encoding: str) -> str:
+    """For the name that a user gives."""
+    try:
+        "".encode(encoding)  # unlike a look-up, this turns down codecs that are not for text
+    except (LookupError, ValueError) as error:
+        raise UsageError(
+            f"unknown encoding {encoding!r}: use a name such as utf-8, utf-16, cp1252 or shift_jis"
+        ) from error
+    return codecs.lookup(encoding).name
+
+
+def codec_labelled(label: str) -> str | None:
+    """For the label that a page or a message declares, as browsers read it. None if unknown."""
+    encoding = webencodings.lookup(label.encode("ascii", "replace").decode())
+    if encoding is None or encoding.name in ("replacement", "x-user-defined"):
+        return None
+    # The standard decodes GBK as its superset, and webencodings does not.
+    return "gb18030" if encoding.name == "gbk" else encoding.codec_info.name
+
+
+def codec_marked(head: bytes) -> str | None:
+    """For the byte-order mark that a file starts with, if it has one."""
+    _, encoding = webencodings.decode(head[:3], "x-user-defined")
+    return None if encoding.name == "x-user-defined" else encoding.codec_info.name

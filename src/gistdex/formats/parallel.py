@@ -15,9 +15,8 @@ from loky import cpu_count
 from gistdex._util.processes import can_start_workers, start_workers
 from gistdex.errors import InputError
 from gistdex.formats import detection
-from gistdex.formats.expansion import Allowance
 from gistdex.formats.files import Entry, Opened, failure, parse
-from gistdex.formats.opening import open_bytes
+from gistdex.formats.opening import Allowance, open_bytes
 from gistdex.formats.options import Reading
 
 SECONDS_BEFORE_WORKERS = 0.5

@@ -12,7 +12,6 @@ from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection, roles
-from gistdex.formats.charsets import codec_named
 from gistdex.formats.documents import trec
 from gistdex.formats.documents.table import sheet_documents
 from gistdex.formats.files import (
@@ -25,17 +24,16 @@ from gistdex.formats.files import (
     parse,
     unpack,
 )
-from gistdex.formats.opening import STANDARD_INPUT, InputFile, open_input, read_errors
+from gistdex.formats.opening import STANDARD_INPUT, InputFile, codec_named, open_input, read_errors
 from gistdex.formats.options import Reading
 from gistdex.formats.parallel import parsed
 from gistdex.formats.records.fieldtypes import FieldTypes
-from gistdex.formats.records.frames import is_at_hand, rows_of
 from gistdex.formats.records.labels import labels_in
 from gistdex.formats.records.mapping import NoSuchField, NoTextField, header_for, holds_records
-from gistdex.formats.records.patches import Patch, patches_in
-from gistdex.formats.records.rows import RowReader, storable
+from gistdex.formats.records.rows import Patch, RowReader, patches_in, storable
+from gistdex.formats.records.values import is_at_hand, rows_of
 from gistdex.formats.secrets import without_secrets
-from gistdex.formats.tables.formats import read_tables
+from gistdex.formats.tables.columns import read_tables
 from gistdex.formats.tables.table import Table, column_key
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
 

@@ -13,7 +13,7 @@ from gistdex.document import Document
 from gistdex.errors import NotFoundError
 from gistdex.formats.opening import too_long
 from gistdex.formats.options import Reading, Sources
-from gistdex.formats.records.patches import Patch
+from gistdex.formats.records.rows import Patch
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.reading import require_path, stored_reader

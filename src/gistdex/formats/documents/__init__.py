@@ -1,5 +1,5 @@
-"""The formats in which a file is a document.
+"""The formats in which a file is a document, or a list of them.
 
-Each has a module here, which is imported when first needed. Its function ``documents(file, id)``
-yields the file's document, and then any attachments.
+`gistdex.formats.detection` names the reader of each, and imports it when it is first needed. Given
+a file and its id, a reader yields the file's documents and then any attachments.
 """

@@ -1,14 +1,26 @@
-"""Web pages: the text that a browser shows, the title, the headings and the links."""
+"""HTML as a browser shows it: in web pages, in EPUB books, and in the cells of tables."""
 
+import posixpath
 import re
+import zipfile
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gistdex.document import Document
-from gistdex.formats.charsets import codec_labelled
-from gistdex.formats.documents.common import MINOR, Heading, file_document, linked_ids
-from gistdex.formats.opening import InputFile
+from gistdex.errors import InputError
+from gistdex.formats.documents.common import (
+    MINOR,
+    Blocks,
+    Heading,
+    file_document,
+    linked_ids,
+    stated_title,
+)
+from gistdex.formats.opening import InputFile, codec_labelled, open_bytes, too_long, unzipped
+from gistdex.formats.tables.office import parse_xml
+from gistdex.limits import LONGEST_DOCUMENT
 
 LEVELS = {f"h{level}": level for level in range(1, 7)}
 _UNSEEN = {"script", "style", "template", "svg", "noscript", "title", "rt", "rp", "iframe"}
@@ -37,7 +49,7 @@ _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a)(\s[^<>]*)?(?
 _XML_ENCODING = re.compile(r"""\s*<\?xml[^>]+encoding=["']([^"']+)""")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def read_html(file: InputFile, id: str) -> Iterator[Document]:
     page = read_page(file)
     yield file_document(id, page.text, page.title, page.headings, links=linked_ids(page.links, id))
 
@@ -155,3 +167,68 @@ class Page:
         if self._open_pres:
             return _WIDTHS["br"] if space == "\n" else 0
         return _SPACE
+
+
+# Books
+
+_ENCRYPTION = "META-INF/encryption.xml"
+
+
+def read_epub(file: InputFile, id: str) -> Iterator[Document]:
+    blocks = Blocks()
+    with file.parsed_as("an EPUB book"):
+        archive, allowance = file.archive()
+        container = parse_xml(file, unzipped(archive, "META-INF/container.xml"))
+        package_path = container.find(".//{*}rootfile").get("full-path")
+        package = parse_xml(file, unzipped(archive, package_path))
+        items = {item.get("id"): item for item in package.iter("{*}item")}
+        encrypted = _encrypted(file, archive)
+        for key in dict.fromkeys(one.get("idref") for one in package.iter("{*}itemref")):
+            if key not in items or "html" not in items[key].get("media-type", "html"):
+                continue
+            href = unquote(items[key].get("href"))
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), href))
+            if path in encrypted:
+                raise InputError(f"{file.name} is locked by DRM: index a copy without it")
+            with open_bytes(
+                unzipped(archive, path), None, f"{file.name}/{path}", allowance
+            ) as part:
+                page = read_page(part)
+            if not page.headings or page.headings[0].start:
+                blocks.begin(1)
+            blocks.add_text(page.text, page.headings)
+            if blocks.length > LONGEST_DOCUMENT:
+                raise too_long(file.name)
+        title = stated_title(package.findtext(".//{*}title"))
+        author = ", ".join(filter(None, (one.text for one in package.iter("{*}creator"))))
+    yield file_document(id, blocks.text, title, blocks.headings, author=author)
+
+
+def _encrypted(file: InputFile, archive: zipfile.ZipFile) -> set[str]:
+    """In many books only the fonts are."""
+    if _ENCRYPTION not in archive.namelist():
+        return set()
+    root = parse_xml(file, unzipped(archive, _ENCRYPTION))
+    return {unquote(one.get("URI", "")) for one in root.iter("{*}CipherReference")}
+
+
+# Cells, as shops, forums and help desks export them
+
+_BLOCKS = "html|body|div|p|h1|h2|h3|h4|h5|h6|ul|ol|table|blockquote|pre|span"
+_FORMATTING = {
+    *_BLOCKS.split("|"), "a", "b", "br", "code", "em", "font", "hr", "i", "img", "li", "strong",
+    "sub", "sup", "tbody", "td", "th", "thead", "tr", "u",
+}  # fmt: skip
+_WRAPPED = re.compile(rf"\s*<(?:!doctype|{_BLOCKS})[\s>]", re.IGNORECASE)
+_TAG = re.compile(r"</?([A-Za-z][\w:-]*)(?:\s[^<>]*)?/?>")
+_PROOF = re.compile(r"</[A-Za-z]|<br\s*/?>", re.IGNORECASE)
+
+
+def without_html(cell: str) -> str:
+    """What a browser shows of a cell that is HTML. Text that only mentions tags stays as it is."""
+    if "<" not in cell or not _PROOF.search(cell):
+        return cell
+    is_wrapped = _WRAPPED.match(cell) and cell.rstrip().endswith(">")
+    if is_wrapped or {tag.lower() for tag in _TAG.findall(cell)} <= _FORMATTING:
+        return Page(cell if is_wrapped else cell.replace("\n", "<br>")).text
+    return cell

@@ -1,19 +1,30 @@
-"""Markdown without its markup, with each word on the line that it has in the file."""
+"""Markdown with its front matter, and Jupyter notebooks.
+
+The markup is dropped, and each word stays on the line that it has in the file.
+"""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import yaml
 from pyromark import Markdown, Options
 from selectolax.lexbor import LexborHTMLParser
 
 from gistdex.document import Document
-from gistdex.formats.documents.common import Heading, file_document, linked_ids
-from gistdex.formats.documents.front_matter import split_front_matter
+from gistdex.errors import import_extra
+from gistdex.formats.documents.common import Blocks, Heading, file_document, linked_ids
 from gistdex.formats.documents.html import LEVELS
+from gistdex.formats.documents.text import without_colours
 from gistdex.formats.opening import InputFile
+from gistdex.formats.records.notations import DAY_FIRST
+from gistdex.formats.records.values import whole_characters
+from gistdex.formats.tables.jsonrows import too_deep
+from gistdex.limits import DEEPEST_NESTING
 
 _MARKDOWN = Markdown(
     options=Options.ENABLE_TABLES
@@ -32,7 +43,7 @@ _NEVER_CLOSED = re.compile(r"\s*<(script|style)(?!.*</\1)", re.DOTALL | re.IGNOR
 _NOT_IN_ANCHORS = re.compile(r"[^\w\- ]")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def read_markdown(file: InputFile, id: str) -> Iterator[Document]:
     source = file.text()
     fields, start = split_front_matter(source, file.name)
     page = Rendering(source[start:])
@@ -154,3 +165,119 @@ class Rendering:
         if (heading := tree.css_first(", ".join(LEVELS))) and (title := heading.text().strip()):
             anchor = heading.id or self._usual_anchor(title)
             self.headings.append(Heading(start, start, LEVELS[str(heading.tag)], title, anchor))
+
+
+# Front matter. Each value stays as it was written, whereas YAML's own rules would make NO false,
+# 1.10 1.1, 01234 668 and 12:30 750.
+
+_YAML = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?\n)??\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL)
+_ENTRY = re.compile(r"^([\w-]+):(?=\s)(.*(?:\n(?:[ \t#-].*)?(?=\n))*)", re.MULTILINE)
+_NUMBER = re.compile(r"-?[0-9]{1,17}(\.[0-9]{1,17})?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d.*")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+def split_front_matter(source: str, place: str) -> tuple[dict[str, Any], int]:
+    """Its fields, and where the rest starts. What is not a mapping stays part of the text."""
+    if match := _TOML.match(source):
+        try:
+            with suppress(ValueError):
+                return tomllib.loads(match[1] or "", parse_float=_scalar), match.end()
+        except RecursionError:
+            raise too_deep(f"the front matter of {place}") from None
+    elif match := _YAML.match(source):
+        try:
+            fields = _loaded(match[1] or "{}", place)
+        except yaml.YAMLError:
+            fields = _entry_by_entry(match[1], place)
+        if isinstance(fields, dict):
+            return fields, match.end()
+    return {}, 0
+
+
+def _entry_by_entry(block: str, place: str) -> dict[str, Any] | None:
+    """People write ``title: Pumps: a guide``, which is not YAML, and mean it as it stands."""
+    if _ENTRY.sub("", block).strip():
+        return None
+    fields: dict[str, Any] = {}
+    for entry in _ENTRY.finditer(block):
+        try:
+            fields |= _loaded(entry[0], place)
+        except yaml.YAMLError:
+            fields[entry[1]] = " ".join(entry[2].split())
+    return fields
+
+
+def _loaded(block: str, place: str) -> Any:
+    events = yaml.parse(block, yaml.CBaseLoader)
+    scalars: dict[str | None, Any] = {}
+
+    def values(depth: int) -> Iterator[Any]:
+        """Up to the end of the list or mapping that is open."""
+        if depth > DEEPEST_NESTING:
+            raise too_deep(f"the front matter of {place}")
+        for event in events:
+            if isinstance(event, yaml.ScalarEvent):
+                value = scalars[event.anchor] = event.value if event.style else _scalar(event.value)
+                yield value
+            elif isinstance(event, yaml.AliasEvent):
+                # Only short values are repeated, since a few aliases can stand for billions.
+                value = scalars.get(str(event.anchor))
+                yield value if value is not None and len(str(value)) < 200 else f"*{event.anchor}"
+            elif isinstance(event, yaml.SequenceStartEvent):
+                yield list(values(depth + 1))
+            elif isinstance(event, yaml.MappingStartEvent):
+                items = list(values(depth + 1))
+                yield dict(zip(map(str, items[::2]), items[1::2], strict=True))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                return
+
+    return next(values(0), None)
+
+
+def _scalar(written: str) -> Any:
+    """A number only if it would be written the same way again."""
+    if match := _NUMBER.fullmatch(written):
+        number = float(written) if match[1] else int(written)
+        return number if str(number) == written else written
+    if _TIME.fullmatch(written):
+        return DAY_FIRST(written.replace(" +", "+").replace(" -", "-")) or written
+    return _WORDS.get(written.lower(), written)
+
+
+# Notebooks
+
+_LONGEST_OUTPUT = 2_000
+"""Characters. What is longer is a table or a log, which would drown the notebook's own words."""
+
+
+def read_notebook(file: InputFile, id: str) -> Iterator[Document]:
+    nbformat = import_extra("nbformat", "files", f"reading {file.name}")
+    blocks = Blocks()
+    with file.parsed_as("a notebook"):
+        # Unlike nbformat.reads, this takes a notebook that strays from the schema.
+        notebook = nbformat.convert(nbformat.reader.reads("".join(file.pieces())), 4)
+        for cell in notebook.cells:
+            source = whole_characters(cell.get("source", ""))
+            if cell.cell_type == "markdown":
+                page = Rendering(source)
+                blocks.add_text(page.text, page.headings)
+            else:
+                blocks.add(source.strip("\n"))
+            for output in cell.get("outputs", ()):
+                blocks.add(whole_characters(_shown(output))[:_LONGEST_OUTPUT].strip("\n"))
+        title = str(notebook.metadata.get("title", ""))
+    title = title or next((heading.title for heading in blocks.headings if heading.level == 1), "")
+    yield file_document(id, blocks.text, title, blocks.headings)
+
+
+def _shown(output: Any) -> str:
+    if output.get("output_type") == "error":
+        return f"{output.get('ename', '')}: {output.get('evalue', '')}"
+    data = output.get("data", {})
+    if any(kind.startswith("image/") for kind in data):  # whose text is "<Figure size 640x480>"
+        return ""
+    return without_colours(
+        output.get("text") or data.get("text/markdown") or data.get("text/plain", "")
+    )

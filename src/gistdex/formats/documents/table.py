@@ -8,9 +8,9 @@ from gistdex.formats.documents import code
 from gistdex.formats.documents.common import Blocks, file_document
 from gistdex.formats.opening import InputFile, too_long
 from gistdex.formats.records.values import plain
-from gistdex.formats.tables.columns import cell_text
-from gistdex.formats.tables.formats import workbook_reader
-from gistdex.formats.tables.sheets import Sheet, filled_rows
+from gistdex.formats.tables.columns import workbook_reader
+from gistdex.formats.tables.table import cell_text
+from gistdex.formats.tables.workbooks import Sheet, filled_rows
 from gistdex.limits import LONGEST_DOCUMENT
 
 

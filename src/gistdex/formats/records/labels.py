@@ -10,8 +10,9 @@ from gistdex.formats.options import Reading
 from gistdex.formats.records.mapping import USUAL_NAMES
 from gistdex.formats.records.notations import bracketed_list
 from gistdex.formats.records.values import TooDeep, plain
-from gistdex.formats.tables.columns import cell_text, read_columns
+from gistdex.formats.tables.columns import read_columns
 from gistdex.formats.tables.jsonrows import too_deep
+from gistdex.formats.tables.table import cell_text
 
 _ID_NAMES = ("id", *USUAL_NAMES["id"], "doc_id", "docid", "document")
 _LABEL_NAMES = ("label", "labels", "class", "category", "tag", "tags", "topic")

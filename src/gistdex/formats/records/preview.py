@@ -11,9 +11,8 @@ from gistdex.formats.options import Reading
 from gistdex.formats.records.mapping import header_for, holds_records, possible_ids, usual_roles
 from gistdex.formats.records.rows import is_exported
 from gistdex.formats.records.values import TooDeep, plain
-from gistdex.formats.tables.columns import cell_text
-from gistdex.formats.tables.formats import read_tables
-from gistdex.formats.tables.table import FRAME_INDEX, Table
+from gistdex.formats.tables.columns import read_tables
+from gistdex.formats.tables.table import FRAME_INDEX, Table, cell_text
 
 _SAMPLED_ROWS, _SHOWN_ROWS, _SHOWN_CHARACTERS, _MOST_COLUMNS = 200, 5, 200, 200
 

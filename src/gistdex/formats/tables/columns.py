@@ -1,13 +1,48 @@
-"""Small files with a few set columns and perhaps no header: queries, judgements and labels."""
+"""Reading the tables of any file, or a few set columns, as of queries, judgements and labels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from gistdex.errors import InputError
 from gistdex.formats.opening import InputFile
-from gistdex.formats.tables.formats import read_tables
-from gistdex.formats.tables.table import Header, column_key, is_blank
+from gistdex.formats.tables.delimited import read_delimited
+from gistdex.formats.tables.jsonrows import read_json
+from gistdex.formats.tables.parquet import read_parquet
+from gistdex.formats.tables.table import Header, Table, column_key, is_blank
+from gistdex.formats.tables.workbooks import Sheet, ods_sheets, tables_of, xls_sheets, xlsx_sheets
+
+TABLE_READERS: dict[str, Callable[[InputFile, Header], Iterator[Table]]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".tab": read_delimited,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": read_parquet,
+}
+
+
+def read_tables(file: InputFile, header: Header) -> Iterator[Table]:
+    """The tables of a file, in the format that its suffix names, or else that it opens with."""
+    if file.suffix in TABLE_READERS:
+        return TABLE_READERS[file.suffix](file, header)
+    if file.head.startswith(b"PAR1"):
+        return read_parquet(file, header)
+    if read_sheets := workbook_reader(file):
+        return tables_of(file.name, read_sheets(file), header)
+    if file.opening.startswith(("{", "[")):
+        return read_json(file, header)
+    return read_delimited(file, header)
+
+
+def workbook_reader(file: InputFile) -> Callable[[InputFile], list[Sheet]] | None:
+    """None if the file is no workbook. Many programs give the suffix .xls to separated text."""
+    if file.suffix == ".ods" or b"opendocument.spreadsheet" in file.head[:100]:
+        return ods_sheets
+    if file.suffix in (".xlsx", ".xlsm") or file.head.startswith(b"PK\x03\x04"):
+        return xlsx_sheets
+    return xls_sheets if file.head.startswith(b"\xd0\xcf\x11\xe0") else None
 
 
 def read_columns(
@@ -32,15 +67,6 @@ def read_columns(
         if not isinstance(row, dict):
             raise InputError(f"{place} is not an object: give it {' and '.join(columns)}")
         yield place, _picked(place, row, columns, by_order=not table.typed)
-
-
-def cell_text(value: Any) -> str:
-    """A cell as an id or a label. Spreadsheets and frames hold 7 as 7.0."""
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return "" if value != value else str(int(value) if value.is_integer() else value)
-    return str(value).strip()
 
 
 def _likeness(row: Any, header: Header, width: int) -> tuple[int, bool]:

@@ -72,6 +72,15 @@ def column_key(name: Any) -> str:
     return str(name).strip().casefold()
 
 
+def cell_text(value: Any) -> str:
+    """A cell as an id or a label. Spreadsheets and frames hold 7 as 7.0."""
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return str(value).strip()
+
+
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
