@@ -55,9 +55,9 @@ _MOST_TRIES = 5
 class Index:
     """A folder of documents, with what has been learned from them.
 
-    Get one from `create` or `open`, and use it in a ``with`` block or `close` it. It can be shared
-    between threads. ``len(index)`` counts its documents, ``id in index`` tests for one, and
-    iterating gives them all.
+    Get one from `create`, `open` or `of_folder`, and use it in a ``with`` block or `close` it. It
+    can be shared between threads. ``len(index)`` counts its documents, ``id in index`` tests for
+    one, and iterating gives them all.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -66,6 +66,7 @@ class Index:
             raise UsageError(f"use Index.open({path}), or Index.create({path}) for a new index")
         self._follower = PathFollower(backend)
         self._delete_if_temporary: Callable[[], object] = lambda: None
+        self._catch_up: Callable[[], object] = lambda: None
         self._warned_of_no_model = False
 
     @classmethod
@@ -136,8 +137,46 @@ class Index:
         """
         return cls(Backend(Path(path), read_only, scheduler))
 
+    @classmethod
+    def of_folder(
+        cls, path: FilePath, *, hidden: bool = False, progress: Progress = notebook_progress
+    ) -> Self:
+        """Search a plain folder, with no set-up. Its index is kept in the user's cache.
+
+        Each search, and each read of documents, first lists the folder and takes in what has
+        changed. Nothing is written into the folder. A cache may be emptied at any time, so keep
+        labels and other work in an index from `create`.
+
+        Parameters
+        ----------
+        path
+            A folder of files that is not an index.
+        hidden
+            Whether to read hidden files and folders too. Files of secrets stay out.
+        progress
+            Called while files are read and learned. See `Progress`.
+
+        Returns
+        -------
+        Index
+            Its ids are the files' paths, relative to the folder.
+
+        Raises
+        ------
+        StorageError
+            If the path is not such a folder or has no files, or the cache cannot be written.
+        """
+        from gistdex.cache import CachedFolder
+
+        folder = CachedFolder(Path(path), cls, hidden)
+        folder.sync(progress)
+        index = folder.open()
+        index._catch_up = lambda: folder.sync(progress)
+        return cast(Self, index)
+
     def close(self) -> None:
         """Release the index's files. Hits that it returned stay usable."""
+        self._catch_up = lambda: None
         self._follower.close()
         self._delete_if_temporary()
 
@@ -544,6 +583,7 @@ class Index:
         Iterator[Document]
             In the order of their last change; in a sharded index, a shard at a time.
         """
+        self._catch_up()
         return self._backend.export()
 
     def sources(self) -> "list[Source]":
@@ -568,6 +608,7 @@ class Index:
             What ``gistdex info --json`` prints: counts, language, model, field types and sizes on
             disk.
         """
+        self._catch_up()
         return self._backend.info()
 
     # Searching
@@ -2022,6 +2063,7 @@ class Index:
 
     def _ask(self, question: Callable[[Reader], Answer], ranking: Ranking | None = None) -> Answer:
         """With the `ranking` of a search, it warns once if that lacks the model which it wants."""
+        self._catch_up()
         tries = 0
         while True:
             with Searching(self._follower.current) as reader:

@@ -1,6 +1,6 @@
 """The tools' answers: plain text, which costs an agent fewer tokens than JSON, within a limit."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, islice
 from typing import Any
 
@@ -14,21 +14,24 @@ from gistdex.limits import LONGEST_AGENT_ANSWER
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results
 
-_ROOM = LONGEST_AGENT_ANSWER - 200  # The rest is for the line that says how to get more.
+_ROOM = LONGEST_AGENT_ANSWER - 300  # The rest is for a caveat, and for how to get more.
 _LONGEST_ID = 1_000
 _LONGEST_LINE = 400
 _LONGEST_VALUE = 60
 _MOST_LISTED = 30
+_OF_EVERY_FILE = {"folder", "kind", "modified", "links"}
+"""Fields that would repeat in every hit, and seldom help to choose one."""
 
 
-def search_answer(results: Results, offset: int) -> str:
+def search_answer(results: Results, offset: int, sort: str | None = None) -> str:
     notes = [f"Note: {remark}." for remark in results.remarks()[-8:]]
     if results:
         notes.append(f"Keyword matches: {results.total:,}.")
     else:
         notes.append("No more hits." if offset else "No hits.")
     opening = "\n".join(shortened(note) for note in notes)
-    entries = (_entry(rank, hit, _match(hit)) for rank, hit in enumerate(results, offset + 1))
+    hidden = _OF_EVERY_FILE - {(sort or "").partition(":")[0]}
+    entries = (_entry(n, hit, _match(hit), hidden) for n, hit in enumerate(results, offset + 1))
     blocks = _fitting([opening, *entries], "\n\n")
     if (shown := len(blocks) - 1) < len(results):
         blocks.append(f"[Cut at the size limit. For more, use offset={offset + shown}.]")
@@ -49,7 +52,7 @@ def read_answer(document: Document, first: int | None, last: int | None, column:
         raise UsageError(f"start_line is {first}, and the document ends at line {end}")
     if last is not None and last < first:
         raise UsageError(f"end_line is {last}, which is before the first line to read, {first}")
-    about = [shortened(document.title), _details(document, _LONGEST_LINE, 3_000)]
+    about = [shortened(document.title), _details(document, _LONGEST_LINE, 3_000, set())]
     name = shortened(document.id, _LONGEST_ID)
     opening = "\n".join([f"{name} (lines {document.first_line}-{end})", *filter(None, about)])
     lines = document.lines(first, last).split("\n")
@@ -89,20 +92,28 @@ def shortened(text: str, length: int = _LONGEST_LINE) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def _entry(rank: int, hit: Hit, remark: str) -> str:
-    passage, document = hit.passage, hit.document
-    line = line_at(document, passage.end - len(passage.text.lstrip()))
+def _entry(rank: int, hit: Hit, remark: str, hidden: Set[str] = _OF_EVERY_FILE) -> str:
+    document, heading = hit.document, hit.passage.heading
+    if hit.title not in heading and not hit.id.endswith(hit.title):
+        heading = hit.title, *heading
+    lines = [
+        f"{rank}. {_place(hit, remark)}",
+        shortened(" > ".join(heading)),
+        _details(document, _LONGEST_VALUE, _LONGEST_LINE, hidden if document.sections else set()),
+        # The bar keeps a document's lines from passing for other parts of the answer.
+        *(f"| {line}" for line in hit.excerpt.text.splitlines()),
+    ]
+    return "\n   ".join(filter(None, lines))
+
+
+def _place(hit: Hit, remark: str = "") -> str:
+    """The citation, and the lines that `read` would give for the passage."""
+    passage = hit.passage
+    line = line_at(hit.document, passage.end - len(passage.text.lstrip()))
     last_line = line + passage.text.strip().count("\n")
     remarks = [f"lines {line}-{last_line}" if last_line > line or line > 1 else "", remark]
     about = ", ".join(filter(None, remarks))
-    headings = passage.heading if hit.title in passage.heading else (hit.title, *passage.heading)
-    lines = [
-        f"{rank}. {shortened(hit.citation, _LONGEST_ID)}" + (f" ({about})" if about else ""),
-        shortened(" > ".join(filter(None, headings))),
-        _details(document, _LONGEST_VALUE, _LONGEST_LINE),
-        shortened(" ".join(hit.snippet.split())),
-    ]
-    return "\n   ".join(filter(None, lines))
+    return shortened(hit.citation, _LONGEST_ID) + (f" ({about})" if about else "")
 
 
 def _match(hit: Hit) -> str:
@@ -111,9 +122,13 @@ def _match(hit: Hit) -> str:
     return f"has {hit.coverage:.0%} of the query" if hit.coverage < 0.995 else ""
 
 
-def _details(document: Document, longest_value: int, longest: int) -> str:
+def _details(document: Document, longest_value: int, longest: int, hidden: Set[str]) -> str:
     values = ({"labels": document.labels} if document.labels else {}) | document.fields
-    pairs = (f"{name}={shortened(_json(value), longest_value)}" for name, value in values.items())
+    pairs = (
+        f"{name}={shortened(_json(value), longest_value)}"
+        for name, value in values.items()
+        if name not in hidden
+    )
     return shortened(" ".join(pairs), longest)
 
 

@@ -1,29 +1,76 @@
-"""From a citation, as `Hit.citation` writes it, back to a document and a line."""
+"""From a citation, or the path of a file, back to a document and its lines.
 
+Paths are only turned into ids, and no file is opened, so nothing outside the index can be read.
+"""
+
+import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from gistdex.document import PAGE_BREAK, Document
+from gistdex.document import PAGE_BREAK, Document, storable_id
+from gistdex.errors import NotFoundError
 from gistdex.index import Index
 
 _CITATION = re.compile(
-    r"(?P<id>.+)(?::(?P<line>\d{1,9})(?:-\d+)?|, page (?P<page>\d{1,9})|#(?P<anchor>[^#]+))",
-    re.DOTALL,
+    r"""(?P<id>.+)(?:
+        (?::|\#L)(?P<line>\d{1,9})(?:-L?(?P<last>\d{1,9}))?
+        | ,\ page\ (?P<page>\d{1,9})
+        | \#(?P<anchor>[^\#]+)
+    )""",
+    re.DOTALL | re.VERBOSE,
 )
 
 
-def cited(index: Index, citation: str) -> tuple[Document, int | None]:
+class Cited(NamedTuple):
+    document: Document
+    first: int | None = None
+    last: int | None = None
+
+
+def cited(index: Index, citation: str) -> Cited:
     """An id may itself end like a citation, so the whole text is tried first."""
-    found = _CITATION.fullmatch(citation)
-    if not found or citation in index:
-        return index.get(citation), None
-    document = index.get(found["id"])
+    try:
+        return Cited(document_at(index, citation))
+    except NotFoundError:
+        if not (found := _CITATION.fullmatch(citation)):
+            raise
+    document = document_at(index, found["id"])
     if found["line"]:
-        return document, int(found["line"])
+        return Cited(document, int(found["line"]), int(found["last"]) if found["last"] else None)
     if found["page"]:
         earlier = document.text.split(PAGE_BREAK)[: max(int(found["page"]) - 1, 0)]
-        return document, line_at(document, sum(map(len, earlier)) + len(earlier))
+        return Cited(document, line_at(document, sum(map(len, earlier)) + len(earlier)))
     starts = (section.start for section in document.sections if section.anchor == found["anchor"])
-    return document, line_at(document, next(starts, 0))
+    return Cited(document, line_at(document, next(starts, 0)))
+
+
+def document_at(index: Index, name: str) -> Document:
+    """The document that has this id, or else the one that was read from this path."""
+    return index.get(next((id for id in ids_at(index, name) if id in index), name))
+
+
+def ids_at(index: Index, path: str) -> Iterator[str]:
+    """The ids that a path may stand for, likeliest first. For a folder, what its ids start with.
+
+    A relative path may start from an indexed folder, or from the working folder.
+    """
+    yield path
+    if "\0" in path:
+        return
+    from gistdex.ingest.sources import SourceRecord
+
+    with index._backend.root.read() as root:
+        stored = root.ledger.sources().items()
+    sources = [SourceRecord.from_dict(name, options) for name, options in stored]
+    roots = [(source, os.path.realpath(source.path)) for source in sources if source.path]
+    for is_from_source in True, False:
+        for source, top in roots:
+            base = top if is_from_source and source.is_folder else ""
+            place = Path(os.path.realpath(Path(base, os.path.expanduser(path))))  # noqa: PTH111
+            if place.is_relative_to(top):
+                yield source.file_id(storable_id("/".join(place.relative_to(top).parts)))
 
 
 def line_at(document: Document, offset: int) -> int:

@@ -32,6 +32,7 @@ COMMANDS = {
     "Models": ["models.models", "models.topics", "models.compare"],
     "Upkeep": [
         "upkeep.info", "upkeep.check", "upkeep.compact", "upkeep.reanalyse", "upkeep.backup",
+        "folders.cache",
     ],
 }  # fmt: skip
 """By the panel of the help, each command's module and function."""

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from gistdex.cli.folders import open_for_reading
 from gistdex.cli.options import (
+    IndexOrFolder,
     IndexPath,
     Json,
     Language,
@@ -263,9 +265,9 @@ def learn(
         )
 
 
-def get(path: IndexPath, ids: Ids, json: Json = False) -> None:
+def get(path: IndexOrFolder, ids: Ids, json: Json = False) -> None:
     """Print documents, always as JSON Lines."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         for document in [opened.get(document_id) for document_id in ids]:
             print_json(document.to_dict())
 
@@ -292,8 +294,8 @@ def delete(
         print(f"{deleted:,} deleted")
 
 
-def export(path: IndexPath, json: Json = False) -> None:
+def export(path: IndexOrFolder, json: Json = False) -> None:
     """Print every document, always as JSON Lines that `index` restores."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         for document in opened.export():
             print_json(document.to_dict())

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gistdex.cli.options import Encoding, IndexPath, Json, K, Scheduler, with_options
+from gistdex.cli.folders import open_for_reading
+from gistdex.cli.options import Encoding, IndexOrFolder, IndexPath, Json, K, Scheduler, with_options
 from gistdex.cli.output import print_json, print_table, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.errors import UsageError
@@ -27,7 +28,7 @@ SIGNIFICANT = 0.05
 
 @with_options(ranking=ranking_options)
 def run(
-    path: IndexPath,
+    path: IndexOrFolder,
     queries: Annotated[str, Argument(metavar="QUERIES", help="BEIR, TREC, CSV or TSV queries.")],
     ranking: RankingOptions,
     k: K = 1000,
@@ -38,7 +39,7 @@ def run(
     """Search for every query in a file, and print a TREC run."""
     from gistdex.evaluation.files import read_queries, run_lines
 
-    with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
+    with open_for_reading(path, scheduler=scheduler) as opened, progress_bars() as progress:
         asked = read_queries(queries, encoding)
         found = opened.run(asked, k, exclude_self=exclude_self, progress=progress, **ranking)
     # All lines are made first, so that a refused id leaves no half-written run.

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gistdex.cli.evaluation import SIGNIFICANT, ExcludeSelf, marked
-from gistdex.cli.options import Encoding, IndexPath, Json, with_options
+from gistdex.cli.folders import open_for_reading
+from gistdex.cli.options import Encoding, IndexOrFolder, IndexPath, Json, with_options
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.index import Index
@@ -54,12 +55,12 @@ def models(
 
 
 def topics(
-    path: IndexPath,
+    path: IndexOrFolder,
     k: Annotated[int, Option("-k", min=0, help="How many words for each.")] = 10,
     json: Json = False,
 ) -> None:
     """List the model's topics or units, by their top words."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         found = opened.topics(k)
     for number, words in enumerate(found):
         if json:

@@ -12,6 +12,11 @@ from gistdex.errors import UsageError
 from gistdex.formats.options import ReadingOptions
 
 IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index's folder.")]
+IndexOrFolder = Annotated[
+    Path,
+    Argument(metavar="INDEX", help="An index, or a plain folder, which is indexed in the cache."),
+]
+Hidden = Annotated[bool, Option("--hidden", help="In a plain folder, read hidden files too.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 K = Annotated[int, Option("-k", min=0, help="How many to print.")]
 Encoding = Annotated[

@@ -5,8 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from gistdex.cli.folders import open_for_reading
 from gistdex.cli.hits import print_results, print_summary
-from gistdex.cli.options import Encoding, IndexPath, Json, K, Scheduler, with_options
+from gistdex.cli.options import (
+    Encoding,
+    Hidden,
+    IndexOrFolder,
+    IndexPath,
+    Json,
+    K,
+    Scheduler,
+    with_options,
+)
 from gistdex.cli.output import counted, notice, print_json, printable
 from gistdex.cli.ranking import Param, Where, parameters, ranking_options
 from gistdex.index import Index
@@ -32,7 +42,7 @@ Summary = Annotated[
 
 @with_options(ranking=ranking_options)
 def search(
-    path: IndexPath,
+    path: IndexOrFolder,
     query: Annotated[str, Argument(metavar="QUERY")],
     ranking: RankingOptions,
     k: K = 10,
@@ -43,6 +53,7 @@ def search(
     sort: Sort = None,
     collapse: Collapse = None,
     explain: Explain = False,
+    hidden: Hidden = False,
     scheduler: Scheduler = None,
     json: Json = False,
     summary: Summary = False,
@@ -52,7 +63,7 @@ def search(
     Operators: "a phrase", "near words"~5, +must, -not, AND, OR, (), prefix*, field:word.
     """
     ranking["syntax"] = not plain
-    with Index.open(path, scheduler=scheduler) as opened:
+    with open_for_reading(path, scheduler, hidden) as opened:
         results = opened.search(
             query,
             k,
@@ -70,23 +81,26 @@ def search(
 
 @with_options(ranking=ranking_options)
 def similar(
-    path: IndexPath,
-    id: Annotated[str, Argument(metavar="ID")],
+    path: IndexOrFolder,
+    id: Annotated[str, Argument(metavar="ID", help="Or the path of its file.")],
     ranking: RankingOptions,
     k: K = 10,
     offset: Offset = 0,
     explain: Explain = False,
+    hidden: Hidden = False,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Find the documents most like one in the index."""
-    with Index.open(path, scheduler=scheduler) as opened:
-        results = opened.similar(id, k, offset=offset, **ranking)
+    from gistdex.agent.citations import document_at
+
+    with open_for_reading(path, scheduler, hidden) as opened:
+        results = opened.similar(document_at(opened, id).id, k, offset=offset, **ranking)
     print_results(results, offset, explain, json)
 
 
 def complete(
-    path: IndexPath,
+    path: IndexOrFolder,
     text: Annotated[str, Argument(metavar="TEXT")],
     k: K = 10,
     where: Where = None,
@@ -94,7 +108,7 @@ def complete(
     json: Json = False,
 ) -> None:
     """Suggest words and phrases of the collection that finish a text."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         completions = opened.complete(text, k, where=where, params=parameters(param))
     for completion in completions:
         if json:
@@ -104,7 +118,7 @@ def complete(
 
 
 def words(
-    path: IndexPath,
+    path: IndexOrFolder,
     word: Annotated[str, Argument(metavar="WORD")],
     k: K = 10,
     where: Where = None,
@@ -112,7 +126,7 @@ def words(
     json: Json = False,
 ) -> None:
     """List the words that the model has learned to be related to one."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         related = opened.words(word, k, where=where, params=parameters(param))
     for neighbour, score in related:
         if json:

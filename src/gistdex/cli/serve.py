@@ -8,15 +8,16 @@ from typing import Annotated
 from typer import Option
 
 from gistdex._util.progress import notices
-from gistdex.cli.options import IndexPath, Scheduler
-from gistdex.cli.output import counted, notice
+from gistdex.cli.folders import plain_folder, served
+from gistdex.cli.options import Hidden, IndexOrFolder, Scheduler
+from gistdex.cli.output import counted, notice, progress_bars
 from gistdex.cli.ranking import RerankModel
 from gistdex.errors import import_extra
 from gistdex.index import Index
 
 
 def serve(
-    path: IndexPath,
+    path: IndexOrFolder,
     host: Annotated[
         str, Option(metavar="H", help="The address to listen on. Any other needs a token.")
     ] = "127.0.0.1",
@@ -46,14 +47,21 @@ def serve(
         float, Option(metavar="SECONDS", help="A search that takes longer is stopped.")
     ] = 10,
     rerank_model: RerankModel = None,
+    hidden: Hidden = False,
 ) -> None:
-    """Start the web app and its JSON API. Creates the index if need be."""
+    """Start the web app and its JSON API. Creates the index if need be.
+
+    A plain folder of files is served read-only, since a cache is no place for labels or uploads.
+    """
     import webbrowser
     from threading import Thread
 
     from gistdex.web import Access, create_app
     from gistdex.web.server import address_of, listen, server_for
 
+    is_empty = path.is_dir() and not any(path.iterdir())  # An index is made there.
+    folder = None if is_empty else plain_folder(path, scheduler, hidden)
+    read_only = read_only or bool(folder)
     access = Access(
         host=host,
         token=token,
@@ -72,9 +80,14 @@ def serve(
             Index.create(path, exist_ok=True).close()
             if is_new:
                 notice(f"made the empty index {path}")
-        with Index.open(path, read_only, scheduler=scheduler) as index:
+        if folder:
+            with progress_bars() as progress:
+                folder.read(progress)
+        with served(folder or path, read_only, scheduler) as (index, catch_up):
             name = path.resolve().name.removesuffix(".gdx")
-            app = create_app(index, access, name=name, log_clicks=not no_clicks)
+            app = create_app(
+                index, access, name=name, log_clicks=not no_clicks, before_answer=catch_up
+            )
             address = address_of(listener)
             # uvicorn raises the signal again once it has stopped, and the index has yet to close.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -85,10 +98,11 @@ def serve(
                 server_for(app).run([listener])
 
 
-def mcp(path: IndexPath, scheduler: Scheduler = None) -> None:
-    """Let an agent search and read the index: MCP, over standard input and output."""
+def mcp(path: IndexOrFolder, scheduler: Scheduler = None, hidden: Hidden = False) -> None:
+    """Let an agent search and read an index or a folder: MCP, over standard input and output."""
     import_extra("mcp", "mcp", "gistdex mcp")
     from gistdex.agent.server import build_server
 
-    with Index.open(path, True, scheduler=scheduler) as index, suppress(KeyboardInterrupt):
-        build_server(index, path.resolve().name.removesuffix(".gdx")).run("stdio")
+    target = plain_folder(path, scheduler, hidden) or path
+    with served(target, True, scheduler) as (index, catch_up), suppress(KeyboardInterrupt):
+        build_server(index, path.resolve().name.removesuffix(".gdx"), catch_up).run("stdio")

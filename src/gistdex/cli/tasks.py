@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, echo, style
 
-from gistdex.cli.options import IndexPath, Json, Scheduler, reading_options, with_options
+from gistdex.cli.folders import open_for_reading
+from gistdex.cli.options import (
+    IndexOrFolder,
+    Json,
+    Scheduler,
+    reading_options,
+    with_options,
+)
 from gistdex.cli.output import counted, notice, print_json, print_table, printable, progress_bars
 from gistdex.cli.ranking import ranking_options
 from gistdex.formats.options import ReadingOptions
@@ -19,14 +26,14 @@ _WIDEST_TITLE = 50
 
 
 def duplicates(
-    path: IndexPath,
+    path: IndexOrFolder,
     overlap: Annotated[
         float, Option(metavar="SHARE", help="The share of their words that copies have in common.")
     ] = 0.85,
     json: Json = False,
 ) -> None:
     """List groups of documents that are copies, or nearly so."""
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         with progress_bars() as progress:
             groups = opened.duplicates(overlap=overlap, progress=progress)
         if not groups:
@@ -44,7 +51,7 @@ def duplicates(
 
 @with_options(reading=reading_options, ranking=ranking_options)
 def join(
-    path: IndexPath,
+    path: IndexOrFolder,
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help="The rows to match.")],
     reading: ReadingOptions,
     ranking: RankingOptions,
@@ -56,7 +63,7 @@ def join(
     from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.join import Pair
 
-    with Index.open(path, scheduler=scheduler) as index:
+    with open_for_reading(path, scheduler=scheduler) as index:
         with progress_bars() as progress:
             pairs = index.join(k=k, sources=sources, progress=progress, **reading, **ranking)
         if json:
@@ -76,7 +83,7 @@ def _opening(index: Index, id: str | None) -> str:
 
 
 def clusters(
-    path: IndexPath,
+    path: IndexOrFolder,
     n: Annotated[
         int | None, Option("-n", min=1, help="How many; by default it suits the index's size.")
     ] = None,
@@ -87,7 +94,7 @@ def clusters(
     from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.clusters import COLUMNS
 
-    with Index.open(path) as index, progress_bars() as progress:
+    with open_for_reading(path) as index, progress_bars() as progress:
         found = index.clusters(n, progress=progress)
     if json:
         for cluster in found:
@@ -100,7 +107,7 @@ def clusters(
 
 
 def map(
-    path: IndexPath,
+    path: IndexOrFolder,
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="Write .html, .png or .csv.")
     ],
@@ -137,7 +144,7 @@ def map(
     from gistdex.tasks.map.map import SUFFIXES
 
     suffix_among(output, SUFFIXES)
-    with Index.open(path) as index, progress_bars() as progress:
+    with open_for_reading(path) as index, progress_bars() as progress:
         drawn = index.map(
             field=field, colour=colour, layout=layout, with_words=with_words, progress=progress
         )

@@ -5,16 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from gistdex.cli.options import IndexPath, Json, Language, Scheduler, SearchedFields
+from gistdex.cli.folders import open_for_reading
+from gistdex.cli.options import IndexOrFolder, IndexPath, Json, Language, Scheduler, SearchedFields
 from gistdex.cli.output import print_json, print_table, printable, progress_bars
 from gistdex.index import Index
 
 
-def info(path: IndexPath, json: Json = False) -> None:
+def info(path: IndexOrFolder, json: Json = False) -> None:
     """Show what the index holds, and its size on disk."""
     from rich.filesize import decimal
 
-    with Index.open(path) as opened:
+    with open_for_reading(path) as opened:
         facts = opened.info()
     if json:
         print_json(facts)

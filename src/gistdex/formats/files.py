@@ -21,10 +21,9 @@ from gistdex.formats.detection import Excluded, Unwanted
 from gistdex.formats.documents.common import Attachment
 from gistdex.formats.opening import InputFile, open_bytes, open_member
 from gistdex.formats.options import Reading
+from gistdex.formats.secrets import clutter
 from gistdex.limits import DEEPEST_CONTAINER
 
-HIDDEN = "hidden"
-_CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
 _NAME_IS_UTF8 = 0x800
 
 
@@ -148,13 +147,6 @@ def failure(entry: Entry, error: GistdexError) -> Failure | Omitted:
     if entry.role == "attached" or (entry.role == "found" and isinstance(error, Unwanted)):
         return _omitted(entry, error)
     return Failure(entry, error)
-
-
-def clutter(name: str) -> str | None:
-    """Why a file or folder of this name holds no documents, if it does not."""
-    if name.startswith("."):
-        return HIDDEN
-    return "kept by a program for its own use" if name.startswith(_CLUTTER) else None
 
 
 def _omitted(entry: Entry, error: GistdexError) -> Omitted:

@@ -14,6 +14,8 @@ from gistdex.document import Document, Section
 
 SECRETS = "a file of secrets"
 PRIVATE_KEY = "a private key"
+HIDDEN = "hidden"
+_CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
 
 _COPY = r"(~|\.(gz|bak|backup|old|orig|save|tmp|\d+))*"
 """What editors, backups and gzip add to a file's name."""
@@ -82,6 +84,13 @@ _KEY_FILE_OPENING = re.compile(
 _KEY_IN_JSON = re.compile(
     r'\{[^{\[]*"private_key"\s*:\s*"-----BEGIN|(?=.*"kty"\s*:).*"[dk]"\s*:\s*"', re.S
 )
+
+
+def clutter(name: str) -> str | None:
+    """Why a file or folder of this name holds no documents, if it does not."""
+    if name.startswith("."):
+        return HIDDEN
+    return "kept by a program for its own use" if name.startswith(_CLUTTER) else None
 
 
 def is_secret_name(name: str) -> bool:

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gistdex.errors import UsageError
 from gistdex.formats import secrets
-from gistdex.formats.files import HIDDEN, clutter
 from gistdex.ingest.gitignore import IGNORE_FILE, Ignored, ignored_above
-from gistdex.ingest.sources import SourceRecord
 
 if TYPE_CHECKING:
     from gistdex.ingest.globs import Globs
@@ -43,14 +41,21 @@ class Listing:
 class Folder:
     """A source's folder, with the options that choose its files."""
 
-    def __init__(self, path: str, source: SourceRecord) -> None:
+    def __init__(
+        self,
+        path: str,
+        include: tuple[str, ...] = (),
+        exclude: tuple[str, ...] = (),
+        ignore: bool | None = None,
+        hidden: bool = False,
+        follow_links: bool = False,
+    ) -> None:
         self.root = path.rstrip(os.sep) + os.sep
-        self._source = source
-        self._ignores = source.ignore is not False
-        self._include = _globs("--include", source.include)
-        self._exclude = _globs("--exclude", source.exclude)
+        self._ignores, self._hidden, self._follow_links = ignore is not False, hidden, follow_links
+        self._include = _globs("--include", include)
+        self._exclude = _globs("--exclude", exclude)
         self._hidden_included = {
-            part for glob in source.include for part in glob.split("/") if part.startswith(".")
+            part for glob in include for part in glob.split("/") if part.startswith(".")
         }
 
     def listing(self) -> Listing:
@@ -63,7 +68,7 @@ class Folder:
         while waiting or linked_folders:
             # Real folders come first, so that a file that has two paths gets its own.
             folder, ignored = waiting.pop() if waiting else (linked_folders.pop(0), Ignored())
-            if folder and self._source.follow_links:
+            if folder and self._follow_links:
                 if (real := os.path.realpath(self.root + folder)) in visited:
                     continue
                 visited.add(real)
@@ -95,7 +100,7 @@ class Folder:
                 else:
                     _note_file(entry, path, listing)
             waiting += reversed(below)
-        for path, target in () if self._source.follow_links else links.items():
+        for path, target in () if self._follow_links else links.items():
             if target not in listing.files:  # It leads out of the folder, or to what is left out.
                 listing.files.pop(path, None)
                 listing.unreadable.pop(path, None)
@@ -134,9 +139,9 @@ class Folder:
         is_file = not path.endswith("/")
         if (is_file or name.startswith(".")) and secrets.is_secret_name(name):
             return secrets.SECRETS
-        if reason := clutter(name):
-            is_wanted = self._source.hidden or name in self._hidden_included
-            if not (reason == HIDDEN and is_wanted) or name in _VERSION_CONTROL:
+        if reason := secrets.clutter(name):
+            is_wanted = self._hidden or name in self._hidden_included
+            if not (reason == secrets.HIDDEN and is_wanted) or name in _VERSION_CONTROL:
                 return reason
         if self._exclude and self._exclude.verdict(path):
             return "matched by --exclude"
@@ -155,7 +160,7 @@ class Folder:
         hidden = (part for part in folders if part.startswith("."))
         if any(map(secrets.is_secret_name, [last, *hidden])):
             return secrets.SECRETS
-        return _LINK if is_folder and not self._source.follow_links else None
+        return _LINK if is_folder and not self._follow_links else None
 
 
 def _note_file(entry: os.DirEntry[str], path: str, listing: Listing) -> None:

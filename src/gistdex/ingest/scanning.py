@@ -41,6 +41,8 @@ class Request:
     reading: Reading
     defaults: Reading
     """The index's own, for a new source."""
+    home: str | None = None
+    """The name of the folder whose files have their paths as ids, without the folder's own name."""
 
     def applied_to(self, source: SourceRecord, before: SourceRecord | None) -> SourceRecord:
         """The source with the run's options, and for the rest with those that it had."""
@@ -80,7 +82,8 @@ class Scan:
 
     @cached_property
     def folder(self) -> Folder:
-        return Folder(self.location, self.source)
+        s = self.source
+        return Folder(self.location, s.include, s.exclude, s.ignore, s.hidden, s.follow_links)
 
     @cached_property
     def listing(self) -> Listing:
@@ -146,6 +149,8 @@ def _scan(
         source, before = replace(source, id=given.id or source.id), known.get(source.name)
     else:
         source, location = SourceRecord.at(given), os.fspath(given)
+        if source.name == request.home:
+            source = replace(source, id="")
         # A link such as latest.csv stays one source when it is made to lead elsewhere.
         before = (known.get(source.name) or by_path.get(source.path)) if source.name else None
         if before and not os.path.exists(location):

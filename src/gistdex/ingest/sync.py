@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Protocol
 
 from gistdex._util.progress import Progress
@@ -19,7 +20,7 @@ from gistdex.ingest.reading import Findings
 from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, summed_up
 from gistdex.ingest.scanning import Named, Request
-from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe
+from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe, name_of
 from gistdex.store.origins import origin_of
 from gistdex.store.store import Store
 from gistdex.store.whole import WholeIndex, WholeSnapshot
@@ -39,8 +40,15 @@ def sync_paths(
     reading: Reading,
     policy: Policy,
     progress: Progress,
+    home: Path | None = None,
 ) -> Changes:
-    """With no paths, all the sources that have one."""
+    """With no paths, all the sources that have one.
+
+    The files of the folder `home` have their paths within it as ids. By default that is the
+    working folder, if it holds the index.
+    """
+    if not home and (parent := target.root.folder.parent).samefile("."):
+        home = parent
     if paths is None and (options.given() or policy.replace or reading != Reading()):
         raise UsageError("each source keeps its own options: name the one that these are for")
     unnamed = [path for path in paths or () if not isinstance(path, Named)]
@@ -53,6 +61,7 @@ def sync_paths(
     def planner(survey: bool) -> MakePlan:
         def make_plan(whole: WholeSnapshot) -> Plan:
             plan, request = _start(whole, options, reading, policy, bool(unnamed))
+            request = replace(request, home=name_of(home) if home else None)
             Planner(whole, plan, request).plan(paths, survey=survey)
             plans[:] = [plan]
             return plan

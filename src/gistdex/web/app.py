@@ -1,10 +1,10 @@
 """The routes, the page and the guard, put together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI, Security
+from fastapi import Depends, FastAPI, Security
 from fastapi.security import HTTPBearer
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
@@ -20,9 +20,17 @@ from gistdex.web.schemas.base import Failure, Health
 
 
 def create_app(
-    index: Index, access: Access | None = None, *, name: str = "", log_clicks: bool = True
+    index: Index,
+    access: Access | None = None,
+    *,
+    name: str = "",
+    log_clicks: bool = True,
+    before_answer: Callable[[], object] | None = None,
 ) -> FastAPI:
-    """An ASGI app for an open index, which the caller closes. The page shows `name`."""
+    """An ASGI app for an open index, which the caller closes. The page shows `name`.
+
+    `before_answer` is called before each request to the API is answered.
+    """
     access = access or Access()
     context = AppContext(index, name, access, log_clicks and not access.read_only)
 
@@ -45,6 +53,7 @@ def create_app(
     app.state.context = context
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
+    described += [Depends(before_answer)] if before_answer else []
     for routes in search, documents, uploads, labels, watches, analysis, upkeep:
         app.include_router(routes.router, prefix="/api", dependencies=described)
 

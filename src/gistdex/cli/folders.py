@@ -1,0 +1,87 @@
+"""Opening an index or a plain folder alike, and the command that tends the folders' cache."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gistdex.cli.options import Json
+from gistdex.cli.output import notice, print_json, print_table, progress_bars
+from gistdex.errors import UsageError
+from gistdex.index import Index
+from gistdex.store.store import exists
+
+if TYPE_CHECKING:
+    from gistdex.cache import CachedFolder
+
+
+def plain_folder(
+    path: Path, scheduler: str | None = None, hidden: bool = False
+) -> "CachedFolder | None":
+    """None if the path is an index, or was meant to be one."""
+    if not exists(path):
+        from gistdex.cache import CachedFolder, is_plain_folder
+
+        if is_plain_folder(path):
+            if scheduler:
+                raise UsageError(f"{path} is a plain folder, with no shards: leave out --scheduler")
+            return CachedFolder(path, Index, hidden)
+    elif hidden:
+        raise UsageError(f"{path} is an index already: give --hidden to gistdex index instead")
+    return None
+
+
+def open_for_reading(
+    path: Path, scheduler: str | None = None, hidden: bool = False, read_only: bool = False
+) -> Index:
+    """The index at the path, or that of a plain folder, brought up to date once."""
+    if not (folder := plain_folder(path, scheduler, hidden)):
+        return Index.open(path, read_only, scheduler=scheduler)
+    if folder.is_stale():
+        with progress_bars() as progress:
+            folder.sync(progress)
+    return folder.open(read_only)
+
+
+@contextmanager
+def served(
+    target: "CachedFolder | Path", read_only: bool, scheduler: str | None
+) -> Iterator[tuple[Index, Callable[[], str | None] | None]]:
+    """The index, and for a folder, what a server calls to bring it up to date before an answer."""
+    if isinstance(target, Path):
+        with Index.open(target, read_only, scheduler=scheduler) as index:
+            yield index, None
+    else:
+        from gistdex.cache import BackgroundSync
+
+        with target.open(read_only) as index, closing(BackgroundSync(target)) as sync:
+            yield index, sync.catch_up
+
+
+def cache(
+    remove: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Remove the index of this folder.")
+    ] = None,
+    clear: Annotated[bool, Option("--clear", help="Remove them all.")] = False,
+    json: Json = False,
+) -> None:
+    """List or remove the indexes of the plain folders that have been searched."""
+    from rich.filesize import decimal
+
+    from gistdex import cache
+
+    if remove and clear:
+        raise UsageError("--clear removes every index, and --remove one: leave one out")
+    if remove or clear:
+        for entry in cache.remove(remove):
+            notice(f"removed the index of {entry.folder}")
+    elif json:
+        for entry in cache.entries():
+            print_json({"folder": entry.name, "index": str(entry.path), "bytes": entry.size})
+    elif entries := cache.entries():
+        rows = [(entry.name, str(entry.path), decimal(entry.size)) for entry in entries]
+        print_table(("folder", "index", "size"), rows, text_columns=2)
+    else:
+        notice(f"the cache in {cache.location()} is empty")
