@@ -75,7 +75,7 @@ def by_bm25s(index: Index, queries: dict[str, str]) -> Run:
 def systems(name: str, clones: Path) -> dict[str, list[Figures]]:
     queries, qrels = judged(name)
     with TemporaryDirectory() as folder, Index.create(Path(folder, name)) as index:
-        index.index(files_of(name, clones), learn=False)
+        index.index(files_of(name, clones), prefix="", learn=False)
         return {
             "bm25s": [figures(by_bm25s(index, queries), qrels)],
             "gistdex, keyword": [figures(index.run(queries, 10), qrels)],

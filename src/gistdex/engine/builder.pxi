@@ -61,20 +61,21 @@ cdef class Builder:
 
     def add(self, i64 row, str id, int language, terms, str title, passages):
         """`terms` come from the fields, with "" for a gap. Each of the `passages` is the terms of
-        its headings, its text, and where it ends in the document's text.
+        its headings and definitions, its text, and where it ends in the document's text.
         """
         if self.pieces.arena.size() > MOST_PIECE_BYTES:
             self._forget_pieces()
         encoded = utf8(id)
         self._start_document(row, bytes_of(encoded))
-        cdef u32 start = self.tokens.size()
+        cdef u32 start = self.tokens.size(), token
         for name in terms:
             self.tokens.push_back(self._named(name) if name else <u32> GAP)
         self._read(utf8(title), language)
         self.tokens.push_back(END_OF_TITLE)
         for headings, text, end in passages:
             for name in headings:
-                self.tokens.push_back(self._named(name) & ~7 | HEADING_WORD)
+                token = self._named(name)
+                self.tokens.push_back(token if token & 7 == VALUE else token & ~7 | HEADING_WORD)
             self._read(utf8(text), language)
             self.passages.push_back(Passage(self.documents.size() - 1, start, end))
             start = self.tokens.size()

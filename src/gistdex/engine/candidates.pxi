@@ -1,9 +1,16 @@
 # Documents or passages with their raw scores, and the fusion of those into one.
 
 
+cdef enum:
+    MOST_PLACES = 5
+
+
 cdef struct Candidate:
     i64 row
-    u32 passage, start, end  # The best one: its number, and its span in the text.
+    u32 passage  # The number of the best one.
+    u32 length, passage_length  # In content words.
+    u32 places
+    u32 spans[MOST_PLACES][2]  # Of the best passages, in the text.
     u32 id_end
     double keyword, lexical, window, semantic
     double claims[2]  # By keyword and by meaning: the score that nominated its document, or NaN.
@@ -85,6 +92,26 @@ cdef class Candidates:
         """NaN where there is no code, or the plan has no vector."""
         return array("d", [one.semantic for one in self.items])
 
+    @property
+    def lengths(self):
+        """Of the documents, in content words."""
+        return [one.length for one in self.items]
+
+    @property
+    def passage_lengths(self):
+        return [one.passage_length for one in self.items]
+
+    def holding(self, weights):
+        """For each, the sum of the weights of those of the plan's terms that it has."""
+        cdef array sums = clone(DOUBLES, self.items.size(), True)
+        cdef size_t term, i
+        cdef double weight
+        for term in range(self.terms):
+            weight = weights.get(self.names[term], 0)
+            for i in range(self.items.size() if weight else 0):
+                sums.data.as_doubles[i] += weight * (self._record(i)[term >> 3] >> (term & 7) & 1)
+        return sums
+
     def cut(self, size_t depth):
         """Keep the `depth` documents with the best claims of each kind."""
         cdef unordered_set[i64] rows
@@ -143,8 +170,9 @@ cdef class Candidates:
         cdef const u8* bits = self._record(position)
         cdef size_t i
         held = frozenset([self.names[i] for i in range(self.terms) if bits[i >> 3] >> (i & 7) & 1])
-        place = text_of(self._id(position)), one.row, one.passage, (one.start, one.end)
-        return tuple.__new__(Ranked, (*place, score, one.keyword, one.semantic, held))
+        places = tuple([(one.spans[i][0], one.spans[i][1]) for i in range(one.places)])
+        values = one.row, one.passage, places, score, one.keyword, one.semantic, held, ()
+        return tuple.__new__(Ranked, (text_of(self._id(position)), *values))
 
     cdef int add(self, Candidate one, Bytes id, const u8* fine) except -1 nogil:
         self.id_bytes.append(<const char*> id.data, id.size)

@@ -30,6 +30,7 @@ cdef struct WordTerm:
     double share  # What an occurrence adds to the word's count.
     double nearness  # The same in the extended score, in which near words count too.
     bint is_match  # A text with no such term has a plain score of 0.
+    double in_place  # What a term that is only looked for adds to a passage as a place.
     void* term
 
 
@@ -51,6 +52,7 @@ cdef class KeywordQuery:
     cdef Reader reader
     cdef vector[Word] words
     cdef vector[WordTerm] terms
+    cdef double weight  # Of all the words.
     cdef list held
 
     def __init__(self, Reader reader, plans):
@@ -83,6 +85,7 @@ cdef class KeywordQuery:
                 stem_weight = weights.get(stem, 0)
                 weight *= stem_weight / (stem_weight + <double> shared[stem])
             self.words.back().weight = weight
+            self.weight += weight
             self.words.back().extended_weight = weight * pow(cf / df, burstiness)
         last = None
         for name in plan.terms:
@@ -100,6 +103,9 @@ cdef class KeywordQuery:
         for name in weights:
             head, share = pooled.get(name) or (name, 1.0)
             self._add(name, places.get(head, -1), share, share, name not in supporting)
+        for name, share in (plan.noted or {}).items():
+            self._add(name, -1, 0, 0, False)
+            self.terms.back().in_place = share * self.weight
         for name, (head, share) in (plan.near or {}).items():
             if name not in weights and head in places:
                 self._add(name, places[head], 0, share, False)
@@ -107,7 +113,7 @@ cdef class KeywordQuery:
 
     cdef int _add(self, str name, int word, double share, double nearness, bint is_match) except -1:
         self.held.append(term := self.reader.term(name))
-        self.terms.push_back(WordTerm(word, share, nearness, is_match, <void*> term))
+        self.terms.push_back(WordTerm(word, share, nearness, is_match, 0, <void*> term))
         return 0
 
     cdef int choose_nominating(self, size_t depth, bint spares) except -1 nogil:

@@ -101,6 +101,8 @@ class Parameters:
     feedback: float = 0.3
     """The share of the semantic score that goes to likeness to the leading hits."""
     feedback_hits: int = 5
+    meaning_of_a_place: float = 0.3
+    """The weight of a passage's semantic score, beside its best window, in the choice of places."""
 
 
 DEFAULTS = Parameters()
@@ -140,6 +142,10 @@ class Plan:
     """The terms that count as partial matches there: for which of the query's, and how much."""
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its score is trusted."""
+    noted: Mapping[str, float] | None = None
+    """Terms that score nothing and are only looked for. A passage that has one is a better place
+    by this weight, where a window that has the whole query weighs about 1.
+    """
     parameters: Parameters = DEFAULTS
 
 
@@ -150,11 +156,13 @@ class Ranked(NamedTuple):
     row: int
     passage: int
     """The number of the best one in the document."""
-    span: Span
-    """Of that passage, in the document's text."""
+    places: tuple[Span, ...]
+    """Where that passage and the next best lie in the document's text."""
     score: float
     keyword: float
     semantic: float
     """NaN where codes played no part."""
     terms: frozenset[str]
     """The query's terms that it has."""
+    copies: tuple[str, ...] = ()
+    """The ids of the documents that are folded into it."""

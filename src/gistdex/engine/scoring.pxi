@@ -38,6 +38,7 @@ cdef struct ReadPassage:
     u32 length
     double window
     double semantic
+    double as_place  # How well it shows why its document is a hit.
 
 
 cdef struct Unread:
@@ -188,7 +189,7 @@ cdef class TextScorer:
                 break
             while next_posting(postings):
                 tf = term.share * postings.impact
-                promise[postings.document] += weight * tf / (tf + WINDOW_SATURATION)
+                promise[postings.document] += term.in_place + weight * tf / (tf + WINDOW_SATURATION)
                 if is_counted(token):
                     self.unread.push_back(Unread(place, postings.document, postings.impact))
             i += 1
@@ -213,7 +214,8 @@ cdef class TextScorer:
             if <u32> sifted[i] == END_OF_TITLE:
                 zone = IN_TEXT
             self._note(<u32> sifted[i], sifted[i] >> 32, zone)
-        self.passages.push_back(ReadPassage(number, start, self.occurrences.size(), place, 0, NAN))
+        count = self.occurrences.size()
+        self.passages.push_back(ReadPassage(number, start, count, place, 0, NAN, 0))
         return 0
 
     cdef inline int _note(self, u32 token, u32 place, u32 zone) except -1 nogil:
@@ -330,8 +332,9 @@ cdef class TextScorer:
                     score += self._slide(found[left], -1) if found[left].zone == IN_TEXT else 0
                     left += 1
                 best = max(best, score)
-            passage.window = settled(best)
+            passage.window = passage.as_place = settled(best)
             for at in range(passage.first, passage.end):
+                passage.as_place += self.query.terms[found[at].term].in_place
                 self._keep_context(found[at], False)
         for at in range(context):
             self._slide(found[at], 0)

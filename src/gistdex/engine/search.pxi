@@ -1,5 +1,7 @@
 # One search: nominating documents by keyword and by meaning, and scoring each in both ways.
 
+cdef double CLOSE_PLACE = 0.6  # A further place scores at least this share of the best.
+
 
 cdef struct Nominee:
     u32 document
@@ -78,7 +80,8 @@ cdef class Search:
     cdef Candidate next  # What all the candidates of the present document share.
     cdef vector[u32] wanted
     cdef size_t passages_read
-    cdef double mean_document, mean_passage
+    cdef vector[Scored] places  # Of the present document, by their positions among those read.
+    cdef double mean_document, mean_passage, meaning_of_a_place
     cdef bint of_passages, by_keyword, is_extended, has_windows
 
     def __init__(self, Reader reader, plan, coarse, size_t most_passages):
@@ -89,7 +92,8 @@ cdef class Search:
         self.passages_read = most_passages if self.of_passages else PASSAGES_READ
         self.mean_document, self.mean_passage = mean_length(plan, False), mean_length(plan, True)
         self.has_windows = window_share(plan) > 0
-        self.found = Candidates(list(plan.weights))
+        self.meaning_of_a_place = plan.parameters.meaning_of_a_place
+        self.found = Candidates([*plan.weights, *(plan.noted or ())])
         if reader.model is not None and (plan.vector is not None or coarse):
             self.meaning = SemanticQuery(reader, plan.vector, coarse)
             self.found.mean_score = self.meaning.mean_score
@@ -155,6 +159,7 @@ cdef class Search:
         for i in range(count):
             passage = &self.scorer.passages[i]
             scores = self.scorer.of_passage(passage[0], self.mean_passage)
+            self.places.assign(1, Scored(0, i))
             self._add(part, number, scores, passage, passage)
             self._hold(0, self.scorer.context_size(), True)
             self._hold(passage.first, passage.end, True)
@@ -170,7 +175,6 @@ cdef class Search:
         return 0
 
     cdef int _add_document(self, Part part, u32 number, TextScores scores) except -1 nogil:
-        """The words decide which passage is shown, and the meaning breaks a tie."""
         cdef ReadPassage* worded = &self.scorer.passages[0]
         cdef ReadPassage* meant = worded
         cdef ReadPassage* passage
@@ -178,28 +182,53 @@ cdef class Search:
         cdef size_t i
         for i in range(1, self.scorer.passages.size()):
             passage = &self.scorer.passages[i]
-            if passage.window > worded.window or (
-                passage.window == worded.window and means_more(passage, worded)
-            ):
-                worded = passage
-            if means_more(passage, meant):
-                meant = passage
+            worded = passage if passage.window > worded.window else worded
+            meant = passage if means_more(passage, meant) else meant
+        self._choose_places(worded.window, meant.semantic)
         self._add(part, number, scores, worded, meant)
         self._hold(0, self.scorer.occurrences.size(), False)
         for unread in self.scorer.unread:
             self.found.hold(unread.term)
         return 0
 
+    cdef int _choose_places(self, double best_window, double best_semantic) except -1 nogil:
+        """The passages that show best why the document is a hit, and those that come close."""
+        cdef double mean = self.found.mean_score, unit = 0, score, lift
+        cdef size_t i, kept = 1
+        if best_semantic > mean:
+            unit = self.meaning_of_a_place * (best_window or 1) / (best_semantic - mean)
+        self.places.clear()
+        for i in range(self.scorer.passages.size()):
+            score, lift = self.scorer.passages[i].as_place, self.scorer.passages[i].semantic - mean
+            if self.meaning is not None and not self.by_keyword:
+                score = -INFINITY if isnan(lift) else lift
+            elif lift > 0:
+                score += unit * lift
+            self.places.push_back(Scored(score, i))
+        sort(self.places.begin(), self.places.end(), higher_then_earlier)
+        score = max(self.places[0].score * CLOSE_PLACE, 1e-9)
+        while kept < min(self.places.size(), <size_t> MOST_PLACES):
+            if self.places[kept].score < score:
+                break
+            kept += 1
+        self.places.resize(kept)
+        return 0
+
     cdef int _add(
         self, Part part, u32 number, TextScores scores, ReadPassage* worded, ReadPassage* meant
     ) except -1 nogil:
-        cdef ReadPassage* shown = worded if self.by_keyword or self.meaning is None else meant
-        cdef u32 first = part.segment.document(number - part.base).first_passage
+        cdef const Document* document = part.segment.document(number - part.base)
+        cdef ReadPassage* shown = &self.scorer.passages[self.places[0].item]
+        cdef u32 first = document.first_passage, passage
         cdef Candidate one = self.next
         cdef Bytes id
-        one.passage = shown.number
-        one.start = part.segment.passage(first + shown.number - 1).text_end if shown.number else 0
-        one.end = part.segment.passage(first + shown.number).text_end
+        cdef size_t i
+        one.passage, one.passage_length, one.length = shown.number, shown.length, document.length
+        one.places = self.places.size()
+        for i in range(one.places):
+            passage = first + self.scorer.passages[self.places[i].item].number
+            one.spans[i][0] = part.segment.passage(passage - 1).text_end if passage > first else 0
+            one.spans[i][1] = part.segment.passage(passage).text_end
         one.keyword = scores.plain
         one.lexical = scores.extended if self.is_extended else scores.plain
         one.window, one.semantic = worded.window, meant.semantic
@@ -217,3 +246,7 @@ cdef class Search:
 
 cdef inline bint means_more(const ReadPassage* a, const ReadPassage* b) noexcept nogil:
     return a.semantic > b.semantic or (isnan(b.semantic) and not isnan(a.semantic))
+
+
+cdef bint higher_then_earlier(const Scored& a, const Scored& b) noexcept nogil:
+    return a.score > b.score if a.score != b.score else a.item < b.item

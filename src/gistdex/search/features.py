@@ -10,6 +10,7 @@ from gistdex.engine import Candidates
 from gistdex.errors import UsageError
 from gistdex.query.comparisons import FieldComparisons, equal
 from gistdex.query.fields import Fields
+from gistdex.search.structure import BOOSTS, has_structure
 from gistdex.store.reader import Reader
 from gistdex.store.sqlite.clicks import click_counts
 from gistdex.text.values import DATE, OBJECT, TEXT, seconds_of, values_at
@@ -34,7 +35,7 @@ def feature_names(kinds: Mapping[str, frozenset[str]]) -> frozenset[str]:
 
 
 def check_boosts(reader: Reader, boost: Mapping[str, float], fields: Fields) -> None:
-    names = feature_names(fields.kinds_by_path())
+    names = feature_names(fields.kinds_by_path()).union(BOOSTS if has_structure(reader) else ())
     for name in boost:
         feature, _, links = name.partition(":")
         if feature == PAGERANK and links:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -67,8 +67,10 @@ class Hit:
     document: Document = field(default=cast(Document, _StoredDocument()), repr=False)
     _: KW_ONLY
     _stored: Stored = field(repr=False, compare=False)
-    _span: tuple[int, int] = field(repr=False)
-    """Of the best passage."""
+    copies: tuple[str, ...] = ()
+    """The ids of the repository's files that repeat this one, and are folded into its hit."""
+    _spans: tuple[tuple[int, int], ...] = field(repr=False)
+    """Of the best passages."""
     _terms: frozenset[str] = field(repr=False, compare=False)
     """Those of the query that it has. A passage has its title and its headings too."""
     _highlighter: Highlighter = field(repr=False, compare=False)
@@ -84,7 +86,7 @@ class Hit:
     ) -> list[Self]:
         """It goes round the constructor, which for a frozen class takes three times as long."""
         hits = []
-        for (id, _, _, span, score, keyword, semantic, terms), stored in zip(
+        for (id, _, _, spans, score, keyword, semantic, terms, copies), stored in zip(
             page, documents, strict=True
         ):
             hits.append(hit := object.__new__(cls))
@@ -94,7 +96,8 @@ class Hit:
                 keyword=keyword,
                 semantic=semantic if semantic == semantic else None,
                 _stored=stored,
-                _span=span,
+                copies=copies,
+                _spans=spans,
                 _terms=terms,
                 _highlighter=highlighter,
                 _coverage=coverage,
@@ -140,7 +143,19 @@ class Hit:
     @cached_property
     def passage(self) -> Passage:
         """The passage that matched best."""
-        text, (start, end) = self.document.text, self._span
+        return self._passage_at(*self._spans[0])
+
+    @property
+    def places(self) -> list[Passage]:
+        """Up to five of the document's best passages, best first. `passage` is the first."""
+        return [self._passage_at(*span) for span in self._spans]
+
+    def at(self, place: Passage) -> Self:
+        """The same hit, with the passage, snippet, excerpt and citation of one of its `places`."""
+        return replace(self, _spans=((place.start, place.end),))
+
+    def _passage_at(self, start: int, end: int) -> Passage:
+        text = self.document.text
         words = text[start:end]
         first_word = end - len(words.lstrip()) if words.strip() else start
         page = text.count(PAGE_BREAK, 0, first_word) + 1 if PAGE_BREAK in text else None
@@ -196,7 +211,7 @@ class Hit:
 
     @property
     def _words(self) -> str:
-        start, end = self._span
+        start, end = self._spans[0]
         return self.document.text[start:end].strip() or self.title
 
     @cached_property

@@ -7,12 +7,15 @@ measures that page.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gistdex.engine import Candidates, Fusion
 from gistdex.engine.plan import Plan, Ranked
 from gistdex.query.rules import Alteration
 from gistdex.store.reader import Reader
+
+if TYPE_CHECKING:
+    from gistdex.search.structure import Structure
 
 QUICK_DEPTH = 30
 HEAD_DEPTH = 100
@@ -41,14 +44,19 @@ class PagedRanking:
         lexical: str = "bm25",
         rescore: Callable[["PagedRanking"], Scorer] | None = None,
         boost: Mapping[str, float] | None = None,
+        structure: "Structure | None" = None,
     ) -> None:
-        self.plan = plan
+        self.plan, self.structure = plan, structure
         self.alterations: list[Alteration] = []
         self.rerank: Callable[[Iterator[Ranked]], Iterator[Ranked]] | None = None
         self._reader, self._depth, self._lexical = reader, depth, lexical
         self.head = self._completed(reader.search(plan, depth))
         self.fusion = Fusion(self.head, plan, keyword_weight)
-        self.scores: Scorer = rescore(self) if rescore else self.fusion.scores
+        self.scores: Scorer = self.fusion.scores
+        if rescore:
+            self.scores = rescore(self)
+        elif structure:
+            self.scores = structure.around(self.scores, self.head)
         if boost:
             from gistdex.search.features import boosted
 
@@ -80,7 +88,8 @@ class PagedRanking:
         while True:
             scores, shift = self.scores(candidates), None
             places = math.inf if candidates.complete else _PLACES.get(depth, depth)
-            for position in candidates.order(scores):
+            order = candidates.order(scores)
+            for rank, position in enumerate(order):
                 if len(shown) >= places:
                     break
                 hit = candidates.ranked(position, scores[position])
@@ -92,6 +101,11 @@ class PagedRanking:
                 if shift is None:  # A late find must not outscore the hits above it.
                     shift = hit.score - floor + _STEP_DOWN if hit.score > floor else 0.0
                 shown.add(key)
+                if self.structure and not plan.passages:
+                    copies = self.structure.copies(hit, candidates, order[rank + 1 :])
+                    copies = [copy for copy in copies if (copy.row, 0) not in shown]
+                    shown.update((copy.row, 0) for copy in copies)
+                    hit = hit._replace(copies=tuple(copy.id for copy in copies))
                 floor = hit.score - shift
                 yield hit._replace(score=floor) if shift else hit
             if candidates.complete:

@@ -30,7 +30,7 @@ def reranked(
     found = reader.fetch([hit.row for hit in leading])
     for hit, stored in zip(leading, found, strict=True):
         checkpoint()
-        document, (start, end) = stored.document, hit.span
+        document, (start, end) = stored.document, hit.places[0]
         context = dict.fromkeys([document.title, *document.locate(start).heading])
         words = highlighter.best_words(document.text[start:end], _WORDS)
         logits.append(cross_encoder.logit(query, ". ".join(filter(None, [*context, words]))))

@@ -8,6 +8,7 @@ from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all
 from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
+from gistdex.search.structure import BOOSTS, Structure, has_structure
 from gistdex.store.reader import Reader
 
 _TERMS_OF_AN_EXAMPLE = 32
@@ -60,11 +61,17 @@ class Retriever:
 
             if ranker := Ranker.stored(reader, ranking):
                 plan, rescore = ranker.guide(plan)
-        is_rescored = rescore or ranking.boost or ranking.lexical != "bm25"
+        structure, boost = None, ranking.boost
+        if has_structure(reader):
+            structure = (
+                Structure(reader, plan, text, boost or {}) if plan.weights and weight else None
+            )
+            boost = {name: value for name, value in (boost or {}).items() if name not in BOOSTS}
+        is_rescored = rescore or boost or structure or ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
         if exhaustive and ranking.lexical != "bm25":
             depth = plan.statistics.passages + 1
-        return PagedRanking(reader, plan, weight, depth, ranking.lexical, rescore, ranking.boost)
+        return PagedRanking(reader, plan, weight, depth, ranking.lexical, rescore, boost, structure)
 
     def rank_similar(self, document_id: str, filter: Condition | None) -> PagedRanking:
         """The document's terms with the highest TF-IDF, and its vector, stand in for a query."""

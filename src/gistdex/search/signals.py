@@ -33,7 +33,9 @@ class Signals:
     ) -> None:
         self._reader, self._plan, self._head = reader, paged.plan, paged.head
         self._query_log, self._votes, self._shift = query_log, votes, shift
-        self._fusion = Fusion(paged.head, paged.plan, DEFAULTS.keyword_weight)
+        self._hybrid = Fusion(paged.head, paged.plan, DEFAULTS.keyword_weight).scores
+        if paged.structure:
+            self._hybrid = paged.structure.around(self._hybrid, paged.head)
         self._by_meaning = Fusion(paged.head, replace(paged.plan, extended=False), 0)
         self._feature_names = features
         self._features = ScaledFeatures(reader, features, paged.head)
@@ -46,7 +48,7 @@ class Signals:
         times = _by_id(self._query_log.times_relevant, candidates)
         features = zip(self._feature_names, self._features.of(candidates).T, strict=True)
         return {
-            "hybrid": np.asarray(self._fusion.scores(candidates)),
+            "hybrid": np.asarray(self._hybrid(candidates)),
             "keyword": _scaled(np.asarray(candidates.keyword), np.asarray(head.keyword)),
             "semantic": self._plan.understood * np.asarray(self._by_meaning.scores(candidates)),
             "tuned words": self._shifted(candidates),

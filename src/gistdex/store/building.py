@@ -19,7 +19,9 @@ from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus, DocumentCorpus
 from gistdex.text.definitions import definition_terms, definitions
+from gistdex.text.outline import defined
 from gistdex.text.passages import passage_spans
+from gistdex.text.structure import file_terms, name_terms
 from gistdex.text.terms import field_term
 from gistdex.text.tokens import regularised
 from gistdex.text.values import value_terms
@@ -48,11 +50,15 @@ class SegmentBuilder:
         analyzer = self._analyzer
         for row, document in zip(rows, documents, strict=True):
             language, text = analyzer.language_of_document(document), document.text
-            passages = [
-                (self._headings(language, document, start), regularised(text[start:end]), end)
-                for start, end in passage_spans(text, document.sections)
-            ]
-            terms = value_terms(document.labels, document.fields)
+            terms = file_terms(document, language)
+            names = {one.start: one.heading[-1] for one in defined(document)} if terms else {}
+            passages = []
+            for start, end in passage_spans(text, document.sections):
+                headings = self._headings(language, document, start) if document.sections else []
+                if start in names:
+                    headings += name_terms(names[start], language)
+                passages.append((headings, regularised(text[start:end]), end))
+            terms += value_terms(document.labels, document.fields)
             for short, long in chain(definitions(document.title), definitions(text)):
                 terms += self._of_definition(short, long, analyzer)
             for path, value in analyzer.fields.values(document):
@@ -62,8 +68,6 @@ class SegmentBuilder:
             self.builder.add(row, document.id, number, terms, title, passages)
 
     def _headings(self, language: Language, document: Document, start: int) -> list[str]:
-        if not document.sections:
-            return []
         headings = document.section_at(start).heading
         terms = chain.from_iterable(
             self._of_heading(language, h[:_LONGEST_HEADING]) for h in headings

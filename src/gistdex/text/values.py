@@ -19,10 +19,10 @@ NUMBER, DATE, TEXT, BOOLEAN, OBJECT = "n", "w", "t", "y", "o"
 SCALARS = NUMBER, TEXT, DATE, BOOLEAN
 """In the order in which they sort."""
 
-_MARK = "\3"  # The engine keeps the terms that start so apart from words.
-PRESENT = f"{_MARK}x"
+MARK = "\3"  # The engine keeps the terms that start so apart from words.
+PRESENT = f"{MARK}x"
 """Starts the term that says that a document has a value of some kind at some path."""
-ACRONYM = f"{_MARK}~"
+ACRONYM = f"{MARK}~"
 """Starts the term of a definition: the terms of one side, ">", and the words of the other."""
 END = "z"
 """Sorts after every value."""
@@ -48,7 +48,7 @@ def value_terms(labels: Sequence[str], fields: Mapping[str, Any]) -> list[str]:
 
 def path_key(path: str) -> str:
     """How the terms of a field's values start."""
-    return _MARK + path.encode(errors="replace").hex()
+    return MARK + path.encode(errors="replace").hex()
 
 
 def presence_term(path: str, kind: str) -> str:

@@ -1,0 +1,150 @@
+"""Ranking the files of a repository by their structure, and folding their copies.
+
+    score = (fused + sum of boost x feature) x role
+
+The features are the share of the query that is in the file's name, in its folders and in the names
+that it defines; whether it defines an identifier of the query exactly; and its size. A boost of the
+same name replaces a feature's usual weight.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gistdex.engine import Candidates
+from gistdex.engine.conditions import OneOf, all_of
+from gistdex.engine.plan import Kind, Lookup, Plan, Ranked, smooth_idf
+from gistdex.store.reader import Reader
+from gistdex.text.structure import DEFINED, EXACT, FOLDER, NAME, ROLE, word_terms
+
+BOOSTS = {"name": 0.45, "folder": 0.1, "defined": 0.2, "exact": 0.5, "size": 0.3, "role": 1.0}
+"""At 0 a file's role does not count, and at 1 it counts as `_ROLES` says."""
+
+_ROLES = {
+    "source": (1.0, ""),
+    "docs": (0.85, "doc|docs|documentation|document|readme|guide|tutorial|manual"),
+    "test": (0.6, "tests?|testing|specs?|fixtures?|benchmarks?"),
+    "example": (0.85, "examples?|samples?|demos?"),
+    "changelog": (0.4, "change ?log|release notes"),
+    "generated": (0.3, "generated|bundled?|dist|vendored|minified|lock ?file"),
+}
+"""What a file's score is multiplied by, and the words by which a query asks for that role."""
+_ASKED_FOR = 1.4
+_KINDS = {"name": NAME, "folder": FOLDER, "defined": DEFINED, "exact": EXACT}
+_IN_A_PLACE = {DEFINED: 0.6, EXACT: 1.0}
+_PLAIN_WORD = 0.15
+"""What a word counts for as an identifier, if nothing in its spelling or around it marks one."""
+_MOST_WORDS, _MOST_DEFINERS = 64, 20
+_WORD = re.compile(r"([`.:#]?)([\w$]+)([`(]?)")
+
+
+class Structure:
+    """Of one query. Making it completes the plan, which then has the engine look for its terms."""
+
+    def __init__(self, reader: Reader, plan: Plan, text: str, boost: Mapping[str, float]) -> None:
+        self._reader, self._boosts = reader, {n: boost.get(n, w) for n, w in BOOSTS.items()}
+        self._weights = _weights(reader, text)
+        self._discounts = {ROLE + role: 1 - _factor(role, text) for role in _ROLES}
+        plan.noted = dict.fromkeys(self._discounts, 0.0) | {
+            term: weight * _IN_A_PLACE.get(kind, 0)
+            for kind, weights in self._weights.items()
+            for term, weight in weights.items()
+        }
+        # Among the many files that use a name, the one that defines it may be no candidate.
+        if names := frozenset(t for t, w in self._weights[EXACT].items() if w > _PLAIN_WORD):
+            definers = reader.select(all_of([plan.condition, OneOf(names)]), None, _MOST_DEFINERS)
+            plan.also = [*plan.also, *(one.row for one in definers)]
+
+    def around(self, fused: Callable[[Candidates], Any], head: Candidates) -> Callable[..., Any]:
+        """The scores, for any candidates of the query."""
+
+        def scores(candidates: Candidates) -> Any:
+            result = fused(candidates)
+            for name, column in self.features(candidates, head).items():
+                weight = self._boosts[name]
+                for i, value in enumerate(column):
+                    result[i] += weight * value
+            for i, discount in enumerate(candidates.holding(self._discounts)):
+                result[i] -= abs(result[i]) * discount * self._boosts["role"]
+            return result
+
+        return scores
+
+    def features(self, candidates: Candidates, head: Candidates) -> dict[str, Sequence[float]]:
+        """From 0 to about 1."""
+        found: dict[str, Sequence[float]] = {
+            name: candidates.holding(self._weights[kind]) for name, kind in _KINDS.items()
+        }
+        is_file = candidates.holding(dict.fromkeys(self._discounts, 1.0))
+        longest = math.log1p(max(head.lengths, default=0)) or 1
+        sizes = zip(is_file, candidates.lengths, strict=True)
+        return found | {"size": [share * math.log1p(length) / longest for share, length in sizes]}
+
+    def copies(self, hit: Ranked, candidates: Candidates, later: Sequence[int]) -> list[Ranked]:
+        """The later candidates that repeat the hit's file, or are generated and repeat its passage.
+
+        Only those that agree with it in length are read.
+        """
+        lengths, passage_lengths = candidates.lengths, candidates.passage_lengths
+        own, others = candidates.rows.index(hit.row), []
+        for i in later if lengths[own] and _role(hit) else ():
+            if lengths[i] == lengths[own] or passage_lengths[i] == passage_lengths[own]:
+                role = _role(other := candidates.ranked(i, 0))
+                if role == "generated" or (role and lengths[i] == lengths[own]):
+                    others.append(other)
+        if not others:
+            return []
+        stored = self._reader.fetch([one.row for one in (hit, *others)])
+        text, *texts = (one.document.text for one in stored)
+        return [
+            other
+            for other, theirs in zip(others, texts, strict=True)
+            if theirs.split() == text.split()
+            or (_role(other) == "generated" and _words(other, theirs) == _words(hit, text))
+        ]
+
+
+def has_structure(reader: Reader) -> bool:
+    if ROLE not in (known := reader.memo("structure")):
+        known[ROLE] = bool(reader.terms(Lookup(Kind.PREFIX, [ROLE], limit=1)))
+    return known[ROLE]
+
+
+def _role(hit: Ranked) -> str:
+    return next((term.removeprefix(ROLE) for term in hit.terms if term.startswith(ROLE)), "")
+
+
+def _words(hit: Ranked, text: str) -> list[str]:
+    return text[slice(*hit.places[0])].split()
+
+
+def _factor(role: str, text: str) -> float:
+    usual, words = _ROLES[role]
+    return _ASKED_FOR if words and re.search(rf"\b({words})\b", text, re.IGNORECASE) else usual
+
+
+def _weights(reader: Reader, text: str) -> dict[str, dict[str, float]]:
+    """By kind, the query's terms that some file has. Those of one kind add up to at most 1."""
+    language, documents = reader.analyzer.language_of(text), reader.totals.documents
+    words = {k: word_terms(k, text, language)[:_MOST_WORDS] for k in (NAME, FOLDER, DEFINED)}
+    wanted = {kind: dict.fromkeys(terms, 1.0) for kind, terms in words.items()}
+    wanted[EXACT] = _identifiers(text)
+    counts = reader.terms(Lookup(Kind.EXACT, [term for terms in wanted.values() for term in terms]))
+    rarest, weights = smooth_idf(1, documents), {}
+    for kind, terms in wanted.items():
+        own = {t: w * smooth_idf(counts[t].df, documents) for t, w in terms.items() if t in counts}
+        total = max(sum(own.values()), rarest)
+        weights[kind] = {term: weight / total for term, weight in own.items()}
+    return weights
+
+
+def _identifiers(text: str) -> dict[str, float]:
+    """The exact terms of the query's words, by how surely each is meant as an identifier."""
+    found: dict[str, float] = {}
+    words = _WORD.findall(text)[:_MOST_WORDS]
+    for place, (before, word, after) in enumerate(words):
+        spelt = word if place else word[0].lower() + word[1:]  # A sentence starts with a capital.
+        is_marked = len(words) == 1 or before or after or not (spelt.isalpha() and spelt.islower())
+        found[EXACT + word] = max(found.get(EXACT + word, 0), 1.0 if is_marked else _PLAIN_WORD)
+    return found
