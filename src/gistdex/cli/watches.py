@@ -108,7 +108,7 @@ def edit(
     threshold: Annotated[str | None, Option(metavar="T", help="A number, or default.")] = None,
     plain: Plain = False,
     rematch: Annotated[
-        bool, Option("--rematch", help="Drop the earlier matches that it would not make now.")
+        bool, Option("--rematch", help="Judge its documents again, with the present model.")
     ] = False,
     json: Json = False,
 ) -> None:

@@ -360,8 +360,11 @@ class Loader:
     # Writing
 
     def _replace(self, sourced: Sourced, digest: bytes, old: Version, kept: Annotations) -> None:
+        (earlier,) = self._rows.as_given(np.array([old.row]))
         if has_work(kept):
-            self._hidden.note(self._rows.as_given(np.array([old.row]))[0], sourced.document, kept)
+            self._hidden.note(earlier, sourced.document, kept)
+        if not _is_edit(earlier, sourced.document):  # To a watch, it is a new document.
+            kept = _without("first_indexed", kept)
         self._changes.replaced += 1
         self._heirs.pop(old.row, None)
         self._removed.add(old.row)
@@ -452,3 +455,11 @@ def _chunks(stream: Iterable[Sourced], progress: Progress) -> Iterator[list[Sour
         if done % 50 == 0:
             progress("Indexing", done, None)
     yield chunk
+
+
+def _is_edit(old: Document, new: Document) -> bool:
+    """Whether most words of the shorter are in the other. If not, its id has been used again."""
+    if (old.title, old.text) == (new.title, new.text):
+        return True
+    before, after = ({*f"{one.title} {one.text}".split()} for one in (old, new))
+    return 2 * len(before & after) > min(len(before), len(after))

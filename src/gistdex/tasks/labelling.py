@@ -34,6 +34,8 @@ _Wanted = Mapping[str, tuple[str, ...] | None]
 """By id. None goes back to what the document's source says."""
 
 _UNKNOWN_SHOWN = 5
+_RENAMES = "label renames"
+"""The kind of the entry that lists a field's renames as [old, new], or None for one undone."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class LabelChanges:
     """The label that has that number now, if any has."""
     field: str | None = None
     """The field that was set, if it was not the labels."""
+    renames: int | None = None
+    """How many renames the index had seen by then, so that an undo can follow the later ones."""
 
     @property
     def overwritten(self) -> list[str]:
@@ -70,6 +74,7 @@ class LabelChanges:
             "keys_before": self.keys_before,
             "keys_after": self.keys_after,
             "field": self.field,
+            "renames": self.renames,
         }
 
     @classmethod
@@ -84,6 +89,7 @@ class LabelChanges:
                 {name: int(n) for name, n in values.get("keys_before", {}).items()},
                 {name: int(n) for name, n in values.get("keys_after", {}).items()},
                 None if values.get("field") is None else str(values["field"]),
+                None if values.get("renames") is None else int(values["renames"]),
             )
         except (KeyError, TypeError, ValueError, AttributeError):
             raise UsageError(
@@ -138,6 +144,13 @@ def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) ->
         changes = LabelChanges.from_dict(changes)
     with index.write() as write:
         relabelling = _Relabelling(write.before, list(changes.before), changes.field)
+        renames, seen = relabelling.renames, changes.renames
+        for rename in filter(None, [] if seen is None else renames[seen:]):
+            changes = _renamed(changes, *rename)
+        if changes.keys_before and 0 < (seen or 0) <= len(renames):
+            relabelling.store_renames(
+                write, [None if n == seen else r for n, r in enumerate(renames, 1)]
+            )
         wanted = {
             id: None if changes.before[id] == held.source_labels else changes.before[id]
             for id, held in relabelling.held.items()
@@ -169,8 +182,27 @@ def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None
         ids = whole.read(Rows.ids, np.fromiter(held, np.int64))
         renamed = ([new if name == old else name for name in own] for own in held.values())
         wanted = {id: labels_in(own, None) for id, own in zip(ids, renamed, strict=True)}
-        changes = _Relabelling(whole, ids, field).apply(wanted, write)
-    return replace(changes, keys_before=freed, keys_after=taken)
+        relabelling = _Relabelling(whole, ids, field)
+        changes = relabelling.apply(wanted, write)
+        renames = [*relabelling.renames, [old, news[0] if news else None]]
+        relabelling.store_renames(write, renames)
+    return replace(changes, keys_before=freed, keys_after=taken, renames=len(renames))
+
+
+def _renamed(changes: LabelChanges, old: str, new: str | None) -> LabelChanges:
+    """The changes as they read after a later rename."""
+
+    def translated(labels: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        names = {id: [new if name == old else name for name in own] for id, own in labels.items()}
+        return {id: labels_in(own, None) for id, own in names.items()}
+
+    keys = {new if name == old else name: n for name, n in changes.keys_after.items()}
+    return replace(
+        changes,
+        before=translated(changes.before),
+        after=translated(changes.after),
+        keys_after={name: n for name, n in keys.items() if name},
+    )
 
 
 class _Held(NamedTuple):
@@ -186,6 +218,7 @@ class _Relabelling:
         if field is not None and not field.strip():
             raise UsageError("the field's name is empty: give one, as in --field team")
         self._whole, self._field = whole, field and field_named(whole.root.settings, field)
+        self.renames: list[Any] = whole.root.entry(_RENAMES, self._field or "") or []
         rows = {id: whole.find(id) for id in ids}
         self.missing = [id for id, row in rows.items() if row is None]
         found = {id: row for id, row in rows.items() if row is not None}
@@ -200,7 +233,9 @@ class _Relabelling:
     def apply(self, wanted: _Wanted, write: WholeWrite | None) -> LabelChanges:
         """Documents that are not in `wanted` count as skipped. With no `write`, nothing changes."""
         skipped = [id for id in self.held if id not in wanted]
-        changes = LabelChanges({}, {}, self.missing, skipped, field=self._field)
+        changes = LabelChanges(
+            {}, {}, self.missing, skipped, field=self._field, renames=len(self.renames)
+        )
         values, types = self._values(wanted)
         by_shard: dict[int, dict[str, Any]] = {}
         for id, value in values.items():
@@ -215,6 +250,9 @@ class _Relabelling:
             for number, own in by_shard.items():
                 write.shard_edits[number] = partial(_annotate, own, self._field)
         return changes
+
+    def store_renames(self, write: WholeWrite, renames: list[Any]) -> None:
+        write.root.put_entry(_RENAMES, self._field or "", renames)
 
     def _values(self, wanted: _Wanted) -> tuple[dict[str, Any], dict[str, str]]:
         """The annotations, in the field's type so that filters find them; and all the types."""

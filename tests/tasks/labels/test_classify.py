@@ -1,7 +1,9 @@
 """`classify` and `suggest` on an index."""
 
 import csv
+from collections import ChainMap
 
+import numpy as np
 import pytest
 
 from gistdex import Index
@@ -190,3 +192,21 @@ def test_the_command_from_suggestions_to_new_files(gistdex, path, topic_of, tmp_
     assert [(row["id"], row["labels"]) for row in done.json] == [("n", ["sailing"])]
     assert set(done.json[0]["scores"]) == set(planted.TOPICS)
     assert "estimated accuracy 100%" in done.stderr and "24 labelled" in done.stderr
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_whole_regions_give_predictions_and_no_estimate_until_others_are_labelled(empty, at_once):
+    """Each class has two subjects, and only one of them is labelled."""
+    words = [topic.split() for topic in planted.TOPICS.values()]
+    rng, classes = np.random.default_rng(0), list(planted.TOPICS)
+    subjects = [own[:14] for own in words] + [own[6:] for own in words]
+    empty.add({"id": i, "text": " ".join(rng.choice(subjects[i % 8], 14))} for i in range(400))
+    regions = [{str(i): classes[n] for i in range(n, 400, 8)} for n in range(4)]
+    for labels in [ChainMap(*regions)] if at_once else regions:
+        empty.label(labels)
+    result = empty.classify()
+    assert result.estimate is None
+    assert np.mean([p.labels == (classes[int(p.id) % 4],) for p in result]) > 0.9
+
+    empty.label({p.id: classes[int(p.id) % 4] for p in result[::7]})
+    assert empty.classify().estimate.documents == len(result[::7])

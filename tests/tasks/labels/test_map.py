@@ -136,3 +136,31 @@ def test_the_page_works_offline_and_shows_text_as_text(index, tmp_path):
         expect(name).not_to_have_attribute("style", before)
         assert page.locator("img").count() == 0
     assert (requests, problems) == ([file.as_uri()], [])
+
+
+@pytest.mark.parametrize("colour", ["region", "label"])
+def test_a_few_changes_move_nothing_else_and_many_lay_it_out_again(index, topic_of, colour):
+    def dots(drawn):
+        groups = drawn.label if colour == "label" else drawn.region
+        own = zip(drawn.points.tolist(), groups, strict=True)
+        return dict(zip(drawn.ids, ((p, drawn.colours[g]) for p, g in own), strict=True))
+
+    before = dots(index.map(colour=colour))
+    index.delete("d100")
+    del before["d100"]
+    assert dots(index.map(colour=colour)) == before
+
+    index.add([{"id": "boat", "text": "mast rudder keel hull"}])
+    after = dots(drawn := index.map(colour=colour))
+    (_, shade), nearest = after.pop("boat"), KDTree(drawn.points).query(drawn.points[0], 2)[1][1]
+    assert (after, shade, topic_of[drawn.ids[nearest]]) == (before, before["d2"][1], "sailing")
+
+    index.delete([f"d{i}" for i in range(120, 240)])
+    assert dots(index.map(colour=colour))["d2"][0] != before["d2"][0]
+
+
+def test_a_regions_name_loses_the_words_of_deleted_documents(index):
+    word = min(index.map().regions[0].words, key=lambda word: index.search(word).total)
+    index.delete(ids := index.matching(word))
+    assert len(ids) < 48
+    assert word not in str(index.map().to_dict())

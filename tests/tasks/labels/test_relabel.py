@@ -137,3 +137,15 @@ def test_the_command(gistdex, learned, learned_path):
         "d2",
     ]
     gistdex("label", learned_path, status=2)
+
+
+def test_an_undo_follows_the_renames_that_came_after_it(learned):
+    first = learned.set_labels({"d0": "valvs", "d4": "valvs"})
+    second = learned.set_labels({"d0": "pipes"})
+    mistake = learned.rename_label("pipes", "pies")
+    learned.undo_labels(mistake)
+    learned.rename_label("valvs", "valves")
+    assert learned.undo_labels(second.to_dict()).skipped == []
+    assert learned.labels() == {"valves": 2}
+    assert learned.undo_labels(first).skipped == []
+    assert learned.labels() == {}

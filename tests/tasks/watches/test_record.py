@@ -32,14 +32,38 @@ def test_learning_and_later_documents_change_no_match(watched):
     assert len(before) > 3
 
 
-def test_an_edit_makes_no_document_new_and_loses_no_match(watched):
+def test_an_edit_makes_no_document_new_and_keeps_a_match_its_date(watched):
     (before,) = watched.watch_matches()
-    watched.add([LEAK | {"id": "d0"}, CAKE | {"id": "leak", "title": "mended"}])
+    old = watched.get("d0")
+    watched.add([{"id": "d0", "text": f"{old.text} gasket leak"}, LEAK | {"title": "mended"}])
     watched.compact()
-    watched.edit_watch("leaks", threshold=0.4)
     (after,) = watched.watch_matches()
-    assert (after.id, after.score, after.added) == (before.id, before.score, before.added)
-    assert after.title == "mended"
+    assert (after.id, after.added, after.title) == (before.id, before.added, "mended")
+
+
+def test_a_document_leaves_and_joins_the_list_as_it_changes(learned):
+    learned.add_watch("open leaks", "gasket leak", where="year = 2030")
+    learned.add([LEAK | {"year": 2030}, LEAK | {"id": "other", "year": 2029}])
+    assert ids(learned) == ["leak"]
+    learned.update([{"id": "leak", "year": 2029}, {"id": "other", "year": 2030}])
+    assert ids(learned) == ["other"]
+    learned.add([CAKE])
+    assert ids(learned) == ["other"]
+
+
+@pytest.mark.parametrize("shards", [None, 2])
+def test_a_sheet_that_reuses_its_row_numbers_has_its_own_matches(shards, write):
+    def load(*stories):
+        rows = "".join(f"{n},{story['text']}\n" for n, story in enumerate(stories, 1))
+        index.index(write("news.csv", f"id,text\n{rows}"), learn=False)
+
+    with Index.create(shards=shards) as index:
+        load(LEAK, CAKE)
+        index.add_watch("leaks", "gasket leak")
+        load(CAKE, LEAK, LEAK)
+        assert sorted(ids(index)) == ["2", "3"]
+        load(LEAK, CAKE, CAKE)
+        assert ids(index) == ["1"]
 
 
 def test_a_match_goes_with_its_document_and_does_not_pass_to_the_ids_next_one(watched):
@@ -67,15 +91,15 @@ def test_documents_are_new_even_if_the_clock_goes_back(watched, monkeypatch):
     assert ids(watched) == ["later", "leak"]
 
 
-def test_an_edit_keeps_matches_and_gains_those_of_the_new_query(watched):
+def test_an_edited_watch_lists_what_it_matches_now(watched):
     added = watched.watches()[0].added
     watch = watched.edit_watch("leaks", new_name="baking", query="flour butter sugar")
-    assert (watched.watches(), watch.added) == ([watch], added)
-    assert sorted(ids(watched, "baking")) == ["cake", "leak"]
-    watched.edit_watch("baking", rematch=True)
-    assert ids(watched) == ["cake"]
+    assert (watched.watches(), watch.added, ids(watched, "baking")) == ([watch], added, ["cake"])
+    watched.edit_watch("baking", threshold=watched.watch_matches()[0].score + 0.1)
+    assert ids(watched) == []
+    watched.edit_watch("baking", threshold="default")
     watched.add_watch("leaks", "gasket leak")
-    assert ids(watched, "leaks") == []
+    assert ids(watched) == ["cake"]
 
 
 def test_an_edit_changes_only_what_it_names(watched):

@@ -8,15 +8,88 @@ SVM's margin over all documents is a mixture of the means over its members and o
 This is the adjusted count of the literature on quantification and label shift. The last two means
 come from held-out margins. A class that clearly has more of the labels than of the collection is
 weighted down to its share. Labels that are a random sample keep the weight 1.
+
+Labels that were given to a whole region at once are not independent, and say little more than one
+label does. `independent_part` finds them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+
+from gistdex._util.arrays import unit_rows
 
 _CLEAR_DEVIATIONS = 3
 _MILD_SURPLUS = 0.85
 """A class is left alone if its share is at least this much of its share of the labels."""
 _SEVERE_SHORTAGE = 5
 _MOST_ROUNDS, _SETTLED = 100, 0.01
+_SMALLEST_REGION, _NEIGHBOURS, _PROBES, _REPRESENTATIVES = 10, 10, 200, 40
+_CLUMPED = 0.7
+"""Documents are a clump if, of those around them, this much of the usual share lacks a label."""
+_MOST_LABELLED = 0.9
+"""With more of the collection labelled than this, too little is left to tell a clump by."""
+_SEPARATE = 0.85
+"""The share of a batch that the centres of its classes must tell apart, for those to be regions."""
+
+
+class Independent(NamedTuple):
+    """The labelled documents to train on."""
+
+    kept: np.ndarray
+    """Their positions."""
+    weights: np.ndarray
+    is_single: np.ndarray
+    """Which of them do not stand for a region, and so can be held out."""
+    is_representative: bool
+    """Whether those are spread over the collection, so that they say how the rest will fare."""
+
+
+def independent_part(
+    topics: np.ndarray, truth: np.ndarray, batches: np.ndarray, pool: np.ndarray, documents: int
+) -> Independent:
+    """Thin each region to a few of its documents, which share the weight of one.
+
+    Documents with equal `batches` were labelled at once. A batch is of regions if few unlabelled
+    documents lie among its own, and if their places alone tell its classes apart. `pool` has the
+    topics of a random sample of all the `documents`.
+    """
+    rng, regions = np.random.default_rng(0), list[np.ndarray]()
+
+    def is_clump(members: np.ndarray) -> bool:
+        labelled_share, members = len(topics) / documents, members[topics[members].any(axis=1)]
+        if len(members) < _SMALLEST_REGION or labelled_share > _MOST_LABELLED or not len(pool):
+            return False
+        probes = topics[rng.permutation(members)[:_PROBES]]
+        rank = min(_NEIGHBOURS, len(members) // 2) + 1
+        cosines = probes @ topics.T
+        reach = np.partition(cosines, -rank, axis=1)[:, [-rank]] - 1e-5
+        labelled_near = (cosines >= reach).sum(axis=1).mean() - 1
+        all_near = (probes @ pool.T >= reach).sum(axis=1).mean() * documents / len(pool) - 1
+        return bool(1 - labelled_near / max(all_near, 1) < _CLUMPED * (1 - labelled_share))
+
+    numbers, sizes = np.unique(batches, return_counts=True)
+    for number in numbers[sizes >= _SMALLEST_REGION]:
+        members = np.flatnonzero(batches == number)
+        if not is_clump(members):
+            continue
+        classes = np.unique(truth[members], axis=0, return_inverse=True)[1].ravel()
+        groups = [members[classes == own] for own in range(classes.max() + 1)]
+        centres = unit_rows(np.array([topics[group].sum(axis=0) for group in groups]))
+        if ((topics[members] @ centres.T).argmax(axis=1) == classes).mean() >= _SEPARATE:
+            regions += (group for group in groups if len(group) >= _SMALLEST_REGION)
+
+    singles = np.setdiff1d(np.arange(len(truth)), np.concatenate([np.zeros(0, int), *regions]))
+    kept, weights = [singles], [np.ones(len(singles))]
+    for region in regions:
+        kept.append(chosen := rng.permutation(region)[:_REPRESENTATIVES])
+        # Beside many single labels, it weighs as much as its part of such a sample would.
+        weight = max(1, len(singles) * len(region) / documents)
+        weights.append(np.full(len(chosen), weight / len(chosen)))
+    is_single = np.arange(sum(map(len, kept))) < len(singles)
+    return Independent(
+        np.concatenate(kept), np.concatenate(weights), is_single, not is_clump(singles)
+    )
 
 
 def class_weights(

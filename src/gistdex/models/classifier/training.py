@@ -38,18 +38,28 @@ def train(
     space: Space,
     documents: int,
     progress: Progress = silent,
+    batches: np.ndarray | None = None,
 ) -> Classifier:
-    """`features` are those of the labelled documents, and `documents` counts the unlabelled too."""
-    truth, exclusive, counts = labelled.truth, labelled.exclusive, labelled.truth.sum(axis=0)
-    weights, class_weights = np.ones(len(truth)), np.ones(len(counts))
-    best = _cross_validate(features, truth, weights, space, progress)
+    """`features` are those of the labelled documents, and `documents` counts the unlabelled too.
+
+    Documents with equal `batches` were labelled at once. By default, each was on its own.
+    """
+    exclusive, counts = labelled.exclusive, labelled.truth.sum(axis=0)
+    batches = np.arange(len(labelled.truth)) if batches is None else batches
+    part = reweighting.independent_part(
+        features.topics, labelled.truth, batches, space.pool, documents
+    )
+    features, truth = features.select(part.kept), labelled.truth[part.kept]
+    weights, class_weights = part.weights, np.ones(len(counts))
+    singles = np.flatnonzero(part.is_single)
+    best = _cross_validate(features, truth, weights, singles, space, progress)
     if len(best.tested):
         class_weights = reweighting.class_weights(
             best.margins, truth[best.tested], best.collection_margins, counts / documents
         )
     if class_weights.min() < 1:
-        weights = reweighting.document_weights(truth, class_weights)
-        best = _cross_validate(features, truth, weights, space, progress)
+        weights = weights * reweighting.document_weights(truth, class_weights)
+        best = _cross_validate(features, truth, weights, singles, space, progress)
 
     margins, tested = best.margins, best.tested
     reliable, given = calibration.reliability(features)[tested], truth[tested]
@@ -60,6 +70,7 @@ def train(
     held_out = np.column_stack(
         [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
     )
+    telling = slice(None if part.is_representative else 0)
     linear = fit_svm(best.examples, truth, weights, best.word_boost)
     return Classifier(
         labelled.classes,
@@ -67,8 +78,8 @@ def train(
         exclusive,
         *linear,
         scaling,
-        held_out,
-        weights[tested],
+        held_out[telling],
+        weights[tested][telling],
         class_weights,
     )
 
@@ -93,9 +104,15 @@ def smoothed(topics: np.ndarray, weights: np.ndarray, pool: np.ndarray) -> np.nd
 
 
 def _cross_validate(
-    features: Features, truth: np.ndarray, weights: np.ndarray, space: Space, progress: Progress
+    features: Features,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    singles: np.ndarray,
+    space: Space,
+    progress: Progress,
 ) -> _Validation:
-    folds = _folds(truth, weights)
+    """Only the `singles` are held out. Each of the others would be given away by its region."""
+    folds = [singles[fold] for fold in _folds(truth[singles], weights[singles])]
     tested = np.concatenate([np.zeros(0, int), *folds])
 
     def validated(examples: Features, word_boost: float) -> _Validation:
@@ -132,6 +149,8 @@ def _is_clearly_better(
 
 def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     """Stratified by each document's rarest class. With many documents, not all are needed."""
+    if not len(truth):
+        return []
     counts = truth.sum(axis=0)
     by_rarity = np.argsort(counts, kind="stable")
     rarest = truth[:, by_rarity].argmax(axis=1)

@@ -77,19 +77,18 @@ class Rows:
         return np.array([time for (time,) in found])
 
     def first_indexed(self, rows: np.ndarray) -> np.ndarray:
-        """When each document's id was added. Unlike its arrival, a replacement does not move it."""
+        """When each document was first added. Unlike its arrival, an edit does not move it."""
         found = zip(self.annotations(rows), self.arrival_times(rows), strict=True)
         return np.array([given.get("first_indexed", arrived) for given, arrived in found])
 
-    def indexed_after(self, time: float) -> np.ndarray:
-        """The rows whose ids were added after this time, ascending."""
+    def changed_after(self, time: float) -> np.ndarray:
+        """The rows that were added, replaced, updated or labelled after this time, ascending."""
         before = self._connection.execute(
             "SELECT row FROM documents WHERE ifnull(changed, arrived) <= ? "
             "ORDER BY row DESC LIMIT 1",
             (time,),
         ).fetchone()
-        rows = self.live(after=before[0] if before else 0)
-        return rows[self.first_indexed(rows) > time]
+        return self.live(after=before[0] if before else 0)
 
     def annotations(self, rows: np.ndarray) -> list[dict[str, Any]]:
         """What the user did to each document, as `gistdex.store.annotations` describes."""

@@ -56,7 +56,7 @@ class Estimate:
 
     @classmethod
     def of(cls, classifier: "Classifier") -> Self | None:
-        """None where there are too few labels to tell."""
+        """None where the labels are too few, or too unlike the other documents, to tell."""
         weights = classifier.held_out_weights
         # Kish's effective sample size.
         effective = float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
@@ -100,7 +100,7 @@ class Classification(Sequence[Prediction]):
         self.predicted = dict(zip(classifier.classes, accepted, strict=True))
         """How many of these documents were given each label."""
         self.estimate = Estimate.of(classifier)
-        """None where there are too few labels to tell."""
+        """None where the labels are too few, or too unlike the other documents, to tell."""
         self.abstentions = int((~decisions.accepted.any(axis=1)).sum())
         """How many of these documents were given no label."""
         self._classes, self._ids, self._titles = classifier.classes, ids, titles

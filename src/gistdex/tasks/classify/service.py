@@ -18,6 +18,7 @@ from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
+from gistdex.store.sqlite.documents import Rows
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.results import Classification, Prediction
 from gistdex.tasks.common.cache import cached, digest
@@ -145,11 +146,15 @@ class IndexClassifier:
         collection, labelled = self._collection, self._labelled
         require_classes(labelled, self._remedy())
 
+        times = collection.whole.read(Rows.change_times, collection.rows[labelled.positions])
+        batches = np.unique(times, return_inverse=True)[1]
+
         def fit() -> Classifier:
             from gistdex.models.classifier.training import train
 
             features = Features.joined(list(collection.features(labelled.positions)))
-            return train(features, labelled, collection.space, len(collection), collection.progress)
+            space, progress = collection.space, collection.progress
+            return train(features, labelled, space, len(collection), progress, batches)
 
         learned = collection.snapshot.learned
         if collection.encoder and learned and model_named(learned.name).uses_labels:
@@ -158,7 +163,10 @@ class IndexClassifier:
                 "estimate too hopeful",
                 learned.name,
             )
-        key, variant = digest(collection.key, self._labels), [self._field, collection.variant]
+        key, variant = (
+            digest(collection.key, self._labels, batches),
+            [self._field, collection.variant],
+        )
         return cached(collection.snapshot, Classifier, variant, key, fit)
 
     def _remedy(self) -> str:

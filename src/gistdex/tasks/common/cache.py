@@ -34,14 +34,24 @@ def digest(*parts: Any) -> str:
 
 
 def cached(
-    snapshot: Snapshot, kind: type[Value], variant: Any, key: str, compute: Callable[[], Value]
+    snapshot: Snapshot,
+    kind: type[Value],
+    variant: Any,
+    key: str,
+    compute: Callable[[], Value],
+    update: Callable[[Value], Value | None] | None = None,
 ) -> Value:
-    """`kind` is a dataclass of arrays and JSON values. Each variant of it keeps one key's value."""
+    """`kind` is a dataclass of arrays and JSON values. Each variant of it keeps one key's value.
+
+    `update` may make the new value from that of an earlier key, or give None to have it computed.
+    """
     path = cache_folder(snapshot.folder) / f"{kind.__name__.lower()}-{digest(variant)[:8]}.npz"
     with _locks.setdefault(path, threading.Lock()):
         held_key, value = _in_memory.pop(path, ("", None))
-        if held_key != key and (value := _load(path, kind, key)) is None:
-            value = compute()
+        if held_key != key:
+            held_key, value = _load(path, kind, None if update else key) or (held_key, value)
+        if held_key != key:
+            value = (update and value and update(value)) or compute()
             if not snapshot.read_only:
                 with suppress(OSError):  # Without room for it, it is computed again next time.
                     _save(path, value, key)
@@ -51,14 +61,15 @@ def cached(
         return value
 
 
-def _load(path: Path, kind: type[Value], key: str) -> Value | None:
+def _load(path: Path, kind: type[Value], key: str | None) -> tuple[str, Value] | None:
+    """The stored key and its value, unless another key is asked for."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             manifest = orjson.loads(arrays[_MANIFEST].tobytes())
-            if manifest["key"] != key:
+            if key not in (None, manifest["key"]):
                 return None
             held = {name: arrays[name] for name in arrays if name != _MANIFEST}
-        return kind(**held, **manifest["values"])
+        return manifest["key"], kind(**held, **manifest["values"])
     except (OSError, EOFError, BadZipFile, ValueError, KeyError, TypeError):
         return None
 

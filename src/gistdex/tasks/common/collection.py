@@ -45,7 +45,7 @@ class Collection:
         self.encoder = snapshot.learned.encoder if use_model and snapshot.learned else None
         self.variant = self.text, use_model
         """What tells its cached values from those of other views of the same index."""
-        self.rows, self.ids, self._arrivals = whole.remember("by id", lambda: _by_id(whole))
+        self.rows, self.ids, self.arrivals = whole.remember("by id", lambda: _by_id(whole))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -54,7 +54,7 @@ class Collection:
     def key(self) -> str:
         """Changes with the documents' text, but not with their labels."""
         model = self.snapshot.state.model if self.encoder else None
-        return digest(self.ids, self._limited_texts if self.text else self._arrivals, model)
+        return digest(self.ids, self._limited_texts if self.text else self.arrivals, model)
 
     def labels(self, field: str | None) -> list[tuple[str, ...]]:
         held = live_labels(self.whole, field)

@@ -1,5 +1,5 @@
 """A picture of the collection.
 
-`build` makes a `Map`, which is plain data, from `layout`, `regions` and `palette`. `page` and
-`picture` draw one, and ``viewer/`` is the page's canvas, which the web app serves too.
+`build` makes a `Map`, which is plain data, from a `projection` and a `palette`. `map` and `picture`
+save one, and ``viewer/`` is the page's canvas, which the web app serves too.
 """

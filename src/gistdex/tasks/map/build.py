@@ -10,14 +10,15 @@ from gistdex.formats.options import Reading
 from gistdex.models.labelled import MOST_CLASSES
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.classify.service import IndexClassifier
-from gistdex.tasks.common.cache import cached, digest
+from gistdex.tasks.common.cache import cached
 from gistdex.tasks.common.collection import Collection
+from gistdex.tasks.common.label_keys import label_keys
 from gistdex.tasks.common.naming import names_from
 from gistdex.tasks.map.data import Region
+from gistdex.tasks.map.layout import anchor
 from gistdex.tasks.map.map import Map
-from gistdex.tasks.map.palette import colours_for
-from gistdex.tasks.map.projection import Projection, project
-from gistdex.tasks.map.regions import anchor
+from gistdex.tasks.map.palette import colours_by_number
+from gistdex.tasks.map.projection import Projection, projection_of
 from gistdex.tasks.map.word_index import WordIndex
 
 LAYOUTS, COLOURS = ("neighbours", "model", "deep"), ("label", "region")
@@ -44,9 +45,7 @@ def make_map(
         lacking = f"the field {field!r}" if field else "a label"
         raise UsageError(f"no document has {lacking} to colour by: set it with gistdex label")
 
-    targets = given if layout == "deep" else None
-    key = digest(collection.key, targets)
-    projection = cached(whole.root, Projection, layout, key, lambda: project(collection, targets))
+    projection = projection_of(collection, layout, given if layout == "deep" else None)
 
     first = [own[0] if own else None for own in given]
     predicted = np.zeros(len(first), bool)
@@ -59,6 +58,13 @@ def make_map(
     label = np.array([places.get(name, -1) for name in first])
 
     colour = colour or ("label" if field or classes > 1 else "region")
+    colours, word_index = projection.region_colours, None
+    if colour == "label":
+        colours = colours_by_number(list(map(label_keys(whole, field).__getitem__, labels)))
+    if with_words:
+        word_index = cached(
+            whole.root, WordIndex, (), collection.key, lambda: WordIndex.of(collection)
+        )
     return Map(
         name=whole.root.folder.stem,
         ids=collection.ids,
@@ -71,12 +77,8 @@ def make_map(
         predicted=predicted,
         labels=labels,
         colour=colour,
-        colours=colours_for(projection.points, label if colour == "label" else projection.region),
-        _word_index=cached(
-            whole.root, WordIndex, (), collection.key, lambda: WordIndex.of(collection)
-        )
-        if with_words
-        else None,
+        colours=colours,
+        _word_index=word_index,
     )
 
 

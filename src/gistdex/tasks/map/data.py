@@ -35,7 +35,7 @@ class MapData:
     region: np.ndarray
     """Each document's place in `regions`."""
     regions: list[Region]
-    """The largest first."""
+    """The largest first, as they were when the map was laid out."""
     label: np.ndarray
     """The place in `labels` of each document's first label, or -1."""
     predicted: np.ndarray

@@ -1,18 +1,27 @@
-"""Where each document goes.
+"""Where each document goes, and how the map is cut into regions.
 
 t-SNE lays out a sample, the landmarks, and every other document joins its nearest ones. So the
 costly part takes the same time however large the collection is.
 """
 
-import numpy as np
+import warnings
 
-from gistdex._util.arrays import nearest_rows
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.neighbors import kneighbors_graph
+
+from gistdex._util.arrays import nearest_rows, unit_rows
+from gistdex.tasks.common.naming import membership, usual_group_count
 
 LANDMARKS = 15_000
 _FEWEST_FOR_TSNE = 5
 _NEIGHBOURS = 8
 _SOFTNESS = 0.05
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+_CELLS_PER_REGION = 12
+_ADJACENT_CELLS = 5
 
 
 def embed(topics: np.ndarray) -> np.ndarray:
@@ -63,3 +72,31 @@ def framed(points: np.ndarray, blank: np.ndarray) -> np.ndarray:
 
 def _in_unit_square(points: np.ndarray) -> np.ndarray:
     return (points - points.min(axis=0)) / max(np.ptp(points, axis=0).max(), 1e-12)
+
+
+def divide(points: np.ndarray, topics: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
+    """The region of each of the points `everywhere`, going by a sample's points and topics.
+
+    The map is cut into small cells, and adjacent cells are joined while their topics are alike.
+    """
+    wanted = usual_group_count(len(points))
+    count = min(_CELLS_PER_REGION * wanted, len(np.unique(points, axis=0)) // 2)
+    if not 2 <= wanted <= count:
+        return np.zeros(len(everywhere), int)
+    with warnings.catch_warnings():
+        # The library copes with islands, and with points that all but coincide, and says so.
+        warnings.filterwarnings("ignore", "the number of connected components")
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
+        cells = KMeans(count, n_init=1, max_iter=30, random_state=0).fit(points)
+        centres = cells.cluster_centers_
+        adjacent = kneighbors_graph(centres, min(_ADJACENT_CELLS, count - 1))
+        subjects = unit_rows(membership(cells.labels_, count) @ topics)
+        joined = AgglomerativeClustering(wanted, connectivity=adjacent).fit_predict(
+            np.column_stack([subjects, centres])
+        )
+    return joined[KDTree(centres).query(everywhere)[1]]
+
+
+def anchor(points: np.ndarray) -> np.ndarray:
+    """Where to write the name: the point nearest to the median, which may itself be in a gap."""
+    return points[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]

@@ -1,10 +1,13 @@
 """A map as a picture for a slide."""
 
-import numpy as np
-from PIL import Image, ImageDraw
+from collections.abc import Iterator
+from contextlib import suppress
 
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from gistdex._util.progress import notices
 from gistdex.tasks.map.data import MapData
-from gistdex.tasks.map.fonts import Font, fonts_for
 from gistdex.tasks.map.palette import GREY, rgb
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.
@@ -15,6 +18,25 @@ _MOST_POINTS = 200_000
 _LINE, _HALO = 76, 8
 
 Box = tuple[float, float, float, float]
+
+Font = ImageFont.FreeTypeFont
+
+# Regular and bold files that Linux, macOS or Windows may have. Pillow knows where to look.
+_FAMILIES = [
+    ("Inter-Regular.otf", "Inter-SemiBold.otf"),
+    ("segoeui.ttf", "seguisb.ttf"),
+    ("Arial.ttf", "Arial Bold.ttf"),
+    ("LiberationSans-Regular.ttf", "LiberationSans-Bold.ttf"),
+    ("NotoSans-Regular.ttf", "NotoSans-Bold.ttf"),
+    ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"),
+    ("NotoSansCJK-Regular.ttc", "NotoSansCJK-Bold.ttc"),
+    ("wqy-microhei.ttc", "wqy-microhei.ttc"),
+    ("msyh.ttc", "msyhbd.ttc"),
+    ("Arial Unicode.ttf", "Arial Unicode.ttf"),
+    ("FreeSerif.ttf", "FreeSerif.ttf"),
+]
+_SIZE = 16
+_NO_CHARACTER = "\U0010fffd"
 
 
 def picture(drawn: MapData, title: str) -> Image.Image:
@@ -111,3 +133,32 @@ def _cut(text: str, font: Font, width: int) -> str:
     while font.getlength(text + "…") > width:
         text = text[:-1]
     return text + "…"
+
+
+def fonts_for(text: str) -> tuple[Font, Font]:
+    """The regular and bold fonts of the installed family that lacks the least of the text.
+
+    Pillow's own font lacks even é, and matplotlib's font manager does not choose by letters.
+    """
+    characters = set("".join(text.split()))
+
+    def lacking(family: tuple[Font, Font]) -> int:
+        box = bytes(family[0].getmask(_NO_CHARACTER))
+        return sum(bytes(family[0].getmask(character)) == box for character in characters)
+
+    family = min(_installed(), key=lacking)
+    if lacking(family):
+        notices.warning(
+            "no font here has all of the map's letters: install Noto Sans for its script, "
+            "or write the map as .html"
+        )
+    return family
+
+
+def _installed() -> Iterator[tuple[Font, Font]]:
+    for regular, bold in _FAMILIES:
+        with suppress(OSError):
+            yield ImageFont.truetype(regular, _SIZE), ImageFont.truetype(bold, _SIZE)
+    own = ImageFont.load_default(_SIZE)
+    if isinstance(own, Font):
+        yield own, own

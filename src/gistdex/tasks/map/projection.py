@@ -1,31 +1,106 @@
-"""The slow part of a map, which is cached: its points, its regions and their words."""
+"""The slow part of a map, which is cached: its points, its regions and their words.
+
+People learn where things are on a map. So while most documents stay, so does the layout, and new
+documents join their nearest neighbours.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from gistdex._util.arrays import chunks
 from gistdex.models.classifier.space import Features
 from gistdex.models.comparison import deep
 from gistdex.models.contract import Encoder
+from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import BLOCK, Collection
 from gistdex.tasks.common.naming import KeyWords, numbered_by_size
-from gistdex.tasks.map import layout, regions
+from gistdex.tasks.map import layout
+from gistdex.tasks.map.palette import colours_by_place
 
 _DEEP = deep.Settings(layers=(100, 20, 2), input="gist", dropout=0.3)
+_MOST_CHANGED = 0.25
+"""The share of the documents that may come, go or change before the map is laid out afresh."""
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
+    basis: str
+    """A digest of what it depends on beside the documents: the model, or the labels."""
+    ids: list[str]
+    arrivals: np.ndarray
+    """When each document's text came."""
     points: np.ndarray
     region: np.ndarray
-    """Numbered by falling size."""
+    """Numbered by their falling size when they were laid out."""
     region_words: list[list[str]]
+    region_colours: list[str]
     document_words: list[str]
+    changes: int = 0
+    """How many documents have come, gone or changed since it was laid out."""
 
 
-def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) -> Projection:
+def projection_of(
+    collection: Collection, variant: str, labels: Sequence[tuple[str, ...]] | None
+) -> Projection:
+    model = collection.snapshot.state.model if collection.encoder else None
+    basis = digest(model, labels)
+    return cached(
+        collection.snapshot,
+        Projection,
+        variant,
+        digest(collection.key, basis),
+        lambda: _project(collection, labels, basis),
+        lambda earlier: _carried_over(collection, earlier) if earlier.basis == basis else None,
+    )
+
+
+def _carried_over(collection: Collection, earlier: Projection) -> Projection | None:
+    """The earlier layout with the present documents, or None if too many have changed."""
+    places = {id: place for place, id in enumerate(earlier.ids)}
+    old = np.array([places.get(id, -1) for id in collection.ids])
+    is_same = (old >= 0) & (earlier.arrivals[old] == collection.arrivals)
+    changed, same = np.flatnonzero(~is_same), np.flatnonzero(is_same)
+    changes = earlier.changes + len(changed) + len(earlier.ids) - int((old >= 0).sum())
+    if changes > _MOST_CHANGED * len(collection):
+        return None
+    points, region = earlier.points[old], earlier.region[old]
+    own_words = [earlier.document_words[place] for place in old.tolist()]
+    if len(changed):
+        sample = np.random.default_rng(0).permutation(same)[: layout.LANDMARKS]
+        landmarks = np.concatenate([part.topics for part in collection.features(sample)])
+        key_words, tree = KeyWords(collection), KDTree(points[sample])
+        for block, part in zip(chunks(changed, BLOCK), collection.features(changed), strict=True):
+            points[block] = layout.place(part.topics, landmarks, points[sample]).clip(0, 1)
+            region[block] = region[sample[tree.query(points[block])[1]]]
+            for position, words in zip(block, key_words.of_documents(part.words), strict=True):
+                own_words[position] = " ".join(words)
+    left, region = np.unique(region, return_inverse=True)
+    return Projection(
+        earlier.basis,
+        collection.ids,
+        collection.arrivals,
+        points,
+        region,
+        [_still_used(collection, earlier.region_words[number]) for number in left],
+        [earlier.region_colours[n] for n in left if n < len(earlier.region_colours)],
+        own_words,
+        changes,
+    )
+
+
+def _still_used(collection: Collection, words: list[str]) -> list[str]:
+    """A word must not outlast the last document that has it."""
+    terms = {word: collection.snapshot.analyzer.terms(word) for word in words}
+    held = collection.whole.reader.statistics({t for own in terms.values() for t in own}).terms
+    return [word for word in words if all(term in held for term in terms[word])]
+
+
+def _project(
+    collection: Collection, labels: Sequence[tuple[str, ...]] | None, basis: str
+) -> Projection:
     """With `labels`, even empty ones, the points come from a `deep` model trained here.
 
     Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
@@ -58,10 +133,13 @@ def project(collection: Collection, labels: Sequence[tuple[str, ...]] | None) ->
         own_words += map(" ".join, key_words.of_documents(part.words))
 
     points = layout.framed(points, blank)
-    region = regions.divide(points[sample], features.topics, points)
+    region = layout.divide(points[sample], features.topics, points)
     region = numbered_by_size(np.where(blank, -1, region))
     region_words = key_words.of_groups(features.words, region[sample], region.max() + 1)
-    return Projection(points, region, region_words, own_words)
+    colours = colours_by_place(points, region)
+    return Projection(
+        basis, collection.ids, collection.arrivals, points, region, region_words, colours, own_words
+    )
 
 
 def _deep_encoder(

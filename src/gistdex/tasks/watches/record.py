@@ -1,15 +1,16 @@
 """The record of what each watch has matched.
 
-A document is judged once, just after its id is first indexed. So neither a new model nor an edit
-of the document changes the record. Each watch has a cursor: for each shard, the time up to which
-it has judged. If a process dies between adding and judging, the next one carries on from there,
-and until then readers judge the rest for themselves.
+A document that came after a watch is judged when it arrives, and again whenever it changes. A new
+model does not change the record. Each watch has a cursor: for each shard, the time up to which it
+has judged. If a process dies between writing and judging, the next one carries on from there, and
+until then readers judge the rest for themselves.
 """
 
 import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -47,12 +48,27 @@ class Record(NamedTuple):
     matches: Matches
 
 
+class Verdicts(NamedTuple):
+    """What some watches make of the documents that have changed past their cursors."""
+
+    watches: Sequence[Watch]
+    """As they were calibrated for this."""
+    matches: dict[str, Matches]
+    """By the name of the watch."""
+    revisited: set[str]
+    """The ids of the documents that had been judged before. Their earlier matches lapse."""
+
+    def applied(self, name: str, earlier: Matches) -> Matches:
+        kept = {id: match for id, match in earlier.items() if id not in self.revisited}
+        return kept | self.matches[name]
+
+
 def present(whole: WholeSnapshot) -> Cursor:
     return [shard.state.time for shard in whole.shards]
 
 
 def record_matches(index: WholeIndex) -> None:
-    """Judge the documents that have come since the last time. It is quick if there are none."""
+    """Judge the documents that have changed since the last time. It is quick if there are none."""
     with index.root.read() as root:
         if not (watches := list(stored_watches(root).values())):
             return
@@ -63,33 +79,39 @@ def record_matches(index: WholeIndex) -> None:
     with suppress(LockedError), index.write() as write:
         watches = list(stored_watches(write.before.root).values())
         cursors = [_cursor(write.before, watch) for watch in watches]
-        recalibrated, found = judge(write.before, watches, cursors)
-        for old, watch in zip(watches, recalibrated, strict=True):
+        verdicts = judge(write.before, watches, cursors)
+        for old, watch in zip(watches, verdicts.watches, strict=True):
             if watch != old:
                 put_watch(write.root, watch)
-            extend_record(write.root, watch.name, Record(present(write.before), found[watch.name]))
+            if verdicts.revisited:
+                for id in verdicts.revisited & _recorded(write.before.root, watch.name).keys():
+                    write.root.remove_entries(_kind(watch.name), id)
+            found = verdicts.matches[watch.name]
+            extend_record(write.root, watch.name, Record(present(write.before), found))
 
 
-def judge(
-    whole: WholeSnapshot, watches: Sequence[Watch], cursors: Sequence[Cursor]
-) -> tuple[Sequence[Watch], dict[str, Matches]]:
-    """The watches as they were calibrated for this, and their matches past their cursors."""
+def judge(whole: WholeSnapshot, watches: Sequence[Watch], cursors: Sequence[Cursor]) -> Verdicts:
+    """Score what has changed since the earliest cursor. No watch matches what is older than it."""
     found: dict[str, Matches] = {watch.name: {} for watch in watches}
-    earliest = np.min(cursors, axis=0).tolist() if watches else present(whole)
+    if not watches:
+        return Verdicts(watches, found, set())
+    earliest = np.min(cursors, axis=0).tolist()
     shards = zip(whole.shards, earliest, strict=True)
-    if not len(rows := whole.joined(shard.rows.indexed_after(start) for shard, start in shards)):
-        return watches, found
+    rows = whole.joined(shard.rows.changed_after(start) for shard, start in shards)
+    times = np.array(whole.read(Rows.first_indexed, rows))
+    is_new = times > min(watch.after_time for watch in watches)
+    if not is_new.any():
+        return Verdicts(watches, found, set())
     from gistdex.tasks.watches.percolator import Percolator
 
-    percolator, starts = (
-        Percolator(whole, watches, Ranking()),
-        dict(zip(found, cursors, strict=True)),
-    )
-    ids, times = whole.read(Rows.ids, rows), whole.read(Rows.first_indexed, rows)
+    rows, times = rows[is_new], times[is_new].tolist()
+    ids, percolator = whole.read(Rows.ids, rows), Percolator(whole, watches, Ranking())
     for position, watch, score in percolator.matches_of_rows(whole, rows):
-        if times[position] > starts[watch.name][whole.shard_of(ids[position])]:
-            found[watch.name][ids[position]] = score, float(times[position])
-    return percolator.watches, found
+        if times[position] > watch.after_time:
+            found[watch.name][ids[position]] = score, times[position]
+    pairs = zip(ids, times, strict=True)
+    revisited = {id for id, first in pairs if first <= earliest[whole.shard_of(id)]}
+    return Verdicts(percolator.watches, found, revisited)
 
 
 def take_record(write: WholeWrite, watch: Watch) -> Record:
@@ -121,20 +143,19 @@ def list_matches(
             whole.remember(("matches", name), lambda: _shown(whole, _all_matches(whole, watches)))
         )
     start, found = _moment(since), _all_matches(whole, watches)
-    younger = [watch for watch in watches if watch.after_time > start]
-    _, earlier = judge(whole, younger, [[start] * len(whole.shards)] * len(younger))
-    for watch in younger:
-        found[watch.name] |= {
-            id: m for id, m in earlier[watch.name].items() if m[1] <= watch.after_time
-        }
+    younger = [replace(watch, after_time=start) for watch in watches if watch.after_time > start]
+    earlier = judge(whole, younger, [[start] * len(whole.shards)] * len(younger)).matches
+    for watch in watches:
+        own = earlier.get(watch.name, {})
+        found[watch.name] |= {id: m for id, m in own.items() if m[1] <= watch.after_time}
     return _shown(
         whole, {n: {id: m for id, m in own.items() if m[1] > start} for n, own in found.items()}
     )
 
 
 def _all_matches(whole: WholeSnapshot, watches: Sequence[Watch]) -> dict[str, Matches]:
-    _, unrecorded = judge(whole, watches, [_cursor(whole, watch) for watch in watches])
-    return {name: _recorded(whole.root, name) | own for name, own in unrecorded.items()}
+    verdicts = judge(whole, watches, [_cursor(whole, watch) for watch in watches])
+    return {name: verdicts.applied(name, _recorded(whole.root, name)) for name in verdicts.matches}
 
 
 def _shown(whole: WholeSnapshot, found: Mapping[str, Matches]) -> list[Match]:

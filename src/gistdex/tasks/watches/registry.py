@@ -98,8 +98,7 @@ def edit_watch(
             drop_watch(write.root, old.name)
 
         record = take_record(write, old)
-        start = _start(whole, watch) if is_redefined or rematch else record
-        _store(write, [watch], [Record(start.cursor, {} if rematch else record.matches)])
+        _store(write, [watch], [_start(whole, watch) if is_redefined or rematch else record])
     return watch
 
 
@@ -148,13 +147,11 @@ def recalibrate(index: WholeIndex, progress: Progress) -> None:
 
 def _store(write: WholeWrite, watches: Sequence[Watch], records: Sequence[Record]) -> None:
     """Each with its record, and with what it matches past that record's cursor."""
-    _, found = judge(write.before, watches, [record.cursor for record in records])
+    verdicts = judge(write.before, watches, [record.cursor for record in records])
     for watch, record in zip(watches, records, strict=True):
         put_watch(write.root, watch)
-        new = found[watch.name]
-        # An old match keeps its score, unless its id now belongs to a new document.
-        kept = {id: m for id, m in record.matches.items() if id not in new or new[id][1] == m[1]}
-        extend_record(write.root, watch.name, Record(present(write.before), new | kept))
+        matches = verdicts.applied(watch.name, record.matches)
+        extend_record(write.root, watch.name, Record(present(write.before), matches))
 
 
 def _start(whole: WholeSnapshot, watch: Watch) -> Record:
