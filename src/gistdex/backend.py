@@ -105,6 +105,7 @@ class Backend:
         if self._cluster:
             held.pop().__exit__(None, None, None)  # Without a log, a reader keeps writers waiting.
             return self._cluster.reader(root)
+        self._shards.turns.take(held)
         shards = []
         for store in self._shards.all():
             held.append(reading := store.read())

@@ -5,7 +5,9 @@ import os
 import resource
 import shutil
 import sqlite3
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
@@ -13,6 +15,7 @@ import pytest
 from gistdex import Index
 from gistdex.errors import StorageError
 from gistdex.store import derived
+from gistdex.store.reader import Reader
 from gistdex.text import stemming
 from tests import planted
 
@@ -119,6 +122,24 @@ def many_shards(tmp_path_factory):
     with Index.create(path := tmp_path_factory.mktemp("shards"), shards=32) as index:
         index.add(planted.records(), language="english")
     return path
+
+
+def test_many_shards_serve_many_clients_within_the_usual_limit_of_open_files(
+    many_shards, monkeypatch
+):
+    def search(_):
+        return len(index.search("valve", mode="keyword"))
+
+    def slow(*arguments, stored=Reader.stored):
+        time.sleep(0.05)  # So that all the clients' searches overlap.
+        return stored(*arguments)
+
+    monkeypatch.setattr(Reader, "stored", slow)
+    monkeypatch.setattr(derived, "_LARGE", 0)
+    with at_most_open(1024), Index.open(many_shards) as index, ThreadPoolExecutor(32) as pool:
+        assert set(pool.map(search, range(32))) == {10}
+        assert index.learn(settings={"steps": 2, "dimensions": 32})
+        assert set(pool.map(search, range(32))) == {10}
 
 
 @pytest.mark.parametrize("spare", range(20, 27))
