@@ -157,7 +157,7 @@ class CachedFolder:
         listing = Folder(str(self.folder), hidden=self._hidden).listing()
         if not listing.files:
             why = listing.unreadable.get("", "check the path")
-            raise StorageError(f"{self.folder} is not an index, and has no files to search: {why}")
+            raise StorageError(f"{self.folder} is not a gistdex index, and has no files: {why}")
         stamps = [trusted_stamp(status, started) for status in listing.files.values()]
         # An upgrade, or a package that is installed beside this one, can read files otherwise.
         installed = [stamp_of(place.stat()) for place in Path(__file__).parents[:2]]
