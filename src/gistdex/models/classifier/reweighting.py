@@ -39,8 +39,8 @@ class Independent(NamedTuple):
     kept: np.ndarray
     """Their positions."""
     weights: np.ndarray
-    is_single: np.ndarray
-    """Which of them do not stand for a region, and so can be held out."""
+    testable: np.ndarray
+    """The places in `kept` of those that stand for no region, and so can be held out."""
     is_representative: bool
     """Whether those are spread over the collection, so that they say how the rest will fare."""
 
@@ -69,15 +69,15 @@ def independent_part(
         return bool(1 - labelled_near / max(all_near, 1) < _CLUMPED * (1 - labelled_share))
 
     numbers, sizes = np.unique(batches, return_counts=True)
-    for number in numbers[sizes >= _SMALLEST_REGION]:
-        members = np.flatnonzero(batches == number)
-        if not is_clump(members):
-            continue
-        classes = np.unique(truth[members], axis=0, return_inverse=True)[1].ravel()
-        groups = [members[classes == own] for own in range(classes.max() + 1)]
-        centres = unit_rows(np.array([topics[group].sum(axis=0) for group in groups]))
-        if ((topics[members] @ centres.T).argmax(axis=1) == classes).mean() >= _SEPARATE:
-            regions += (group for group in groups if len(group) >= _SMALLEST_REGION)
+    large = (np.flatnonzero(batches == number) for number in numbers[sizes >= _SMALLEST_REGION])
+    candidates = list(filter(None, (_separate_groups(topics, truth, batch) for batch in large)))
+    # One loose region is hard to tell by itself, and easy in the company of the others.
+    all_are_regions = candidates and is_clump(
+        np.concatenate([g for own in candidates for g in own])
+    )
+    for groups in candidates:
+        if all_are_regions or is_clump(np.concatenate(groups)):
+            regions += groups
 
     singles = np.setdiff1d(np.arange(len(truth)), np.concatenate([np.zeros(0, int), *regions]))
     kept, weights = [singles], [np.ones(len(singles))]
@@ -86,10 +86,22 @@ def independent_part(
         # Beside many single labels, it weighs as much as its part of such a sample would.
         weight = max(1, len(singles) * len(region) / documents)
         weights.append(np.full(len(chosen), weight / len(chosen)))
-    is_single = np.arange(sum(map(len, kept))) < len(singles)
+    # Single labels of a few classes say nothing of the others, so they are not held out either.
+    covers_classes = 2 * truth[singles].any(axis=0).sum() > truth.shape[1]
+    testable = np.arange(len(singles) if covers_classes else 0)
     return Independent(
-        np.concatenate(kept), np.concatenate(weights), is_single, not is_clump(singles)
+        np.concatenate(kept), np.concatenate(weights), testable, not is_clump(singles)
     )
+
+
+def _separate_groups(topics: np.ndarray, truth: np.ndarray, batch: np.ndarray) -> list[np.ndarray]:
+    """A batch's documents by their labels, or nothing if their places do not tell those apart."""
+    classes = np.unique(truth[batch], axis=0, return_inverse=True)[1].ravel()
+    groups = [batch[classes == own] for own in range(classes.max() + 1)]
+    centres = unit_rows(np.array([topics[group].sum(axis=0) for group in groups]))
+    if ((topics[batch] @ centres.T).argmax(axis=1) == classes).mean() < _SEPARATE:
+        return []
+    return [group for group in groups if len(group) >= _SMALLEST_REGION]
 
 
 def class_weights(

@@ -51,7 +51,7 @@ def train(
     )
     features, truth = features.select(part.kept), labelled.truth[part.kept]
     weights, class_weights = part.weights, np.ones(len(counts))
-    singles = np.flatnonzero(part.is_single)
+    singles = part.testable
     best = _cross_validate(features, truth, weights, singles, space, progress)
     if len(best.tested):
         class_weights = reweighting.class_weights(
@@ -161,5 +161,5 @@ def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     if number < 2:
         return []
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), rarest))
-    needed = -(-_ENOUGH_HELD_OUT * number // int(weights.sum()))
+    needed = -(-_ENOUGH_HELD_OUT * number // max(int(weights.sum()), 1))
     return [order[fold::number] for fold in range(min(number, needed))]
