@@ -19,6 +19,7 @@ _LONGEST_ID = 1_000
 _LONGEST_LINE = 400
 _LONGEST_VALUE = 60
 _MOST_LISTED = 30
+_MOST_PLACES = 3
 _OF_EVERY_FILE = {"folder", "kind", "modified", "links"}
 """Fields that would repeat in every hit, and seldom help to choose one."""
 
@@ -103,6 +104,11 @@ def _entry(rank: int, hit: Hit, remark: str, hidden: Set[str] = _OF_EVERY_FILE) 
         # The bar keeps a document's lines from passing for other parts of the answer.
         *(f"| {line}" for line in hit.excerpt.text.splitlines()),
     ]
+    for other in map(hit.at, hit.places[1:_MOST_PLACES]):
+        is_named = other.passage.heading != hit.passage.heading and other.passage.heading_path
+        lines.append(f"Also {_place(other)}: {shortened(is_named or other.snippet, 120)}")
+    if hit.copies:
+        lines.append(shortened(f"Copies: {_listed(hit.copies)}"))
     return "\n   ".join(filter(None, lines))
 
 
