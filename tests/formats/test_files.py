@@ -40,7 +40,7 @@ def test_a_folder_gives_its_documents_in_order_with_their_paths_as_ids(write, tm
     write("notes/b/é.txt.gz", gzip.compress(b"two\r\nlines\r\n"))
     write("notes/README", "read me")
     write("notes/rows.csv", "id,text\nr1,a row\n")
-    for junk in (".git/config", "~$lock.docx", "photo.png", "index.gdx/store.sqlite"):
+    for junk in (".git/config", "~$lock.docx", "program.exe", "index.gdx/store.sqlite"):
         write(f"notes/{junk}", b"\x89\0")
     os.mkfifo(tmp_path / "notes/pipe.txt")
     (tmp_path / "notes/b/loop").symlink_to(tmp_path / "notes")
@@ -55,7 +55,6 @@ def test_a_folder_gives_its_documents_in_order_with_their_paths_as_ids(write, tm
 
 def test_unreadable_files_in_a_folder_are_noted_and_the_rest_are_read(write, tmp_path):
     save_pdf(tmp_path / "f/locked.pdf", [["secret"]], password="x")
-    save_pdf(tmp_path / "f/scan.pdf", [[]])
     write("f/latin.txt", b"caf\xe9")
     for suffix in ("docx", "xlsx", "parquet", "pdf"):
         write(f"f/broken.{suffix}", b"PK\x03\x04 not really")
@@ -64,9 +63,8 @@ def test_unreadable_files_in_a_folder_are_noted_and_the_rest_are_read(write, tmp
     reader = Reader(Reading())
     assert [document.id for document in read_sources(reader, [tmp_path / "f"])] == ["f/z.txt"]
     messages = {origin.rpartition("/")[2]: message for origin, message in reader.unreadable}
-    assert len(messages) == 7  # The link leads to nothing that is read, and is passed over.
+    assert len(messages) == 6  # The link leads to nothing that is read, and is passed over.
     assert all(name in message for name, message in messages.items())
-    assert "OCR" in messages["scan.pdf"]
     assert "password" in messages["locked.pdf"]
     assert "--encoding" in messages["latin.txt"]
 
@@ -97,7 +95,7 @@ def test_html_gives_what_a_browser_shows_and_its_links(write, read, tmp_path):
     write("site/sub/a.html", page.encode("cp1252"))
     (document,) = read(tmp_path / "site")
     assert document.title == "Café notes"
-    assert document.text == "Pumps\n\nunbelievable “é”\n\nnext\nline\n\na b\n\nif x:\n  y"
+    assert document.text == "Pumps\n\nunbelievable “é”\n\nnext\nline\n\na b\n\n```\nif x:\n  y\n```"
     assert document.fields["links"] == ["site/index.html", "site/sub/b c.html"]
 
 

@@ -121,7 +121,8 @@ def test_a_workbook_gives_every_sheet_of_documents_and_ids_as_shown(tmp_path, re
     book.save(tmp_path / "a.xlsx")
     *rows, notes = read(tmp_path / "a.xlsx")
     assert rows == [Document("007", "one\ntwo"), Document("008", "one\ntwo")]
-    assert (notes.id, notes.text) == ("a.xlsx/Sheet", "Sheet\n\nmade by\twhen\naccounts\ttoday")
+    assert notes.id == "a.xlsx/Sheet"
+    assert notes.text == "Sheet\n\n| made by | when |\n|---|---|\n| accounts | today |"
     assert "sheet 'Sheet'" in caplog.text
 
 
@@ -157,8 +158,7 @@ def test_a_named_encoding_is_used(encoding, write, read):
 
 
 def test_a_wrong_encoding_never_garbles_utf8(write, read):
-    with pytest.raises(InputError, match="is UTF-8, not cp1252"):
-        read(write("a.csv", CLEAN), encoding="cp1252")
+    assert read(write("a.csv", CLEAN), encoding="cp1252") == EXPECTED
     with pytest.raises(UsageError, match="unknown encoding"):
         read(write("a.csv", CLEAN), encoding="rot13")
 

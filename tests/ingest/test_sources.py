@@ -29,7 +29,7 @@ def test_what_git_ignores_is_left_out_with_its_reason(index, project):
     changes = index.index(project, learn=False)
     assert ids(index) == ["README.md", "keep.log", "src/pump.py", "tsconfig.json"]
     reasons = {name.rpartition("/")[2]: reason for name, reason in changes.passed_over}
-    assert "gitignore" in reasons["run.log"] and "OCR" in reasons["logo.png"]
+    assert "gitignore" in reasons["run.log"] and "--ocr" in reasons["logo.png"]
     assert not changes.problems
 
 

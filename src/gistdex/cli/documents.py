@@ -160,16 +160,17 @@ def _report(changes: "Changes", verbose: bool, json: bool) -> None:
         reasons = Counter(reason.partition(":")[0] for _, reason in changes.passed_over)
         commonest = [f"{reason} ({count:,})" for reason, count in reasons.most_common(5)]
         notice(f"passed over: {'; '.join(commonest)}. --verbose lists each")
+    blank = {what: count for what, count in changes.without_text.items() if count}
     if json:
         listed = {"passed_over": [one._asdict() for one in changes.passed_over]} if verbose else {}
-        print_json({**changes.counts, **listed})
+        print_json({**changes.counts, **({"without_text": blank} if blank else {}), **listed})
     else:
         counts = changes.counts.items()
-        print(
-            ", ".join(
-                f"{n:,} {name.replace('_', ' ')}" for name, n in counts if n or name == "added"
-            )
+        summary = ", ".join(
+            f"{n:,} {name.replace('_', ' ')}" for name, n in counts if n or name == "added"
         )
+        scans = " and ".join(counted(count, what[:-1]) for what, count in blank.items())
+        print(summary + (scans and f"; no text in {scans}: --ocr reads scans"))
     sys.stdout.flush()
 
 
@@ -218,7 +219,8 @@ def _flags(source: "Source") -> str:
         if name == "types":
             name, value = "type", [f"{field}={kind}" for field, kind in value.items()]
         for one in value if isinstance(value, list) else [value]:
-            flags += [f"--{name.replace('_', '-')}", one]
+            flag = "--" + "no-" * (one is False) + name.replace("_", "-")
+            flags += [flag] if isinstance(one, bool) else [flag, one]
     return shlex.join(flags)
 
 

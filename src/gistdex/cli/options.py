@@ -102,11 +102,14 @@ def reading_options(
         _reading("--type", "Read a field as number, date, text or list.", "FIELD=TYPE"),
     ] = None,
     encoding: Annotated[
-        str | None, _reading("--encoding", "The files' encoding, if not UTF-8.", "NAME")
+        str | None, _reading("--encoding", "That of the files that are not UTF-8.", "NAME")
     ] = None,
     literal: Annotated[
         bool | None,
         _reading("--literal/--no-literal", "Take tables as they stand, with their HTML.", None),
+    ] = None,
+    ocr: Annotated[
+        bool | None, _reading("--ocr/--no-ocr", "Read scans and pictures with Tesseract.", None)
     ] = None,
 ) -> ReadingOptions:
     return ReadingOptions(
@@ -118,4 +121,5 @@ def reading_options(
         types=pairs("--type", types),
         encoding=encoding,
         literal=literal,
+        ocr=ocr,
     )

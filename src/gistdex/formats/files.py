@@ -16,14 +16,17 @@ from typing import Any, Literal, NamedTuple
 from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
-from gistdex.formats import detection
+from gistdex.formats import detection, roles
 from gistdex.formats.detection import Excluded, Unwanted
-from gistdex.formats.documents.common import Attachment
+from gistdex.formats.documents.common import Attachment, BlankPage
 from gistdex.formats.opening import InputFile, open_bytes, open_member
-from gistdex.formats.options import Reading
+from gistdex.formats.options import BLANK_PAGE, BLANK_PICTURE, Reading
 from gistdex.formats.secrets import clutter
 from gistdex.limits import DEEPEST_CONTAINER
 
+_LISTS = detection.REFERENCES, detection.BIBTEX, detection.CALENDAR
+_MAIL_FOLDER = re.compile(r"(?<![^/])\.(?=[^/]+/(?:cur|new)/\d)")
+"""A Maildir's folders, such as .Sent, only look hidden."""
 _NAME_IS_UTF8 = 0x800
 
 
@@ -92,6 +95,13 @@ def unpack(
             )
         with opening as file:
             kind = detection.format_of(file, entry.role == "named")
+            # In a repository XML is code, whose tags matter, and a list may be a test's input.
+            if (kind == "xml" and entry.purpose not in (None, roles.DOCS)) or (
+                kind in _LISTS and entry.purpose in roles.WITH_FIXTURES
+            ):
+                kind = detection.CODE
+            if kind == detection.PICTURE and entry.purpose and not reading.ocr:
+                raise Excluded(entry.name, "a picture in a repository: --ocr reads it")
             if kind == detection.ZIP:
                 yield from _members(file, entry, reading)
             elif kind == detection.MAILBOX:
@@ -103,34 +113,41 @@ def unpack(
 
 
 def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
-    """The document of a file that is one, and then those of its attachments."""
-    entry, file, kind = opened
+    """The documents of a file that is not read as rows, and then those of its attachments."""
+    entry, file, format = opened
     try:
         with file.parsed_as("a document"):
-            document, *attachments = detection.documents_in(file, kind, entry.id)
+            found = list(detection.documents_in(file, format, entry.id, bool(reading.ocr)))
     except (InputError, MissingExtraError) as error:
-        if kind == detection.CODE and entry.role != "named":  # Its suffix never promised text.
+        if format == detection.CODE and entry.role != "named":  # Its suffix never promised text.
             return [_omitted(entry, error)]
         return [failure(entry, error)]
-    assert isinstance(document, Document)
-    derived_kind = detection.kind_of(kind, file.suffix)
-    if derived_kind == "mail":
-        entry = entry._replace(modified=document.fields.get("date") or entry.modified)
-    document = replace(document, derived=entry.derived(derived_kind))
+    kind, folder = detection.kind_of(format, file.suffix), None
     outcomes: list[Parsed | Failure | Omitted] = []
     names: Counter[str] = Counter()
-    for attachment in attachments:
-        assert isinstance(attachment, Attachment)
-        inner = _inner(entry, _safe_name(attachment.name, names))._replace(role="attached")
-        encoding = attachment.encoding or reading.encoding
-        opening = open_bytes(attachment.content, encoding, inner.name, file.allowance)
-        for item in unpack(opening, inner, reading):
-            outcomes += parse(item, reading) if isinstance(item, Opened) else [item]
-    if folder := document.fields.get("folder"):
-        for outcome in outcomes:
-            if isinstance(outcome, Parsed):
-                outcome.document.fields["folder"] = folder
-    return [Parsed(entry, contained(document, entry)), *outcomes]
+    for one in found:
+        if isinstance(one, Document):
+            if kind == "mail":
+                entry = entry._replace(modified=one.fields.get("date") or entry.modified)
+            derived = entry.derived(kind) | ({"file": entry.id} if one.id != entry.id else {})
+            outcomes.append(Parsed(entry, contained(replace(one, derived=derived), entry)))
+            folder = one.fields.get("folder")
+        elif isinstance(one, BlankPage):
+            page = entry._replace(name=f"{entry.name}, page {one.number}", container=entry.id)
+            reason = BLANK_PICTURE if format == detection.PICTURE else BLANK_PAGE
+            outcomes.append(Omitted(page, reason, "excluded"))
+        elif isinstance(one, Attachment):
+            inner = _inner(entry, _safe_name(one.name, names))._replace(role="attached")
+            encoding = one.encoding or reading.encoding
+            opening = open_bytes(one.content, encoding, inner.name, file.allowance)
+            for item in unpack(opening, inner, reading):
+                outcomes += parse(item, reading) if isinstance(item, Opened) else [item]
+        else:
+            outcomes.append(failure(entry, one))
+    for outcome in outcomes if folder else ():
+        if isinstance(outcome, Parsed):
+            outcome.document.fields["folder"] = folder
+    return outcomes
 
 
 def contained(document: Document, entry: Entry) -> Document:
@@ -168,7 +185,8 @@ def _members(
             inner = _inner(entry, name)
             with suppress(ValueError):  # Some programs write a day 0.
                 inner = inner._replace(modified=datetime(*member.date_time).isoformat())
-            if reason := next(filter(None, map(clutter, name.split("/"))), None):
+            parts = _MAIL_FOLDER.sub("", name).split("/")
+            if reason := next(filter(None, map(clutter, parts)), None):
                 yield Omitted(inner, reason, "excluded")
             else:
                 opening = open_member(archive, member, reading.encoding, inner.name, allowance)

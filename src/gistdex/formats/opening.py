@@ -48,6 +48,8 @@ _DAMAGE: tuple[Any, ...] = (
     zlib.error,
 )
 _LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
+_ONLY_LIKE_UTF8 = re.compile(rb"\0|\x1b\$")
+"""UTF-16 has NUL bytes and ISO 2022 has escapes, and both can pass for UTF-8."""
 _WHOLE_ALLOWANCE = Allowance()
 
 
@@ -67,6 +69,7 @@ class InputFile:
         self.size = size
         """Its bytes before it is decompressed. None for a pipe."""
         self.encoding = encoding
+        """That of the file, if it turns out not to be UTF-8."""
         self._allowance = allowance
         self._gunzipped = None
         if stream.peek(2).startswith(b"\x1f\x8b"):
@@ -87,7 +90,8 @@ class InputFile:
 
     def start(self, size: int) -> str:
         """The text of the first bytes, from the first character that is not white space."""
-        return self.head[:size].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
+        text = self.head[:size].decode(self._codec, "replace").lstrip("\ufeff \t\r\n")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     @property
     def allowance(self) -> Allowance:
@@ -98,9 +102,22 @@ class InputFile:
 
     @property
     def _codec(self) -> str:
-        named = codec_named(self.encoding or "utf-8")
-        # The mark of UTF-32 starts with that of UTF-16.
-        return named if named.startswith("utf-32") else codec_marked(self.head) or named
+        return codec_for(self.head, self.encoding)
+
+    def blocks_without_mark(self) -> Iterator[bytes]:
+        """The bytes of a format that builds on ASCII. If it was saved as UTF-16, they are UTF-8."""
+        if codec_marked(self.head) in ("utf-16-le", "utf-16-be"):
+            yield from map(str.encode, self.pieces())
+            return
+        yield self.stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        while data := self.stream.read1(1 << 20):
+            yield data
+
+    def declare(self, codec: str | None) -> None:
+        """Take the encoding that the file itself names over the one that was given for all."""
+        # A label that can be read as ASCII is not in UTF-16, whatever it says.
+        if codec and not codec.startswith("utf"):
+            self.encoding = codec
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """Each line as it arrives, with its number, ending in a plain newline.
@@ -142,18 +159,25 @@ class InputFile:
     def pieces(self) -> Iterator[str]:
         """The text as it arrives, without a byte-order mark, and with plain newlines."""
         codec = self._codec
-        self._refuse_mojibake(codec)
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+        decoder, newlines = _decoder(codec), io.IncrementalNewlineDecoder(None, True)
         line, data, is_first = 1, b"start", True
+        # Until the first letter past ASCII, a file that looks like UTF-8 may be in `encoding`.
+        other = self.encoding if codec == "utf-8" else None
         while data:
             data = self.stream.read1(_BUFFER)
+            unread = decoder.getstate()[0] + data if other else b""
+            if not unread.isascii():
+                codec = codec_for(unread, other, is_whole=not data)
+                if codec != "utf-8":
+                    decoder, data, other = _decoder(codec), unread, None
             try:
-                piece = decoder.decode(data, final=not data)
+                piece = newlines.decode(decoder.decode(data, not data), not data)
             except UnicodeDecodeError as error:
                 before = error.object[: error.start].decode(codec, "replace")
-                raise self._undecodable(line + before.count("\n")) from error
+                raise self._undecodable(codec, line + before.count("\n")) from error
             except UnicodeError as error:
-                raise self._undecodable(line) from error
+                raise self._undecodable(codec, line) from error
+            other = other if piece.isascii() else None
             if (at := piece.find("\0")) >= 0:
                 line += piece.count("\n", 0, at)
                 raise InputError(
@@ -194,19 +218,11 @@ class InputFile:
                 "it may be damaged or have a password, so open it and save it again without one"
             ) from error
 
-    def _undecodable(self, line: int) -> InputError:
+    def _undecodable(self, codec: str, line: int) -> InputError:
         return InputError(
-            f"{self.name}, line {line}: this is not {self.encoding or 'UTF-8'} text; "
+            f"{self.name}, line {line}: this is not {'UTF-8' if codec == 'utf-8' else codec} text; "
             "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
         )
-
-    def _refuse_mojibake(self, codec: str) -> None:
-        # An index remembers --encoding, and cp1252 would take a later UTF-8 file without a murmur.
-        if codec.startswith("utf"):
-            return
-        as_utf8 = codecs.utf_8_decode(self.head, "replace", False)[0]
-        if not as_utf8.isascii() and "\ufffd" not in as_utf8:
-            raise InputError(f"{self.name} is UTF-8, not {self.encoding}: pass --encoding utf-8")
 
 
 @contextmanager
@@ -330,6 +346,23 @@ class _Gunzipped(_Tap):
 
 
 # Python's codecs, by the other names that they go by
+
+
+def codec_for(content: bytes, encoding: str | None, *, is_whole: bool = False) -> str:
+    """The codec of a text that starts so. `encoding` is only for one that is not UTF-8."""
+    named = codec_named(encoding or "utf-8")
+    if marked := codec_marked(content):
+        # The mark of UTF-32 starts with that of UTF-16.
+        return named if named.startswith("utf-32") and b"\0\0" in content[:4] else marked
+    try:
+        codecs.utf_8_decode(content if encoding else b"", "strict", is_whole)
+    except UnicodeDecodeError:
+        return named
+    return named if encoding and _ONLY_LIKE_UTF8.search(content) else "utf-8"
+
+
+def _decoder(codec: str) -> codecs.IncrementalDecoder:
+    return codecs.getincrementaldecoder(codec)()
 
 
 def codec_named(encoding: str) -> str:

@@ -11,7 +11,10 @@ TYPES = ("number", "date", "text", "list")
 NOTATIONS = ("number:point", "number:comma", "date:dmy", "date:mdy")
 """Types that also say how the values are written, for columns that could be read two ways."""
 
-_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding", "literal")
+BLANK_PAGE, BLANK_PICTURE = "a page with no text", "a picture with no text"
+"""The reasons for passing over what `ocr` may be able to read."""
+
+_OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding", "literal", "ocr")
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -29,11 +32,13 @@ class ReadingOptions(TypedDict, total=False):
         By field: "number", "date", "text" or "list"; or "number:point", "number:comma", "date:dmy"
         or "date:mdy", which also say how the values are written.
     encoding
-        That of the files, if it is not UTF-8.
+        That of the files that are not UTF-8.
     literal
         Whether to take tables as they stand. Cells keep their HTML, merged cells and repeated
         columns are not filled in or joined, and no id or title is taken from an exporter's name for
         it, such as "Issue key", or from a frame's index.
+    ocr
+        Whether to read scanned pages and pictures, which needs the program Tesseract.
     """
 
     id: str | None
@@ -44,6 +49,7 @@ class ReadingOptions(TypedDict, total=False):
     types: dict[str, str]
     encoding: str | None
     literal: bool | None
+    ocr: bool | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class Reading:
     types: dict[str, str] = field(default_factory=dict)
     encoding: str | None = None
     literal: bool | None = None
+    ocr: bool | None = None
     skip_bad: bool = field(default=False, compare=False)
     """Whether bad rows and bad named files are only noted. It is never remembered."""
     remembered: frozenset[str] = field(default=frozenset(), compare=False, repr=False)

@@ -13,6 +13,7 @@ from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection, roles
 from gistdex.formats.documents import trec
+from gistdex.formats.documents.pictures import require_tesseract
 from gistdex.formats.documents.table import sheet_documents
 from gistdex.formats.files import (
     Entry,
@@ -38,9 +39,6 @@ from gistdex.formats.tables.table import Table, column_key
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
 
 FilePath = str | os.PathLike[str]
-
-_WITH_FIXTURES = roles.TEST, roles.EXAMPLE, roles.GENERATED
-"""A table with one of these roles is data for a program, and so is one document."""
 
 
 class Sourced(NamedTuple):
@@ -73,6 +71,8 @@ class Reader:
     ) -> None:
         if reading.encoding:
             codec_named(reading.encoding)
+        if reading.ocr and "ocr" not in reading.remembered:
+            require_tesseract()
         self.reading = reading
         self.unreadable: list[Unreadable] = []
         self.omitted: list[Omitted] = []
@@ -109,7 +109,7 @@ class Reader:
 
     def _table_of(self, records: Any) -> Table:
         rows = rows_of(records, index_as_id=not self.reading.literal)
-        return Table("the records", "record", enumerate(rows, 1))
+        return Table("the records", "record", enumerate(rows, 1), is_file=False)
 
     def _unpacked(
         self, files: Iterable[tuple[FilePath, Entry]]
@@ -162,7 +162,7 @@ class Reader:
             may_be_whole = self._may_be_whole(opened)
             try:
                 is_json = may_be_whole and file.suffix == ".json"
-                is_fixture = entry.purpose in _WITH_FIXTURES and not self.reading.text
+                is_fixture = entry.purpose in roles.WITH_FIXTURES and not self.reading.text
                 if not is_fixture and (not is_json or holds_records(file, self.reading)):
                     yield from self._tables(file, entry)
                     return

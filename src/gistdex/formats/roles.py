@@ -8,6 +8,8 @@ from pathlib import Path
 
 SOURCE, TEST, DOCS, EXAMPLE = "source", "test", "docs", "example"
 CHANGELOG, GENERATED = "changelog", "generated"
+WITH_FIXTURES = TEST, EXAMPLE, GENERATED
+"""A table or a list with one of these roles is data for a program, and so is one document."""
 
 _PROSE = r"md|markdown|mdx|rst|txt|text|adoc|asciidoc|org|rdoc|pod|pdf|docx|tex|[1-9]"
 
@@ -55,7 +57,8 @@ _RULES = {
 }
 
 _MANIFEST = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|__init__\.py|package\.json|deno\.jsonc?|go\.mod|Cargo\.toml"
+    r"pyproject\.toml|setup\.(py|cfg)|__init__\.py|(package|tsconfig)\.json|deno\.jsonc?"
+    r"|go\.mod|Cargo\.toml"
     r"|pom\.xml|build\.(gradle(\.kts)?|sbt|zig)|Gemfile|composer\.json|CMakeLists\.txt|mix\.exs"
     r"|meson\.build|configure\.ac|Package\.swift|pubspec\.yaml|.*\.(gemspec|sln|csproj|cabal)"
 )

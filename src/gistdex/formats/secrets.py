@@ -15,7 +15,8 @@ from gistdex.document import Document, Section
 SECRETS = "a file of secrets"
 PRIVATE_KEY = "a private key"
 HIDDEN = "hidden"
-_CLUTTER = ("~$", "__pycache__", "__MACOSX", "node_modules")
+_CLUTTER: tuple[str, ...] = ("~$", "__pycache__", "__MACOSX", "node_modules")
+_CLUTTER += "dovecot-uid", "dovecot-keywords", "dovecot.index", "maildirfolder", "maildirsize"
 
 _COPY = r"(~|\.(gz|bak|backup|old|orig|save|tmp|\d+))*"
 """What editors, backups and gzip add to a file's name."""

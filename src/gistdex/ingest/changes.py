@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gistdex.formats.options import BLANK_PAGE, BLANK_PICTURE
 from gistdex.ingest.folders import PassedOver
 
 
@@ -43,3 +44,9 @@ class Changes:
     @property
     def counts(self) -> dict[str, int]:
         return {name: value for name, value in vars(self).items() if isinstance(value, int)}
+
+    @property
+    def without_text(self) -> dict[str, int]:
+        """How many "pages" and "pictures" have no text, as scans do. `passed_over` names each."""
+        reasons = [reason for _, reason in self.passed_over]
+        return {"pages": reasons.count(BLANK_PAGE), "pictures": reasons.count(BLANK_PICTURE)}

@@ -140,7 +140,9 @@ class Folder:
         if (is_file or name.startswith(".")) and secrets.is_secret_name(name):
             return secrets.SECRETS
         if reason := secrets.clutter(name):
-            is_wanted = self._hidden or name in self._hidden_included
+            # A Maildir's folders, such as .Sent, only look hidden.
+            is_mail = not is_file and os.path.isdir(f"{self.root}{path}cur")  # noqa: PTH112
+            is_wanted = self._hidden or name in self._hidden_included or is_mail
             if not (reason == secrets.HIDDEN and is_wanted) or name in _VERSION_CONTROL:
                 return reason
         if self._exclude and self._exclude.verdict(path):

@@ -1,9 +1,12 @@
 """What the formats of whole files have in common: a title, a folder, sections and links."""
 
+import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -14,6 +17,8 @@ MINOR = 100
 """The level of a page or a defined term, which lies under every heading."""
 
 _LONGEST_HEADING = 200
+WIDEST_TABLE = 100
+"""Rows are filled up with empty cells to at most so many."""
 _NOT_BLANK = re.compile(r"\S")
 # Programs write these where the author has given no title.
 _PLACEHOLDER_TITLE = re.compile(
@@ -39,6 +44,16 @@ class Attachment(NamedTuple):
     name: str
     content: bytes
     encoding: str | None = None
+
+
+class BlankPage(NamedTuple):
+    """A page, a slide or a picture that has no text."""
+
+    number: int
+
+
+Found = Document | Attachment | BlankPage | InputError
+"""What a reader yields. An error stands for one entry of a list, whose others can be read."""
 
 
 class Blocks:
@@ -102,19 +117,68 @@ def file_document(
     )
 
 
-def slides_document(
-    name: str, id: str, title: str | None, slides: Sequence[tuple[str, Sequence[str]]]
-) -> Document:
+class Entries:
+    """Makes the documents of a file that is a list, with ids such as ``library.bib#holm2019``."""
+
+    def __init__(self, id: str) -> None:
+        self._id = id
+        self._keys: Counter[str] = Counter()
+
+    def document(self, key: str, title: str, text: str, fields: dict[str, Any]) -> Document:
+        """An entry with no key is known by a hash, since its position changes as others come."""
+        key = "".join(key.split()) or short_hash(f"{title}\n{text}".encode())
+        self._keys[key] += 1
+        number = f" ({self._keys[key]})" * (self._keys[key] > 1)
+        document = file_document(self._id, text, title)
+        own = {name: value for name, value in fields.items() if value not in (None, "", [])}
+        return replace(document, id=f"{self._id}#{key}{number}", fields=own | document.fields)
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=8).hexdigest()
+
+
+def slides_documents(
+    id: str, title: str | None, slides: Sequence[tuple[str, Sequence[str]]]
+) -> Iterator[Found]:
     """Each slide has a title, which may be empty, and paragraphs."""
-    blocks = Blocks()
-    for heading, paragraphs in slides:
+    blocks, blank = Blocks(), []
+    for number, (heading, paragraphs) in enumerate(slides, 1):
         blocks.begin(1, heading)
         text = "\n".join([heading, *paragraphs]).replace(PAGE_BREAK, "\n").strip()
         blocks.write(text + PAGE_BREAK)
-    if slides and not blocks.text.strip():
-        raise InputError(f"{name} has no text, as when its slides are pictures: run OCR on them")
+        blank += [] if text else [BlankPage(number)]
     title = stated_title(title) or (slides[0][0] if slides else "")
-    return file_document(id, blocks.text, title, blocks.headings, pages=len(slides))
+    yield file_document(id, blocks.text, title, blocks.headings, pages=len(slides))
+    yield from blank
+
+
+def pipe_table(rows: Iterable[Sequence[str]]) -> str:
+    """A table as Markdown writes it. The first row is its header, and blank rows are left out."""
+    kept = [cells for cells in rows if any(map(str.strip, cells))]
+    width = max(map(len, kept), default=0)
+    lines = [
+        "| "
+        + " | ".join(map(table_cell, cells))
+        + " |"
+        + "  |" * (min(width, WIDEST_TABLE) - len(cells))
+        for cells in kept
+    ]
+    return "\n".join([*lines[:1], table_rule(width), *lines[1:]]) if lines else ""
+
+
+def table_cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+def table_rule(width: int) -> str:
+    """The line under a table's header."""
+    return "|" + "---|" * width
+
+
+def fence_for(code: str) -> str:
+    """The line before and after a block of code. It is longer than any fence within."""
+    return "`" * (max(map(len, re.findall("`{3,}", code)), default=2) + 1)
 
 
 def stated_title(title: str | None) -> str:

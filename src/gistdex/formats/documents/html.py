@@ -1,5 +1,6 @@
 """HTML as a browser shows it: in web pages, in EPUB books, and in the cells of tables."""
 
+import html
 import posixpath
 import re
 import zipfile
@@ -12,10 +13,13 @@ from gistdex.document import Document
 from gistdex.errors import InputError
 from gistdex.formats.documents.common import (
     MINOR,
+    WIDEST_TABLE,
     Blocks,
     Heading,
+    fence_for,
     file_document,
     linked_ids,
+    pipe_table,
     stated_title,
 )
 from gistdex.formats.opening import InputFile, codec_labelled, open_bytes, too_long, unzipped
@@ -46,6 +50,7 @@ _WIDTHS = (
 )
 # XHTML may close these in their start tag. To an HTML parser they would hold the rest of the page.
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a)(\s[^<>]*)?(?<=[\"'\sel])/>")
+_LONGEST_CELL = 4_000
 _XML_ENCODING = re.compile(r"""\s*<\?xml[^>]+encoding=["']([^"']+)""")
 
 
@@ -55,7 +60,7 @@ def read_html(file: InputFile, id: str) -> Iterator[Document]:
 
 
 def read_page(file: InputFile) -> "Page":
-    file.encoding = file.encoding or declared_codec(file.head)
+    file.declare(declared_codec(file.head))
     return Page(file.text())
 
 
@@ -66,15 +71,58 @@ def declared_codec(markup: bytes) -> str | None:
         for meta in LexborHTMLParser(opening).css("meta[charset], meta[http-equiv]")
     ]
     labels += match.groups() if (match := _XML_ENCODING.match(opening)) else ()
-    codec = next(filter(None, (codec_labelled(label.strip("\"'; ")) for label in labels)), None)
-    # A label that can be read as ASCII is not in UTF-16, whatever it says.
-    return None if codec and codec.startswith("utf-16") else codec
+    return next(filter(None, (codec_labelled(label.strip("\"'; ")) for label in labels)), None)
+
+
+class _Grid:
+    """The cells of a table, each in its own column however many rows or columns others span."""
+
+    def __init__(self) -> None:
+        self.rows: list[list[str]] = []
+        self._taken_until: dict[int, int] = {}
+        """By column, the last row that a cell from above reaches."""
+
+    def add(self, text: str, cell: LexborNode) -> None:
+        row = self.rows[-1]
+        while self._taken_until.get(len(row), 0) >= len(self.rows):
+            row.append("")
+        width, height = (cell.attrs.sget(name).strip()[:4] for name in ("colspan", "rowspan"))
+        first = len(row)
+        row.append(text)
+        row += [""] * (min(first + _span(width), WIDEST_TABLE) - len(row))
+        for column in range(first, min(len(row), WIDEST_TABLE)):
+            self._taken_until[column] = len(self.rows) + _span(height) - 1
+
+
+def _span(value: str) -> int:
+    return int(value) if value.isdecimal() else 1
+
+
+def _data_tables(tree: LexborHTMLParser) -> set[int]:
+    """The tables that have rows and columns of data. The others only lay the page out."""
+    layouts = set()
+    for node in tree.css(", ".join(["table", "main", "article", *LEVELS])):
+        above = node.parent
+        while above and above.tag != "table":
+            above = above.parent
+        layouts.add(above and above.mem_id)
+    tables = set()
+    for table in tree.css("table:not([role=presentation])"):
+        if table.mem_id not in layouts:
+            rows = [row.css("td, th") for row in table.css("tr")]
+            is_short = all(len(cell.text().strip()) < _LONGEST_CELL for row in rows for cell in row)
+            if len(rows) > 1 and max(map(len, rows)) > 1 and is_short:
+                tables.add(table.mem_id)
+    return tables
 
 
 class Page:
-    """Parses markup. Blocks end in line breaks, so that words never run together."""
+    """Parses markup. Blocks end in line breaks, so that words never run together.
 
-    def __init__(self, markup: str) -> None:
+    Tables and preformatted blocks are written as in Markdown, unless the text is to be `plain`.
+    """
+
+    def __init__(self, markup: str, *, plain: bool = False) -> None:
         tree = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
         self.links = [link.attrs.sget("href") for link in tree.css("a[href]")]
         self.headings: list[Heading] = []
@@ -86,6 +134,10 @@ class Page:
         """Of the heading that is open: its node, its first part, and the text's length by then."""
         self._navigation = {node.mem_id for node in tree.css(_NAVIGATION)}
         self._boxes = {node.mem_id for node in tree.css(_BOXES)}
+        self._plain, self._tables = plain, set() if plain else _data_tables(tree)
+        self._grid: _Grid | None = None
+        self._first_part = 0
+        """Of the cell or the preformatted block that is open."""
         if tree.body:
             self._keep_ancestors_of(tree.css_first("main, article, [role=main]"))
             self._walk(tree.body)
@@ -121,16 +173,31 @@ class Page:
 
     def _open(self, node: LexborNode, tag: str) -> None:
         self._gap = max(self._gap, _WIDTHS.get(tag, 0))
+        if tag == "table" and node.mem_id in self._tables and not self._open_pres:
+            self._grid = _Grid()
+        elif self._grid and tag == "tr":
+            self._grid.rows.append([])
+        elif tag in ("td", "th") if self._grid else tag == "pre" and not self._open_pres:
+            self._first_part = len(self._parts)
         self._open_pres += tag == "pre"
         self._open_boxes += node.mem_id in self._boxes
         anchor = node.id or (node.attrs.get("name") if tag == "a" else None)
-        if not (self._heading or self._open_boxes) and (tag in LEVELS or (tag == "dt" and anchor)):
+        is_enclosed = self._heading or self._open_boxes or self._open_pres or self._grid
+        if not is_enclosed and (tag in LEVELS or (tag == "dt" and anchor)):
             self._heading = node.mem_id, len(self._parts), self._length
         self._anchor = anchor or self._anchor
 
     def _close(self, node: LexborNode, tag: str) -> None:
-        self._gap = max(self._gap, _WIDTHS.get(tag, 0))
         self._open_pres -= tag == "pre"
+        if self._grid and self._grid.rows and tag in ("td", "th"):
+            self._grid.add(self._taken(), node)
+        elif self._grid and tag == "table":
+            self._write_block(pipe_table(self._grid.rows))
+            self._grid = None
+        elif tag == "pre" and not (self._open_pres or self._grid or self._plain):
+            code = self._taken().strip("\n").rstrip()
+            self._write_block(code and "\n".join([fence := fence_for(code), code, fence]))
+        self._gap = max(self._gap, _WIDTHS.get(tag, 0))
         self._open_boxes -= node.mem_id in self._boxes
         if self._heading and self._heading[0] == node.mem_id:
             _, first, start = self._heading
@@ -142,7 +209,7 @@ class Page:
                 )
                 self._anchor = None
             self._heading = None
-        elif tag == "dl" and self._ends_a_term(node):
+        elif tag == "dl" and not (self._grid or self._open_pres) and self._ends_a_term(node):
             self.headings.append(Heading(self._length, self._length, MINOR, ""))
 
     def _ends_a_term(self, definitions: LexborNode) -> bool:
@@ -151,7 +218,23 @@ class Page:
             return False
         return any(child.tag == "dt" and child.id for child in definitions.iter())
 
+    def _taken(self) -> str:
+        """The text of the cell or the block that ends here, which is taken out of the parts."""
+        text = "".join(self._parts[self._first_part :])
+        del self._parts[self._first_part :]
+        self._length -= len(text)
+        return text
+
+    def _write_block(self, block: str) -> None:
+        if block:
+            self._parts += "\n\n" * bool(self._parts), block
+            self._length += len(self._parts[-2]) + len(block)
+
     def _write(self, data: str) -> None:
+        if self._open_pres and not self._plain:
+            self._parts += _GAPS[self._gap], data
+            self._length, self._gap = self._length + len(_GAPS[self._gap]) + len(data), 0
+            return
         shown = data.strip("\n") if self._open_pres else " ".join(data.split())
         if data[:1].isspace():
             self._gap = max(self._gap, self._width(data[0]))
@@ -221,6 +304,7 @@ _FORMATTING = {
 }  # fmt: skip
 _WRAPPED = re.compile(rf"\s*<(?:!doctype|{_BLOCKS})[\s>]", re.IGNORECASE)
 _TAG = re.compile(r"</?([A-Za-z][\w:-]*)(?:\s[^<>]*)?/?>")
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _PROOF = re.compile(r"</[A-Za-z]|<br\s*/?>", re.IGNORECASE)
 
 
@@ -230,5 +314,12 @@ def without_html(cell: str) -> str:
         return cell
     is_wrapped = _WRAPPED.match(cell) and cell.rstrip().endswith(">")
     if is_wrapped or {tag.lower() for tag in _TAG.findall(cell)} <= _FORMATTING:
-        return Page(cell if is_wrapped else cell.replace("\n", "<br>")).text
+        return Page(cell if is_wrapped else cell.replace("\n", "<br>"), plain=True).text
     return cell
+
+
+def without_entities(text: str) -> str:
+    """``cr&egrave;che`` as a browser shows it. Text that has tags is about HTML, and stays."""
+    if "&" not in text or _TAG.search(text):
+        return text
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)

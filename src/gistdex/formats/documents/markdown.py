@@ -17,8 +17,15 @@ from selectolax.lexbor import LexborHTMLParser
 
 from gistdex.document import Document
 from gistdex.errors import import_extra
-from gistdex.formats.documents.common import Blocks, Heading, file_document, linked_ids
-from gistdex.formats.documents.html import LEVELS
+from gistdex.formats.documents.common import (
+    Blocks,
+    Heading,
+    fence_for,
+    file_document,
+    linked_ids,
+    table_rule,
+)
+from gistdex.formats.documents.html import LEVELS, Page
 from gistdex.formats.documents.text import without_colours
 from gistdex.formats.opening import InputFile
 from gistdex.formats.records.notations import DAY_FIRST
@@ -40,6 +47,8 @@ _FORMATTING = re.compile(
 _ATTRIBUTE = re.compile(r"""<a\s(?:[^<>]*?\s)?(href|name|id)\s*=\s*["']?([^"'\s>]+)""")
 _OWN_ANCHOR = re.compile(r"\{:? ?#([\w.:-]+)[^{}]*\}\s*$")
 _NEVER_CLOSED = re.compile(r"\s*<(script|style)(?!.*</\1)", re.DOTALL | re.IGNORECASE)
+_TAG = re.compile(r"(?<!\S)#(?!\d+\b)(\w(?:[\w/-]*\w)?)")
+_COLOUR = re.compile(r"(?=.*\d|(.)\1\1)(?:[0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
 _NOT_IN_ANCHORS = re.compile(r"[^\w\- ]")
 
 
@@ -55,6 +64,11 @@ def read_markdown(file: InputFile, id: str) -> Iterator[Document]:
         first_line=source.count("\n", 0, start) + 1,
         links=linked_ids(page.links, id),
     )
+    if page.tags:
+        name = next((name for name in fields if name.casefold() == "tags"), "tags")
+        stated = fields.get(name) or []
+        stated = stated if isinstance(stated, list) else re.findall(r"[^,\s#]+", str(stated))
+        fields[name] = stated + [tag for tag in page.tags if tag not in stated]
     yield replace(document, fields=fields | document.fields)
 
 
@@ -62,9 +76,11 @@ class Rendering:
     def __init__(self, markdown: str) -> None:
         self.headings: list[Heading] = []
         self.links: list[str] = []
+        self.tags: dict[str, None] = {}
+        """Such as ``#garden``, in order."""
         self._source = markdown.encode()  # The parser counts bytes.
         self._parts: list[str] = []
-        self._length = self._position = 0
+        self._length = self._position = self._columns = 0
         self._lines_behind = 0
         """How many more line breaks the source has had than the text."""
         self._anchor: str | None = None
@@ -74,41 +90,62 @@ class Rendering:
         self.title = next((heading.title for heading in self.headings if heading.level == 1), "")
 
     def _render(self, events: Iterator[Any]) -> None:
-        first_part = open_images = 0
+        first_part = 0
         block: list[str] = []
+        opened: Counter[str] = Counter()
         for event, span in events:
             if type(event) is str:  # a line break or a rule
                 continue
             ((kind, value),) = event.items()
+            position = span["start"]
             if kind == "Text" or kind == "Code":
-                if not open_images:
-                    self._write(value, span["start"])
-            elif kind == "End":
-                if type(value) is dict:
-                    if "Heading" in value:
-                        self._end_heading(first_part, int(value["Heading"][1]))
-                elif value == "TableCell":
-                    self._append(" ")
-                elif value == "Image":
-                    open_images -= 1
-                elif value == "HtmlBlock":
-                    self._html_block("".join(block), span["start"])
-                    block.clear()
-            elif kind == "Start":
-                if type(value) is not dict:
-                    continue
-                if "Link" in value:
-                    if value["Link"]["link_type"] != "Email":
-                        self.links.append(value["Link"]["dest_url"])
-                elif "Heading" in value:
-                    self._write("", span["start"])
-                    first_part, self._anchor = len(self._parts), None
-                elif "Image" in value:
-                    open_images += 1
+                if not opened["Image"]:
+                    self._write(value.replace("|", "\\|") if opened["Table"] else value, position)
+                if kind == "Text" and "#" in value and not (opened["CodeBlock"] or opened["Link"]):
+                    self._note_tags(value, self._source[max(position - 1, 0) : span["end"]])
             elif kind == "Html":
                 block.append(value)
             elif kind == "InlineHtml":
-                self._inline_html(value, span["start"])
+                self._inline_html(value, position)
+            elif kind == "Start" or kind == "End":
+                ((name, details),) = value.items() if type(value) is dict else [(value, value)]
+                opened[name] += 1 if kind == "Start" else -1
+                match kind, name:
+                    case "Start", "Link" if details["link_type"] != "Email":
+                        self.links.append(details["dest_url"])
+                    case "Start", "Heading":
+                        self._write("", position)
+                        first_part, self._anchor = len(self._parts), None
+                    case "End", "Heading":
+                        self._end_heading(first_part, int(details[1]))
+                    case "End", "HtmlBlock":
+                        self._html_block("".join(block), position)
+                        block.clear()
+                    case _, "CodeBlock":
+                        self._fence(position, span["end"], is_start=kind == "Start")
+                    case "Start", "Table":
+                        self._columns = len(details)
+                    case "Start", "TableHead" | "TableRow":
+                        self._write("|", position)
+                    case "Start", "TableCell":
+                        self._append(" ")
+                    case "End", "TableCell":
+                        self._append(" |")
+                    case "End", "TableHead":
+                        self._write("\n" + table_rule(self._columns), self._position)
+
+    def _note_tags(self, text: str, source: bytes) -> None:
+        for tag in _TAG.findall(text):
+            if not (_COLOUR.fullmatch(tag) or f"\\#{tag}".encode() in source):
+                self.tags[tag] = None
+
+    def _fence(self, start: int, end: int, *, is_start: bool) -> None:
+        """A fenced block keeps its fences. An indented one has no lines for any."""
+        source = self._source[start:end].decode()
+        if source.startswith(("```", "~~~")):
+            fence = fence_for(source.partition("\n")[2].rstrip().rpartition("\n")[0])
+            is_on_new_line = is_start or self._parts[-1].endswith("\n")
+            self._write("\n" * (not is_on_new_line) + fence, start if is_start else self._position)
 
     def _write(self, text: str, position: int) -> None:
         """`position` is where the text is in the source."""
@@ -161,7 +198,8 @@ class Rendering:
         self.links += [link.attrs.sget("href") for link in tree.css("a[href]")]
         self._write("", position)
         start = self._length
-        self._write(tree.text().rstrip(), position)
+        is_table = "<table" in markup and "</table>" in markup
+        self._write(Page(markup).text if is_table else tree.text().rstrip(), position)
         if (heading := tree.css_first(", ".join(LEVELS))) and (title := heading.text().strip()):
             anchor = heading.id or self._usual_anchor(title)
             self.headings.append(Heading(start, start, LEVELS[str(heading.tag)], title, anchor))
@@ -248,9 +286,6 @@ def _scalar(written: str) -> Any:
 
 # Notebooks
 
-_LONGEST_OUTPUT = 2_000
-"""Characters. What is longer is a table or a log, which would drown the notebook's own words."""
-
 
 def read_notebook(file: InputFile, id: str) -> Iterator[Document]:
     nbformat = import_extra("nbformat", "files", f"reading {file.name}")
@@ -266,7 +301,7 @@ def read_notebook(file: InputFile, id: str) -> Iterator[Document]:
             else:
                 blocks.add(source.strip("\n"))
             for output in cell.get("outputs", ()):
-                blocks.add(whole_characters(_shown(output))[:_LONGEST_OUTPUT].strip("\n"))
+                blocks.add(whole_characters(_shown(output)).strip("\n"))
         title = str(notebook.metadata.get("title", ""))
     title = title or next((heading.title for heading in blocks.headings if heading.level == 1), "")
     yield file_document(id, blocks.text, title, blocks.headings)
@@ -278,6 +313,8 @@ def _shown(output: Any) -> str:
     data = output.get("data", {})
     if any(kind.startswith("image/") for kind in data):  # whose text is "<Figure size 640x480>"
         return ""
+    if "text/html" in data and not data.get("text/markdown"):  # A frame's plain form is cut short.
+        return Page(data["text/html"]).text or data.get("text/plain", "")
     return without_colours(
         output.get("text") or data.get("text/markdown") or data.get("text/plain", "")
     )

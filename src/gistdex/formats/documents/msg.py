@@ -8,7 +8,7 @@ from gistdex.document import Document
 from gistdex.errors import import_extra
 from gistdex.formats.documents.common import Attachment
 from gistdex.formats.documents.html import Page
-from gistdex.formats.documents.mail import message_document
+from gistdex.formats.documents.mail import Parts, message_document
 from gistdex.formats.documents.rtf import rtf_title_and_text
 from gistdex.formats.opening import InputFile
 
@@ -21,11 +21,11 @@ def documents(file: InputFile, id: str) -> Iterator[Document | Attachment]:
     oxmsg = import_extra("oxmsg", "files", f"reading {file.name}")
     with file.parsed_as("an Outlook message"):
         message = oxmsg.Message.load(file.seekable())
-        attachments: list[Attachment] = []
-        text = _shown(message._storage, message.properties, attachments, file.name)
+        parts = Parts(file)
+        text = _shown(message._storage, message.properties, parts, file.name)
         headers = _headers(message)
-    yield message_document(id, headers, text, [one.name for one in attachments])
-    yield from attachments
+    yield message_document(id, headers, text, [one.name for one in parts.attachments])
+    yield from parts.attachments
 
 
 def _headers(message: Any) -> dict[str, str]:
@@ -59,8 +59,8 @@ def _person(name: str | None, address: str | None) -> str:
     return address if name in ("", address) else f'"{quote(name)}" <{address}>'
 
 
-def _shown(storage: Any, properties: Any, attachments: list[Attachment], name: str) -> str:
-    """The body, and then those of forwarded messages. Attached files are added to the list."""
+def _shown(storage: Any, properties: Any, parts: Parts, name: str) -> str:
+    """The body, and then those of forwarded messages. Attached files are added to `parts`."""
     from oxmsg.attachment import Attachment as Attached
     from oxmsg.domain import constants as tags
     from oxmsg.properties import Properties
@@ -73,11 +73,13 @@ def _shown(storage: Any, properties: Any, attachments: list[Attachment], name: s
             ):
                 own = Properties(inner, _EMBEDDED_HEADER_BYTES)
                 texts.append(own.str_prop_value(tags.PID_SUBJECT) or "")
-                texts.append(_shown(inner, own, attachments, name))
+                texts.append(_shown(inner, own, parts, name))
         if content := (file := Attached(attached)).file_bytes:
             called = file.file_name or file.properties.str_prop_value(tags.PID_ATTACH_FILENAME)
-            attachments.append(Attachment((called or "attachment").rstrip("\0"), content))
-    return "\n\n".join(filter(None, texts)).replace("\0", "")
+            called = "smime.p7m" if "signed" in (file.mime_type or "") else called or "attachment"
+            texts.append(parts.attach(called.rstrip("\0"), content))
+    # A signed message has its body twice.
+    return "\n\n".join(dict.fromkeys(filter(None, texts))).replace("\0", "")
 
 
 def _body(properties: Any, name: str) -> str:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gistdex.document import Document
 from gistdex.formats.documents.common import (
     Blocks,
+    Found,
     file_document,
     opening_title,
-    slides_document,
+    slides_documents,
     stated_title,
 )
 from gistdex.formats.opening import InputFile
 from gistdex.formats.tables.office import (
     attribute,
+    data_tables,
     local_name,
     open_document_part,
     open_document_text,
@@ -24,7 +25,7 @@ _LEFT_OUT = ("{*}tracked-changes", "{*}table-of-content")
 _PARAGRAPHS = ("{*}p", "{*}h")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def documents(file: InputFile, id: str) -> Iterator[Found]:
     with file.parsed_as("an OpenDocument file"):
         archive, _ = file.archive()
         content, styles, meta = (
@@ -34,8 +35,11 @@ def documents(file: InputFile, id: str) -> Iterator[Document]:
         body = content.find("{*}body")[0]
         for element in list(body.iter(*_LEFT_OUT)):
             element.getparent().remove(element)
+        for table, text in data_tables(body, open_document_text, lambda p: local_name(p) == "h"):
+            table.clear()
+            table.tag, table.text = "p", text
         if local_name(body) != "text":
-            yield slides_document(file.name, id, title, list(map(_slide, body.iter("{*}page"))))
+            yield from slides_documents(id, title, list(map(_slide, body.iter("{*}page"))))
             return
         blocks = Blocks()
         titles = _title_styles(content)

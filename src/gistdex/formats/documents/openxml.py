@@ -10,15 +10,23 @@ from typing import Any
 
 from gistdex.document import Document
 from gistdex.errors import import_extra
+from gistdex.formats import detection
 from gistdex.formats.documents.common import (
     Blocks,
+    Found,
     file_document,
     opening_title,
-    slides_document,
+    slides_documents,
     stated_title,
 )
-from gistdex.formats.opening import InputFile
-from gistdex.formats.tables.office import attribute, local_name, open_xml_package, parse_xml
+from gistdex.formats.opening import InputFile, open_bytes
+from gistdex.formats.tables.office import (
+    attribute,
+    data_tables,
+    local_name,
+    open_xml_package,
+    parse_xml,
+)
 
 # Word
 
@@ -34,6 +42,12 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 _BETWEEN_MATHS = {"den": "/", "sup": "^", "sub": "_"}
 _HEADING_STYLE = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
 _BODY_TEXT_LEVEL = 9
+_IMPORTED = {
+    "html": "html", "rfc822": "mhtml", "related": "mhtml", "rtf": "rtf", "msword": "rtf",
+    "wordprocessingml": "docx",
+}  # fmt: skip
+"""Formats, by a word of their media types."""
+_NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def read_word(file: InputFile, id: str) -> Iterator[Document]:
@@ -47,7 +61,12 @@ def read_word(file: InputFile, id: str) -> Iterator[Document]:
             if (kind := link.reltype.rpartition("/")[2]) in parts and not link.is_external:
                 parts[kind].append(_root(file, link.target_part))
         levels = _heading_levels(parts.pop("styles"))
-        for paragraph in paragraphs_in(_root(file, main)):
+        body = _root(file, main)
+        for chunk in list(body.iter(f"{_WORD}altChunk")):
+            _replace_by_text(
+                chunk, _imported_text(file, main.rels[attribute(chunk, "id")].target_part)
+            )
+        for paragraph in paragraphs_in(body, levels):
             level = _level(paragraph, levels)
             blocks.add(paragraph_text(paragraph), level, _bookmark(paragraph) if level else None)
         title = opening_title(blocks.text, blocks.headings)
@@ -63,11 +82,27 @@ def read_word(file: InputFile, id: str) -> Iterator[Document]:
     yield file_document(id, blocks.text, title, blocks.headings)
 
 
-def paragraphs_in(root: Any) -> Iterator[Any]:
-    """Those of Word, and those of the drawings that PowerPoint and charts are made of."""
+def _imported_text(file: InputFile, part: Any) -> str:
+    """Programs that generate documents embed a file of another format, for Word to convert."""
+    kind = next((k for word, k in _IMPORTED.items() if word in part.content_type), detection.TEXT)
+    with open_bytes(part.blob, file.encoding, file.name + part.partname, file.allowance) as inner:
+        found = detection.documents_in(inner, kind, "")
+        return "".join(one.text for one in found if isinstance(one, Document))
+
+
+def paragraphs_in(root: Any, levels: dict[str, int] | None = None) -> Iterator[Any]:
+    """Those of Word, and of the drawings that slides and charts are made of. A table is one."""
     for element in list(root.iter(*_SUPERSEDED)):
         element.getparent().remove(element)
+    for table, text in data_tables(root, paragraph_text, lambda p: bool(_level(p, levels or {}))):
+        _replace_by_text(table, text)
     return root.iter("{*}p")
+
+
+def _replace_by_text(element: Any, text: str) -> None:
+    element.append(run := element.makeelement("t"))
+    element[:], element.tag = [run], "p"
+    run.text = _NOT_IN_XML.sub(" ", text)
 
 
 def paragraph_text(element: Any) -> str:
@@ -129,12 +164,12 @@ _RELATED = ("diagramData", "chart", "comments", "notesSlide")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
 
 
-def read_slides(file: InputFile, id: str) -> Iterator[Document]:
+def read_slides(file: InputFile, id: str) -> Iterator[Found]:
     packages = import_extra("pptx.package", "files", f"reading {file.name}")
     with file.parsed_as("a PowerPoint presentation"):
         package = packages.Package.open(open_xml_package(file))
         slides = [_slide(file, slide) for slide in package.main_document_part.presentation.slides]
-        yield slides_document(file.name, id, package.core_properties.title, slides)
+        yield from slides_documents(id, package.core_properties.title, slides)
 
 
 def _slide(file: InputFile, slide: Any) -> tuple[str, list[str]]:

@@ -7,12 +7,20 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
-from gistdex.document import MOST_SECTIONS, PAGE_BREAK, Document
-from gistdex.errors import InputError, import_extra
-from gistdex.formats.documents.common import MINOR, Heading, file_document, stated_title
+from gistdex.document import MOST_SECTIONS, PAGE_BREAK
+from gistdex.errors import import_extra
+from gistdex.formats.documents.common import (
+    MINOR,
+    BlankPage,
+    Found,
+    Heading,
+    file_document,
+    stated_title,
+)
+from gistdex.formats.documents.pictures import recognised
 from gistdex.formats.opening import InputFile, too_long
 from gistdex.formats.records.values import whole_characters
 from gistdex.limits import LONGEST_DOCUMENT
@@ -38,16 +46,30 @@ _LOOSE_ACCENT = re.compile(
 )
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+_LONGEST_STAMP = 100
+"""Characters that a scanner or an archive adds to a scanned page, such as its name or a number."""
+_DOTS_PER_POINT, _MOST_DOTS = 300 / 72, 6_000
+
+
+def documents(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
     pdfium = import_extra("pypdfium2", "files", f"reading {file.name}")
-    pages, notes, length = [], [], 0
+    pages, notes, blank, length = [], [], [], 0
     with _PDFIUM_LOCK, file.parsed_as("a PDF"), closing(pdfium.PdfDocument(file.seekable())) as pdf:
         pdf.init_forms()
         title, author = pdf.get_metadata_value("Title"), pdf.get_metadata_value("Author")
         for page in pdf:
             with closing(page), closing(page.get_textpage()) as characters:
-                pages.append(_cleaned(characters.get_text_range()))
+                text = _cleaned(_page_text(characters))
+                is_blank = not text or (len(text) < _LONGEST_STAMP and _is_scan(page))
+                if is_blank and ocr:
+                    scale = min(_DOTS_PER_POINT, _MOST_DOTS / max(page.get_size()))
+                    seen = recognised(page.render(scale, grayscale=True).to_pil())
+                    text, is_blank = seen if text in seen else f"{seen}\n\n{text}".strip(), not seen
+                pages.append(text)
                 notes.append([_cleaned(note) for note in dict.fromkeys(_annotations(pdf, page))])
+            if is_blank and not any(notes[-1]):
+                blank.append(BlankPage(len(pages)))
             if (length := length + len(pages[-1]) + sum(map(len, notes[-1]))) > LONGEST_DOCUMENT:
                 raise too_long(file.name)
         bookmarks = _bookmarks(pdf)
@@ -55,11 +77,35 @@ def documents(file: InputFile, id: str) -> Iterator[Document]:
     pages = [
         "\n\n".join(filter(None, [page, *own])) for page, own in zip(pages, notes, strict=True)
     ]
-    if not any(pages):
-        raise InputError(f"{file.name} has no text, as with a scan: run OCR on it first")
     text = "".join(page + PAGE_BREAK for page in pages)
     headings = list(_headings(pages, bookmarks))
     yield file_document(id, text, stated_title(title), headings, author=author, pages=len(pages))
+    yield from blank
+
+
+def _is_scan(page: Any) -> bool:
+    """Whether pictures cover most of the page."""
+    from pypdfium2 import raw
+
+    bounds = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], 1))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return 2 * covered > page.get_width() * page.get_height()
+
+
+def _page_text(characters: Any) -> str:
+    """PDFium turns Arabic round letter by letter, also within a ligature such as lam-alef."""
+    text = characters.get_text_range()
+    if not _RIGHT_TO_LEFT.search(text):
+        return text
+    from pypdfium2 import raw
+
+    def glyph(place: int) -> Any:
+        index = raw.FPDFText_GetCharIndexFromTextIndex(characters, place)
+        is_letter = index >= 0 and text[place].isalpha() and _RIGHT_TO_LEFT.match(text[place])
+        return characters.get_charbox(index) if is_letter else place
+
+    glyphs = ([text[place] for place in run] for _, run in groupby(range(len(text)), glyph))
+    return "".join("".join(reversed(letters)) for letters in glyphs)
 
 
 def _cleaned(text: str) -> str:

@@ -1,12 +1,19 @@
-"""Plain text as it was written, with the headings of reStructuredText, AsciiDoc, Org and TeX."""
+"""Plain text, with the headings of reStructuredText, AsciiDoc, Org and TeX; subtitles; XML."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
 from itertools import islice
+from typing import Any
+from xml.parsers import expat
 
 from gistdex.document import MOST_SECTIONS, Document
-from gistdex.formats.documents.common import Heading, file_document
+from gistdex.errors import import_extra
+from gistdex.formats.documents.common import Blocks, Heading, file_document
+from gistdex.formats.documents.html import without_html
 from gistdex.formats.opening import InputFile
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # as a terminal's output has, glued to its words
@@ -19,10 +26,21 @@ _MARKED = {
     ".tex": re.compile(rf"^\\({'|'.join(_TEX_LEVELS)})\*?\{{([^{{}}\n]+)\}}", re.MULTILINE),
 }
 _MARKED[".asciidoc"] = _MARKED[".adoc"]
+_TEX_LETTER = (
+    r"""\\(?:["'`^~=.] ?|[cvuHkr](?=[ {]) ?)(?:\{(?:\\[ij]|[A-Za-z])\}|\\[ij]\b ?|[A-Za-z])"""
+    r"|\\(?:ss|ae|AE|oe|OE|aa|AA|[oOlLi])(?![A-Za-z])(?:\{\}| )?"
+)
+_TEX_ACCENT = re.compile(rf"({_TEX_LETTER}|\{{(?:{_TEX_LETTER})\}})|(\\\\|\\[A-Za-z]+\{{?)")
+_TEX_MARKUP = re.compile(r"[\\{}$~]|--|``")
+_TEX_SPECIAL = re.compile(r"(?<!\\)(?:[%&]|\$(?=\d[^$]*$))")  # People forget to escape them.
+_TEX_LINK = re.compile(r"\\href\{[^{}]*\}")
+_TEX_LOGO = re.compile(r"\\(\w*TeX)\b")
 
 
 def documents(file: InputFile, id: str) -> Iterator[Document]:
     text = without_colours(file.text())
+    if file.suffix == ".tex":
+        text = _TEX_ACCENT.sub(lambda match: match[2] or _letter(match[0]), text)
     if pattern := _MARKED.get(file.suffix):
         found = islice(pattern.finditer(text), MOST_SECTIONS)
         headings = [Heading(*match.span(), _level(match[1]), match[2]) for match in found]
@@ -38,6 +56,25 @@ def documents(file: InputFile, id: str) -> Iterator[Document]:
 
 def without_colours(text: str) -> str:
     return _COLOUR.sub("", text)
+
+
+def tex_as_text(source: str) -> str:
+    """What TeX prints for a phrase, such as a reference's title."""
+    if not _TEX_MARKUP.search(source):
+        return source
+    source = _TEX_LINK.sub("", _TEX_LOGO.sub(r"{\1}", source))
+    return _tex_converter().latex_to_text(_TEX_SPECIAL.sub(r"\\\g<0>", source))
+
+
+_letter = cache(tex_as_text)
+
+
+@cache
+def _tex_converter() -> Any:
+    tex = import_extra("pylatexenc.latex2text", "files", "reading TeX's accents")
+    context = tex.get_default_latex_context_db()
+    context.set_unknown_macro_spec(tex.MacroTextSpec("", discard=False))  # Keeps their arguments.
+    return tex.LatexNodes2Text(context)
 
 
 def _level(mark: str) -> int:
@@ -69,3 +106,83 @@ def _anchor(title: str) -> str | None:
     """The id that docutils gives a section."""
     letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
     return re.sub("[^a-z0-9]+", "-", letters).lstrip("-0123456789").rstrip("-") or None
+
+
+# Subtitles
+
+_CUE = re.compile(r"^.*\d --?> ?\d.*(?:\n(?!.*-->).*\S.*)*", re.MULTILINE)
+_CUE_MARKUP = re.compile(r"</?(?:[a-zA-Z]+(?:[. ][^<>]*)?|[\d:.]+)>|\{\\[^{}]*\}|\\[Nnh]")
+_SECTION_MS = 60_000
+
+
+def read_subtitles(file: InputFile, id: str) -> Iterator[Document]:
+    """The speech as running text, in sections of about a minute that are headed by their times."""
+    pysubs2 = import_extra("pysubs2", "files", f"reading {file.name}")
+    source, blocks = file.text(), Blocks()
+    with file.parsed_as("subtitles"):
+        if file.suffix in (".ass", ".ssa"):
+            cues = pysubs2.SSAFile.from_string(source)
+        else:
+            # The library takes WebVTT's notes and names of cues for speech, and drops speakers.
+            timed = "\n\n".join(_CUE.findall(source))
+            dialect = "vtt" if file.suffix == ".vtt" else "srt"
+            cues = pysubs2.SSAFile.from_string(timed, dialect, keep_html_tags=True)
+        if source.strip() and not cues and not source.startswith("WEBVTT"):
+            raise ValueError("it has no timed lines")
+    last, since = "", None
+    for cue in (cue for cue in cues if not (cue.is_comment or cue.is_drawing)):
+        # A section ends with a sentence, unless the speech has no punctuation.
+        length = _SECTION_MS * (1 if last.endswith(tuple(".?!。？！")) else 3)
+        if since is None or cue.start - since > length:
+            blocks.write("" if since is None else "\n\n")
+            since, seconds = cue.start, cue.start // 1000
+            blocks.begin(1, str(timedelta(seconds=seconds)), f"t={seconds}")
+        for line in re.sub(r"<v\S* ([^<>]+)>", r"\1: ", cue.text).split("\\N"):
+            line = " ".join(html.unescape(_CUE_MARKUP.sub("", line.replace("\\h", " "))).split())
+            if line and line != last:  # Automatic captions show each line twice as they scroll.
+                blocks.write((last := line) + " ")
+    yield file_document(id, blocks.text, "", blocks.headings)
+
+
+# XML
+
+_INLINE = {"b", "i", "u", "em", "strong", "sub", "sup", "span", "italic", "bold", "sc", "hi"}
+_NOT_PROSE = re.compile(r"xmlns|xsi:|xml:")
+
+
+def read_xml(file: InputFile, id: str) -> Iterator[Document]:
+    """The text of the elements and the values of the attributes, each on its line of the file."""
+    source = file.text()
+    margin = len(source) - len(source.lstrip())
+    parser = expat.ParserCreate()  # It reads no other file, and limits how far entities expand.
+    parser.UseForeignDTD()  # So that HTML's entities, which feeds use undeclared, are no error.
+    parts: list[str] = []
+    run: list[str] = []
+    line = first_line = 1
+
+    def end_run(name: str, attributes: dict[str, str] | None = None) -> None:
+        nonlocal line, first_line
+        if name.rpartition(":")[2] in _INLINE:
+            return
+        values = (value for key, value in (attributes or {}).items() if not _NOT_PROSE.match(key))
+        texts = [(first_line, without_html("".join(run)).rstrip())]
+        for start, text in [*texts, (parser.CurrentLineNumber, " ".join(" ".join(values).split()))]:
+            if text:
+                parts.append(("\n" * (start - line) or " ") + text)
+                line = max(line, start) + text.count("\n")
+        run.clear()
+
+    def add(text: str) -> None:
+        nonlocal first_line
+        if not run:
+            first_line, text = parser.CurrentLineNumber, text.lstrip()
+        run.extend([text] if text else [])
+
+    parser.StartElementHandler = parser.EndElementHandler = end_run
+    parser.CharacterDataHandler = add
+    parser.SkippedEntityHandler = lambda name, _: add(html.unescape(f"&{name};"))
+    try:
+        parser.Parse(source[margin:], True)
+    except expat.ExpatError:  # What is not well-formed is still found, with its tags.
+        parts, margin = [source], 0
+    yield file_document(id, "".join(parts), first_line=source.count("\n", 0, margin) + 1)

@@ -13,7 +13,7 @@ from gistdex.formats.tables.table import FRAME_INDEX, Header, column_key
 USUAL_NAMES = {
     "id": ("_id", "id", "docno"),
     "title": ("title", "subject"),
-    "text": ("text", "contents", "content", "body", "abstract", "description"),
+    "text": ("text", "contents", "content", "body", "abstract", "description", "abstract note"),
     "label": (),
 }
 _EXPORTED_NAMES = {

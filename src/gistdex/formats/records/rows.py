@@ -12,7 +12,7 @@ import orjson
 
 from gistdex.document import MOST_SECTIONS, Document, Section, joined, sections_from, storable_id
 from gistdex.errors import InputError
-from gistdex.formats.documents.html import without_html
+from gistdex.formats.documents.html import without_entities, without_html
 from gistdex.formats.opening import too_long
 from gistdex.formats.options import Reading
 from gistdex.formats.records.fieldtypes import FieldTypes, Notify
@@ -27,7 +27,7 @@ from gistdex.formats.records.mapping import (
 )
 from gistdex.formats.records.values import TooDeep, plain
 from gistdex.formats.tables.jsonrows import too_deep
-from gistdex.formats.tables.table import Table, cell_text, column_key
+from gistdex.formats.tables.table import COMMENTS, Table, cell_text, column_key
 from gistdex.limits import LONGEST_DOCUMENT
 
 SAMPLE = 1_000
@@ -144,14 +144,8 @@ class RowReader:
         return self._mapped(row, roles, place)
 
     def _mapped(self, row: dict[Any, Any], roles: Roles, place: str) -> Document | None:
-        table, reading = self._table, self._reading
         id = "" if roles.id is None else id_in(row[roles.id], place)
-        title = "" if roles.title is None else prose_in(row[roles.title], table, reading)
-        if roles.text[1:]:
-            texts = {plain(str(key)): prose_in(row[key], table, reading) for key in roles.text}
-            text, parts = joined(texts)
-        else:
-            text, parts = prose_in(row[roles.text[0]], table, reading), {}
+        title, text, parts = self._prose(row, roles, prose_in)
         if not self._table.typed:
             id = id.strip()
             if self._is_aside(row, roles):
@@ -164,8 +158,18 @@ class RowReader:
         if roles.label is not None:
             labels = labels_in(row[roles.label], self._reading.label_separator)
         fields = self._columns.fields(row, roles.others) if roles.others else {}
-        id = id or self._hash(title, text, fields, roles)
+        id = id or self._hash(*self._prose(row, roles, _hashed_prose)[:2], fields, roles)
         return Document(id, text, title, labels, fields, parts)
+
+    def _prose(
+        self, row: dict[Any, Any], roles: Roles, read: Callable[[Any, Table, Reading], str]
+    ) -> tuple[str, str, dict[str, tuple[int, int]]]:
+        """The title, the text, and the places in it of the fields that it was joined from."""
+        table, reading = self._table, self._reading
+        title = "" if roles.title is None else read(row[roles.title], table, reading)
+        if not roles.text[1:]:
+            return title, read(row[roles.text[0]], table, reading), {}
+        return title, *joined({plain(str(k)): read(row[k], table, reading) for k in roles.text})
 
     def _is_aside(self, row: dict[Any, Any], roles: Roles) -> bool:
         """Whether a sheet's row holds totals or units, rather than a document."""
@@ -186,6 +190,7 @@ class RowReader:
             roles.others or roles.title or self._table.unit != "record"
         ):
             self._tell_of_hashing(roles)
+        fields = {name: value for name, value in fields.items() if name != COMMENTS}
         content = orjson.dumps([title, text, fields], option=orjson.OPT_SORT_KEYS)
         return hashlib.blake2b(content, digest_size=8).hexdigest()
 
@@ -263,6 +268,15 @@ def is_exported(row: dict[Any, Any]) -> bool:
 
 
 def prose_in(value: Any, table: Table, reading: Reading) -> str:
+    """A title or a text. If a file gives it as HTML, it is read as a browser shows it."""
+    text = _prose(value)
+    if reading.literal or not table.is_file or not ("<" in text or "&" in text):
+        return text
+    return without_entities(text) if (shown := without_html(text)) is text else shown
+
+
+def _hashed_prose(value: Any, table: Table, reading: Reading) -> str:
+    """What an id is made from. It must not follow `prose_in`, or stored rows would get new ids."""
     return _prose(value) if table.typed or reading.literal else without_html(_prose(value))
 
 

@@ -3,11 +3,14 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 from gistdex.errors import import_extra
+from gistdex.formats.documents.common import WIDEST_TABLE, pipe_table
 from gistdex.formats.opening import InputFile, unzipped
 
+_TABLES = "{*}tbl", "{*}table"
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_NAME = re.compile(re.escape(_STRICT) + rb"(\w+)/([\w/]+)")
 _RENAMED = {
@@ -61,6 +64,37 @@ def open_document_text(element: Any) -> str:
             parts.append(open_document_text(child))
         parts.append(child.tail or "")
     return "".join(parts)
+
+
+def data_tables(
+    root: Any, text_of: Callable[[Any], str], is_heading: Callable[[Any], bool]
+) -> Iterator[tuple[Any, str]]:
+    """Each table of data, with the text that is to take its place.
+
+    A table that has another or a heading in it, or only one row or column, just lays a page out.
+    """
+    for table in list(root.iter(*_TABLES)):
+        paragraphs = table.iter("{*}p", "{*}h")
+        if next(table.iterdescendants(*_TABLES), None) is not None or any(
+            map(is_heading, paragraphs)
+        ):
+            continue
+        rows = [_cells(row, text_of) for row in table.iter("{*}tr", "{*}table-row")]
+        if len(rows) > 1 and max(map(len, rows)) > 1:
+            yield table, pipe_table(rows)
+
+
+def _cells(row: Any, text_of: Callable[[Any], str]) -> list[str]:
+    def count(element: Any, path: str, usual: int) -> int:
+        found = element.find(path)
+        return usual if found is None else min(int(attribute(found, "val")), WIDEST_TABLE)
+
+    cells = [""] * count(row, "{*}trPr/{*}gridBefore", 0)
+    for cell in row.iter("{*}tc", "{*}table-cell", "{*}covered-table-cell"):
+        text = " ".join(map(text_of, cell.iter("{*}p")))
+        repeats = min(int(attribute(cell, "number-columns-repeated", "1")), WIDEST_TABLE)
+        cells += [text] * repeats + [""] * (count(cell, "{*}tcPr/{*}gridSpan", 1) - 1)
+    return cells
 
 
 def _transitional(match: re.Match[bytes]) -> bytes:

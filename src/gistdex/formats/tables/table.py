@@ -14,6 +14,9 @@ HEADER_WITHIN = 30
 FRAME_INDEX = "__index_level_0__"
 """The key under which a row holds its value of a data frame's index, as Parquet names it."""
 
+COMMENTS = "cell comments"
+"""The field that has the comments on a row's cells."""
+
 Cells = tuple[int, Sequence[Any]]
 """A row's number in its file, and its cells."""
 
@@ -31,6 +34,8 @@ class Table:
     """Whether the file looks saved in a country where 1.234 is over a thousand."""
     sheet: str = ""
     """Its title, if it is in a workbook."""
+    is_file: bool = True
+    """False for records from Python, whose texts are stored as they are given."""
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"

@@ -18,7 +18,15 @@ from gistdex.formats.tables.office import (
     open_xml_package,
     parse_xml,
 )
-from gistdex.formats.tables.table import HEADER_WITHIN, Cells, Header, Table, is_blank, named_rows
+from gistdex.formats.tables.table import (
+    COMMENTS,
+    HEADER_WITHIN,
+    Cells,
+    Header,
+    Table,
+    is_blank,
+    named_rows,
+)
 
 
 class Merge(NamedTuple):
@@ -33,6 +41,8 @@ class Sheet(NamedTuple):
     title: str
     rows: Iterable[Cells]
     merges: Sequence[Merge] = ()
+    comments: Sequence[tuple[int, str]] = ()
+    """Each with the number of its row."""
 
 
 def tables_of(name: str, sheets: Sequence[Sheet], header: Header) -> Iterator[Table]:
@@ -45,7 +55,20 @@ def tables_of(name: str, sheets: Sequence[Sheet], header: Header) -> Iterator[Ta
         width = max((len(cells) for _, cells in head), default=0)
         head = [(number, [*cells, *[None] * (width - len(cells))]) for number, cells in head]
         named = named_rows(f"{place}, row", head, rows, header)
+        if sheet.comments and header.complete:
+            named = _with_comments(named, sheet.comments)
         yield Table(place, "row", named, typed=False, sheet=sheet.title)
+
+
+def _with_comments(
+    rows: Iterable[tuple[int, Any]], comments: Iterable[tuple[int, str]]
+) -> Iterator[tuple[int, Any]]:
+    by_row = defaultdict(list)
+    for number, comment in comments:
+        by_row[number].append(comment)
+    for number, row in rows:
+        has_some = number in by_row and isinstance(row, dict)
+        yield number, row | {COMMENTS: by_row[number]} if has_some else row
 
 
 def filled_rows(rows: Iterable[Cells], merges: Iterable[Merge] = ()) -> Iterator[Cells]:
@@ -83,6 +106,8 @@ _CONTROL_CHARACTER = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 # openpyxl gives these two only if it holds a whole workbook in memory, as an object for each cell.
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
 _UNCOMPUTED = re.compile(rb"</(?:\w+:)?f>(?:<(?:\w+:)?v ?/>|<v></v>)?</(?:\w+:)?c>")
+# Excel saves each thread of comments as a plain comment too, after a notice and a link.
+_THREAD_NOTICE = re.compile(r"\A\[.{1,40}\]\s.*?linkid=870924", re.DOTALL)
 _SCANNED_AT_ONCE = 1 << 20
 
 
@@ -93,7 +118,8 @@ def xlsx_sheets(file: InputFile) -> list[Sheet]:
         book = openpyxl.load_workbook(open_xml_package(file), read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         return [
-            Sheet(sheet.title, _xlsx_rows(file, sheet), _scan(file, sheet)) for sheet in visible
+            Sheet(sheet.title, _xlsx_rows(file, sheet), _scan(file, sheet), _comments(file, sheet))
+            for sheet in visible
         ]
 
 
@@ -121,6 +147,20 @@ def _scan(file: InputFile, sheet: Any) -> list[Merge]:
         Merge(int(first), int(last), column_index_from_string(column.decode()) - 1)
         for column, first, last in merges
     ]
+
+
+def _comments(file: InputFile, sheet: Any) -> list[tuple[int, str]]:
+    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+
+    archive, links = sheet.parent._archive, get_rels_path(sheet._worksheet_path)
+    comments = []
+    for link in get_dependents(archive, links) if links in archive.namelist() else ():
+        if link.Type.endswith("/comments") and link.target in archive.namelist():
+            for comment in parse_xml(file, unzipped(archive, link.target)).iter("{*}comment"):
+                text = "".join(run.text or "" for run in comment.iter("{*}t"))
+                row = int(re.findall(r"\d+", comment.get("ref"))[0])
+                comments.append((row, _THREAD_NOTICE.sub("", text).strip()))
+    return comments
 
 
 def _cell_before(data: bytes, end: int) -> bytes:
@@ -161,6 +201,7 @@ def xls_sheets(file: InputFile) -> list[Sheet]:
             sheet.name,
             _xls_rows(file, sheet),
             [Merge(first + 1, last, column) for first, last, column, _ in sheet.merged_cells],
+            [(row + 1, note.text) for (row, _), note in sorted(sheet.cell_note_map.items())],
         )
         for sheet in book.sheets()
         if not sheet.visibility
@@ -222,15 +263,17 @@ def ods_sheets(file: InputFile) -> list[Sheet]:
 
 def _ods_sheet(table: Any) -> Sheet:
     rows: list[Cells] = []
-    merges = []
+    merges, comments = [], []
     for number, repeats, runs in _runs(table):
         cells: list[Any] = []
         for cell, value, count in runs:
             if (height := int(attribute(cell, "number-rows-spanned", "1"))) > 1:
                 merges.append(Merge(number, number + height - 1, len(cells)))
             cells += [value] * count
+            for note in cell.iterfind("{*}annotation"):
+                comments.append((number, "\n".join(map(open_document_text, note.iter("{*}p")))))
         rows += [(number + repeat, cells) for repeat in range(repeats)]
-    return Sheet(attribute(table, "name"), rows, merges)
+    return Sheet(attribute(table, "name"), rows, merges, comments)
 
 
 def _expanded_size(table: Any) -> int:
@@ -246,7 +289,7 @@ def _runs(table: Any) -> Iterator[tuple[int, int, list[tuple[Any, Any, int]]]]:
     number = 1
     for row in table.iter("{*}table-row"):
         runs = [(cell, _ods_value(cell), _count(cell, "columns")) for cell in row]
-        while runs and runs[-1][1] is None:
+        while runs and runs[-1][1] is None and runs[-1][0].find("{*}annotation") is None:
             runs.pop()
         if runs:
             yield number, _count(row, "rows"), runs

@@ -1,0 +1,241 @@
+"""Lists in which each entry is a document: the references of a library, and a calendar's events.
+
+References have the same fields whichever format they came in, and their abstract as their text.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any, NamedTuple
+
+from gistdex.document import Document
+from gistdex.errors import InputError, import_extra
+from gistdex.formats.documents.common import Entries, Found, file_document, short_hash
+from gistdex.formats.documents.html import without_entities, without_html
+from gistdex.formats.documents.text import tex_as_text
+from gistdex.formats.opening import InputFile, open_bytes
+
+_LISTS = "authors", "editors", "keywords"
+_PROSE = "title", "abstract", "notes"
+"""Their lines are joined. Of any other field's values, the first is kept."""
+_YEAR = re.compile(r"\b\d{4}")
+_DOI = re.compile(r"\b10\.\d{4,}/\S+")
+
+
+def _reference(entries: Entries, values: Mapping[str, list[str]]) -> Document:
+    fields: dict[str, Any] = {}
+    for name, given in values.items():
+        parts = [without_entities(without_html(part)).strip() for part in dict.fromkeys(given)]
+        if name == "keywords":
+            parts = [word.strip(" *") for part in parts for word in part.split(";")]
+        if parts := list(filter(None, parts)):
+            fields[name] = (
+                parts if name in _LISTS else " ".join(parts if name in _PROSE else parts[:1])
+            )
+    year = _YEAR.search(fields.get("year", "") + " " + fields.pop("date", ""))
+    doi = _DOI.search(" ".join(values.get("doi", ())))
+    fields |= {"year": year and int(year[0]), "doi": doi and doi[0]}
+    fields.setdefault("authors", fields.pop("initialled", "") and values["initialled"])
+    title, text = fields.pop("title", "") or fields.get("journal", ""), fields.pop("abstract", "")
+    key = fields.get("key") or fields.get("pmid") or fields["doi"]
+    key = key or short_hash(repr([title, fields["authors"], fields["year"]]).encode())
+    return entries.document(key, title, text, fields)
+
+
+def _by_tag(**tags: str) -> dict[str, str]:
+    return {tag: name for name, own in tags.items() for tag in own.split()}
+
+
+# Formats in which each line starts with a tag
+
+
+class _Dialect(NamedTuple):
+    line: re.Pattern[str]
+    """Matches a line's tag, and what lies between that and its value."""
+    first: str
+    """The tag that opens a reference."""
+    names: dict[str, str]
+
+
+_RIS = _Dialect(
+    re.compile(r"([A-Z][A-Z0-9]) {1,2}-(?: |$)"),
+    "TY",
+    _by_tag(
+        type="TY", title="TI T1 CT", abstract="AB N2", authors="AU A1", editors="A2 ED",
+        year="PY Y1", date="DA", journal="JF JO JA T2 BT", keywords="KW", doi="DO", url="UR",
+        notes="N1 RN", publisher="PB", volume="VL", issue="IS", language="LA", isbn="SN",
+    ),
+)  # fmt: skip
+_PUBMED = _Dialect(
+    re.compile(r"(?=[A-Z][A-Z ]{3}-)([A-Z]+) *- ?"),
+    "PMID",
+    _by_tag(
+        pmid="PMID", type="PT", title="TI", abstract="AB OAB", authors="FAU CN", initialled="AU",
+        editors="FED", year="DP", journal="JT BTI", keywords="MH OT", doi="LID AID",
+        publisher="PB", volume="VI", issue="IP", language="LA",
+    ),
+)  # fmt: skip
+_WEB_OF_SCIENCE = _Dialect(
+    re.compile(r"([A-Z][A-Z0-9])(?: |$)"),
+    "PT",
+    _by_tag(
+        type="DT", title="TI", abstract="AB", authors="AF", initialled="AU", year="PY",
+        journal="SO", keywords="DE ID", doi="DI", publisher="PU", volume="VL", issue="IS",
+        language="LA",
+    ),
+)  # fmt: skip
+_ENDNOTE = _Dialect(
+    re.compile(r"(%\S)(?: |$)"),
+    "%0",
+    _by_tag(
+        type="%0", title="%T", abstract="%X", authors="%A", editors="%E", year="%D",
+        journal="%J %B", keywords="%K", doi="%R", url="%U", notes="%Z", publisher="%I",
+        volume="%V", issue="%N", language="%G", isbn="%@",
+    ),
+)  # fmt: skip
+_FIRST_TAG = re.compile(r"^ *(?:(TY {1,2}- )|(PMID- )|(PT [A-Z] *$)|(%0 ))", re.MULTILINE)
+
+
+def read_references(file: InputFile, id: str) -> Iterator[Found]:
+    """RIS, and the lists of PubMed, Web of Science and EndNote, which differ only in their tags."""
+    rispy = import_extra("rispy", "files", f"reading {file.name}")
+    source = "".join(file.pieces()).replace("\ufeff", "")
+    if not (first := _FIRST_TAG.search(source)):
+        yield file_document(id, source, first_line=1)
+        return
+    dialect = (_RIS, _PUBMED, _WEB_OF_SCIENCE, _ENDNOTE)[(first.lastindex or 0) - 1]
+    if dialect is _PUBMED:  # It wraps long keywords, whereas the others give each a line.
+        source = re.sub(r" *\n {4,}", " ", source)
+
+    class Parser(rispy.RisParser):  # type: ignore[name-defined]
+        START_TAG = dialect.first
+
+        def parse_line(self, line: str) -> tuple[str | None, str]:
+            if not line:
+                return self.END_TAG, ""
+            tag = dialect.line.match(line)
+            return (tag[1], line[tag.end() :].strip()) if tag else (None, line.strip())
+
+    names, entries = {dialect.first: "medium"} | dialect.names, Entries(id)
+    parser = Parser(
+        mapping=names, list_tags=list(names), delimiter_tags_mapping={}, skip_unknown_tags=True
+    )
+    # Each reference is closed here, since the library drops one that its file leaves open.
+    for block in re.split(rf"(?m)^(?={dialect.first}[ -])", source[first.start() :].lstrip())[1:]:
+        for values in parser.parse_lines(iter([*filter(str.strip, block.split("\n")), ""])):
+            yield _reference(entries, {n: [v] if type(v) is str else v for n, v in values.items()})
+
+
+# BibTeX
+
+_BIBTEX_NAMES = {"author": "authors", "editor": "editors", "journaltitle": "journal"}
+_BIBTEX_NAMES |= {"booktitle": "journal", "note": "notes", "annote": "notes", "number": "issue"}
+_VERBATIM = "url", "doi", "file", "eprint"
+_BIBTEX_PIECE = re.compile(r'[{}"#]|\\.|[^{}"#\\]+', re.DOTALL)
+
+logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # Its failures are reported.
+
+
+def read_bibtex(file: InputFile, id: str) -> Iterator[Found]:
+    bibtex = import_extra("bibtexparser", "files", f"reading {file.name}")
+    source, entries, strings = "".join(file.pieces()), Entries(id), dict[str, str]()
+    blocks = bibtex.parse_string(re.sub(r"(?m)^[ \t]*%.*", "", source), parse_stack=[]).blocks
+    is_list = False
+    for block in blocks:
+        # A repeated key or field counts as a failure, but the entry has been read.
+        one = getattr(block, "ignore_error_block", block)
+        if isinstance(one, bibtex.model.String):
+            strings[one.key.lower()] = _concatenated(one.value, strings)
+        elif isinstance(one, bibtex.model.Entry):
+            is_list = True
+            yield _reference(entries, _bibtex_values(one, strings))
+        elif one is None:
+            yield InputError(
+                f"{file.name}, line {block.start_line + 1}: this entry cannot be read; "
+                "check its braces and commas"
+            )
+    if not is_list:
+        yield file_document(id, source, first_line=1)
+
+
+def _bibtex_values(entry: Any, strings: Mapping[str, str]) -> dict[str, list[str]]:
+    values = defaultdict(list, key=[entry.key], type=[entry.entry_type.lower()])
+    for field in entry.fields:
+        name = (field.key.lower().split() or [""])[-1]  # A comment before it is part of the key.
+        name = _BIBTEX_NAMES.get(name, name)
+        value = " ".join(_concatenated(field.value, strings).split())
+        if name in ("authors", "editors"):
+            # Braces make one name of {Barnes and Noble}.
+            parts = re.split(r" (?:and|AND) (?![^{]*\})", value)
+        else:
+            parts = value.split(",") if name == "keywords" and ";" not in value else [value]
+        values[name] += parts if name in _VERBATIM else map(tex_as_text, parts)
+    return values
+
+
+def _concatenated(value: str, strings: Mapping[str, str]) -> str:
+    """A value is parts in braces or quotes, numbers and names of strings, with # between them."""
+    parts, depth, is_quoted = [], 0, False
+    for piece in _BIBTEX_PIECE.findall(value):
+        depth -= piece == "}"
+        if piece == '"' and not depth:
+            is_quoted = not is_quoted
+        elif depth or is_quoted:
+            parts.append(piece)
+        elif piece not in "{}#":
+            parts.append(strings.get(piece.strip().lower(), piece.strip())[:1_000])
+        depth += piece == "{"
+    return "".join(parts)
+
+
+# Calendars
+
+
+def read_calendar(file: InputFile, id: str) -> Iterator[Found]:
+    icalendar = import_extra("icalendar", "files", f"reading {file.name}")
+    # A long line is folded between bytes, which some programs do in the middle of a letter.
+    unfolded = re.sub(rb"\r*\n[ \t]", b"", b"".join(file.blocks_without_mark()))
+    with open_bytes(unfolded, file.encoding, file.name, file.allowance) as inner:
+        source = "".join(inner.pieces())
+    entries = Entries(id)
+    with file.parsed_as("a calendar"):
+        calendars = icalendar.Calendar.from_ical(source, multiple=True)
+        if source.strip() and not calendars:
+            raise ValueError("it is cut short")
+        for event in (one for calendar in calendars for one in calendar.walk()):
+            if event.name in ("VEVENT", "VTODO", "VJOURNAL"):
+                yield _event(entries, event)
+
+
+def _event(entries: Entries, event: Any) -> Document:
+    def every(*names: str) -> list[Any]:
+        values = (event.get(name, []) for name in names)
+        return [one for value in values for one in (value if type(value) is list else [value])]
+
+    def moment(*names: str) -> str | None:
+        days = (value.dt for value in every(*names) if not isinstance(value, str))  # if garbled
+        return next((day.isoformat() for day in days if isinstance(day, date)), None)
+
+    def people(name: str) -> list[str]:
+        addresses = ((one.params.get("CN"), re.sub("(?i)^mailto:", "", one)) for one in every(name))
+        return [f"{name} <{address}>" if name else address for name, address in addresses]
+
+    texts = every("DESCRIPTION", "COMMENT") or every("X-ALT-DESC")
+    fields = {
+        "date": moment("DTSTART", "DUE"),
+        "end": moment("DTEND"),
+        "location": " ".join(every("LOCATION")),
+        "organizer": ", ".join(people("ORGANIZER")),
+        "attendees": people("ATTENDEE"),
+        "tags": [str(tag) for tags in every("CATEGORIES") for tag in tags.cats],
+    }
+    title = " ".join(every("SUMMARY"))
+    identity = (
+        [*map(str, every("UID")), moment("RECURRENCE-ID")]
+        if "UID" in event
+        else [title, fields["date"]]
+    )
+    text = "\n\n".join(without_html(str(text)) for text in texts)
+    return entries.document(short_hash(repr(identity).encode()), title, text, fields)
