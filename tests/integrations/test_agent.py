@@ -141,7 +141,8 @@ async def test_it_answers_and_says_so_while_another_process_reads_or_learns(writ
         async with mcp.Client(build_server(index, "big", sync.catch_up)) as client:
             with monkeypatch.context() as impatient:
                 impatient.setattr(cache, "READING_PATIENCE", 0)
-                assert "still being read" in await call(client, "search", query="walrus")
+                answer = await call(client, "search", query="walrus")
+                assert "still being read" in answer and "no document has" not in answer
             reading.release()
             answer = await call(client, "search", query="walrus")
             assert "still being learned" in answer and citations(answer) == ["a.txt:1"]

@@ -150,11 +150,11 @@ def build_server(index: Index, name: str, catch_up: CatchUp | None = None) -> MC
         register = server.tool(
             description=inspect.getdoc(tool), annotations=annotations, structured_output=False
         )
-        register(_guarded(tool, catch_up))
+        register(_guarded(tool, index, catch_up))
     return server
 
 
-def _guarded(tool: Callable[..., str], catch_up: CatchUp | None) -> Callable[..., str]:
+def _guarded(tool: Callable[..., str], index: Index, catch_up: CatchUp | None) -> Callable[..., str]:
     """Give a call a deadline, and pass gistdex's errors on, since they name the remedy."""
 
     @functools.wraps(tool)
@@ -163,6 +163,8 @@ def _guarded(tool: Callable[..., str], catch_up: CatchUp | None) -> Callable[...
         try:
             if catch_up and (caveat := catch_up()):
                 note = f"Note: {caveat}.\n"
+                if not len(index):  # It would say that no document has the words.
+                    return note
             with Deadline(_SECONDS_FOR_A_CALL):
                 return note + tool(**arguments)
         except GistdexError as error:
