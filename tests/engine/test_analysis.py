@@ -14,8 +14,10 @@ from gistdex.text.analyzer import Analyzer
 from gistdex.text.terms import SPELLING, kind_of
 from tests.search.reference import document_terms
 
-WORDS = "Running the IT v2.3 C++ C# it's can't a_b İI é 東京 ก Wi-Fi sealValve 1,000 a@b.org U.S."
-SEPARATORS = [*" .,-'’/(\n\0\xa0", "\u0301"]
+WORDS = (
+    "Running the IT v2.3 C++ C# it's can't a_b İI é 東京 ก Wi-Fi sealValve 1,000 a@b.org U.S. 17"
+)
+SEPARATORS = [*" .,-'’/(#$:>_\n\0\xa0", "\u0301", "::"]
 TEXTS = st.lists(st.sampled_from([*WORDS.split(), "x" * 70, *SEPARATORS]), max_size=12).map("".join)
 
 

@@ -6,6 +6,7 @@ from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import RunnablePassthrough
 from langchain_core.tools import create_retriever_tool
 
+from gistdex import Document
 from gistdex.langchain import GistdexRetriever
 from tests import planted
 
@@ -45,3 +46,10 @@ def test_it_works_in_a_batch_a_chain_and_a_tool(learned):
     assert chain.invoke("violin sonata").to_string() == f"{passage} / violin sonata"
     tool = create_retriever_tool(retriever, "papers", "Search the papers.")
     assert tool.invoke({"query": "violin sonata"}) == passage
+
+
+def test_a_documents_own_fields_are_kept_and_a_correction_is_told(learned):
+    own = {"source": "hives.pdf", "score": 7, "start": "May"}
+    learned.add([Document("bees", BEES, fields=own)])
+    (found,) = GistdexRetriever(index=learned).invoke("swram", filter={"source": "hives.pdf"})
+    assert found.metadata.items() >= (own | {"corrected_query": "swarm"}).items()

@@ -96,3 +96,36 @@ def test_where_and_source_delete_only_their_documents(learned):
     assert store.delete([]) and store.delete([], filter="year > 0") and len(learned) == 241
     assert store.delete(source="feed") and len(learned) == 240
     assert store.delete(where="topic = 'music'") and len(learned) == 180
+
+
+@pytest.fixture
+def seals(empty):
+    store = GistdexVectorStore(empty)
+    texts = ["seal", "seal leaks", "a new seal was fitted", "pump", "valve"]
+    metadata = [{"n": n, "source": f"{n}.pdf"} for n in range(5)]
+    assert store.add_texts(texts, metadata, ids=range(5)) == list("01234")
+    return lambda *query, **options: [one.id for one in store.similarity_search(*query, **options)]
+
+
+def test_what_a_query_excludes_does_not_fill_the_page(seals):
+    assert seals("seal -leaks", syntax=True) == ["0", "2"]
+    assert seals("new seal", all_words=True) == ["2"]
+
+
+@pytest.mark.parametrize("filter", [None, "n < 9"])
+def test_pages_follow_each_other(seals, filter):
+    pages = [seals("seal", 2, offset=offset, filter=filter) for offset in (0, 2, 4, 6)]
+    assert pages == [["0", "1"], ["2", "3"], ["4"], []]
+
+
+def test_a_document_must_pass_both_filter_and_where(seals):
+    chosen = {"source": ["0.pdf", "2.pdf", "3.pdf"]}
+    assert seals("seal", filter=chosen, where="n > :n or n = 1", params={"n": 0}) == ["2", "3"]
+    with pytest.raises(GistdexError, match="in the filter"):
+        seals("seal", filter=chosen, where="n = 0) or (n > 0")
+
+
+def test_metadata_is_kept_and_tells_of_a_correction(seals, empty):
+    store, own = GistdexVectorStore(empty), {"n": 2, "source": "2.pdf"}
+    assert store.similarity_search("fitted", 1)[0].metadata == own
+    assert store.similarity_search("fitetd", 1)[0].metadata == own | {"corrected_query": "fitted"}

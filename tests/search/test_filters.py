@@ -258,3 +258,32 @@ def test_a_blank_query_counts_what_the_filter_lets_through(index):
 def test_an_unknown_facet_is_named(index):
     with pytest.raises(UsageError, match="did you mean 'owner'"):
         index.search("otter", mode="keyword", facets=["owners"])
+
+
+@pytest.mark.parametrize(
+    ("where", "ids"),
+    [
+        ("due = 2024-06-01", "evening morning plain"),
+        ("due != 2024-06-01", "eve new-year"),
+        ("due < 2024-06-01", "eve new-year"),
+        ("due > 2024-06-01", ""),
+        ("due = 2024-05", "eve"),
+        ("due = 2023", "new-year"),
+        ("due between 2024-05-31 and 2024-05-31", "eve"),
+        ("due in (2023-12-31, 2024-05-31)", "eve new-year"),
+        ("due < 2024-06-01T00:00Z", "morning new-year"),
+        ("due = 2024-06-02T01:00Z", "evening"),
+        ("due between 2024-06-01T00:00Z and 2024-06-01", "eve evening plain"),
+    ],
+)
+def test_a_day_is_the_day_that_a_value_states(empty, where, ids):
+    dates = {
+        "new-year": "2023-12-31T23:30-08:00",
+        "eve": "2024-05-31T23:00-04:00",
+        "morning": "2024-06-01T08:00+09:00",
+        "plain": "2024-06-01",
+        "evening": "2024-06-01T21:00-04:00",
+    }
+    empty.add({"id": id, "text": "note", "due": due} for id, due in dates.items())
+    assert empty.matching("", where=where, mode="keyword") == ids.split()
+    assert empty.delete(where=where) == len(ids.split())

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gistdex import Index
+from gistdex import Document, Index
 from gistdex.errors import UsageError
 from gistdex.search import ordering
 
@@ -73,10 +73,15 @@ def matches(records, words, where):
     )
 
 
+OWNERS = ["Kim", "kim", "kimi", "lee", "Łódź", *VALUES["owner"][-2:], "東京"]
+AS_READERS_SORT = {"owner": OWNERS.index, "id": lambda id: int(id[1:])}
+
+
 def in_order(records, ids, column, descending):
     first = max if descending else min
     valued = [id for id in sorted(ids) if values(records[id], column)]
-    valued.sort(key=lambda id: first(values(records[id], column)), reverse=descending)
+    key = AS_READERS_SORT.get(column, lambda value: value)
+    valued.sort(key=lambda id: first(map(key, values(records[id], column))), reverse=descending)
     return valued + sorted(set(ids).difference(valued))
 
 
@@ -135,6 +140,33 @@ def test_searching_again_without_seen_values_changes_nothing(index, monkeypatch,
     hits = search()
     assert [hit.id for hit in hits] == expected
     assert sort or [hit.score for hit in hits] == sorted((h.score for h in hits), reverse=True)
+
+
+@pytest.mark.parametrize("column", ["title", "name", "id", "subject"])
+def test_texts_sort_by_their_letters_and_numbers(empty, column):
+    names = ["2 doors", "10 doors", "apple", "Ärger", "E\u0301clair", "ecology", "Lesson 2"]
+    names += ["lesson 010", "Lesson 10b", "Øre", "v1.9", "v1.10", "Zebra", "ёж", "Жук"]
+    empty.add(Document(name, "note", name, fields={"name": name}) for name in reversed(names))
+    for sort, expected in (column, names), (f"{column}:desc", names[::-1]):
+        assert [
+            hit.title for hit in empty.search("note", 20, mode="keyword", sort=sort)
+        ] == expected
+
+
+@pytest.mark.parametrize("demand", ["open:true", "owner:lee", "+heron", '"heron trout"', "wil*"])
+def test_beside_a_demand_a_match_has_a_bare_word(index, demand):
+    options = {"mode": "keyword", "syntax": True}
+    demanded = index.matching(demand, **options)
+    expected = sorted({*demanded} & {*index.matching("otter", **options)})
+    assert 0 < len(expected) < len(demanded)
+    ranked = index.search(f"{demand} otter", 200, facets=["size"], **options)
+    assert sorted(hit.id for hit in ranked) == demanded
+    assert sorted(hit.id for hit in ranked if hit.is_match) == expected
+    assert ranked.total == len(expected)
+    assert sum(n for _, n in ranked.facets["size"]) == sum("size" in RECORDS[id] for id in expected)
+    ordered = index.search(f"the otter {demand}", 200, sort="size", **options)
+    assert [hit.id for hit in ordered] == in_order(RECORDS, expected, "size", False)
+    assert index.matching(f"{demand} the", **options) == demanded
 
 
 def test_facets_give_the_range_of_numbers_and_dates(index):

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from spellchecker import SpellChecker
 
 from gistdex import Index
 from gistdex.errors import InputError, UsageError
@@ -59,9 +60,39 @@ def test_a_correction_is_searched_and_told_unless_turned_off(small):
 
 
 def test_corrections_follow_the_live_documents(small):
-    assert search(small, "torch") == ({"cells"}, [])
-    small.add([{"id": "cells", "text": "A porch"}])
-    assert search(small, "torch") == ({"cells"}, ["searched for porch in place of torch"])
+    assert search(small, "torhc")[1] == ["searched for torch in place of torhc"]
+    small.add([{"id": "cells", "text": "A torc"}])
+    assert search(small, "torhc")[1] == ["searched for torc in place of torhc"]
+
+
+@pytest.mark.parametrize(
+    ("language", "held", "word", "slip"),
+    [
+        ("english", "hypertension", "hypotension", "hypertesnion"),
+        ("english", "patient", "patent", "pateint"),
+        ("english", "decode", "decide", "deocde"),
+        ("german", "rechnung", "richtung", "rechnnug"),
+        ("german", "strafe", "straße", "srtafe"),
+        ("french", "poisson", "boisson", "poissno"),
+        ("spanish", "abogado", "ahogado", "abgoado"),
+        ("german,english", "hypertension", "hypotension", "hypertesnion"),
+    ],
+)
+def test_a_word_of_the_language_is_missing_and_a_slip_is_corrected(
+    empty, language, held, word, slip
+):
+    empty.add([{"id": "a", "text": held}], language=language)
+    results = empty.search(word, mode="keyword")
+    assert (results, results.missing, results.corrected) == ([], [word], None)
+    assert empty.search(slip, mode="keyword").corrected == held
+
+
+def test_a_near_word_is_offered_unless_a_filter_hides_it(small):
+    assert small.search("porch", mode="keyword").remarks() == [
+        "for porch, did you mean torch?",
+        "no document has porch",
+    ]
+    assert not small.search("porch", mode="keyword", where="id = 'tv'").notices
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +101,7 @@ def index(planted_path):
         yield opened
 
 
+ENGLISH = SpellChecker()
 LONG_WORDS = [word for word in " ".join(planted.TOPICS.values()).split() if len(word) >= 8]
 
 
@@ -77,7 +109,7 @@ LONG_WORDS = [word for word in " ".join(planted.TOPICS.values()).split() if len(
 def test_any_one_slip_in_a_long_word_is_put_right(index, word, at, letter, kind):
     head, tail = word[:at], word[at:]
     typed = head + [tail[1:], letter + tail, letter + tail[1:], tail[1] + tail[0] + tail[2:]][kind]
-    assume(typed != word)
+    assume(typed != word and typed not in ENGLISH)
     assert index.search(typed).corrected == word
 
 

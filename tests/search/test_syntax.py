@@ -231,3 +231,44 @@ def test_a_mark_covers_the_word_and_markup_stays_text(empty):
         (hit,) = empty.search(query, mode="keyword", syntax=True)
         assert hit.snippet == "Ça 🙂 running <b>"
         assert [hit.snippet[start:end] for start, end in hit.highlights] == ["running"]
+
+
+@pytest.mark.parametrize(
+    ("query", "excluded"),
+    [
+        ("water", []),
+        ("water -beaver NOT Otters", ["beaver", "Otters"]),
+        ('water -"cold water" -title:dams', ["cold water", "title:dams"]),
+        ("water -(beaver OR -otter)", ["(beaver OR -otter)"]),
+        ("water NOT -beaver", []),
+        ("Error: cold -water in = river", []),
+    ],
+)
+def test_an_answer_says_what_it_excluded(found, empty, query, excluded):
+    results = empty.search(query, mode="keyword", syntax=True)
+    assert results.excluded == excluded
+    told = f"excluded the documents that have {', '.join(excluded)}"
+    assert (told in results.remarks()) == bool(excluded)
+
+
+def test_only_visible_documents_can_make_an_operator_text(empty):
+    texts = {"secret": "run tar -xzf now", "open": "tar and xzf", "roads": "tar roads"}
+    empty.add({"id": id, "text": text} for id, text in texts.items())
+    search = partial(empty.search, "tar -xzf", mode="keyword", syntax=True)
+    assert search().notices == ["searched as pasted text, and not as operators: -xzf"]
+    hidden = search(where="id != 'secret'")
+    assert ([hit.id for hit in hidden], hidden.excluded, hidden.notices) == (["roads"], ["xzf"], [])
+
+
+PASTED = [*'-+"()*=;', " ", " ", " ", ": ", "NOT ", " AND ", "title:", "valve", "seal", "x", "17"]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(PASTED), max_size=10).map("".join))
+def test_a_message_that_is_pasted_whole_finds_its_document_first(middle):
+    message = f"Error: pump {middle} stopped"
+    with Index.create() as own:
+        texts = [f"Since Monday we have seen {message} every night", "Pump error: stopped"]
+        own.add([{"id": n, "text": text} for n, text in enumerate(texts)], language="english")
+        results = own.search(message, mode="keyword", syntax=True)
+    assert (results[0].id, results.excluded) == ("0", [])

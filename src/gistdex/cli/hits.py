@@ -48,7 +48,7 @@ def print_summary(results: Results, json: bool, asked: bool) -> None:
             rows = [(_shown(value), f"{count:,}") for value, count in counts]
             print_table((field, f"of {results.total:,}"), rows)
     if json and asked:
-        names = "total", "missing", "nothing_relevant", "corrected", "notices"
+        names = "total", "missing", "nothing_relevant", "corrected", "notices", "excluded"
         print_json({name: getattr(results, name) for name in names})
     elif not json and (asked or (results and not results.facets)):
         total = results.total
@@ -61,7 +61,7 @@ def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
     if hit.title.strip() not in ("", hit.id):
         title = _marked(printable(hit.title), hit.title_highlights).strip()
         line = f"{_styled(title, bold=True)}  {style(source, dim=True)}"
-    by_meaning = "" if hit.is_match else style("  (by meaning)", fg="cyan")
+    by_meaning = "" if hit.is_match or hit.coverage else style("  (by meaning)", fg="cyan")
     echo(f"{rank:>2}. {line}{by_meaning}")
     if hit.passage.heading not in ((), (hit.title,)):
         echo(_INDENT + style(printable(hit.passage.heading_path), fg="green"))

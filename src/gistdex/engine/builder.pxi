@@ -7,7 +7,7 @@ cdef enum:
 
 # A *piece* is a run of these bytes. All the others are ASCII characters that bear on no term.
 cdef bint[256] IN_PIECE = [False] * 128 + [True] * 128
-for _byte in (string_module.ascii_letters + string_module.digits + "-_'.&@/,+#").encode():
+for _byte in (string_module.ascii_letters + string_module.digits + "-_'.&@/,+#$:>").encode():
     IN_PIECE[_byte] = True
 
 
@@ -129,7 +129,7 @@ cdef class Builder:
                     at += 1
                 if at > start:
                     # Without the stop that ends a clause, there are far fewer distinct pieces.
-                    i = at - (data[at - 1] == b"." or data[at - 1] == b",")
+                    i = at - (data[at - 1] in b".,:")
                     piece = self._piece(Bytes(data + start, i - start), language)
                     for i in range(self.piece_ends[piece], self.piece_ends[piece + 1]):
                         self.tokens.push_back(self.piece_tokens[i])

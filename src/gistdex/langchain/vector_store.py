@@ -1,7 +1,7 @@
 """An index as a LangChain vector store."""
 
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple, Self
@@ -16,14 +16,19 @@ from gistdex import document as stored
 from gistdex._util.arrays import unit_rows
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import FilePath, Index
-
-Filter = str | Mapping[str, Any] | None
+from gistdex.langchain.retriever import correction_of, search_options
 
 
 class _Found(NamedTuple):
     document: stored.Document
     score: float = 0.0
     coverage: float = 0.0
+    correction: dict[str, str] | None = None
+
+    def shown(self) -> Document:
+        document = _from_stored(self.document)
+        document.metadata = (self.correction or {}) | document.metadata
+        return document
 
 
 class GistdexVectorStore(VectorStore):
@@ -34,7 +39,8 @@ class GistdexVectorStore(VectorStore):
 
     Each search takes `filter`, which is a filter as text or a dictionary of the values that fields
     must have, and the options of `Index.search`. Like any vector store it returns `k` documents if
-    it holds that many: those that match in no way come last, with a score of 0.
+    it holds that many: those that match in no way come last, with a score of 0. Nothing is
+    added so under `syntax`, `all_words` or `collapse`, which leave documents out on purpose.
 
     Parameters
     ----------
@@ -75,7 +81,7 @@ class GistdexVectorStore(VectorStore):
         given = kwargs.get("ids") or [document.id for document in documents]
         if len(given) != len(documents):
             raise UsageError(f"there are {len(given)} ids for {len(documents)} documents")
-        ids = [str(id or uuid.uuid4()) for id in given]
+        ids = [str(uuid.uuid4() if id in (None, "") else id) for id in given]
         records = map(_to_stored, ids, documents)
         self.index.add(records, language=kwargs.get("language"), learn=True)
         return ids
@@ -90,7 +96,7 @@ class GistdexVectorStore(VectorStore):
             raise UsageError(f"delete takes ids, filter or source, and not {min(unknown)}")
         if kwargs.get("filter") and kwargs.get("where"):
             raise UsageError("where is another name for filter: give one of them")
-        chosen = _condition(kwargs.get("filter") or kwargs.get("where"), kwargs.get("params"))
+        chosen = search_options({name: kwargs[name] for name in kwargs.keys() - {"source"}})
         if kwargs.get("source") is not None:
             chosen["source"] = kwargs["source"]
         if ids is None and kwargs and not chosen:
@@ -111,19 +117,19 @@ class GistdexVectorStore(VectorStore):
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         """The `k` best documents."""
-        return [_from_stored(found.document) for found in self._search(query, k, **kwargs)]
+        return [found.shown() for found in self._search(query, k, **kwargs)]
 
     def similarity_search_with_score(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         """The `k` best documents with their scores. A higher score is a better one."""
-        return [(_from_stored(f.document), f.score) for f in self._search(query, k, **kwargs)]
+        return [(f.shown(), f.score) for f in self._search(query, k, **kwargs)]
 
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         """A threshold must mean the same for every query, as `coverage` does and scores don't."""
-        return [(_from_stored(f.document), f.coverage) for f in self._search(query, k, **kwargs)]
+        return [(f.shown(), f.coverage) for f in self._search(query, k, **kwargs)]
 
     async def _asimilarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
@@ -142,23 +148,24 @@ class GistdexVectorStore(VectorStore):
         try:
             vectors = self.index.vectors([one.document.id for one in found])
         except NotFoundError:  # With too little text for a model, nothing tells them apart.
-            return [_from_stored(one.document) for one in found[:k]]
+            return [one.shown() for one in found[:k]]
         chosen = _varied(np.array([one.score for one in found]), vectors, k, lambda_mult)
-        return [_from_stored(found[place].document) for place in chosen]
+        return [found[place].shown() for place in chosen]
 
-    def _search(
-        self, query: str, k: int, filter: Filter = None, params: Any = None, **options: Any
-    ) -> list[_Found]:
-        condition = _condition(filter or options.pop("where", None), params)
-        hits = self.index.search(query, k, **condition, **options)
-        found = [_Found(hit.document, hit.score, hit.coverage) for hit in hits]
-        if len(found) < k:
+    def _search(self, query: str, k: int, offset: int = 0, **options: Any) -> list[_Found]:
+        options, wanted = search_options(options), offset + k
+        if k < 0 or offset < 0:
+            raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
+        hits = self.index.search(query, wanted, **options)
+        found = [_Found(hit.document, hit.score, hit.coverage, correction_of(hits)) for hit in hits]
+        if len(found) < wanted and not any(map(options.get, ("syntax", "all_words", "collapse"))):
             seen = {hit.id for hit in hits}
             passing: Iterable[stored.Document] = self.index
-            if condition:
-                passing = (hit.document for hit in self.index.search("", k, **condition))
-            found += islice((_Found(d) for d in passing if d.id not in seen), k - len(found))
-        return found
+            if where := options.get("where"):
+                listed = self.index.search("", wanted, where=where, params=options["params"])
+                passing = (hit.document for hit in listed)
+            found += islice((_Found(d) for d in passing if d.id not in seen), wanted - len(found))
+        return found[offset:]
 
 
 def _varied(scores: np.ndarray, vectors: np.ndarray, k: int, weight: float) -> list[int]:
@@ -172,23 +179,6 @@ def _varied(scores: np.ndarray, vectors: np.ndarray, k: int, weight: float) -> l
         chosen.append(int(gains.argmax()))
         redundancy = np.maximum(redundancy, units @ units[chosen[-1]])
     return chosen
-
-
-def _condition(filter: Filter, params: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The `where` and `params` of a search. A dictionary's values go as parameters, not as text."""
-    if not filter:
-        return {}
-    if isinstance(filter, str):
-        return {"where": filter, "params": params}
-    clauses, values = [], {}
-    for place, (name, value) in enumerate(filter.items()):
-        if name.startswith("$") or isinstance(value, Mapping):
-            raise UsageError("give a filter with operators as text, such as 'year >= 2015'")
-        field = "`" + name.replace("`", "``") + "`"
-        operator = "in" if isinstance(value, list | tuple | set) else "="
-        clauses.append(f"{field} {operator} :v{place}")
-        values[f"v{place}"] = value
-    return {"where": " and ".join(clauses), "params": values}
 
 
 def _to_stored(id: str, document: Document) -> stored.Document:

@@ -1,5 +1,6 @@
 """What it takes for a document to have a query's words and phrases."""
 
+import re
 from collections.abc import Sequence
 
 from gistdex.engine.conditions import Condition, Near, Phrase, all_of, any_of
@@ -8,12 +9,14 @@ from gistdex.query.typed_words import TypedWord, emphasis, typed_text
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term
 from gistdex.text.tokens import Span, is_unspaced, regularised
-from gistdex.text.variants import part_spans
+from gistdex.text.variants import is_name, part_spans
 from gistdex.text.words import Language
 
 _LONGEST_JOINED = 3
 """A phrase of up to so many words also matches them written as one."""
 _MOST_SEARCHED_FOR = 32
+_TAG = re.compile(r"[#$@]\w+")
+"""Where documents have such a name, its word alone does not meet a demand for it."""
 
 
 class QueryAnalyzer:
@@ -22,18 +25,23 @@ class QueryAnalyzer:
     def __init__(self, forms: Forms) -> None:
         self._forms, self._analyzer = forms, forms.reader.analyzer
         self._searches_left = _MOST_SEARCHED_FOR
+        self.expects_documents = forms.expects_documents
 
     def word(self, text: str, field: str = "") -> Condition | None:
         """What it takes to have an unquoted word, in any of its forms."""
         text = regularised(text)
         words = typed_text(text, self._analyzer.languages).words
-        if len(words) != 1:
+        if len(words) != 1 or _TAG.fullmatch(text):
             return self.phrase(text, field)
         return self._in_any_form(words[0], field)
 
     def phrase(self, text: str, field: str = "", slack: int | None = None) -> Condition | None:
         """What it takes to have these words in a row, or with `slack` near each other."""
         text = regularised(text)
+        if _TAG.fullmatch(text):
+            for stem, _ in self._analyzer.languages[0].joined(text):
+                if is_name(stem) and (terms := self._forms.of(stem, field)):
+                    return any_term(terms, field == TITLE)
         ways = [
             way for one in self._analyzer.languages for way in self._ways(text, one, field, slack)
         ]
@@ -51,7 +59,9 @@ class QueryAnalyzer:
             if not any(word.is_function_word for _, word in typed.readings)
             or (emphasis(place, query) and (place or typed.text.isupper()))
         ]
-        symbols = (stem for stem, (start, _) in joined if not text[start].isalnum())
+        symbols = (
+            stem for stem, (start, _) in joined if not (text[start].isalnum() or is_name(stem))
+        )
         return all_of([*demands, *(any_term(self._terms_of(stem, "")) for stem in symbols)])
 
     def is_searched(self, field: str) -> bool:

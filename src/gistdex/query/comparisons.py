@@ -1,6 +1,5 @@
 """What it means to compare a field with a value."""
 
-import math
 import re
 from collections.abc import Container
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from gistdex.engine.conditions import (
 from gistdex.text.values import (
     BOOLEAN,
     DATE,
+    DAY,
     END,
     NUMBER,
     OBJECT,
@@ -36,8 +36,7 @@ from gistdex.text.values import (
 
 Value = str | float | bool
 
-_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?", re.ASCII)
-_DAY = 86_400
+_PERIOD = re.compile(r"\d{4}(?:-(?:0[1-9]|1[0-2])(-\d\d)?)?", re.ASCII)
 _NEXT = "\0"
 """Added to a text, it gives the text that sorts next."""
 
@@ -49,9 +48,14 @@ class Stretch(NamedTuple):
     low: str
     high: str
 
+    @property
+    def value_kind(self) -> str:
+        """What a field must hold to have such keys."""
+        return DATE if self.kind == DAY else self.kind
+
 
 def stretches(value: Value) -> list[Stretch]:
-    """A year, a month or a day equals each of its moments."""
+    """A year, a month or a day equals each date that states it, in whatever time zone."""
     found = []
     if isinstance(value, bool):
         found.append(_exactly(BOOLEAN, str(int(value))))
@@ -59,18 +63,21 @@ def stretches(value: Value) -> list[Stretch]:
         found.append(_exactly(TEXT, text_key(normalize("NFC", value))))
     else:
         found.append(_exactly(NUMBER, number_key(value)))
-    if period := _period(str(value)):
-        found.append(Stretch(DATE, *map(number_key, period)))
+    period, seconds = _PERIOD.fullmatch(text := str(value)), seconds_of(text)
+    if period and (seconds is not None or not period[1]):
+        found.append(Stretch(DAY, digits := text.replace("-", ""), digits + END))
+    elif seconds is not None:
+        found.append(Stretch(DATE, number_key(seconds), number_key(seconds) + END))
     return found
 
 
 def equal(path: str, values: list[Value], kinds: Container[str] | None = None) -> Condition:
     """`kinds` are those that the field holds, if that is known."""
     key, found = path_key(path), [stretch for value in values for stretch in stretches(value)]
-    exact = OneOf(frozenset(key + s.kind + s.low for s in found if s.kind != DATE))
+    exact = OneOf(frozenset(key + s.kind + s.low for s in found if s.value_kind != DATE))
     if kinds is not None and DATE not in kinds:
         return exact
-    periods = [Within(key + DATE, s.low, s.high) for s in found if s.kind == DATE]
+    periods = [Within(key + s.kind, s.low, s.high) for s in found if s.value_kind == DATE]
     return AnyOf((exact, *periods)) if periods else exact
 
 
@@ -92,8 +99,10 @@ class FieldComparisons(NamedTuple):
 
     def between(self, first: Value, last: Value) -> Condition:
         ends, key = {s.kind: s.high for s in stretches(last)}, path_key(self.path)
-        starts = [stretch for stretch in stretches(first) if stretch.kind in ends]
-        return AnyOf(tuple(Within(key + s.kind, s.low, ends[s.kind]) for s in starts))
+        starts = {s.kind: s.low for s in stretches(first)}
+        if {DAY, DATE} <= {*starts, *ends}:  # One end is a day, and the other a moment.
+            return AllOf((self.ordered(">=", first), self.ordered("<=", last)))
+        return AnyOf(tuple(Within(key + k, starts[k], ends[k]) for k in starts if k in ends))
 
     def passing(self, predicate: TextPredicate) -> Condition:
         return FieldText(self.path, predicate)
@@ -142,16 +151,3 @@ def _text(value: Value) -> str:
 
 def _exactly(kind: str, key: str) -> Stretch:
     return Stretch(kind, key, key + "0")  # No key sorts between these two.
-
-
-def _period(text: str) -> tuple[float, float] | None:
-    if match := _YEAR_OR_MONTH.fullmatch(text):
-        year, month = int(match[1]), int(match[2] or 1)
-        next_year, next_month = divmod(12 * year + month - 1 + (1 if match[2] else 12), 12)
-        start = seconds_of(f"{year:04}-{month:02}-01")
-        end = seconds_of(f"{next_year:04}-{next_month + 1:02}-01")
-        return None if start is None else (start, math.inf if end is None else end)
-    if (start := seconds_of(text)) is None:
-        return None
-    whole_day = len(text) == len("2000-01-01")
-    return start, start + _DAY if whole_day else math.nextafter(start, math.inf)

@@ -22,7 +22,7 @@ from gistdex.limits import MOST_PREFIXES, MOST_SCANS
 from gistdex.query.analysis import QueryAnalyzer
 from gistdex.query.comparisons import Value, equal, stretches
 from gistdex.query.completion import TERMS_OF_A_PREFIX
-from gistdex.query.fields import Fields
+from gistdex.query.fields import SUBJECT, Fields
 from gistdex.query.forms import Forms
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query, QueryText
@@ -77,13 +77,15 @@ class Demands:
             self._scopes[name] = self._scope(name.strip("`"))
         return self._scopes[name]
 
-    def score(self, text: str, start: int, scope: Scope, *, quoted: bool = False) -> None:
+    def score(
+        self, text: str, start: int, scope: Scope, *, has_prefixes: bool, quoted: bool = False
+    ) -> None:
         """Let the words of a wanted word, phrase or prefix count in the ranking."""
         if not scope.is_searched or scope.kinds != {TEXT}:
             self._has_unscored = True
         if not scope.is_searched:
             return
-        if "*" in text and any(map(self.is_prefix, chunks := text.split())):
+        if has_prefixes and "*" in text and any(map(self.is_prefix, chunks := text.split())):
             quoted, whole = True, []
             for chunk in chunks:
                 earlier, prefix = self._split(chunk) if self.is_prefix(chunk) else ([chunk], "")
@@ -159,7 +161,7 @@ class Demands:
                 AttributeText("id", words) if scope.is_id else FieldText(scope.path, words)
             )
         value = _value(text)
-        if any(s.kind != TEXT and s.kind in scope.kinds for s in stretches(value)):
+        if any(s.kind != TEXT and s.value_kind in scope.kinds for s in stretches(value)):
             self._count_scans(1)
             parts.append(equal(scope.path, [value], scope.kinds))
         elif TEXT not in scope.kinds:
@@ -184,7 +186,7 @@ class Demands:
     def _paths(self) -> dict[str, str]:
         """By name in lower case. The id, title, text and labels also go by their columns' names."""
         reading, own = self._reader.settings.reading, list(self._fields.kinds_by_path())
-        paths: dict[str, str] = {}
+        paths = {SUBJECT: TITLE}
         for key, path in ("id", "id"), ("title", TITLE), ("label", LABELS), ("text", ""):
             columns = reading.get(key) or ()
             if path != LABELS or LABELS in own:

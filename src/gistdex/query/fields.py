@@ -10,6 +10,8 @@ from gistdex.store.reader import Reader
 from gistdex.text.folding import canonical_forms
 from gistdex.text.values import LABELS, OBJECT, PRESENT, SCALARS, path_and_kind, presence_term
 
+SUBJECT = "subject"
+"""What mail calls a title."""
 _MOST_LISTED, _MOST_COUNTED = 12, 100
 _MOST_FIELDS = 10_000
 """Objects that are keyed by ids have a field for each. Only the commonest are listed."""
@@ -67,7 +69,8 @@ class Fields:
         """The id or the title, also under its column's name. A field of that name comes first."""
         for attribute in ATTRIBUTES:
             column = self._reader.settings.reading.get(attribute) or attribute
-            if name.casefold() in (attribute, column.casefold()) and not self.kinds(name):
+            names = attribute, column.casefold(), SUBJECT if attribute == "title" else attribute
+            if name.casefold() in names and not self.kinds(name):
                 return attribute
         return None
 

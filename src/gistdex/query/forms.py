@@ -52,6 +52,8 @@ class Forms(Families):
     """Of one query. It asks the collection about stems, each once."""
 
     reader: Reader
+    expects_documents = False
+    """Whether the query is for documents yet to come, so that it may ask for what none has."""
 
     def __init__(self, reader: Reader) -> None:
         self.memo = reader.memo("words")

@@ -4,16 +4,20 @@ Whatever shows a word that the user did not type asks here, so that it never com
 that the filter hides.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gistdex.engine.conditions import Condition
+from gistdex._util.deadline import checkpoint
+from gistdex.document import Document
+from gistdex.engine.conditions import Condition, all_of
 from gistdex.engine.plan import Counts, Kind, Lookup
 from gistdex.query.forms import commonest_spelling
 from gistdex.store.reader import Reader
 from gistdex.text.folding import fold_accents
 from gistdex.text.terms import detail_of, spelling_term, stem_of
 from gistdex.text.values import ACRONYM
+
+_FETCHED_TOGETHER, _CHARACTERS_READ = 20, 240_000
 
 
 class Spelling(NamedTuple):
@@ -83,6 +87,16 @@ class Lexicon:
             key, _, words = term[len(ACRONYM) :].partition(">")
             found.setdefault(key, {})[words] = counts.df
         return found
+
+    def documents(self, condition: Condition | None, most: int) -> Iterator[Document]:
+        """An even sample of those that meet the condition. Of long ones, fewer are read."""
+        placed, characters = self.reader.select(all_of([self.filter, condition]), limit=most), 0
+        for start in range(0, len(placed), _FETCHED_TOGETHER):
+            checkpoint()
+            for stored in self.reader.fetch([p.row for p in placed[start:][:_FETCHED_TOGETHER]]):
+                yield stored.document
+                if (characters := characters + len(stored.document.text)) > _CHARACTERS_READ:
+                    return
 
     def _terms(self, kind: Kind, keys: list[str]) -> dict[str, Counts]:
         return self.reader.terms(Lookup(kind, keys, self.filter))

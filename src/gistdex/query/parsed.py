@@ -36,6 +36,12 @@ class Query(NamedTuple):
     """If true, a document can meet the condition, and so match, with none of the scoring words."""
     notices: tuple[str, ...] = ()
     """Where the query was not read as its author probably meant it."""
+    excluded: tuple[str, ...] = ()
+    """What follows each minus sign or NOT, as it was typed."""
+    bare: str = ""
+    """The words with no operator, where others that score have one. A match has one of them."""
+    verbatim: tuple[int, ...] = ()
+    """The rows of the documents that have its pasted text as it stands. They lead the ranking."""
 
     @classmethod
     def plain(cls, text: str, forms: Forms, *, all_words: bool = False) -> Self:

@@ -5,32 +5,38 @@
     both   = single ("AND" single)*
     single = ["NOT" | "-" | "+"] [field ":"] (word | prefix* | "phrase"[~N] | "(" query ")")
 
-A bare word only scores. Everything else is a demand, which binds hits by meaning too.
+A bare word only scores. Everything else is a demand, which binds hits by meaning too. What only
+looks like an operator, in text that was pasted, is masked before the query is parsed.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gistdex._util.deadline import checkpoint
 from gistdex._util.patterns import lazy_re
 from gistdex.engine.conditions import Condition, Not, all_of, any_of
+from gistdex.query.analysis import QueryAnalyzer
 from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope
 from gistdex.query.forms import Forms
+from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query
+from gistdex.query.pasted import PastedText, Token
+from gistdex.text.tokens import Span, plain_quotes
 
-_TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"“])
+_TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"])
     | (?P<close>\))
-    | (?P<sign>(?<![^\s(])[-+](?=[\w("“„`]))?
+    | (?P<sign>(?<![^\s(])[-+](?=[\w("`]|[\#$@.][^\W\d]|\#\d))?
       (?:(?P<field>FIELD):(?=[^\s):]))?
       (?: (?P<open>\()
-        | (?<![A-Za-z0-9])["“„](?P<phrase>[^"“”„]*)["”“](?:~(?P<slack>[0-9]{1,9}))?
-        | (?P<word>[^\s()"“”„]+)
+        | (?<![A-Za-z0-9])"(?P<phrase>[^"]*)"(?:~(?P<slack>[0-9]{1,9}))?
+        | (?P<word>[^\s()"]+)
         | (?P<stray>\S))"""
 _TOKEN = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", r"[^\W\d][\w.-]*+|`[^`]{1,200}`"), re.VERBOSE)
 _TOKEN_WITHOUT_FIELD = lazy_re(_TOKEN_TEMPLATE.replace("FIELD", "(?!)"), re.VERBOSE)
-_HAS_SYNTAX = re.compile(r'["“„*:]|(?<![^\s(])[-+]|AND|OR|NOT')
-_DEEPEST = 32
+_HAS_SYNTAX = re.compile(r'["*:]|(?<![^\s(])[-+]|AND|OR|NOT')
+_MASK, _NOT_SPACE = "?", lazy_re(r"\S")
+_DEEPEST, _MOST_SHOWN = 32, 5
 
 
 class _NotSyntaxError(Exception):
@@ -47,39 +53,74 @@ class _Part(NamedTuple):
 def parse_query(
     text: str, forms: Forms, *, all_words: bool = False, filter: Condition | None = None
 ) -> Query:
-    """Text that does not parse is plain words. Only words that `filter` shows can fill in a *."""
-    notices: tuple[str, ...] = ()
-    if _HAS_SYNTAX.search(text):
-        try:
-            return _Parser(text, Demands(forms, filter), all_words).whole()
-        except PastLimitError as limit:
-            notices = (f"the query has more than {limit}, so it was searched as plain words",)
-        except _NotSyntaxError:
-            pass
-    return Query.plain(text, forms, all_words=all_words)._replace(notices=notices)
+    """Text that does not parse is plain words. Only documents that `filter` shows are consulted."""
+    if not _HAS_SYNTAX.search(regular := plain_quotes(text)):
+        return Query.plain(text, forms, all_words=all_words)
+    demands = Demands(forms, filter)
+    tokens = list(_tokens(regular, demands))
+    pasted = PastedText(regular, tokens, Lexicon(forms.reader, filter), QueryAnalyzer(forms))
+    masked, notices = _masked(regular, pasted.spans()), ()
+    if is_pasted := masked != regular:
+        notices, demands = _notices(text, masked, tokens), Demands(forms, filter)
+        tokens = list(_tokens(masked, demands))
+    query = None
+    try:
+        if _HAS_SYNTAX.search(masked):
+            query = _Parser(text, tokens, demands, all_words).whole()
+    except PastLimitError as limit:
+        notices = (f"the query has more than {limit}, so it was searched as plain words",)
+    except _NotSyntaxError:
+        pass
+    query = query or Query.plain(text, forms, all_words=all_words)
+    verbatim = pasted.rows_with(plain_quotes(query.text)) if is_pasted else ()
+    return query._replace(notices=notices + query.notices, verbatim=verbatim)
+
+
+def _tokens(text: str, demands: Demands) -> Iterator[Token]:
+    """A colon after anything but a field's name is part of a word, as in a URL."""
+    place = 0
+    while token := _TOKEN.search(text, place):
+        if token["field"] and not demands.scope(token["field"]):
+            token = _TOKEN_WITHOUT_FIELD.match(text, token.start()) or token
+        yield token
+        place = token.end()
+
+
+def _masked(text: str, spans: Iterable[Span]) -> str:
+    """Every character keeps its place, so the parser can take its words from the typed text."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = _NOT_SPACE.sub(_MASK, text[start:end])
+    return "".join(characters)
+
+
+def _notices(text: str, masked: str, tokens: Iterable[Token]) -> tuple[str, ...]:
+    operators = [
+        text[token.start() : token.end()][:40]
+        for token in tokens
+        if masked[token.start()] == _MASK
+        and (token["operator"] or token["sign"] or token["field"] or token["phrase"])
+    ]
+    listed = ", ".join([*dict.fromkeys(operators)][:_MOST_SHOWN])
+    return (f"searched as pasted text, and not as operators: {listed}",) if listed else ()
 
 
 class _Parser:
-    def __init__(self, text: str, demands: Demands, all_words: bool) -> None:
-        self._demands, self._all_words = demands, all_words
-        self._ahead = [*self._tokens(text)][::-1]
+    def __init__(self, text: str, tokens: list[Token], demands: Demands, all_words: bool) -> None:
+        self._text, self._demands, self._all_words = text, demands, all_words
+        self._ahead, self._read = tokens[::-1], 0
         self._depth = 0
         self._negated, self._scope = False, ANYWHERE
+        self._excluded: dict[str, None] = {}
 
     def whole(self) -> Query:
-        condition = all_of(self._sequence().demands)
+        demands, words = self._sequence()
         if self._ahead:
             raise _NotSyntaxError
-        return self._demands.query(condition)
-
-    def _tokens(self, text: str) -> Iterator[re.Match[str]]:
-        """A colon after anything but a field's name is part of a word, as in a URL."""
-        place = 0
-        while token := _TOKEN.search(text, place):
-            if token["field"] and not self._demands.scope(token["field"]):
-                token = _TOKEN_WITHOUT_FIELD.match(text, token.start()) or token
-            yield token
-            place = token.end()
+        query = self._demands.query(all_of(demands))
+        has_others = len(query.pieces) > len(words) or query.has_unscored_demand
+        bare = " ".join(word for word, _ in words) if has_others else ""
+        return query._replace(excluded=tuple(self._excluded), bare=bare)
 
     def _sequence(self) -> _Part:
         parts = []
@@ -107,7 +148,7 @@ class _Parser:
         negative = self._take("NOT")
         if not self._ahead:
             raise _NotSyntaxError
-        token = self._ahead.pop()
+        token = self._pop()
         negative ^= token["sign"] == "-"
         outer = self._negated, self._scope
         self._negated ^= negative
@@ -118,9 +159,12 @@ class _Parser:
         if not (negative or token["sign"] or token["field"]):
             return part
         operand = self._as_operand(part)
+        if negative and operand and not self._negated:
+            typed = self._text[token.start() + bool(token["sign"]) : self._read]
+            self._excluded[typed if token["field"] else token["phrase"] or typed] = None
         return _Part((Not(operand) if negative and operand else operand,))
 
-    def _atom(self, token: re.Match[str]) -> _Part:
+    def _atom(self, token: Token) -> _Part:
         demands, scope, is_wanted = self._demands, self._scope, not self._negated
         if token["open"]:
             self._depth += 1
@@ -128,17 +172,20 @@ class _Parser:
                 raise PastLimitError(f"{_DEEPEST} levels of brackets")
             inner = self._sequence()
             self._depth -= 1
-            if self._ahead and self._ahead.pop():
+            if self._ahead and self._pop():
                 return inner
-        elif (text := token["phrase"]) is not None:
+        elif token["phrase"] is not None:
+            text = self._text[token.start("phrase") : token.end("phrase")]
             if is_wanted:
-                demands.score(text, token.start("phrase"), scope, quoted=True)
+                demands.score(text, token.start("phrase"), scope, quoted=True, has_prefixes=True)
             slack = int(token["slack"]) if token["slack"] else None
             return _Part((demands.phrase(text, scope, slack),))
-        elif text := token["word"]:
+        elif token["word"]:
+            text = self._text[token.start("word") : token.end("word")]
+            is_prefix = demands.is_prefix(token["word"])
             if is_wanted:
-                demands.score(text, token.start("word"), scope)
-            if demands.is_prefix(text):
+                demands.score(text, token.start("word"), scope, has_prefixes=is_prefix)
+            if is_prefix:
                 return _Part((demands.prefix(text, scope),))
             if not self._all_words:
                 return _Part(words=((text, scope),))
@@ -159,3 +206,7 @@ class _Parser:
         if found:
             self._ahead.pop()
         return found
+
+    def _pop(self) -> Token:
+        self._read = (token := self._ahead.pop()).end()
+        return token

@@ -57,12 +57,17 @@ def rewrite(
         rules = _synonyms(reader, ranking, terms)
         if visible.filter or any(map(attrgetter("is_misspelt"), rewritten.analysed.words)):
             kept = {term for key in rules for term in key}
-            corrected, changes = respelled(visible, text, rewritten.query, rewritten.analysed, kept)
+            corrected, changes, offers = respelled(
+                visible, text, rewritten.query, rewritten.analysed, kept
+            )
             if changes:
                 rewritten = Rewritten.of(parse(corrected), forms)
                 rewritten.alterations, rewritten.corrected = changes, corrected
                 free, terms = _rewritable(rewritten, reader)
                 rules = _synonyms(reader, ranking, terms)
+            if offers:
+                query = rewritten.query
+                rewritten.query = query._replace(notices=(*query.notices, *offers))
         if rules := acronym_rules(visible, terms, free) | rules:
             _apply(rewritten, rules, free, reader)
         if ranking.expand:

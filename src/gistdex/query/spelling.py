@@ -1,14 +1,17 @@
 """Correcting words that the index lacks, with the collection's own.
 
-A word that no document has may be a slip, or a name that the collection never mentions. The shorter
-it is, and the more words there are, the likelier it is to lie one letter from another by chance, as
-"htmx" does from "html". So a short word needs more evidence before it is changed.
+A word that no document has may be a slip, a word of the language, or a name that the collection
+never mentions. A dictionary tells the words of the language, which are left alone. The shorter any
+other is, and the more words there are, the likelier it is to lie one letter from another by chance,
+as "htmx" does from "html". So a short word needs more evidence before it is changed.
 """
 
 import math
 from collections.abc import Container, Sequence
+from functools import cache, lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from gistdex._util.deadline import checkpoint
 from gistdex.engine import is_near
@@ -21,6 +24,12 @@ from gistdex.text.analyzer import Analyzer
 _SHORTEST, _SHORTEST_FOR_TWO_EDITS, _LONGEST = 4, 8, 32
 _SHORTEST_UNMISTAKABLE = 6
 _MOST_CORRECTED = 20
+_FEW_WORDS = 3
+"""In a longer query, the other words find enough, so nothing is offered for a missing one."""
+_DICTIONARIES = {
+    "arabic": "ar", "basque": "eu", "dutch": "nl", "french": "fr", "german": "de", "italian": "it",
+    "persian": "fa", "portuguese": "pt", "russian": "ru", "spanish": "es",
+}  # fmt: skip
 _SUITED = 0.3
 _CONTEXT_WEIGHT = 10.0
 _FIRST_LETTER_COST = 2.0
@@ -33,23 +42,55 @@ _KEYS = {
 }
 
 
+class Respelled(NamedTuple):
+    text: str
+    """With its slips put right."""
+    changes: list[Alteration]
+    offers: list[str]
+    """A sentence for each word of the language that the collection lacks, if it has one like it."""
+
+
 def respelled(
     visible: Lexicon, text: str, query: Query, analysed: WeightedQuery, kept: Container[str]
-) -> tuple[str, list[Alteration]]:
-    """The text with its slips put right, and each change. Words with a `kept` term stay."""
+) -> Respelled:
+    """Words with a `kept` term stay."""
     analyzer = visible.reader.analyzer
     if not ((eligible := _correctable(query, analyzer)) and (missing := visible.missing(eligible))):
-        return text, []
+        return Respelled(text, [], [])
     missing = [word for word in missing if (term := analyzer.term(word)) and term not in kept]
-    better = {}
+    better, offers, is_short = {}, [], len(analysed.terms) <= _FEW_WORDS
     for word in missing[:_MOST_CORRECTED]:
         checkpoint()
-        if correction := _correction(visible, word, analysed):
-            better[word] = correction
-    if len(better) < len(missing) and not visible.frequencies(analysed.terms):
+        is_found = _is_found(visible, word, analysed)
+        if not _is_a_word(word, analyzer.language):
+            if correction := _correction(visible, word, analysed, is_found):
+                better[word] = correction
+        elif not is_found and is_short and (near := _other_terms(visible, word)):
+            offers.append(f"for {word}, did you mean {max(near, key=attrgetter('df')).word}?")
+    if better and len(better) < len(missing) and not visible.frequencies(analysed.terms):
         # The subject is foreign to the collection, so "helm chart" is not about "char".
         better = {word: new for word, new in better.items() if len(word) >= _SHORTEST_UNMISTAKABLE}
-    return _replaced(text, query, better, analyzer) if better else (text, [])
+    return Respelled(*_replaced(text, query, better, analyzer) if better else (text, []), offers)
+
+
+@lru_cache(10_000)
+def _is_a_word(word: str, languages: str) -> bool:
+    """Any language borrows from English. Folding has made ss of the German ß."""
+    codes = [*filter(None, map(_DICTIONARIES.get, languages.split(","))), "en"]
+    entries = {f'"{form}"'.encode() for form in (word, word.replace("ss", "ß"))}
+    return any(entry in _dictionary(code) for code in codes for entry in entries)
+
+
+@cache
+def _dictionary(code: str) -> bytes:
+    """A JSON object that pyspellchecker ships, whose keys are the words in lower case.
+
+    Searching it as it is saves the time and the memory that the library takes to parse it.
+    """
+    import gzip
+    import pkgutil
+
+    return gzip.decompress(pkgutil.get_data("spellchecker", f"resources/{code}.json.gz") or b"")
 
 
 def _correctable(query: Query, analyzer: Analyzer) -> list[str]:
@@ -82,18 +123,19 @@ def _replaced(
     return "".join([*parts, text[done:]]), list(changes.values())
 
 
-def _correction(visible: Lexicon, word: str, analysed: WeightedQuery) -> str | None:
-    reader = visible.reader
-    term = reader.analyzer.term(word)
-    if visible.frequencies([term]):
-        candidates = _same_term(visible, word, term)
-    elif visible.is_learned(term):  # A model that was learned elsewhere vouches for it.
-        return None
-    else:
-        forms = {form for one in analysed.words if one.term == term for form in one.forms}
-        if forms and visible.frequencies(forms):  # It is found in a field, or written apart.
-            return None
-        candidates = _other_terms(visible, word)
+def _is_found(visible: Lexicon, word: str, analysed: WeightedQuery) -> bool:
+    """In another form, in a field, or written apart."""
+    term = visible.reader.analyzer.term(word)
+    forms = [form for one in analysed.words if one.term == term for form in one.forms]
+    return bool(visible.frequencies([term, *forms]))
+
+
+def _correction(visible: Lexicon, word: str, analysed: WeightedQuery, is_found: bool) -> str | None:
+    term = visible.reader.analyzer.term(word)
+    if is_found:
+        candidates = _same_term(visible, word, term) if visible.frequencies([term]) else []
+    else:  # A model that was learned elsewhere vouches for its words.
+        candidates = [] if visible.is_learned(term) else _other_terms(visible, word)
     return _likeliest(visible, word, candidates, analysed.terms) if candidates else None
 
 

@@ -4,6 +4,7 @@ Each word has a `Meaning` of its own. Then come the words that documents write a
 that they write apart. All of these give pools of terms, which are added up into the weights.
 """
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from operator import attrgetter, countOf, itemgetter
@@ -25,7 +26,8 @@ from gistdex.query.typed_words import (
 )
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import capitals_term, variant_term
-from gistdex.text.tokens import Span, is_unspaced, whole_word_spans
+from gistdex.text.tokens import Span, is_unspaced, token_spans, whole_word_spans
+from gistdex.text.variants import is_name
 
 SPELLING_WEIGHT = 1.0
 """For the exact spellings of all the words together. It is twice that in quotes."""
@@ -118,7 +120,7 @@ class Weighting:
             if not (is_long and word.forms) and place not in joined and self._searches_left:
                 words[place] = self._with_parts(typed.words[place], word)
         if whole_words is not None:
-            unfound = _unfound_characters(typed, words, whole_words)
+            unfound = _uncovered(typed, words, whole_words)
             words = [word for word in words if word.forms or not is_unspaced(word.text)] + unfound
         return words + symbols
 
@@ -179,6 +181,8 @@ class Weighting:
             return False
         own = forms.pooled_idf(shares)
         idf = sum([word.idf if word.forms else own for word in members])
+        if is_punctuated and is_name(stem):  # Its symbols set it apart from its words.
+            idf += own
         self._add(
             shares,
             min(idf, own) * _JOINED_AMONG_MANY if is_punctuated and not is_needed else idf,
@@ -227,14 +231,24 @@ class Weighting:
         self._sum.add(self._forms.pools(shares, idf, role))
 
 
-def _unfound_characters(
+def _uncovered(
     typed: TypedText, words: Sequence[Meaning], whole_words: Iterable[Span]
 ) -> list[Meaning]:
-    """In a script without spaces, the stretches that no n-gram of the collection covers."""
+    """In a script without spaces, the stretches that no long n-gram of the collection covers.
+
+    No document has such a stretch, unless it is a short n-gram, or too short to be any.
+    """
     lacking = [" "] * len(typed.text)
     for start, end in whole_words:
         lacking[start:end] = typed.text[start:end]
     for word, (start, end) in zip(words, typed.spans, strict=True):
         if word.forms or not is_unspaced(word.text):
             lacking[start:end] = " " * (end - start)
-    return [Meaning(run, run, ()) for run in "".join(lacking).split()]
+    by_span, found = dict(zip(typed.spans, words, strict=True)), []
+    for run in re.finditer(r"\S+", "".join(lacking)):
+        if gram := by_span.get(run.span()):
+            terms = tuple(term for pool in gram.pools for term, _ in pool[3])
+            found.append(gram._replace(forms=terms, is_read=False))
+        elif len(token_spans(run[0])) > 1:
+            found.append(Meaning(run[0], run[0], ()))
+    return found

@@ -263,7 +263,7 @@ class _Parser:
             is_other_spelling = token.kind == "number" and str(value) != token.text
             return token.text if is_other_spelling else value  # The id 007 is not the id 7.
         held = field.kinds if field.kinds is not None else self._kinds_so_far(field.path)
-        if held and held.isdisjoint(stretch.kind for stretch in stretches(value)):
+        if held and held.isdisjoint(stretch.value_kind for stretch in stretches(value)):
             raise self._error(token, f"{field.path} holds {_EXAMPLES[min(held)]}")
         return value
 

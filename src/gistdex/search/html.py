@@ -33,7 +33,8 @@ def page_html(
 def _hit(hit: Hit) -> str:
     title = _marked(hit.title, hit.title_highlights) if hit.title.strip() else escape(hit.id)
     details = [hit.citation, hit.passage.heading_path, f"score {hit.score:.3f}"]
-    details.append(f"{hit.coverage:.0%} of the query" if hit.is_match else "found by meaning")
+    by_meaning = not (hit.is_match or hit.coverage)
+    details.append("found by meaning" if by_meaning else f"{hit.coverage:.0%} of the query")
     return (
         f'<div dir="auto"><strong>{title}</strong></div>{_faint(" · ".join(filter(None, details)))}'
         f'<div dir="auto">{_marked(hit.snippet, hit.highlights)}</div>'

@@ -26,6 +26,7 @@ class Results(list[Hit]):
         corrected: str | None = None,
         *,
         notices: Iterable[str] = (),
+        excluded: Iterable[str] = (),
         coverage: Coverage | None = None,
         offset: int = 0,
     ) -> None:
@@ -36,6 +37,8 @@ class Results(list[Hit]):
         """The query as it was searched, if its spelling was corrected."""
         self.notices = list(notices)
         """Sentences that say where the query's syntax was not read as it was probably meant."""
+        self.excluded = list(excluded)
+        """The words, phrases and clauses that the query excluded with a minus sign or NOT."""
         self.facets: Facets = {}
         """For each field that was asked for, its commonest values with their counts."""
         self.ranges: Ranges = {}
@@ -63,15 +66,16 @@ class Results(list[Hit]):
         Returns
         -------
         list[str]
-            A sentence for each notice and alteration, for the missing words that no alteration
-            explains, and for hits that seem irrelevant.
+            A sentence for each notice and alteration, for what was excluded, for the missing words
+            that no alteration explains, and for hits that seem irrelevant.
         """
         remarks = [*self.notices, *map(str, self.alterations)]
+        if self.excluded:
+            remarks.append(f"excluded the documents that have {_listed(self.excluded)}")
         altered = {word for one in self.alterations if one.kind != "expansion"
                    for word in one.original.split()}  # fmt: skip
         if missing := [word for word in self.missing if word not in altered]:
-            more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-            remarks.append(f"no document has {', '.join(missing[:10])}{more}")
+            remarks.append(f"no document has {_listed(missing)}")
         if self and self.nothing_relevant:
             remarks.append("nothing seems relevant: even the best hits lack most of the query")
         return remarks
@@ -108,3 +112,7 @@ class Results(list[Hit]):
         from gistdex.search.html import page_html
 
         return page_html(self, self._offset + 1, self.remarks(), self.total, self.facets)
+
+
+def _listed(words: list[str]) -> str:
+    return ", ".join(words[:10]) + (f" and {len(words) - 10:,} more" if len(words) > 10 else "")

@@ -1,12 +1,14 @@
 """One search, from the text of a query to a page of hits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from gistdex._util.deadline import checkpoint
+from gistdex.engine import Candidates
 from gistdex.engine.conditions import Condition, OneOf, all_of
 from gistdex.engine.plan import Plan, Ranked, Statistics
 from gistdex.errors import NotFoundError, UsageError
@@ -18,7 +20,7 @@ from gistdex.query.rewriter import Rewritten, rewrite
 from gistdex.search.coverage import JUDGED_HITS, Coverage
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results
-from gistdex.search.paging import PagedRanking
+from gistdex.search.paging import PagedRanking, Scorer
 from gistdex.search.retriever import Retriever, other_than
 from gistdex.search.snippets import Highlighter
 from gistdex.store.reader import Reader
@@ -29,12 +31,14 @@ _OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms", "rerank", "
 class _Prepared(NamedTuple):
     plan: Plan
     terms: list[str]
-    """Those that make a match, and are highlighted."""
+    """Those that are highlighted."""
     keywords: Condition | None
     """What a keyword match has of them. None where a query only lists documents."""
     demands: Condition | None
     """What else it meets: the filter, and the query's syntax."""
     rewritten: Rewritten | None = None
+    matching: list[str] | None = None
+    """The terms that make a match, if only some do."""
 
     @property
     def matches(self) -> Condition | None:
@@ -169,10 +173,12 @@ class Searcher:
 
         return parse_query(text, self._forms, all_words=all_words, filter=self.filter)
 
-    def _prepare(self, text: str, passages: bool = False) -> _Prepared:
+    def _prepare(
+        self, text: str, passages: bool = False, parse: Callable[[str], Query] | None = None
+    ) -> _Prepared:
         """A query with no words lists what its filter and its exclusions let through."""
         check_query(text)
-        rewritten = rewrite(self._forms, self.visible, self._ranking, text, self._parse)
+        rewritten = rewrite(self._forms, self.visible, self._ranking, text, parse or self._parse)
         query, weights, added, weighted = (
             rewritten.query,
             rewritten.weights,
@@ -201,6 +207,11 @@ class Searcher:
         # Where no hit comes by meaning, the parts of a word are no hit by themselves.
         if weighted.together and (self.keyword_weight == 1 or not rewritten.terms):
             plan.condition = prepared.matches
+        if query.verbatim and not passages:
+            plan.also = query.verbatim
+        if query.bare and self._reader.analyzer.terms(query.bare):
+            bare = self._prepare(query.bare, parse=partial(Query.plain, forms=self._forms))
+            return prepared._replace(keywords=bare.keywords, matching=bare.terms)
         return prepared
 
     def _rank(
@@ -212,6 +223,8 @@ class Searcher:
         meant, text = rewritten.terms + rewritten.also_meant, rewritten.query.text
         paged = self._retriever.rank(plan, meant, text, exhaustive=exhaustive, deep=deep)
         paged.alterations = rewritten.alterations
+        if plan.also:
+            paged.scores = partial(_promoted, paged.scores, frozenset(plan.also))
         if ranking.reranks and text.strip():
             from gistdex.search.rerank import reranked
 
@@ -228,13 +241,14 @@ class Searcher:
         *,
         is_sorted: bool = False,
     ) -> Results:
-        reader, (plan, terms, keywords, demands, rewritten) = self._reader, prepared
+        reader, (plan, terms, keywords, demands, rewritten, matching) = self._reader, prepared
         start, stop = _bounds(plan, k, offset)
         ranked = list(islice(hits, max(stop, JUDGED_HITS)))
         rows = [hit.row for hit in ranked[start:stop]]
         stored, summary = reader.page(rows, keywords, demands, self.filter, plan.weights)
         leading = None if is_sorted else ranked[:JUDGED_HITS]
-        matching = terms if keywords else None
+        if keywords and matching is None:
+            matching = terms
         coverage = Coverage(summary, plan.statistics, matching, rewritten, leading)
         highlighter = Highlighter(terms, plan.statistics, reader.analyzer, reader.learned)
         shown = Hit._of_page(
@@ -247,9 +261,16 @@ class Searcher:
             rewritten.alterations,
             rewritten.corrected,
             notices=rewritten.query.notices,
+            excluded=rewritten.query.excluded,
             coverage=coverage,
             offset=offset,
         )
+
+
+def _promoted(score: Scorer, rows: frozenset[int], candidates: Candidates) -> "array[float]":
+    """Scores run from about 0 to 1, so these rows take the upper half of that range."""
+    scored = zip(score(candidates), candidates.rows, strict=True)
+    return array("d", [(own + 1) / 2 if row in rows else own / 2 for own, row in scored])
 
 
 def ranked_page(paged: PagedRanking, k: int, offset: int = 0) -> list[Ranked]:

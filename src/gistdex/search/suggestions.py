@@ -6,19 +6,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from gistdex._util.deadline import checkpoint
 from gistdex.document import Document
 from gistdex.engine import Marker
-from gistdex.engine.conditions import Condition, OneOf, Phrase, all_of
+from gistdex.engine.conditions import OneOf, Phrase, all_of
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import check_query
 from gistdex.search.snippets import marker_of
-from gistdex.store.reader import Reader
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.folding import fold_accents
 
-_CHARACTERS_READ = 240_000
-_FETCHED_TOGETHER, _MOST_OCCURRENCES, _MOST_FOLLOWING = 20, 50, 2
+_MOST_OCCURRENCES, _MOST_FOLLOWING = 50, 2
 _DOCUMENTS_READ, _LONGEST_WORD, _FEWEST_TERMS = 60, 100, 10
 _IN_CONTEXT = 1_000
 """How much more a use counts when it follows the word that was typed before."""
@@ -69,7 +66,7 @@ def _phrases(visible: Lexicon, df: dict[str, int], before: str) -> Iterator[tupl
     earlier = all_of(Phrase((term,)) for term in reader.analyzer.terms(" ".join(chunks))[-2:])
     marker = marker_of(df, reader.analyzer)
     for context in [earlier, None] if earlier else [None]:
-        documents = _sample(reader, all_of([visible.filter, OneOf(frozenset(df)), context]))
+        documents = visible.documents(all_of([OneOf(frozenset(df)), context]), _DOCUMENTS_READ)
         seen = Counter(u for one in documents for u in _usages(one, marker, reader.analyzer, after))
         counts = Counter[tuple[str, ...]]()
         for usage, count in seen.items():
@@ -79,17 +76,6 @@ def _phrases(visible: Lexicon, df: dict[str, int], before: str) -> Iterator[tupl
         yield from sorted(counts, key=lambda words: (-counts[words], words))
     # A sample can miss the rarer terms.
     yield from ((word,) for word in visible.spelled(df).values())
-
-
-def _sample(reader: Reader, condition: Condition | None) -> Iterator[Document]:
-    """Of long documents, fewer are read."""
-    rows, characters = [one.row for one in reader.select(condition, limit=_DOCUMENTS_READ)], 0
-    for start in range(0, len(rows), _FETCHED_TOGETHER):
-        checkpoint()
-        for stored in reader.fetch(rows[start : start + _FETCHED_TOGETHER]):
-            yield stored.document
-            if (characters := characters + len(stored.document.text)) > _CHARACTERS_READ:
-                return
 
 
 def _usages(document: Document, marker: Marker, analyzer: Analyzer, after: str) -> set[_Usage]:

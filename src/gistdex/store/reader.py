@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from unicodedata import normalize
 
 from gistdex import engine
 from gistdex.document import Document
@@ -279,7 +278,7 @@ class Reader:
         placed = self._placed(mask)
         texts = self._matcher.attributes(order.column.attribute or "id", mask)
         return [
-            Placed(normalize("NFC", text), id, row)
+            Placed(values.collation_key(text), id, row)
             for (_, id, row), text in zip(placed, texts, strict=True)
         ]
 
@@ -289,13 +288,29 @@ class Reader:
         for kind in sorted(order.kinds, reverse=order.descending):
             having = self._engine.with_terms([values.presence_term(path, kind)], False, mask)
             start = values.path_key(path) + kind
-            # Two ways of writing one moment have different terms, and the same place in an order.
-            width = len(start) + values.KEY_DIGITS if kind == values.DATE else _NO_LIMIT
-            if len(placed) < limit and len(having):
+            if len(placed) < limit and kind == values.TEXT:
+                placed += self._by_text(having, start, order.descending, limit)
+            elif len(placed) < limit and len(having):
+                # Two ways of writing one moment have different terms, and one place in an order.
+                width = len(start) + values.KEY_DIGITS
                 found = self._engine.first_by_value(start, width, order.descending, limit, having)
                 placed += map(Placed._make, found)
             mask -= having
         return placed + self._placed(self._engine.first_by_id(max(limit - len(placed), 0), mask))
+
+    def _by_text(self, mask: Mask, start: str, descending: bool, limit: int) -> list[Placed]:
+        """The terms of texts are in the order of code points, which is not that of readers."""
+        terms = self._engine.terms(Lookup(Kind.PREFIX, [start]), mask) if len(mask) else {}
+        keys = {term: start + values.collation_key(str(values.value_of(term))) for term in terms}
+        placed = list[Placed]()
+        for term in sorted(keys, key=keys.__getitem__, reverse=descending):
+            having = self._engine.with_terms([term], False, mask)
+            first = self._placed(self._engine.first_by_id(limit - len(placed), having))
+            placed += [Placed(keys[term], id, row) for _, id, row in first]
+            if len(placed) == limit:
+                break
+            mask -= having
+        return placed
 
 
 class MemoryReader(Reader):

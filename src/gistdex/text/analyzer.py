@@ -17,7 +17,7 @@ from gistdex.text.tokens import Span, original_spans, regularised, token_spans, 
 from gistdex.text.variants import part_spans
 from gistdex.text.words import Language
 
-REVISION = 2
+REVISION = 3
 """Raise it with any change to the terms that a text gives. Stored segments are then rebuilt."""
 _REMEMBERED = 200_000
 

@@ -6,6 +6,7 @@ range of the sorted lexicon holds a stem's whole *family*:
     univers               any word with this stem
     univers:=university   this spelling of it
     wifi:~                a variant: "Wi-Fi" joined, or a part of "wifiRouter"
+    #garden:~             a name with its symbols, which is not stemmed
     bicycl:@tags          a word of the field "tags"
     us:!                  the function word "us"
     us:^US                that word, written with these capitals

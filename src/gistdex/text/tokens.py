@@ -12,12 +12,14 @@ _SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ーｰﾞﾟ"
 _ALPHABETIC = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SYLLABIC}{_ALPHABETIC}]]"
 _JOINER = r"\p{M}\u00ad\u200c\u200d\u2060"
+# A version may follow the signs of C++ and C#, whereas "issue#12" is a word and a number.
+_SUFFIX = r"(?:\+\+|\#)(?![A-Za-z0-9_])|(?:(?<=[A-Za-z])\+\+|(?<=\b[A-Za-z])\#)(?=[0-9])"
 
 
 def _word_pattern(first: str, rest: str) -> str:
     part = rf"{first}{rest}*(?:(?<=\d)\.\d{rest}*)*"  # v2.3 is one word
     return (
-        rf"(?P<word>{part}(?:_+{part})*(?:(?:\+\+|\#)(?!\w))?)"  # so are ERR_42 and C++
+        rf"(?P<word>{part}(?:_+{part})*(?:{_SUFFIX})?)"  # so are ERR_42 and C++
         r"(?:['’](?i:s|t|d|m|ll|re|ve)(?!\w))?"
     )
 
@@ -41,6 +43,8 @@ _WRAPS_ANYWHERE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3
 _WRAP = lazy_re(rf"(?<=[{_WRAPS_ANYWHERE}])[ \t]*\r?\n[ \t]*(?=[{_WRAPS_ANYWHERE}])")
 # Those of Thai, Lao, Myanmar and Khmer, which would be cut into n-grams with the letters.
 _UNSPACED_DIGITS = lazy_re("[\u0e50-\u0e59\u0ed0-\u0ed9\u1040-\u1049\u17e0-\u17e9]")
+_QUOTATION_MARKS = str.maketrans(dict.fromkeys("“”„‟«»‹›「」『』〝〞〟＂", '"'))
+_IN_SINGLE_QUOTES = lazy_re(r"(?<!\w)[‘‚]((?:[^‘‚’]|’(?=\w))*+)[’‘]")
 
 NEGATION = "'t"
 """The token that ends "can't". Other contractions, and the possessive, give none."""
@@ -60,6 +64,13 @@ def regularised(text: str) -> str:
     text = text.replace("\u02bc", "’").replace("\u02bb", "’")
     text = _UNSPACED_DIGITS.sub(lambda digit: str(int(digit[0])), text)
     return _WRAP.sub("", text) if "\n" in text else text
+
+
+def plain_quotes(text: str) -> str:
+    """With straight double quotes in place of any language's. Apostrophes stay."""
+    if text.isascii():
+        return text
+    return _IN_SINGLE_QUOTES.sub(r'"\1"', text).translate(_QUOTATION_MARKS)
 
 
 def original_spans(text: str, spans: Sequence[Span]) -> Sequence[Span]:

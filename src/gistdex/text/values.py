@@ -12,12 +12,16 @@ from datetime import UTC, datetime
 from typing import Any
 from unicodedata import normalize
 
+from gistdex.text.folding import fold_accents, fold_case, fold_digits
+
 LABELS = "labels"
 """The path under which labels are indexed."""
 
 NUMBER, DATE, TEXT, BOOLEAN, OBJECT = "n", "w", "t", "y", "o"
 SCALARS = NUMBER, TEXT, DATE, BOOLEAN
 """In the order in which they sort."""
+DAY = "v"
+"""A date has a second term, for the day that it states in its own time zone: 20240601."""
 
 MARK = "\3"  # The engine keeps the terms that start so apart from words.
 PRESENT = f"{MARK}x"
@@ -28,7 +32,7 @@ END = "z"
 """Sorts after every value."""
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
-_KIND = re.compile("[g-z]")
+_KIND, _DIGITS = re.compile("[g-z]"), re.compile("[0-9]+")
 _LONGEST_TEXT = 512
 _DIGEST_BYTES = 8
 _SIGN, _ALL_BITS = 1 << 63, (1 << 64) - 1
@@ -85,6 +89,17 @@ def kind_and_key(value: str | float | bool) -> tuple[str, str]:
     return (BOOLEAN, str(int(value))) if isinstance(value, bool) else (NUMBER, number_key(value))
 
 
+def collation_key(text: str) -> str:
+    """Sorts by letters whatever their case and accents, and by the value of numbers among them."""
+    letters = fold_digits(fold_accents(fold_case(text.strip())))
+    return f"{_DIGITS.sub(_by_size, letters)}\0{normalize('NFC', text)}" if text else ""
+
+
+def _by_size(digits: re.Match[str]) -> str:
+    number = digits[0].lstrip("0")
+    return f"{len(number):08}{number}"
+
+
 def is_cut(key: str) -> bool:
     """Whether a text's key holds only the start of it."""
     return len(key) > 2 * _LONGEST_TEXT
@@ -93,6 +108,8 @@ def is_cut(key: str) -> bool:
 def _collect(path: str, value: Any, terms: dict[str, None]) -> None:
     if isinstance(value, (str, int, float)):
         kind, key = kind_and_key(value)
+        if kind == DATE:
+            terms[path_key(path) + DAY + str(value)[:10].replace("-", "")] = None
     elif isinstance(value, list | tuple):
         for item in value:
             _collect(path, item, terms)

@@ -61,6 +61,16 @@ _HYPHENATED = lazy_re(r"[A-Za-z]+(?:-[A-Za-z]+)+")
 _JOINED_IN_ASCII = lazy_re(f"[A-Za-z0-9][{_JOINERS}][A-Za-z0-9]")
 _NOT_DIGIT = lazy_re(r"\D")
 _SYMBOL = lazy_regex(r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]")
+_NAME = lazy_re(
+    r"(?<![\w#$@.&+-])(?:"
+    r"(?:[#@]|--?)[^\W_]\w{0,39}(?:\.[0-9]+)?"  # #garden, @kim, --force, -0.5
+    r"|[._]_?[^\W\d_]\w{0,39}"  # .NET, _id, __init__
+    r"|\$[^\W\d]\w{1,39}+(?!\$)"  # $total, but not TeX's $xy$
+    r"|[A-Za-z]{1,40}(?:\+\+|#)[0-9]{1,4}"  # C++17
+    r")(?!\w)"
+)
+_SCOPED = lazy_re(r"(?<!\w)(?=(\w{1,40}(?:::|->)\w{1,40})(?!\w))")  # Each pair of a::b::c.
+_SIGN_OF_A_NAME = re.compile("^[-@$._]|[+#>∷]")
 
 _TRANSLITERATED = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "þ": "th", "ð": "d"}
@@ -133,6 +143,19 @@ def _joined_groups(group: str, start: int, patterns: _Groups) -> Iterator[tuple[
         if len(members) > 1 and not joined.replace(".", "").isdigit():
             for form in (joined, *coded_pairs(members)):
                 yield form, (start + first, start + last)
+
+
+def names(text: str) -> list[tuple[str, Span]]:
+    """Words with the symbols that make them a name, as in #garden, .NET and std::vector."""
+    found = [(match[0], match.span()) for match in _NAME.finditer(text)]
+    if "::" in text or "->" in text:  # A term has a colon only before its qualifier.
+        found += [(pair[1].replace("::", "∷"), pair.span(1)) for pair in _SCOPED.finditer(text)]
+    return found
+
+
+def is_name(stem: str) -> bool:
+    """Whether a variant is one of `names`, and not a joined form or an emoji."""
+    return _SIGN_OF_A_NAME.search(stem) is not None
 
 
 def symbol_spans(text: str) -> list[Span]:

@@ -111,13 +111,15 @@ class Language:
         return terms + [variant_term(stem) for stem, _ in self.joined(piece)]
 
     def joined(self, text: str) -> list[tuple[str, Span]]:
-        """The stems of the variants that no single word gives: joined forms, and symbols."""
+        """The stems of the variants that no single word gives: joined forms, names, symbols."""
         if text.isalnum():
             return []
         found = [(text[start:end], (start, end)) for start, end in variants.symbol_spans(text)]
         for form, span in variants.joined_forms(text, dotted_thousands=self.name != "english"):
             if word := self.fold(form):
                 found.append((self.content_stem(word) or word, span))
+        for name, span in variants.names(text):
+            found.append((fold_accents(self.fold(name)), span))
         return found
 
     def field_stems(self, text: str) -> tuple[list[str], list[str]]:

@@ -49,6 +49,8 @@ class CompiledWatch(NamedTuple):
 class _ExpectedForms(Forms):
     """Every word has its usual terms, as rare as any, even if no document has had them yet."""
 
+    expects_documents = True
+
     def look_up(self, stems: list[str]) -> dict[str, Counts]:
         kinds, weight = Fields(self.reader).kinds_by_path(), self.reader.analyzer.fields.weight
         paths = [*filter(weight, [ID, *(path for path in kinds if TEXT in kinds[path])])][
