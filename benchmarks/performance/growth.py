@@ -2,8 +2,8 @@
 
 python -m benchmarks.performance.growth [indexing|queries]
 
-Run `benchmarks.performance.speed indexing` first. The larger index stays in the cache, for
-`benchmarks.performance.ivf`. It takes 6 GB.
+Run `benchmarks.performance.speed indexing` first. The larger index stays in the cache, and takes
+6 GB.
 """
 
 import random
@@ -54,13 +54,8 @@ def indexing() -> None:
     shutil.rmtree(HUGE, ignore_errors=True)
     with TemporaryDirectory() as folder:
         recombine(source := Path(folder, "recombined.jsonl"))
-        costs = {
-            "400,000": cost(GISTDEX, "index", Path(folder, "small"), *ABSTRACTS),
-            "4 million": cost(GISTDEX, "index", HUGE, source),
-        }
-    unit = costs["400,000"][0]
-    rows = ([n, f"{s:.0f}", f"{s / unit:.1f}", f"{b / 1e9:.2f}"] for n, (s, b) in costs.items())
-    table(["documents indexed", "seconds", "ratio", "peak GB"], rows)
+        taken, peak = cost(GISTDEX, "index", HUGE, source)
+    table(["documents", "seconds", "peak GB"], [["4 million", f"{taken:.0f}", f"{peak / 1e9:.2f}"]])
 
 
 def measure(path: str) -> None:

@@ -1,20 +1,18 @@
-"""Time and memory, as ratios to the peers' in the same run. Keep the machine quiet.
+"""Time and memory, as ratios to bm25s's in the same run. Keep the machine quiet.
 
-python -m benchmarks.performance.speed [indexing|queries|start|batch|other_queries|small|dense]
+python -m benchmarks.performance.speed [indexing|queries|other_queries|stages|threads|start]
 
-`indexing` leaves an index of the 400,000 abstracts in the cache, which the next three use, as does
+`indexing` leaves an index of the 400,000 abstracts in the cache, which the other parts use, as does
 `benchmarks.performance.sizes`.
 """
 
-import gzip
-import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -22,9 +20,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import psutil
 
-from benchmarks.data import ABSTRACTS, CACHE, SEVEN, corpus_path, full_text, records, working_source
+from benchmarks.data import ABSTRACTS, CACHE, full_text, records, working_source
 from benchmarks.report import table
 from gistdex import Index
+from gistdex.query.options import Ranking
+from gistdex.search.searcher import Searcher
 
 if TYPE_CHECKING:
     from benchmarks.peers.bm25 import Bm25s
@@ -66,19 +66,13 @@ def titles(count: int) -> list[str]:
 
 def indexing() -> None:
     shutil.rmtree(LARGE, ignore_errors=True)
-    with TemporaryDirectory() as folder:
-        tenth = Path(folder, "tenth.jsonl.gz")
-        with gzip.open(ABSTRACTS[0]) as lines:
-            tenth.write_bytes(gzip.compress(b"".join(islice(lines, 40_000)), 1))
-        quietly(GISTDEX, "index", Path(folder, "warm"), corpus_path("med"))  # numba compiles once.
-        costs = {
-            "bm25s, 400,000": cost(sys.executable, "-m", "benchmarks.peers.bm25", *ABSTRACTS),
-            "gistdex, 400,000": cost(GISTDEX, "index", LARGE, *ABSTRACTS),
-            "gistdex, 40,000": cost(GISTDEX, "index", Path(folder, "tenth"), tenth),
-        }
-    unit = costs["bm25s, 400,000"][0]
+    costs = {
+        "bm25s": cost(sys.executable, "-m", "benchmarks.peers.bm25", *ABSTRACTS),
+        "gistdex": cost(GISTDEX, "index", LARGE, *ABSTRACTS),
+    }
+    unit = costs["bm25s"][0]
     rows = ([n, f"{s:.1f}", f"{s / unit:.2f}", f"{b / 1e9:.2f}"] for n, (s, b) in costs.items())
-    table(["documents indexed", "seconds", "x bm25s", "peak GB"], rows)
+    table(["400,000 abstracts", "seconds", "x bm25s", "peak GB"], rows)
 
 
 def timings(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -> dict[str, list]:
@@ -90,20 +84,17 @@ def timings(systems: dict[str, Callable[[str], object]], asked: Sequence[str]) -
     return {name: own[len(own) // 4 :] for name, own in times.items()}
 
 
-def query_table(
-    title: str, path: Path, bm25: "Bm25s", asked: Sequence[str], **peers: Callable[[str], object]
-) -> None:
+def query_table(title: str, path: Path, bm25: "Bm25s", asked: Sequence[str]) -> None:
     with Index.open(path) as bare, Index.open(path) as full, Index.open(path) as plain:
         systems = {
             "bm25s": lambda query: bm25.top(query, 10),
-            **peers,
             "gistdex, keyword": lambda query: plain.search(query, mode="keyword"),
             "gistdex, hybrid": bare.search,
             "gistdex, hybrid with snippets": lambda q: [hit.snippet for hit in full.search(q)],
         }
         found = {n: np.percentile(t, [50, 99]) for n, t in timings(systems, asked).items()}
     rows = (
-        [name, f"{1000 * usual:.2f}", f"{usual / found['bm25s'][0]:.1f}", f"{1000 * slow:.1f}"]
+        [name, f"{1000 * usual:.2f}", f"{usual / found['bm25s'][0]:.2f}", f"{1000 * slow:.1f}"]
         for name, (usual, slow) in found.items()
     )
     table([f"top 10 of {title}", "median ms", "x bm25s", "99th percentile"], rows)
@@ -111,13 +102,9 @@ def query_table(
 
 def queries() -> None:
     from benchmarks.peers.bm25 import Bm25s
-    from benchmarks.peers.pisa import Pisa
 
-    bm25, asked = Bm25s(abstracts(), CACHE / "abstracts.bm25s"), titles(4_000)
-    pisa = Pisa(abstracts(), CACHE / "abstracts.pisa")
-    query_table("400,000 abstracts", LARGE, bm25, asked[:2_000], PISA=pisa.top_ten)
-    each = seconds(pisa.top_ten, *asked[2_000:]) / 2_000
-    print(f"\nIn one batch, without a data frame for each query, PISA takes {1000 * each:.2f} ms.")
+    bm25 = Bm25s(abstracts(), CACHE / "abstracts.bm25s")
+    query_table("400,000 abstracts", LARGE, bm25, titles(4_000))
 
 
 def other_queries() -> None:
@@ -135,60 +122,64 @@ def other_queries() -> None:
         query_table("the aws folder", aws, Bm25s(map("\n".join, pages)), asked)
 
 
+def stages() -> None:
+    """A hybrid search, step by step as `Searcher.search` takes it."""
+
+    def laps(query: str) -> list[float]:
+        def search(reader):
+            searcher = Searcher(reader, Ranking())
+            moments.append(time.perf_counter())
+            prepared = searcher._prepare(query)
+            moments.append(time.perf_counter())
+            paged = searcher._rank(prepared)
+            moments.append(time.perf_counter())
+            return searcher._results(prepared, paged, 10, 0)
+
+        moments = [time.perf_counter()]
+        hits = index._ask(search)
+        moments.append(time.perf_counter())
+        assert all(hit.snippet is not None for hit in hits)
+        return np.diff([*moments, time.perf_counter()])
+
+    with Index.open(LARGE) as index:
+        times = np.median([laps(query) for query in titles(2_000)][500:], axis=0)
+    names = "snapshot", "query to plan", "candidates and scores", "the page", "ten snippets"
+    table(
+        ["stage", "median ms"], ([n, f"{1000 * t:.2f}"] for n, t in zip(names, times, strict=True))
+    )
+
+
+def threads() -> None:
+    """One thread and two take turns, each time with new queries."""
+
+    def answer(queries: Sequence[str]) -> None:
+        for query in queries:
+            index.search(query)
+
+    asked, rates = iter(np.reshape(titles(12_000), (-1, 1_000)).tolist()), {1: [], 2: []}
+    with Index.open(LARGE) as index, ThreadPoolExecutor(2) as pool:
+        for queries, count in zip(asked, [1, 2] * 6, strict=True):
+            shares = [queries[start::count] for start in range(count)]
+            rates[count].append(len(queries) / seconds(lambda s: list(pool.map(answer, s)), shares))
+    one, two = (np.median(own[1:]) for own in rates.values())
+    table(
+        ["threads", "searches a second", "ratio"],
+        [[1, f"{one:.0f}", 1], [2, f"{two:.0f}", f"{two / one:.2f}"]],
+    )
+
+
 def start() -> None:
-    imports = sys.executable, "-c", "import numpy, tantivy"
     systems = {
-        "import numpy, tantivy": lambda _: quietly(*imports),
+        "import numpy": lambda _: quietly(sys.executable, "-c", "import numpy"),
         "gistdex search": lambda query: quietly(GISTDEX, "search", LARGE, query),
     }
-    pairs = [[seconds(run, query) for run in systems.values()] for query in titles(15)]
+    pairs = [[seconds(run, query) for run in systems.values()] for query in titles(21)]
     times = np.median(pairs, axis=0)
-    rows = ([n, f"{s:.2f}", f"{s / times[0]:.2f}"] for n, s in zip(systems, times, strict=True))
+    rows = ([n, f"{s:.3f}", f"{s / times[0]:.2f}"] for n, s in zip(systems, times, strict=True))
     table(["a new process", "seconds", "ratio"], rows)
 
 
-def batch() -> None:
-    cores, rows = sorted(os.sched_getaffinity(0)), []
-    with Index.open(LARGE) as index:
-        for k, count in (10, 6_000), (1000, 800):
-            asked = dict(enumerate(titles(count)))
-            index.run(dict(islice(asked.items(), 50)), k)
-            rates = []
-            for used in 1, 2:
-                os.sched_setaffinity(0, cores[:used])
-                rates.append(count / seconds(index.run, asked, k))
-            rows.append([k, *(f"{rate:.0f}" for rate in rates), f"{rates[1] / rates[0]:.2f}"])
-    table(["hits a query", "queries a second, one core", "two cores", "ratio"], rows)
-
-
-def minilm_seconds(texts: Sequence[str], sampled: int = 160) -> float:
-    """To encode them all, scaled up from a sample."""
-    from benchmarks.peers import minilm
-
-    minilm.encode(["The first call loads the model."])
-    sample = [texts[i] for i in np.random.default_rng(0).choice(len(texts), sampled, replace=False)]
-    return seconds(minilm.encode, sample) * len(texts) / sampled
-
-
-def dense() -> None:
-    hours = minilm_seconds(list(abstracts()), 640) / 3600
-    table(["400,000 abstracts", "hours"], [["MiniLM, from a sample", f"{hours:.1f}"]])
-
-
-def small() -> None:
-    def row(name: str) -> list[str]:
-        theirs = minilm_seconds([full_text(document) for document in records(corpus_path(name))])
-        with TemporaryDirectory() as folder:
-            ours = seconds(quietly, GISTDEX, "index", Path(folder, name), corpus_path(name))
-        return [name, f"{ours:.1f}", f"{theirs:.0f}", f"{ours / theirs:.3f}"]
-
-    table(["seconds", "gistdex index", "MiniLM, from a sample", "ratio"], map(row, SEVEN))
-
-
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (indexing, queries, start, batch, other_queries, small, dense)
-    }
+    parts = {p.__name__: p for p in (indexing, queries, other_queries, stages, threads, start)}
     for name in sys.argv[1:] or parts:
         parts[name]()

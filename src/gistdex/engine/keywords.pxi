@@ -105,7 +105,7 @@ cdef class KeywordQuery:
             self._add(name, places.get(head, -1), share, share, name not in supporting)
         for name, share in (plan.noted or {}).items():
             self._add(name, -1, 0, 0, False)
-            self.terms.back().in_place = share * self.weight
+            self.terms.back().in_place = share
         for name, (head, share) in (plan.near or {}).items():
             if name not in weights and head in places:
                 self._add(name, places[head], 0, share, False)

@@ -101,8 +101,6 @@ class Parameters:
     feedback: float = 0.3
     """The share of the semantic score that goes to likeness to the leading hits."""
     feedback_hits: int = 5
-    meaning_of_a_place: float = 0.3
-    """The weight of a passage's semantic score, beside its best window, in the choice of places."""
 
 
 DEFAULTS = Parameters()
@@ -144,7 +142,7 @@ class Plan:
     """The share of the query that the model knows, and so how far its score is trusted."""
     noted: Mapping[str, float] | None = None
     """Terms that score nothing and are only looked for. A passage that has one is a better place
-    by this weight, where a window that has the whole query weighs about 1.
+    by this weight, where its document's best window weighs 1.
     """
     parameters: Parameters = DEFAULTS
 

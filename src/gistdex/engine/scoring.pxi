@@ -38,7 +38,8 @@ cdef struct ReadPassage:
     u32 length
     double window
     double semantic
-    double as_place  # How well it shows why its document is a hit.
+    double noted  # The sum of the weights of the noted terms that it has.
+    double lexical
 
 
 cdef struct Unread:
@@ -189,7 +190,8 @@ cdef class TextScorer:
                 break
             while next_posting(postings):
                 tf = term.share * postings.impact
-                promise[postings.document] += term.in_place + weight * tf / (tf + WINDOW_SATURATION)
+                promise[postings.document] += term.in_place * self.query.weight
+                promise[postings.document] += weight * tf / (tf + WINDOW_SATURATION)
                 if is_counted(token):
                     self.unread.push_back(Unread(place, postings.document, postings.impact))
             i += 1
@@ -215,7 +217,7 @@ cdef class TextScorer:
                 zone = IN_TEXT
             self._note(<u32> sifted[i], sifted[i] >> 32, zone)
         count = self.occurrences.size()
-        self.passages.push_back(ReadPassage(number, start, count, place, 0, NAN, 0))
+        self.passages.push_back(ReadPassage(number, start, count, place, 0, NAN, 0, 0))
         return 0
 
     cdef inline int _note(self, u32 token, u32 place, u32 zone) except -1 nogil:
@@ -332,9 +334,9 @@ cdef class TextScorer:
                     score += self._slide(found[left], -1) if found[left].zone == IN_TEXT else 0
                     left += 1
                 best = max(best, score)
-            passage.window = passage.as_place = settled(best)
+            passage.window = settled(best)
             for at in range(passage.first, passage.end):
-                passage.as_place += self.query.terms[found[at].term].in_place
+                passage.noted += self.query.terms[found[at].term].in_place
                 self._keep_context(found[at], False)
         for at in range(context):
             self._slide(found[at], 0)

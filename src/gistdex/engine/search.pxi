@@ -1,6 +1,9 @@
 # One search: nominating documents by keyword and by meaning, and scoring each in both ways.
 
-cdef double CLOSE_PLACE = 0.6  # A further place scores at least this share of the best.
+# A passage's score as a place is its best window, plus these shares of its other scores. Each is
+# scaled by the best in its document. In code, a passage of a few words seldom answers a question.
+cdef double MEANING_OF_A_PLACE = 0.4, LEXICAL_OF_CODE = 0.5, SIZE_OF_CODE = 0.9, FULL_SIZE = 40
+cdef double CLOSE = 0.6  # A place has at least this share of the best window.
 
 
 cdef struct Nominee:
@@ -81,8 +84,8 @@ cdef class Search:
     cdef vector[u32] wanted
     cdef size_t passages_read
     cdef vector[Scored] places  # Of the present document, by their positions among those read.
-    cdef double mean_document, mean_passage, meaning_of_a_place
-    cdef bint of_passages, by_keyword, is_extended, has_windows
+    cdef double mean_document, mean_passage
+    cdef bint of_passages, by_keyword, is_extended, has_windows, is_code
 
     def __init__(self, Reader reader, plan, coarse, size_t most_passages):
         self.reader, self.query = reader, KeywordQuery(reader, [plan])
@@ -92,7 +95,7 @@ cdef class Search:
         self.passages_read = most_passages if self.of_passages else PASSAGES_READ
         self.mean_document, self.mean_passage = mean_length(plan, False), mean_length(plan, True)
         self.has_windows = window_share(plan) > 0
-        self.meaning_of_a_place = plan.parameters.meaning_of_a_place
+        self.is_code = bool(plan.noted)
         self.found = Candidates([*plan.weights, *(plan.noted or ())])
         if reader.model is not None and (plan.vector is not None or coarse):
             self.meaning = SemanticQuery(reader, plan.vector, coarse)
@@ -192,26 +195,30 @@ cdef class Search:
         return 0
 
     cdef int _choose_places(self, double best_window, double best_semantic) except -1 nogil:
-        """The passages that show best why the document is a hit, and those that come close."""
-        cdef double mean = self.found.mean_score, unit = 0, score, lift
-        cdef size_t i, kept = 1
-        if best_semantic > mean:
-            unit = self.meaning_of_a_place * (best_window or 1) / (best_semantic - mean)
+        """The passage that best shows why the document is a hit, and others that come close."""
+        cdef double mean = self.found.mean_score, best_lexical = 1e-9, words, meaning, score
+        cdef bint by_meaning = self.meaning is not None and not self.by_keyword
+        cdef ReadPassage* passage
+        cdef size_t count = self.scorer.passages.size(), i
+        for i in range(count if self.is_code and count > 1 else 0):
+            passage = &self.scorer.passages[i]
+            passage.lexical = self.scorer.of_passage(passage[0], self.mean_passage).extended
+            best_lexical = max(best_lexical, passage.lexical)
         self.places.clear()
-        for i in range(self.scorer.passages.size()):
-            score, lift = self.scorer.passages[i].as_place, self.scorer.passages[i].semantic - mean
-            if self.meaning is not None and not self.by_keyword:
-                score = -INFINITY if isnan(lift) else lift
-            elif lift > 0:
-                score += unit * lift
-            self.places.push_back(Scored(score, i))
+        for i in range(count):
+            passage = &self.scorer.passages[i]
+            words = passage.window / best_window if best_window else 0
+            meaning = 0
+            if passage.semantic > mean:
+                meaning = (passage.semantic - mean) / (best_semantic - mean)
+            score = meaning if by_meaning else words + MEANING_OF_A_PLACE * meaning
+            if self.is_code and not by_meaning:
+                score += passage.noted + LEXICAL_OF_CODE * passage.lexical / best_lexical
+                score += SIZE_OF_CODE * min(log1p(passage.length) / log1p(FULL_SIZE), 1.0)
+            if (meaning if by_meaning else words) > CLOSE or meaning == 1 or passage.noted > CLOSE:
+                self.places.push_back(Scored(score, i))
         sort(self.places.begin(), self.places.end(), higher_then_earlier)
-        score = max(self.places[0].score * CLOSE_PLACE, 1e-9)
-        while kept < min(self.places.size(), <size_t> MOST_PLACES):
-            if self.places[kept].score < score:
-                break
-            kept += 1
-        self.places.resize(kept)
+        self.places.resize(min(max(self.places.size(), <size_t> 1), <size_t> MOST_PLACES))
         return 0
 
     cdef int _add(

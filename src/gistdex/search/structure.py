@@ -10,13 +10,14 @@ same name replaces a feature's usual weight.
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from gistdex.engine import Candidates
 from gistdex.engine.conditions import OneOf, all_of
 from gistdex.engine.plan import Kind, Lookup, Plan, Ranked, smooth_idf
 from gistdex.store.reader import Reader
-from gistdex.text.structure import DEFINED, EXACT, FOLDER, NAME, ROLE, word_terms
+from gistdex.text.structure import DECLARED, DEFINED, EXACT, FOLDER, NAME, ROLE, word_terms
 
 BOOSTS = {"name": 0.45, "folder": 0.1, "defined": 0.2, "exact": 0.5, "size": 0.3, "role": 1.0}
 """At 0 a file's role does not count, and at 1 it counts as `_ROLES` says."""
@@ -32,9 +33,14 @@ _ROLES = {
 """What a file's score is multiplied by, and the words by which a query asks for that role."""
 _ASKED_FOR = 1.4
 _KINDS = {"name": NAME, "folder": FOLDER, "defined": DEFINED, "exact": EXACT}
-_IN_A_PLACE = {DEFINED: 0.6, EXACT: 1.0}
+_IN_A_PLACE = {DEFINED: 1.0, EXACT: 1.0}
+"""What these features count for in the choice of a hit's places."""
 _PLAIN_WORD = 0.15
 """What a word counts for as an identifier, if nothing in its spelling or around it marks one."""
+_DECLARATION = 0.25
+"""What a declaration counts for, where a definition counts 1."""
+_ALONE = 4
+"""An identifier that is the whole query counts so many times as much."""
 _MOST_WORDS, _MOST_DEFINERS = 64, 20
 _WORD = re.compile(r"([`.:#]?)([\w$]+)([`(]?)")
 
@@ -125,26 +131,42 @@ def _factor(role: str, text: str) -> float:
 
 
 def _weights(reader: Reader, text: str) -> dict[str, dict[str, float]]:
-    """By kind, the query's terms that some file has. Those of one kind add up to at most 1."""
+    """By kind, the query's terms that some file has, each with its share of the feature."""
     language, documents = reader.analyzer.language_of(text), reader.totals.documents
     words = {k: word_terms(k, text, language)[:_MOST_WORDS] for k in (NAME, FOLDER, DEFINED)}
-    wanted = {kind: dict.fromkeys(terms, 1.0) for kind, terms in words.items()}
-    wanted[EXACT] = _identifiers(text)
-    counts = reader.terms(Lookup(Kind.EXACT, [term for terms in wanted.values() for term in terms]))
-    rarest, weights = smooth_idf(1, documents), {}
-    for kind, terms in wanted.items():
-        own = {t: w * smooth_idf(counts[t].df, documents) for t, w in terms.items() if t in counts}
-        total = max(sum(own.values()), rarest)
-        weights[kind] = {term: weight / total for term, weight in own.items()}
-    return weights
+    names = _identifiers(text)
+    asked = [*chain(*words.values()), *(k + name for k in (EXACT, DECLARED) for name in names)]
+    counts = reader.terms(Lookup(Kind.EXACT, asked))
+    rarity = {
+        t: smooth_idf(df, documents) / smooth_idf(1, documents) for t, (df, _) in counts.items()
+    }
+    weights = {
+        kind: _shared({t: rarity[t] for t in terms if t in rarity}) for kind, terms in words.items()
+    }
+    exact = {
+        kind + name: share * weight * rarity[kind + name]
+        for name, weight in names.items()
+        for kind, share in ((EXACT, 1), (DECLARED, _DECLARATION))
+        if kind + name in rarity
+    }
+    is_alone = len(text.split()) == 1
+    return weights | {
+        EXACT: {t: _ALONE * w for t, w in exact.items()} if is_alone else _shared(exact)
+    }
+
+
+def _shared(weights: dict[str, float]) -> dict[str, float]:
+    """Scaled down to a sum of at most 1."""
+    total = max(sum(weights.values()), 1)
+    return {term: weight / total for term, weight in weights.items()}
 
 
 def _identifiers(text: str) -> dict[str, float]:
-    """The exact terms of the query's words, by how surely each is meant as an identifier."""
+    """The query's words, by how surely each is meant as an identifier."""
     found: dict[str, float] = {}
     words = _WORD.findall(text)[:_MOST_WORDS]
     for place, (before, word, after) in enumerate(words):
         spelt = word if place else word[0].lower() + word[1:]  # A sentence starts with a capital.
         is_marked = len(words) == 1 or before or after or not (spelt.isalpha() and spelt.islower())
-        found[EXACT + word] = max(found.get(EXACT + word, 0), 1.0 if is_marked else _PLAIN_WORD)
+        found[word] = max(found.get(word, 0), 1.0 if is_marked else _PLAIN_WORD)
     return found

@@ -21,7 +21,7 @@ from gistdex.text.corpus import Corpus, DocumentCorpus
 from gistdex.text.definitions import definition_terms, definitions
 from gistdex.text.outline import defined
 from gistdex.text.passages import passage_spans
-from gistdex.text.structure import file_terms, name_terms
+from gistdex.text.structure import file_terms, passage_terms
 from gistdex.text.terms import field_term
 from gistdex.text.tokens import regularised
 from gistdex.text.values import value_terms
@@ -55,8 +55,8 @@ class SegmentBuilder:
             passages = []
             for start, end in passage_spans(text, document.sections):
                 headings = self._headings(language, document, start) if document.sections else []
-                if start in names:
-                    headings += name_terms(names[start], language)
+                if names:
+                    headings += passage_terms(text[start:end], names.get(start), language)
                 passages.append((headings, regularised(text[start:end]), end))
             terms += value_terms(document.labels, document.fields)
             for short, long in chain(definitions(document.title), definitions(text)):

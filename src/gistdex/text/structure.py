@@ -6,9 +6,11 @@ candidates. For ``src/pumps/valve.py``, which defines ``open_valve``, they are t
     ROLE + source        NAME + valv        FOLDER + src, FOLDER + pump
     DEFINED + open, DEFINED + valv          EXACT + open_valve
 
-The last two kinds stand in the passage that holds the definition.
+The last two kinds stand in the passage that holds the definition. So does DECLARED, which is for
+a name that a passage introduces in a lesser way: as a prototype, a field or a variable.
 """
 
+import re
 from posixpath import split, splitext
 
 from gistdex.document import Document
@@ -16,7 +18,15 @@ from gistdex.text.tokens import regularised
 from gistdex.text.values import MARK
 from gistdex.text.words import Language
 
-ROLE, NAME, FOLDER, DEFINED, EXACT = (MARK + letter for letter in "RNFDE")
+ROLE, NAME, FOLDER, DEFINED, EXACT, DECLARED = (MARK + letter for letter in "RNFDEL")
+
+_DECLARATION = r"""(?mx)^[\ \t]*+(?:
+      (?:(?:pub\S*|var|let|val|const|readonly|static)\ )*+(\w++)\??:\ \S       # name: Type
+    | (?:(?:self|this)\.|@)(\w++)(?::\ [^=\n]++|\ )=\                          # self.name = value
+    | (?!return|else|goto|throw|import|use|case|new|delete|await|yield)
+      (?:[\w<>,\[\]?]++[\ *&]++){1,6}?(\w++)(?:\[\w*+\])?\ ?(?:;|=\ |\(.*\);)   # Type name;
+    | (\w++)\ ++[*\[\]]*+[a-zA-Z][\w.]*+(?:\ ++`.*)?$                            # name Type
+)"""
 
 
 def file_terms(document: Document, language: Language) -> list[str]:
@@ -31,9 +41,11 @@ def file_terms(document: Document, language: Language) -> list[str]:
     ]
 
 
-def name_terms(name: str, language: Language) -> list[str]:
-    """The terms of a name that a file defines."""
-    return [EXACT + name, *word_terms(DEFINED, name, language)]
+def passage_terms(text: str, name: str | None, language: Language) -> list[str]:
+    """The terms of a passage of code, which may be the definition of a name."""
+    declared = {DECLARED + found[found.lastindex or 0] for found in re.finditer(_DECLARATION, text)}
+    defined = [EXACT + name, *word_terms(DEFINED, name, language)] if name else []
+    return defined + sorted(declared)
 
 
 def word_terms(kind: str, text: str, language: Language) -> list[str]:
