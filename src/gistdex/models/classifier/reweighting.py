@@ -56,28 +56,31 @@ def independent_part(
     """
     rng, regions = np.random.default_rng(0), list[np.ndarray]()
 
-    def is_clump(members: np.ndarray) -> bool:
-        labelled_share, members = len(topics) / documents, members[topics[members].any(axis=1)]
+    def is_clump(members: np.ndarray, labelled: np.ndarray) -> bool:
+        labelled_share, members = len(labelled) / documents, members[topics[members].any(axis=1)]
         if len(members) < _SMALLEST_REGION or labelled_share > _MOST_LABELLED or not len(pool):
             return False
         probes = topics[rng.permutation(members)[:_PROBES]]
         rank = min(_NEIGHBOURS, len(members) // 2) + 1
-        cosines = probes @ topics.T
+        cosines = probes @ labelled.T
         reach = np.partition(cosines, -rank, axis=1)[:, [-rank]] - 1e-5
         labelled_near = (cosines >= reach).sum(axis=1).mean() - 1
         all_near = (probes @ pool.T >= reach).sum(axis=1).mean() * documents / len(pool) - 1
         return bool(1 - labelled_near / max(all_near, 1) < _CLUMPED * (1 - labelled_share))
 
+    def is_region(members: np.ndarray) -> bool:
+        """Neither a sample that lies beside a region, nor one class of a large sample, is one."""
+        return is_clump(members, topics[members]) and is_clump(members, topics)
+
     numbers, sizes = np.unique(batches, return_counts=True)
     large = (np.flatnonzero(batches == number) for number in numbers[sizes >= _SMALLEST_REGION])
     candidates = list(filter(None, (_separate_groups(topics, truth, batch) for batch in large)))
     # One loose region is hard to tell by itself, and easy in the company of the others.
-    all_are_regions = candidates and is_clump(
-        np.concatenate([g for own in candidates for g in own])
-    )
+    of_one_class = [groups[0] for groups in candidates if len(groups) == 1]
+    all_are_regions = of_one_class and is_region(np.concatenate(of_one_class))
     for groups in candidates:
-        if all_are_regions or is_clump(np.concatenate(groups)):
-            regions += groups
+        if (all_are_regions and len(groups) == 1) or is_region(np.concatenate(groups)):
+            regions += (group for group in groups if len(group) >= _SMALLEST_REGION)
 
     singles = np.setdiff1d(np.arange(len(truth)), np.concatenate([np.zeros(0, int), *regions]))
     kept, weights = [singles], [np.ones(len(singles))]
@@ -90,7 +93,10 @@ def independent_part(
     covers_classes = 2 * truth[singles].any(axis=0).sum() > truth.shape[1]
     testable = np.arange(len(singles) if covers_classes else 0)
     return Independent(
-        np.concatenate(kept), np.concatenate(weights), testable, not is_clump(singles)
+        np.concatenate(kept),
+        np.concatenate(weights),
+        testable,
+        not is_clump(singles, topics[singles]),
     )
 
 
@@ -99,9 +105,8 @@ def _separate_groups(topics: np.ndarray, truth: np.ndarray, batch: np.ndarray) -
     classes = np.unique(truth[batch], axis=0, return_inverse=True)[1].ravel()
     groups = [batch[classes == own] for own in range(classes.max() + 1)]
     centres = unit_rows(np.array([topics[group].sum(axis=0) for group in groups]))
-    if ((topics[batch] @ centres.T).argmax(axis=1) == classes).mean() < _SEPARATE:
-        return []
-    return [group for group in groups if len(group) >= _SMALLEST_REGION]
+    agreement = ((topics[batch] @ centres.T).argmax(axis=1) == classes).mean()
+    return groups if agreement >= _SEPARATE else []
 
 
 def class_weights(
