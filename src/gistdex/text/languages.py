@@ -99,18 +99,24 @@ def _mixture(texts: Sequence[str]) -> list[str]:
         text for text in texts if len(text.encode(errors="replace")) >= _FEWEST_LETTERS_OF_A_TEXT
     ]
     doubtful = [text for text in texts if _ONLY_ENGLISH.isdisjoint(text.split())]
-    if len(texts) < 2 or len(doubtful) < _LEAST_SHARE * len(texts):
+    foreign = list(filter(_may_be_foreign, doubtful))
+    if len(texts) < 2 or len(foreign) < _LEAST_SHARE * len(texts):
         return []
     counts = Counter(english=len(texts) - len(doubtful))
-    counts.update(filter(None, map(_sure_language, doubtful)))
+    counts.update(filter(None, map(_sure_language, foreign)))
     return [name for name, count in counts.most_common() if count >= _LEAST_SHARE * len(texts)]
 
 
-def _sure_language(text: str) -> str | None:
+def _may_be_foreign(text: str) -> bool:
     """The library is sure of much that is no language, so plain letters need function words too."""
+    if not _is_mostly_ascii(text):
+        return True
     words = set(_WORD.findall(text))
-    if _is_mostly_ascii(text) and all(len(words & own) < 2 for own in _foreign_function_words()):
-        return None
+    return any(len(words & own) >= 2 for own in _foreign_function_words())
+
+
+def _sure_language(text: str) -> str | None:
+    words = set(_WORD.findall(text))
     name, chance = _likeliest(text)
     has_evidence = not _is_mostly_ascii(text) or len(words & stop_words(name)) >= 2
     return name if chance >= _LEAST_CONFIDENCE and has_evidence and name != NO_LANGUAGE else None
@@ -140,10 +146,16 @@ def _identifier() -> Any:
 
 
 def _is_plainly_english(sample: str) -> bool:
-    """Spares the commonest case the half second that the library takes to load."""
+    """Spares the commonest case the half second that the library takes to load.
+
+    Source code has fewer English function words than prose, and hardly any of another language.
+    """
     words = sample.split()
     telling = sum(word in _ONLY_ENGLISH for word in words)
-    return _is_mostly_ascii(sample) and telling > 0.06 * len(words)
+    if not _is_mostly_ascii(sample) or telling <= 0.03 * len(words):
+        return False
+    others = (sum(word in own for word in words) for own in _foreign_function_words())
+    return telling > 0.06 * len(words) or telling > max(others)
 
 
 def _is_mostly_ascii(sample: str) -> bool:
