@@ -15,7 +15,7 @@ from benchmarks.data import ABSTRACTS, DATA, records
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import measures
 from gistdex import Index
-from gistdex.tasks.compare.runner import recipe_of
+from gistdex.tasks.compare import recipe_of
 
 SYSTEMS = "gist", "nntr", "nntr:rate=0,steps=1", "nntr:svd_start=false", "nntr:preset=published"
 LAMBDAS = 0.5, 0.7, 0.85

@@ -18,7 +18,7 @@ from benchmarks.retrieval.seven import built
 from gistdex._util.progress import silent
 from gistdex.evaluation.report import paired_p
 from gistdex.ingest.learn import learn
-from gistdex.tasks.compare.runner import recipe_of
+from gistdex.tasks.compare import recipe_of
 
 SYSTEMS = ("plsa", "nntr", "nntr:preset=retrieval", "nntr:preset=published", "nntr:steps=1")
 CLASSIC = SEVEN[:4]

@@ -9,8 +9,7 @@ import numpy as np
 from benchmarks.labelled import per_class, split
 from gistdex._util.progress import silent
 from gistdex.models.comparison import deep
-from gistdex.models.comparison.deep.inputs import Inputs
-from gistdex.models.comparison.deep.training import train_on
+from gistdex.models.comparison.deep.training import Inputs, train_on
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
 

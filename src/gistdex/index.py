@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
     from gistdex.tasks.common.runs import Judgements, Queries, Run
-    from gistdex.tasks.compare.runner import Result
+    from gistdex.tasks.compare import Result
     from gistdex.tasks.duplicates import Duplicates
     from gistdex.tasks.join import Join
     from gistdex.tasks.labelling import LabelChanges, Labels
@@ -1039,7 +1039,7 @@ class Index:
         NotFoundError
             If there is no model, or an id is not in the index.
         """
-        from gistdex.tasks.vectors import document_vectors
+        from gistdex.tasks.inspection import document_vectors
 
         with self._backend.read() as whole:
             return document_vectors(
@@ -1064,7 +1064,7 @@ class Index:
         NotFoundError
             If there is no model.
         """
-        from gistdex.tasks.topics import top_words
+        from gistdex.tasks.inspection import top_words
 
         return self._ask(lambda reader: top_words(reader, k))
 
@@ -1106,7 +1106,7 @@ class Index:
         UsageError
             If a model is unknown, or there is nothing to measure by.
         """
-        from gistdex.tasks.compare.runner import compare
+        from gistdex.tasks.compare import compare
 
         with self._store.read() as snapshot:
             ranking = Ranking.of(options)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from gistdex.tasks.common.runs import Judgements as Judgements
     from gistdex.tasks.common.runs import Queries as Queries
     from gistdex.tasks.common.runs import Run as Run
-    from gistdex.tasks.compare.runner import Result as Result
+    from gistdex.tasks.compare import Result as Result
     from gistdex.tasks.duplicates import Duplicates as Duplicates
     from gistdex.tasks.duplicates import Group as Group
     from gistdex.tasks.join import Join as Join
@@ -61,7 +61,7 @@ _MODULES = {
     "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],
     "tasks.common.runs": ["Judgements", "Queries", "Run"],
-    "tasks.compare.runner": ["Result"],
+    "tasks.compare": ["Result"],
     "tasks.duplicates": ["Duplicates", "Group"],
     "tasks.join": ["Join", "Pair"],
     "tasks.labelling": ["LabelChanges", "Labels"],

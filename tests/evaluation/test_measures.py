@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from gistdex.errors import InputError
-from gistdex.evaluation.measures import MEASURES, per_query
-from gistdex.evaluation.report import compare_runs
+from gistdex.evaluation.report import MEASURES, compare_runs, per_query
 
 
 def random_case(seed):

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from gistdex import Index
 from gistdex.errors import InputError
 from gistdex.evaluation.files import read_qrels, read_queries, read_run, run_lines
-from gistdex.evaluation.query_ids import under_ids_of
-from gistdex.evaluation.report import compare_runs
+from gistdex.evaluation.report import compare_runs, under_ids_of
 
 QUERIES = {
     "beir.jsonl": '{"_id": "51", "text": "R&D, café", "metadata": {}}\n{"_id": 52, "text": "fans"}',

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex._util.arrays import nearest_rows
-from gistdex.models.codes.binary import fit_codec
+from gistdex.models.codes import fit_codec
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([1, 7, 300]), st.integers(1, 12))

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from gistdex.errors import UsageError
-from gistdex.tasks.compare.runner import recipe_of
+from gistdex.tasks.compare import recipe_of
 from tests import planted
 
 GOOD, POOR = "lsa:dimensions=4", "nplm:rate=0,steps=1,dimensions=2"

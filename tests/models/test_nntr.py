@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from gistdex.models.comparison.nntr import Settings
-from gistdex.models.comparison.nntr.sampling import Sampler
-from gistdex.models.comparison.nntr.training import loss_and_gradients, random_network
+from gistdex.models.comparison.nntr.training import Sampler, loss_and_gradients, random_network
 from gistdex.models.settings import parse_settings
 from gistdex.text.corpus import Corpus
 from tests.models.small import trained

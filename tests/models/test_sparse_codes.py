@@ -8,7 +8,7 @@ import pytest
 from gistdex import Index
 from gistdex._util.arrays import unit_rows
 from gistdex.errors import UsageError
-from gistdex.models.codes.sparse import SparseCodec
+from gistdex.models.codes import SparseCodec
 from tests import planted
 
 RECORDS = planted.records(2000)

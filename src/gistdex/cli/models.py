@@ -16,7 +16,7 @@ from gistdex.index import Index
 from gistdex.query.options import RankingOptions
 
 if TYPE_CHECKING:
-    from gistdex.tasks.compare.runner import Result
+    from gistdex.tasks.compare import Result
 
 _BASES = {
     "judgements": "By the judgements of {:,} queries.",

@@ -1,14 +1,15 @@
 """Reading queries, judgements and runs, and writing runs."""
 
+import html
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from gistdex.errors import InputError
-from gistdex.evaluation.topics import topics_in
 from gistdex.formats.opening import InputFile, open_input
 from gistdex.formats.tables.columns import TABLE_READERS, read_columns
 from gistdex.formats.tables.table import cell_text
@@ -127,3 +128,31 @@ def _refuse_spaces(kind: str, id: str) -> None:
             f"a TREC run cannot hold the {kind} id {id!r}, which has white space: "
             "use ids without any, or eval, which needs no run file"
         )
+
+
+# TREC topics. The older dialects leave their tags open, so they are not XML.
+
+_TOPIC = re.compile(r"<(top|topic)(\s[^<>]*)?>(.*?)(?:</\1>|(?=<\1[\s>])|\Z)", re.S | re.I)
+_FIELD = re.compile(r"<(\w[\w-]*)(?:\s[^<>]*)?>((?:[^<]|<(?![/\w]))*)")
+_NUMBER = re.compile(r"""\b(?:number|id)\s*=\s*["']?([^"'\s>]+)""", re.I)
+_CAPTION = re.compile(r"^(?:Number|Topic|Description):\s*", re.I)
+_QUERY_FIELDS = ("title", "query", "en-title", "question", "desc", "description")
+
+
+def topics_in(name: str, source: str) -> Iterator[tuple[str, str, str]]:
+    """Each topic's place, number and short query: its title, as is the custom."""
+    line, counted = 1, 0
+    for topic in _TOPIC.finditer(source):
+        line, counted = line + source.count("\n", counted, topic.start()), topic.start()
+        place = f"{name}, line {line}"
+        fields = {
+            tag.lower(): _CAPTION.sub("", " ".join(html.unescape(text).split()))
+            for tag, text in _FIELD.findall(topic[3])
+        }
+        attribute = _NUMBER.search(topic[2] or "")
+        number = fields.get("num") or (attribute[1] if attribute else "")
+        query = next(filter(None, map(fields.get, _QUERY_FIELDS)), "")
+        if not number or not query:
+            raise InputError(f"{place}: this topic needs a <num> and a <title>; add what it lacks")
+        # The topic numbered 051 is usually judged as 51, and other tools read a run by that id.
+        yield place, (number.lstrip("0") or "0") if number.isdigit() else number, query

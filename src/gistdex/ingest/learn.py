@@ -17,9 +17,7 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.ingest.reading import read_sources, stored_reader
-from gistdex.models.codes.binary import check_bits, fit_codec
-from gistdex.models.codes.codec import Codec
-from gistdex.models.codes.sparse import SparseCodec
+from gistdex.models.codes import Codec, SparseCodec, check_bits, fit_codec
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.near import NearWords
 from gistdex.models.pretrained.embedder import located

@@ -1,6 +1,6 @@
 """The models by name."""
 
-import importlib
+from pkgutil import resolve_name
 
 from gistdex.errors import UsageError
 from gistdex.models.contract import Model
@@ -10,12 +10,17 @@ MODEL_NAMES = (
     "gist", "onnx", "pretrained", "nntr", "deep", "lsa", "plsa", "hplsa", "lda", "mpca", "ttmm",
     "harmonium", "rap", "dbn", "nplm",
 )  # fmt: skip
-_MODULES = {"gist": "gist", "onnx": "pretrained.onnx", "pretrained": "pretrained"}
+_PLACES = {
+    "gist": "gist:MODEL",
+    "onnx": "pretrained.onnx:MODEL",
+    "pretrained": "pretrained:MODEL",
+    "mpca": "comparison.lda:MPCA",
+}
+"""Any other is the `MODEL` of the module in `comparison` that has its name."""
 
 
 def model_named(name: str) -> Model:
-    """Each model is the `MODEL` of the module that has its name, imported on first use."""
-    if str(name).lower() not in MODEL_NAMES:
+    """Its module is imported on first use."""
+    if (key := str(name).lower()) not in MODEL_NAMES:
         raise UsageError(f"unknown model {name!r}: choose from {', '.join(MODEL_NAMES)}")
-    module = _MODULES.get(name.lower(), f"comparison.{name.lower()}")
-    return importlib.import_module(f"gistdex.models.{module}").MODEL
+    return resolve_name(f"gistdex.models.{_PLACES.get(key, f'comparison.{key}:MODEL')}")

@@ -19,7 +19,7 @@ from gistdex.engine.plan import Plan
 if TYPE_CHECKING:
     import numpy as np
 
-    from gistdex.models.codes.codec import Codec
+    from gistdex.models.codes import Codec
     from gistdex.models.contract import Encoder
     from gistdex.models.near import NearWords
     from gistdex.text.corpus import Corpus
@@ -59,7 +59,7 @@ class TrainedModel:
 
         import numpy as np
 
-        from gistdex.models.codes.binary import BinaryCodec
+        from gistdex.models.codes import BinaryCodec
         from gistdex.models.gist import WordTable
 
         sections: dict[str, Any] = {"terms": orjson.dumps(list(encoder.vocabulary.terms))}
@@ -165,8 +165,7 @@ class TrainedModel:
         """As the engine's `SemanticQuery` takes them."""
         import numpy as np
 
-        from gistdex.models.codes.codec import RealCodec
-        from gistdex.models.codes.sparse import SparseCodec
+        from gistdex.models.codes import RealCodec, SparseCodec
 
         codec, query = self.codec, np.asarray(plan.vector)
 
@@ -208,9 +207,7 @@ class TrainedModel:
 
 
 def codec_named(name: str) -> "Callable[..., Codec]":
-    from gistdex.models.codes.binary import BinaryCodec
-    from gistdex.models.codes.codec import RealCodec
-    from gistdex.models.codes.sparse import SparseCodec
+    from gistdex.models.codes import BinaryCodec, RealCodec, SparseCodec
 
     return {codec.__name__: codec for codec in (BinaryCodec, RealCodec, SparseCodec)}[name]
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
 
-from gistdex.tasks.tuning import losses
+from gistdex.tasks.tuning import cross_validation as losses
 
 
 def listnet(scores, gains):

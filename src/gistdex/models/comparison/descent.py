@@ -1,9 +1,15 @@
-"""Gradient descent, for models whose gradients are written out by hand."""
+"""Gradient descent and contrastive divergence, for models whose gradients are written by hand."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+from gistdex._util.progress import Progress
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 
@@ -42,3 +48,67 @@ class Adam(Descent):
             squares[rows] = square = _BETA_2 * squares[rows] + (1 - _BETA_2) * g * g
             directions.append(Gradient(mean / (np.sqrt(square) + _EPSILON), rows))
         super().step(directions, [unbiased * rate for rate in rates])
+
+
+# Contrastive divergence (Hinton 2002) for a two-layer model of the exponential family:
+#
+#     P(x, h) ~ base(x) base(h) exp(a . x + b . h + x W h)
+#
+# Each layer is independent given the other. A model is its choice of the two kinds of unit.
+
+_PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 10, 300, 3_000
+_RARE, _MAX_NORM = 0.01, 0.1
+
+
+@dataclass(frozen=True)
+class Units:
+    """Each function takes a layer's natural parameters, a row for each passage."""
+
+    draw_visible: Callable[[np.ndarray], np.ndarray]
+    draw_hidden: Callable[[np.ndarray], np.ndarray]
+    mean_hidden: Callable[[np.ndarray], np.ndarray]
+
+
+def contrastive_divergence(
+    x: "csr_array",
+    a: np.ndarray,
+    units: Units,
+    settings: Any,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """W, a and b, by CD-1 with momentum from the given `a`.
+
+    The steps are taken with x centred, which is the same model but far better conditioned, and a
+    rare word takes longer steps than a common one.
+    """
+    mean = x.mean(axis=0).astype(np.float32)
+    w = 0.01 * rng.standard_normal((x.shape[1], settings.units), np.float32)
+    b = np.zeros(settings.units, np.float32)
+    word_rates = 1 / (mean + _RARE)
+    word_rates /= np.average(word_rates, weights=mean)
+    velocities = [np.zeros_like(p) for p in (w, a, b)]
+    steps = settings.steps or min(max(x.shape[0] // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
+    for step in range(steps):
+        data = x[rng.integers(x.shape[0], size=settings.batch)]
+        offset = b - mean @ w
+        field = data @ w + offset
+        if not np.isfinite(field).all():
+            break
+        sample = units.draw_visible(units.draw_hidden(field) @ w.T + a)
+        h_data, h_model = units.mean_hidden(field), units.mean_hidden(sample @ w + offset)
+
+        by_b = (h_data - h_model).mean(axis=0)
+        by_a = (data.sum(axis=0) - sample.sum(axis=0)) / settings.batch
+        by_w = (data.T @ h_data - sample.T @ h_model) / settings.batch - np.outer(mean, by_b)
+        by_w *= word_rates[:, None]
+        # Clip each unit's gradient: one extreme sample could otherwise make training diverge.
+        by_w *= _MAX_NORM / np.maximum(np.sqrt(mean @ by_w**2), _MAX_NORM)
+        gradients = by_w - settings.decay * w, word_rates * by_a, by_b
+        rate = settings.rate * (1 - step / steps)
+        for parameter, velocity, gradient in zip((w, a, b), velocities, gradients, strict=True):
+            velocity *= settings.momentum
+            velocity += rate * gradient
+            parameter += velocity
+        progress("Learning", step + 1, steps)
+    return w, a, b - mean @ w

@@ -15,7 +15,7 @@ import numpy as np
 from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import BagEncoder, training_counts
-from gistdex.models.comparison.boltzmann import Units, contrastive_divergence
+from gistdex.models.comparison.descent import Units, contrastive_divergence
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus

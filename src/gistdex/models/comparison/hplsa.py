@@ -27,7 +27,7 @@ from gistdex.text.corpus import Corpus
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from gistdex.models.comparison.tempered import Parameters
+    from gistdex.models.comparison.mixtures import Parameters
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Hierarchy(TopicEncoder):
 
 
 def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Parameters":
-    from gistdex.models.comparison.tempered import e_step
+    from gistdex.models.comparison.mixtures import e_step
 
     p_c_d, p_v_c, p_w_v = (p**beta for p in parameters)
     by_passage, by_word = e_step(counts, p_c_d @ p_v_c, p_w_v)
@@ -67,8 +67,7 @@ def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Para
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Hierarchy:
-    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
-    from gistdex.models.comparison.tempered import temper
+    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words, temper
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)

@@ -6,9 +6,12 @@ scikit-learn fits it by online variational Bayes. A text's topic shares come fro
 E-step, written out here so that a search need not import scikit-learn:
 
     phi_wz ~ exp(E log theta_z + E log beta_zw),    gamma_z = alpha + sum_w n(w) phi_wz
+
+`mpca`, multinomial PCA (Buntine 2002), is the same model, written for counts and not for a sequence
+of words: m ~ Dirichlet(alpha), x ~ Multinomial(L, Omega m), with m for theta and Omega for beta.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,7 +60,7 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     from scipy.special import digamma
     from sklearn.decomposition import LatentDirichletAllocation
 
-    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
+    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)
@@ -96,3 +99,4 @@ MODEL = Model(
     encoder=Allocation,
     trainer=_train,
 )
+MPCA = replace(MODEL, name="mpca", summary="multinomial PCA (Buntine 2002): the same model as lda")

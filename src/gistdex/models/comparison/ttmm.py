@@ -65,7 +65,7 @@ def _posterior(logs: np.ndarray) -> np.ndarray:
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Themes:
-    from gistdex.models.comparison.clusters import cluster_tree, cluster_words
+    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words
 
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)

@@ -7,9 +7,7 @@ from dataclasses import replace
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.files import read_qrels, read_queries
-from gistdex.evaluation.measures import Qrels
-from gistdex.evaluation.query_ids import under_ids_of
-from gistdex.evaluation.report import Measurement, compare_runs
+from gistdex.evaluation.report import Measurement, Qrels, compare_runs, under_ids_of
 from gistdex.query.options import Ranking
 from gistdex.search.ranker import remembered
 from gistdex.search.searcher import Searcher, ranked_page

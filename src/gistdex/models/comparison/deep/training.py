@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import norm
+from sklearn.preprocessing import normalize
 
+from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress, silent
 from gistdex.errors import TrainingError
-from gistdex.models.comparison.deep.inputs import Inputs
 from gistdex.models.comparison.deep.objective import (
     Affine,
     Head,
@@ -20,13 +23,65 @@ from gistdex.models.comparison.deep.objective import (
     one_of_many,
     poisson,
 )
-from gistdex.models.comparison.deep.stack import Stack
+from gistdex.models.comparison.deep.stack import Stack, log_counts
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
+from gistdex.models.contract import require_words
+from gistdex.models.gist import train_broad
 from gistdex.models.labelled import Labelled
 from gistdex.text.corpus import Corpus
+from gistdex.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from gistdex.models.comparison.deep import Settings
+
+_CANDIDATE_WORDS = 100_000
+
+
+def top_tfidf_words(corpus: Corpus, size: int) -> Vocabulary:
+    """The words with the most summed squared TF-IDF weight. The commonest ones say far less."""
+    candidates = require_words(Vocabulary.of(corpus, max(size, _CANDIDATE_WORDS)))
+    mass = normalize(candidates.weights(corpus)).power(2).sum(axis=0)
+    best = np.argsort(-mass, kind="stable")[:size]
+    return Vocabulary([candidates.terms[column] for column in best], candidates.idf[best])
+
+
+@dataclass(frozen=True)
+class Inputs:
+    vocabulary: Vocabulary
+    table: np.ndarray | None
+    bags: csr_array
+    """log(x + 1) of each passage, times idf where there is a table."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -> Self:
+        if settings.input == "gist":
+            below = train_broad(corpus, seed, progress)
+            return cls(below.vocabulary, below.table, below.vocabulary.weights(corpus))
+        vocabulary = top_tfidf_words(corpus, settings.words)
+        return cls(vocabulary, None, log_counts(vocabulary.counts(corpus), settings.most_count))
+
+    def whole(self, passages: np.ndarray) -> Any:
+        return self._read(self.bags[passages])
+
+    def with_dropout(self, passages: np.ndarray, dropout: float, rng: np.random.Generator) -> Any:
+        """With words hidden at random, and the rest scaled up to make up for them."""
+        bags = self.bags[passages]
+        bags.data *= (rng.random(bags.nnz, np.float32) >= dropout) / np.float32(1 - dropout)
+        bags.eliminate_zeros()
+        return self._read(bags)
+
+    def counts(self, passages: np.ndarray) -> np.ndarray:
+        """x, which the Poisson decoder predicts."""
+        return self.bags[passages].expm1().toarray()
+
+    def shares(self, passages: np.ndarray) -> np.ndarray:
+        """x / beta."""
+        counts = self.counts(passages)
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def _read(self, bags: csr_array) -> Any:
+        return bags if self.table is None else unit_rows(bags @ self.table)
+
 
 _PASSAGES_PER_STEP, _FEWEST_STEPS, _MOST_STEPS = 25, 200, 1_000
 _SAMPLE = 2_000
@@ -37,7 +92,6 @@ _DENSE_RATE, _FINETUNING_RATE = 3.0, 0.1
 """Multiples of the setting `rate`."""
 
 Targets = Callable[[np.ndarray], np.ndarray]
-K1 = 1
 
 
 class _Stage(NamedTuple):
@@ -135,7 +189,7 @@ class Trainer:
         decoder = Head(self._layer(units, width, 0.01, np.log(usual + 0.01 / width)), poisson)
         targets = inputs.shares if settings.per_word else inputs.counts
         length = float(targets(self._sample).sum(axis=1).mean())
-        rate = settings.rate if settings.adam else settings.rate * K1 / length
+        rate = settings.rate if settings.adam else settings.rate / length
         return _Stage(
             encoder, decoder, lambda x: x, targets, rate, length, np.zeros(width, np.float32)
         )

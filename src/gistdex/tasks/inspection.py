@@ -1,11 +1,12 @@
-"""A model's topics or units, by their top words."""
+"""A look inside the model: its topics by their top words, and its vectors of the documents."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from gistdex._util.arrays import chunks
+from gistdex._util.progress import Progress
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.models.comparison.bags import TopicEncoder
 from gistdex.query.lexicon import Lexicon
@@ -30,3 +31,17 @@ def top_words(reader: Reader, k: int) -> list[list[str]]:
             yield from Lexicon(reader).spelled(wanted).values()
 
     return [list(islice(spelled(weights), k)) for weights in encoder.unit_weights()]
+
+
+def document_vectors(reader: Reader, ids: Sequence[str] | None, progress: Progress) -> np.ndarray:
+    """Encoded afresh from the stored terms, so they are exact where the codes are rounded."""
+    if not (learned := reader.learned):
+        raise NotFoundError("the index has no model yet: run gistdex learn")
+    rows = np.asarray(reader.rows() if ids is None else reader.require(ids), np.int64)
+    vectors = np.zeros((len(rows), len(learned.centre)), np.float32)
+    for part in chunks(np.arange(len(rows))):
+        found = reader.corpus(rows[part].tolist(), in_context=True)
+        sums = np.add.reduceat(learned.encoder.encode(found.passages), found.firsts[:-1])
+        vectors[part] = sums / np.diff(found.firsts)[:, None]
+        progress("Encoding", int(part[-1]) + 1, len(rows))
+    return vectors

@@ -1,1 +1,0 @@
-"""From vectors to compact codes, and the scan over them."""
