@@ -80,6 +80,12 @@ def test_a_vector_follows_the_settings_and_the_models_own_files(tmp_path):
     expect(embedder_of(tmp_path), "oven")
 
 
+def test_keywords_count_for_less_than_beside_gist_alone(learned, onnx_path):
+    learn(learned, onnx_path)
+    hits = learned.search("mast keel violin", 20, keyword_weight=0.3)
+    assert ranking(learned) == [(hit.id, hit.score) for hit in hits]
+
+
 def test_no_passage_is_embedded_twice(path, onnx_path, embedded, tmp_path):
     with Index.open(path) as index:
         learn(index, onnx_path)

@@ -39,6 +39,9 @@ class Encoder(ABC):
     signs_are_bits: ClassVar[bool] = False
     """Whether the signs of a vector are its code. The model's setting `units` is their number."""
 
+    keyword_weight: ClassVar[float | None] = None
+    """The keywords' share of a hybrid score that suits it, if that is not the usual one."""
+
     @cached_property
     def embedder(self) -> "Embedder | None":
         """The pretrained network that it uses, if any. An index keeps what that makes of a text."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heapq import nlargest
 
 from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all_of
-from gistdex.engine.plan import Plan
+from gistdex.engine.plan import DEFAULTS, Parameters, Plan
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
 from gistdex.search.structure import BOOSTS, Structure, has_structure
@@ -23,6 +23,10 @@ def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> 
     return default if ranking.keyword_weight is None else ranking.keyword_weight
 
 
+def untuned_keyword_weight(reader: Reader, parameters: Parameters = DEFAULTS) -> float:
+    return (reader.learned and reader.learned.keyword_weight) or parameters.keyword_weight
+
+
 def other_than(id: str) -> Not:
     return Not(AttributeText("id", Equals(frozenset([id]))))
 
@@ -31,7 +35,7 @@ class Retriever:
     def __init__(self, reader: Reader, ranking: Ranking) -> None:
         self._reader, self._ranking = reader, ranking
         tuned = reader.settings.keyword_weights or {}
-        default = tuned.get(ranking.lexical, ranking.parameters.keyword_weight)
+        default = tuned.get(ranking.lexical, untuned_keyword_weight(reader, ranking.parameters))
         self.keyword_weight = choose_keyword_weight(ranking, bool(reader.learned), default)
 
     def rank(

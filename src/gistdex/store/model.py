@@ -44,6 +44,7 @@ class TrainedModel:
         """Names the files of its vectors. It differs even between two equal models."""
         self.code_bytes: int = file.facts["code bytes"]
         self.is_binary: bool = file.facts["codec"] == "BinaryCodec"
+        self.keyword_weight: float | None = file.facts.get("keyword weight")
 
     @classmethod
     def of(
@@ -82,6 +83,7 @@ class TrainedModel:
             "identity": os.urandom(4).hex(),
             "codec": type(codec).__name__,
             "code bytes": codec.code_bytes,
+            "keyword weight": encoder.keyword_weight,
             "parts": {key: _described(part, key, sections) for key, part in parts.items()},
         }
         return cls(File(b"".join(pack(facts, sections)), "the new model"))

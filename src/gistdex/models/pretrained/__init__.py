@@ -65,6 +65,7 @@ def joined_model(
     settings: type[Settings],
     encoder: type[Joined],
     embedder: Callable[[Any], Embedder],
+    bits: int,
 ) -> Model:
     """The encoder has a field for each of the embedder's."""
 
@@ -73,7 +74,7 @@ def joined_model(
         own = gist.MODEL.trainer(corpus, settings, seed, progress)
         return encoder(own.vocabulary, **own.parameters(), **general, share=settings.share)
 
-    return Model(name, summary, settings, encoder, train, bits=512, embedder=embedder)
+    return Model(name, summary, settings, encoder, train, bits, embedder=embedder)
 
 
 def _embedder(settings: Settings) -> Embedder:
@@ -86,4 +87,5 @@ MODEL = joined_model(
     Settings,
     Joined,
     _embedder,
+    bits=512,
 )

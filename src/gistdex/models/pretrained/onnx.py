@@ -148,6 +148,9 @@ class Joined(pretrained.Joined):
     tokens: int = field(kw_only=True)
     pooling: str = field(kw_only=True)
 
+    keyword_weight = 0.3
+    """Two models outweigh the keywords by more than one does."""
+
     @cached_property
     def embedder(self) -> Embedder:
         prompts = self.query_prompt, self.passage_prompt
@@ -167,4 +170,5 @@ MODEL = pretrained.joined_model(
     Settings,
     Joined,
     _embedder,
+    bits=128,
 )

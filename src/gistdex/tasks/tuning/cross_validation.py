@@ -9,11 +9,12 @@ import numpy as np
 from gistdex._util.arrays import offsets_of
 from gistdex._util.progress import Progress
 from gistdex.engine import Candidates, Fusion
-from gistdex.engine.plan import DEFAULTS, Plan
+from gistdex.engine.plan import Plan
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, PagedRanking
 from gistdex.search.query_log import Judged, QueryLog, bag_of
 from gistdex.search.ranker import Ranker
+from gistdex.search.retriever import untuned_keyword_weight
 from gistdex.search.searcher import Searcher
 from gistdex.search.signals import FEATURE
 from gistdex.store.reader import Reader
@@ -109,7 +110,6 @@ def fit_shifts(examples: Sequence[Example], words: int, folds: int) -> np.ndarra
 
 # Cross-validation
 
-DEFAULT_KEYWORD_WEIGHT = DEFAULTS.keyword_weight
 FOLDS = 5
 MOST_FITTED = 3_000
 """Queries beyond this many are remembered, but not fitted to."""
@@ -121,6 +121,7 @@ Item = TypeVar("Item")
 @dataclass
 class CrossValidation:
     queries: list[Judged]
+    untuned_weight: float
     untuned: np.ndarray
     """Each query's nDCG@10."""
     keyword_weight: float
@@ -144,7 +145,8 @@ def cross_validate(
     texts = sorted(training)
     texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
     # A keyword weight that is given turns off whatever was tuned before.
-    searcher = Searcher(reader, Ranking(lexical=lexical, keyword_weight=DEFAULT_KEYWORD_WEIGHT))
+    usual = untuned_keyword_weight(reader)
+    searcher = Searcher(reader, Ranking(lexical=lexical, keyword_weight=usual))
     queries, plans, examples, untuned, by_weight = [], [], [], [], []
     words: dict[str, int] = {}
     for place, text in enumerate(texts):
@@ -168,17 +170,17 @@ def cross_validate(
     if examples and reader.learned:
         tables = fit_shifts(examples, len(words), FOLDS)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
-    weight, reweighted = _choose_keyword_weight(np.array(by_weight))
+    weight, reweighted = _choose_keyword_weight(np.array(by_weight), usual)
     weights, ranked = _fit_ranker(reader, plans, queries, evaluation, shifts, features, progress)
     return CrossValidation(
-        queries, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked
+        queries, usual, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked
     )
 
 
-def _choose_keyword_weight(ndcg: np.ndarray) -> tuple[float, np.ndarray]:
+def _choose_keyword_weight(ndcg: np.ndarray, usual: float) -> tuple[float, np.ndarray]:
     """`ndcg` is (queries, at 10 and at 100, weights). The deeper, steadier measure chooses."""
     folds = np.arange(len(ndcg)) % FOLDS
-    nearest_default = 1e-9 * np.abs(KEYWORD_WEIGHTS - DEFAULT_KEYWORD_WEIGHT)
+    nearest_default = 1e-9 * np.abs(KEYWORD_WEIGHTS - usual)
     chosen = np.array(
         [(ndcg[folds != f, 1].mean(axis=0) - nearest_default).argmax() for f in range(FOLDS + 1)]
     )
@@ -203,7 +205,7 @@ def _fit_ranker(
     fitted, heads, signals, gains = queries[:MOST_FITTED], [], [], []
     for place, query in enumerate(fitted):
         plan, guidance = rankers[place % FOLDS].guide(plans[place])
-        paged = PagedRanking(reader, plan, DEFAULT_KEYWORD_WEIGHT)
+        paged = PagedRanking(reader, plan, untuned_keyword_weight(reader))
         columns = guidance.signals(paged).of(paged.head)
         heads.append(_Head(paged.head, evaluation[query.text]))
         gains.append(_gains(paged.head, query.gains))

@@ -20,7 +20,6 @@ from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
 from gistdex.tasks.common import runs
 from gistdex.tasks.tuning.cross_validation import (
-    DEFAULT_KEYWORD_WEIGHT,
     FOLDS,
     CrossValidation,
     cross_validate,
@@ -177,7 +176,7 @@ class _Outcome:
         batch.update_settings(tuned_from={"source": self.tuning.source, "lexical": lexical})
         batch.put_entry(ranker.QUERIES, "", list(map(tuple, trial.queries)))
         helps = trial.reweighted.mean() > trial.untuned.mean()
-        weight = trial.keyword_weight if helps else DEFAULT_KEYWORD_WEIGHT
+        weight = trial.keyword_weight if helps else trial.untuned_weight
         batch.update_settings(keyword_weights={lexical: weight})
         if self.tuning.kept == "ranker":
             kept = {"lexical": lexical, "model": self._model, "weights": trial.weights}
