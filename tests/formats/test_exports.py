@@ -48,6 +48,7 @@ SAVINGS = {
     "clean": str.encode,
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "padded": lambda text: text.replace("\n", " \n").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "cp1252": lambda text: text.encode("cp1252"),
 }
@@ -87,6 +88,17 @@ def test_a_broken_entry_is_reported_by_its_line_and_the_others_are_read(write, e
     assert "a.bib, line 2" in changes.problems[0]
 
 
+def test_a_list_that_has_been_through_a_word_processor_is_read(write, read):
+    source = LIBRARIES["a.ris"].replace("T1  - ", "T1  – ").replace("N2  - ", "N2\xa0\xa0-\xa0")
+    assert read(write("a.ris", source)) == read(write("a.ris", LIBRARIES["a.ris"]))
+
+
+def test_abbreviations_that_expand_without_end_are_refused(write, read):
+    doubling = "".join(f"@string{{s{n + 1} = s{n} # s{n}}}\n" for n in range(60))
+    with pytest.raises(InputError, match="expands past the limit"):
+        read(write("a.bib", doubling))
+
+
 def test_a_note_that_quotes_a_reference_is_one_document(write, read):
     text = "How to export. " * 9 + "\nTY  - JOUR\nTI  - Fans\nER  - \n"
     assert [one.text for one in read(write("a.txt", text))] == [text.strip()]
@@ -123,7 +135,7 @@ def test_mail_is_known_whatever_its_name_and_first_header(write, read, tmp_path,
     assert [(one.title, one.text) for one in read(tmp_path / "box")] == [("Mooring", "The pontoon")]
 
 
-@pytest.mark.parametrize("saving", ["clean", "windows", "utf-16"])
+@pytest.mark.parametrize("saving", SAVINGS)
 @pytest.mark.parametrize("suffix", ["eml", "emlx", "mbox"])
 def test_mail_has_its_date_and_labels_however_it_was_saved(write, read, saving, suffix):
     labels = 'X-Gmail-Labels: Inbox,"Boats, old",=?utf-8?q?B=C3=BCro?='
@@ -137,6 +149,13 @@ def test_mail_has_its_date_and_labels_however_it_was_saved(write, read, saving, 
     (one,) = read(write(f"a.{suffix}", SAVINGS[saving](source)))
     assert (one.text, one.fields["date"]) == ("Café", "2024-03-14T09:00:00+01:00")
     assert one.fields["tags"] == ["Inbox", "Boats, old", "Büro"]
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_an_encoded_body_is_decoded_however_it_was_saved(write, read, saving):
+    printable = "Content-Transfer-Encoding: quoted-printable\n\nThe pon=\ntoon\n"
+    for source in mail(), printable:
+        assert read(write("a.eml", SAVINGS[saving](source)))[0].text == "The pontoon"
 
 
 def winmail(body, name, content):
@@ -214,6 +233,7 @@ BEGIN:VTODO\nSUMMARY:Pay\nDUE;VALUE=DATE:20240401\nEND:VTODO\nEND:VCALENDAR\n"""
         "tags": ["site", "work"],
     }
     assert (moved.title, task.fields) == ("Moved", {"date": "2024-04-01"}) and moved.id != walk.id
+    assert read(write("a.ics", source.replace("EVENT\n", "EVENT \n"))) == [walk, moved, task]
     with pytest.raises(InputError, match=r"a\.ics"):
         read(write("a.ics", source[:100]))
 
@@ -284,6 +304,13 @@ def test_xml_in_a_repository_keeps_its_tags(write, read):
 )
 def test_tags_in_markdown_join_those_of_its_front_matter(write, read, source, tags):
     assert read(write("a.md", source))[0].fields.get("tags") == tags
+
+
+def test_records_are_not_replaced_by_what_the_first_one_holds(write, empty):
+    records = [{"files": [{"id": 1, "text": "a picture"}]}, {"text": "the crane"}]
+    changes = empty.index(write("in/a.json", json.dumps(records)).parent, learn=False)
+    assert [one.text for one in empty.export()] == ["the crane"]
+    assert "a.json, record 1" in changes.problems[0]
 
 
 def test_a_json_file_has_its_letters_and_keeps_its_lines(write, read):

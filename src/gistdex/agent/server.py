@@ -154,7 +154,9 @@ def build_server(index: Index, name: str, catch_up: CatchUp | None = None) -> MC
     return server
 
 
-def _guarded(tool: Callable[..., str], index: Index, catch_up: CatchUp | None) -> Callable[..., str]:
+def _guarded(
+    tool: Callable[..., str], index: Index, catch_up: CatchUp | None
+) -> Callable[..., str]:
     """Give a call a deadline, and pass gistdex's errors on, since they name the remedy."""
 
     @functools.wraps(tool)

@@ -90,7 +90,7 @@ _SAVED_PAGE = re.compile(r"^(?:Snapshot-Content-Location:|From: .?Saved by )", r
 _IN_MAILDIR = re.compile(r"(?:^|[/\\])(?:cur|new)[/\\]\d{9,}[._][^/\\]+$")
 # Databases save their lists of references as .txt, some with a few lines before the first.
 _REFERENCES = re.compile(
-    r"(?:.{0,80}\n){0,8}?(?:TY  - [A-Z]+\s+[A-Z][A-Z\d]  - |PMID- \d+\s+[A-Z]+ *- )"
+    r"(?:.{0,80}\n){0,8}?(?:TY  - [A-Z]+\s+[A-Z][A-Z\d]  [-–] |PMID- \d+\s+[A-Z]+ *[-–] )"
     r"|FN .*\nVR \d|%0 [A-Z].*\n%\S "
 )
 _BIBTEX = re.compile(r"(?:(?:%|Scopus|EXPORT DATE).*\n\s*)*+@[A-Za-z]+ ?\{[^\s,]*,\s*\w+\s*=")
@@ -193,7 +193,7 @@ def _by_opening(file: InputFile) -> str | None:
         return MAILBOX
     if _TREC.match(file.opening):
         return TREC
-    if file.suffix in ("", ".txt") and _REFERENCES.match(file.opening):
+    if file.suffix in ("", ".txt") and _REFERENCES.match(file.opening.replace("\xa0", " ")):
         return REFERENCES
     if file.suffix in ("", ".txt") and _BIBTEX.match(file.opening):
         return BIBTEX

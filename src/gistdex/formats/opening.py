@@ -109,9 +109,11 @@ class InputFile:
         if codec_marked(self.head) in ("utf-16-le", "utf-16-be"):
             yield from map(str.encode, self.pieces())
             return
-        yield self.stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        if self.head.startswith(codecs.BOM_UTF8):
+            self.stream.read(len(codecs.BOM_UTF8))
+        is_old_mac = b"\n" not in self.head and self.head.count(b"\r") > 1
         while data := self.stream.read1(1 << 20):
-            yield data
+            yield data.replace(b"\r", b"\n") if is_old_mac else data
 
     def declare(self, codec: str | None) -> None:
         """Take the encoding that the file itself names over the one that was given for all."""
@@ -212,6 +214,8 @@ class InputFile:
         except GistdexError:
             raise
         except Exception as error:
+            if not self.head:
+                raise InputError(f"{self.name} is empty: save or export it again") from error
             reason = " ".join(str(error).split())[:200] or type(error).__name__
             raise InputError(
                 f"{self.name} cannot be read as {kind} ({reason}): "

@@ -95,13 +95,15 @@ _ENDNOTE = _Dialect(
         volume="%V", issue="%N", language="%G", isbn="%@",
     ),
 )  # fmt: skip
+_TYPESET_DASH = re.compile(r"^([A-Z][A-Z\d ]{3})[–—]", re.MULTILINE)  # after a word processor
 _FIRST_TAG = re.compile(r"^ *(?:(TY {1,2}- )|(PMID- )|(PT [A-Z] *$)|(%0 ))", re.MULTILINE)
 
 
 def read_references(file: InputFile, id: str) -> Iterator[Found]:
     """RIS, and the lists of PubMed, Web of Science and EndNote, which differ only in their tags."""
     rispy = import_extra("rispy", "files", f"reading {file.name}")
-    source = "".join(file.pieces()).replace("\ufeff", "")
+    source = "".join(file.pieces()).replace("\ufeff", "").replace("\xa0", " ")
+    source = _TYPESET_DASH.sub(r"\1-", source)
     if not (first := _FIRST_TAG.search(source)):
         yield file_document(id, source, first_line=1)
         return
@@ -138,16 +140,41 @@ _BIBTEX_PIECE = re.compile(r'[{}"#]|\\.|[^{}"#\\]+', re.DOTALL)
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # Its failures are reported.
 
 
+class _Strings:
+    """A file's abbreviations. They can stand for one another, and so are a kind of compression."""
+
+    def __init__(self, file: InputFile, size: int) -> None:
+        self.known: dict[str, str] = {}
+        self._file, self._size, self._expanded = file, size, 0
+
+    def expanded(self, value: str) -> str:
+        """A value has parts in braces or quotes, numbers and abbreviations, with # between them."""
+        parts, depth, is_quoted = [], 0, False
+        for piece in _BIBTEX_PIECE.findall(value):
+            depth -= piece == "}"
+            if piece == '"' and not depth:
+                is_quoted = not is_quoted
+            elif depth or is_quoted:
+                parts.append(piece)
+            elif piece not in "{}#":
+                parts.append(self.known.get(piece.strip().lower(), piece.strip()))
+            depth += piece == "{"
+        self._expanded += sum(map(len, parts))
+        self._file.allowance.check(self._file.name, self._size, self._expanded)
+        return "".join(parts)
+
+
 def read_bibtex(file: InputFile, id: str) -> Iterator[Found]:
     bibtex = import_extra("bibtexparser", "files", f"reading {file.name}")
-    source, entries, strings = "".join(file.pieces()), Entries(id), dict[str, str]()
+    source, entries = "".join(file.pieces()), Entries(id)
+    strings = _Strings(file, len(source))
     blocks = bibtex.parse_string(re.sub(r"(?m)^[ \t]*%.*", "", source), parse_stack=[]).blocks
     is_list = False
     for block in blocks:
         # A repeated key or field counts as a failure, but the entry has been read.
         one = getattr(block, "ignore_error_block", block)
         if isinstance(one, bibtex.model.String):
-            strings[one.key.lower()] = _concatenated(one.value, strings)
+            strings.known[one.key.lower()] = strings.expanded(one.value)
         elif isinstance(one, bibtex.model.Entry):
             is_list = True
             yield _reference(entries, _bibtex_values(one, strings))
@@ -160,34 +187,19 @@ def read_bibtex(file: InputFile, id: str) -> Iterator[Found]:
         yield file_document(id, source, first_line=1)
 
 
-def _bibtex_values(entry: Any, strings: Mapping[str, str]) -> dict[str, list[str]]:
+def _bibtex_values(entry: Any, strings: _Strings) -> dict[str, list[str]]:
     values = defaultdict(list, key=[entry.key], type=[entry.entry_type.lower()])
     for field in entry.fields:
         name = (field.key.lower().split() or [""])[-1]  # A comment before it is part of the key.
         name = _BIBTEX_NAMES.get(name, name)
-        value = " ".join(_concatenated(field.value, strings).split())
+        value = " ".join(strings.expanded(field.value).split())
         if name in ("authors", "editors"):
             # Braces make one name of {Barnes and Noble}.
-            parts = re.split(r" (?:and|AND) (?![^{]*\})", value)
+            parts = re.split(r" (?:and|AND) (?![^{]{0,200}\})", value)
         else:
             parts = value.split(",") if name == "keywords" and ";" not in value else [value]
         values[name] += parts if name in _VERBATIM else map(tex_as_text, parts)
     return values
-
-
-def _concatenated(value: str, strings: Mapping[str, str]) -> str:
-    """A value is parts in braces or quotes, numbers and names of strings, with # between them."""
-    parts, depth, is_quoted = [], 0, False
-    for piece in _BIBTEX_PIECE.findall(value):
-        depth -= piece == "}"
-        if piece == '"' and not depth:
-            is_quoted = not is_quoted
-        elif depth or is_quoted:
-            parts.append(piece)
-        elif piece not in "{}#":
-            parts.append(strings.get(piece.strip().lower(), piece.strip())[:1_000])
-        depth += piece == "{"
-    return "".join(parts)
 
 
 # Calendars
@@ -198,7 +210,7 @@ def read_calendar(file: InputFile, id: str) -> Iterator[Found]:
     # A long line is folded between bytes, which some programs do in the middle of a letter.
     unfolded = re.sub(rb"\r*\n[ \t]", b"", b"".join(file.blocks_without_mark()))
     with open_bytes(unfolded, file.encoding, file.name, file.allowance) as inner:
-        source = "".join(inner.pieces())
+        source = re.sub(r"(?m)(?<![ \t])[ \t]+$", "", "".join(inner.pieces()))
     entries = Entries(id)
     with file.parsed_as("a calendar"):
         calendars = icalendar.Calendar.from_ical(source, multiple=True)

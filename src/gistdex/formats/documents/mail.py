@@ -45,7 +45,7 @@ class _RawHeaders(Compat32):
     """The newer policies are many times slower, and reject boundaries that mail programs write."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value
+        return value.rstrip()
 
 
 def read_mail(file: InputFile, id: str) -> Iterator[Document | Attachment]:
@@ -195,6 +195,9 @@ class Parts:
         return ""
 
     def text_of(self, part: Any) -> str:
+        if part.get("content-transfer-encoding", "").lower() == "quoted-printable":
+            # Gateways may pad lines, and Python then misses their soft breaks.
+            part.set_payload(re.sub(r"=[ \t]+(?=\r?\n)", "=", part._payload))
         content = part.get_payload(decode=True) or b""
         return self._decoded(
             content, _codec(part.get_content_charset()), part.get_content_subtype() == "html"

@@ -17,6 +17,7 @@ _SPACE = re.compile(r"\s*")
 _SPANS_LINES = re.compile(r"\[|\{[ \t\r]*\n")
 _DECODER = json.JSONDecoder(strict=False)
 _LARGEST_EXACT = 2.0**63
+_SAMPLE = 20
 
 
 def read_json(file: InputFile, header: Header) -> Iterator[Table]:
@@ -30,7 +31,7 @@ def read_json(file: InputFile, header: Header) -> Iterator[Table]:
 def first_record(file: InputFile, header: Header) -> tuple[Any, bool]:
     """The first that `read_json` gives, if any, and whether it is all of the file."""
     text = "".join(file.pieces()).replace("\n\ufeff", "\n")
-    values = list(islice(_values(file.name, text), 2))
+    values = list(islice(_values(file.name, text), _SAMPLE))
     first = next(_unwrapped(iter(values), header, file), None)
     return first, len(values) == 1 and first is values[0] and not file.opening.startswith("[")
 
@@ -102,20 +103,18 @@ def _values(name: str, text: str, line: int | None = None) -> Iterator[Any]:
 
 
 def _unwrapped(values: Iterator[Any], header: Header, file: InputFile) -> Iterator[Any]:
-    """The first value tells whether all are records, or wrappers such as a service's pages."""
+    """The first values tell whether all are records, or wrappers such as a service's pages."""
 
     def records_in(value: Any) -> Iterable[Any] | None:
-        if not (value and isinstance(value, dict)):
-            return None
-        # An item of an array that has any of a record's fields is a record, whatever it holds.
-        is_record = file.opening.startswith("[") and header.matches(list(value))
-        return None if is_record else _records_in(value, header)
+        return _records_in(value, header) if value and isinstance(value, dict) else None
 
-    for first in values:
-        if (inner := records_in(first)) is None:
-            return chain([first], values)
-        return chain(inner, chain.from_iterable(records_in(page) or [page] for page in values))
-    return values
+    is_array = file.opening.startswith("[")
+    head = list(islice(values, _SAMPLE if is_array else 1))
+    # The items of an array are records if one has any of a record's fields, whatever they hold.
+    are_records = is_array and any(isinstance(v, dict) and header.matches(list(v)) for v in head)
+    if are_records or not head or records_in(head[0]) is None:
+        return chain(head, values)
+    return chain.from_iterable(records_in(page) or [page] for page in chain(head, values))
 
 
 def _records_in(outer: dict[str, Any], header: Header) -> Iterable[Any] | None:
