@@ -130,3 +130,20 @@ def test_it_is_served_as_it_is_now_and_takes_no_uploads(project, write):
                 assert client.post("/api/documents", content=body, headers=kind).status_code == 403
         finally:
             server.terminate()
+
+
+def test_a_narrow_terminal_shows_code_indented_with_its_other_places(gistdex, project, write):
+    body = "    if ready:\n        return heron(first, second, third, fourth, fifth)\n"
+    for name in "fan.py", "seal.py":
+        write(f"project/{name}", f"def one():\n{body}\n\ndef two():\n{body}")
+    write("project/pyproject.toml", "")
+    lines = gistdex("search", project, "heron", env={"COLUMNS": "44"}).stdout.splitlines()
+    assert lines[1:8] == [
+        "    one",
+        "    def one():",
+        "        if ready:",
+        "            return heron(first, second,",
+        "            third, fourth, fifth)",
+        "    also fan.py:6  two",
+        "    copies: seal.py",
+    ]

@@ -12,7 +12,8 @@ from gistdex.search.page import Results
 from gistdex.search.snippets import Span
 
 _INDENT = " " * 4
-_WIDEST = 100
+_WIDEST, _NARROWEST = 100, 16
+_MOST_PLACES = _MOST_COPIES = 3
 # Private marks for highlights while the text is wrapped; `printable` has removed any of its own.
 _OPEN, _CLOSE = "\x01", "\x02"
 
@@ -67,6 +68,16 @@ def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
         echo(_INDENT + style(printable(hit.passage.heading_path), fg="green"))
     if hit.excerpt.text:
         echo(_wrapped(*hit.excerpt))
+    for place in hit.places[1:_MOST_PLACES]:
+        also = style(f"also {printable(hit.at(place).citation)}", dim=True)
+        if place.heading not in ((), hit.passage.heading):
+            echo(f"{_INDENT}{also}  {style(printable(place.heading_path), fg='green')}")
+        elif hit.at(place).citation != hit.citation:
+            echo(_INDENT + also)
+    if hit.copies:
+        more = len(hit.copies) - _MOST_COPIES
+        names = ", ".join(hit.copies[:_MOST_COPIES]) + f" and {more:,} more" * (more > 0)
+        echo(_INDENT + style(f"copies: {printable(names)}", dim=True))
     if explain:
         semantic = "none" if hit.semantic is None else f"{hit.semantic:.3f}"
         parts = f"score {hit.score:.3f}, keyword {hit.keyword:.3f}, semantic {semantic}"
@@ -74,13 +85,14 @@ def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
 
 
 def _wrapped(text: str, highlights: Sequence[Span]) -> str:
-    """Each of the text's lines keeps its indentation."""
-    width = max(20, min(shutil.get_terminal_size().columns, _WIDEST))
-    marked = _marked("\n".join(map(printable, text.split("\n"))), highlights)
-    lines = [
-        textwrap.fill(line, width, initial_indent=_INDENT, subsequent_indent=_INDENT)
-        for line in marked.split("\n")
-    ]
+    """Each of the text's lines keeps its indentation, also where it goes on in the next."""
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    lines = []
+    for line in _marked("\n".join(map(printable, text.split("\n"))), highlights).split("\n"):
+        words = line.lstrip(" ")
+        indent = _INDENT + line.removesuffix(words)
+        parts = textwrap.wrap(words, max(width - len(indent), _NARROWEST), break_on_hyphens=False)
+        lines += [indent + part for part in parts]
     return _styled("\n".join(lines))
 
 
