@@ -1,9 +1,14 @@
 # From texts, or from other segments, to a segment.
+#
+# Texts are cut into pieces a batch at a time, on a second thread, while the caller gathers the next
+# batch. Python then gives the terms of each new piece, and at the end those replace the pieces.
 
 cdef enum:
     DENSE_SHARE = 12  # A term is dense if at least one in so many documents has it.
     FEWEST_FOR_DENSE = 1024
     MOST_PIECE_BYTES = 48_000_000
+    BATCH_BYTES = 2_000_000
+    PIECE = 7  # As the kind of a token.
 
 # A *piece* is a run of these bytes. All the others are ASCII characters that bear on no term.
 cdef bint[256] IN_PIECE = [False] * 128 + [True] * 128
@@ -20,6 +25,20 @@ cdef struct NewTerm:
     u32 last  # 1 + the last document that had it.
     u32 tf  # In that document.
     u32 postings  # Their size, and later where the next one goes.
+
+
+cdef struct Stretch:  # Of a batch: some tokens that are known, and then a text.
+    u64 tokens_end
+    u64 text_end
+    u32 language
+    bint ends_passage
+    Passage passage
+
+
+cdef cppclass Batch:
+    vector[u32] tokens
+    string text
+    vector[Stretch] stretches
 
 
 cdef struct SortedTerm:
@@ -43,42 +62,48 @@ cdef class Builder:
     cdef list readers
     cdef Strings keys
     cdef vector[NewTerm] terms
-    cdef Strings pieces  # Each starts with the number of its language.
-    cdef vector[u32] piece_tokens, piece_ends
-    cdef string key, piece, ids
+    cdef string key, ids
     cdef vector[Document] documents
+    cdef u32 passage_count
+    cdef size_t token_count
+    cdef Batch gathered
+    cdef object cutting  # The future of the second thread, which until then owns all below.
+    cdef Batch batch
+    cdef Strings pieces  # In a language other than the first, a space and its number come first.
     cdef vector[Passage] passages  # Until `finish`, their starts count tokens, and not bytes.
     cdef vector[u32] tokens
+    cdef size_t passage_start
+    # These two give the tokens of each piece. The second thread does not read them.
+    cdef vector[u32] piece_tokens, piece_ends
 
     def __init__(self, list readers):
-        self.readers, self.keys = readers, Strings()
-        self._forget_pieces()
+        self.readers, self.keys, self.pieces = readers, Strings(), Strings()
+        self.piece_ends.push_back(0)
 
     @property
     def size(self):
-        """The numbers of documents and of tokens so far."""
-        return self.documents.size(), self.tokens.size()
+        """The number of documents so far, and roughly that of tokens."""
+        return self.documents.size(), self.token_count
 
     def add(self, i64 row, str id, int language, terms, str title, passages):
         """`terms` come from the fields, with "" for a gap. Each of the `passages` is the terms of
         its headings and definitions, its text, and where it ends in the document's text.
         """
-        if self.pieces.arena.size() > MOST_PIECE_BYTES:
-            self._forget_pieces()
+        cdef vector[u32]* tokens = &self.gathered.tokens
+        cdef u32 token
         encoded = utf8(id)
         self._start_document(row, bytes_of(encoded))
-        cdef u32 start = self.tokens.size(), token
         for name in terms:
-            self.tokens.push_back(self._named(name) if name else <u32> GAP)
-        self._read(utf8(title), language)
-        self.tokens.push_back(END_OF_TITLE)
+            tokens.push_back(self._named(name) if name else <u32> GAP)
+        self._gather(utf8(title), language, False, 0)
+        tokens.push_back(END_OF_TITLE)
         for headings, text, end in passages:
             for name in headings:
                 token = self._named(name)
-                self.tokens.push_back(token if token & 7 == VALUE else token & ~7 | HEADING_WORD)
-            self._read(utf8(text), language)
-            self.passages.push_back(Passage(self.documents.size() - 1, start, end))
-            start = self.tokens.size()
+                tokens.push_back(token if token & 7 == VALUE else token & ~7 | HEADING_WORD)
+            self._gather(utf8(text), language, True, end)
+        if self.gathered.text.size() > BATCH_BYTES:
+            self._hand_over()
 
     def extend(self, Deletions left):
         """Take the documents that are left of a segment, with no need to analyse them again."""
@@ -89,6 +114,7 @@ cdef class Builder:
         cdef u32 number, passage
         cdef Bytes id
         cdef size_t i
+        self._settle()
         with nogil:
             for number in range(segment.documents):
                 if not left.is_live(number):
@@ -104,60 +130,142 @@ cdef class Builder:
                     ))
                     for i in range(segment.read_passage(passage, room)):
                         self.tokens.push_back(self._taken(room[i], segment.dictionary, own.values))
+                self.passage_count = self.passages.size()
+        self.token_count = self.passage_start = self.tokens.size()
 
     def finish(self, dict facts, u64 other_documents, u64 other_length):
         """The pieces of the file. The other numbers are those of the rest of the collection."""
-        self._forget_pieces()
+        self._settle()
         inversion = Inversion(self)
         sections = inversion.sections(other_documents, other_length)
         own = {"length": inversion.length, "reference length": inversion.reference_length}
         return pack(facts | own | {"identity": os.urandom(8).hex()}, sections)
 
     cdef int _start_document(self, i64 row, Bytes id) except -1 nogil:
-        self.documents.push_back(Document(row, self.passages.size(), self.ids.size(), 0, 0))
+        self.documents.push_back(Document(row, self.passage_count, self.ids.size(), 0, 0))
         self.ids.append(<const char*> id.data, id.size)
         return 0
 
-    cdef int _read(self, bytes text, int language) except -1:
-        cdef const u8* data = bytes_of(text).data  # Python ends it with a 0, which ends a piece.
-        cdef size_t size = len(text), at = 0, start, i
-        cdef u32 piece
-        with nogil:
-            while at < size:
-                start = at
-                while IN_PIECE[data[at]]:
-                    at += 1
-                if at > start:
-                    # Without the stop that ends a clause, there are far fewer distinct pieces.
-                    i = at - (data[at - 1] in b".,:")
-                    piece = self._piece(Bytes(data + start, i - start), language)
-                    for i in range(self.piece_ends[piece], self.piece_ends[piece + 1]):
-                        self.tokens.push_back(self.piece_tokens[i])
-                at += 1
+    cdef int _gather(self, bytes text, int language, bint ends_passage, u32 end) except -1:
+        cdef Batch* batch = &self.gathered
+        cdef Passage passage = Passage(self.documents.size() - 1, 0, end)
+        batch.text.append(PyBytes_AS_STRING(text), len(text) + 1)  # The final 0 ends a piece.
+        batch.stretches.push_back(
+            Stretch(batch.tokens.size(), batch.text.size(), language, ends_passage, passage)
+        )
+        self.passage_count += ends_passage
         return 0
 
-    cdef inline i64 _piece(self, Bytes piece, int language) except -1 nogil:
-        cdef Bytes key = piece
-        if language:
-            self.piece.assign(1, <char> b" ")
-            self.piece.push_back(<char> language)
-            self.piece.append(<const char*> piece.data, piece.size)
-            key = view_of(self.piece)
-        cdef u32 number = self.pieces.intern(key)
-        if number + 1 == self.piece_ends.size():
-            self._analyse(piece, language)
-        return number
+    cdef int _hand_over(self) except -1:
+        from concurrent.futures import ThreadPoolExecutor
 
-    cdef int _analyse(self, Bytes piece, int language) except -1 with gil:
-        for name in self.readers[language](text_of(piece)):
-            self.piece_tokens.push_back(self._named(name))
-        self.piece_ends.push_back(self.piece_tokens.size())
-        return 0
+        self._wait()
+        if self.pieces.arena.size() > MOST_PIECE_BYTES:
+            return self._settle()
+        new, pool = self._new_pieces(), ThreadPoolExecutor(1)
+        self._take_gathered()
+        self.cutting = pool.submit(self.cut)
+        pool.shutdown(wait=False)
+        return self._analyse(new)
 
-    cdef void _forget_pieces(self):
-        self.pieces = Strings()
+    cdef int _settle(self) except -1:
+        """Turn all that was added into tokens, and forget the pieces."""
+        self._wait()
+        self._take_gathered()
+        self.cut()
+        self._analyse(self._new_pieces())
+        if self.pieces.count():
+            with nogil:
+                self._replace_pieces()
+        self.pieces, self.token_count = Strings(), self.tokens.size()
+        self.passage_start = self.tokens.size()
         self.piece_tokens.clear()
         self.piece_ends.assign(1, 0)
+        return 0
+
+    cdef int _wait(self) except -1:
+        if self.cutting is not None:
+            self.cutting.result()
+            self.cutting, self.token_count = None, self.tokens.size()
+        return 0
+
+    cdef void _take_gathered(self) noexcept:
+        self.batch.tokens.swap(self.gathered.tokens)
+        self.batch.text.swap(self.gathered.text)
+        self.batch.stretches.swap(self.gathered.stretches)
+
+    def cut(self):
+        """Append the batch to the tokens, with a token for each piece, and empty it."""
+        cdef const u8* text = view_of(self.batch.text).data
+        cdef size_t at = 0, known = 0, start, end
+        cdef Stretch stretch
+        cdef string key
+        with nogil:
+            for stretch in self.batch.stretches:
+                for known in range(known, stretch.tokens_end):
+                    self.tokens.push_back(self.batch.tokens[known])
+                known = stretch.tokens_end
+                while at < stretch.text_end:
+                    start = at
+                    while IN_PIECE[text[at]]:
+                        at += 1
+                    if at > start:
+                        # Without the stop that ends a clause, there are far fewer distinct pieces.
+                        end = at - (text[at - 1] == b"." or text[at - 1] == b",")
+                        self._add_piece(Bytes(text + start, end - start), stretch.language, key)
+                    at += 1
+                if stretch.ends_passage:
+                    stretch.passage.token_start = self.passage_start
+                    self.passages.push_back(stretch.passage)
+                    self.passage_start = self.tokens.size()
+            self.batch.tokens.clear()
+            self.batch.text.clear()
+            self.batch.stretches.clear()
+
+    cdef inline int _add_piece(self, Bytes piece, u32 language, string& key) except -1 nogil:
+        if language:
+            key.assign(1, <char> b" ")
+            key.push_back(<char> language)
+            key.append(<const char*> piece.data, piece.size)
+            piece = view_of(key)
+        self.tokens.push_back(self.pieces.intern(piece) << 3 | PIECE)
+        return 0
+
+    cdef list _new_pieces(self):
+        cdef size_t first = self.piece_ends.size() - 1, i
+        return [text_of(self.pieces.get(i)) for i in range(first, self.pieces.count())]
+
+    cdef int _analyse(self, list pieces) except -1:
+        cdef str piece
+        for piece in pieces:
+            if piece.startswith(" "):
+                names = self.readers[ord(piece[1])](piece[2:])
+            else:
+                names = self.readers[0](piece)
+            for name in names:
+                self.piece_tokens.push_back(self._named(name))
+            self.piece_ends.push_back(self.piece_tokens.size())
+        return 0
+
+    cdef int _replace_pieces(self) except -1 nogil:
+        cdef const u32* ends = self.piece_ends.data()
+        cdef size_t count = self.passages.size(), number, start, end, i
+        cdef vector[u32] old
+        cdef u32 token, at
+        old.swap(self.tokens)
+        self.tokens.reserve(old.size() + old.size() // 4)
+        for number in range(count):
+            start = self.passages[number].token_start
+            end = self.passages[number + 1].token_start if number + 1 < count else old.size()
+            self.passages[number].token_start = self.tokens.size()
+            for i in range(start, end):
+                token = old[i]
+                if token & 7 != PIECE:
+                    self.tokens.push_back(token)
+                    continue
+                for at in range(ends[token >> 3], ends[(token >> 3) + 1]):
+                    self.tokens.push_back(self.piece_tokens[at])
+        return 0
 
     cdef i64 _named(self, str name) except -1:
         """The token of a term."""
