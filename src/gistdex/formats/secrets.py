@@ -123,6 +123,8 @@ def without_secrets(document: Document, *, is_row: bool = False) -> Document:
     if is_row and (id := _blanked(d.id)) != d.id:  # Blanking alone would make ids equal.
         d = replace(d, id="".join(id.split()) + hashlib.sha256(d.id.encode()).hexdigest()[:16])
     old = d.text, d.title, d.fields, d.labels, d.sections
+    if not _may_have_secrets(f"{d.text} {d.title} {old[2:]!r}"):
+        return d
     text, title, fields, labels, sections = new = tuple(map(_blanked, old))
     if new == old:
         return d
