@@ -7,10 +7,12 @@ open and has answered, and in half of them the derived files are mapped, as larg
 """
 
 import argparse
+import faulthandler
 import logging
 import multiprocessing
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import traceback
@@ -30,7 +32,7 @@ KINDS = {
     "segment": "derived/*.segment",
     "vectors": "derived/*.vectors",
     "model": "derived/model-*",
-    "witness": "derived/last-commit",
+    "commit": "derived/last-commit",
     "cache": "cache/*",
     "database": "store.sqlite",
     "log": "store.sqlite-wal",
@@ -40,14 +42,18 @@ KINDS = {
 OUTCOMES = "right", "error", "wrong, and check finds it", "wrong", "crash"
 
 _FORK = multiprocessing.get_context("fork")
-_LONGEST_TRIAL_SECONDS = 120
+_MOST_CPU_SECONDS, _MOST_SECONDS = 10, 300
+"""For one trial."""
 
 
 def isolated(trial: Callable[[int], str], numbers: range) -> Iterator[str]:
     """The outcomes of trials that run in a child. One that raises, hangs or dies is a "crash"."""
 
     def work(numbers: range, parent: Connection) -> None:
+        faulthandler.enable(sys.__stderr__)
+        faulthandler.register(signal.SIGPROF, sys.__stderr__, chain=True)
         for number in numbers:
+            signal.setitimer(signal.ITIMER_PROF, _MOST_CPU_SECONDS)
             parent.send(trial(number))
 
     while numbers:
@@ -55,7 +61,7 @@ def isolated(trial: Callable[[int], str], numbers: range) -> Iterator[str]:
         (child := _FORK.Process(target=work, args=(numbers, theirs))).start()
         theirs.close()
         with ours, suppress(EOFError):
-            while ours.poll(_LONGEST_TRIAL_SECONDS):
+            while ours.poll(_MOST_SECONDS):
                 yield ours.recv()
                 numbers = numbers[1:]
         child.kill()

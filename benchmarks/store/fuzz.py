@@ -145,15 +145,16 @@ class Files:
         folder = self._paths[rng.random() < 0.15]
         pattern = rng.choices(["*.segment", "*.vectors", "model-*"], [7, 2, 1])[0]
         (path,) = (folder / "derived").glob(pattern)
-        path.write_bytes(_altered(self._sound[path], rng))
+        for other in path.parent.iterdir():
+            other.write_bytes(
+                _altered(self._sound[path], rng) if other == path else self._sound[other]
+            )
         try:
             with Index.open(folder, read_only=True) as index:
                 calls = [*_questions(index), lambda: _merge(folder / "derived")]
                 return "answered" if all([_ends_well(call) for call in calls]) else "refused"  # noqa: C419
         except Exception:
             return "refused"
-        finally:
-            path.write_bytes(self._sound[path])
 
 
 def _altered(content: bytes, rng: random.Random) -> bytes:

@@ -294,3 +294,12 @@ def test_values_that_have_rotted_are_named_as_damage(learned_path, change):
     alter(learned_path, f"UPDATE {change}")
     with pytest.raises(StorageError, match=r"damaged.*backup"), Index.open(learned_path) as index:
         answers(index)
+
+
+@pytest.mark.parametrize("section", ["centre", "bit weights"])
+def test_a_model_with_an_empty_array_and_right_checksums_is_refused(learned_path, section):
+    file = File((path := largest(learned_path, "derived/model-*")).read_bytes(), "")
+    sections = {name: file.read(name) for name in file.names}
+    derived.write_file(path, pack(file.facts, sections | {section: b""}))
+    with Index.open(learned_path) as index, pytest.raises(StorageError, match="damaged"):
+        answers(index)

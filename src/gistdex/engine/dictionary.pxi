@@ -213,6 +213,14 @@ cdef class Dictionary:
             found = self.advance(cursor)
         return found
 
+    cdef int skip_to(self, Bytes key, Cursor& cursor) except -1 nogil:
+        """Seek a later key. If the terms were out of order, that could lead back, in a circle."""
+        cdef u32 start = cursor.entry.number
+        cdef int found = self.seek(key, cursor)
+        if found and cursor.entry.number <= start:
+            self.terms.fail()
+        return found
+
     cdef inline int find(self, Bytes key, Cursor& cursor) except -1 nogil:
         return self.seek(key, cursor) and compare(view_of(cursor.key), key) == 0
 

@@ -215,7 +215,7 @@ cdef class Tally:
                             self._add(part, spelling)
                     if distance.hopeless:
                         key = past(cursor.key.substr(0, 1 + distance.hopeless))
-                        found = part.dictionary.seek(view_of(key), cursor)
+                        found = part.dictionary.skip_to(view_of(key), cursor)
                     else:
                         found = part.dictionary.advance(cursor)
         return 0

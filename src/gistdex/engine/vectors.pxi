@@ -247,12 +247,16 @@ cdef class QueryModel:
         self.columns = dict(zip(self.terms, range(len(self.terms))))
         self.centre = file.read("centre").cast("f")
         self.dimensions = self.centre.size()
+        if not (self.dimensions and self.terms):
+            raise DamagedError.of(file.name)
         self.embeds, self.scans = "word weights" in file, "bit weights" in file
         if self.embeds:
             self.table, self.weights = file.section("encoder.table"), file.section("word weights")
         if self.scans:
             decoder = file.section("bit weights")
             self.bits = decoder.size // 4 // self.dimensions
+            if not self.bits:
+                decoder.fail()
             self.decoder.resize(self.bits * self.dimensions)
             memcpy(self.decoder.data(), decoder.at(0, decoder.size), 4 * self.decoder.size())
         if "near.columns" in file:
