@@ -95,7 +95,7 @@ class Backend:
     # Reading
 
     def open_reader(self, held: list[Any]) -> Reader:
-        """It is valid until the readings that it has put in `held` are ended."""
+        """A reader, which is valid until all that this puts in `held` has been exited."""
         held.append(reading := self.root.read())
         root = reading.__enter__()
         if not self._shards:

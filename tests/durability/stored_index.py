@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gistdex import Index
-from gistdex.store.sqlite.schema import FORMAT
+from gistdex.store.sqlite.database import FORMAT
 from tests import planted
 
 STORED = Path(__file__).parent / "stored"

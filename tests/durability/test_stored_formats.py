@@ -10,7 +10,7 @@ import pytest
 from gistdex import Document, Index
 from gistdex.errors import StorageError
 from gistdex.store.sqlite.clicks import clicks_by_query
-from gistdex.store.sqlite.schema import FORMAT
+from gistdex.store.sqlite.database import FORMAT
 from tests.durability.stored_index import STORED
 from tests.durability.stored_sources import BUILT_IN, SOURCES, write_sources
 from tests.durability.users import read_only

@@ -30,7 +30,7 @@ _CANDIDATES_PER_PLACE = 10
 
 
 class ClusterReader(Reader):
-    """It serves one search. Each question meets the shards as they are then."""
+    """A reader that serves one search. Each question meets the shards as they are then."""
 
     def __init__(self, root: Snapshot, learned: TrainedModel | None, ask: Ask) -> None:
         self.root, self.analyzer, self.settings = root, root.analyzer, root.settings

@@ -27,7 +27,7 @@ from gistdex.store.store import Store
 OPERATION = "gistdex_perform"
 
 _held: dict[Layout, OpenShards] = {}
-"""They outlast the client that asked."""
+"""The shards that this worker holds open. They outlast the client that asked."""
 _held_lock = threading.Lock()
 
 
@@ -60,7 +60,7 @@ def answer(
     question: Question,
     seconds: float | None,
 ) -> tuple[Statistics, Any]:
-    """For some of the shards. `model` is the generation that encodes the queries, if any does."""
+    """Answer for some of the shards. `model` is the generation that encodes queries, if any."""
     held = _held_shards(layout)
     with Deadline(seconds), ExitStack() as stack:
         own = {number: stack.enter_context(held[number].read()) for number in numbers}

@@ -50,7 +50,7 @@ def delete_matching(
     params: Mapping[str, Any] | None,
     source: str | os.PathLike[str] | None,
 ) -> int:
-    """They are chosen under the lock, so no other write comes between choosing and deleting."""
+    """The documents are chosen under the lock, so no other write comes before their deletion."""
     enter_sources(index)
     with index.write() as write:
         whole, aside = write.before, write.root.ledger.aside()

@@ -23,7 +23,7 @@ from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 
 _HASHED_ID = re.compile(r"(?:^|[/:_-])[0-9a-f]{16}$")
-"""With or without a prefix. A message's key follows a ``#``, and does not count."""
+"""An id that is a hash, after any prefix. A message's key follows a ``#``, and does not count."""
 
 _UPLOAD = re.compile(r"(.*/gistdex-\w{8}/uploads)/(?:\./)?(.+)")
 """The origin of an uploaded file, which named the temporary folder that it was saved in."""

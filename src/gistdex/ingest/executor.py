@@ -88,7 +88,7 @@ class Fence(NamedTuple):
 
 
 current_fence: ContextVar[Fence | None] = ContextVar("current_fence", default=None)
-"""That of the write which this thread is making, for the tasks that it sends."""
+"""The fence of the write that this thread is making, for the tasks that it sends."""
 
 
 @contextmanager

@@ -6,14 +6,11 @@ import os
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gistdex.errors import UsageError
 from gistdex.formats import secrets
-from gistdex.ingest.gitignore import IGNORE_FILE, Ignored, ignored_above
-
-if TYPE_CHECKING:
-    from gistdex.ingest.globs import Globs
+from gistdex.ingest.gitignore import IGNORE_FILE, Globs, Ignored, ignored_above
 
 _INDEX_FILE, _BESIDE_INDEX_FILE = "store.sqlite", ("write.lock", "derived", "keywords-")
 _VERSION_CONTROL = ".git", ".hg", ".svn", ".jj"
@@ -33,7 +30,7 @@ class Listing:
 
     files: dict[str, os.stat_result] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)
-    """With the reasons."""
+    """The paths that were left out on purpose, with the reasons."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """The folders that cannot be listed and the files that cannot be reached, with messages."""
 
@@ -180,11 +177,9 @@ def _note_file(entry: os.DirEntry[str], path: str, listing: Listing) -> None:
             listing.files[path] = status
 
 
-def _globs(option: str, patterns: tuple[str, ...]) -> "Globs | None":
+def _globs(option: str, patterns: tuple[str, ...]) -> Globs | None:
     if not patterns:
         return None
-    from gistdex.ingest.globs import Globs
-
     globs = Globs(pattern.removeprefix("./") for pattern in patterns)
     if globs.invalid:
         raise UsageError(f"{option} takes a pattern as in {IGNORE_FILE}, not {globs.invalid[0]!r}")

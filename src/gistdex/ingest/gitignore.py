@@ -7,14 +7,15 @@ on the user's settings. Elsewhere, or where git is absent or refuses, the ignore
 # ruff: noqa: PTH110, PTH111 (os.path raises no PermissionError, and is quicker)
 
 import os
+import re
 import subprocess
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from gistdex.ingest.globs import Globs
+from gistdex._util.patterns import lazy_re, lazy_regex
 
 IGNORE_FILE = ".gitignore"
 
@@ -129,10 +130,104 @@ def _of_repository(top: Path, cut: int = 0) -> tuple[_IgnoreFile, ...]:
 
 
 def _read(path: Path, cut: int) -> tuple[_IgnoreFile, ...]:
-    from gistdex.ingest.globs import Globs
-
     with suppress(OSError):
         if path.is_file():
             lines = path.read_text("utf-8-sig", "surrogateescape").split("\n")
             return (_IgnoreFile(Globs(lines), cut),)
     return ()
+
+
+# Patterns as git reads them in a .gitignore: https://git-scm.com/docs/gitignore.
+
+
+_TOKEN = lazy_regex(
+    r"""(?xs)
+    (?P<folders>(?<=^|/)\*\*+/) | (?P<rest>(?<=^|/)\*\*+$) | (?P<star>\*+) | (?P<one>\?)
+    | \[(?P<negated>[!^])?+(?P<set>\]?+(?:\[:\w+:\]|\\.|[^\]])*+)\]
+    | \\(?P<literal>.) | (?P<invalid>[\[\\]) | (?P<literal>.)
+    """
+)
+_WILDCARDS = {"folders": "(?:.*/)?", "rest": ".+", "star": "[^/]*", "one": "[^/]"}
+_SET_MEMBER = lazy_re(r"(?s)(\[:\w+:\])|\\?(.)(?:-\\?(.))?")
+_LINE = lazy_re(r"(?s)(!?)((?:\\.|.)*?) *\Z")
+
+
+class Globs:
+    """A list of patterns, of which the last that matches decides. Paths use ``/``."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        import regex
+
+        self.invalid: list[str] = []
+        """The lines that are no patterns. As in git, they match nothing."""
+        self._is_negated: list[bool] = []
+        alternatives: tuple[list[str], list[str]] = [], []
+        for line in lines:
+            mark, glob = _LINE.findall(_as_bytes(line))[0]
+            if not glob.strip("/") or line.startswith("#"):
+                continue
+            ending = "/" if glob.endswith("/") else "/?"
+            glob = glob.removesuffix("/")
+            if (pattern := _translated(glob.removeprefix("/"))) is None:
+                self.invalid.append(line)
+                continue
+            name = f"n{len(self._is_negated)}"
+            alternatives["/" in glob].insert(0, f"(?:{pattern})(?<!/){ending}(?P<{name}>)")
+            self._is_negated.append(bool(mark))
+        # A pattern with no slash matches a name at any depth, and others match whole paths.
+        self._of_names, self._of_paths = (
+            regex.compile("|".join(own) or "(?!)", regex.DOTALL | regex.ASCII)
+            for own in alternatives
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self._is_negated)
+
+    def verdict(self, path: str) -> bool | None:
+        """Whether this path itself is matched, or None if no pattern speaks of it.
+
+        The path of a folder ends with a slash.
+        """
+        path = _as_bytes(path)
+        by_name = self._of_names.fullmatch(path, path.rfind("/", 0, -1) + 1)
+        matches = filter(None, (by_name, self._of_paths.fullmatch(path)))
+        last = max((int(match.lastgroup[1:]) for match in matches), default=None)
+        return None if last is None else not self._is_negated[last]
+
+    def covers(self, path: str) -> bool:
+        """Whether the path is matched, or else the nearest folder above it that a pattern names."""
+        while path:
+            if (verdict := self.verdict(path)) is not None:
+                return verdict
+            path = path[: path.rfind("/", 0, -1) + 1]
+        return False
+
+
+def _as_bytes(text: str) -> str:
+    """A character for each byte, since git matches bytes."""
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode("latin-1")
+
+
+def _translated(glob: str) -> str | None:
+    import regex
+
+    parts = []
+    for token in _TOKEN.finditer(glob):
+        if token.lastgroup == "invalid":
+            return None
+        if token.lastgroup == "set":
+            parts.append(_set(token["set"], bool(token["negated"])))
+        else:
+            parts.append(_WILDCARDS.get(token.lastgroup or "") or regex.escape(token["literal"]))
+    try:
+        return regex.compile("".join(parts)).pattern
+    except regex.error:  # as for [[:nonsense:]]
+        return None
+
+
+def _set(members: str, is_negated: bool) -> str:
+    parts = (
+        named or re.escape(first) + (f"-{re.escape(last)}" if last > first else "")
+        for named, first, last in _SET_MEMBER.findall(members)
+    )
+    return f"(?!/)[{'^' * is_negated}{''.join(parts)}]"

@@ -257,7 +257,7 @@ class Loader:
             self._refuse_clash(sourced, version)
 
     def _refuse_clash(self, sourced: Sourced, version: Version) -> None:
-        """In a sync of all sources, it must not hold up the others."""
+        """Raise an error or, where one source must not hold up the others, report the clash."""
         source = source_of(sourced.origin)
         owner = source_of(version.origin) or "a document that was added with no source"
         problem = f"{sourced.place}: the id {version.id!r} of {source} belongs to {owner}"

@@ -134,7 +134,7 @@ class Plan:
     started_ns: int = 0
     """When the files were looked at."""
     sources: dict[str, SourceRecord] = field(default_factory=dict)
-    """Those of the run, in its order."""
+    """The run's sources, in its order."""
     succeeded: dict[str, str] = field(default_factory=dict)
     """For each source that has moved, or has become part of a folder, the name of its successor."""
     changes: Changes = field(default_factory=Changes)
@@ -146,7 +146,7 @@ class Plan:
     gone: set[str] = field(default_factory=set)
     """The origins whose documents leave search."""
     deleted: set[str] = field(default_factory=set)
-    """Those of them that are not just excluded. Their texts are kept, since no file has them."""
+    """The `gone` origins that are not just excluded. Their texts are kept, as no file has them."""
     old_times: dict[str, float] = field(default_factory=dict)
     """When each file was written, if it was last read before the index had a ledger."""
     relocated: dict[str, str] = field(default_factory=dict)
@@ -160,7 +160,7 @@ class Plan:
     """The records of files that were only touched."""
     stored_aside: dict[Key, Aside] = field(default_factory=dict)
     aside: dict[Key, Aside] = field(default_factory=dict)
-    """Those entries under their new keys, and entries for the documents that change their ids."""
+    """`stored_aside` under its new keys, and entries for the documents that change their ids."""
     leaving: set[str] = field(default_factory=set)
     """The ids that those documents give up."""
     arrived: dict[Key, Aside] = field(default_factory=dict)
@@ -171,7 +171,7 @@ class Plan:
 
     @property
     def files(self) -> list[File]:
-        """Those that are read and have a source."""
+        """The files that are read and have a source."""
         return [file for split in self.splits for file in split.files if file.entry.origin]
 
     @property

@@ -45,7 +45,7 @@ class Planner:
         """The unchanged files that have rows."""
         self._vanished: dict[str, FileRecord] = {}
         self._kept: set[str] = set()
-        """Those of the vanished files whose documents stay, or come back."""
+        """The vanished files whose documents stay, or come back."""
 
     def plan(self, paths: Sequence[FilePath | Named] | None, *, survey: bool) -> None:
         """With `survey`, the tables are first read to find the ids that they share."""

@@ -49,7 +49,7 @@ def require_path(path: FilePath) -> str:
 
 
 def entry_of(source: SourceRecord, location: str, path: str = "") -> Entry:
-    """For the file at `location`, whose path within the source is `path`."""
+    """The entry of the file at `location`, whose path within the source is `path`."""
     name = "standard input" if location == STANDARD_INPUT else location
     id, origin = source.file_id(path), origin_of(source.name, path)
     return Entry(name, id, origin, "found" if source.is_folder else "named", source.prefix, path)

@@ -97,7 +97,7 @@ def record_start(root: WriteTransaction, plan: Plan, findings: Findings, outcome
 
 
 def record_end(root: WriteTransaction, plan: Plan, findings: Findings, outcome: Outcome) -> None:
-    """Once the documents are written."""
+    """Enter the run in the ledger, once its documents are written."""
     ledger = root.ledger
     root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
     note_pending(root, None)

@@ -215,7 +215,7 @@ class MissingSources:
 
     @cached_property
     def _files(self) -> dict[int | bytes | str | None, list[tuple[SourceRecord, FileRecord]]]:
-        """Those that are one file, by their sizes, digests, ids and names."""
+        """The missing sources that are one file, by their sizes, digests, ids and names."""
         files = defaultdict(list)
         for source in self._missing:
             if not source.is_folder and (

@@ -28,7 +28,7 @@ class Named(NamedTuple):
     path: FilePath
     name: str
     id: str | None = None
-    """In place of the file's or the folder's name."""
+    """An id to use in place of the file's or the folder's name."""
     is_found: bool = False
     """Whether to read it as a folder's file: to pass over a secret, and only report trouble."""
 
@@ -62,7 +62,7 @@ class Scan:
 
     source: SourceRecord
     before: SourceRecord | None
-    """As the ledger has it, which may be under another name."""
+    """The source as the ledger has it, which may be under another name."""
     location: str
     only: set[str] | None = None
     """If just some of a folder's files were named, their paths within it."""

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 
 _MOST_FILES, _MOST_BYTES = 1_000, 16_000_000
-"""In the split of one task."""
+"""The limits of the split that one task reads."""
 
 
 def load_shards(

@@ -53,7 +53,7 @@ class Source:
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """Those that a run was given. None leaves each as it was for the source."""
+    """The options that a run was given. None leaves each as it was for the source."""
 
     prefix: str | None = None
     include: Patterns = None
@@ -90,7 +90,7 @@ class SourceRecord:
     keep: bool = False
     reading: Reading = field(default_factory=Reading)
     version: str = ""
-    """That of the gistdex that last read it."""
+    """The version of gistdex that last read it."""
     is_guessed: bool = False
     """Format 1 does not tell a folder from some of its files, so only those are synced unasked."""
     denied: int = 0

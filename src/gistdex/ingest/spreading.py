@@ -97,7 +97,7 @@ class Spreader:
 def learn_at_root(
     layout: Layout, recipe: learn.Recipe, sources: Sources, progress: Progress
 ) -> bool:
-    """A worker's task."""
+    """Learn a model from all the shards, and store it in the root. A worker runs this."""
     with closing(Store(layout.root)) as root, ExitStack() as stack:
         shards = [stack.enter_context(closing(layout.open(n))) for n in layout.numbers]
         return learn.learn(root, recipe, sources, progress, shards)

@@ -5,7 +5,7 @@ import os
 import time
 
 UNSURE = 0
-"""In place of the stamp of a file that could change again without getting another."""
+"""Stands for the stamp of a file that could change again without getting another."""
 
 # File systems take their times from a coarse clock. FAT counts in steps of two seconds.
 _TICK_NS, _WHOLE_SECONDS_TICK_NS = 25_000_000, 2_000_000_000
@@ -30,7 +30,7 @@ def identity_of(status: os.stat_result) -> int:
 
 
 def digest_of_file(path: str) -> bytes | None:
-    """None if it cannot be read."""
+    """A hash of the file's bytes, or None if it cannot be read."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             digest = hashlib.sha256()

@@ -26,7 +26,7 @@ class Update(TypedDict, total=False):
 
     title: str
     texts: dict[str, str]
-    """By the names of their columns."""
+    """The new texts, by the names of their columns."""
     labels: list[str]
     fields: dict[str, Any]
     """None removes a field."""

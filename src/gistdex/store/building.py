@@ -96,7 +96,7 @@ def read_corpus(
     *,
     in_context: bool = False,
 ) -> DocumentCorpus:
-    """With `in_context`, each passage starts with its title and headings, as a model reads it."""
+    """The documents' stems. With `in_context`, each passage starts with its title and headings."""
     terms, *arrays = engine.corpus(rows, in_context)
     tokens, offsets, firsts, title_lengths, ends = map(np.asarray, arrays)
 
@@ -151,7 +151,7 @@ def encoded(
 
 
 def _in_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """Only a few are under way at a time, so that an interruption soon takes effect."""
+    """`map` in threads. Few items are under way at a time, so that Ctrl-C soon takes effect."""
     from threadpoolctl import threadpool_limits
 
     pending: deque[Future[Any]] = deque()

@@ -10,7 +10,6 @@ import orjson
 from gistdex._util.progress import Progress
 from gistdex.errors import DamagedError, StorageError
 from gistdex.store import derived, permissions
-from gistdex.store.derived import Witnessed, witnessed
 from gistdex.store.reader import Reader
 from gistdex.store.segments import file_names
 from gistdex.store.snapshot import Snapshot
@@ -54,8 +53,8 @@ def problems(store: Store, progress: Progress) -> list[str]:
 
 def _damage(store: Store, snapshot: Snapshot, progress: Progress) -> Iterator[str]:
     """The files are opened afresh, so that the disk is checked, and not this process's memory."""
-    if derived.witnessed(store.files) is None:
-        yield str(DamagedError.of(store.files / derived.WITNESS))
+    if derived.last_commit(store.files) is None:
+        yield str(DamagedError.of(store.files / derived.LAST_COMMIT))
     names = file_names(snapshot.connection, snapshot.state)
     for done, name in enumerate(names):
         progress("Checking", done, len(names))
@@ -80,7 +79,7 @@ def _disagreements(snapshot: Snapshot) -> Iterator[str]:
 
 # Signs that the SQLite file has lost writes, kept so that a rebuild does not erase them.
 #
-# The witness in `gistdex.store.derived` can never rightly be ahead of it. And each commit counts
+# The file `derived.LAST_COMMIT` can never rightly be ahead of it. And each commit counts
 # its documents, so it can never rightly find fewer.
 
 
@@ -99,7 +98,7 @@ def record_losses(connection: Connection, folder: Path) -> None:
 
 
 def recorded_losses(connection: Connection) -> list[str]:
-    """They are reported until the documents are next changed."""
+    """The losses that a repair has noted, which are reported until the documents next change."""
     last_commit = database.state(connection).commit
     found = connection.execute("SELECT value FROM entries WHERE kind = ?", (_LOSS,))
     records = [orjson.loads(value) for (value,) in found]
@@ -108,7 +107,7 @@ def recorded_losses(connection: Connection) -> list[str]:
 
 def _losses(connection: Connection, folder: Path) -> Iterator[tuple[str, str]]:
     state = database.state(connection)
-    commit, last_row = witnessed(folder) or Witnessed()
+    commit, last_row = derived.last_commit(folder) or derived.LastCommit()
     if (writes := commit - state.commit) > 0:
         documents = last_row - state.last_row
         yield "writes", f"the last {writes:,} writes are lost, with {documents:,} documents"
@@ -150,7 +149,7 @@ def altered_documents(connection: Connection) -> Iterator[tuple[int, str]]:
 
 
 def salvaged_ids(connection: Connection) -> list[str]:
-    """Those of the documents that are still as a repair has left them."""
+    """The ids of the documents that are still as a repair has left them."""
     found = connection.execute(
         "SELECT name FROM entries CROSS JOIN documents ON id = name "
         "AND hex(digest) = json_extract(value, '$.salvaged') WHERE kind = ?",

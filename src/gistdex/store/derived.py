@@ -17,7 +17,7 @@ from gistdex._util.files import replacing
 from gistdex.engine import File
 
 FOLDER = "derived"
-WITNESS = "last-commit"
+LAST_COMMIT = "last-commit"
 """Records the last commit outside the SQLite file, to show if that has lost writes. It is written
 after SQLite has committed, so it can rightly be behind or missing, but never ahead.
 """
@@ -89,13 +89,13 @@ def are_untouched(mappings: Iterable[Mapping]) -> bool:
 
 
 def sweep(folder: Path, present: Collection[str]) -> None:
-    """Only the holder of the write lock may call this.
+    """Remove the files that are not `present`. The caller must hold the write lock.
 
     A reader that still has a file open keeps it. Where the system refuses to remove such a file,
     a later sweep does.
     """
     for path in folder.iterdir() if folder.exists() else ():
-        if path.name not in present and path.name != WITNESS:
+        if path.name not in present and path.name != LAST_COMMIT:
             with suppress(OSError):
                 path.unlink()
 
@@ -110,28 +110,28 @@ def sweep_earlier_formats(index: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-class Witnessed(NamedTuple):
+class LastCommit(NamedTuple):
     commit: int = 0
     last_row: int = 0
 
 
 def record_commit(folder: Path, commit: int, last_row: int) -> None:
-    write_file(folder / WITNESS, [_witness_line(commit, last_row)])
+    write_file(folder / LAST_COMMIT, [_commit_line(commit, last_row)])
 
 
-def witnessed(folder: Path) -> Witnessed | None:
-    """None if the record is damaged."""
+def last_commit(folder: Path) -> LastCommit | None:
+    """The commit that `LAST_COMMIT` records, or None if that file is damaged."""
     try:
-        line = (folder / WITNESS).read_bytes()
+        line = (folder / LAST_COMMIT).read_bytes()
         commit, last_row, _ = map(int, line.split()) if line else (0, 0, 0)
     except FileNotFoundError:
-        return Witnessed()
+        return LastCommit()
     except ValueError:
         return None
     # A power cut can leave it empty.
-    return Witnessed(commit, last_row) if line in (b"", _witness_line(commit, last_row)) else None
+    return LastCommit(commit, last_row) if line in (b"", _commit_line(commit, last_row)) else None
 
 
-def _witness_line(commit: int, last_row: int) -> bytes:
+def _commit_line(commit: int, last_row: int) -> bytes:
     numbers = b"%d %d" % (commit, last_row)
     return b"%b %d\n" % (numbers, zlib.crc32(numbers))

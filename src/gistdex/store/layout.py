@@ -46,7 +46,7 @@ class Layout:
 
     @classmethod
     def of(cls, store: Store) -> Self | None:
-        """None for a plain index."""
+        """The layout under a root store, or None for a plain index."""
         stored = store.settings().sharding
         return cls(store.folder, **stored, read_only=store.read_only) if stored else None
 
@@ -157,7 +157,7 @@ class OpenShards:
 
     @contextmanager
     def read_lazily(self) -> Iterator[Sequence[Snapshot]]:
-        """Each shard is opened when it is first used. The caller must keep writers out."""
+        """Snapshots that are taken when they are first used. The caller must keep writers out."""
         with ExitStack() as stack:
             yield _LazySnapshots(
                 self._layout.count, cache(lambda n: stack.enter_context(self[n].read()))
@@ -200,7 +200,7 @@ def require_model(shard: Snapshot, generation: int) -> None:
 
 
 def reader_over(root: Snapshot, shards: Sequence[Snapshot]) -> Reader:
-    """Until every shard has the root's model, it searches by keywords alone."""
+    """A reader of the shards. Until they all have the root's model, it uses keywords alone."""
     if not (generation := shared_model(root)):
         return Reader.of(root, shards, None)
     for shard in shards:

@@ -80,7 +80,7 @@ def _folder_lock(folder: Path, seconds: float, exclusive: bool) -> Iterator[bool
 
 
 def _drop_inherited_locks() -> None:
-    """Or a child would keep the folder locked after its parent was killed."""
+    """A forked child would otherwise keep the folder locked after its parent was killed."""
     while _descriptors:
         os.close(_descriptors.pop())
 

@@ -37,7 +37,7 @@ class Documents(Protocol):
 
 
 class Matcher:
-    """Only tests of ids, titles and long texts need the `documents`.
+    """Evaluates conditions. Only tests of ids, titles and long texts need the `documents`.
 
     It reads a field's texts once, however many of a condition's leaves test them.
     """
@@ -92,7 +92,7 @@ class Matcher:
         return round(len(self.meeting(condition, read)) * count / max(len(read), 1))
 
     def attributes(self, name: Attribute, mask: Mask) -> list[str]:
-        """In the order of the rows."""
+        """The ids or the titles of the documents, in the order of their rows."""
         if name == "id":
             return self._engine.ids(mask)
         return [one.document.title for one in self._stored(mask, texts=True)]

@@ -20,7 +20,7 @@ from gistdex.models.registry import model_named
 from gistdex.store import derived
 from gistdex.store.model import TrainedModel, codec_named
 from gistdex.store.settings import analysis_settings
-from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.vocabulary import Vocabulary
@@ -34,7 +34,7 @@ _STEMMED_OTHERWISE_AT_FIRST = {
 
 
 def migrate(connection: Connection, version: int, old_folder: Path, files: Path) -> None:
-    """Within a transaction. The model is read from `old_folder`, and written to `files`."""
+    """Upgrade the tables in the caller's transaction, and convert the model into `files`."""
     revision, commit, keywords, model = connection.execute("SELECT * FROM state").fetchone()
     query = "SELECT time, last_row, documents FROM commits WHERE number = ?"
     time, last_row, documents = connection.execute(query, (commit,)).fetchone()
@@ -51,7 +51,9 @@ def migrate(connection: Connection, version: int, old_folder: Path, files: Path)
         derived.write_file(files / f"model-{model}", learned.pieces(), durable=True)
         state = state._replace(model=model, vectors=learned.identity)
     database.put_state(connection, state)
-    derived.record_commit(files, *derived.witnessed(old_folder / f"keywords-{keywords}") or (0, 0))
+    derived.record_commit(
+        files, *derived.last_commit(old_folder / f"keywords-{keywords}") or (0, 0)
+    )
 
 
 def _ends_of_segments(connection: Connection) -> Iterator[int]:
@@ -69,7 +71,7 @@ def _replace_tables(connection: Connection, version: int) -> None:
     statements = [
         "DROP TABLE state",
         "ALTER TABLE documents RENAME TO old",
-        *schema.MISSING_TABLES,
+        *database.MISSING_TABLES,
         "DELETE FROM contents WHERE row IN (SELECT row FROM old WHERE removed NOT NULL)",
         "DELETE FROM entries WHERE kind IN ('acronym', 'grouped codes', 'parse')",
     ]
@@ -102,7 +104,7 @@ def _upgrade_analysis(connection: Connection) -> None:
 
 
 def _old_model(folder: Path) -> TrainedModel | None:
-    """It was a folder of ``.npy`` files, with a JSON file that said what they are."""
+    """The model, which was a folder of ``.npy`` files, with a JSON file that said what they are."""
     try:
         content, stored = (folder / "model.json").read_bytes(), folder / "model.crc32"
         if stored.exists() and stored.read_bytes() != b"%d" % zlib.crc32(content):

@@ -77,7 +77,7 @@ class Summary:
     total: int
     """The number of keyword matches."""
     visible_terms: frozenset[str]
-    """Those of the query's terms that some document has and the filter does not hide."""
+    """The query's terms that some document has and the filter does not hide."""
 
     def __init__(
         self,
@@ -185,7 +185,7 @@ class Reader:
         }
 
     def stored(self, rows: Sequence[int], texts: bool) -> dict[int, Stored]:
-        """By row, those of the documents that there are. Without `texts`, theirs are empty."""
+        """The documents at these rows, where there are any. Without `texts`, theirs are empty."""
         count, found = len(self._shards), {}
         for number, shard in enumerate(self._shards):
             if shard and (own := [row // count for row in rows if row % count == number]):
@@ -208,16 +208,16 @@ class Reader:
     # What only a reader in this process answers
 
     def holding(self, rows: Sequence[int]) -> list[int]:
-        """Those of the rows that are in this process's shards, and not deleted."""
+        """The given rows that are in this process's shards, and not deleted."""
         held = set(self._engine.rows(self._engine.with_rows(rows)))
         return [row for row in rows if row in held]
 
     def rows(self, condition: Condition | None = None) -> Sequence[int]:
-        """By shard, and ascending within each."""
+        """The rows that meet the condition, by shard, and ascending within each."""
         return self._engine.rows(self._mask(condition))
 
     def meeting(self, condition: Condition, rows: Sequence[int]) -> Sequence[int]:
-        """Those of the rows that meet the condition."""
+        """The given rows that meet the condition."""
         return self._engine.rows(self._matcher.meeting(condition, self._engine.with_rows(rows)))
 
     def bm25(self, plans: Sequence[Plan], rows: Sequence[int]) -> Sequence[float]:

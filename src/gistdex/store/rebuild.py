@@ -12,7 +12,7 @@ from gistdex.store import derived, permissions
 from gistdex.store.check import altered_documents, forget_replaced_remains, record_losses, salvage
 from gistdex.store.model import TrainedModel
 from gistdex.store.segments import SegmentFiles, SegmentWriter
-from gistdex.store.sqlite import clicks, database, schema
+from gistdex.store.sqlite import clicks, database
 from gistdex.store.sqlite.compression import Compressor, Decompressor
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.documents import Rows
@@ -25,7 +25,7 @@ class Compaction(NamedTuple):
     lost_terms: frozenset[str] = frozenset()
     """The model's terms that only deleted documents had."""
     rebuilds: bool = True
-    """If not, only what lies unused in the files is dropped."""
+    """Whether to derive everything again, or only to drop what lies unused in the files."""
     salvages: bool = False
     """Whether a damaged document is salvaged, and does not stop it."""
 
@@ -94,7 +94,7 @@ def _vacuum(store: Store, connection: Connection) -> None:
     for draft in filter(is_draft, store.folder.iterdir()):
         draft.unlink(missing_ok=True)
     clicks.vacuum(store.folder)
-    connection.executescript(f"{schema.SHRINKING}; VACUUM")
+    connection.executescript(f"{database.SHRINKING}; VACUUM")
     if not database.empty_log(connection):
         notices.warning(
             "a reader still holds an earlier state of %s, so what was deleted stays in its log: "

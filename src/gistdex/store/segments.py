@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gistdex.store.embeddings import Embeddings, Texts
 
 _MOST_DOCUMENTS, _MOST_TOKENS = 1_000_000, 100_000_000
-"""In a segment. Building one takes some ten bytes of memory for each token."""
+"""The limits of a segment. Building one takes some ten bytes of memory for each token."""
 _MERGE_RATIO = 3
 """A segment is merged with the later ones once it is at most so many times their size."""
 _MOST_DELETED = 1 / 8
@@ -35,7 +35,7 @@ _MOST_DRIFT = 1.5
 """Between the mean length of the documents, and that for which a segment's impacts hold."""
 _READ_TOGETHER = 500
 _SPARE_EMBEDDINGS = 100
-"""Those of deleted passages are dropped once they outnumber the others by so many."""
+"""The embeddings of deleted passages are dropped once they outnumber the others by so many."""
 
 
 class StoredSegment(NamedTuple):
@@ -53,7 +53,7 @@ class StoredSegment(NamedTuple):
 
 
 def file_names(connection: Connection, state: State) -> list[str]:
-    """Of all the derived files."""
+    """The names of all the derived files that are in use."""
     names = [name for (name,) in connection.execute("SELECT name FROM segments")]
     of_model = [f"model-{state.model}", *(f"{name}.{state.vectors}.vectors" for name in names)]
     return [f"{name}.segment" for name in names] + (of_model if state.model else [])
@@ -135,7 +135,7 @@ class SegmentFiles:
         return SegmentBuilder(self.analyzer)
 
     def rebuilt(self, after: int, last_row: int, name: str = "") -> StoredSegment:
-        """From the documents themselves."""
+        """A segment of these rows, built from the stored documents."""
         builder, query = self.new_builder(), "SELECT row FROM documents WHERE row > ? AND row <= ?"
         rows = [row for (row,) in self.connection.execute(query, (after, last_row))]
         decompressor = Decompressor()
@@ -153,7 +153,7 @@ class SegmentFiles:
         others: Sequence[StoredSegment],
         name: str = "",
     ) -> StoredSegment:
-        """It has no vectors yet."""
+        """The builder's segment, written out. It has no vectors yet."""
         name = name or os.urandom(6).hex()
         totals = sum(one.left.documents for one in others), sum(one.left.length for one in others)
         pieces = builder.finish({"analysis": self.analyzer.fingerprint}, *totals)
@@ -163,7 +163,7 @@ class SegmentFiles:
     def encoded(
         self, one: StoredSegment, given: tuple[bytes, bytes] | None = None
     ) -> StoredSegment:
-        """With vectors from the model, unless the codes and fine vectors are `given`."""
+        """The segment with its vectors, which the model makes unless they are `given`."""
         from gistdex.store.building import encoded, vector_pieces
 
         if not self.learned:

@@ -15,13 +15,13 @@ _STORED_NAMES = {"tuned_from": "tuned from"}
 @dataclass(frozen=True)
 class Settings:
     language: str | None = None
-    """Or several, with commas. None until the first documents come."""
+    """The language, or several with commas. None until the first documents come."""
     stop_words: dict[str, list[str]] | None = None
-    """By language, and stored so that a new release cannot change what a query means."""
+    """The stop words by language, stored so that a new release cannot change what a query means."""
     stemmer_version: str | None = None
-    """That which gave the model its words."""
+    """The version of the stemmers that gave the model its words."""
     searched_fields: dict[str, float] | None = None
-    """Their weights. None stands for the usual ones."""
+    """The weights of the searched fields. None stands for the usual ones."""
     language_guessed_from: int | None = None
     """How many documents there were then. None if the user named the language."""
 
@@ -32,7 +32,7 @@ class Settings:
     has_ledger: bool = False
     """False in an index of an earlier format, until its sources have been entered in the ledger."""
     sources: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Until then, the prefix and the choice of files of each source that has any."""
+    """The prefix and the choice of files of each source, as an earlier format stored them."""
     synonyms: str = ""
     """Rules in Solr's format, one to a line."""
 
@@ -51,11 +51,11 @@ class Settings:
     sharding: dict[str, Any] | None = None
     """The number of shards, and the identity of the index."""
     spread_model: int | None = None
-    """Above shards, the generation of the model that they all have."""
+    """The generation of the model that all the shards have. Only their root stores it."""
     pending_analysis: dict[str, Any] | None = None
-    """Above shards, the changes to these settings that have not reached every shard."""
+    """The changes to these settings that have not reached every shard. The root stores them."""
     root_model: int | None = None
-    """In a shard, the generation that its model has in the index above it."""
+    """The generation that a shard's model has in the root."""
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:

@@ -81,7 +81,7 @@ class Snapshot:
         return [kind for (kind,) in self.connection.execute(query, (start,))]
 
     def entry(self, kind: str, name: str) -> Any:
-        """One of them, or None."""
+        """One entry's value, or None."""
         found = self.connection.execute(
             "SELECT value FROM entries WHERE kind = ? AND name = ?", (kind, name)
         ).fetchone()

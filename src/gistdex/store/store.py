@@ -25,7 +25,7 @@ from gistdex.store.permissions import storage_errors
 from gistdex.store.segments import SegmentFiles, file_names
 from gistdex.store.settings import Settings
 from gistdex.store.snapshot import Snapshot, View
-from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, State
 from gistdex.store.sqlite.pool import (
     ConnectionPool,
@@ -51,7 +51,7 @@ commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard",
 
 
 class Store:
-    """Safe to share between threads."""
+    """One SQLite file with its derived files. It is safe to share between threads."""
 
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         database.require_recent_sqlite()
@@ -60,7 +60,7 @@ class Store:
                 f"{folder} is not a gistdex index: check the path, or make one with gistdex index"
             )
         self.path = folder.absolute()
-        """As it was named. It may be a link, and lead to another index later."""
+        """The folder as it was named, which may be a link that leads to another index later."""
         self.folder = folder.resolve()
         self.files = self.folder / derived.FOLDER
         self._file_name = str(self.path / database.FILE_NAME)
@@ -71,7 +71,7 @@ class Store:
         self._view: View | None = None
         self._view_lock = threading.Lock()
         self._original: tuple[ConnectionPool, Any] | None = None
-        """If this store reads a migrated copy: the real file, and the state that was copied."""
+        """The real file and the state that was copied, if this store reads a migrated copy."""
         try:
             self._pool = self._open_pool(self.folder)
             self._identity = self._pool.identity
@@ -109,14 +109,14 @@ class Store:
         return bool(self._original and _raw_state(self._original[0]) != self._original[1])
 
     def version(self) -> str:
-        """It differs after every write, and for every other index."""
+        """A token that differs after every write, and for every other index."""
         with self.connection() as connection:
             state = database.state(connection)
         return f"{self._identity[1]:x}-{state.revision:x}-{int(state.time * 1e6):x}"
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        """One from the pool. A transaction that is left open is rolled back."""
+        """A connection from the pool. A transaction that is left open is rolled back."""
         connection = self._take()
         try:
             yield connection
@@ -132,7 +132,7 @@ class Store:
             yield connection
 
     def settings(self) -> Settings:
-        """No snapshot is taken, so a damaged index opens to be repaired."""
+        """The settings, read without a snapshot, so that a damaged index opens to be repaired."""
         with self.connection() as connection:
             return database.settings(connection)
 
@@ -222,7 +222,7 @@ class Store:
 
     def _migrate(self) -> None:
         with self.connection() as connection:
-            if schema.format_of(connection, self._pool.path) == schema.FORMAT:
+            if database.format_of(connection, self._pool.path) == database.FORMAT:
                 return
         from gistdex.store.migrate import migrate
 
@@ -233,7 +233,7 @@ class Store:
                 stack.enter_context(self._write_lock(_MIGRATION_WAIT_SECONDS))
             connection = stack.enter_context(self.connection())
             connection.execute("BEGIN IMMEDIATE")
-            if (version := schema.format_of(connection, self._pool.path)) == schema.FORMAT:
+            if (version := database.format_of(connection, self._pool.path)) == database.FORMAT:
                 return
             if damage := database.damage(connection):  # Writing to it would spread the damage.
                 raise StorageError(f"{self.folder} was left as it is, because {damage}")
@@ -242,10 +242,10 @@ class Store:
             connection.commit()
             if not self.read_only:
                 notices.info(
-                    "%s was upgraded from format %d to %d", self.folder, version, schema.FORMAT
+                    "%s was upgraded from format %d to %d", self.folder, version, database.FORMAT
                 )
                 derived.sweep_earlier_formats(self.folder)
-                connection.executescript(f"{schema.SHRINKING}; VACUUM")
+                connection.executescript(f"{database.SHRINKING}; VACUUM")
 
     def _use_a_copy(self) -> None:
         from tempfile import TemporaryDirectory
@@ -325,7 +325,7 @@ class Store:
     def _load_view(
         self, connection: Connection, state: State, last: View | None, repair: Repair
     ) -> View:
-        if (derived.witnessed(self.files) or derived.Witnessed()).commit > state.commit:
+        if (derived.last_commit(self.files) or derived.LastCommit()).commit > state.commit:
             raise StorageError(
                 f"{self.folder} is damaged (it has lost its latest writes): "
                 "run gistdex check --repair"
@@ -374,7 +374,7 @@ class _Reading:
 
 
 def _raw_state(pool: ConnectionPool) -> Any:
-    """In any format."""
+    """The row of the table `state`, in whichever format the file has."""
     connection = pool.take()
     try:
         return connection.execute("SELECT * FROM state").fetchone()

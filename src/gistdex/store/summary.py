@@ -10,7 +10,7 @@ from gistdex.engine.plan import Kind, Lookup
 from gistdex.store.derived import cache_folder
 from gistdex.store.reader import Reader
 from gistdex.store.snapshot import Snapshot
-from gistdex.store.sqlite import database, schema
+from gistdex.store.sqlite import database
 from gistdex.store.store import Store
 from gistdex.text.analyzer import REVISION
 from gistdex.text.values import DATE, TEXT, presence_term
@@ -31,7 +31,7 @@ def describe(store: Store) -> dict[str, Any]:
             "seed": settings.recipe.get("seed", 0),
             "tuned_from": (settings.tuned_from or {}).get("source"),
             "types": settings.types | _derived_types(snapshot),
-            "format": schema.FORMAT,
+            "format": database.FORMAT,
             "analysis": REVISION,
             "bytes": _sizes(store, snapshot),
         }

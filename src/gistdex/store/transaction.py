@@ -52,7 +52,7 @@ class WriteTransaction:
         self._connection, self._view, self._files = connection, view, files
         self._progress = progress
         self.before = Snapshot(connection, view)
-        """Its state and its segments are as they were when the batch began."""
+        """A snapshot whose state and segments are as they were when the batch began."""
         # A dictionary of this write must not outlast it, if it is rolled back.
         self._rows = self.before.rows = Rows(connection, view.state, Decompressor())
         self.analyzer = view.analyzer
@@ -61,7 +61,7 @@ class WriteTransaction:
         self.ledger = self.before.ledger
         self._changes = connection.total_changes
         self.is_trial = False
-        """If it is set, the write is rolled back at its end."""
+        """Whether the write is rolled back at its end, as a dry run is."""
 
     def update_settings(self, **changes: Any) -> None:
         """Each keyword is a field of `Settings`. Stored documents keep the terms that they have."""
@@ -82,7 +82,7 @@ class WriteTransaction:
         )
 
     def remove_entries(self, kind: str, name: str | None = None) -> int:
-        """One entry, or with no name all of the kind."""
+        """Remove one entry, or with no name all of the kind."""
         return self._connection.execute(
             "DELETE FROM entries WHERE kind = ? AND name = ifnull(?, name)", (kind, name)
         ).rowcount
@@ -159,7 +159,7 @@ class WriteTransaction:
         self.state = self.state._replace(documents=self.state.documents - len(held), has_deleted=1)
 
     def replace_model(self, learned: TrainedModel) -> None:
-        """It encodes the segments for which no one has written its vectors yet."""
+        """Switch to this model, and encode the segments that do not have its vectors yet."""
         self.state = self.state._replace(model=self.state.revision, vectors=learned.identity)
         write_file(self._files / f"model-{self.state.model}", learned.pieces(), durable=True)
         files = SegmentFiles(self._connection, self._files, self.analyzer, learned, self._progress)
@@ -190,7 +190,7 @@ class WriteTransaction:
         return Compressor(self._connection)
 
     def _new_rows(self, count: int) -> range:
-        """This also marks the write as one that changes documents."""
+        """Allot rows, and mark the write as one that changes documents."""
         state, before = self.state, self._view.state
         if state.commit == before.commit:
             # Watches tell new documents by time, so it must advance even if the clock does not.

@@ -24,7 +24,7 @@ _WORTH_A_FRAME_ALONE = 500
 
 
 class Compressor:
-    """Of one write. An index has no dictionary until a write brings enough text to train one."""
+    """Serves one write. An index has no dictionary until a write brings enough text to train it."""
 
     def __init__(self, connection: Connection, *, retrain: bool = False) -> None:
         require_round_trip()
@@ -48,7 +48,7 @@ class Compressor:
         ]
 
     def drop_other_dictionaries(self) -> None:
-        """Once every document has been compressed again. They hold scraps of deleted text."""
+        """Old dictionaries hold scraps of deleted text. Call this once no document needs them."""
         self._connection.execute("DELETE FROM dictionaries WHERE number != ?", (self._number,))
 
     def _train(self, raw: Sequence[bytes]) -> None:
@@ -83,7 +83,7 @@ class Decompressor:
         self._contexts = threading.local()
 
     def read_dictionaries(self, connection: Connection, texts: Iterable[str | bytes]) -> None:
-        """Those that `prose` will need for these values of the column."""
+        """Read the dictionaries that `prose` will need for these values of the column."""
         numbers = {text[0] for text in texts if text and isinstance(text, bytes)}
         for number in numbers - self._dictionaries.keys():
             found = connection.execute(

@@ -27,7 +27,7 @@ class Version(NamedTuple):
     origin: str
     digest: bytes
     annotations: Annotations
-    """They always include ``first_indexed``."""
+    """What the user did to it. It always includes ``first_indexed``."""
 
 
 def _version(columns: Sequence[Any]) -> Version:
@@ -110,7 +110,7 @@ class Rows:
         return list(map(_version, found))
 
     def versions_of(self, ids: Sequence[str]) -> dict[str, Version]:
-        """By id, those of the documents that there are."""
+        """The versions of the documents with these ids, where there are any."""
         found = self._connection.execute(
             f"SELECT {_VERSION} FROM documents {_VERSION_TABLES} "
             f"WHERE documents.id IN ({','.join('?' * len(ids))})",

@@ -44,9 +44,9 @@ _LOG_FLAG = slice(18, 19)  # In the file's header: 2 for a write-ahead log.
 
 class _Access(NamedTuple):
     parameters: str
-    """Of the file's URI."""
+    """The parameters of the file's URI."""
     stamp: tuple[int, ...] = ()
-    """For a connection that takes no locks, the state of the files for which it is good."""
+    """The state of the files for which a connection that takes no locks is good."""
 
 
 _READ_WRITE, _READ_ONLY = _Access("mode=rw"), _Access("mode=ro")
@@ -76,7 +76,7 @@ class ConnectionPool:
         self._access = _READ_WRITE if writable else _READ_ONLY
         self._idle: list[Connection] = []
         self._lent: dict[Connection, tuple[_Access, ExitStack | None]] = {}
-        """Each with what must be held for as long as it is in use."""
+        """The connections in use, each with the locks that must be held meanwhile."""
         self._writers = 0
         self._guards: list[SharedLock] = []
         self._log: FileIdentity | None = None
@@ -88,7 +88,7 @@ class ConnectionPool:
         return identity_of(self.path) != self.identity
 
     def take(self) -> Connection:
-        """It must be given back."""
+        """A connection, which must be given back."""
         with self.lock:
             size, self._size = self._size, self._file.seek(0, os.SEEK_END)
             while self._idle and self._size < size:
@@ -145,7 +145,7 @@ class ConnectionPool:
 
     @contextmanager
     def sole_connection(self) -> Iterator[Connection]:
-        """One beside which this process holds nothing, unless another thread is reading."""
+        """A connection that is this process's only one, unless another thread is reading."""
         with self.lock:
             self.disconnect()
             with closing(database.connect(self.path, _READ_WRITE.parameters)) as connection:

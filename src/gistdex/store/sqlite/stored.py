@@ -28,7 +28,7 @@ _WHOLE, _WITHOUT_TEXT = _SELECT.format("title, text"), _SELECT.format("'', ''")
 def stored_at(
     connection: Connection, decompressor: Decompressor, rows: Any, *, texts: bool = True
 ) -> list["Stored"]:
-    """In the order of the rows. One that has no document is left out."""
+    """The documents at these rows, in their order. A row that has none is left out."""
     found = connection.execute(_WHOLE if texts else _WITHOUT_TEXT, (number_list(rows),)).fetchall()
     decompressor.read_dictionaries(connection, [columns[3] for columns in found])
     return [Stored(columns, decompressor) for columns in found]
@@ -71,7 +71,7 @@ class Stored:
 
     @property
     def document(self) -> Document:
-        """As users see it."""
+        """The document as users see it."""
         if self._document is None:
             document, annotations = self.as_given(), self._columns[8]
             self._document = (
@@ -80,7 +80,7 @@ class Stored:
         return self._document
 
     def as_given(self) -> Document:
-        """As its source gave it, without annotations."""
+        """The document as its source gave it, without annotations."""
         _, id, title, text, *rest, annotations, _ = self._columns
         try:
             prose = self._decompressor.prose(title, text)
@@ -104,7 +104,7 @@ def document_from(
     parts: str | None,
     sections: str | None,
 ) -> Document:
-    """From an id and the columns of `contents`, decompressed."""
+    """A document from its id and the columns of `contents`, decompressed."""
     described = labels_and_fields(labels, fields, None)
     structure = sections_from(orjson.loads(sections)) if sections else ()
     return Document(id, text, title, *described, _spans(parts), structure)
@@ -117,7 +117,7 @@ def _spans(parts: str | None) -> dict[str, tuple[int, int]]:
 def labels_and_fields(
     labels: str | None, fields: str | None, annotations: str | None, *, labelling: bool = True
 ) -> Description:
-    """From their columns, under what `update` set and, with `labelling`, what `label` set."""
+    """The stored values, overlaid with what `update` set and, with `labelling`, `label` too."""
     own = tuple(orjson.loads(labels)) if labels else (), orjson.loads(fields) if fields else {}
     if not annotations:
         return own
