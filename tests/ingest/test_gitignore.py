@@ -9,7 +9,6 @@ import pytest
 
 from gistdex.ingest import gitignore
 from gistdex.ingest.folders import Folder
-from gistdex.ingest.sources import SourceRecord
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
@@ -33,7 +32,7 @@ def unignored(folder):
 
 
 def chosen(folder):
-    return set(Folder(str(folder), SourceRecord.at(folder)).listing().files)
+    return set(Folder(str(folder)).listing().files)
 
 
 @pytest.fixture(autouse=True)
