@@ -507,6 +507,18 @@ class Index:
         self._record_matches()  # Any that are not yet recorded were found by the old model.
         return self._learn(recipe, sources, progress)
 
+    def needs_learning(self) -> bool:
+        """Tell whether learning is due, as `index` does after each load.
+
+        Returns
+        -------
+        bool
+            Whether there is no model, or the collection has since doubled or been replaced.
+        """
+        from gistdex.ingest.learn import is_due
+
+        return self._ask(is_due)
+
     def delete(
         self,
         *ids: str | Iterable[str],
@@ -610,6 +622,18 @@ class Index:
         """
         self._catch_up()
         return self._backend.info()
+
+    def fields(self) -> list[str]:
+        """List the fields that documents have now. `info` also has the types of former ones.
+
+        Returns
+        -------
+        list[str]
+            Their names, in the order in which they first came.
+        """
+        from gistdex.query.fields import Fields
+
+        return self._ask(lambda reader: [*filter(Fields(reader).kinds, reader.settings.types)])
 
     # Searching
 
@@ -723,6 +747,7 @@ class Index:
         *,
         where: str | None = None,
         params: Mapping[str, Any] | None = None,
+        within: str | None = None,
     ) -> list[str]:
         """Suggest words and phrases of the collection that finish a text.
 
@@ -732,8 +757,8 @@ class Index:
             What has been typed so far. After a final space, only further words are suggested.
         k
             How many to return.
-        where, params
-            A filter, as for `search`. Only the words of documents that pass it are suggested.
+        where, params, within
+            Filters, as for `search`. Only the words of documents that pass them are suggested.
 
         Returns
         -------
@@ -747,7 +772,7 @@ class Index:
         """
         from gistdex.search.suggestions import suggestions
 
-        ranking = Ranking(where=where, params=params)
+        ranking = Ranking(where=where, params=params, within=within)
         return self._ask(lambda reader: suggestions(Searcher(reader, ranking).visible, text, k))
 
     def similar(
@@ -1352,8 +1377,8 @@ class Index:
     ) -> "Watch":
         """Change a standing query. Whatever is not given stays as it is.
 
-        It keeps its matches, and gains those that it now has among the documents that came after
-        it was first added.
+        Its matches become those that it now has among the documents that came after it was first
+        added.
 
         Parameters
         ----------
@@ -1372,7 +1397,7 @@ class Index:
         syntax
             Whether quotes and operators in the query count.
         rematch
-            Whether to drop the earlier matches that it would not make now.
+            Whether to judge those documents again with the present model, even if nothing changes.
 
         Returns
         -------
@@ -1441,9 +1466,9 @@ class Index:
     def watch_matches(
         self, name: str | None = None, *, since: "str | datetime | None" = None
     ) -> "list[Match]":
-        """List the documents that matched a watch when they were first indexed.
+        """List the documents that came after a watch, and that match it.
 
-        Learning again, or editing a document, does not change the list.
+        A document is judged again when it or the watch changes, but not after learning.
 
         Parameters
         ----------
@@ -2035,9 +2060,9 @@ class Index:
         if changes := self._ask(guessed_again):
             backend.change_analysis(changes, progress)
         if learn:
-            from gistdex.ingest.learn import Recipe, is_due
+            from gistdex.ingest.learn import Recipe
 
-            if is_due(backend.root, len(self)):
+            if self.needs_learning():
                 self._learn(Recipe.stored(backend.root), (), progress)
         self._record_matches()
 

@@ -14,7 +14,7 @@ import pytest
 from gistdex import Index
 from gistdex._util.progress import silent
 from gistdex.errors import UsageError
-from gistdex.web.schemas.uploads import Choice, Item
+from gistdex.web.uploads.schemas import Choice, Item
 from gistdex.web.uploads.storing import store
 from tests import planted
 

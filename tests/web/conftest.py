@@ -15,7 +15,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 40_000  # The first map or classifier waits for its kernels to compile.
+PATIENCE_MS = 40_000  # The first map or classifier learns its topics.
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import uvicorn
 from gistdex.web import Access, create_app
 from gistdex.web.server import listen, server_for
 
-TOKEN = "a-token-of-the-tests"
+TOKEN = "a-token-of-the-tests-that-is-long-enough-to-sign-with"
 SCRIPT = "<script>window.ran = true</script>"
 FORMULA = "=1+1"
 

@@ -28,6 +28,33 @@ def test_hits_are_those_of_the_library(api, learned, mode):
     assert ids == [hit["id"] for hit in hits]
 
 
+def test_a_post_takes_one_search_or_a_list_of_any_length_within_the_limits(api, learned):
+    asked = {"q": "valve", "facet": ["topic"], "where": "year < :y", "params": {"y": 2010}}
+    expected = answer(api.get("/api/search", params=asked | {"params": '{"y": 2010}'}))
+    assert answer(api.post("/api/search", json=asked)) == expected
+
+    pasted = "the gasket has a leak, 漏 " * 4000
+    first, second = answer(api.post("/api/search", json=[asked, {"q": pasted, "plain": True}]))
+    assert first == expected
+    assert [hit["id"] for hit in second["hits"]] == [hit.id for hit in learned.search(pasted)]
+
+    too_long = [asked, {"q": pasted * 2}]
+    assert "search 2 of the list" in refusal(api.post("/api/search", json=too_long), 400)
+    assert "1.query" in refusal(api.post("/api/search", json=[asked, {"query": "a"}]), 422)
+    assert "100" in refusal(api.post("/api/search", json=[asked] * 101), 422)
+
+
+def test_every_route_refuses_what_it_does_not_understand(api, learned):
+    paths = answer(api.get("/openapi.json"))["paths"]
+    version = learned.version()
+    for path in (path for path in paths if path.startswith("/api/")):
+        for method in paths[path]:
+            assert "query.typo" in refusal(api.request(method, f"{path}?typo=1"), 422)
+            refusal(api.request(method, path, json={"typo": 1}), 422)
+    assert "one value" in refusal(api.get("/api/search?where=year>1&where=year>2"), 422)
+    assert learned.version() == version
+
+
 def test_an_empty_mode_or_filter_is_the_default(api):
     assert found(api, "valve", mode="", where="") == found(api, "valve") != []
 

@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from gistdex.cli.serve import serve
 from gistdex.errors import UsageError
 from gistdex.web import Access, create_app
+from gistdex.web.guard import READING_POSTS
 from tests.web.serving import TOKEN, answer, found, refusal, serving
 
 DOCUMENT = [{"id": "new", "text": "quasar"}]
@@ -29,7 +30,11 @@ def test_a_short_token_is_refused():
 def test_every_route_of_the_api_needs_the_token(learned):
     with serving(learned, token=TOKEN) as api:
         paths = answer(api.get("/openapi.json"))["paths"]
-        routes = [(method, path) for path in paths.keys() - {"/healthz"} for method in paths[path]]
+        routes = [
+            (method, path)
+            for path in paths.keys() - {"/healthz", "/readyz"}
+            for method in paths[path]
+        ]
         assert len(routes) > 15
         for method, path in routes:
             for headers in {}, {"authorization": f"Bearer {TOKEN}x"}, {"authorization": TOKEN}:
@@ -77,7 +82,8 @@ def test_read_only_refuses_every_change(learned):
     with serving(learned, read_only=True) as api:
         paths = answer(api.get("/openapi.json"))["paths"]
         changes = [(method, path) for path in paths for method in paths[path] if method != "get"]
-        changes.remove(("post", "/api/join"))
+        changes = [(method, path) for method, path in changes if path not in READING_POSTS]
+        assert answer(api.post("/api/search", json={"q": "valve"}))["hits"]
         assert answer(api.post("/api/join", json={"rows": ["valve"]}))["pairs"]
         assert len(changes) > 5
         for method, path in changes:

@@ -25,7 +25,7 @@ COMMANDS = {
         "search.search", "search.similar", "search.complete", "search.words",
         "tasks.duplicates", "search.synonyms", "tasks.join",
     ],
-    "Serving": ["serve.serve", "serve.mcp"],
+    "Serving": ["serve.serve", "serve.token", "serve.mcp"],
     "Filtering": ["watches.filter"],
     "Labels": ["labels.label", "labels.classify", "tasks.clusters", "tasks.map"],
     "Measuring": ["evaluation.run", "evaluation.eval", "evaluation.tune"],

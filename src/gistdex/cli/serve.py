@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import warnings
 from contextlib import suppress
 from typing import Annotated
 
@@ -11,8 +12,8 @@ from gistdex._util.progress import notices
 from gistdex.cli.folders import plain_folder, served
 from gistdex.cli.options import Hidden, IndexOrFolder, Scheduler
 from gistdex.cli.output import counted, notice, progress_bars
-from gistdex.cli.ranking import RerankModel
-from gistdex.errors import import_extra
+from gistdex.cli.ranking import Param, RerankModel, parameters
+from gistdex.errors import UsageError, import_extra
 from gistdex.index import Index
 
 
@@ -74,6 +75,8 @@ def serve(
     )
     for printer in notices.handlers:  # How each batch was read goes to its caller instead.
         printer.setLevel(logging.WARNING)
+    # The answers say so themselves.
+    warnings.filterwarnings("ignore", "the index has no model yet")
     with listen(host, port) as listener:
         if not read_only:
             is_new = not path.exists()
@@ -96,6 +99,28 @@ def serve(
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             with suppress(KeyboardInterrupt):
                 server_for(app).run([listener])
+
+
+def token(
+    where: Annotated[
+        str, Option(metavar="EXPR", help="The filter, such as \"customer = 'acme'\".")
+    ],
+    param: Param = None,
+    expires: Annotated[
+        str, Option(metavar="TIME", help="How long it lasts, such as 30m, 12h, 7d or 2w.")
+    ] = "1h",
+    secret: Annotated[
+        str | None,
+        Option("--token", metavar="SECRET", envvar="GISTDEX_TOKEN", help="The server's token."),
+    ] = None,
+) -> None:
+    """Print a token for `serve` that only searches and reads the documents that pass a filter."""
+    from gistdex.tasks.watches.record import seconds_in
+    from gistdex.web import Access
+
+    if not (seconds := seconds_in(expires)):
+        raise UsageError(f"cannot read {expires!r} as a length of time: write 30m, 12h, 7d or 2w")
+    print(Access(token=secret).sign(where, parameters(param), seconds))
 
 
 def mcp(path: IndexOrFolder, scheduler: Scheduler = None, hidden: Hidden = False) -> None:

@@ -37,6 +37,8 @@ MOST_PASSAGES = 100_000
 FEWEST_PASSAGES = 10
 _CODEC_SAMPLE = 20_000
 _BACKGROUND = 1_024
+_WORDS_SAMPLED, _LEAST_IN_USE = 500, 2 / 3
+"""A collection that has less than this share of its model's words is another collection."""
 
 
 @dataclass(frozen=True)
@@ -161,15 +163,19 @@ def _without_learning(store: Store) -> str:
         return "the old model stays" if snapshot.learned else "search uses keywords alone"
 
 
-def is_due(store: Store, documents: int) -> bool:
-    """Whether there is no model, or the collection has since doubled or got other stems."""
-    with store.read() as snapshot:
-        learned_from, stems = snapshot.settings.learned_from, snapshot.settings.stemmer_version
-        if not snapshot.learned:
-            return True
-    return learned_from is not None and (
-        documents >= 2 * learned_from or stems != stemmer_version()
-    )
+def is_due(reader: Reader) -> bool:
+    """Whether there is no model, or the collection has doubled, been replaced or got new stems."""
+    settings, learned = reader.settings, reader.learned
+    if not learned or settings.learned_from is None:
+        return not learned
+    has_doubled = reader.totals.documents >= 2 * settings.learned_from
+    if has_doubled or settings.stemmer_version != stemmer_version():
+        return True
+    if not (known := reader.memo("model words in use")):
+        words = [term for term in learned.query.terms if " " not in term]
+        sample = words[:: len(words) // _WORDS_SAMPLED + 1]
+        known["share"] = len(reader.statistics(sample).terms) / len(sample) if sample else 1
+    return known["share"] < _LEAST_IN_USE
 
 
 def sample_corpus(reader: Reader, recipe: Recipe, rows: Sequence[int] | None = None) -> Corpus:

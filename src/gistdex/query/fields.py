@@ -38,7 +38,7 @@ class Fields:
         column = settings.reading.get("label") or LABELS
         if name.casefold() in (LABELS, "label", column.casefold()):
             return LABELS
-        declared = settings.types
+        declared = {} if self._reader.scope else settings.types
         if name in declared:
             return name
         known = {*self.kinds_by_path(), *declared}
@@ -82,21 +82,22 @@ class Fields:
 
     def kinds(self, path: str) -> frozenset[str]:
         """Of the values that the field holds."""
-        if path not in (known := self._reader.memo("kinds")):
+        known, scope = self._reader.memo("kinds"), self._reader.scope
+        if (path, scope) not in known:
             terms = [presence_term(path, kind) for kind in (*SCALARS, OBJECT)]
-            known[path] = frozenset(
-                term[-1] for term in self._reader.terms(Lookup(Kind.EXACT, terms))
-            )
-        return known[path]
+            held = self._reader.terms(Lookup(Kind.EXACT, terms, scope))
+            known[path, scope] = frozenset(term[-1] for term in held)
+        return known[path, scope]
 
     def kinds_by_path(self) -> dict[str, frozenset[str]]:
-        if not (known := self._reader.memo("fields")):
+        known, scope = self._reader.memo("fields"), self._reader.scope
+        if scope not in known:
             kinds: dict[str, frozenset[str]] = {}
-            for term in self._reader.terms(Lookup(Kind.PREFIX, [PRESENT], limit=_MOST_FIELDS)):
+            for term in self._reader.terms(Lookup(Kind.PREFIX, [PRESENT], scope, _MOST_FIELDS)):
                 path, kind = path_and_kind(term)
                 kinds[path] = kinds.get(path, frozenset()) | {kind}
-            known |= kinds
-        return known
+            known[scope] = kinds
+        return known[scope]
 
 
 def unknown_name(noun: str, name: str, known: Iterable[str]) -> UsageError:

@@ -23,6 +23,7 @@ class RankingOptions(TypedDict, total=False):
     lexical: LexicalScore
     keyword_weight: float | None
     where: str | None
+    within: str | None
     params: Mapping[str, Any] | None
     syntax: bool
     all_words: bool
@@ -65,6 +66,9 @@ class Ranking:
     """Whether a cross-encoder reorders the first 20 hits. It needs the extra ``pretrained``."""
     rerank_model: str | None = None
     """Another cross-encoder: its name on the hub, or its folder. It implies `rerank`."""
+    within: str | None = None
+    """A second filter, for when `where` and the query are another person's. What it hides does not
+    exist for them, not even as the name of a field. It shares `params`."""
     parameters: Parameters = DEFAULTS
     """The ranking's tuned constants. Only benchmarks change them, so this is no public option."""
 
@@ -89,7 +93,7 @@ class Ranking:
             raise UsageError(f"unknown lexical score {self.lexical!r}: choose from {known}")
         if self.keyword_weight is not None and not 0 <= self.keyword_weight <= 1:
             raise UsageError(f"the keyword weight is from 0 to 1, not {self.keyword_weight}")
-        if not isinstance(self.where, str | None):
+        if not isinstance(self.where, str | None) or not isinstance(self.within, str | None):
             raise UsageError("where takes a filter as text, such as 'year >= 2015'")
         if not isinstance(self.params, Mapping | None):
             raise UsageError("params takes names and their values, such as {'first': 2015}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gistdex._util.deadline import checkpoint
 from gistdex.engine import Candidates
-from gistdex.engine.conditions import Condition, OneOf, all_of
+from gistdex.engine.conditions import AnyOf, Condition, OneOf, all_of
 from gistdex.engine.plan import Plan, Ranked, Statistics
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.forms import Forms
@@ -53,7 +53,7 @@ class Searcher:
         self._retriever, self._forms = Retriever(reader, ranking), Forms(reader)
         self.keyword_weight = self._retriever.keyword_weight
         self.filter: Condition | None = None
-        if ranking.where or ranking.boost:
+        if ranking.where or ranking.within or ranking.boost:
             self._check_fields()
         self.visible = Lexicon(reader, self.filter)
 
@@ -119,11 +119,7 @@ class Searcher:
 
     def highlight(self, document_id: str, text: str) -> Hit:
         """One document as a search for the text would show it, whether or not it is a hit."""
-        own = self._reader.select(all_of([other_than(document_id).part, self.filter]))
-        if not (rows := [one.row for one in own if one.id == document_id]):
-            raise NotFoundError(
-                f"no document has the id {document_id!r}: search and export show ids"
-            )
+        rows = self._rows_of(document_id, self.filter)
         prepared = self._prepare(text)
         return self._results(prepared, self._rank(prepared).scored(rows), 1, 0)[0]
 
@@ -151,15 +147,30 @@ class Searcher:
         return self._rank(prepared, exhaustive=exhaustive, deep=deep)
 
     def like(self, document_id: str) -> PagedRanking:
+        if self._reader.scope:
+            self._rows_of(document_id, self._reader.scope)
         return self._retriever.rank_similar(document_id, self.filter)
+
+    def _rows_of(self, document_id: str, among: Condition | None) -> list[int]:
+        """A document that does not meet the condition gets the same error as one that is absent."""
+        own = self._reader.select(all_of([other_than(document_id).part, among]))
+        if not (rows := [one.row for one in own if one.id == document_id]):
+            raise NotFoundError(
+                f"no document has the id {document_id!r}: search and export show ids"
+            )
+        return rows
 
     def _check_fields(self) -> None:
         from gistdex.query.fields import Fields
         from gistdex.query.where import parse_filter
 
         reader, ranking = self._reader, self._ranking
+        if ranking.within:
+            unsuggested = Fields(reader, AnyOf(()))
+            self.filter = reader.scope = parse_filter(ranking.within, ranking.params, unsuggested)
         if ranking.where:
-            self.filter = parse_filter(ranking.where, ranking.params, Fields(reader))
+            own = parse_filter(ranking.where, ranking.params, Fields(reader))
+            self.filter = all_of([self.filter, own])
         if ranking.boost:
             from gistdex.search.features import check_boosts
 

@@ -106,6 +106,9 @@ class Summary:
 class Reader:
     """Valid for as long as its snapshots are. A cluster's reader overrides the public calls."""
 
+    scope: Condition | None = None
+    """A search sets it if only the documents that meet it may say which fields there are."""
+
     def __init__(self, root: Snapshot, shards: Sequence[Snapshot | None], opened: Opened) -> None:
         self.root, self._shards, self._opened = root, shards, opened
         self.analyzer, self.settings, self.learned = root.analyzer, root.settings, opened.learned

@@ -4,14 +4,34 @@ import hmac
 import ipaddress
 import re
 import socket
-from dataclasses import dataclass
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
+
+import jwt
 
 from gistdex.errors import UsageError
+from gistdex.query.where import parse_filter
 
 _SHORTEST_TOKEN = 16
+_ALGORITHM = "HS256"
+_SHORTEST_KEY = 32  # RFC 7518 asks for a key as long as the hash.
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever sent a request, as far as that limits the answer."""
+
+    within: str | None = None
+    """The filter of their token. None if they may see every document."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """That filter's parameters."""
+    is_local: bool = False
+    """Whether they are on this machine, and so may know where its files are."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +86,36 @@ class Access:
             given.encode(), self.token.encode()
         )
 
+    def sign(
+        self, where: str, params: Mapping[str, Any] | None = None, seconds: float = 3600
+    ) -> str:
+        """A read-only token for the documents that pass a filter, which lasts for `seconds`."""
+        if parse_filter(where, params) is None:
+            raise UsageError("a token needs a filter, such as \"customer = 'acme'\"")
+        claims = {"where": where, "params": dict(params or {}), "exp": int(time.time() + seconds)}
+        return jwt.encode(claims, self._key(), _ALGORITHM)
+
+    def _bearer(self, token: str) -> Caller:
+        try:
+            claims = jwt.decode(token, self._key(), [_ALGORITHM], {"require": ["exp", "where"]})
+        except jwt.ExpiredSignatureError:
+            raise UsageError("the token has expired: get a new one") from None
+        except jwt.InvalidTokenError as error:
+            raise UsageError(f"the token is refused ({error}): gistdex token makes one") from None
+        where, params = claims["where"], claims.get("params") or {}
+        if not (isinstance(where, str) and where.strip() and isinstance(params, dict)):
+            raise UsageError("the token needs a filter as its 'where', and an object as 'params'")
+        return Caller(where, params)
+
+    def _key(self) -> str:
+        """Whoever holds a signed token can try to guess the secret offline, so it must be long."""
+        if len(self.token or "") < _SHORTEST_KEY:
+            raise UsageError(
+                f"a token with a filter is signed with the server's token, which then needs "
+                f"{_SHORTEST_KEY} or more characters: set GISTDEX_TOKEN=$(openssl rand -hex 16)"
+            )
+        return self.token or ""
+
     @cached_property
     def _given_names(self) -> set[str]:
         return set(map(_name_in, self.names)) - {""}
@@ -76,6 +126,21 @@ class Access:
             set() if _is_loopback(self.host) else {self.host.lower(), socket.gethostname().lower()}
         )
         return (own | self._given_names) - {""}
+
+
+def identify(access: Access, headers: Mapping[str, str], address: str) -> Caller:
+    """The caller at an address. Raises UsageError if their token is missing or is refused."""
+    authorization = headers.get("authorization", "")
+    scheme, _, token = authorization.partition(" ")
+    # A filter is never dropped in silence, even by a server that needs no token.
+    if scheme.lower() == "bearer" and token != access.token and token.count(".") == 2:
+        return access._bearer(token)
+    if not access.accepts(authorization):
+        raise UsageError("this server needs its token: send 'Authorization: Bearer TOKEN'")
+    # A proxy on this machine calls from a loopback address too, on behalf of anyone.
+    is_proxied = access.names or "forwarded" in headers or "x-forwarded-for" in headers
+    is_direct = not is_proxied and headers.get("origin") not in access.origins
+    return Caller(is_local=is_direct and _is_loopback(address))
 
 
 def _origin(site: str) -> str:

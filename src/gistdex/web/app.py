@@ -4,19 +4,25 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Security
+from fastapi import Depends, FastAPI, Request, Response, Security
 from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
+from gistdex.errors import GistdexError
 from gistdex.index import Index
 from gistdex.web.access import Access
-from gistdex.web.context import AppContext
+from gistdex.web.context import AppContext, searched
 from gistdex.web.guard import Guard
+from gistdex.web.monitoring import Metrics, Monitor
 from gistdex.web.page import page_routes
-from gistdex.web.responses import Json, handle_failures
+from gistdex.web.protocol import Answer, Failure, Json, failure, handle_failures
 from gistdex.web.routes import analysis, documents, labels, search, upkeep, uploads, watches
-from gistdex.web.schemas.base import Failure, Health
+
+
+class Health(Answer):
+    status: str
 
 
 def create_app(
@@ -36,6 +42,8 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if not access.read_only:
+            context.learner.wake()
         yield
         context.close()
 
@@ -50,7 +58,7 @@ def create_app(
         docs_url=None,  # Both pages load scripts from the internet.
         redoc_url=None,
     )
-    app.state.context = context
+    app.state.context, metrics = context, Metrics(context)
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
     described += [Depends(before_answer)] if before_answer else []
@@ -63,10 +71,25 @@ def create_app(
         len(index)
         return Json({"status": "ok"})
 
+    @app.get("/readyz", response_model=Health, tags=["Index"])
+    async def ready(request: Request) -> Json:
+        """Whether a search is answered in time, by every shard; else 503. It needs no token."""
+        try:
+            await searched(request, lambda index: len(index.search("ready", 1, mode="keyword")))
+        except GistdexError:
+            return failure(503, "the index cannot be searched now")
+        return Json({"status": "ready"})
+
+    @app.get("/metrics", response_class=Response, tags=["Index"], dependencies=described)
+    def read_metrics() -> Response:
+        """Counts and times of requests, and the state of the index, in Prometheus' text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
     app.include_router(page_routes())
     handle_failures(app)
     app.add_middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)
     app.add_middleware(Guard, access=access)
+    app.add_middleware(Monitor, context=context, metrics=metrics)
     if access.origins:  # Outside the guard, so that such a page can read a refusal too.
         app.add_middleware(
             CORSMiddleware,

@@ -1,15 +1,22 @@
-"""Long work that is under way, for a page to show as a progress bar."""
+"""Long work in the background, which a page shows as progress bars, and learning when it is due."""
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
+from gistdex._util.log_capture import captured_notices
 from gistdex._util.progress import Progress
-from gistdex.errors import GistdexError
+from gistdex.errors import GistdexError, LockedError
+from gistdex.index import Index
 
 STOPPING = "the server is stopping: try again when it is back"
+
+MODEL_JOBS = {"learn": "the model is being learned", "language": "the language is being changed"}
+"""These jobs replace the model, so only one of them runs at a time."""
+_PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 30.0
 
 Task = Callable[[Progress], object]
 
@@ -21,6 +28,12 @@ class Job:
     done: int = 0
     total: int | None = None
     error: str | None = None
+    automatic: bool = False
+    """Whether the server began it unasked."""
+
+
+class _Superseded(Exception):
+    """Ends automatic learning, because someone has asked for a model or has made one."""
 
 
 class Jobs:
@@ -31,7 +44,9 @@ class Jobs:
         self._threads: list[threading.Thread] = []
         self._locks: dict[str, threading.Lock] = {}
         self._starting = threading.RLock()
-        self._stopping = False
+        self._model_lock = threading.Lock()
+        self._model_job: Job | None = None
+        self.is_stopping = False
 
     @contextmanager
     def track(self, name: str) -> Iterator[Progress]:
@@ -43,12 +58,21 @@ class Jobs:
         """Run a task in the background, after the others of this name."""
         self._spawn(self.track(name), task)
 
-    def start(self, name: str, task: Task) -> Job:
-        """Run a task in the background, unless one of this name is running."""
+    def change_model(self, name: str, task: Task, *, automatic: bool = False) -> Job:
+        """Run one of the `MODEL_JOBS` in the background. An automatic one gives way to it."""
         with self._starting:
-            if not self.is_running(name):
-                self._spawn(self._running(self._new(name)), task)
-            return self.latest[name]
+            for other, reason in MODEL_JOBS.items():
+                if self.is_running(other) and (automatic or not self.latest[other].automatic):
+                    raise LockedError(f"{reason}: wait until that has finished")
+            job = self.latest[name] = Job(automatic=automatic)
+            self._model_job = job
+
+            def in_turn(progress: Progress) -> None:
+                with self._model_lock:
+                    task(progress)
+
+            self._spawn(self._running(job), in_turn)
+            return job
 
     def is_running(self, name: str) -> bool:
         return bool((job := self.latest.get(name)) and job.running)
@@ -60,11 +84,11 @@ class Jobs:
 
     def interrupt(self) -> None:
         """Each job ends when it next reports progress. What it has not committed is dropped."""
-        self._stopping = True
+        self.is_stopping = True
 
     def unless_stopping(self, stage: str, done: int, total: int | None) -> None:
         """A `Progress` that only ends its work when the server stops."""
-        if self._stopping:
+        if self.is_stopping:
             raise GistdexError(STOPPING)
 
     def stop(self) -> None:
@@ -95,12 +119,66 @@ class Jobs:
     def _running(self, job: Job) -> Iterator[Progress]:
         def report(stage: str, done: int, total: int | None) -> None:
             self.unless_stopping(stage, done, total)
+            if job.automatic and job is not self._model_job:
+                raise _Superseded
             job.stage, job.done, job.total = stage, done, total
 
         try:
             yield report
+        except _Superseded:
+            pass
         except Exception as error:
             job.error = str(error) if isinstance(error, GistdexError) else "see the server's log"
             raise
         finally:
             job.running = False
+
+
+class Learner:
+    """Learns in the background when that is due, whichever process has changed the index.
+
+    Requests wake it, since an app that is mounted in another is not told when it starts.
+    """
+
+    def __init__(self, index: Index, jobs: Jobs) -> None:
+        self._index, self._jobs = index, jobs
+        self._thread = threading.Thread()
+        self._starting, self._stopped = threading.Lock(), threading.Event()
+        self._last_tried = ""
+
+    def wake(self) -> None:
+        with self._starting:
+            if not self._thread.is_alive():
+                self._thread = threading.Thread(target=self._watch, daemon=True)
+                self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _watch(self) -> None:
+        """Waits for a pause in the writes, so that a load of many batches is learned once."""
+        seen, latest_start = "", time.monotonic() + _LONGEST_WAIT_SECONDS
+        with suppress(GistdexError):  # Requests report an index that cannot be read.
+            while not self._stopped.wait(_PAUSE_SECONDS):
+                version = self._index.version()
+                if version == self._last_tried or not self._index.needs_learning():
+                    return
+                has_paused = version == seen or time.monotonic() > latest_start
+                if has_paused and not any(map(self._jobs.is_running, [*MODEL_JOBS, "upload"])):
+                    self._last_tried, latest_start = (
+                        version,
+                        time.monotonic() + _LONGEST_WAIT_SECONDS,
+                    )
+                    self._jobs.change_model("learn", self._learn, automatic=True)
+                seen = version
+
+    def _learn(self, progress: Progress) -> None:
+        def while_due(stage: str, done: int, total: int | None) -> None:
+            if not self._index.needs_learning():  # Another process has learned meanwhile.
+                raise _Superseded
+            progress(stage, done, total)
+
+        with captured_notices():  # Too little text is no news to anyone.
+            self._index.learn(progress=while_due)

@@ -85,3 +85,33 @@ def test_it_moves_on_from_a_document_that_is_deleted(api, visit, learned):
     shown = page.locator(".reading .fields dd").first
     learned.delete(id := shown.text_content())
     expect(shown).not_to_have_text(id)
+
+
+def test_enter_takes_the_present_prediction_after_a_click_a_rename_and_an_undo(api, visit, learned):
+    learned.label({f"d{i}": list(planted.TOPICS)[i % 4] for i in range(8)})
+    page = visit(api, "/label")
+    shown, likely = page.locator(".reading .fields dd").first, page.locator(".choice.likely span")
+
+    def enter_gives(label):
+        id = shown.text_content()
+        expect(likely).to_have_text(label)
+        page.keyboard.press("Enter")
+        expect(shown).not_to_have_text(id)
+        assert learned.get(id).labels == (label,)
+
+    def topic():
+        return learned.get(shown.text_content()).fields["topic"]
+
+    first = shown.text_content()
+    page.locator(".choice", has_text=topic()).click()
+    expect(shown).not_to_have_text(first)
+    second = shown.text_content()
+    enter_gives(topic())
+
+    button(page, "Undo").click()
+    expect(shown).to_have_text(second)
+    enter_gives(topic())
+
+    button(page, f"Rename {topic()}").click()
+    enter(page.get_by_label("New name"), "renamed")
+    enter_gives("renamed")

@@ -1,6 +1,6 @@
 """The map view, and the same viewer in a saved file."""
 
-from tests.web.page.browsing import button, enter, expect, question, reader, toast
+from tests.web.page.browsing import PHONE, button, enter, expect, question, reader, toast
 
 
 def label_all(page, name):
@@ -66,6 +66,44 @@ def test_colours_can_stand_for_labels_or_a_field(api, visit, learned):
     expect(legend).to_have_text(["mine1", "none239"])
 
 
+def test_nothing_is_labelled_but_the_search_on_screen_and_a_redraw_shows(api, visit, learned):
+    page = visit(api, "/map?q=violin")
+    heading, held = page.locator(".selection header"), []
+    expect(heading).to_contain_text(f"{len(learned.matching('violin'))} documents")
+    for path in "map?*", "search/matching":
+        page.route(f"**/api/{path}", lambda route: held.append(route))
+    learned.delete("d0")
+    expect(page.get_by_role("progressbar", name="Bringing the map up to date")).to_be_visible()
+    with page.expect_request(lambda request: "rudder" in (request.post_data or "")):
+        enter(page.get_by_role("searchbox"), "rudder")
+    expect(page.locator(".selection")).to_have_attribute("inert", "")
+    page.unroute_all()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    label_all(page, "boats")
+    expect(toast(page)).to_contain_text("Labelled")
+    assert sorted(one.id for one in learned.labelled()) == learned.matching("rudder")
+
+
+def test_undoing_the_first_labelling_leaves_no_label_and_no_colour(api, visit, learned):
+    page = visit(api, "/map?q=violin&colour=label", expected=[400])
+    label_all(page, "strings")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    button(toast(page), "Undo").click()
+    expect(page.get_by_role("alert")).to_contain_text("No document has a label")
+    button(page, "Clear the selection").click()
+    expect(page.locator(".region .dot")).to_have_count(len(learned.map().regions))
+    assert learned.label_keys() == {}
+
+
+def test_on_a_phone_a_name_selects_its_region_and_the_tools_cover_nothing(api, visit, learned):
+    page = visit(api, "/map", **PHONE)
+    expect(name := page.locator(".map-name").first).to_be_visible()
+    box, canvas = name.bounding_box(), page.locator("canvas").bounding_box()
+    assert page.locator(".map-tools").bounding_box()["y"] >= canvas["y"] + canvas["height"] - 1
+    page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator(".selection h2")).to_have_text(learned.map().regions[0].name)
+
+
 def test_the_lettering_lets_the_pointer_through(api, visit, learned):
     page = visit(api, "/map")
     name = page.locator(".map-name").first
@@ -92,9 +130,20 @@ def test_a_saved_map_finds_what_the_index_finds(browser, learned, tmp_path):
     learned.map(with_words=True).save(file := tmp_path / "map.html")
     page = browser.new_page()
     page.goto(file.as_uri())
-    for query in "elections", "the violins report", "cafe", "大学", "nozzles ", "quasar":
+    operators = "violin -cello", "violin OR rudder", "report violin OR rudder NOT keel"
+    for query in (
+        "elections",
+        "the violins report",
+        "cafe",
+        "大学",
+        "nozzles ",
+        "quasar",
+        *operators,
+    ):
         page.get_by_role("searchbox").fill(query)
-        count = len(learned.matching(query, all_words=True, alter=False))
+        count = len(learned.matching(query, all_words=True, alter=False, syntax=True))
         assert count or query == "quasar"
         expect(page.get_by_role("status")).to_have_text(f"{count} of 245 documents")
+    page.get_by_role("searchbox").fill('"violin cello"')
+    expect(page.get_by_role("status")).to_contain_text("takes only words")
     page.close()

@@ -118,3 +118,36 @@ def test_labels_are_corrected_and_the_document_removed(api, visit, learned):
     expect(reader(page).locator(".prose")).to_be_visible()
     learned.delete("d1")
     expect(reader(page)).to_contain_text("This document is not in the index")
+
+
+def test_tables_code_and_arabic_keep_their_shape_and_the_original_is_at_hand(
+    api, visit, learned, write
+):
+    table = "<table><tr><th>Lock<th>Read<th>Write<tr><td>quasar a|b<td><td>X</table>"
+    arabic = "PostgreSQL هو نظام لإدارة قواعد البيانات"
+    html = f"<meta charset=utf-8><title>Locks</title>{table}<pre>if x:\n    y()</pre><p>{arabic}"
+    learned.index(file := write("locks.html", html), learn=False)
+    page = visit(api, "/?q=quasar")
+    shown_hits(page).first.click()
+    expect(reader(page).locator("tr > *")).to_have_text(
+        ["Lock", "Read", "Write", "quasar a|b", "", "X"]
+    )
+    expect(reader(page).locator("td mark")).to_have_text("quasar")
+    assert reader(page).locator(".fenced").inner_text().rstrip() == "if x:\n    y()"
+    expect(reader(page).locator(".fenced")).to_have_css("font-family", re.compile("monospace"))
+    expect(reader(page).locator(".text-line", has_text=arabic)).to_have_css("direction", "rtl")
+
+    expect(reader(page).locator(".original")).to_have_text(str(file))
+    with page.expect_download() as download:
+        button(page, "Download the original file").click()
+    assert download.value.path().read_text("utf-8") == html
+
+
+def test_a_hits_other_places_are_a_click_away(api, visit, learned, tmp_path):
+    add_book(learned, tmp_path)
+    page = visit(api, "/?q=quasar+magnetar&mode=keyword")
+    shown_hits(page).first.click()
+    expect(page.locator(".where")).to_have_text("Minutes › Ending")
+    button(page.get_by_role("navigation", name="Best places"), "Opening").click()
+    expect(page.locator(".where")).to_have_text("Minutes › Opening")
+    expect(page.locator("mark.current")).to_be_in_viewport()

@@ -131,6 +131,16 @@ def test_chinese_words_are_counted_whole_and_arabic_is_set_from_the_right(empty,
     expect(page.locator(".hit h3", has_text="تقرير")).to_have_css("direction", "rtl")
 
 
+def test_no_part_of_the_page_goes_on_saying_that_the_server_does_not_answer(api, visit):
+    page = visit(api, "/?q=valve", expected=["ERR_INTERNET_DISCONNECTED"])
+    expect(shown_hits(page)).to_have_count(10)
+    page.context.set_offline(True)
+    enter(page.get_by_label("Filter expression"), "year > 2010")
+    expect(page.locator(".expression")).to_contain_text("does not answer")
+    page.context.set_offline(False)
+    expect(page.locator("body")).not_to_contain_text("does not answer")
+
+
 def test_search_follows_the_index_and_outlasts_a_break(api, visit, learned):
     page = visit(api, "/?q=quasar", expected=["ERR_INTERNET_DISCONNECTED"])
     expect(page.get_by_text("Nothing found")).to_be_visible()
@@ -150,10 +160,60 @@ def test_search_follows_the_index_and_outlasts_a_break(api, visit, learned):
 def test_enter_tries_a_failed_search_again(api, visit, learned):
     page = visit(api, expected=[503])
     busy = {"status": 503, "json": {"message": "a shard is away"}}
-    page.route("**/api/search?q=violin*", lambda route: route.fulfill(**busy))
+    page.route("**/api/search", lambda route: route.fulfill(**busy))
     enter(page.get_by_role("searchbox"), "violin")
     expect(page.get_by_role("alert")).to_have_text("A shard is away")
     page.unroute_all()
     page.get_by_role("searchbox").press("Enter")
     expect(shown_hits(page)).to_have_text(titles(learned.search("violin")))
     expect(button(page, "Sign out")).to_have_count(0)
+
+
+def test_a_long_pasted_text_is_searched_and_outlasts_a_reload(api, visit, learned):
+    pasted = "the gasket has a leak " * 3400
+    page = visit(api)
+    enter(page.get_by_role("searchbox"), pasted)
+    expect(shown_hits(page)).to_have_text(titles(learned.search(pasted)))
+    page.reload()
+    shown_hits(page).first.click()
+    expect(page.locator("mark.current")).to_be_visible()
+
+
+def test_every_hit_and_value_can_be_reached(api, visit, learned):
+    learned.add({"id": i, "text": "quasar", "desk": f"desk {min(i // 2, 52)}"} for i in range(1033))
+    page = visit(api, "/?q=quasar&mode=keyword&page=100")
+    link(page, "Next").click()
+    expect(page.locator(".hits")).to_have_attribute("start", "1001")
+    page.goto("/?q=quasar&mode=keyword&page=200")
+    expect(page.get_by_text("The hits end before page 200")).to_be_visible()
+    link(page, "Go to page 104").click()
+    expect(shown_hits(page)).to_have_count(3)
+
+    page.get_by_text("More", exact=True).click()
+    expect(page.get_by_text("These are the 20 commonest")).to_be_visible()
+    page.get_by_label("Find a value of desk").fill("K 49")
+    page.get_by_role("checkbox", name="desk 49").click()
+    expect(page.locator(".summary")).to_have_text("2 keyword matches")
+
+
+def test_going_back_restores_the_boxes_and_the_scroll(api, visit, learned):
+    page = visit(api, "/?q=valve")
+    page.get_by_label("year from").fill("2020")
+    expect(link(page, "Remove the filter year from 2020")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("year from")).to_have_value("")
+
+    expect(shown_hits(page)).to_have_text(titles(learned.search("valve")))
+    link(page, "Next").click()
+    expect(page.locator(".hits")).to_have_attribute("start", "11")
+    page.go_back()
+    expect(page.locator(".hits")).to_have_attribute("start", "1")
+    expect(link(page, "Next")).to_be_in_viewport()
+
+
+def test_an_exclusion_is_shown_and_can_be_read_as_text(api, visit, learned):
+    page = visit(api, "/?q=valve+-gasket")
+    expect(page.locator(".altered")).to_contain_text("Documents that have “gasket” are left out")
+    link(page, "Search for it as plain text").click()
+    expect(page.get_by_label("Plain text")).to_be_checked()
+    expect(shown_hits(page)).to_have_text(titles(learned.search("valve -gasket")))

@@ -1,5 +1,8 @@
 """Adding, replacing and removing files, and the rest of the index view."""
 
+import io
+from zipfile import ZipFile
+
 import pytest
 
 from tests.web.page.browsing import button, expect, link, question, region, shown_hits
@@ -87,12 +90,59 @@ def test_a_source_is_replaced_whole_and_removed(api, visit, learned):
     expect(count).to_have_text("242")
     assert {"pulsar", "pulsr", "magnetar"} & {*texts(learned)} == {"pulsar"}
 
-    page.get_by_label("Replace sky.csv").set_input_files(file("sky v3.txt", "blazar"))
-    button(question(page), "Replace").click()
+    button(page, "Replace sky.csv").click()
+    with page.expect_file_chooser() as chooser:
+        button(question(page), "Choose a file").click()
+    chooser.value.set_files(file("sky v3.txt", "blazar"))
     expect(count).to_have_text("241")
     button(page, "Remove sky.csv").click()
     button(question(page), "Remove").click()
     expect(count).to_have_text("240")
+
+
+def test_a_replaced_table_keeps_its_columns_and_a_removed_one_its_fields_no_more(
+    api, visit, learned
+):
+    page = visit(api, "/index")
+    sheet = "No,Teaser,Story,Desk,Page\n1,A long teaser of many words,{},Sky,A\n"
+    choose(page, file("news.csv", sheet.format("quasar")))
+    for name in "Story", "Teaser":
+        page.get_by_role("checkbox", name=name).click()
+    page.get_by_role("combobox", name="Id").select_option("No")
+    page.get_by_role("combobox", name="Labels").select_option("Desk")
+    button(page, "Add these rows").click()
+    expect(region(page, "Fields")).to_contain_text("Page")
+    choose(page, file("news.csv", sheet.format("pulsar")))
+    button(page, "Replace it").click()
+    expect(upload(page)).to_contain_text("1 replaced")
+    assert (learned.get("1").text, learned.get("1").labels) == ("pulsar", ("Sky",))
+
+    button(page, "Remove news.csv").click()
+    button(question(page), "Remove").click()
+    expect(region(page, "Fields")).not_to_contain_text("Page")
+
+
+def test_a_table_with_an_odd_text_column_in_an_archive_raises_the_question(empty, serve, visit):
+    with ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("notes.txt", "magnetar")
+        archive.writestr("usual.csv", "id,text\nu1,blazar\n")
+        archive.writestr("odd.csv", "No,Copy\n1,A quasar was seen last night\n2,A pulsar\n")
+    page = visit(serve(empty))
+    choose(page, file("sky.zip", packed.getvalue()))
+    expect(upload(page)).to_contain_text("Which columns of odd.csv")
+    button(page, "Add these rows").click()
+    expect(upload(page)).to_contain_text("4 documents added")
+    assert texts(empty) == ["A pulsar", "A quasar was seen last night", "blazar", "magnetar"]
+
+
+def test_a_restart_that_drops_a_job_is_reported(api, visit):
+    status = api.get("/api/status").json()
+    page = visit(api)
+    busy = status | {"jobs": {"learn": {"running": True}}}
+    page.route("**/api/status", lambda route: route.fulfill(json=busy))
+    expect(page.get_by_role("progressbar", name="Learning")).to_be_visible()
+    page.route("**/api/status", lambda route: route.fulfill(json=status | {"instance": "next"}))
+    expect(page.get_by_role("alert")).to_contain_text("The server restarted while learning")
 
 
 def test_each_file_that_is_left_out_is_named_in_every_view(serve, visit, learned):

@@ -35,11 +35,19 @@ def test_a_watch_is_previewed_edited_removed_and_brought_back(api, visit, learne
     button(page, "Save").click()
     expect(page.locator(".watches a")).to_have_text("shipsmast rudder keelThreshold 0.90")
 
+    listed = [match.title for match in learned.watch_matches()]
+    expect(matches(page)).to_have_text(listed)
     button(page, "Remove ships").click()
     expect(page.get_by_text("No watches yet")).to_be_visible()
     button(toast(page), "Undo").click()
-    expect(matches(page)).to_have_text(["A new boat"])
+    expect(page.locator(".watches a")).to_have_count(1)
+    expect(matches(page)).to_have_text(listed)
     assert [(watch.name, watch.threshold) for watch in learned.watches()] == [("ships", 0.9)]
+
+    button(page, "Edit ships").click()
+    page.get_by_label("What to watch for").fill("violin")
+    button(page, "Save").click()
+    expect(page.get_by_text("Nothing yet")).to_be_visible()
 
 
 def test_a_watch_takes_several_examples(api, visit, learned):

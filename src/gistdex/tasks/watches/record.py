@@ -186,12 +186,18 @@ def _kind(name: str) -> str:
     return MATCHES + name
 
 
+def seconds_in(length: str) -> float | None:
+    """The seconds in a length of time such as 12h, or None if it is not one."""
+    found = _AGO.fullmatch(length.strip())
+    return found and float(found[1]) * _SECONDS[found[2]]
+
+
 def _moment(since: str | datetime) -> float:
     """Seconds since 1970. With no time zone a time is in UTC, as in filters."""
     if isinstance(since, datetime):
         return (since if since.tzinfo else since.replace(tzinfo=UTC)).timestamp()
-    if ago := _AGO.fullmatch(str(since).strip()):
-        return time.time() - float(ago[1]) * _SECONDS[ago[2]]
+    if (ago := seconds_in(str(since))) is not None:
+        return time.time() - ago
     if (seconds := seconds_of(str(since).strip())) is None:
         raise UsageError(
             f"cannot read {since!r} as a time: write 2024-12-31, 2024-12-31T09:00, or 30m, 12h, "

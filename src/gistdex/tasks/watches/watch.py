@@ -72,6 +72,7 @@ class Watch:
         shown = (
             "name",
             "query",
+            "syntax",
             "like",
             "where",
             "threshold",

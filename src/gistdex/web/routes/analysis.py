@@ -2,14 +2,60 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
 
 from gistdex.index import Index
-from gistdex.web.context import Context, Search
-from gistdex.web.responses import Json
-from gistdex.web.schemas import analysis as schemas
+from gistdex.web.context import Context, searched
+from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute, Text
 
-router = APIRouter(tags=["Analysis"])
+router = APIRouter(tags=["Analysis"], route_class=StrictRoute)
+
+
+MOST_ROWS = 1000
+
+
+class Cluster(Answer):
+    number: int
+    name: str
+    words: list[str]
+    size: int
+    ids: list[str]
+    """The most typical come first."""
+
+
+class Clusters(Answer):
+    clusters: list[Cluster]
+
+
+class Vectors(Answer):
+    ids: list[str]
+    vectors: list[list[float]]
+
+
+class Join(Parameters):
+    rows: list[Text | dict[str, Any]] = Field(max_length=MOST_ROWS, examples=[["leaking valve"]])
+    """Texts, or records whose title and text are searched for."""
+    k: int = Field(1, ge=1, le=100)
+    text: list[Text] | None = None
+    """The records' keys that hold the text, if they are not the usual ones."""
+    mode: Literal["hybrid", "keyword", "semantic"] = "hybrid"
+    where: Text | None = None
+    params: dict[str, Any] | None = None
+
+
+class Pair(Answer):
+    row: int
+    row_id: str
+    query: str
+    rank: int | None
+    id: str | None
+    """Null for a row that has no match."""
+    score: float | None
+
+
+class Pairs(Answer):
+    pairs: list[Pair]
 
 
 @router.get("/map", response_model=dict[str, Any])
@@ -24,7 +70,7 @@ def draw_map(
     return Json(drawn.to_dict())
 
 
-@router.get("/clusters", response_model=schemas.Clusters)
+@router.get("/clusters", response_model=Clusters)
 def find_clusters(
     context: Context,
     n: Annotated[int | None, Query(ge=1, le=1000, description="By default it is chosen.")] = None,
@@ -35,20 +81,22 @@ def find_clusters(
     return Json({"clusters": [cluster.to_dict() for cluster in clusters]})
 
 
-@router.get("/vectors", response_model=schemas.Vectors)
+@router.get("/vectors", response_model=Vectors)
 async def get_vectors(
-    run: Search, ids: Annotated[list[str], Query(alias="id", description="Repeatable.")]
+    request: Request, ids: Annotated[list[str], Query(alias="id", description="Repeatable.")]
 ) -> Json:
     """The model's vectors of documents."""
-    return await run(lambda index: {"ids": ids, "vectors": index.vectors(ids).tolist()})
+    return await searched(
+        request, lambda index: {"ids": ids, "vectors": index.vectors(ids).tolist()}
+    )
 
 
-@router.post("/join", response_model=schemas.Pairs)
-async def join(run: Search, asked: schemas.Join) -> Json:
+@router.post("/join", response_model=Pairs)
+async def join(request: Request, asked: Join) -> Json:
     """Each row's best matches in the index. A read-only server answers it too."""
 
     def find(index: Index) -> dict[str, Any]:
         options = asked.model_dump(exclude={"rows"}, exclude_none=True)
         return {"pairs": [pair.to_dict() for pair in index.join(asked.rows, **options)]}
 
-    return await run(find)
+    return await searched(request, find)

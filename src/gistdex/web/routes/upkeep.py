@@ -1,22 +1,75 @@
 """The state of the index, and learning again."""
 
 from dataclasses import replace
+from typing import Any
 
 from fastapi import APIRouter
+from pydantic import Field
 
 from gistdex._util.progress import Progress
-from gistdex.errors import LockedError, TrainingError
+from gistdex.errors import TrainingError
+from gistdex.models.registry import model_named
 from gistdex.text.languages import NAMES, language_named
 from gistdex.web.context import Context
 from gistdex.web.jobs import Job
-from gistdex.web.responses import Json
-from gistdex.web.schemas import upkeep as schemas
-from gistdex.web.schemas.base import Removed
+from gistdex.web.protocol import Answer, Json, Parameters, Removed, StrictRoute, Text
 
-router = APIRouter(tags=["Index"])
+router = APIRouter(tags=["Index"], route_class=StrictRoute)
 
 
-@router.get("/info", response_model=schemas.Info)
+class Server(Answer):
+    name: str
+    read_only: bool
+    log_clicks: bool
+    largest_request: int
+    has_token: bool
+    languages: list[str]
+    """Those that the index can be set to."""
+
+
+class Info(Answer):
+    documents: int
+    passages: int
+    language: str | None
+    model: str | None
+    code_bytes: int
+    vocabulary: int
+    settings: dict[str, Any]
+    types: dict[str, str]
+    fields: list[str]
+    """Those of the fields in `types` that some document still has."""
+    format: int
+    bytes: dict[str, int]
+    shards: int | None = None
+    server: Server
+
+
+class Status(Answer):
+    instance: str
+    """It differs after a restart, which ends all jobs and uploads."""
+    version: str
+    """It differs after any change to the index, by any process."""
+    jobs: dict[str, Job]
+    uploads: dict[str, int]
+    """For each upload's id, a number that grows when it changes."""
+
+
+class Learning(Parameters):
+    """A model's own settings can name files, so only the command takes them."""
+
+    model: Text | None = Field(None, examples=["lsa"])
+    """A name from `gistdex models`."""
+    bits: int | None = Field(None, ge=0, le=512, multiple_of=8)
+    """The size of a passage's code, or 0 for real vectors."""
+    seed: int | None = Field(None, ge=0, lt=2**32)
+
+
+class Language(Parameters):
+    language: Text = Field(min_length=1, examples=["german"])
+    """A name, or several with commas between them."""
+
+
+@router.get("/info", response_model=Info)
 def info(context: Context) -> Json:
     """What `gistdex info --json` prints, and how this server was started."""
     server = {
@@ -27,40 +80,50 @@ def info(context: Context) -> Json:
         "has_token": context.access.token is not None,
         "languages": sorted(NAMES.values()),
     }
-    return Json(context.index.info() | {"server": server})
+    return Json(context.index.info() | {"fields": context.index.fields(), "server": server})
 
 
 @router.post("/learn", status_code=202, response_model=Job)
-def learn(context: Context) -> Json:
-    """Start to learn again with the last settings, unless that is under way. Search goes on."""
+def learn(context: Context, asked: Learning | None = None) -> Json:
+    """Start to learn again. What is not given stays as it was the last time. Search goes on."""
+    chosen = asked.model_dump(exclude_defaults=True) if asked else {}
+    if asked and asked.model:
+        model_named(asked.model)
+    if (
+        not chosen
+        and context.jobs.is_running("learn")
+        and not context.jobs.latest["learn"].automatic
+    ):
+        return Json(context.jobs.latest["learn"], 202)
 
     def task(progress: Progress) -> None:
-        if not context.index.learn(progress=progress):
+        if not context.index.learn(**chosen, progress=progress):
             raise TrainingError("there is too little text to learn from: add more documents")
 
-    return Json(context.jobs.start("learn", task), 202)
+    return Json(context.jobs.change_model("learn", task), 202)
 
 
 @router.post("/language", status_code=202, response_model=Job)
-def set_language(context: Context, new: schemas.Language) -> Json:
+def set_language(context: Context, new: Language) -> Json:
     """Start to analyse the documents in another language, and to learn again."""
     language_named(new.language)
-    if context.jobs.is_running("language"):
-        raise LockedError("the language is being changed: wait until that has finished")
 
     def task(progress: Progress) -> None:
         context.index.reanalyse(new.language, progress=progress)
 
-    return Json(context.jobs.start("language", task), 202)
+    return Json(context.jobs.change_model("language", task), 202)
 
 
-@router.get("/status", response_model=schemas.Status)
+@router.get("/status", response_model=Status)
 def status(context: Context) -> Json:
     """What a page polls in order to follow the index. It is cheap."""
     # Jobs come first, so that the version includes what a finished job has done.
     jobs = {name: replace(job) for name, job in context.jobs.latest.copy().items()}
     uploads = {upload.id: upload.revision for upload in context.uploads.all()}
-    return Json({"version": context.index.version(), "jobs": jobs, "uploads": uploads})
+    version = context.index.version()
+    return Json(
+        {"instance": context.instance, "version": version, "jobs": jobs, "uploads": uploads}
+    )
 
 
 @router.delete("/jobs", response_model=Removed)

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 
 from gistdex.web.context import Context
-from gistdex.web.schemas import uploads as schemas
-from gistdex.web.schemas.base import Removed
+from gistdex.web.protocol import Removed, StrictRoute
+from gistdex.web.uploads import schemas
 
-router = APIRouter(tags=["Uploads"])
+router = APIRouter(tags=["Uploads"], route_class=StrictRoute)
 
 
 @router.get("/uploads")

@@ -1,42 +1,118 @@
 """Standing queries, and what they have matched."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
-from gistdex.web.context import Context, Search
-from gistdex.web.responses import Json
-from gistdex.web.schemas import watches as schemas
-from gistdex.web.schemas.base import Removed
+from gistdex.web.access import Caller
+from gistdex.web.context import AppContext, Context
+from gistdex.web.protocol import Answer, Json, Parameters, Removed, StrictRoute, Text
+from gistdex.web.routes.queries import Names, searching
 
-router = APIRouter(tags=["Watches"])
+router = APIRouter(tags=["Watches"], route_class=StrictRoute)
 
 
-@router.get("/watches", response_model=schemas.Watches)
+class NewWatch(Parameters):
+    name: Text = Field(min_length=1, max_length=1000, examples=["leaks"])
+    query: Text = Field("", examples=["valve leak"])
+    like: list[Text] = Field([])
+    """The ids of example documents."""
+    where: Text | None = None
+    threshold: float | None = None
+    syntax: bool = True
+    """Whether quotes and operators in the query count."""
+
+
+class Draft(Parameters):
+    query: Text = Field("", examples=["valve leak"])
+    like: Names = Field([])
+    """An example document's id; repeatable."""
+    where: Text = ""
+    threshold: float | None = None
+    syntax: bool = True
+    k: int = Field(20, ge=0, le=1000)
+
+
+class WatchEdit(Parameters):
+    new_name: Text | None = Field(None, min_length=1, max_length=1000)
+    query: Text | None = None
+    like: list[Text] | None = None
+    where: Text | None = None
+    """An empty one leaves the watch without a filter."""
+    threshold: float | Literal["default"] | None = None
+    syntax: bool | None = None
+    rematch: bool = False
+    """Judge its documents again with the present model, even if nothing changes."""
+
+
+class Watch(Answer):
+    name: str
+    query: str
+    syntax: bool
+    like: list[str]
+    where: str | None
+    threshold: float
+    chosen_threshold: float | None
+    """Null if the threshold is the default one, which follows the collection."""
+    would_match: int
+    added: str
+
+
+class Watches(Answer):
+    watches: list[Watch]
+
+
+class Scored(Answer):
+    id: str
+    score: float
+    title: str
+
+
+class Preview(Answer):
+    threshold: float
+    default_threshold: float
+    would_match: int
+    documents: int
+    matches: list[Scored]
+    near_misses: list[Scored]
+    """The best of the documents that are under the threshold."""
+    counts: list[tuple[float, int]]
+    """Other thresholds, and how many documents would match at each."""
+
+
+class Match(Scored):
+    watch: str
+    added: str
+
+
+class Matches(Answer):
+    matches: list[Match]
+    total: int
+
+
+@router.get("/watches", response_model=Watches)
 def list_watches(context: Context) -> Json:
     return Json({"watches": [watch.to_dict() for watch in context.index.watches()]})
 
 
-@router.post("/watches", response_model=schemas.Watch)
-def add_watch(context: Context, new: schemas.NewWatch) -> Json:
+@router.post("/watches", response_model=Watch)
+def add_watch(context: Context, new: NewWatch) -> Json:
     """It needs a query, examples or a filter. It replaces any watch of the same name."""
-    watch = context.index.add_watch(
-        new.name, new.query, like=new.like, where=new.where, threshold=new.threshold
-    )
+    watch = context.index.add_watch(**new.model_dump())
     return Json(watch.to_dict())
 
 
-@router.get("/watches/preview", response_model=schemas.Preview)
-async def preview_watch(run: Search, draft: Annotated[schemas.Draft, Query()]) -> Json:
+@searching(router, "/watches/preview", Draft, Preview)
+def preview_watch(context: AppContext, caller: Caller, draft: Draft) -> dict[str, Any]:
     """What a watch would match among the documents so far. Nothing is stored."""
-    options = draft.model_dump()
-    options["where"] = draft.where or None
-    return await run(lambda index: index.preview_watch(**options).to_dict())
+    options: dict[str, Any] = draft.model_dump() | {"where": draft.where or None}
+    return context.index.preview_watch(**options).to_dict()
 
 
-@router.patch("/watches", response_model=schemas.Watch)
-def edit_watch(context: Context, name: str, edit: schemas.WatchEdit) -> Json:
-    """Whatever is not given stays as it is. The watch keeps its matches."""
+@router.patch("/watches", response_model=Watch)
+def edit_watch(context: Context, name: str, edit: WatchEdit) -> Json:
+    """Whatever is not given stays as it is. Its matches become those that it has now."""
     return Json(context.index.edit_watch(name, **edit.model_dump()).to_dict())
 
 
@@ -46,13 +122,13 @@ def remove_watch(context: Context, name: str) -> Json:
     return Json({"removed": name})
 
 
-@router.post("/watches/restore", response_model=schemas.Watch)
+@router.post("/watches/restore", response_model=Watch)
 def restore_watch(context: Context, name: str) -> Json:
     """Bring back a watch that was removed in the last seven days, with its matches."""
     return Json(context.index.restore_watch(name).to_dict())
 
 
-@router.get("/matches", response_model=schemas.Matches)
+@router.get("/matches", response_model=Matches)
 def list_matches(
     context: Context,
     name: Annotated[str, Query(description="Only this watch's.")] = "",

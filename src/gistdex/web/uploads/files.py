@@ -12,6 +12,7 @@ from typing import Any
 
 from fastapi import UploadFile
 
+from gistdex._util.log_capture import Notice
 from gistdex.errors import InputError
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.scanning import Named
@@ -64,11 +65,13 @@ def as_uploaded(message: str, folder: Path) -> str:
     return message.replace(f"{folder}{os.sep}", "").replace(str(folder), _FOLDER)
 
 
-def described(changes: Changes, notices: list[str], folder: Path) -> dict[str, Any]:
-    """The answer to an upload, in which no message shows the folder."""
-    shown = partial(as_uploaded, folder=folder)
+def described(
+    changes: Changes, notices: list[Notice], folder: Path | None = None
+) -> dict[str, Any]:
+    """The answer to a write. No message shows the folder that its files were saved in."""
+    shown = partial(as_uploaded, folder=folder) if folder else str
     return vars(changes) | {
         "problems": list(map(shown, changes.problems)),
         "passed_over": [{"name": shown(n), "reason": shown(why)} for n, why in changes.passed_over],
-        "notices": list(map(shown, notices)),
+        "notices": [shown(notice.message) for notice in notices],
     }

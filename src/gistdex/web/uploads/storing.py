@@ -1,22 +1,32 @@
 """Storing one uploaded file or folder as a source, unless it raises a question first."""
 
 import re
-from collections.abc import Container
+import zlib
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
 
+from gistdex._util.log_capture import captured_notices
 from gistdex._util.progress import Progress
 from gistdex.errors import GistdexError
-from gistdex.formats.records.preview import preview
+from gistdex.formats.options import Reading
+from gistdex.formats.records.mapping import usual_roles
+from gistdex.formats.records.preview import TablePreview, preview
 from gistdex.index import Index
 from gistdex.ingest import changes as ingested
-from gistdex.web.notices import captured_notices
-from gistdex.web.schemas.documents import Changes
-from gistdex.web.schemas.uploads import Item, Table
-from gistdex.web.uploads.files import as_uploaded, described
+from gistdex.ingest.sources import Source
+from gistdex.limits import FREE_EXPANSION
+from gistdex.web.uploads.files import as_uploaded, described, safe_path
+from gistdex.web.uploads.schemas import Changes, Item, Table
 
-_MOST_PREVIEWED = 20
+_MOST_PREVIEWED, _SENTENCE = 20, 5
+_ROLES = "text", "title", "id", "label"
+_TABLE_ENDINGS = ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"
+_ARCHIVE_ERRORS = BadZipFile, OSError, RuntimeError, EOFError, zlib.error
 _ENDINGS = re.compile(r"(\.[A-Za-z]\w{0,7}){0,2}$")
 
 
@@ -34,8 +44,10 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
     choice, sources = item.choice, {source.name: source for source in index.sources()}
     earlier = sources.get(item.source)
     item.existing = earlier.documents if earlier else 0
-    item.tables = _tables(folder / item.name, choice.encoding)
-    if (item.tables and not choice.text) or (earlier and choice.if_name_taken == "ask"):
+    tables, item.is_mixed = _tables(folder / item.name, choice.encoding)
+    item.tables = [_with_earlier_columns(table, earlier) for table in tables]
+    lacks_columns = tables and not (choice.text or (item.is_mixed and choice.whole))
+    if lacks_columns or (earlier and choice.if_name_taken == "ask"):
         return
     keeps_both = choice.if_name_taken == "keep_both"
     if earlier and keeps_both:
@@ -43,7 +55,10 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
         (folder / item.name).rename(folder / name)
         item.name, item.source, item.existing, earlier = name, name, 0, None
 
-    columns = choice.model_dump(include={"text", "title", "id", "label", "encoding"})
+    columns = choice.model_dump(include={*_ROLES, "encoding"})
+    if item.is_mixed:  # The other tables lack these columns, and keep their usual ones.
+        columns = {name: value for name, value in columns.items() if value}
+        columns["remembered"] = frozenset(columns)
     replacing = {"source": item.source, "prune": True, "yes": True}
     read = partial(index.index, folder / item.name, skip_bad=True, learn=False, progress=progress)
     read = partial(read, **columns, **replacing, prefix=earlier.prefix if earlier else None)
@@ -68,19 +83,58 @@ def _documents(changes: ingested.Changes) -> int:
     return changes.added + changes.replaced + changes.moved + changes.unchanged
 
 
-def _tables(path: Path, encoding: str | None) -> list[Table]:
-    """Those to choose columns from. A folder has them only if all its files are tables alike."""
-    if path.is_file():
-        tables = preview(path, encoding)
+def _tables(path: Path, encoding: str | None) -> tuple[list[Table], bool]:
+    """Those to choose columns from, and whether they are only some of the upload's files."""
+    if path.is_file() and path.suffix.lower() != ".zip":
+        found, is_mixed = preview(path, encoding), False
     else:
-        files = islice(filter(Path.is_file, sorted(path.rglob("*"))), _MOST_PREVIEWED)
+        previews = list(islice(_previews(path, encoding), _MOST_PREVIEWED))
+        is_mixed = not all(previews) or len({tuple(own[0].columns) for own in previews}) != 1
+        odd = {tuple(t.columns): t for own in previews for t in own if _has_unnamed_text(t)}
+        found = list(odd.values()) if is_mixed else previews[0]
+    return [Table.model_validate(table, from_attributes=True) for table in found], is_mixed
+
+
+def _previews(path: Path, encoding: str | None) -> Iterator[list[TablePreview]]:
+    """The tables of each file in a folder or an archive. Those named as tables come first."""
+
+    def is_prose(name: str) -> bool:
+        return not name.lower().endswith(_TABLE_ENDINGS)
+
+    def tables_in(file: Path) -> list[TablePreview]:
         try:
-            found = [preview(file, encoding) for file in files]
+            return [] if is_prose(file.name) else preview(file, encoding)
         except GistdexError:
             return []  # The report will name the file.
-        is_uniform = all(found) and len({tuple(own[0].columns) for own in found}) == 1
-        tables = found[0] if is_uniform else []
-    return [Table.model_validate(table, from_attributes=True) for table in tables]
+
+    if path.is_dir():
+        files = sorted(filter(Path.is_file, path.rglob("*")), key=lambda f: (is_prose(f.name), f))
+        yield from map(tables_in, files)
+        return
+    # An archive that cannot be opened gets its report when it is stored.
+    with suppress(*_ARCHIVE_ERRORS), ZipFile(path) as archive, TemporaryDirectory() as temporary:
+        members = (member for member in archive.infolist() if not member.is_dir())
+        for member in sorted(members, key=lambda member: is_prose(member.filename)):
+            copy = Path(temporary, safe_path(member.filename).name)
+            if is_prose(copy.name) or member.file_size > FREE_EXPANSION:
+                yield []
+            else:
+                copy.write_bytes(archive.read(member))
+                yield tables_in(copy)
+
+
+def _has_unnamed_text(table: TablePreview) -> bool:
+    """Whether a column has sentences, though none has a name that says that it is the text."""
+    words = [len(cell.split()) for row in table.rows for cell in row]
+    return not usual_roles(table.columns, Reading()).text and max(words, default=0) >= _SENTENCE
+
+
+def _with_earlier_columns(table: Table, earlier: Source | None) -> Table:
+    """A table that replaces another is read as that one was, if it has the same columns."""
+    reading = earlier.reading if earlier else {}
+    chosen = {role: reading[role] for role in _ROLES if reading.get(role) not in (None, [])}
+    named = {*chosen.get("text", ()), *(chosen.get(role) for role in ("title", "id", "label"))}
+    return table.model_copy(update=chosen) if named - {None, ""} <= {*table.columns} else table
 
 
 def _free_name(name: str, taken: Container[str]) -> str:

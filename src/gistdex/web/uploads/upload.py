@@ -15,9 +15,9 @@ from fastapi import UploadFile
 from gistdex._util.progress import Progress
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import Index
-from gistdex.web.schemas import uploads as schemas
-from gistdex.web.schemas.uploads import Choice, Item
+from gistdex.web.uploads import schemas
 from gistdex.web.uploads.files import safe_path, save
+from gistdex.web.uploads.schemas import Choice, Item
 from gistdex.web.uploads.storing import store
 
 MOST_UPLOADS = 20

@@ -7,6 +7,7 @@ const MOST_COVERED = 0.06; // Of the stage, by the regions' names.
 // Regions come largest first, so the smaller ones are named as zooming makes room.
 export function placeNames(view, left, top) {
   const { scale, width, height } = view, taken = [];
+  view.nameBoxes = [];
   let room = view.showsNames ? MOST_COVERED * width * height : 0;
   view.data.regions.forEach((region, number) => {
     const [w, h] = view.nameSizes[number], { style } = view.names[number];
@@ -14,10 +15,16 @@ export function placeNames(view, left, top) {
     const fits = w * h <= room && a > -w && b > -h && a < width && b < height;
     const down = fits ? [0, -h / 2, h / 2].find((d) => claim(taken, a, b + d, w, h)) : undefined;
     if (down !== undefined) room -= w * h;
+    view.nameBoxes.push(down === undefined ? null : [a, b + down, w, h]);
     style.visibility = down === undefined ? "hidden" : "";
     style.transform = `translate(${Math.round(a)}px, ${Math.round(b + (down ?? 0))}px)`;
   });
   return taken;
+}
+
+// The region whose name is written at a place on the stage, if any.
+export function regionNamedAt({ nameBoxes = [], regions }, [x, y]) {
+  return regions[nameBoxes.findIndex((box) => box && x > box[0] && y > box[1] && x < box[0] + box[2] && y < box[1] + box[3])];
 }
 
 // Titles, once so few documents are in view that there is room for some.

@@ -1,11 +1,18 @@
 // What the mouse, fingers and keys do to a view.
 
+import { regionNamedAt } from "./annotations.js";
+
 export function listenToPointers(view) {
   const { canvas } = view, fingers = new Map();
   let travel = 0;
   const at = (event) => {
     const { left, top } = canvas.getBoundingClientRect();
     return [event.clientX - left, event.clientY - top];
+  };
+  // A name lies over many points. Only one that is lit or ringed is taken before it.
+  const regionAt = (place) => {
+    const point = view.nearest(place, 5);
+    return point >= 0 && (view.lit || point === view.marked) ? null : regionNamedAt(view, place);
   };
   view.on(view.stage, "wheel", (event) => {
     event.preventDefault();
@@ -22,7 +29,9 @@ export function listenToPointers(view) {
   });
   view.on(canvas, "pointermove", (event) => {
     const now = at(event), last = fingers.get(event.pointerId);
-    if (!last) return view.mark(view.nearest(now, 12));
+    const region = !last && regionAt(now);
+    canvas.style.cursor = region ? "pointer" : "";
+    if (!last) return view.mark(region ? -1 : view.nearest(now, 12));
     const [across, down] = [now[0] - last[0], now[1] - last[1]];
     const other = [...fingers.values()].find((finger) => finger !== last);
     fingers.set(event.pointerId, now);
@@ -39,7 +48,9 @@ export function listenToPointers(view) {
     if (!fingers.delete(event.pointerId)) return;
     const { lasso } = view;
     view.lasso = null;
-    if (travel < 5) {
+    const region = travel < 5 && regionAt(at(event));
+    if (region) view.select(region.points, region.name);
+    else if (travel < 5) {
       view.mark(view.nearest(at(event), event.pointerType === "touch" ? 24 : 12));
       if (view.marked >= 0) view.options.onPoint?.(view.data.ids[view.marked]);
       else if (view.lit && !view.input.value) view.select(null);

@@ -4,13 +4,15 @@
 // `terms`, their `postings`, the term of each of the collection's `words`, and the `ignored` ones.
 
 const NO_WORDS = { terms: [], postings: [], words: {}, ignored: [] };
+const NEEDS_THE_INDEX = /["“”()*~]|\w:\S|\bNEAR\b|\bOR\s+(?:-|NOT\b)|(?:(?:^|\s)-|\bNOT\s+)\S+\s+OR\b/;
 const SHORTEST_STEM = 3;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize().toLowerCase();
 const wordsIn = (text) => folded(text).match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
 
-// Returns a function from a query to the points that have all its words, or to null if it has none.
+// Returns a function from a query to its `points`, which are null if it has no words, or to a `refusal`.
+// A point must have all the words, or one of those around an OR, and none that follows - or NOT.
 export function searcher({ ids, titles, labels, label, words: shown, search }) {
   const { terms, postings, words, ignored } = search ?? NO_WORDS;
   const numbers = new Map([...terms.map((term, number) => [folded(term), number]), ...Object.entries(words)]);
@@ -51,11 +53,26 @@ export function searcher({ ids, titles, labels, label, words: shown, search }) {
     return (i) => found.every((flags) => flags[i]) || names[i].includes(name);
   }
 
+  function havingAll(text, isLast) {
+    const typed = wordsIn(text), content = typed.filter((word) => !ignored.includes(word));
+    const tests = (content.length ? content : typed).map((word) => having(word, isLast && word === typed.at(-1)));
+    return (i) => tests.every((test) => test(i));
+  }
+
   return (query) => {
-    const typed = wordsIn(query), content = typed.filter((word) => !ignored.includes(word));
-    const last = /\S$/.test(query) && typed.at(-1);
-    const tests = (content.length ? content : typed).map((word) => having(word, word === last));
-    return tests.length ? points.filter((i) => tests.every((test) => test(i))) : null;
+    if (NEEDS_THE_INDEX.test(query)) return { refusal: "A saved map takes only words, OR and -word." };
+    const clauses = query.replace(/\bAND\b/g, " ").replace(/\bNOT\s+/g, "-").match(/\S+(?:\s+OR\s+\S+)*/g) ?? [];
+    const typed = clauses.filter((clause) => clause !== "OR" && wordsIn(clause).length);
+    const content = typed.filter((clause) => !wordsIn(clause).every((word) => ignored.includes(word)));
+    if (!search && typed.some((clause) => clause.startsWith("-"))) {
+      return { refusal: "This map holds only each document’s top words, so it cannot exclude one." };
+    }
+    const tests = (content.length ? content : typed).map((clause) => {
+      const isExcluded = clause.startsWith("-"), isLast = !isExcluded && query.endsWith(clause);
+      const options = clause.split(/\s+OR\s+/).map((text, place, all) => havingAll(text, isLast && place === all.length - 1));
+      return (i) => options.some((test) => test(i)) !== isExcluded;
+    });
+    return { points: tests.length ? points.filter((i) => tests.every((test) => test(i))) : null };
   };
 }
 

@@ -128,7 +128,7 @@ class View {
     this.ring = add(stage, "div", { className: "map-ring", hidden: true });
     this.tip = add(stage, "div", { className: "map-tip", hidden: true });
 
-    const tools = add(stage, "div", { className: "map-tools" });
+    const tools = add(this.root, "div", { className: "map-tools" });
     const tool = (textContent, title, onclick) => add(tools, "button", { type: "button", textContent, title, onclick });
     tool("+", "Zoom in", () => this.zoom(1.6));
     tool("−", "Zoom out", () => this.zoom(1 / 1.6));
@@ -146,7 +146,9 @@ class View {
 
   search(query) {
     this.find ??= searcher(this.data);
-    this.light(this.find(query), true);
+    const { points = null, refusal } = this.find(query);
+    this.light(points, true);
+    if (refusal) this.status.textContent = refusal;
   }
 
   toggle(button, points, name) {

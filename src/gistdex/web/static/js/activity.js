@@ -6,7 +6,7 @@ import { UNREACHABLE, coalesced, get, remove } from "./api.js";
 import { canWrite, status } from "./collection.js";
 import { fill, h, iconButton, redrawFor } from "./dom.js";
 import { attempt, problem, progressBar } from "./feedback.js";
-import { inPageWords } from "./format.js";
+import { inPageWords, listed } from "./format.js";
 import { uploadCard } from "./uploads/card.js";
 
 const JOBS = {
@@ -16,11 +16,11 @@ const JOBS = {
 };
 
 export function showActivity(lifetime) {
-  const [connection, uploads] = [h("div"), h("div.uploads")];
+  const [connection, restart, uploads] = [h("div"), h("div"), h("div.uploads")];
   const jobs = Object.fromEntries(Object.keys(JOBS).map((name) => [name, h("div")]));
-  const strip = fill(document.querySelector("#activity"), connection, uploads, Object.values(jobs));
+  const strip = fill(document.querySelector("#activity"), connection, restart, uploads, Object.values(jobs));
   const cards = new Map();
-  let shownRevisions = "{}";
+  let [shownRevisions, last] = ["{}", status];
 
   const drawUploads = coalesced(async () => {
     const revisions = JSON.stringify(status.uploads);
@@ -38,7 +38,18 @@ export function showActivity(lifetime) {
     shownRevisions = revisions;
   });
 
+  /** A server forgets its jobs and uploads when it restarts, so the page has to say what was lost. */
+  function noteRestart() {
+    const dropped = Object.keys(JOBS).filter((name) => last.jobs[name]?.running && !last.jobs[name].automatic);
+    if ([...cards.values()].some((card) => card.isOpen()) && !dropped.includes("upload")) dropped.push("upload");
+    if (!dropped.length) return;
+    const message = `The server restarted while ${listed(dropped.map((name) => JOBS[name].doing.toLowerCase()))}. That may not have finished, so start it again.`;
+    fill(restart, h("section.card.line", problem({ message }), iconButton("close", "Dismiss", () => fill(restart))));
+  }
+
   function draw() {
+    if (status.instance !== last.instance) noteRestart();
+    last = status;
     redrawFor(connectionProblem(), connection, (message) => message && problem({ message }));
     for (const [name, place] of Object.entries(jobs)) redrawFor(status.jobs[name] ?? null, place, (job) => job && jobCard(name, job));
     drawUploads().catch(() => {}); // The next status tries again.
@@ -59,7 +70,7 @@ function connectionProblem() {
 function jobCard(name, job) {
   const { doing, done } = JOBS[name];
   if (job.running) return h("section.card", progressBar(doing, job));
-  if (!job.error && !done) return null;
+  if (!job.error && (!done || job.automatic)) return null;
   const message = job.error ? problem({ message: `${doing} failed: ${inPageWords(job.error)}` }) : h("p.done", { role: "status" }, done);
   return h("section.card.line", message, canWrite() && iconButton("close", "Dismiss", attempt(() => remove("jobs", { name }))));
 }

@@ -37,17 +37,28 @@ async function call(method, path, { query, body, signal, read = (response) => re
   if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
   const answer = await read(response).catch(unreachable);
   signal?.throwIfAborted();
-  if (method !== "GET") dispatchEvent(new Event("written"));
+  return answer;
+}
+
+async function write(method, path, options) {
+  const answer = await call(method, path, options);
+  dispatchEvent(new Event("written"));
   return answer;
 }
 
 export const get = (path, query, signal) => call("GET", path, { query, signal });
 
-export const post = (path, body, query) => call("POST", path, { body, query });
+/** Posts a search, or a list of them, since pasted text can be too long for a URL. */
+export function find(path, asked, signal) {
+  const given = (search) => Object.fromEntries(Object.entries(search).filter(([, value]) => value !== null));
+  return call("POST", path, { body: Array.isArray(asked) ? asked.map(given) : given(asked), signal });
+}
 
-export const patch = (path, body, query) => call("PATCH", path, { body, query });
+export const post = (path, body, query) => write("POST", path, { body, query });
 
-export const remove = (path, query) => call("DELETE", path, { query });
+export const patch = (path, body, query) => write("PATCH", path, { body, query });
+
+export const remove = (path, query) => write("DELETE", path, { query });
 
 /** Null if no document has the id. */
 export async function getDocument(id, signal) {
@@ -74,8 +85,8 @@ export function postForm(path, query, form, onProgress, signal) {
 }
 
 /** A plain link would not carry the token. */
-export async function download(path, name) {
-  const href = URL.createObjectURL(await call("GET", path, { read: (response) => response.blob() }));
+export async function download(path, name, query) {
+  const href = URL.createObjectURL(await call("GET", path, { query, read: (response) => response.blob() }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -14,7 +14,7 @@ export const canWrite = () => !info.server.read_only;
 
 /** The fields of these types, such as "number" or "text". */
 export const fieldsOf = (...types) =>
-  Object.keys(info.types).filter((name) => types.includes(typeOf(name)));
+  info.fields.filter((name) => types.includes(typeOf(name)));
 
 export const typeOf = (name) => (Object.hasOwn(info.types, name) ? info.types[name].split(":")[0] : "list");
 

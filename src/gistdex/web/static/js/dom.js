@@ -11,7 +11,18 @@ export function h(selector, ...children) {
     if (name.includes("-")) element.setAttribute(name, value);
     else element[name] = value;
   }
-  return fill(element, children);
+  fill(element, children);
+  if (properties.dir === "auto" && element.textContent) element.dir = directionOf(element.textContent);
+  return element;
+}
+
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
+
+/** The direction of most of the words. A browser goes by the first, which may be a foreign name. */
+function directionOf(text) {
+  if (!RIGHT_TO_LEFT.test(text)) return "auto";
+  const words = text.match(/\p{L}+/gu) ?? [];
+  return 2 * words.filter((word) => RIGHT_TO_LEFT.test(word)).length >= words.length ? "rtl" : "ltr";
 }
 
 /** Replaces an element's children. Arrays are flattened, and whatever is falsy is left out. */

@@ -1,5 +1,6 @@
 // Telling the user what is going on: problems, empty places, progress and brief messages.
 
+import { UNREACHABLE } from "./api.js";
 import { status } from "./collection.js";
 import { fill, h, icon } from "./dom.js";
 import { capitalised, number, percent } from "./format.js";
@@ -10,8 +11,16 @@ const toasts = document.querySelector("#toasts");
 /** Nothing, for a request that the page itself has given up. */
 export function problem(error) {
   if (error.name === "AbortError") return null;
-  return h("p.problem", { role: "alert" }, icon("alert"), h("span", capitalised(error.message)));
+  const selector = error.status === UNREACHABLE ? "p.problem.unanswered" : "p.problem";
+  return h(selector, { role: "alert" }, icon("alert"), h("span", capitalised(error.message)));
 }
+
+// Once the server answers, the view asks again, and no part of the page goes on saying that it does not.
+addEventListener("statuschange", () => {
+  const outdated = status.problem ? [] : document.querySelectorAll(".unanswered");
+  for (const shown of outdated) shown.replaceWith(h("p.note", "That did not reach the server, which answers again now."));
+  if (outdated.length) dispatchEvent(new Event("retry"));
+});
 
 export function showProblem(place, error) {
   const shown = problem(error);

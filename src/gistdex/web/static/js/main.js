@@ -6,7 +6,7 @@
 import { showActivity } from "./activity.js";
 import { followServer, info, sync } from "./collection.js";
 import { fill, h, iconButton, isShortcut, redraw } from "./dom.js";
-import { attempt, problem } from "./feedback.js";
+import { problem } from "./feedback.js";
 import { counted } from "./format.js";
 import { hideReader, updateReader } from "./reader/sheet.js";
 import { currentView, parameter, viewAddress } from "./router.js";
@@ -20,6 +20,7 @@ import { watchesView } from "./views/watches.js";
 import { welcomeView } from "./views/welcome.js";
 
 const VIEWS = { "": searchView, map: mapView, label: labelView, watches: watchesView, index: indexView };
+const RETRY_MS = 2000;
 const root = document.querySelector("#view");
 const collection = document.querySelector("#collection");
 let session, shown;
@@ -43,7 +44,7 @@ function drawHeader() {
   const tabs = [...document.querySelectorAll("nav[aria-label=Views] a")];
   const tab = tabs.find((link) => link.pathname === location.pathname);
   for (const link of tabs) link.ariaCurrent = link === tab ? "page" : null;
-  document.title = `${parameter("q") || tab.textContent} · ${info.server.name || "gistdex"}`;
+  document.title = `${parameter("q").slice(0, 100) || tab.textContent} · ${info.server.name || "gistdex"}`;
   redraw(
     collection,
     h("b", info.server.name),
@@ -81,8 +82,8 @@ async function open() {
     await start();
   } catch (error) {
     if (error.status === 401) return askForToken(root, start);
-    const again = h("button.button", { onclick: attempt(open) }, "Try again");
-    fill(root, h("div.blank", problem(error), again));
+    fill(root, h("div.blank", problem(error), h("p.note", "The page opens as soon as it can.")));
+    setTimeout(open, RETRY_MS);
   }
 }
 
@@ -94,6 +95,9 @@ addEventListener("keydown", (event) => {
     box.select();
   }
 });
+
+// Following this link would replace a query that is kept after "#".
+document.querySelector(".skip").onclick = (event) => (event.preventDefault(), root.focus());
 
 // A file that is dropped beside its target would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {

@@ -5,11 +5,16 @@
 /** The parameters that belong to the reader, and not to the view beneath it. */
 export const NO_DOCUMENT = { doc: "", at: "" };
 
+// Servers refuse long URLs, so a longer query goes after "#", which the browser keeps to itself.
+const LONGEST_QUERY = 4000;
+
+const queryString = () => (location.hash.startsWith("#?") ? location.hash.slice(1) : location.search);
+
 export const currentView = () => location.pathname.split("/").at(-1);
 
-export const parameter = (name) => new URLSearchParams(location.search).get(name) ?? "";
+export const parameter = (name) => new URLSearchParams(queryString()).get(name) ?? "";
 
-export const parameters = (name) => new URLSearchParams(location.search).getAll(name);
+export const parameters = (name) => new URLSearchParams(queryString()).getAll(name);
 
 /** The address of a view. Empty values are left out, and an array repeats its name. */
 export function addressOf(view, values = {}, kept = "") {
@@ -18,22 +23,23 @@ export function addressOf(view, values = {}, kept = "") {
     query.delete(name);
     for (const value of [given].flat().filter(Boolean)) query.append(name, value);
   }
-  return `./${view}${query.size ? "?" : ""}${query}`;
+  const text = query.toString();
+  return `./${view}${text.length > LONGEST_QUERY ? "#" : ""}${text && "?"}${text}`;
 }
 
 /** The present address, with some values changed. */
-export const changed = (values) => addressOf(currentView(), values, location.search);
+export const changed = (values) => addressOf(currentView(), values, queryString());
 
 /** What the view shows, whatever document is open over it. */
 export function viewAddress() {
-  const url = new URL(changed(NO_DOCUMENT), location);
-  url.searchParams.sort();
-  return url.href;
+  const query = new URLSearchParams(queryString());
+  query.sort();
+  return addressOf(currentView(), NO_DOCUMENT, query);
 }
 
 export function go(address, { replace = false } = {}) {
   if (new URL(address, location).href === location.href) return void dispatchEvent(new Event("retry"));
-  if (replace) history.replaceState(history.state, "", address);
+  if (replace) history.replaceState({ ...history.state, scroll: undefined }, "", address);
   else push(address);
   dispatchEvent(new Event("addresschange"));
 }
@@ -41,6 +47,7 @@ export function go(address, { replace = false } = {}) {
 /** Each entry notes how many steps back the view is without the reader, if it is in the history. */
 function push(address) {
   const [view, steps] = [viewAddress(), parameter("doc") ? history.state?.readerSteps : 0];
+  history.replaceState({ ...history.state, scroll: scrollY }, "");
   history.pushState(null, "", address);
   if (parameter("doc") && viewAddress() === view) history.replaceState({ readerSteps: steps + 1 }, "");
 }
@@ -50,6 +57,9 @@ export function closeDocument() {
   if (history.state?.readerSteps) history.go(-history.state.readerSteps);
   else go(changed(NO_DOCUMENT), { replace: true });
 }
+
+/** How far the page was scrolled when the user last left this step of the history, if they have. */
+export const earlierScroll = () => history.state?.scroll;
 
 /** Records something that the page shows already. */
 export const amendAddress = (values) => history.replaceState(history.state, "", changed(values));

@@ -1,6 +1,6 @@
 // Changing labels, and taking changes back. The browser keeps them, so undo outlasts a reload.
 
-import { patch, post } from "../api.js";
+import { get, patch, post } from "../api.js";
 import { info } from "../collection.js";
 import { h, icon } from "../dom.js";
 import { attempt, toast } from "../feedback.js";
@@ -28,7 +28,7 @@ function keep(all) {
 
 const idsOf = (changes) => Object.keys(changes.before);
 
-const renames = (changes) => Object.keys({ ...changes.keys_before, ...changes.keys_after }).length > 0;
+const renames = (changes) => Object.keys(changes.keys_before).length > 0;
 
 /** Returns the entry that `undo` takes, or null if nothing was changed. */
 function record(about, changes) {
@@ -46,7 +46,7 @@ export async function undo(entry) {
   keep(recentChanges().filter(({ time }) => time !== entry.time));
   const [back, { missing, skipped }] = [idsOf(undone), undone];
   const parts = [
-    back.length ? `The earlier labels are back on ${counted(back.length, "document")}.` : renames(undone) ? "The label is back." : "No label was changed.",
+    back.length ? `The earlier labels are back on ${counted(back.length, "document")}.` : renames(entry.changes) ? "The label is back." : "No label was changed.",
     skipped.length && `${number(skipped.length)} had been labelled again since, and kept the newer labels.`,
     missing.length && `${number(missing.length)} had been deleted.`,
   ];
@@ -54,15 +54,22 @@ export async function undo(entry) {
   return back;
 }
 
-/** Makes sure that a label exists, and resolves to its name, which may differ from `name` in case. */
-export const createLabel = async (name) => Object.keys((await post("labels/keys", { names: [name] })).keys)[0];
+/** Makes sure that a label exists. Resolves to the `label`, whose case may differ from that of `name`,
+ * and to `created`, which has its key if it is new, so that undoing its first use takes it away.
+ */
+export async function createLabel(name) {
+  const before = (await get("labels")).keys;
+  const { keys } = await post("labels/keys", { names: [name] });
+  const [label] = Object.keys(keys);
+  return { label, created: Object.hasOwn(before, label) ? {} : keys };
+}
 
 /** Gives one document these labels and no others. */
-export async function relabel(id, title, labels) {
+export async function relabel(id, title, labels, created = {}) {
   const changes = await patch("labels", { labels: { [id]: labels } });
   if (changes.missing.length) toast(`${quoted(title || id)} has been deleted, so it was not labelled.`);
   const about = labels.length ? `Labelled ${quoted(title || id)} as ${listed(labels)}` : `Took the labels off ${quoted(title || id)}`;
-  return record(about, changes);
+  return record(about, { ...changes, keys_after: created });
 }
 
 /** Asks first if that would overwrite labels. Resolves to false if the user cancels. */
@@ -73,9 +80,9 @@ export async function labelAll(ids, name) {
   const atRisk = lost.filter((labels) => labels.length);
   const answer = atRisk.length ? await askToOverwrite(atRisk, idsOf(trial).length - trial.overwritten.length) : "all";
   if (!answer) return false;
-  const label = await createLabel(name);
+  const { label, created } = await createLabel(name);
   const changes = await patch("labels", { labels: everyOne(label), overwrite: answer === "all" });
-  const entry = record(`Labelled ${counted(idsOf(changes).length, "document")} as ${quoted(label)}`, changes);
+  const entry = record(`Labelled ${counted(idsOf(changes).length, "document")} as ${quoted(label)}`, { ...changes, keys_after: created });
   const deleted = changes.missing.length ? `${number(changes.missing.length)} had been deleted.` : "";
   if (entry) announce(entry, deleted);
   else toast(`Nothing was changed. ${deleted || `They have the label ${quoted(label)} already.`}`);

@@ -25,8 +25,8 @@ export function labelEditor() {
   const input = labelInput({ ariaLabel: "Add a label", placeholder: "Add a label" });
   let found;
 
-  async function set(labels) {
-    const entry = await relabel(found.id, found.title, labels);
+  async function set(labels, created) {
+    const entry = await relabel(found.id, found.title, labels, created);
     update({ ...found, labels });
     input.focus();
     if (entry) toast(`${entry.about}.`, () => undo(entry));
@@ -44,7 +44,8 @@ export function labelEditor() {
   const onsubmit = attempt(async () => {
     const name = input.value.trim();
     if (!name) return;
-    await set([...new Set([...found.labels, await createLabel(name)])]);
+    const { label, created } = await createLabel(name);
+    await set([...new Set([...found.labels, label])], created);
     input.value = "";
   });
   return { update, element: h("form.label-editor", { onsubmit }, chips, canWrite() && input) };

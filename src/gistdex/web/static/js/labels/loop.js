@@ -1,12 +1,13 @@
 // The document most worth labelling, one key press for its label, and the next.
 
-import { get, getDocument } from "../api.js";
+import { get, getDocument, latestOnly } from "../api.js";
 import { fill, h, icon, isShortcut, redraw } from "../dom.js";
 import { attempt, blank, showProblem, toast, whileWorking } from "../feedback.js";
 import { percent, quoted } from "../format.js";
 import { documentHeading } from "../reader/document.js";
 import { DocumentText } from "../reader/text.js";
 import { changeList, createLabel, recentChanges, relabel, undo } from "./changes.js";
+import { canPredict, getLabels } from "./table.js";
 
 const NUMBERED = 9;
 const MOST_SKIPPED = 50; // They travel in the URL of a request.
@@ -18,7 +19,7 @@ export function labellingLoop(lifetime) {
   const reading = h("article.card.reading", { ariaLabel: "Document to label", tabIndex: 0 });
   const [choices, problems, changes] = [h("div.choices"), h("div"), h("div.recent")];
   const input = h("input", { ariaLabel: "New label", placeholder: "New label", autocomplete: "off", dir: "auto" });
-  const picked = new Set();
+  const [picked, nextPrediction] = [new Set(), latestOnly(lifetime)];
   const skips = []; // When this view's skips were made, so that undo can take them in their turn.
   let [labels, current, isBusy] = [[], null, false];
 
@@ -40,11 +41,22 @@ export function labellingLoop(lifetime) {
     const next = id ? { id, labels: [], scores: {} } : await suggestion();
     const found = next && (await getDocument(next.id, lifetime));
     if (next && (!found || (id && found.labels.length))) return show();
-    current = next;
+    current = next && { ...next, title: next.title ?? found.title };
     picked.clear();
     const finished = blank("tag", "Nothing is left to label", h("p", "Every document has a label, or was skipped."));
     fill(reading, found ? [documentHeading(found), new DocumentText(found).element] : finished).scrollTo(0, 0);
-    return drawChoices();
+    drawChoices();
+    if (!id) return null;
+    labels = await getLabels(lifetime);
+    return predictAgain();
+  }
+
+  /** Any change to the labels can change what is predicted for the document that is shown. */
+  async function predictAgain() {
+    const [{ id }, signal] = [current, nextPrediction()];
+    const [fresh] = canPredict(labels) ? (await get("predictions", { id }, signal)).predictions : [{ id, labels: [], scores: {} }];
+    if (current?.id === id) current = { ...current, ...fresh };
+    drawChoices();
   }
 
   const give = (names) =>
@@ -102,7 +114,6 @@ export function labellingLoop(lifetime) {
     if (!isShortcut(event) || event.repeat) return;
     const digit = Number(event.code.match(/^(?:Digit|Numpad)([1-9])$/)?.[1]);
     const label = labels.find(({ key }) => key === digit);
-    const accept = () => give(picked.size ? [...picked] : (current?.labels ?? []).filter(exists));
     const actions = { s: skip, u: takeBack, n: () => input.focus(), enter: !event.target.closest("a, button, summary") && accept };
     const action = label ? () => choose(label.name, event.shiftKey) : actions[event.key.toLowerCase()];
     if (!action) return;
@@ -110,7 +121,14 @@ export function labellingLoop(lifetime) {
     action();
   }
 
-  const exists = (name) => labels.some((label) => label.name === name);
+  function accept() {
+    const names = (picked.size ? [...picked] : (current?.labels ?? [])).filter((name) => labels.some((label) => label.name === name));
+    if (names.length) give(names);
+    else if (current) toast("There is no prediction for this document, so pick its label.");
+  }
+
+  /** A button that kept the focus would take the next Enter, which is meant for the prediction. */
+  const leaveButton = () => document.activeElement.matches("button:not(dialog *)") && reading.focus({ preventScroll: true });
 
   // Names are queued, so that none is lost when they are typed faster than the server answers.
   let creating = Promise.resolve();
@@ -120,9 +138,8 @@ export function labellingLoop(lifetime) {
     input.value = "";
     if (!name) return reading.focus();
     const create = async () => {
-      const known = labels.map((label) => label.name);
-      const label = await createLabel(name);
-      if (known.includes(label)) toast(`There is a label ${quoted(label)} already.`);
+      const { label, created } = await createLabel(name);
+      if (!Object.hasOwn(created, label)) toast(`There is a label ${quoted(label)} already.`);
     };
     return (creating = creating.then(create).catch((error) => showProblem(problems, error)));
   }
@@ -133,13 +150,15 @@ export function labellingLoop(lifetime) {
     drawChoices();
     const id = current?.id;
     const found = id && (await getDocument(id, lifetime));
-    if (id === current?.id && (!found || found.labels.length)) await step(() => show());
+    if (id !== current?.id) return;
+    await (!found || found.labels.length ? step(() => show()) : predictAgain());
   }
 
   const keyed = (key, ...content) => [content, h("kbd", { ariaHidden: true }, key)];
   const undoButton = h("button.button", { onclick: takeBack }, keyed("U", icon("undo"), "Undo"));
   const controls = h(
     "section.card.stack.controls",
+    { onclick: leaveButton },
     h("h2", "Which label fits?"),
     choices,
     h("form.row", { onsubmit }, input, h("button.button", keyed("N", "Add"))),
@@ -149,7 +168,7 @@ export function labellingLoop(lifetime) {
     changes,
   );
   addEventListener("keydown", onKey, { signal: lifetime });
-  addEventListener("labelchange", drawChanges, { signal: lifetime });
+  for (const listener of [leaveButton, drawChanges]) addEventListener("labelchange", listener, { signal: lifetime });
   drawChanges();
   return { reading, controls, update };
 }

@@ -16,6 +16,8 @@ export async function getLabels(signal) {
   return all.sort((a, b) => a.key - b.key);
 }
 
+export const canPredict = (labels) => labels.filter(({ count }) => count).length > 1;
+
 /** `update` takes what `getLabels` gives. */
 export function labelTable(lifetime) {
   const onclick = attempt(() => download("predictions.csv", "predictions.csv"));
@@ -24,16 +26,15 @@ export function labelTable(lifetime) {
   const names = ["Label", "Labelled", "Predicted"].map((name) => h("th", { scope: "col" }, name));
   const table = h("table.labels", { hidden: true }, h("thead", h("tr", names, h("td.bar-cell"), h("td"))), rows);
   let [labels, predictions] = [[], null];
-  const canPredict = () => labels.filter(({ count }) => count).length > 1;
-  const drawRows = () => redraw(rows, labels.map((label) => row(label, canPredict() && predictions)));
+  const drawRows = () => redraw(rows, labels.map((label) => row(label, canPredict(labels) && predictions)));
 
   // Predicting for a large collection is slower than labelling, so it skips to the latest labels.
   const predict = coalesced(async () => {
-    if (!canPredict()) return;
+    if (!canPredict(labels)) return;
     table.ariaBusy = true;
     const given = labels.reduce((sum, { count }) => sum + count, 0);
     const { estimate } = await get("estimate", {}, lifetime);
-    if (canPredict()) fill(quality, estimateLine(estimate, counted(given, "label")));
+    if (canPredict(labels)) fill(quality, estimateLine(estimate, counted(given, "label")));
     predictions = await get("predictions", { k: 0 }, lifetime);
     table.ariaBusy = false;
     drawRows();
@@ -42,17 +43,17 @@ export function labelTable(lifetime) {
   function update(latest) {
     labels = latest;
     table.hidden = !labels.length;
-    save.hidden = !canPredict();
-    if (!canPredict()) fill(quality, h("p.note", "Predictions begin once two different labels are in use."));
+    save.hidden = !canPredict(labels);
+    if (!canPredict(labels)) fill(quality, h("p.note", "Predictions begin once two different labels are in use."));
     drawRows();
-    predict().catch((error) => canPredict() && showProblem(quality, error));
+    predict().catch((error) => canPredict(labels) && showProblem(quality, error));
   }
 
   return { update, element: h("section.card", h("header", h("h2", "Labels and predictions"), save), quality, table) };
 }
 
 function estimateLine(estimate, given) {
-  if (!estimate) return h("p.note", `${given} so far, from which the predictions’ accuracy cannot be told yet.`);
+  if (!estimate) return h("p.note", `The predictions’ accuracy cannot be told from the ${given} so far. That takes some twenty, given one by one across the collection.`);
   const { value, margin, measure } = estimate;
   return h("p.estimate", h("b", percent(value)), `± ${percent(margin)} estimated ${measure}, from ${given}`);
 }

@@ -7,22 +7,31 @@ import { number } from "../format.js";
 import { amendAddress, parameter } from "../router.js";
 
 const SETTLE_MS = 150;
+const SHOWN_OF_A_PLACE = 30;
 
-/** `sheet` scrolls `text`, under a `header` that stays put. */
+/** `sheet` scrolls `text`, under a `header` that stays put. `places` leads to the hit's best passages. */
 export function textNavigator(text, sheet, header, lifetime) {
   const starts = text.matches.map(([start]) => start);
-  const [where, count] = [h("span.where", { dir: "auto" }), h("span.count", { role: "status" })];
+  const [where, count] = [h("span.where"), h("span.count", { role: "status" })];
   const steps = [iconButton("up", "Previous match", () => step(-1)), iconButton("down", "Next match", () => step(1))];
   const hasPlaces = starts.length + text.pageBreaks.length + text.sections.length > 0;
   const element = h("div.navigator", { hidden: !hasPlaces }, where, starts.length > 0 && [count, steps]);
+  const places = h("nav.places", { ariaLabel: "Best places", hidden: text.passages.length < 2 }, h("span.overline", "Best places"), text.passages.map(placeButton));
   let place, timer;
+
+  function placeButton(passage) {
+    const offset = text.placeIn(passage) ?? passage[0];
+    const onclick = () => (moveTo(offset), amendAddress({ at: String(offset) }));
+    const about = text.describe(offset).split(" › ").at(-1) || `${text.text.slice(offset, offset + SHOWN_OF_A_PLACE).trim()}…`;
+    return h("button.chip", { onclick, dir: "auto" }, about);
+  }
 
   function note(offset) {
     place = offset;
     text.element.querySelector("mark.current")?.classList.remove("current");
     text.markAt(offset)?.classList.add("current");
     const rank = starts.indexOf(offset) + 1;
-    fill(where, text.describe(offset)).title = where.textContent;
+    fill(where, h("bdi", text.describe(offset))).title = where.textContent;
     fill(count, rank ? `${number(rank)} of ${number(starts.length)}` : `${number(starts.length)} marked`);
   }
 
@@ -62,5 +71,5 @@ export function textNavigator(text, sheet, header, lifetime) {
     sheet.addEventListener("scroll", onscroll, { signal: lifetime });
   }
 
-  return { element, start, step };
+  return { element, places, start, step };
 }

@@ -1,6 +1,6 @@
 // The document that the address names, in a sheet over any view, with those most like it.
 
-import { get, getDocument, latestOnly, remove } from "../api.js";
+import { download, find, get, getDocument, latestOnly, remove } from "../api.js";
 import { canWrite } from "../collection.js";
 import { fill, h, icon, iconButton, isShortcut, redraw } from "../dom.js";
 import { attempt, blank, progressBar, showProblem, showToastsIn, toast } from "../feedback.js";
@@ -56,10 +56,10 @@ function open(id, query, lifetime) {
 
   function draw(found, hit) {
     const signal = nextText();
-    const text = new DocumentText(found, hit);
+    const text = new DocumentText(found, query.q.trim() ? hit : null);
     const navigator = textNavigator(text, sheet, header, signal);
     const heading = documentHeading(found, { titleMarks: hit?.title_highlights, headingId: "sheet-title" });
-    fill(body, heading, labels.element, text.element);
+    fill(body, heading, hit?.path && originalFile(id, hit.path), labels.element, navigator.places, text.element);
     fill(place, navigator.element);
     navigator.start();
     const onkeydown = (event) => {
@@ -83,6 +83,7 @@ function open(id, query, lifetime) {
     const state = JSON.stringify([found.title, found.text, found.fields]);
     if (state !== drawn) draw(found, hit);
     drawn = state;
+    if (!similar.hasChildNodes()) fill(similar, progressBar("Finding similar documents"));
     const { hits } = await get("similar", { id, k: SIMILAR }, signal);
     const items = hits.map((one) => h("li", documentLink(one.id, one.title), h("p", { dir: "auto" }, one.snippet)));
     return redraw(similar, items.length > 0 && [h("h3.overline", "Similar documents"), h("ul.brief", items)]);
@@ -94,7 +95,14 @@ function open(id, query, lifetime) {
 /** A query that the server refuses leaves the document without marks, but readable. */
 function highlights(id, query, signal) {
   const unlessRefused = (error) => ([400, 404].includes(error.status) ? null : Promise.reject(error));
-  return query.q.trim() ? get("highlights", { id, ...query }, signal).catch(unlessRefused) : null;
+  return find("highlights", { id, ...query, where: query.q.trim() ? query.where : null }, signal).catch(unlessRefused);
+}
+
+/** A page may not link to a local file, so the server sends it, and the path can be copied. */
+function originalFile(id, path) {
+  const copy = attempt(async () => (await navigator.clipboard.writeText(path), toast("Copied the path.")));
+  const save = attempt(() => download("original", path.split(/[\\/]/).at(-1), { id }));
+  return h("p.original", h("code", path), iconButton("copy", "Copy the path", copy), iconButton("download", "Download the original file", save));
 }
 
 function toolbar(id) {

@@ -9,6 +9,12 @@ const STRETCH = 20_000;
 const LONGEST_LINE = 2000;
 const LINE = /[^\n\f]{0,1500}\S{0,500}[\n\f]?/gu;
 const PAGE_BREAK = "\f";
+// The index keeps code and tables as Markdown does, whatever kind of file they came from.
+const FENCED = /^[ \t]*(?<fence>`{3,}|~{3,})[^`\n]*\n[^]*?^[ \t]*\k<fence>[ \t]*$\n?/;
+const TABLE = /^\|.*\n\|[ \t:|-]*-[ \t:|-]*$\n?(?:\|.*\n?)*/;
+const BLOCK = new RegExp(`${FENCED.source}|${TABLE.source}`, "gm");
+const FENCE = /^\s*(?:`{3,}|~{3,})/;
+const CELL = /(?<=(?<!\\)\|)(?!\s*$)(?:\\\||[^|])*/g;
 // Marked words within so many characters of each other are in view together.
 const NEARBY = 400;
 
@@ -20,23 +26,32 @@ export class DocumentText {
     this.sections = sections.map(([start, heading, line]) => ({ start: toUnits(start), heading, line }));
     this.pageBreaks = [...text.matchAll(PAGE_BREAK)].map((found) => found.index);
     this.passage = hit ? [hit.passage.start, hit.passage.end].map(toUnits) : [0, 0];
+    this.passages = hit?.places.map(({ start, end }) => [start, end].map(toUnits)) ?? [];
+    this.isPassagePart = this.passage[1] - this.passage[0] < text.trim().length;
+    this.headings = new Map(this.sections.map(({ start, heading }) => [start, heading.at(-1)]));
     this.isByMeaning = !hit?.text_highlights.length;
     this.matches = this.isByMeaning ? this.#places(hit?.related ?? []) : hit.text_highlights.map((span) => span.map(toUnits));
     this.isCode = isCode(id, this.sections[0]?.line);
+    const blocks = this.isCode ? [] : [...text.matchAll(BLOCK)];
+    this.blocks = blocks.map(({ 0: whole, index, groups }) => ({ start: index, end: index + whole.length, isTable: !groups.fence }));
     this.element = h(this.isCode ? "div.prose.code" : "div.prose");
     this.#show(0, STRETCH);
   }
 
-  /** Where a reader should start: at the passage's richest group of marked words, or at its start. */
+  /** Where a reader should start. */
   get bestPlace() {
-    const [start, end] = this.passage;
+    return this.placeIn(this.passage) ?? (this.matches[0] ?? this.passage)[0];
+  }
+
+  /** The start of a passage's richest group of marked words, if it has any. */
+  placeIn([start, end]) {
     const own = this.matches.filter(([at]) => at >= start && at < end);
     const variety = ([at]) => {
       const near = own.filter(([other]) => other >= at && other < at + NEARBY);
       return new Set(near.map((span) => this.text.slice(...span).toLowerCase())).size;
     };
     const scores = own.map(variety);
-    return (own[scores.indexOf(Math.max(...scores))] ?? this.matches[0] ?? this.passage)[0];
+    return own[scores.indexOf(Math.max(...scores))]?.[0];
   }
 
   /** The mark that starts at an offset, or else the line that holds it. It is drawn if need be. */
@@ -61,7 +76,7 @@ export class DocumentText {
   describe(offset) {
     const { heading = [] } = this.#sectionAt(offset) ?? {};
     const page = this.pageBreaks.length > 0 && `Page ${this.#pageAt(offset)}`;
-    return [page || (this.isCode && `Line ${this.#lineAt(offset)}`), heading.join(" › ")].filter(Boolean).join(" · ");
+    return [heading.join(" › "), page || (this.isCode && `Line ${this.#lineAt(offset)}`)].filter(Boolean).join(" · ");
   }
 
   #lines() {
@@ -112,21 +127,60 @@ export class DocumentText {
 
   #draw(from, to) {
     const matches = this.matches.filter(([start, end]) => end > from && start < to);
-    const headings = new Map(this.sections.map(({ start, heading }) => [start, heading.at(-1)]));
-    const [first, last] = this.passage;
-    const isPart = last - first < this.text.trim().length;
+    let at = from;
+    const parts = this.blocks.filter(({ start, end }) => end > from && start < to).map((block) => {
+      const before = this.#drawLines(at, (at = Math.max(block.start, from)), matches);
+      const own = [at, (at = Math.min(block.end, to)), matches];
+      return [before, block.isTable ? this.#drawTable(block, ...own) : this.#drawFenced(block, ...own)];
+    });
+    return [parts, this.#drawLines(at, to, matches)];
+  }
+
+  #drawLines(from, to, matches, isCode = this.isCode) {
     let lineNumber = this.isCode && this.#lineAt(from);
     return [...this.text.slice(from, to).matchAll(LINE)].flatMap(({ 0: words, index }) => {
       if (!words) return [];
       const [start, end] = [from + index, from + index + words.replace(PAGE_BREAK, "").length];
-      const properties = { "data-start": start, "data-line": lineNumber || null, dir: this.isCode ? "ltr" : "auto" };
-      const line = h("div.text-line", properties, this.#marked(start, end, matches));
-      line.classList.toggle("passage", isPart && end > first && start < last);
-      line.classList.toggle("heading", !this.isCode && Boolean(headings.get(start)) && words.includes(headings.get(start)));
+      const properties = { "data-line": lineNumber || null, dir: isCode ? "ltr" : "auto" };
+      const line = this.#line("div", start, end, properties, this.#marked(start, end, matches));
+      const heading = this.headings.get(start);
+      line.classList.toggle("heading", !isCode && Boolean(heading) && words.includes(heading));
       if (lineNumber && words.endsWith("\n")) lineNumber++;
       const turnsPage = words.endsWith(PAGE_BREAK) && end + 1 < this.text.length;
       return [line, turnsPage && h("p.divider", `Page ${this.#pageAt(end + 1)}`)];
     });
+  }
+
+  #drawFenced(block, from, to, matches) {
+    const isFence = (line) => {
+      const start = Number(line.dataset.start);
+      return FENCE.test(line.textContent) && (start === block.start || start + line.textContent.length === block.end);
+    };
+    return h("div.fenced", this.#drawLines(from, to, matches, true).filter((line) => line && !isFence(line)));
+  }
+
+  /** A table that began before the stretch is drawn with its first row, which names the columns. */
+  #drawTable(block, from, to, matches) {
+    const rows = [...this.text.slice(block.start, block.end).matchAll(/.+/g)].filter(({ 0: words, index }, place) => {
+      return place === 0 || (place > 1 && block.start + index + words.length > from && block.start + index < to);
+    });
+    const drawn = rows.map(({ 0: words, index }) => {
+      const start = block.start + index;
+      const cells = [...words.matchAll(CELL)].map((cell) => {
+        const first = start + cell.index;
+        const parts = this.#marked(first, first + cell[0].length, matches).flat(Infinity);
+        return h(index ? "td" : "th", { dir: "auto" }, parts.map((part) => part.replaceAll?.("\\|", "|") ?? part));
+      });
+      return this.#line("tr", start, start + words.length, {}, cells);
+    });
+    return h("div.table", { tabIndex: 0, role: "group", ariaLabel: "Table" }, h("table", drawn));
+  }
+
+  #line(tag, start, end, properties, content) {
+    const [first, last] = this.passage;
+    const line = h(`${tag}.text-line`, { "data-start": start, ...properties }, content);
+    line.classList.toggle("passage", this.isPassagePart && end > first && start < last);
+    return line;
   }
 
   #marked(start, end, matches) {

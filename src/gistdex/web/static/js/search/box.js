@@ -1,6 +1,6 @@
 // The search box, which the search view and the map share, and the query that the address holds.
 
-import { get, latestOnly } from "../api.js";
+import { find, latestOnly } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { changed, go, parameter } from "../router.js";
 import { filterExpression } from "./filters.js";
@@ -12,6 +12,7 @@ const FRESH = { page: "", exact: "", focus: "", typing: "" };
 /** The API's parameters for the words in the address. */
 export const queryWords = () => ({
   q: parameter("q"),
+  plain: Boolean(parameter("plain")),
   alter: !parameter("exact"),
   complete: Boolean(parameter("typing")),
 });
@@ -63,7 +64,7 @@ export function completionList(input, lifetime) {
   async function update() {
     const [q, signal] = [parameter("q"), nextSignal()];
     if (!parameter("typing")) return fill(element);
-    const asked = get("complete", { q, k: COMPLETIONS, where: filterExpression() }, signal);
+    const asked = find("complete", { q, k: COMPLETIONS, where: filterExpression() }, signal);
     const { completions = [] } = await asked.catch(() => ({})); // The search reports any failure.
     return signal.aborted || fill(element, completions.filter((text) => text !== q).map(link));
   }

@@ -1,15 +1,16 @@
 // The panel of filters: an expression, each field's commonest values, and ranges.
 
-import { get, pause } from "../api.js";
+import { find, latestOnly, pause } from "../api.js";
 import { fieldsOf, typeOf } from "../collection.js";
 import { fill, h, redraw, redrawFor } from "../dom.js";
 import { attempt, showProblem } from "../feedback.js";
 import { number } from "../format.js";
 import { changed, go, parameter } from "../router.js";
-import { filterExpression, rangeOf, ranged, tickedFields, tickedValues, toggled } from "./filters.js";
+import { containing, filterExpression, rangeOf, ranged, tickedFields, tickedValues, toggled } from "./filters.js";
 
 const SHOWN_AT_FIRST = 6;
 const [MOST_FACETS, MOST_RANGES] = [12, 6];
+const MOST_VALUES = 20; // The server counts only so many values of a field.
 const LONGEST_VALUE = 100;
 const [COUNTING_PAUSE_MS, TYPING_PAUSE_MS] = [150, 500];
 const ENOUGH_TO_TELL = 500;
@@ -24,7 +25,10 @@ export function filterPanel() {
     expression.update();
     redrawFor(fieldsOf("date", "number").slice(0, MOST_RANGES), ranges, (fields) => fields.map(rangeGroup));
     for (const group of ranges.children) {
-      if (!group.contains(document.activeElement)) rangeOf(group.name).forEach((bound, i) => (group.elements[i].value = bound));
+      // While the address keeps its range, the boxes keep what is being typed.
+      const range = rangeOf(group.name);
+      if (group.dataset.range !== `${range}`) range.forEach((bound, i) => (group.elements[i].value = bound));
+      group.dataset.range = range;
     }
   }
 
@@ -33,7 +37,7 @@ export function filterPanel() {
     try {
       await pause(COUNTING_PAUSE_MS, signal);
       const counts = await countFacets(query, signal);
-      redraw(groups, Object.entries(counts.facets).map(([field, values]) => facetGroup(field, values)));
+      redraw(groups, Object.entries(counts.facets).map(([field, values]) => facetGroup(field, values, query)));
       for (const group of ranges.children) hintAtRange(group, counts.ranges[group.name]);
     } catch (error) {
       showProblem(groups, error); // The hits stay.
@@ -48,10 +52,8 @@ async function countFacets(query, signal) {
   const categories = fieldsOf("text", "list").filter((field) => !neverRepeating.has(field)).slice(0, MOST_FACETS);
   const facet = [...new Set(["labels", ...categories, ...fieldsOf("date", "number").slice(0, MOST_RANGES)])];
   const ticked = tickedFields();
-  const [counts, ...wider] = await Promise.all([
-    get("search", { ...query, k: 0, facet }, signal),
-    ...ticked.map((field) => get("search", { ...query, k: 0, facet: field, where: filterExpression({ except: field }) }, signal)),
-  ]);
+  const unticked = ticked.map((field) => ({ facet: field, where: filterExpression({ except: field }) }));
+  const [counts, ...wider] = await find("search", [{ facet }, ...unticked].map((own) => ({ ...query, k: 0, ...own })), signal);
   ticked.forEach((field, place) => (counts.facets[field] = wider[place].facets[field]));
   for (const [field, values] of Object.entries(counts.facets)) {
     const allDiffer = values.length > SHOWN_AT_FIRST && values[0].count === 1;
@@ -68,32 +70,52 @@ function isUseful(field, values) {
   return (values[0].count > 1 || values.length <= SHOWN_AT_FIRST) && String(values[0].value).length <= LONGEST_VALUE;
 }
 
-function facetGroup(field, counted) {
+function facetGroup(field, counted, query) {
   const ticked = tickedValues(field);
   if (!ticked.length && !isUseful(field, counted)) return null;
   const absent = ticked.filter((value) => !counted.some((one) => one.value === value));
   const values = [...absent.map((value) => ({ value })), ...counted];
-  const rows = values.map(({ value, count }) => {
-    const box = h("input", {
-      type: "checkbox",
-      checked: ticked.includes(value),
-      "data-key": JSON.stringify([field, value]),
-      onchange: () => go(toggled(field, value)),
-    });
-    const name = h("span", { title: String(value), dir: "auto" }, String(value));
-    return h("label.facet", box, name, count && h("small", number(count)));
-  });
+  const rows = values.map((one) => facetRow(field, one));
   const rest = rows.splice(SHOWN_AT_FIRST);
   const open = unfolded.has(field) || values.slice(SHOWN_AT_FIRST).some(({ value }) => ticked.includes(value));
   const ontoggle = ({ target }) => unfolded[target.open ? "add" : "delete"](field);
-  const summary = h("summary", { "data-key": field }, `${rest.length} more`);
-  return h("fieldset", h("legend.overline", field), rows, rest.length > 0 && h("details", { open, ontoggle }, summary, rest));
+  const isCutOff = counted.length >= MOST_VALUES;
+  const summary = h("summary", { "data-key": field }, isCutOff ? "More" : `${rest.length} more`);
+  const more = rest.length > 0 && h("details", { open, ontoggle }, summary, rest, isCutOff && valueFinder(field, query));
+  return h("fieldset", h("legend.overline", field), rows, more);
+}
+
+function facetRow(field, { value, count }) {
+  const box = h("input", {
+    type: "checkbox",
+    checked: tickedValues(field).includes(value),
+    "data-key": JSON.stringify([field, value]),
+    onchange: () => go(toggled(field, value)),
+  });
+  return h("label.facet", box, h("span", { dir: "auto" }, String(value)), count && h("small", number(count)));
+}
+
+/** Reaches the values that are too rare to be listed, by a part of their text. */
+function valueFinder(field, query) {
+  const [found, nextSignal] = [h("div"), latestOnly()];
+  async function offer(text, signal) {
+    await pause(COUNTING_PAUSE_MS, signal);
+    if (!text) return fill(found);
+    const where = [filterExpression({ except: field }), containing(field, text)].filter(Boolean).map((part) => `(${part})`).join(" and ");
+    const { facets } = await find("search", { ...query, where, k: 0, facet: field }, signal);
+    const values = facets[field].filter(({ value }) => String(value).toLowerCase().includes(text.toLowerCase()));
+    return fill(found, values.length ? values.map((one) => facetRow(field, one)) : h("p.note", "No value has that."));
+  }
+  const oninput = ({ target }) => offer(target.value.trim(), nextSignal()).catch((error) => showProblem(found, error));
+  const input = h("input", { ariaLabel: `Find a value of ${field}`, placeholder: "Find another", dir: "auto", oninput });
+  return h("div.finder", h("p.note", `These are the ${MOST_VALUES} commonest.`), input, found);
 }
 
 function rangeGroup(field) {
   let timer;
   const apply = () => {
     const bounds = inputs.map((input) => input.value);
+    group.dataset.range = bounds;
     if (group.isConnected && `${bounds}` !== `${rangeOf(field)}`) go(ranged(field, ...bounds));
   };
   const oninput = () => {
@@ -120,7 +142,7 @@ function expressionForm() {
   let shown;
   const onsubmit = attempt(async () => {
     const where = input.value.trim();
-    if (where) await get("search/ids", { where, k: 0 });
+    if (where) await find("search/ids", { where, k: 0 });
     go(changed({ where, page: "" }));
   }, problems);
   const update = () => {

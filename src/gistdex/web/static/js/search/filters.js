@@ -63,6 +63,9 @@ export function filterExpression({ except } = {}) {
   return clauses.join(" and ") || null;
 }
 
+/** An expression that passes the documents in which a field has this text. */
+export const containing = (field, text) => `${nameOf(field)} like ${literal(`%${text.replace(/[%_!]/g, "!$&")}%`)} escape '!'`;
+
 const nameOf = (field) => (/^[a-z_]\w*$/i.test(field) && !KEYWORDS.test(field) ? field : `\`${field.replaceAll("`", "``")}\``);
 
 const literal = (value) => (typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : String(value));

@@ -1,7 +1,7 @@
 // A list of hits.
 
 import { h, icon } from "../dom.js";
-import { valueText } from "../format.js";
+import { counted, valueText } from "../format.js";
 import { documentLink, isCode, marked } from "../reader/document.js";
 import { parameter } from "../router.js";
 
@@ -31,6 +31,7 @@ function details(hit) {
     "p.details",
     hit.title && hit.title !== hit.id && h("span", hit.id),
     page ? h("span", `page ${page}`) : line > 1 && h("span", `line ${line}`),
+    hit.copies && h("span", { title: hit.copies.join("\n") }, counted(hit.copies.length, "copy", "copies")),
     values.map(([name, text]) => h("span", `${name}: `, h("bdi", text))),
     hit.labels.map((label) => h("span.chip", icon("tag"), label)),
   );

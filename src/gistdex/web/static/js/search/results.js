@@ -1,15 +1,17 @@
 // A page of results, with what the search has to say about them.
 
-import { get, post } from "../api.js";
+import { find, post } from "../api.js";
 import { info } from "../collection.js";
 import { h } from "../dom.js";
 import { blank } from "../feedback.js";
-import { capitalised, counted, inPageWords, listed, quoted } from "../format.js";
+import { capitalised, counted, inPageWords, listed, number, quoted } from "../format.js";
 import { changed, parameter } from "../router.js";
 import { searchFor } from "./box.js";
 import { hitList } from "./hits.js";
 
-const [PAGE, LAST_PAGE] = [10, 100];
+const [PAGE, MOST_EXCLUDED] = [10, 5];
+const [MOST_HITS, DEEPEST_OFFSET] = [1000, 10_000]; // The server's limits.
+const LAST_PAGE = DEEPEST_OFFSET / PAGE;
 
 export const pageNumber = () => Math.min(Math.max(1, Number.parseInt(parameter("page")) || 1), LAST_PAGE);
 
@@ -21,10 +23,10 @@ export async function results(query, signal) {
   const comparing = parameter("mode") === "compare";
   const sort = (!comparing && parameter("sort")) || null;
   const asked = (comparing ? ["keyword", "hybrid"] : [parameter("mode") || null]).map((mode) => ({ ...query, mode, sort }));
-  const answers = await Promise.all(asked.map((one) => get("search", { ...one, offset, k: PAGE + 1 }, signal)));
+  const answers = await Promise.all(asked.map((one) => find("search", { ...one, offset, k: PAGE + 1 }, signal)));
   const [answer, pages] = [answers.at(-1), answers.map(({ hits }) => hits.slice(0, PAGE))];
-  const notes = [alterationNote(answer), missingNote(answer, query), answer.notices.map(notice)];
-  if (!pages.some((hits) => hits.length)) return { content: [notes, nothingFound(query), pager()] };
+  const notes = [alterationNote(answer), excludedNote(answer), missingNote(answer, query), answer.notices.map(notice)];
+  if (!pages.some((hits) => hits.length)) return { content: [notes, offset ? pastTheEnd(answer.total) : nothingFound(query)] };
 
   const listOf = (ranking) => (hits, skipped = 0, aside = null) =>
     hitList(hits, { start: offset + skipped + 1, aside, onOpen: (hit, rank) => logClick(ranking, hit, rank) });
@@ -33,17 +35,21 @@ export async function results(query, signal) {
   const lists = comparing
     ? comparison(pages, asked.map(listOf))
     : divided(pages[0], matchesGoOn ? null : answer.total, listOf(asked[0]));
-  const hasMore = answers.some(({ hits }) => hits.length > PAGE) && pageNumber() < LAST_PAGE;
+  const hasMore = answers.some(({ hits }) => hits.length > PAGE);
+  const isCutOff = hasMore && pageNumber() === LAST_PAGE;
+  const rest = isCutOff && h("p.divider", `Only the first ${number(DEEPEST_OFFSET)} hits can be listed. Add a word or a filter to reach the rest.`);
   return {
     summary: summaryOf(query, answer.total),
-    content: [notes, h("h2.unseen", "Results"), lists, pager(hasMore && (matchesGoOn ? "Next" : "More by meaning"))],
+    content: [notes, h("h2.unseen", "Results"), lists, rest, pager(hasMore && !isCutOff && (matchesGoOn ? "Next" : "More by meaning"))],
   };
 }
 
 /** How many keyword matches earlier pages have not shown. It is exact only where it may be the last. */
 async function matchesRemaining(ranking, total, offset, signal) {
   if (!offset || !total || total > offset + PAGE) return total;
-  return total - (await get("search/ids", { ...ranking, k: offset }, signal)).matches;
+  const starts = Array.from({ length: Math.ceil(offset / MOST_HITS) }, (_, part) => part * MOST_HITS);
+  const parts = starts.map((start) => ({ ...ranking, offset: start, k: Math.min(MOST_HITS, offset - start) }));
+  return (await find("search/ids", parts, signal)).reduce((left, { matches }) => left - matches, total);
 }
 
 /** Draws a line after the last of `total` keyword matches, if it is on this page or an earlier one. */
@@ -93,6 +99,12 @@ function alterationNote({ corrected, alterations }) {
   );
 }
 
+function excludedNote({ excluded }) {
+  const shown = [...excluded.slice(0, MOST_EXCLUDED).map(quoted), ...(excluded.length > MOST_EXCLUDED ? ["more"] : [])];
+  const asText = h("a", { href: changed({ plain: 1, page: "" }) }, "Search for it as plain text");
+  return excluded.length > 0 && h("p.altered", h("span", `Documents that have ${listed(shown, "disjunction")} are left out.`), asText);
+}
+
 const notice = (text) => h("p.missing", `${capitalised(inPageWords(text))}.`);
 
 function missingNote({ missing, nothing_relevant: isDoubtful, hits, alterations }, { where }) {
@@ -113,4 +125,10 @@ function pager(next) {
 function nothingFound({ where }) {
   const advice = where ? "Try other words, or remove a filter." : "Try other words, or fewer.";
   return h("div", { role: "status" }, blank("search", "Nothing found", h("p", advice)));
+}
+
+function pastTheEnd(total) {
+  const last = Math.min(Math.ceil(total / PAGE), pageNumber() - 1);
+  const back = h("a.button", { href: changed({ page: last > 1 && last }) }, `Go to page ${Math.max(last, 1)}`);
+  return h("div", { role: "status" }, blank("search", `The hits end before page ${pageNumber()}`, back));
 }

@@ -18,6 +18,7 @@ export function uploadCard() {
   const element = h("section.card.stack.upload", { ariaLabel: "Upload" }, header, progress, arrival, asking, report);
   let upload;
 
+  const isOpen = () => !upload.items.length || upload.items.some(({ state }) => state === "asking");
   const answer = (choices) => post("uploads/store", { choices }, { id: upload.id });
   const dismiss = attempt(async () => {
     transfers.get(upload.id)?.stop?.abort();
@@ -31,10 +32,9 @@ export function uploadCard() {
     const transfer = transfers.get(id);
     const isSending = Boolean(transfer?.stop) && !items.length;
     const inState = (state) => items.filter((item) => item.state === state);
-    const isOpen = !items.length || inState("asking").length > 0;
-    redrawFor([headline(upload, isSending), isOpen, inState("waiting").length > 0], header, ([text, , isStoring]) => [
+    redrawFor([headline(upload, isSending), isOpen(), inState("waiting").length > 0], header, ([text, canCancel, isStoring]) => [
       h("h2", { role: "status" }, text),
-      canWrite() && !isStoring && (isOpen ? h("button.button.quiet", { onclick: dismiss }, "Cancel") : iconButton("close", "Dismiss", dismiss)),
+      canWrite() && !isStoring && (canCancel ? h("button.button.quiet", { onclick: dismiss }, "Cancel") : iconButton("close", "Dismiss", dismiss)),
     ]);
     fill(progress, isSending && progressBar("Sending", transfer));
     redrawFor(!isSending && [missing, items.length > 0, transfer?.error?.message], arrival, (shown) => shown && lateFiles(upload, transfer, answer));
@@ -43,7 +43,7 @@ export function uploadCard() {
     redrawFor([inState("failed"), inState("stored")], report, ([failed, stored]) => outcome(failed, stored, answer));
   }
 
-  return { element, update };
+  return { element, update, isOpen };
 }
 
 function headline({ files, missing, items }, isSending) {

@@ -20,7 +20,7 @@ const ENCODINGS = {
   "utf-16le": "Unicode, 16 bits",
 };
 
-const needsColumns = ({ tables, choice }) => tables.length > 0 && !choice.text.length;
+const needsColumns = ({ tables, choice }) => tables.length > 0 && !choice.text.length && !choice.whole;
 
 /** Items of one kind raise the same question, so one answer can serve for all of them. */
 const kindOf = (item) => JSON.stringify([needsColumns(item) && item.tables[0].columns, item.existing > 0, Object.keys(item.overwritten).length > 0]);
@@ -29,11 +29,12 @@ const kindOf = (item) => JSON.stringify([needsColumns(item) && item.tables[0].co
 export function question(item, later, answer) {
   const columns = needsColumns(item) ? columnChoice(item.tables) : null;
   const { warning, answers } = conflictOf(item);
+  const others = columns && item.is_mixed ? { "Keep each table whole": { whole: true }, "Skip it all": { skip: true } } : { "Skip this file": { skip: true } };
   const alike = later.filter((other) => kindOf(other) === kindOf(item));
   const forAll = h("input", { type: "checkbox" });
   const problems = h("div");
   const onsubmit = attempt(async ({ submitter }) => {
-    const given = submitter.value ? { ...columns?.choice(), ...answers[submitter.value] } : { skip: true };
+    const given = Object.hasOwn(others, submitter.value) ? others[submitter.value] : { ...columns?.choice(), ...answers[submitter.value] };
     const items = [item, ...(forAll.checked ? alike : [])];
     await answer(Object.fromEntries(items.map(({ name, choice }) => [name, { ...choice, ...given }])));
   }, problems);
@@ -41,12 +42,12 @@ export function question(item, later, answer) {
   return h(
     "form.stack",
     { onsubmit, ariaLabel: `Question about ${item.name}` },
-    columns && [h("p", "Which columns of ", h("b", item.name), " should be searched? The others become fields to filter on."), columns.elements],
+    columns && [h("p", "Which columns of ", h("b", item.is_mixed ? listed(item.tables.map(({ name }) => name)) : item.name), " should be searched? The others become fields to filter on."), columns.elements],
     columns && item.choice.encoding && encodingChoice(item, answer),
     warning && h("p.warning", warning),
     alike.length > 0 && h("label.check", forAll, `Do the same for ${counted(alike.length, "more file")}`),
     problems,
-    h("div.row.wrap", buttons, h("button.button.quiet", "Skip this file")),
+    h("div.row.wrap", buttons, Object.keys(others).map((text) => h("button.button.quiet", { value: text }, text))),
   );
 }
 
@@ -72,7 +73,7 @@ function columnChoice(tables) {
   const [guess] = tables;
   const columns = [...new Set(tables.flatMap((table) => table.columns))];
   const one = (none, chosen) => select([["", none], ...columns.map((name) => [name, name])], chosen ?? "", { onchange: drawTables });
-  const [title, id, label] = [one("None", guess.title), one("None: make ids up", guess.id), one("Automatic")];
+  const [title, id, label] = [one("None", guess.title), one("None: make ids up", guess.id), one("Automatic", guess.label)];
   const boxes = columns.map((value) => h("input", { type: "checkbox", value, checked: guess.text.includes(value), onchange: drawTables }));
   const text = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const preview = h("div.preview", { tabIndex: 0, role: "group", ariaLabel: "The first rows" });

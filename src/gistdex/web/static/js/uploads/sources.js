@@ -20,22 +20,21 @@ export function sourceList(sources) {
 
 function sourceRow(source) {
   const { name, path, documents } = source;
-  const isFolder = !/\.\w+$/.test(name);
-  const properties = { ariaLabel: `Replace ${name}`, "data-key": name, multiple: false, webkitdirectory: isFolder };
   return h(
     "li.line",
     h("span", { title: path }, h("b", { dir: "auto" }, name), " ", h("small", counted(documents, "document"))),
     canWrite() && [
-      filePicker("label.button.quiet", [icon("upload"), "Replace"], (files) => replace(source, files), properties),
+      h("button.button.quiet", { ariaLabel: `Replace ${name}`, "data-key": name, onclick: attempt(() => replace(source)) }, icon("upload"), "Replace"),
       iconButton("bin", `Remove ${name}`, attempt(() => discard(source))),
     ],
   );
 }
 
-async function replace({ name, documents }, files) {
-  if (!files.length) return;
-  const effect = h("p", `Its ${counted(documents, "document")} give way to those of ${quoted(files[0].name.split("/")[0])}.`);
-  if (await ask(`Replace ${quoted(name)}?`, effect, { replace: "Replace" })) await upload(files, name);
+async function replace({ name, documents }) {
+  const effect = h("p", `Its ${counted(documents, "document")} give way to those of the file or folder that you choose.`);
+  const kind = await ask(`Replace ${quoted(name)}?`, effect, { file: "Choose a file", folder: "Choose a folder" });
+  const properties = { multiple: false, webkitdirectory: kind === "folder" };
+  if (kind) filePicker("label", null, (files) => upload(files, name), properties).control.click();
 }
 
 async function discard({ name, documents }) {

@@ -5,7 +5,7 @@ import { canWrite, fieldsOf, info, typeOf } from "../collection.js";
 import { fill, h, icon, redraw, redrawFor, select } from "../dom.js";
 import { problem } from "../feedback.js";
 import { counted } from "../format.js";
-import { addressOf, changed, go, parameter } from "../router.js";
+import { addressOf, changed, earlierScroll, go, parameter, viewAddress } from "../router.js";
 import { completionList, queryWords, searchBox } from "../search/box.js";
 import { filterPanel } from "../search/facets.js";
 import { filterChips, filterExpression, filterParameters } from "../search/filters.js";
@@ -27,13 +27,15 @@ export function searchView(root, lifetime) {
   const [chips, summary, content] = [h("div.chips"), h("p.summary", { role: "status" }), h("div.results")];
   const unfold = ({ currentTarget }) => (currentTarget.ariaExpanded = filters.element.classList.toggle("open"));
   const toggle = h("button.button.unfold", { ariaExpanded: false, onclick: unfold }, icon("filter"), "Filters");
-  const top = h("div.top", h("h1.unseen", "Search"), box.element, completions.element, h("div.toolbar", modes, toggle, order, actions));
+  const plain = h("input", { type: "checkbox", onchange: () => go(changed({ plain: plain.checked && 1, page: "" })) });
+  const plainSwitch = h("label.check.plain", { title: "Read quotes, - and OR as part of the text, as in a pasted error" }, plain, "Plain text");
+  const top = h("div.top", h("h1.unseen", "Search"), box.element, completions.element, h("div.toolbar", modes, toggle, order, plainSwitch, actions));
   const page = h("div.search", top, h("section.found", { ariaLabel: "Results" }, chips, summary, content), filters.element);
   fill(root, page);
   if (!parameter("doc") && matchMedia("(hover: hover)").matches) box.input.focus({ preventScroll: true });
   addEventListener("keydown", (event) => stepThroughHits(event, page), { signal: lifetime });
   const nextSignal = latestOnly(lifetime);
-  let shownPage;
+  let shownPage, shownAddress;
 
   async function search(signal) {
     const query = { ...queryWords(), where: filterExpression() };
@@ -44,17 +46,19 @@ export function searchView(root, lifetime) {
     content.ariaBusy = false;
     fill(summary, shown.summary);
     redraw(content, shown.content);
-    if (shownPage && shownPage !== pageNumber()) {
+    if (shownAddress !== viewAddress() && earlierScroll() !== undefined) scrollTo(0, earlierScroll());
+    else if (shownPage && shownPage !== pageNumber()) {
       scrollTo(0, 0);
       if (document.activeElement === document.body) content.querySelector("h3 a")?.focus();
     }
-    shownPage = pageNumber();
+    [shownPage, shownAddress] = [pageNumber(), viewAddress()];
     if (!shown.hasFailed) await filters.count(query, signal);
   }
 
   return () => {
     box.input.placeholder = `Search ${counted(info.documents, "document")}`;
     page.classList.toggle("wide", parameter("mode") === "compare");
+    plain.checked = Boolean(parameter("plain"));
     modes.hidden = !info.model;
     for (const radio of modes.elements) radio.checked = radio.value === parameter("mode");
     redrawFor([orders(), parameter("sort")], order, orderChoice).hidden = parameter("mode") === "compare";
@@ -94,7 +98,7 @@ function orderChoice([options, chosen]) {
 function queryActions() {
   const [q, where] = [parameter("q").trim(), filterExpression()];
   const link = (view, values, picture, text) =>
-    h("a.button.quiet", { href: addressOf(view, { q, ...values }), "data-key": view }, icon(picture), text);
+    h("a.button.quiet", { href: addressOf(view, { q, plain: parameter("plain"), ...values }), "data-key": view }, icon(picture), text);
   const reading = { typing: parameter("typing"), exact: parameter("exact") };
   return (q || where) && [
     link("map", { ...reading, ...filterParameters() }, "map", "On the map"),
@@ -105,7 +109,7 @@ function queryActions() {
 function tips() {
   const about = info.model
     ? "gistdex has learned what words mean in this collection, so it also finds documents that say the same thing another way."
-    : "There is no model yet, so search goes by keywords alone.";
+    : "These documents have not been learned yet, so search goes by keywords alone.";
   const rows = TIPS.map(([example, meaning]) => h("div", h("dt", h("code", example)), h("dd", meaning)));
   return h("div.tips", h("h2", "Ask in your own words"), h("p", about), h("dl", rows));
 }

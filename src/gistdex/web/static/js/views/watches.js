@@ -1,6 +1,6 @@
 // Watches: standing queries, and what they have matched among newly added documents.
 
-import { get, latestOnly, pause } from "../api.js";
+import { find, get, latestOnly, pause } from "../api.js";
 import { canWrite } from "../collection.js";
 import { fill, h, redraw } from "../dom.js";
 import { blank, showProblem } from "../feedback.js";
@@ -33,10 +33,10 @@ export function watchesView(root, lifetime) {
     preview.hidden = !isDrafting();
     if (isDrafting()) await pause(TYPING_PAUSE_MS, signal);
     const draft = await readDraft(signal);
-    const { query, like, where, threshold } = draft;
+    const { query, syntax, like, where, threshold } = draft;
     let found;
     try {
-      found = (query || where || like.length > 0) && (await get("watches/preview", { query, like, where, threshold, k: PREVIEWED }, signal));
+      found = (query || where || like.length > 0) && (await find("watches/preview", { query, syntax, like, where, threshold, k: PREVIEWED }, signal));
       redraw(preview, found ? previewList(found) : h("p.note", "A preview needs words, a filter, or an example that is still in the index."));
     } finally {
       if (!signal.aborted) form.showDraft(draft, found);

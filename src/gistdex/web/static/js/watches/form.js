@@ -1,6 +1,6 @@
 // The form for a new watch, or for the one that `edit` names. The address holds what is typed.
 
-import { get, getDocument, latestOnly, patch, pause, post } from "../api.js";
+import { find, get, getDocument, latestOnly, patch, pause, post } from "../api.js";
 import { field, fill, h, icon, iconButton, redraw } from "../dom.js";
 import { attempt, showProblem, toast } from "../feedback.js";
 import { quoted } from "../format.js";
@@ -13,8 +13,8 @@ const CANDIDATES = 5;
 export const isDrafting = () => ["q", "where", "like", "edit"].some((name) => parameter(name).trim());
 
 /** The address at which a watch can be edited. */
-export function editAddress({ name, query, like, where, chosen_threshold: threshold }) {
-  return addressOf("watches", { edit: name, name, q: query, like, where, threshold: threshold?.toString() });
+export function editAddress({ name, query, syntax, like, where, chosen_threshold: threshold }) {
+  return addressOf("watches", { edit: name, name, q: query, plain: !syntax && 1, like, where, threshold: threshold?.toString() });
 }
 
 export const withExample = (id) => changed({ ...NO_DOCUMENT, like: [...new Set([...parameters("like"), id])] });
@@ -25,6 +25,7 @@ export async function readDraft(signal) {
   const found = await Promise.all(ids.map((id) => getDocument(id, signal)));
   return {
     query: parameter("q").trim(),
+    syntax: !parameter("plain"),
     where: parameter("where").trim(),
     threshold: parameter("threshold") ? Number(parameter("threshold")) : null,
     like: ids.filter((_, place) => found[place]),
@@ -93,22 +94,22 @@ function exampleFinder(lifetime) {
     input.focus();
     go(withExample(id), { replace: true });
   };
-  async function find(signal) {
+  async function offer(signal) {
     await pause(PAUSE_MS, signal);
-    const { hits } = input.value.trim() ? await get("search", { q: input.value, k: CANDIDATES, complete: true }, signal) : { hits: [] };
+    const { hits } = input.value.trim() ? await find("search", { q: input.value, k: CANDIDATES, complete: true }, signal) : { hits: [] };
     const button = ({ id, title }) => h("button.candidate", { type: "button", onclick: () => choose(id) }, icon("plus"), h("span", title || id));
     fill(candidates, hits.map((hit) => h("li", button(hit))));
   }
   const input = h("input", {
     placeholder: "Search for a document",
-    oninput: () => find(nextSignal()).catch((error) => showProblem(candidates, error)),
+    oninput: () => offer(nextSignal()).catch((error) => showProblem(candidates, error)),
     onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), candidates.querySelector("button")?.focus()),
   });
   return [field("Add an example", input), candidates];
 }
 
 async function save() {
-  const [{ query, where, threshold, like, examples }, { watches }] = await Promise.all([readDraft(), get("watches")]);
+  const [{ query, syntax, where, threshold, like, examples }, { watches }] = await Promise.all([readDraft(), get("watches")]);
   const edited = watches.find((watch) => watch.name === parameter("edit"));
   const kept = [...examples.keys()].filter((id) => like.includes(id) || edited?.like.includes(id));
   if (!query && !where && !kept.length) throw new Error("say what to watch for, or add an example or a filter");
@@ -117,8 +118,8 @@ async function save() {
     throw new Error(`there is a watch named ${quoted(name)} already: choose another name`);
   }
   // The server lets a watch name a field that is yet to come. In a form, that is likelier a slip.
-  if (where && where !== edited?.where) await get("search/ids", { where, k: 0 });
-  const definition = { query, like: kept, where };
+  if (where && where !== edited?.where) await find("search/ids", { where, k: 0 });
+  const definition = { query, syntax, like: kept, where };
   if (edited) await patch("watches", { ...definition, new_name: name, threshold: threshold ?? "default" }, { name: edited.name });
   else await post("watches", { ...definition, name, where: where || null, threshold });
   toast(edited ? `Saved ${quoted(name)}.` : `Watching for ${quoted(name)} among the documents that come from now on.`);

@@ -5,25 +5,24 @@ from typing import Literal
 from fastapi import UploadFile
 from pydantic import Field
 
-from gistdex.web.schemas.base import Answer, Request, Text
-from gistdex.web.schemas.documents import Changes
+from gistdex.web.protocol import Answer, Parameters, Text
 
 MOST_FILES = 100_000
 
 
-class NewUpload(Request):
+class NewUpload(Parameters):
     files: list[Text] = Field(min_length=1, max_length=MOST_FILES, examples=[["notes/a.md"]])
     """The paths of the files that will be sent."""
     replaces: Text | None = None
     """The source whose place they take. They must then be one file, or one folder."""
 
 
-class Files(Request):
+class Files(Parameters):
     files: list[UploadFile] = Field(min_length=1)
     """Each is named by its announced path, percent-encoded."""
 
 
-class Choice(Request):
+class Choice(Parameters):
     """How to store one file or folder."""
 
     text: list[Text] = Field(default=[])
@@ -37,14 +36,38 @@ class Choice(Request):
     """What to do if a source has this name. `keep_both` gives the new one a number."""
     if_ids_taken: Literal["ask", "overwrite", "keep_both"] = "ask"
     """What to do if another source has some of its ids. `keep_both` puts its name before them."""
+    whole: bool = False
+    """In a folder or an archive, keep each table that has no text column as one document."""
     skip: bool = False
 
 
-class Choices(Request):
+class Choices(Parameters):
     choices: dict[Text, Choice] = Field(default={})
     """By the name of an item."""
     if_complete: bool = False
     """Do nothing while an announced file is missing."""
+
+
+class PassedOver(Answer):
+    name: str
+    reason: str
+
+
+class Changes(Answer):
+    added: int
+    replaced: int
+    unchanged: int
+    skipped: int
+    pruned: int
+    moved: int
+    set_aside: int
+    problems: list[str]
+    overwritten: dict[str, int]
+    """How many documents of each other source were taken over."""
+    passed_over: list[PassedOver]
+    """The files that were not read, each with the reason."""
+    notices: list[str]
+    """Such as which field was taken for the text."""
 
 
 class Table(Answer):
@@ -52,9 +75,10 @@ class Table(Answer):
     columns: list[str]
     rows: list[list[str]]
     id: str | None
-    """This, `title` and `text` are guesses."""
+    """This and the rest are those of the source that it replaces, or else guesses."""
     title: str | None
     text: list[str]
+    label: str | None = None
 
 
 class Item(Answer):
@@ -66,6 +90,8 @@ class Item(Answer):
     state: Literal["waiting", "asking", "stored", "failed", "skipped"] = "waiting"
     choice: Choice = Choice()
     tables: list[Table] = Field(default=[])
+    is_mixed: bool = False
+    """Whether those are only some files of a folder or an archive, whose text has no usual name."""
     existing: int = 0
     """How many documents the source of the same name has."""
     overwritten: dict[str, int] = Field(default={})

@@ -1,0 +1,150 @@
+"""The parameters of searches, and the two routes, GET and POST, that each kind of search has."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, Literal, TypeVar
+
+import orjson
+from fastapi import APIRouter, Body, Query, Request
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from gistdex.errors import GistdexError, UsageError
+from gistdex.web.access import Access, Caller
+from gistdex.web.context import AppContext, context_of, searched
+from gistdex.web.protocol import Json, Parameters, Text
+
+MOST_HITS, DEEPEST_OFFSET, MOST_FACETS, MOST_SEARCHES = 1_000, 10_000, 20, 100
+
+Find = TypeVar("Find", bound=Callable[[AppContext, Caller, Any], dict[str, Any]])
+
+
+Names = Annotated[
+    list[Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+"""In a URL the parameter is repeated. In JSON it is a list, or one name."""
+
+
+class Filtered(Parameters):
+    where: Text = ""
+    """A filter, such as `year >= :first`."""
+    params: Text | dict[str, Any] = ""
+    """The filter's parameters as a JSON object, such as `{"first": 2015}`."""
+
+    def filter(self) -> dict[str, Any]:
+        params: Any = self.params or {}
+        with suppress(orjson.JSONDecodeError):
+            params = orjson.loads(params) if isinstance(params, str) else params
+        if not isinstance(params, dict):
+            raise UsageError('params is not a JSON object: write it like {"first": 2015}')
+        return {"where": self.where.strip() or None, "params": params}
+
+    def options(self, caller: Caller) -> dict[str, Any]:
+        """The keyword arguments of the method of `Index`. A token's parameters win."""
+        own = self.filter()
+        return own | {"within": caller.within, "params": {**own["params"], **caller.params}}
+
+
+class Page(Filtered):
+    k: int = Field(10, ge=0, le=MOST_HITS)
+    offset: int = Field(0, ge=0, le=DEEPEST_OFFSET)
+    mode: Literal["hybrid", "keyword", "semantic", ""] = "hybrid"
+    boost: Names = Field([], max_length=MOST_FACETS)
+    """A feature and its weight, such as `votes=0.2`; repeatable."""
+
+    def options(self, caller: Caller) -> dict[str, Any]:
+        page = {"k": self.k, "offset": self.offset, "mode": self.mode or "hybrid"}
+        return super().options(caller) | page | {"boost": dict(map(_boost, self.boost)) or None}
+
+
+class Words(Filtered):
+    q: Text = Field("", examples=["valve leak"])
+    """Without words, the documents that pass the filter are listed."""
+    plain: bool = False
+    """Do not read quotes, +, -, AND, OR and the like as operators."""
+    all_words: bool = False
+    alter: bool = True
+    """Correct spelling, and add acronyms and synonyms."""
+    complete: bool = False
+    """The last word may be unfinished, as while someone types."""
+
+    def options(self, caller: Caller) -> dict[str, Any]:
+        own = {"all_words": self.all_words, "alter": self.alter, "complete": self.complete}
+        return super().options(caller) | own | {"syntax": not self.plain}
+
+
+class Ranked(Words, Page):
+    sort: Text = ""
+    """Order all keyword matches by a field, such as `date:desc`."""
+    collapse: Text = ""
+    """Keep only the best hit for each value of this field."""
+    rerank: bool = False
+    """Reorder the leading hits with a cross-encoder. It needs the extra `pretrained`."""
+
+    def options(self, caller: Caller) -> dict[str, Any]:
+        own = {"sort": self.sort or None, "collapse": self.collapse or None, "rerank": self.rerank}
+        return super().options(caller) | own
+
+    def options_on(self, access: Access, caller: Caller) -> dict[str, Any]:
+        return self.options(caller) | {"rerank_model": access.rerank_model if self.rerank else None}
+
+
+class Search(Ranked):
+    passages: bool = False
+    """Rank passages, not documents."""
+    facet: Names = Field([], max_length=MOST_FACETS)
+    """A field whose values to count; repeatable."""
+
+
+class InDocument(Words):
+    id: Text
+
+
+class Similar(Page):
+    id: Text
+
+
+class Completion(Filtered):
+    q: Text = Field(examples=["turbul"])
+    k: int = Field(10, ge=0, le=100)
+
+
+def _boost(text: str) -> tuple[str, float]:
+    feature, _, weight = text.rpartition("=")
+    if feature:
+        with suppress(ValueError):
+            return feature, float(weight)
+    raise UsageError(f"boost takes a feature and its weight, such as votes=0.2, not {text!r}")
+
+
+def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Callable[[Find], Find]:
+    """Serve a search by GET, and by POST of its parameters or of a list of them."""
+    several = Annotated[list[parameters], Field(max_length=MOST_SEARCHES), Tag("searches")]
+    kind = Discriminator(lambda body: "searches" if isinstance(body, list) else "search")
+    posted = Annotated[Annotated[parameters, Tag("search")] | several, kind]
+
+    def register(find: Find) -> Find:
+        async def by_get(request: Request, asked: Annotated[parameters, Query()]) -> Json:
+            context, caller = context_of(request), request.scope["caller"]
+            return await searched(request, lambda _: find(context, caller, asked))
+
+        async def by_post(request: Request, asked: Annotated[posted, Body()]) -> Json:
+            """The same, with the parameters as JSON. A list of them gets a list of answers."""
+            if not isinstance(asked, list):
+                return await by_get(request, asked)
+            context, caller = context_of(request), request.scope["caller"]
+
+            def numbered(place: int) -> dict[str, Any]:
+                try:
+                    return find(context, caller, asked[place])
+                except GistdexError as error:
+                    error.args = (f"in search {place + 1} of the list, {error}",)
+                    raise
+
+            return await searched(request, lambda _: list(map(numbered, range(len(asked)))))
+
+        name, about = find.__name__, find.__doc__
+        router.get(path, name=name, description=about, response_model=answer)(by_get)
+        router.post(path, name=f"post_{name}", response_model=answer | list[answer])(by_post)
+        return find
+
+    return register
