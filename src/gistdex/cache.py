@@ -21,7 +21,7 @@ import platformdirs
 from gistdex._util.progress import Progress, notices
 from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, StorageError
-from gistdex.ingest.folders import Folder
+from gistdex.ingest.folders import Folder, commonest_reasons
 from gistdex.ingest.stamps import UNSURE, stamp_of, trusted_stamp
 from gistdex.store.permissions import storage_errors
 from gistdex.store.store import exists
@@ -150,6 +150,9 @@ class CachedFolder:
             index._after_loading(False, progress)
         for problem in changes.problems:
             notices.warning("skipped %s", problem)
+        if changes.passed_over and not (changes.unchanged or changes.replaced):  # The first time.
+            reasons = commonest_reasons(changes.passed_over)
+            notices.info("passed over: %s. gistdex index has options to read more", reasons)
 
     def _fingerprint(self) -> str:
         """It differs after any change to the files. Empty if one is too new for that to hold."""

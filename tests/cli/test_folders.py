@@ -34,7 +34,8 @@ def git(folder, *arguments):
 
 def test_it_is_searched_in_one_step_and_nothing_is_written_into_it(gistdex, project):
     before = sorted(project.rglob("*"))
-    assert "src/pump.py:4" in gistdex("search", ".", "otter", cwd=project).stdout
+    first = gistdex("search", ".", "otter", cwd=project)
+    assert "src/pump.py:4" in first.stdout and "passed over: hidden (1)" in first.stderr
     similar = gistdex("similar", project, project / "notes.md", "--json")
     assert "notes.md" not in [hit["id"] for hit in similar.json]
     assert sorted(project.rglob("*")) == before

@@ -91,8 +91,9 @@ def repository(write, empty, tmp_path):
     write("project/src/my_valves.py", "\n\n".join(valves))
     write("project/src/myxvalves.py", "# The valve is elsewhere.\n")
     write("project/tests/test_flow.py", "def test_flow():\n    assert valve\n")
+    tables = write("tables/parts.csv", "id,text\n7,A gasket\n8,A worn gasket\n").parent
     write("outside.txt", "A secret valve.")
-    empty.index(tmp_path / "project", learn=False, language="english")
+    empty.index(tmp_path / "project", tables, learn=False, language="english")
     return build_server(empty, "project")
 
 
@@ -116,6 +117,7 @@ async def test_it_filters_by_path_and_role(repository, tmp_path):
         assert len(await found(path="src/")) == len(await found(role="source", path=".")) == 2
         assert await found(role="test") == ["project/tests/test_flow.py:1"]
         assert await found(role="test", path="src") == []
+        assert citations(await call(client, "search", query="gasket", path="*.csv")) == ["7", "8"]
         assert "no document lies at" in await call(client, "search", True, query="x", path="sr")
 
 
@@ -213,6 +215,7 @@ async def test_a_long_list_of_hits_is_cut_and_can_be_continued(empty):
         ("search", {"query": "valve", "k": 5_000}, "50"),
         ("search", {"query": "valve", "file": "d1"}, "no file: it takes query, k, path"),
         ("search", {"query": "valve", "role": "tests"}, "'test'"),
+        ("search", {"query": "valve", "role": "test"}, "leave out role"),
     ],
 )
 async def test_a_mistake_gets_its_remedy(learned, tool, arguments, message):

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import product
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -15,7 +16,7 @@ from pydantic import Field
 from gistdex._util.deadline import Deadline
 from gistdex.agent import answers
 from gistdex.agent.citations import cited, ids_at
-from gistdex.errors import GistdexError, NotFoundError
+from gistdex.errors import GistdexError, NotFoundError, UsageError
 from gistdex.index import Index
 from gistdex.limits import LONGEST_AGENT_ANSWER
 
@@ -107,16 +108,21 @@ class Tools:
     def _filter(self, path: str | None, role: str | None, where: str | None) -> str | None:
         if not (path or role):
             return where
-        conditions = [where, role and f"role = '{role}'", path and self._within(path)]
+        fields = self._index.info()["types"]
+        if role and "role" not in fields:
+            raise UsageError("only the files of a repository have roles: leave out role")
+        # The rows of a table have ids of their own, and name it in a field.
+        names = ["id", "file"] if "file" in fields else ["id"]
+        conditions = [where, role and f"role = '{role}'", path and self._within(path, names)]
         return " and ".join(f"({condition})" for condition in conditions if condition)
 
-    def _within(self, path: str) -> str:
+    def _within(self, path: str, fields: list[str]) -> str:
         """The filter for the first reading of the path that any document passes."""
         for id in ids_at(self._index, path):
             literal = re.sub(r"[!%_]", r"!\g<0>", id.rstrip("/")).replace("'", "''")
-            pattern = re.sub(r"\*\*/|\*+", "%", literal).replace("?", "_")
-            below = f"{pattern}/%" if pattern else "%"
-            condition = f"id like '{pattern}' escape '!' or id like '{below}' escape '!'"
+            own = re.sub(r"\*\*/|\*+", "%", literal).replace("?", "_")
+            tests = product(fields, [own, f"{own}/%"] if own else ["%"])
+            condition = " or ".join(f"{field} like '{like}' escape '!'" for field, like in tests)
             if self._count(condition):
                 return condition
         raise NotFoundError(f"no document lies at {path}: `describe` shows what the ids look like")

@@ -4,7 +4,6 @@ import shlex
 import shutil
 import signal
 import sys
-from collections import Counter
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +25,7 @@ from gistdex.cli.output import counted, notice, print_json, print_table, progres
 from gistdex.errors import GistdexError, LockedError, UsageError
 from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
+from gistdex.ingest.folders import commonest_reasons
 from gistdex.store.store import exists
 
 if TYPE_CHECKING:
@@ -157,9 +157,7 @@ def _report(changes: "Changes", verbose: bool, json: bool) -> None:
         for name, reason in changes.passed_over:
             notice(f"passed over {name}: {reason}")
     elif changes.passed_over:
-        reasons = Counter(reason.partition(":")[0] for _, reason in changes.passed_over)
-        commonest = [f"{reason} ({count:,})" for reason, count in reasons.most_common(5)]
-        notice(f"passed over: {'; '.join(commonest)}. --verbose lists each")
+        notice(f"passed over: {commonest_reasons(changes.passed_over)}. --verbose lists each")
     blank = {what: count for what, count in changes.without_text.items() if count}
     if json:
         listed = {"passed_over": [one._asdict() for one in changes.passed_over]} if verbose else {}

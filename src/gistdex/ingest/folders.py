@@ -3,7 +3,10 @@
 # ruff: noqa: PTH116 (os.path raises no PermissionError, and is quicker than pathlib)
 
 import os
+import re
 import stat
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +25,12 @@ class PassedOver(NamedTuple):
 
     name: str
     reason: str
+
+
+def commonest_reasons(passed_over: Iterable[PassedOver]) -> str:
+    """Up to five, each with its count."""
+    reasons = Counter(re.sub(r"^line \d+: |[:;].*", "", reason) for _, reason in passed_over)
+    return "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(5))
 
 
 @dataclass
