@@ -126,6 +126,8 @@ def test_notes_that_are_kept_in_git_have_no_roles(write, read, tmp_path):
     write("notes/.git/HEAD", "")
     write("notes/docs/a.md", "pump")
     assert "role" not in read(tmp_path / "notes")[0].derived
+    write("notes/go.mod", "")  # Nor have those that are indexed apart from their repository.
+    assert "role" not in read(tmp_path / "notes/docs")[0].derived
 
 
 ROLES = {

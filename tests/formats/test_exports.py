@@ -241,9 +241,11 @@ BEGIN:VTODO\nSUMMARY:Pay\nDUE;VALUE=DATE:20240401\nEND:VTODO\nEND:VCALENDAR\n"""
 SUBTITLES = {
     "a.srt": """1\n00:00:01,000 --> 00:00:03,000\n{\\an8}Ida: <i>move</i> the\nspare\n
 2\n00:00:03,000 --> 00:00:05,000\nfan & pump.\n\n3\n00:02:05,000 --> 00:02:06,000\n1984\n""",
-    "a.vtt": """WEBVTT\n\nNOTE unseen\n\nintro\n00:01.000 --> 00:03.000 align:start
+    "a.vtt": """WEBVTT\n\nNOTE unseen\n\nintro\n00:01.000 --> 00:03.000 align:start\n 
 <v Ida>move<00:02.000><c> the</c>\nspare\n\nNOTE unseen\n\nsecond\n00:03.000 --> 00:05.000
 spare\nfan &amp; pump.\n\n02:05.000 --> 02:06.000\n1984\n""",
+    "a.sbv": """0:00:01.000,0:00:03.000\nIda: move the\nspare\n\n0:00:03.000,0:00:05.000
+fan & pump.\n\n0:02:05.000,0:02:06.000\n1984\n""",
     "a.ass": """[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\n\n[Events]
 Dialogue: 0,0:00:01.00,0:00:03.00,Default,,0,0,0,,Ida: {\\i1}move{\\i0} the\\Nspare
 Comment: 0,0:00:01.00,0:00:03.00,Default,,0,0,0,,unseen
@@ -311,6 +313,20 @@ def test_records_are_not_replaced_by_what_the_first_one_holds(write, empty):
     changes = empty.index(write("in/a.json", json.dumps(records)).parent, learn=False)
     assert [one.text for one in empty.export()] == ["the crane"]
     assert "a.json, record 1" in changes.problems[0]
+
+
+@pytest.mark.parametrize("name", ["Abstract Note", "Card Description", "full_text"])
+def test_the_one_column_that_is_named_like_a_text_is_the_text(write, read, name):
+    (one,) = read(write("a.csv", f"Content Type,{name}\nbook,the crane"))
+    assert (one.text, one.fields) == ("the crane", {"Content Type": "book"})
+    with pytest.raises(InputError, match="name one with --text"):
+        read(write("a.csv", f"Alt Text,{name}\nbook,the crane"))
+
+
+def test_a_record_with_a_title_may_lack_the_text_that_others_have(write, read):
+    records = [{"id": "a", "title": "Fans"}, {"id": "b", "title": "Seals", "abstract": "They leak"}]
+    found = read(write("a.json", json.dumps(records)))
+    assert [(one.title, one.text) for one in found] == [("Fans", ""), ("Seals", "They leak")]
 
 
 def test_a_json_file_has_its_letters_and_keeps_its_lines(write, read):

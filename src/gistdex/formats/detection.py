@@ -35,7 +35,7 @@ _FORMATS = _by_suffix(
         REFERENCES: ".ris .nbib .ciw .enw",
         BIBTEX: ".bib .bibtex",
         CALENDAR: ".ics .ical .vcs",
-        "subtitles": ".srt .vtt .ass .ssa",
+        "subtitles": ".srt .sbv .vtt .ass .ssa",
         "xml": ".xml .rss .atom .nxml .tei .dita .opml",
         PICTURE: ".png .jpg .jpeg .tif .tiff .gif .bmp .webp .heic .heif",
         MAILBOX: ".mbox .mbx",

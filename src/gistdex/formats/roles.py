@@ -63,7 +63,7 @@ _MANIFEST = re.compile(
     r"|meson\.build|configure\.ac|Package\.swift|pubspec\.yaml|.*\.(gemspec|sln|csproj|cabal)"
 )
 _CODE = re.compile(r"Makefile|.*\.(py|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|java|kt|cs|rb|php|swift|lua)")
-_SIGNS = {".git", ".hg", "src", "lib", "test", "tests"}
+_USUAL_FOLDERS = {"src", "lib", "test", "tests"}
 
 
 def role_at(path: str) -> str:
@@ -76,31 +76,28 @@ class Repositories:
 
     def __init__(self) -> None:
         self._holds_code = cache(_holds_code)
-        self._is_inside = cache(self._is_inside_checkout)
 
     def role_of(self, location: str, path: str) -> str | None:
         """None outside a repository. `path` is the end of `location` that is within its source.
 
         The folders above the source do not count, so that one named ``examples`` is like any other.
         """
-        folder, rest = location[: -len(path)], path
-        while not (self._holds_code(folder) or (rest == path and self._is_inside(folder))):
-            name, _, rest = rest.partition("/")
-            if not rest:
+        folder = location[: -len(path)]
+        while not self._holds_code(folder):
+            name, _, path = path.partition("/")
+            if not path:
                 return None
             folder += name + "/"
-        return role_at(rest)
-
-    def _is_inside_checkout(self, folder: str) -> bool:
-        parents = map(str, Path(folder).resolve().parents)
-        top = next((one for one in parents if os.path.exists(f"{one}/.git")), None)  # noqa: PTH110
-        return bool(top and self._holds_code(top))
+        return role_at(path)
 
 
 def _holds_code(folder: str) -> bool:
-    """By a manifest or by two weaker signs, since people keep their notes in git too."""
+    """By a manifest, or by two weaker signs. Git is only one, since notes are kept in it too."""
     with suppress(OSError):
         names = os.listdir(folder)  # noqa: PTH208
-        signs = len(_SIGNS.intersection(names)) + any(map(_CODE.fullmatch, names))
+        signs = len(_USUAL_FOLDERS.intersection(names)) + any(map(_CODE.fullmatch, names))
+        if signs == 1:
+            above = Path(folder, "_").resolve().parents
+            signs += any(one.joinpath(name).exists() for one in above for name in (".git", ".hg"))
         return signs > 1 or any(map(_MANIFEST.fullmatch, names))
     return False

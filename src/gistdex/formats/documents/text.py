@@ -110,7 +110,7 @@ def _anchor(title: str) -> str | None:
 
 # Subtitles
 
-_CUE = re.compile(r"^.*\d --?> ?\d.*(?:\n(?!.*-->).*\S.*)*", re.MULTILINE)
+_CUE = re.compile(r"^.*-->.*(?:\n[ \t]+$)?(?:\n(?!.*-->).*\S.*)*", re.MULTILINE)
 _CUE_MARKUP = re.compile(r"</?(?:[a-zA-Z]+(?:[. ][^<>]*)?|[\d:.]+)>|\{\\[^{}]*\}|\\[Nnh]")
 _SECTION_MS = 60_000
 
@@ -122,11 +122,12 @@ def read_subtitles(file: InputFile, id: str) -> Iterator[Document]:
     with file.parsed_as("subtitles"):
         if file.suffix in (".ass", ".ssa"):
             cues = pysubs2.SSAFile.from_string(source)
-        else:
-            # The library takes WebVTT's notes and names of cues for speech, and drops speakers.
+        elif file.suffix == ".vtt":
+            # The library takes notes and the names of cues for speech, and drops the speakers.
             timed = "\n\n".join(_CUE.findall(source))
-            dialect = "vtt" if file.suffix == ".vtt" else "srt"
-            cues = pysubs2.SSAFile.from_string(timed, dialect, keep_html_tags=True)
+            cues = pysubs2.SSAFile.from_string(timed, "vtt", keep_html_tags=True)
+        else:
+            cues = pysubs2.SSAFile.from_string(source, "srt", keep_html_tags=True)
         if source.strip() and not cues and not source.startswith("WEBVTT"):
             raise ValueError("it has no timed lines")
     last, since = "", None

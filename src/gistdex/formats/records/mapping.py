@@ -13,7 +13,7 @@ from gistdex.formats.tables.table import FRAME_INDEX, Header, column_key
 USUAL_NAMES = {
     "id": ("_id", "id", "docno"),
     "title": ("title", "subject"),
-    "text": ("text", "contents", "content", "body", "abstract", "description", "abstract note"),
+    "text": ("text", "contents", "content", "body", "abstract", "description"),
     "label": (),
 }
 _EXPORTED_NAMES = {
@@ -21,6 +21,8 @@ _EXPORTED_NAMES = {
     "title": ("display_name", "headline", "short description", "short_description", "summary"),
 }
 """As Jira, OpenAlex and the like name them."""
+_LIKE_TEXT = re.compile(r"(?:^|[ _])(?:text|body|content|description)$|\babstract\b")
+"""Such as Card Description, full_text or Zotero's Abstract Note."""
 _COMMENT = re.compile(r"^\s*/[/*]", re.MULTILINE)
 _ID_LIKE = re.compile(r"(id|key|no|nr|number|ref|code|url|uri|doi|path|slug)\.?$")
 _LISTED = 30
@@ -83,9 +85,15 @@ def holds_records(file: InputFile, reading: Reading) -> bool:
     return has_text and (roles.id is not None or column_key(roles.text[0]) in texts)
 
 
-def roles_of(keys: Sequence[Any], reading: Reading, place: str) -> Roles:
+def roles_of(keys: Sequence[Any], reading: Reading, place: str, may_lack_text: bool = False) -> Roles:
+    """With `may_lack_text` a title is enough, as in an export that leaves empty fields out."""
     roles = usual_roles(keys, reading)
-    if not roles.text:
+    if not (roles.text or _required(reading, "text") or reading.literal):
+        alike = tuple(key for key in roles.others if _LIKE_TEXT.search(column_key(key)))
+        if len(alike) == 1:
+            others = tuple(key for key in roles.others if key not in alike)
+            roles = roles._replace(text=alike, others=others)
+    if not (roles.text or (may_lack_text and roles.title)):
         raise NoTextField(
             f"{place}: no field is plainly the text. The fields are {_listed(keys) or 'none'}; "
             "name one with --text FIELD"

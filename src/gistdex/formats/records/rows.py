@@ -167,7 +167,7 @@ class RowReader:
         """The title, the text, and the places in it of the fields that it was joined from."""
         table, reading = self._table, self._reading
         title = "" if roles.title is None else read(row[roles.title], table, reading)
-        if not roles.text[1:]:
+        if len(roles.text) == 1:
             return title, read(row[roles.text[0]], table, reading), {}
         return title, *joined({plain(str(k)): read(row[k], table, reading) for k in roles.text})
 
@@ -182,7 +182,7 @@ class RowReader:
     def _roles(self, row: dict[Any, Any], place: str) -> Roles:
         if len(self._shapes) >= _MOST_SHAPES:
             self._shapes.clear()
-        roles = self._shapes[tuple(row)] = roles_of(tuple(row), self._reading, place)
+        roles = self._shapes[tuple(row)] = roles_of(tuple(row), self._reading, place, bool(self._sample))
         return roles
 
     def _hash(self, title: str, text: str, fields: dict[str, Any], roles: Roles) -> str:
