@@ -149,3 +149,8 @@ ROLES = {
 def test_roles_follow_each_languages_conventions(role):
     paths = ROLES[role].split()
     assert {path: role_at(path) for path in paths} == dict.fromkeys(paths, role)
+
+
+def test_the_command_shows_a_rows_file(write, gistdex, tmp_path):
+    folder = write("sheets/a.csv", "id,text\n17,pump").parent
+    assert "17 in a.csv" in gistdex("search", folder, "pump").stdout

@@ -241,7 +241,7 @@ BEGIN:VTODO\nSUMMARY:Pay\nDUE;VALUE=DATE:20240401\nEND:VTODO\nEND:VCALENDAR\n"""
 SUBTITLES = {
     "a.srt": """1\n00:00:01,000 --> 00:00:03,000\n{\\an8}Ida: <i>move</i> the\nspare\n
 2\n00:00:03,000 --> 00:00:05,000\nfan & pump.\n\n3\n00:02:05,000 --> 00:02:06,000\n1984\n""",
-    "a.vtt": """WEBVTT\n\nNOTE unseen\n\nintro\n00:01.000 --> 00:03.000 align:start\n 
+    "a.vtt": """WEBVTT\n\nNOTE unseen\n\nintro\n00:01.000 --> 00:03.000 align:start\n\x20
 <v Ida>move<00:02.000><c> the</c>\nspare\n\nNOTE unseen\n\nsecond\n00:03.000 --> 00:05.000
 spare\nfan &amp; pump.\n\n02:05.000 --> 02:06.000\n1984\n""",
     "a.sbv": """0:00:01.000,0:00:03.000\nIda: move the\nspare\n\n0:00:03.000,0:00:05.000

@@ -118,7 +118,8 @@ def _place(hit: Hit, remark: str = "") -> str:
     line = line_at(hit.document, passage.end - len(passage.text.lstrip()))
     last_line = line + passage.text.strip().count("\n")
     remarks = [f"lines {line}-{last_line}" if last_line > line or line > 1 else "", remark]
-    about = ", ".join(filter(None, remarks))
+    file = hit.document.derived.get("file", "")  # A row's id does not name its file.
+    about = ", ".join(filter(None, ["" if file in hit.id else f"in {file}", *remarks]))
     return shortened(hit.citation, _LONGEST_ID) + (f" ({about})" if about else "")
 
 

@@ -57,7 +57,8 @@ def print_summary(results: Results, json: bool, asked: bool) -> None:
 
 
 def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
-    source = printable(hit.citation)
+    file = hit.document.derived.get("file", "")  # A row's id does not name its file.
+    source = printable(hit.citation + ("" if file in hit.id else f" in {file}"))
     line = style(source, bold=True)
     if hit.title.strip() not in ("", hit.id):
         title = _marked(printable(hit.title), hit.title_highlights).strip()

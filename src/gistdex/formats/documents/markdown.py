@@ -68,7 +68,8 @@ def read_markdown(file: InputFile, id: str) -> Iterator[Document]:
         name = next((name for name in fields if name.casefold() == "tags"), "tags")
         stated = fields.get(name) or []
         stated = stated if isinstance(stated, list) else re.findall(r"[^,\s#]+", str(stated))
-        fields[name] = stated + [tag for tag in page.tags if tag not in stated]
+        known = set(map(str, stated))
+        fields[name] = [*stated, *(tag for tag in page.tags if tag not in known)]
     yield replace(document, fields=fields | document.fields)
 
 
@@ -135,8 +136,9 @@ class Rendering:
                         self._write("\n" + table_rule(self._columns), self._position)
 
     def _note_tags(self, text: str, source: bytes) -> None:
+        escaped = set(re.findall(r"\\#([\w/-]+)", source.decode(errors="replace")))
         for tag in _TAG.findall(text):
-            if not (_COLOUR.fullmatch(tag) or f"\\#{tag}".encode() in source):
+            if not (_COLOUR.fullmatch(tag) or tag in escaped):
                 self.tags[tag] = None
 
     def _fence(self, start: int, end: int, *, is_start: bool) -> None:

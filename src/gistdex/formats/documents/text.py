@@ -31,7 +31,7 @@ _TEX_LETTER = (
     r"|\\(?:ss|ae|AE|oe|OE|aa|AA|[oOlLi])(?![A-Za-z])(?:\{\}| )?"
 )
 _TEX_ACCENT = re.compile(rf"({_TEX_LETTER}|\{{(?:{_TEX_LETTER})\}})|(\\\\|\\[A-Za-z]+\{{?)")
-_TEX_MARKUP = re.compile(r"[\\{}$~]|--|``")
+_TEX_SIGN = re.compile(rf"{_TEX_LETTER}|\\[%&_#$]|---?|~|``|''")
 _TEX_SPECIAL = re.compile(r"(?<!\\)(?:[%&]|\$(?=\d[^$]*$))")  # People forget to escape them.
 _TEX_LINK = re.compile(r"\\href\{[^{}]*\}")
 _TEX_LOGO = re.compile(r"\\(\w*TeX)\b")
@@ -40,7 +40,7 @@ _TEX_LOGO = re.compile(r"\\(\w*TeX)\b")
 def documents(file: InputFile, id: str) -> Iterator[Document]:
     text = without_colours(file.text())
     if file.suffix == ".tex":
-        text = _TEX_ACCENT.sub(lambda match: match[2] or _letter(match[0]), text)
+        text = _TEX_ACCENT.sub(lambda match: match[2] or _tex_sign(match[0]), text)
     if pattern := _MARKED.get(file.suffix):
         found = islice(pattern.finditer(text), MOST_SECTIONS)
         headings = [Heading(*match.span(), _level(match[1]), match[2]) for match in found]
@@ -60,13 +60,18 @@ def without_colours(text: str) -> str:
 
 def tex_as_text(source: str) -> str:
     """What TeX prints for a phrase, such as a reference's title."""
-    if not _TEX_MARKUP.search(source):
-        return source
+    if not re.search(r"[\\$]", _TEX_SIGN.sub("", source)):
+        # The library takes milliseconds for a paragraph, and most need only single signs replaced.
+        return (
+            _TEX_SIGN.sub(lambda sign: _tex_sign(sign[0]), source).replace("{", "").replace("}", "")
+        )
     source = _TEX_LINK.sub("", _TEX_LOGO.sub(r"{\1}", source))
     return _tex_converter().latex_to_text(_TEX_SPECIAL.sub(r"\\\g<0>", source))
 
 
-_letter = cache(tex_as_text)
+@cache
+def _tex_sign(source: str) -> str:
+    return _tex_converter().latex_to_text(source)
 
 
 @cache
@@ -112,6 +117,7 @@ def _anchor(title: str) -> str | None:
 
 _CUE = re.compile(r"^.*-->.*(?:\n[ \t]+$)?(?:\n(?!.*-->).*\S.*)*", re.MULTILINE)
 _CUE_MARKUP = re.compile(r"</?(?:[a-zA-Z]+(?:[. ][^<>]*)?|[\d:.]+)>|\{\\[^{}]*\}|\\[Nnh]")
+_DRAWING = re.compile(r"\\p[1-9]")
 _SECTION_MS = 60_000
 
 
@@ -131,7 +137,7 @@ def read_subtitles(file: InputFile, id: str) -> Iterator[Document]:
         if source.strip() and not cues and not source.startswith("WEBVTT"):
             raise ValueError("it has no timed lines")
     last, since = "", None
-    for cue in (cue for cue in cues if not (cue.is_comment or cue.is_drawing)):
+    for cue in (cue for cue in cues if not (cue.is_comment or _DRAWING.search(cue.text))):
         # A section ends with a sentence, unless the speech has no punctuation.
         length = _SECTION_MS * (1 if last.endswith(tuple(".?!。？！")) else 3)
         if since is None or cue.start - since > length:

@@ -85,7 +85,9 @@ def holds_records(file: InputFile, reading: Reading) -> bool:
     return has_text and (roles.id is not None or column_key(roles.text[0]) in texts)
 
 
-def roles_of(keys: Sequence[Any], reading: Reading, place: str, may_lack_text: bool = False) -> Roles:
+def roles_of(
+    keys: Sequence[Any], reading: Reading, place: str, may_lack_text: bool = False
+) -> Roles:
     """With `may_lack_text` a title is enough, as in an export that leaves empty fields out."""
     roles = usual_roles(keys, reading)
     if not (roles.text or _required(reading, "text") or reading.literal):

@@ -182,7 +182,9 @@ class RowReader:
     def _roles(self, row: dict[Any, Any], place: str) -> Roles:
         if len(self._shapes) >= _MOST_SHAPES:
             self._shapes.clear()
-        roles = self._shapes[tuple(row)] = roles_of(tuple(row), self._reading, place, bool(self._sample))
+        roles = self._shapes[tuple(row)] = roles_of(
+            tuple(row), self._reading, place, bool(self._sample)
+        )
         return roles
 
     def _hash(self, title: str, text: str, fields: dict[str, Any], roles: Roles) -> str:
