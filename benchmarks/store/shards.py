@@ -1,6 +1,6 @@
 """The time of a search of four shards in one process, beside that of one index.
 
-python -m benchmarks.sharding.speed [--documents 100000] [--shards 4] [--dask]
+python -m benchmarks.store.shards [--documents 100000] [--shards 4] [--dask]
 
 Both have the same abstracts. They take turns at each query, a title that neither has been asked.
 """
