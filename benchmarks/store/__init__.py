@@ -1,1 +1,1 @@
-"""What survives an interruption."""
+"""What an index survives, and what shards cost."""

@@ -161,7 +161,7 @@ class FirstFourLetters:
 
 
 @pytest.mark.parametrize("shards", [None, 2])
-def test_other_stems_cause_one_rebuild(tmp_path, monkeypatch, shards):
+def test_other_stems_cause_one_rebuild(tmp_path, monkeypatch, caplog, shards):
     def answers(index):
         found = index.search('university "pressure valves"', syntax=True, mode="keyword")
         return [hit.id for hit in found], found.missing, index.matching("gasket")
@@ -182,8 +182,10 @@ def test_other_stems_cause_one_rebuild(tmp_path, monkeypatch, shards):
     old = segments()
     with Index.open(tmp_path / "i", read_only=True) as index:
         assert (answers(index), segments()) == (wanted, old)
-    with Index.open(tmp_path / "i") as index:
-        assert answers(index) == wanted and wanted[0][0] == "u"
+    monkeypatch.setattr("gistdex.store.segments._MOST_REBUILT_SILENTLY", 100)
+    with caplog.at_level("INFO", "gistdex"), Index.open(tmp_path / "i") as index:
+        assert answers(index) == wanted and "building the keyword index" in caplog.text
+        assert wanted[0][0] == "u"
         assert (new := segments()).items().isdisjoint(old.items())
     with Index.open(tmp_path / "i") as index:
         assert (answers(index), segments(), index.check()) == (wanted, new, [])

@@ -33,7 +33,7 @@ _MERGE_RATIO = 3
 _MOST_DELETED = 1 / 8
 _MOST_DRIFT = 1.5
 """Between the mean length of the documents, and that for which a segment's impacts hold."""
-_READ_TOGETHER = 500
+_READ_TOGETHER, _MOST_REBUILT_SILENTLY = 500, 10_000
 _SPARE_EMBEDDINGS = 100
 """The embeddings of deleted passages are dropped once they outnumber the others by so many."""
 
@@ -98,6 +98,8 @@ class SegmentFiles:
             if not repair:
                 raise
             _tell_of(error)
+            if last_row - after > _MOST_REBUILT_SILENTLY:
+                notices.info("building the keyword index again, which takes as long as indexing")
             return repair.rebuilt(after, last_row, name)
         one = StoredSegment(name, after, last_row, Deletions(Segment(file)), None, mappings)
         return without(one, self._removed("row > ? AND row <= ?", after, last_row))
