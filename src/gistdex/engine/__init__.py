@@ -24,3 +24,4 @@ grouped = _engine.grouped
 is_near = _engine.is_near
 pack = _engine.pack
 summed_rows = _engine.summed_rows
+trimmed = _engine.trimmed

@@ -17,8 +17,8 @@ cdef struct Mark:
 @cython.final
 cdef class Marker:
     """`weights` says how much it is worth to show each term. `marks_of` maps a chunk to its terms,
-    each with its span. If `starts` are given, an ASCII chunk is looked up only if its letters and
-    digits, in lower case, have one of them in them.
+    each with its span. If `starts` are given, an ASCII chunk is looked up only if a word or a part
+    of one begins with one of them. `sift` takes a text and its marks, and says which to keep.
 
     Offsets are in characters.
     """
@@ -26,16 +26,22 @@ cdef class Marker:
     cdef dict places
     cdef list names
     cdef vector[double] weights
-    cdef object marks_of
+    cdef object marks_of, sift
     cdef vector[string] starts
     cdef bint looks_up_all
     cdef u32[128] seconds  # For each first character of a start, a bit for each second one.
+    cdef u64[16] gram_starts  # A bit for the low ten bits of each term's first character.
 
-    def __init__(self, weights, marks_of, starts):
+    def __init__(self, weights, marks_of, starts, sift=None):
         cdef string start
+        cdef str name
+        cdef u32 character
         self.names, self.weights, self.marks_of = list(weights), list(weights.values()), marks_of
         self.places = dict(zip(self.names, range(len(self.names))))
-        self.looks_up_all = starts is None
+        self.looks_up_all, self.sift = starts is None, sift
+        for name in self.names:
+            character = ord(name[0]) if name else 0
+            self.gram_starts[character >> 6 & 15] |= <u64> 1 << (character & 63)
         self.starts = [utf8(one) for one in starts or () if one and one.isascii()]
         for start in self.starts:
             self.seconds[<u8> start[0]] |= <u32> 1 << (start[1] & 31) if start.size() > 1 else NONE
@@ -54,7 +60,12 @@ cdef class Marker:
         self._find(text, chunks, marks)
         return merged_spans(marks)
 
-    def best_stretch(self, str text, size_t size):
+    def snippet(self, str text, size_t size, Py_ssize_t most):
+        """`best_stretch`, `trimmed` to at most so many characters."""
+        stretch, spans, first, chunks = self.best_stretch(text, size)
+        return trimmed(stretch, spans, first > 0, first + size < chunks, most)
+
+    cpdef tuple best_stretch(self, str text, size_t size):
         """The `size` chunks that show the most: their text with single spaces, the spans in that,
         the number of the first of them, and how many chunks the whole text has.
         """
@@ -67,6 +78,7 @@ cdef class Marker:
         cdef void* data = PyUnicode_DATA(text)
         cdef Py_ssize_t at
         self._find(text, chunks, marks)
+        joined.reserve(min(<size_t> len(text), 16 * size))
         cdef size_t first = self._best_start(marks, chunks.size(), size), i
         for i in range(first, min(first + size, chunks.size())):
             if i > first:
@@ -87,37 +99,73 @@ cdef class Marker:
         cdef int kind = PyUnicode_KIND(text)
         cdef void* data = PyUnicode_DATA(text)
         cdef Py_ssize_t size = len(text), at = 0, start
-        cdef u32 character, greatest
-        cdef u8[64] letters
+        cdef u32 character, greatest, shape, last_shape
+        cdef u8[64] letters  # The chunk's letters and digits, in lower case.
+        cdef u64 beginnings  # A bit for each of those at which a word or a part can begin.
         cdef size_t count
+        chunks.reserve(size // 5)
         while at < size:
-            start, count, greatest = at, 0, 0
+            start, count, greatest, beginnings, last_shape = at, 0, 0, 0, 0
             while at < size:
                 character = PyUnicode_READ(kind, data, at)
                 if Py_UNICODE_ISSPACE(character):
                     break
                 greatest |= character
-                letters[count & 63] = LOWER_CASE[character & 127]
-                count += LOWER_CASE[character & 127] != 0
+                shape, letters[count & 63] = SHAPES[character & 127], LOWER_CASE[character & 127]
+                beginnings |= <u64> (BEGINS[last_shape] >> shape & 1) << (count & 63)
+                count += shape != 0
+                last_shape = shape
                 at += 1
             if at > start:
                 chunks.push_back(Chunk(start, at))
-                if (
+                if greatest >= 0x3041:
+                    self._look_up_grams(text, start, at, chunks.size() - 1, marks)
+                elif (
                     self.looks_up_all or greatest > 127 or count > 63
-                    or self._is_likely(letters, count)
+                    or self._is_likely(letters, count, beginnings)
                 ):
                     self._look_up(text, start, at, chunks.size() - 1, marks)
             at += 1
+        if self.sift is not None:
+            kept = self.sift(text, [(self.names[m.term], m.start, m.end) for m in marks])
+            for count, place in enumerate(kept):
+                marks[count] = marks[place]
+            marks.resize(len(kept))
         return 0
 
-    cdef inline bint _is_likely(self, const u8* letters, size_t count) noexcept:
+    cdef inline bint _is_likely(self, const u8* letters, size_t count, u64 beginnings) noexcept:
         cdef size_t at, i
-        for at in range(count):
+        while beginnings:
+            at = popcount(~beginnings & (beginnings - 1))
+            beginnings &= beginnings - 1
             if self.seconds[letters[at]] >> (letters[at + 1] & 31 if at + 1 < count else 0) & 1:
                 for i in range(self.starts.size()):
                     if starts_with(Bytes(letters + at, count - at), view_of(self.starts[i])):
                         return True
         return False
+
+    cdef int _look_up_grams(
+        self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks
+    ) except -1:
+        """A paragraph of Chinese is one chunk. Its terms are its characters, alone and in pairs, so
+        only what lies between them is analysed.
+        """
+        cdef Py_ssize_t at, last
+        cdef u32 character
+        if text.find("\u3099", start, end) >= 0 or text.find("\u309a", start, end) >= 0:
+            return self._look_up(text, start, end, chunk, marks)  # Its kana are decomposed.
+        for at in range(start, end):
+            character = <Py_UCS4> text[at]
+            if not is_gram(character):
+                continue
+            if start < at:
+                self._look_up(text, start, at, chunk, marks)
+            start = at + 1
+            if self.gram_starts[character >> 6 & 15] >> (character & 63) & 1:
+                for last in range(at + 1, min(at + 2, end) + 1):
+                    if (place := self.places.get(text[at:last])) is not None:
+                        marks.push_back(Mark(chunk, place, at, last))
+        return self._look_up(text, start, end, chunk, marks) if start < end else 0
 
     cdef int _look_up(
         self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks
@@ -158,6 +206,36 @@ cdef class Marker:
 
 # For an ASCII letter or digit, itself in lower case. For other characters, 0.
 cdef u8[128] LOWER_CASE = [ord(chr(c).lower()) if chr(c).isalnum() else 0 for c in range(128)]
+# For an ASCII character, 1 if it is a small letter, 2 if a capital, 3 if a digit, or else 0.
+cdef u8[128] SHAPES = [chr(c).islower() + 2 * chr(c).isupper() + 3 * chr(c).isdigit()
+                       for c in range(128)]
+# By a character's shape, a bit for each shape that can begin a part of a word after it.
+cdef u8[4] BEGINS = [0b1110, 0b1100, 0b1100, 0b0110]
+
+
+cdef inline bint is_gram(u32 c) noexcept:
+    """Whether it is a common Chinese character, a kana or a Hangul syllable, which never folds."""
+    return (
+        0x4E00 <= c <= 0x9FFF or 0xAC00 <= c <= 0xD7A3
+        or 0x3041 <= c <= 0x3096 or 0x30A1 <= c <= 0x30FA or c == 0x30FC
+    )
+
+
+cpdef tuple trimmed(str text, list spans, bint cut_before, bint cut_after, Py_ssize_t most):
+    """With an ellipsis where it is cut. A text that is too long is cut around its longest span."""
+    cdef Py_ssize_t start = 0, end = len(text), longest = 0, shift, a, b
+    if end > most:
+        for a, b in spans:
+            if b - a > longest:
+                start, longest = a, b - a
+        start = max(0, min(start - most // 3, end - most))
+        end = start + most
+    before = "… " if cut_before or start else ""
+    after = " …" if cut_after or end < len(text) else ""
+    shift = len(before) - start
+    return f"{before}{text[start:end]}{after}", [
+        (max(a, start) + shift, min(b, end) + shift) for a, b in spans if start < b and a < end
+    ]
 
 
 cdef list merged_spans(vector[Mark]& marks):

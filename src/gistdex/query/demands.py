@@ -2,7 +2,7 @@
 
 import math
 import re
-from difflib import get_close_matches
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -14,21 +14,30 @@ from gistdex.engine.conditions import (
     FieldText,
     HasWords,
     Near,
+    Phrase,
     Prefix,
     all_of,
     any_of,
 )
 from gistdex.limits import MOST_PREFIXES, MOST_SCANS
-from gistdex.query.analysis import QueryAnalyzer
-from gistdex.query.comparisons import Value, equal, stretches
 from gistdex.query.completion import TERMS_OF_A_PREFIX
-from gistdex.query.fields import SUBJECT, Fields
-from gistdex.query.forms import Forms
+from gistdex.query.fields import SUBJECT, Fields, Value, equal, stretches
+from gistdex.query.forms import Forms, any_term
 from gistdex.query.lexicon import Lexicon
+from gistdex.query.meanings import TypedWord, emphasis, typed_text
 from gistdex.query.parsed import Query, QueryText
 from gistdex.text.fields import TITLE
+from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term
+from gistdex.text.tokens import Span, is_unspaced, regularised
 from gistdex.text.values import LABELS, TEXT
+from gistdex.text.variants import is_name, part_spans
+from gistdex.text.words import Language
 
+_LONGEST_JOINED = 3
+"""A phrase of up to so many words also matches them written as one."""
+_MOST_SEARCHED_FOR = 32
+_TAG = re.compile(r"[#$@]\w+")
+"""Where documents have such a name, its word alone does not meet a demand for it."""
 _MOST_FILLINGS = 40
 """How many phrases one with a * in it may stand for."""
 _MOST_NOTICES, _MOST_NAMES_GUESSED, _LIKE_A_NAME = 5, 5, 0.8
@@ -53,11 +62,144 @@ class Scope(NamedTuple):
 ANYWHERE = Scope()
 
 
+class WordConditions:
+    """What it takes for a document to have words and phrases.
+
+    A condition names a word's usual terms even where the index lacks them, for new documents.
+    """
+
+    def __init__(self, forms: Forms) -> None:
+        self._forms, self._analyzer = forms, forms.reader.analyzer
+        self._searches_left = _MOST_SEARCHED_FOR
+        self.expects_documents = forms.expects_documents
+
+    def word(self, text: str, field: str = "") -> Condition | None:
+        """What it takes to have an unquoted word, in any of its forms."""
+        text = regularised(text)
+        words = typed_text(text, self._analyzer.languages).words
+        if len(words) != 1 or _TAG.fullmatch(text):
+            return self.phrase(text, field)
+        return self._in_any_form(words[0], field)
+
+    def phrase(self, text: str, field: str = "", slack: int | None = None) -> Condition | None:
+        """What it takes to have these words in a row, or with `slack` near each other."""
+        text = regularised(text)
+        if _TAG.fullmatch(text):
+            for stem, _ in self._analyzer.languages[0].joined(text):
+                if is_name(stem) and (terms := self._forms.of(stem, field)):
+                    return any_term(terms, field == TITLE)
+        ways = [
+            way for one in self._analyzer.languages for way in self._ways(text, one, field, slack)
+        ]
+        return any_of(ways)
+
+    def all_words(self, text: str) -> Condition | None:
+        """Function words are not demanded, unless their capitals show that they are meant."""
+        text = self._forms.without_particles(regularised(text))
+        query = typed_text(text, self._analyzer.languages)
+        self._forms.read(word.stem for typed in query.words for _, word in typed.readings)
+        joined = self._analyzer.languages[0].joined(text)
+        demands = [
+            self._with_joined(typed, query.spans[place][0], joined)
+            for place, typed in enumerate(query.words)
+            if not any(word.is_function_word for _, word in typed.readings)
+            or (emphasis(place, query) and (place or typed.text.isupper()))
+        ]
+        symbols = (
+            stem for stem, (start, _) in joined if not (text[start].isalnum() or is_name(stem))
+        )
+        return all_of([*demands, *(any_term(self._terms_of(stem, "")) for stem in symbols)])
+
+    def is_searched(self, field: str) -> bool:
+        return field == TITLE or bool(self._analyzer.fields.weight(field))
+
+    def _with_joined(
+        self, typed: TypedWord, at: int, joined: Sequence[tuple[str, Span]]
+    ) -> Condition | None:
+        """A document with "email" has both words of "e-mail"."""
+        around = [s for s, (start, end) in joined[:_MOST_SEARCHED_FOR] if start <= at < end]
+        wholes = [any_term(self._terms_of(stem, "")) for stem in around]
+        return any_of([self._in_any_form(typed, ""), *wholes])
+
+    def _in_any_form(self, typed: TypedWord, field: str) -> Condition | None:
+        terms: list[str] = []
+        splits = []
+        for language, word in typed.readings:
+            if word.is_function_word and field in ("", TITLE):
+                capitals = capitals_term(word.stem, typed.text)
+                is_marked = typed.text.isupper() and capitals in self._forms.family(word.stem)
+                terms.append(capitals if is_marked and len(typed.text) > 1 else word.term)
+                terms += self._forms.of(word.stem, field) if word.capitals else ()
+                continue
+            terms += [
+                t for stem in (word.stem, *word.variants) for t in self._terms_of(stem, field)
+            ]
+            if self._searches_left and not is_unspaced(typed.text):
+                self._searches_left -= 1
+                terms += self._forms.compounds_with(word, language, field)
+                if not field and (split := self._forms.split(typed.text, language)):
+                    splits.append(split.condition)
+        return any_of([any_term(terms, field == TITLE), *splits])
+
+    def _terms_of(self, stem: str, field: str) -> list[str]:
+        if field not in ("", TITLE):
+            return [field_term(stem, field)]
+        return [stem, variant_term(stem), *self._forms.of(stem, field)]
+
+    def _ways(
+        self, text: str, language: Language, field: str, slack: int | None
+    ) -> list[Condition]:
+        """In the title or the text, in each field that has all the words, and written as one."""
+        words, in_title = language.sequence(text), field == TITLE
+        if slack is not None:
+            content = [word for word in words if not word.is_function_word]
+            words = list({word.term: word for word in content or words}.values())
+        stems = [word.stem for word in words]
+        if field not in ("", TITLE):
+            rows = [[field_term(stem, field) for stem in stems]]
+        else:
+            rows = [[word.term for word in words]]
+            if not field and slack is None:
+                rows += [[field_term(s, path) for s in stems] for path in self._fields_with(stems)]
+        if slack is not None and len(words) > 1:
+            return [Near(tuple(rows[0]), slack, in_title)]
+        ways: list[Condition] = [Phrase(tuple(row), in_title) for row in rows if row]
+        for stem in self._as_one_word(text, language):
+            ways.append(any_term(self._terms_of(stem, field), in_title))
+        if len(words) == 1 and words[0].parts and field in ("", TITLE):
+            parts = language.sequence(" ".join(text[a:b] for a, b in part_spans(text)))
+            ways += [Phrase(tuple(part.term for part in parts), in_title)] if parts else []
+        return ways
+
+    def _as_one_word(self, text: str, language: Language) -> list[str]:
+        """The stem of "Wi-Fi" or "500 mg" without the gap, or of a symbol."""
+        words, joined = language.sequence(text), language.joined(text)
+        if not words:
+            return [stem for stem, _ in joined]
+        bare = text.strip(" .,;:!?")
+        whole = [stem for stem, (start, end) in joined if text[start:end] == bare]
+        has_digits = any(word.text.isdigit() for word in words)
+        has_letters = any(word.text.isalpha() and not is_unspaced(word.text) for word in words)
+        if has_digits and has_letters and len(words) <= _LONGEST_JOINED:
+            whole.append(language.stem("".join(word.text for word in words)))
+        return whole[:1] or ([words[0].stem] if len(words) == 1 and words[0].text.isdigit() else [])
+
+    def _fields_with(self, stems: Sequence[str]) -> list[str]:
+        if not stems:
+            return []
+        self._forms.read(stems)
+        paths = [
+            {detail_of(term) for term in self._forms.of(stem) if kind_of(term) == FIELD}
+            for stem in set(stems)
+        ]
+        return sorted(set.intersection(*paths) - {TITLE})
+
+
 class Demands:
     """Makes the conditions of one query, and gathers its scoring words on the way."""
 
     def __init__(self, forms: Forms, filter: Condition | None) -> None:
-        self._reader, self._analyzer = forms.reader, QueryAnalyzer(forms)
+        self._reader, self.words = forms.reader, WordConditions(forms)
         self._visible, self._fields = Lexicon(forms.reader, filter), Fields(forms.reader)
         self._scopes: dict[str, Scope | None] = {}
         self._pieces: list[QueryText] = []
@@ -69,7 +211,8 @@ class Demands:
     def query(self, condition: Condition | None) -> Query:
         notices = tuple(self._notices)[:_MOST_NOTICES]
         prefixes = tuple(dict.fromkeys(self._prefixes))
-        return Query(tuple(self._pieces), condition, prefixes, self._has_unscored, notices)
+        text = " ".join(piece.text for piece in self._pieces)
+        return Query(text, tuple(self._pieces), condition, prefixes, self._has_unscored, notices)
 
     def scope(self, name: str) -> Scope | None:
         """None if the name is not a field's."""
@@ -100,19 +243,16 @@ class Demands:
 
     def word(self, text: str, scope: Scope) -> Condition | None:
         if scope.path in ("", TITLE):
-            return self._analyzer.word(text, scope.path)
-        in_index = self._analyzer.word(text, scope.path) if scope.is_searched else None
+            return self.words.word(text, scope.path)
+        in_index = self.words.word(text, scope.path) if scope.is_searched else None
         return self._in_field(text, scope, in_index)
-
-    def all_words(self, text: str) -> Condition | None:
-        return self._analyzer.all_words(text)
 
     def phrase(self, text: str, scope: Scope, slack: int | None) -> Condition | None:
         if not scope.is_searched:
             parts = [text] if slack is None else text.split()
             return all_of(self._in_field(part, scope, None) for part in parts if part.strip())
         fillings = self._fillings(text) if "*" in text else [text]
-        phrases = [self._analyzer.phrase(filled, scope.path, slack) for filled in fillings]
+        phrases = [self.words.phrase(filled, scope.path, slack) for filled in fillings]
         ways = (way for one in phrases for way in (one.parts if isinstance(one, AnyOf) else [one]))
         self._count_scans(sum(isinstance(way, Near) and len(way.terms) > 2 for way in ways))
         in_index = any_of(phrases) if phrases else AnyOf(())
@@ -124,7 +264,7 @@ class Demands:
         if scope.path not in ("", TITLE):
             return self._in_field(text, scope._replace(is_searched=False), None)
         earlier, start = self._split(text)
-        words = (self._analyzer.word(word, scope.path) for word in earlier)
+        words = (self.words.word(word, scope.path) for word in earlier)
         stems = tuple(Lexicon(self._reader).terms_starting(start, TERMS_OF_A_PREFIX))
         return all_of([*words, Prefix(start, scope.path == TITLE, stems)])
 
@@ -178,9 +318,9 @@ class Demands:
             self._suggest_field(name)
             return None
         if path in ("", "id") and not self._fields.kinds(path):
-            return Scope(path, not path or self._analyzer.is_searched(path), is_id=bool(path))
+            return Scope(path, not path or self.words.is_searched(path), is_id=bool(path))
         kinds = self._fields.kinds(path)
-        return Scope(path, TEXT in kinds and self._analyzer.is_searched(path), kinds)
+        return Scope(path, TEXT in kinds and self.words.is_searched(path), kinds)
 
     @cached_property
     def _paths(self) -> dict[str, str]:
@@ -195,6 +335,8 @@ class Demands:
         return paths | {path.casefold(): path for path in own}
 
     def _suggest_field(self, name: str) -> None:
+        from difflib import get_close_matches
+
         if len(self._scopes) < _MOST_NAMES_GUESSED:
             for close in get_close_matches(name.casefold(), self._paths, 1, _LIKE_A_NAME):
                 told = f"no field is called {name!r}, so it was searched as a word"

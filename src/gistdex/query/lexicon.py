@@ -88,6 +88,15 @@ class Lexicon:
             found.setdefault(key, {})[words] = counts.df
         return found
 
+    def defined_from(self, terms: Sequence[str]) -> dict[str, set[str]]:
+        """For each term, the keys of `acronyms` that start with it."""
+        found: dict[str, set[str]] = {term: set() for term in terms}
+        starts = [f"{ACRONYM}{term}{end}" for term in found for end in " >"]
+        for definition in self._terms(Kind.PREFIX, starts):
+            key = definition[len(ACRONYM) :].partition(">")[0]
+            found.get(key.partition(" ")[0], set()).add(key)
+        return found
+
     def documents(self, condition: Condition | None, most: int) -> Iterator[Document]:
         """An even sample of those that meet the condition. Of long ones, fewer are read."""
         placed, characters = self.reader.select(all_of([self.filter, condition]), limit=most), 0

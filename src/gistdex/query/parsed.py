@@ -1,5 +1,6 @@
 """A query as it was typed: the words that score, and what it demands of a hit."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, Self
@@ -7,11 +8,7 @@ from typing import NamedTuple, Self
 from gistdex.engine.conditions import Condition
 from gistdex.errors import UsageError
 from gistdex.limits import LONGEST_QUERY
-from gistdex.query.analysis import QueryAnalyzer
-from gistdex.query.forms import Forms
-from gistdex.query.weighting import Clause
 from gistdex.text.fields import TITLE
-from gistdex.text.tokens import regularised
 
 
 class QueryText(NamedTuple):
@@ -28,6 +25,8 @@ class QueryText(NamedTuple):
 
 
 class Query(NamedTuple):
+    text: str
+    """Without operators and unwanted words."""
     pieces: tuple[QueryText, ...]
     condition: Condition | None = None
     prefixes: tuple[str, ...] = ()
@@ -42,29 +41,29 @@ class Query(NamedTuple):
     """The words with no operator, where others that score have one. A match has one of them."""
     verbatim: tuple[int, ...] = ()
     """The rows of the documents that have its pasted text as it stands. They lead the ranking."""
+    phrases: tuple[str, ...] = ()
+    """Those that are wanted word for word."""
 
     @classmethod
-    def plain(cls, text: str, forms: Forms, *, all_words: bool = False) -> Self:
-        condition = QueryAnalyzer(forms).all_words(text) if all_words else None
-        return cls((QueryText(text, 0),), condition)
+    def plain(cls, text: str, condition: Condition | None = None) -> Self:
+        return cls(text, (QueryText(text, 0),), condition)
 
     @property
-    def text(self) -> str:
-        """Without operators and unwanted words."""
-        return " ".join([piece.text for piece in self.pieces])
-
-    @property
-    def clauses(self) -> list[Clause]:
-        """Unquoted words that follow each other are read together."""
+    def clauses(self) -> Sequence[QueryText]:
+        """The pieces, with unquoted words that follow each other read together."""
+        if len(self.pieces) == 1:
+            return self.pieces
         clauses = []
-        for (quoted, field), pieces in groupby(self.pieces, itemgetter(2, 3)):
-            texts = list(map(itemgetter(0), pieces))
-            for text in texts if quoted else [" ".join(texts)]:
-                clauses.append(Clause(regularised(text), quoted, field))
+        for (quoted, _), group in groupby(self.pieces, itemgetter(2, 3)):
+            pieces = list(group)
+            text = " ".join(piece.text for piece in pieces)
+            clauses += pieces if quoted else [pieces[0]._replace(text=text)]
         return clauses
 
     @property
     def rewritable_text(self) -> str:
+        if not (self.condition or self.prefixes) and len(self.pieces) == 1:
+            return self.text
         return " ".join([piece.text for piece in self.pieces if piece.may_be_rewritten])
 
 

@@ -16,12 +16,12 @@ from typing import NamedTuple
 from gistdex._util.deadline import checkpoint
 from gistdex._util.patterns import lazy_re
 from gistdex.engine.conditions import Condition, Not, all_of, any_of
-from gistdex.query.analysis import QueryAnalyzer
-from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope
+from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope, WordConditions
 from gistdex.query.forms import Forms
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query
 from gistdex.query.pasted import PastedText, Token
+from gistdex.text.fields import TITLE
 from gistdex.text.tokens import Span, plain_quotes
 
 _TOKEN_TEMPLATE = r"""(?P<operator>AND|OR|NOT)(?![^\s()"])
@@ -51,15 +51,21 @@ class _Part(NamedTuple):
 
 
 def parse_query(
-    text: str, forms: Forms, *, all_words: bool = False, filter: Condition | None = None
+    text: str,
+    forms: Forms,
+    *,
+    syntax: bool = True,
+    all_words: bool = False,
+    filter: Condition | None = None,
 ) -> Query:
     """Text that does not parse is plain words. Only documents that `filter` shows are consulted."""
-    if not _HAS_SYNTAX.search(regular := plain_quotes(text)):
-        return Query.plain(text, forms, all_words=all_words)
+    if not (syntax and _HAS_SYNTAX.search(regular := plain_quotes(text))):
+        return _plain(text, forms, all_words)
     demands = Demands(forms, filter)
     tokens = list(_tokens(regular, demands))
-    pasted = PastedText(regular, tokens, Lexicon(forms.reader, filter), QueryAnalyzer(forms))
-    masked, notices = _masked(regular, pasted.spans()), ()
+    pasted = PastedText(regular, tokens, Lexicon(forms.reader, filter), WordConditions(forms))
+    masked = _masked(regular, pasted.spans())
+    notices: tuple[str, ...] = ()
     if is_pasted := masked != regular:
         notices, demands = _notices(text, masked, tokens), Demands(forms, filter)
         tokens = list(_tokens(masked, demands))
@@ -71,9 +77,13 @@ def parse_query(
         notices = (f"the query has more than {limit}, so it was searched as plain words",)
     except _NotSyntaxError:
         pass
-    query = query or Query.plain(text, forms, all_words=all_words)
+    query = query or _plain(text, forms, all_words)
     verbatim = pasted.rows_with(plain_quotes(query.text)) if is_pasted else ()
     return query._replace(notices=notices + query.notices, verbatim=verbatim)
+
+
+def _plain(text: str, forms: Forms, all_words: bool) -> Query:
+    return Query.plain(text, WordConditions(forms).all_words(text) if all_words else None)
 
 
 def _tokens(text: str, demands: Demands) -> Iterator[Token]:
@@ -112,6 +122,7 @@ class _Parser:
         self._depth = 0
         self._negated, self._scope = False, ANYWHERE
         self._excluded: dict[str, None] = {}
+        self._phrases: list[str] = []
 
     def whole(self) -> Query:
         demands, words = self._sequence()
@@ -120,7 +131,9 @@ class _Parser:
         query = self._demands.query(all_of(demands))
         has_others = len(query.pieces) > len(words) or query.has_unscored_demand
         bare = " ".join(word for word, _ in words) if has_others else ""
-        return query._replace(excluded=tuple(self._excluded), bare=bare)
+        return query._replace(
+            excluded=tuple(self._excluded), bare=bare, phrases=tuple(self._phrases)
+        )
 
     def _sequence(self) -> _Part:
         parts = []
@@ -179,6 +192,9 @@ class _Parser:
             if is_wanted:
                 demands.score(text, token.start("phrase"), scope, quoted=True, has_prefixes=True)
             slack = int(token["slack"]) if token["slack"] else None
+            is_exact = slack is None and not any(map(demands.is_prefix, text.split()))
+            if is_wanted and is_exact and scope.path in ("", TITLE):
+                self._phrases.append(text)
             return _Part((demands.phrase(text, scope, slack),))
         elif token["word"]:
             text = self._text[token.start("word") : token.end("word")]
@@ -190,7 +206,7 @@ class _Parser:
             if not self._all_words:
                 return _Part(words=((text, scope),))
             if is_wanted and not (token["sign"] or scope.path):
-                return _Part((demands.all_words(text),))
+                return _Part((demands.words.all_words(text),))
             return _Part((demands.word(text, scope),))
         raise _NotSyntaxError
 

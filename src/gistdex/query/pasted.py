@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 
 from gistdex.engine.conditions import Condition, Phrase, all_of
-from gistdex.query.analysis import QueryAnalyzer
+from gistdex.query.demands import WordConditions
 from gistdex.query.lexicon import Lexicon
 from gistdex.text.terms import capitals_term, variant_term
 from gistdex.text.tokens import Span, plain_quotes
@@ -34,7 +34,7 @@ class PastedText:
     """Of one query, whose quotation marks have been made plain."""
 
     def __init__(
-        self, text: str, tokens: Sequence[Token], visible: Lexicon, words: QueryAnalyzer
+        self, text: str, tokens: Sequence[Token], visible: Lexicon, words: WordConditions
     ) -> None:
         self._text, self._tokens, self._visible, self._words = text, tokens, visible, words
         self._analyzer = visible.reader.analyzer

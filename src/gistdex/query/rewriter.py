@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from operator import attrgetter
 
-from gistdex.query.acronyms import acronym_rules
 from gistdex.query.completion import completions, last_word, prefix_weights
 from gistdex.query.forms import Forms
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.options import Ranking
 from gistdex.query.parsed import Query
-from gistdex.query.rules import Alteration, Rule, Terms, widened
+from gistdex.query.rules import Alteration, Rule, Terms, acronym_rules, widened
 from gistdex.query.spelling import respelled
-from gistdex.query.weighting import WeightedQuery, Weighting
+from gistdex.query.weighting import WeightedQuery
 from gistdex.store.reader import Reader
 from gistdex.text.analyzer import Token
 from gistdex.text.terms import stem_of
@@ -23,34 +21,28 @@ _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
 _MEANINGS_OF_A_PREFIX = 3
 
 
-@dataclass(slots=True)
 class Rewritten:
-    query: Query
-    analysed: WeightedQuery
-    terms: list[str]
-    """The stems of the content words in order, less those that a rule replaced."""
-    weights: dict[str, float]
-    """Of the terms that find those words."""
-    added: dict[str, float] = field(default_factory=dict)
-    """Further terms, with their weights. The collection may lack some."""
-    also_meant: list[str] = field(default_factory=list)
-    """Those of the added terms that the model reads."""
-    rules: dict[Terms, Rule] = field(default_factory=dict)
-    """What else stands for some of the query's words."""
-    alterations: list[Alteration] = field(default_factory=list)
-    corrected: str | None = None
-
-    @classmethod
-    def of(cls, query: Query, forms: Forms) -> "Rewritten":
-        analysed = Weighting(forms).of(query.clauses)
-        return cls(query, analysed, analysed.terms, analysed.weights)
+    def __init__(self, query: Query, forms: Forms) -> None:
+        self.query, self.analysed = query, WeightedQuery(query, forms)
+        self.terms = self.analysed.terms
+        """The stems of the content words in order, less those that a rule replaced."""
+        self.weights = self.analysed.weights
+        """Of the terms that find those words."""
+        self.added: dict[str, float] = {}
+        """Further terms, with their weights. The collection may lack some."""
+        self.also_meant: list[str] = []
+        """Those of the added terms that the model reads."""
+        self.rules: dict[Terms, Rule] = {}
+        """What else stands for some of the query's words."""
+        self.alterations: list[Alteration] = []
+        self.corrected: str | None = None
 
 
 def rewrite(
     forms: Forms, visible: Lexicon, ranking: Ranking, text: str, parse: Callable[[str], Query]
 ) -> Rewritten:
     """`parse` reads a text: the typed one, and again if its spelling is corrected."""
-    reader, rewritten = visible.reader, Rewritten.of(parse(text), forms)
+    reader, rewritten = visible.reader, Rewritten(parse(text), forms)
     unfinished = last_word(text, rewritten.query, reader.analyzer) if ranking.complete else ""
     if ranking.alter and rewritten.terms:
         free, terms = _rewritable(rewritten, reader)
@@ -61,7 +53,7 @@ def rewrite(
                 visible, text, rewritten.query, rewritten.analysed, kept
             )
             if changes:
-                rewritten = Rewritten.of(parse(corrected), forms)
+                rewritten = Rewritten(parse(corrected), forms)
                 rewritten.alterations, rewritten.corrected = changes, corrected
                 free, terms = _rewritable(rewritten, reader)
                 rules = _synonyms(reader, ranking, terms)

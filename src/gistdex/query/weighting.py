@@ -5,28 +5,33 @@ that they write apart. All of these give pools of terms, which are added up into
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from operator import attrgetter, countOf, itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from gistdex.engine import Weights
 from gistdex.engine.conditions import Condition, OneOf, Phrase, any_of
 from gistdex.engine.plan import Role
 from gistdex.query.forms import Forms, Split
-from gistdex.query.meanings import LOOSE_PART_SHARE, Meaning, content_word, function_word
-from gistdex.query.typed_words import (
+from gistdex.query.meanings import (
+    LOOSE_PART_SHARE,
     Emphasis,
     Join,
+    Meaning,
     TypedText,
     TypedWord,
+    content_word,
     emphasis,
-    joins_of,
+    function_word,
+    punctuated_joins,
+    spaced_joins,
     typed_text,
 )
+from gistdex.query.parsed import Query, QueryText
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import capitals_term, variant_term
-from gistdex.text.tokens import Span, is_unspaced, token_spans, whole_word_spans
+from gistdex.text.tokens import Span, is_unspaced, regularised, token_spans, whole_word_spans
 from gistdex.text.variants import is_name
 
 SPELLING_WEIGHT = 1.0
@@ -34,35 +39,47 @@ SPELLING_WEIGHT = 1.0
 
 _CLOSED_SHARE, _HYPHENATED_SHARE = 0.8, 0.15
 """For "e-mail": what "email" counts for, and what "e-mail" earns over "e mail"."""
-_RUN_SHARE, _RUN_AMONG_MANY, _SPLIT_SHARE = 0.5, 0.1, 0.7
+_RUN_SHARE, _SPLIT_SHARE = 0.5, 0.7
 _JOINED_AMONG_MANY = 0.3
 _SHORT_QUERY = 3
-"""In a longer one, a word is split only if no document has it whole."""
+"""In a longer one, words are split or run together only where no document has them as typed."""
 _MOST_SEARCHED_FOR = 16
 """Words of one query that are looked for in compounds, or in parts."""
 _LONGEST_REMEMBERED = 64
+_FORMS = attrgetter("forms")
 
 
-class Clause(NamedTuple):
-    """Words of a query that are all quoted or not, and all asked of one field."""
+class Whole(NamedTuple):
+    """An identifier, or any words that are written as one."""
 
-    text: str
-    quoted: bool = False
-    field: str = ""
+    terms: Collection[str]
+    parts: Collection[str]
+    """The terms that find just a part of it."""
 
 
-class WeightedQuery(NamedTuple):
-    terms: list[str]
-    """The stems of the content words in order, with repeats. These are what a model reads."""
-    words: list[Meaning]
-    weights: dict[str, float]
-    """Of each term that the collection holds."""
-    pooled: dict[str, tuple[str, float]]
-    """For each term of weight 0, the term that its occurrences count towards, and by what share."""
-    roles: dict[str, int]
-    """Of the terms that do more than support."""
-    together: list[Condition]
-    """What it takes for parts to make a match."""
+class WeightedQuery:
+    def __init__(self, query: Query, forms: Forms) -> None:
+        self._forms, self._sum = forms, (total := Weights())
+        self._searches_left, self._content_words = _MOST_SEARCHED_FOR, 0
+        self.weights = total.weights
+        """Of each term that the collection holds."""
+        self.pooled = total.pooled
+        """For each term of weight 0, the term that it counts towards, and by what share."""
+        self.roles = total.roles
+        """Of the terms that do more than support."""
+        self.together: list[Condition] = []
+        """What it takes for parts to make a match."""
+        self.wholes: list[Whole] = []
+        self.words: list[Meaning] = []
+        self._languages = forms.reader.analyzer.likeliest_first(query.text)
+        clauses = self._read(query.clauses)
+        for clause, typed, joins in clauses:
+            self.words += self._weigh(clause, typed, joins)
+        if not self._content_words and len(clauses) == 1 and not clauses[0][0].field:
+            self._prefer_the_phrase(clauses[0][1].words)
+        self.terms = [word.term for word in self.words if word.is_read]
+        """The stems of the content words in order, with repeats. These are what a model reads."""
+        del self._forms, self._sum, self._languages  # Hits keep the result, and outlive the index.
 
     def matches(self, terms: Collection[str]) -> Condition | None:
         """What it takes to be a keyword match of these terms."""
@@ -71,63 +88,61 @@ class WeightedQuery(NamedTuple):
         whole = frozenset(term for term in terms if self.roles.get(term) != Role.PART)
         return any_of([OneOf(whole), *self.together])
 
-
-class Weighting:
-    """Of one query."""
-
-    def __init__(self, forms: Forms) -> None:
-        self._forms, self._sum = forms, Weights()
-        self._together: list[Condition] = []
-        self._searches_left = _MOST_SEARCHED_FOR
-        self._content_words = 0
-
-    def of(self, clauses: Sequence[Clause]) -> WeightedQuery:
-        languages = self._forms.reader.analyzer.likeliest_first(
-            " ".join(map(itemgetter(0), clauses))
-        )
-        read, stems = [], list[str]()
+    def _read(self, clauses: Iterable[QueryText]) -> list[tuple[QueryText, TypedText, list[Join]]]:
+        """Find the words, and ask the collection about all of them at once."""
+        found, stems = [], list[str]()
         for clause in clauses:
-            typed = typed_text(clause.text, languages)
-            read.append((clause, typed, joins := joins_of(typed, languages)))
-            stems += chain(*map(attrgetter("stems"), typed.words), map(itemgetter(0), joins))
-            self._content_words += countOf(map(attrgetter("is_function_word"), typed.words), False)
-            self._content_words += countOf(map(bool, map(itemgetter(1), joins)), False)
+            typed = typed_text(regularised(clause.text), self._languages)
+            found.append((clause, typed, joins := punctuated_joins(typed, self._languages)))
+            for word in typed.words:
+                stems += word.stems
+                self._content_words += not word.is_function_word
+            for _, places, _ in joins:
+                self._content_words += not places
+        for _, typed, joins in found:
+            if self._content_words <= _SHORT_QUERY:
+                joins += spaced_joins(typed, self._languages)
+            stems += map(itemgetter(0), joins)
         self._forms.read(stems)
-        words: list[Meaning] = []
-        for clause, typed, joins in read:
-            words += self._weigh(clause, typed, joins)
-        if not self._content_words and len(clauses) == 1 and not clauses[0].field:
-            self._prefer_the_phrase(read[0][1].words)
-        terms, total = [word.term for word in words if word.is_read], self._sum
-        return WeightedQuery(terms, words, total.weights, total.pooled, total.roles, self._together)
+        return found
 
-    def _weigh(self, clause: Clause, typed: TypedText, joins: Sequence[Join]) -> list[Meaning]:
-        text, family = clause.text, self._forms.family
+    def _weigh(self, clause: QueryText, typed: TypedText, joins: list[Join]) -> list[Meaning]:
+        text, forms = typed.text, self._forms
         has_grams = not text.isascii() and any(is_unspaced(one.text) for one in typed.words)
-        whole_words = whole_word_spans(self._forms.without_particles(text)) if has_grams else None
+        whole_words = whole_word_spans(forms.without_particles(text)) if has_grams else None
         words = self._meanings(clause, typed, whole_words)
         self._sum.add_words(
             words, SPELLING_WEIGHT * (1 + clause.quoted) / (self._content_words or 1)
         )
+        if "_" in text:
+            self.wholes += _identifiers(typed, words)
+        doubtful: Sequence[int] = range(len(words))
+        if self._content_words > _SHORT_QUERY:
+            doubtful = (
+                () if all(map(_FORMS, words)) else [p for p in doubtful if not words[p].forms]
+            )
+            if doubtful:
+                spaced, lacking = spaced_joins(typed, self._languages), set(doubtful)
+                joins += [join for join in spaced if not lacking.isdisjoint(join[1])]
+                forms.read(map(itemgetter(0), joins))
         symbols, joined = [], set[int]()
         for join in joins:
             if not join[1]:
                 symbols.append(self._symbol(join[0], clause.field))
-            elif family(join[0]) and self._join(join, words, clause):
+            elif forms.family(join[0]) and self._join(join, words, clause):
                 joined.update(join[1])
-        is_long = self._content_words > _SHORT_QUERY
-        for place, word in enumerate(() if clause.field else words):
-            if not (is_long and word.forms) and place not in joined and self._searches_left:
-                words[place] = self._with_parts(typed.words[place], word)
+        for place in () if clause.field else doubtful:
+            if place not in joined and self._searches_left:
+                words[place] = self._with_parts(typed.words[place], words[place])
         if whole_words is not None:
             unfound = _uncovered(typed, words, whole_words)
             words = [word for word in words if word.forms or not is_unspaced(word.text)] + unfound
         return words + symbols
 
     def _meanings(
-        self, clause: Clause, typed: TypedText, whole_words: Collection[Span] | None
+        self, clause: QueryText, typed: TypedText, whole_words: Collection[Span] | None
     ) -> list[Meaning]:
-        (_, quoted, path), memo = clause, self._forms.memo
+        (_, _, quoted, path), memo = clause, self._forms.memo
         is_alone, is_plain, words = self._content_words <= 1, path in ("", TITLE), []
         usual_stress = Emphasis.ALL if quoted or not self._content_words else Emphasis.NONE
         for place, one in enumerate(typed.words):
@@ -159,17 +174,13 @@ class Weighting:
         self._add(dict.fromkeys(shares, 1.0), self._forms.pooled_idf(shares), Role.MATCH)
         return Meaning(stem, variant_term(stem), tuple(shares))
 
-    def _join(self, join: Join, words: list[Meaning], clause: Clause) -> bool:
+    def _join(self, join: Join, words: list[Meaning], clause: QueryText) -> bool:
         """Give the words the forms in which they are one. False if there are none."""
         (stem, places, is_punctuated), forms = join, self._forms
         shares, variant = forms.of(stem, clause.field), variant_term(stem)
         members = [words[place] for place in places]
-        is_needed = self._content_words <= _SHORT_QUERY or not all(
-            map(attrgetter("forms"), members)
-        )
-        factor = _RUN_SHARE if is_needed else _RUN_AMONG_MANY
-        if is_punctuated:
-            factor = _CLOSED_SHARE if stem.isalpha() else 1.0
+        is_needed = self._content_words <= _SHORT_QUERY or not all(map(_FORMS, members))
+        factor = _RUN_SHARE if not is_punctuated else _CLOSED_SHARE if stem.isalpha() else 1.0
         shares = {term: factor * share for term, share in shares.items()}
         if shares.pop(variant, 0) and is_punctuated:
             shares[variant] = _HYPHENATED_SHARE if stem.isalpha() else 1.0
@@ -188,6 +199,8 @@ class Weighting:
             min(idf, own) * _JOINED_AMONG_MANY if is_punctuated and not is_needed else idf,
             Role.MATCH,
         )
+        if is_punctuated and not is_unspaced(members[0].text):
+            self.wholes.append(Whole(shares, [*chain.from_iterable(map(_FORMS, members))]))
         for place, word in zip(places, members, strict=True):
             words[place] = Meaning(word.text, word.term, (*word.forms, *shares), *word[3:])
         return True
@@ -217,7 +230,8 @@ class Weighting:
         rarities = list(map(forms.pooled_idf, parts))
         for shares, rarity in zip(parts, rarities, strict=True):
             self._add(shares, _SPLIT_SHARE * idf * rarity / sum(rarities), Role.PART)
-        self._together.append(split.condition)
+        self.together.append(split.condition)
+        self.wholes.append(Whole(word.forms, [*chain.from_iterable(parts)]))
         return word._replace(forms=(*word.forms, *parts[rarities.index(max(rarities))]))
 
     def _prefer_the_phrase(self, words: Sequence[TypedWord]) -> None:
@@ -225,10 +239,18 @@ class Weighting:
         phrase = Phrase(tuple(typed.word.term for typed in words))
         if len(words) > 1 and self._forms.reader.count([phrase])[0]:
             self._sum.roles.update(dict.fromkeys(self._sum.roles, Role.PART))
-            self._together.append(phrase)
+            self.together.append(phrase)
 
     def _add(self, shares: dict[str, float], idf: float, role: int) -> None:
         self._sum.add(self._forms.pools(shares, idf, role))
+
+
+def _identifiers(typed: TypedText, words: Sequence[Meaning]) -> Iterator[Whole]:
+    """One with underscores follows its parts."""
+    for place, word in enumerate(typed.words):
+        if "_" in word.text:
+            parts = words[place - len(word.text.replace("_", " ").split()) : place]
+            yield Whole(words[place].forms, [*chain.from_iterable(map(_FORMS, parts))])
 
 
 def _uncovered(

@@ -18,14 +18,14 @@ from gistdex.engine.conditions import ATTRIBUTES, AllOf, AnyOf, Condition, Like,
 from gistdex.errors import UsageError
 from gistdex.formats.records.values import TooDeep, plain
 from gistdex.limits import DEEPEST_NESTING, LONGEST_PATTERN, LONGEST_QUERY, MOST_RANGES
-from gistdex.query.comparisons import (
+from gistdex.query.fields import (
     AttributeComparisons,
     Comparisons,
     FieldComparisons,
+    Fields,
     Value,
     stretches,
 )
-from gistdex.query.fields import Fields
 from gistdex.text import values as field_terms
 
 _TOKEN = re.compile(

@@ -8,8 +8,7 @@ import numpy as np
 
 from gistdex.engine import Candidates
 from gistdex.errors import UsageError
-from gistdex.query.comparisons import FieldComparisons, equal
-from gistdex.query.fields import Fields
+from gistdex.query.fields import FieldComparisons, Fields, equal
 from gistdex.search.structure import BOOSTS, has_structure
 from gistdex.store.reader import Reader
 from gistdex.store.sqlite.clicks import click_counts

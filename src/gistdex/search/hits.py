@@ -137,7 +137,9 @@ class Hit:
 
     @property
     def is_match(self) -> bool:
-        """Whether it is a keyword match. Any other hit was found by its meaning alone."""
+        """Whether it is a keyword match, which is counted. Other hits come by meaning, or meet a
+        query's demands and have none of its bare words.
+        """
         return self._coverage.is_match(self._terms)
 
     @cached_property
@@ -187,17 +189,17 @@ class Hit:
         """The snippet and its highlights, with the file's line breaks where the text has them."""
         if not (self.passage.line and self.passage.text.strip()):
             return self._snippet
-        return self._highlighter.excerpt(self.passage.text)
+        return self._highlighter.excerpt(self.passage.text, self._terms)
 
     @property
     def title_highlights(self) -> list[tuple[int, int]]:
         """The matching words in `title`."""
-        return self._highlighter.places(self.title)
+        return self._highlighter.places(self.title, self._terms)
 
     @property
     def text_highlights(self) -> list[tuple[int, int]]:
         """The matching words in the whole of the document's text."""
-        return self._highlighter.places(self.document.text)
+        return self._highlighter.places(self.document.text, self._terms)
 
     @property
     def related(self) -> list[str]:
@@ -207,7 +209,7 @@ class Hit:
     @property
     def related_highlights(self) -> list[tuple[int, int]]:
         """Where those words are in `snippet`."""
-        return self._highlighter.places(self.snippet, self._related)
+        return self._highlighter.places_of(self.snippet, self._related)
 
     @property
     def _words(self) -> str:
@@ -220,7 +222,7 @@ class Hit:
 
     @cached_property
     def _snippet(self) -> Snippet:
-        return self._highlighter.snippet(self._words)
+        return self._highlighter.snippet(self._words, self._terms)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""

@@ -22,7 +22,7 @@ from gistdex.search.hits import Hit
 from gistdex.search.page import Results
 from gistdex.search.paging import PagedRanking, Scorer
 from gistdex.search.retriever import Retriever, other_than
-from gistdex.search.snippets import Highlighter
+from gistdex.search.snippets import SINGLE_WORDS, Highlighter, Wanted
 from gistdex.store.reader import Reader
 
 _OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms", "rerank", "rerank_model"
@@ -177,12 +177,14 @@ class Searcher:
             check_boosts(reader, ranking.boost, Fields(reader, self.filter))
 
     def _parse(self, text: str) -> Query:
-        all_words = self._ranking.all_words
-        if not self._ranking.syntax:
-            return Query.plain(text, self._forms, all_words=all_words)
+        syntax, all_words = self._ranking.syntax, self._ranking.all_words
+        if not (syntax or all_words):
+            return Query.plain(text)
         from gistdex.query.parser import parse_query
 
-        return parse_query(text, self._forms, all_words=all_words, filter=self.filter)
+        return parse_query(
+            text, self._forms, syntax=syntax, all_words=all_words, filter=self.filter
+        )
 
     def _prepare(
         self, text: str, passages: bool = False, parse: Callable[[str], Query] | None = None
@@ -221,7 +223,7 @@ class Searcher:
         if query.verbatim and not passages:
             plan.also = query.verbatim
         if query.bare and self._reader.analyzer.terms(query.bare):
-            bare = self._prepare(query.bare, parse=partial(Query.plain, forms=self._forms))
+            bare = self._prepare(query.bare, parse=Query.plain)
             return prepared._replace(keywords=bare.keywords, matching=bare.terms)
         return prepared
 
@@ -261,10 +263,15 @@ class Searcher:
         if keywords and matching is None:
             matching = terms
         coverage = Coverage(summary, plan.statistics, matching, rewritten, leading)
-        highlighter = Highlighter(terms, plan.statistics, reader.analyzer, reader.learned)
-        shown = Hit._of_page(
-            ranked[start:stop], reader.in_order(rows, stored), highlighter, coverage
-        )
+        page, documents, wanted = ranked[start:stop], reader.in_order(rows, stored), SINGLE_WORDS
+        if rewritten and (rewritten.query.phrases or rewritten.analysed.wholes):
+            wanted = Wanted(
+                rewritten.query.text, rewritten.query.phrases, rewritten.analysed.wholes
+            )
+        highlighter = Highlighter(terms, plan.statistics, reader.analyzer, reader.learned, wanted)
+        if wanted is not SINGLE_WORDS and wanted.decides_the_passage and not plan.passages:
+            page = list(map(highlighter.led_by_wanted, page, documents))
+        shown = Hit._of_page(page, documents, highlighter, coverage)
         if not rewritten:
             return Results(shown, coverage=coverage, offset=offset)
         return Results(

@@ -2,20 +2,28 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from itertools import accumulate, chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from gistdex.engine import Marker
-from gistdex.engine.plan import Span, Statistics
+from gistdex.engine import Marker, trimmed
+from gistdex.engine.plan import Ranked, Span, Statistics
+from gistdex.query.weighting import Whole
 from gistdex.store.model import TrainedModel
+from gistdex.store.sqlite.stored import Stored
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.passages import passage_spans
+from gistdex.text.terms import stem_of
+from gistdex.text.tokens import regularised, token_texts
 
-_WORDS = 36
-_MOST_CHARACTERS, _MOST_LINES = 400, 8
-_ELLIPSIS = "…"
+_WORDS, _FEW_WORDS = 36, 3
+_MOST_CHARACTERS, _MOST_LINES, _MOST_PLACES = 400, 8, 5
+_PHRASE_WEIGHT = 100.0
+"""For each word of a phrase. It is more than any other word is worth to show."""
 _CHUNK = re.compile(r"\S+")
+_NO_WORD = re.compile(r"(?:['’][a-zA-Z]{1,2})?[\W_]*")
 
 
 class Snippet(NamedTuple):
@@ -23,12 +31,32 @@ class Snippet(NamedTuple):
     highlights: list[Span]
 
 
+class Wanted(NamedTuple):
+    """What a query asks for as more than single words."""
+
+    text: str = ""
+    phrases: Sequence[str] = ()
+    wholes: Sequence[Whole] = ()
+
+    @property
+    def decides_the_passage(self) -> bool:
+        """In a longer query an identifier is one word among others, and the ranking decides."""
+        return bool(self.phrases) or len(self.text.split()) <= _FEW_WORDS
+
+
+SINGLE_WORDS = Wanted()
+
+
 def marker_of(terms: Collection[str], analyzer: Analyzer) -> Marker:
     return Marker(dict.fromkeys(terms, 1.0), analyzer.marks, analyzer.starts_of(terms))
 
 
 class Highlighter:
-    """Shows why a text answers a query."""
+    """Shows why a text answers a query.
+
+    The words of a phrase are marked only where they stand in a row. The parts of an identifier are
+    marked only in a hit that lacks the whole, so methods take the hit's terms, as `held`.
+    """
 
     def __init__(
         self,
@@ -36,33 +64,54 @@ class Highlighter:
         statistics: Statistics,
         analyzer: Analyzer,
         learned: TrainedModel | None = None,
+        wanted: Wanted = SINGLE_WORDS,
     ) -> None:
-        self._terms, self._statistics = terms, statistics
+        self._terms, self._statistics, self._wanted = terms, statistics, wanted
         self._analyzer, self._learned = analyzer, learned
+        self._markers: dict[frozenset[str], Marker] = {}
+        self._whole_terms = frozenset().union(*map(itemgetter(0), wanted.wholes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A hit that is copied or sent elsewhere leaves the model behind."""
-        return type(self), (self._terms, self._statistics, self._analyzer)
+        return type(self), (self._terms, self._statistics, self._analyzer, None, self._wanted)
 
-    def snippet(self, text: str) -> Snippet:
+    def snippet(self, text: str, held: frozenset[str]) -> Snippet:
         """White space is collapsed."""
-        stretch, highlights, first, chunks = self._marker.best_stretch(text, _WORDS)
-        return _trimmed(stretch, highlights, first > 0, first + _WORDS < chunks)
+        marker = self._markers.get(self._whole_terms & held) or self._marker(held)
+        return tuple.__new__(Snippet, marker.snippet(text, _WORDS, _MOST_CHARACTERS))
 
-    def excerpt(self, text: str) -> Snippet:
+    def excerpt(self, text: str, held: frozenset[str]) -> Snippet:
         """The same, but line breaks and indentation stay. The text must have a word."""
-        first = self._marker.best_stretch(text, _WORDS)[2]
-        marked = [chunk for chunk, _ in self._marker.holding(text)]
+        marker = self._marker(held)
+        first = marker.best_stretch(text, _WORDS)[2]
+        marked = [chunk for chunk, _ in marker.holding(text)]
         shown, cut_before, cut_after = _lines(text, first, first + _WORDS, marked)
-        return _trimmed(shown, self.places(shown), cut_before, cut_after)
+        most = _MOST_CHARACTERS * (2 if "\n" in shown else 1)
+        return Snippet(*trimmed(shown, marker.spans(shown), cut_before, cut_after, most))
 
     def best_words(self, text: str, count: int) -> str:
         """The stretch of so many words that a snippet would show."""
-        return self._marker.best_stretch(text, count)[0]
+        return self._marker(frozenset()).best_stretch(text, count)[0]
 
-    def places(self, text: str, terms: Collection[str] | None = None) -> list[Span]:
-        """Every occurrence of the query's terms, or of these, in order and without overlaps."""
-        return (self._marker if terms is None else marker_of(terms, self._analyzer)).spans(text)
+    def places(self, text: str, held: frozenset[str]) -> list[Span]:
+        """Every occurrence of the query's terms, in order and without overlaps."""
+        return self._marker(held).spans(text)
+
+    def places_of(self, text: str, terms: Collection[str]) -> list[Span]:
+        return marker_of(terms, self._analyzer).spans(text)
+
+    def led_by_wanted(self, hit: Ranked, stored: Stored) -> Ranked:
+        """The hit with a passage first that has a phrase or a whole identifier, if any does."""
+        phrases, wholes, places = self._phrases(), self._whole_terms & hit.terms, hit.places
+        if not (phrases or wholes) or places[0] == (0, len(text := stored.document.text)):
+            return hit
+        exact = self._sifting(dict.fromkeys(() if phrases else wholes, 1.0), phrases)
+
+        def first_marked(spans: Iterable[Span]) -> Span | None:
+            return next((span for span in spans if exact.spans(text[slice(*span)])), None)
+
+        first = first_marked(places) or first_marked(passage_spans(text, stored.document.sections))
+        return hit._replace(places=(*dict.fromkeys([first or places[0], *places]),)[:_MOST_PLACES])
 
     def related(self, text: str) -> dict[str, str]:
         """Terms with their spellings, closest first."""
@@ -73,12 +122,67 @@ class Highlighter:
         found = related_in(text, list(self._terms), self._learned.encoder, self._analyzer)
         return {near.term: near.word for near in found}
 
-    @cached_property
-    def _marker(self) -> Marker:
+    def _marker(self, held: frozenset[str]) -> Marker:
         """The rarer a term, the more it is worth to show."""
-        documents, counts = self._statistics.documents, self._statistics.terms
-        weights = {term: math.log1p(documents / counts[term][0]) for term in self._terms}
-        return Marker(weights, self._analyzer.marks, self._analyzer.starts_of(self._terms))
+        if (key := self._whole_terms & held) not in self._markers:
+            documents, counts = self._statistics.documents, self._statistics.terms
+            phrases = self._phrases() if self._wanted.phrases else []
+            terms = self._single_terms(key, phrases) if key or phrases else self._terms
+            weights = {term: math.log1p(documents / counts[term][0]) for term in terms}
+            self._markers[key] = self._sifting(weights, phrases)
+        return self._markers[key]
+
+    def _single_terms(self, held: frozenset[str], phrases: list[list[str]]) -> list[str]:
+        """The terms that are marked wherever they stand. A word that was typed alone too is one."""
+        text, wholes = self._wanted.text, self._wanted.wholes
+        parts = {part for terms, parts in wholes if not held.isdisjoint(terms) for part in parts}
+        bound = set(map(stem_of, chain(parts - held, *phrases)))
+        for phrase in self._wanted.phrases:
+            text = text.replace(phrase, " ", 1)
+        bound.difference_update(self._analyzer.terms(" ".join(filter(str.isalpha, text.split()))))
+        return [term for term in self._terms if stem_of(term) not in bound]
+
+    def _phrases(self) -> list[list[str]]:
+        """The terms of each in each language. An identifier stands for its parts."""
+        found = []
+        for text in map(regularised, self._wanted.phrases):
+            tokens: list[str] = []
+            for token in token_texts(text, negations=True):
+                del tokens[len(tokens) - ("_" in token) * len(token.replace("_", " ").split()) :]
+                tokens.append(token)
+            for language in self._analyzer.languages if len(tokens) > 1 else ():
+                found.append([word.term for word in map(language.read, tokens) if word.stem])
+        return found
+
+    def _sifting(self, weights: dict[str, float], phrases: list[list[str]]) -> Marker:
+        sift = partial(_in_phrases, phrases, frozenset(weights)) if phrases else None
+        if phrases:
+            weights = dict.fromkeys(chain(*phrases), _PHRASE_WEIGHT) | weights
+        return Marker(weights, self._analyzer.marks, self._analyzer.starts_of(weights), sift)
+
+
+def _in_phrases(
+    phrases: list[list[str]], single: frozenset[str], text: str, marks: list[tuple[str, int, int]]
+) -> list[int]:
+    """The numbers of the marks that make up one of the phrases, or that are of a `single` term."""
+    kept = {number for number, mark in enumerate(marks) if mark[0] in single}
+    for phrase in phrases:
+        slots: dict[str, list[int]] = {}
+        for slot, term in enumerate(phrase):
+            slots.setdefault(term, []).insert(0, slot)
+        begun: dict[int, tuple[int, ...]] = {}  # By their count, the last marks to begin it.
+        for number, (term, start, _) in enumerate(marks):
+            for slot in slots.get(term, ()):
+                run = begun.get(slot, ())
+                if not slot or (run and _are_adjacent(text, marks[run[-1]][2], start)):
+                    begun[slot + 1] = (*run, number)
+            kept.update(begun.pop(len(phrase), ()))
+    return sorted(kept)
+
+
+def _are_adjacent(text: str, end: int, start: int) -> bool:
+    """N-grams overlap, and a word may have a possessive ending."""
+    return start <= end or _NO_WORD.fullmatch(text, end, start) is not None
 
 
 def _lines(text: str, first: int, last: int, marked: Sequence[int]) -> tuple[str, bool, bool]:
@@ -107,25 +211,3 @@ def _lines(text: str, first: int, last: int, marked: Sequence[int]) -> tuple[str
         lines = lines[top : top + _MOST_LINES]
     indent = min(len(line) - len(line.lstrip()) for line in lines)
     return "\n".join(line[indent:] for line in lines), cut_before, cut_after
-
-
-def _trimmed(text: str, highlights: list[Span], cut_before: bool, cut_after: bool) -> Snippet:
-    """Text without spaces is one long chunk, and is cut by characters around its longest mark."""
-    start, end, most = 0, len(text), _MOST_CHARACTERS * (2 if "\n" in text else 1)
-    if end > most:
-        centre = max(highlights, key=lambda span: span[1] - span[0], default=(0, 0))[0]
-        start = max(0, min(centre - most // 3, end - most))
-        end = start + most
-    if not (cut_before or cut_after or start or end < len(text)):
-        return Snippet(text, highlights)
-    before = f"{_ELLIPSIS} " if cut_before or start else ""
-    after = f" {_ELLIPSIS}" if cut_after or end < len(text) else ""
-    shift = len(before) - start
-    return Snippet(
-        before + text[start:end] + after,
-        [
-            (max(a, start) + shift, min(b, end) + shift)
-            for a, b in highlights
-            if start < b and a < end
-        ],
-    )

@@ -53,7 +53,7 @@ class Analyzer:
         self.stop_words = frozenset().union(*(one.stop_words for one in self.languages))
         self.fields = fields or SearchedFields()
         self._chunk_terms = {one: Memo(one.content_stems, _REMEMBERED) for one in self.languages}
-        self.marks = Memo(self._marks, _REMEMBERED // 4)
+        self.marks = Memo(self._marks, _REMEMBERED, len)
         """For a chunk, every term that finds it, in any of the languages, with its span."""
         self._starts = Memo(_unchanged_start, _REMEMBERED // 4)
 

@@ -16,14 +16,20 @@ class Memo(dict[Key, Value]):
     speed of a dictionary.
     """
 
-    def __init__(self, compute: Callable[[Key], Value], capacity: int) -> None:
+    def __init__(
+        self, compute: Callable[[Key], Value], capacity: int, size: Callable[[Value], int] = bool
+    ) -> None:
+        """Each entry takes up one of the capacity, or its value's `size` if that is more."""
         self._compute: Callable[[Key], Value] = compute
-        self._capacity = capacity
+        self._size: Callable[[Value], int] = size
+        self._capacity, self._used = capacity, 0
 
     def __missing__(self, key: Key) -> Value:
         value = self._compute(key)
         if len(key) <= _LONGEST_KEY:
-            if len(self) >= self._capacity:
+            if self._used >= self._capacity:
                 self.clear()
+                self._used = 0
+            self._used += self._size(value) or 1
             self[key] = value
         return value

@@ -16,7 +16,7 @@ from gistdex.query.lexicon import Lexicon
 from gistdex.query.options import Ranking
 from gistdex.query.parsed import Query
 from gistdex.query.parser import parse_query
-from gistdex.query.weighting import Weighting
+from gistdex.query.weighting import WeightedQuery
 from gistdex.query.where import parse_filter
 from gistdex.store.reader import Reader
 from gistdex.tasks.watches.watch import Watch
@@ -68,8 +68,8 @@ class _ExpectedForms(Forms):
 
 def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWatch:
     """Spelling is not corrected: a word that no document has had yet is well worth watching."""
-    read, forms = parse_query if watch.syntax else Query.plain, _ExpectedForms(reader)
-    query = read(watch.query, forms, all_words=ranking.all_words)
+    forms = _ExpectedForms(reader)
+    query = parse_query(watch.query, forms, syntax=watch.syntax, all_words=ranking.all_words)
     typed = reader.analyzer.terms(query.text)
     terms = [*typed, *Counter(watch.example_terms).elements()]
     df = np.array(
@@ -100,7 +100,7 @@ def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWat
 
 def _plan(query: Query, examples: Mapping[str, int], forms: Forms) -> Plan:
     """A search puts the spelling that was typed first. A watch wants the others just as much."""
-    weighted, totals = Weighting(forms).of(query.clauses), forms.reader.totals
+    weighted, totals = WeightedQuery(query, forms), forms.reader.totals
     weights = {
         term: weight for term, weight in weighted.weights.items() if kind_of(term) != SPELLING
     }
