@@ -99,7 +99,7 @@ def repository(write, empty, tmp_path):
 
 async def test_a_hit_shows_its_lines_and_its_other_places(repository):
     async with mcp.Client(repository) as client:
-        answer = await call(client, "search", query="return valve", k=1)
+        answer = await call(client, "search", query="return open valve", k=1)
     assert "   | def open_valve(x):\n   |     if x:\n   |         return 'open'\n" in answer
     assert "Also project/src/my_valves.py:6 (lines 6-8): shut_valve" in answer
 

@@ -21,7 +21,8 @@ FILES = {
     "src/valve.py": "def turn(wheel):\n    return wheel.rotate(90)\n",
     "src/tank.py": "def drain(tank):\n    # The valve lets the water out.\n    tank.empty()\n",
     "src/gauge.h": "struct gauge {\n  int upper_bound;\n};\nint read_gauge(struct gauge *g);\n",
-    "src/gauge.c": "int read_gauge(struct gauge *g) {\n  return g->upper_bound-g->upper_bound;\n}",
+    "src/limit.c": "void clamp() {\n" + "  check(upper_bound);\n" * 8 + "}",
+    "src/gauge.c": "int read_gauge() {\n  return 0;\n}",
     "tests/test_network.py": "def test_timeout():\n    # Send the request again after a timeout.\n"
     "    retry_request(request, 2)\n    assert request.timeout\n",
     "docs/network.md": "# Timeouts\n\nAfter a timeout, `retry_request` sends the request again.\n",
@@ -57,7 +58,9 @@ def found(index, query, **options):
     return [hit.id.removeprefix("pumps/") for hit in index.search(query, mode="keyword", **options)]
 
 
-UNBOOSTED = {"boost": dict.fromkeys(["name", "folder", "defined", "exact", "size", "role"], 0)}
+UNBOOSTED = {
+    "boost": dict.fromkeys(["name", "folder", "defined", "exact", "place", "size", "role"], 0)
+}
 
 
 @pytest.mark.parametrize(

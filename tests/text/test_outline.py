@@ -170,4 +170,4 @@ def test_text_that_stalls_the_parser_is_read_by_its_lines():
 
 def test_names_are_whole_beyond_ascii():
     text = "".join(f"def größe_{n}(): return 'üüü語'\n" for n in range(2_000))
-    assert [s.anchor for s in outline(text, ".py")] == [f"größe_{n}" for n in range(2_000)]
+    assert [s.anchor for s in outline(text, ".py")] == [f"größe_{n}()" for n in range(2_000)]

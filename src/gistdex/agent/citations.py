@@ -42,7 +42,8 @@ def cited(index: Index, citation: str) -> Cited:
     if found["page"]:
         earlier = document.text.split(PAGE_BREAK)[: max(int(found["page"]) - 1, 0)]
         return Cited(document, line_at(document, sum(map(len, earlier)) + len(earlier)))
-    starts = (section.start for section in document.sections if section.anchor == found["anchor"])
+    anchors = found["anchor"], f"{found['anchor']}()"
+    starts = (section.start for section in document.sections if section.anchor in anchors)
     return Cited(document, line_at(document, next(starts, 0)))
 
 

@@ -132,6 +132,7 @@ class Candidates:
     passages: array[int]
     lengths: list[int]
     passage_lengths: list[int]
+    merits: list[float]
     keyword: array[float]
     lexical: array[float]
     window: array[float]

@@ -12,7 +12,7 @@ cdef struct Candidate:
     u32 places
     u32 spans[MOST_PLACES][2]  # Of the best passages, in the text.
     u32 id_end
-    double keyword, lexical, window, semantic
+    double keyword, lexical, window, semantic, merit
     double claims[2]  # By keyword and by meaning: the score that nominated its document, or NaN.
     bint is_certain  # Whether it stays, whatever its claims.
 
@@ -100,6 +100,11 @@ cdef class Candidates:
     @property
     def passage_lengths(self):
         return [one.passage_length for one in self.items]
+
+    @property
+    def merits(self):
+        """Of their best places, if the plan notes terms."""
+        return [one.merit for one in self.items]
 
     def holding(self, weights):
         """For each, the sum of the weights of those of the plan's terms that it has."""

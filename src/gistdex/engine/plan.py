@@ -142,7 +142,7 @@ class Plan:
     """The share of the query that the model knows, and so how far its score is trusted."""
     noted: Mapping[str, float] | None = None
     """Terms that score nothing and are only looked for. A passage that has one is a better place
-    by this weight, where its document's best window weighs 1.
+    by this weight, where its other scores come to less than 1.
     """
     parameters: Parameters = DEFAULTS
 

@@ -38,7 +38,7 @@ cdef struct ReadPassage:
     u32 length
     double window
     double semantic
-    double noted  # The sum of the weights of the noted terms that it has.
+    double merit  # What speaks for it as a place in code, whatever the other passages have.
     double lexical
 
 
@@ -61,6 +61,7 @@ cdef struct TextScores:
     double plain
     double extended
     double nominal  # The exact value of the sum by which postings nominate.
+    double held  # The sum of the weights of the words that the text has.
 
 
 cdef inline double settled(double score) noexcept nogil:
@@ -287,7 +288,7 @@ cdef class TextScorer:
         """The plain score is that of the first plan. `plain` has those of all."""
         cdef double plain_k = saturation(B, relative_length)
         cdef double k = saturation(self.b, relative_length), plain, extended
-        cdef TextScores scores = TextScores(0, 0, 0)
+        cdef TextScores scores = TextScores(0, 0, 0, 0)
         cdef WordCounts* own
         cdef Word* word
         cdef u32 number
@@ -297,6 +298,7 @@ cdef class TextScorer:
             plain = own.tf / (own.tf + plain_k)
             extended = own.n / (own.n + k) + self.presence * min(own.n, 1.0)
             self.plain[word.plan] += self.is_match[word.plan] * word.weight * plain
+            scores.held += word.weight * min(own.tf, 1.0)
             scores.nominal += word.nominating_weight * plain
             scores.extended += word.extended_weight * extended
             scores.extended += word.pair_weight * own.pairs / (own.pairs + k)
@@ -304,7 +306,9 @@ cdef class TextScorer:
         memset(self.is_match.data(), 0, self.is_match.size())
         self.counted.clear()
         self.clock += 2  # No pair spans two texts.
-        return TextScores(settled(self.plain[0]), settled(scores.extended), settled(scores.nominal))
+        scores.plain, scores.extended = settled(self.plain[0]), settled(scores.extended)
+        scores.nominal, scores.held = settled(scores.nominal), settled(scores.held)
+        return scores
 
     cdef size_t context_size(self) noexcept nogil:
         """How many of the occurrences are in the fields and the title."""
@@ -336,7 +340,7 @@ cdef class TextScorer:
                 best = max(best, score)
             passage.window = settled(best)
             for at in range(passage.first, passage.end):
-                passage.noted += self.query.terms[found[at].term].in_place
+                passage.merit += self.query.terms[found[at].term].in_place
                 self._keep_context(found[at], False)
         for at in range(context):
             self._slide(found[at], 0)

@@ -1,9 +1,12 @@
 # One search: nominating documents by keyword and by meaning, and scoring each in both ways.
 
-# A passage's score as a place is its best window, plus these shares of its other scores. Each is
-# scaled by the best in its document. In code, a passage of a few words seldom answers a question.
-cdef double MEANING_OF_A_PLACE = 0.4, LEXICAL_OF_CODE = 0.5, SIZE_OF_CODE = 0.9, FULL_SIZE = 40
-cdef double CLOSE = 0.6  # A place has at least this share of the best window.
+# A passage's score as a place is that of its words, plus a share of its semantic score. Each is
+# scaled by the best in its document. In prose the words count by their best window. In code they
+# count by BM25, and its *merit* is added: the weights of the noted terms that it has, the share of
+# the query that it holds, and its size, since a passage of a few words seldom answers a question.
+cdef double MEANING_OF_A_PLACE = 0.4, WORDS_OF_CODE = 0.22
+cdef double HELD_MERIT = 0.38, SIZE_MERIT = 0.88, FULL_SIZE = 40
+cdef double CLOSE = 0.75  # A further place has this share of the best window, or of the best score.
 
 
 cdef struct Nominee:
@@ -147,7 +150,7 @@ cdef class Search:
             self._want_nearest(part, document)
         self.scorer.read(part, document, self.passages_read, self.wanted)
         cdef size_t count = self.scorer.passages.size()
-        if self.has_windows or (count > 1 and not self.of_passages):
+        if self.has_windows or self.is_code or (count > 1 and not self.of_passages):
             self.scorer.find_windows()
         for i in range(count if self.meaning is not None else 0):
             passage = &self.scorer.passages[i]
@@ -199,10 +202,14 @@ cdef class Search:
         cdef double mean = self.found.mean_score, best_lexical = 1e-9, words, meaning, score
         cdef bint by_meaning = self.meaning is not None and not self.by_keyword
         cdef ReadPassage* passage
-        cdef size_t count = self.scorer.passages.size(), i
-        for i in range(count if self.is_code and count > 1 else 0):
+        cdef size_t count = self.scorer.passages.size(), kept = 1, i
+        cdef TextScores scores
+        for i in range(count if self.is_code else 0):
             passage = &self.scorer.passages[i]
-            passage.lexical = self.scorer.of_passage(passage[0], self.mean_passage).extended
+            scores = self.scorer.of_passage(passage[0], self.mean_passage)
+            passage.lexical = scores.extended
+            passage.merit += HELD_MERIT * scores.held / max(self.query.weight, 1e-9)
+            passage.merit += SIZE_MERIT * min(log1p(passage.length) / log1p(FULL_SIZE), 1.0)
             best_lexical = max(best_lexical, passage.lexical)
         self.places.clear()
         for i in range(count):
@@ -211,14 +218,17 @@ cdef class Search:
             meaning = 0
             if passage.semantic > mean:
                 meaning = (passage.semantic - mean) / (best_semantic - mean)
+            if self.is_code:
+                words = WORDS_OF_CODE * passage.lexical / best_lexical + passage.merit
             score = meaning if by_meaning else words + MEANING_OF_A_PLACE * meaning
-            if self.is_code and not by_meaning:
-                score += passage.noted + LEXICAL_OF_CODE * passage.lexical / best_lexical
-                score += SIZE_OF_CODE * min(log1p(passage.length) / log1p(FULL_SIZE), 1.0)
-            if (meaning if by_meaning else words) > CLOSE or meaning == 1 or passage.noted > CLOSE:
-                self.places.push_back(Scored(score, i))
+            self.places.push_back(Scored(score, i))
         sort(self.places.begin(), self.places.end(), higher_then_earlier)
-        self.places.resize(min(max(self.places.size(), <size_t> 1), <size_t> MOST_PLACES))
+        for i in range(1, count):
+            score, passage = self.places[i].score, &self.scorer.passages[self.places[i].item]
+            if score > CLOSE * self.places[0].score or passage.window > CLOSE * best_window:
+                self.places[kept] = self.places[i]
+                kept += passage.window > 0 or by_meaning
+        self.places.resize(min(kept, <size_t> MOST_PLACES))
         return 0
 
     cdef int _add(
@@ -231,7 +241,7 @@ cdef class Search:
         cdef Bytes id
         cdef size_t i
         one.passage, one.passage_length, one.length = shown.number, shown.length, document.length
-        one.places = self.places.size()
+        one.places, one.merit = self.places.size(), shown.merit
         for i in range(one.places):
             passage = first + self.scorer.passages[self.places[i].item].number
             one.spans[i][0] = part.segment.passage(passage - 1).text_end if passage > first else 0

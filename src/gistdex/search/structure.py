@@ -3,8 +3,8 @@
     score = (fused + sum of boost x feature) x role
 
 The features are the share of the query that is in the file's name, in its folders and in the names
-that it defines; whether it defines an identifier of the query exactly; and its size. A boost of the
-same name replaces a feature's usual weight.
+that it defines; whether it defines an identifier of the query exactly; how well its best place
+answers; and its size. A boost of the same name replaces a feature's usual weight.
 """
 
 import math
@@ -17,9 +17,26 @@ from gistdex.engine import Candidates
 from gistdex.engine.conditions import OneOf, all_of
 from gistdex.engine.plan import Kind, Lookup, Plan, Ranked, smooth_idf
 from gistdex.store.reader import Reader
-from gistdex.text.structure import DECLARED, DEFINED, EXACT, FOLDER, NAME, ROLE, word_terms
+from gistdex.text.structure import (
+    DECLARED,
+    DEFINED,
+    EXACT,
+    FOLDER,
+    FUNCTION,
+    NAME,
+    ROLE,
+    word_terms,
+)
 
-BOOSTS = {"name": 0.45, "folder": 0.1, "defined": 0.2, "exact": 0.5, "size": 0.3, "role": 1.0}
+BOOSTS = {
+    "name": 0.45,
+    "folder": 0.1,
+    "defined": 0.1,
+    "exact": 0.5,
+    "place": 0.15,
+    "size": 0.3,
+    "role": 1.0,
+}
 """At 0 a file's role does not count, and at 1 it counts as `_ROLES` says."""
 
 _ROLES = {
@@ -33,8 +50,10 @@ _ROLES = {
 """What a file's score is multiplied by, and the words by which a query asks for that role."""
 _ASKED_FOR = 1.4
 _KINDS = {"name": NAME, "folder": FOLDER, "defined": DEFINED, "exact": EXACT}
-_IN_A_PLACE = {DEFINED: 1.0, EXACT: 1.0}
-"""What these features count for in the choice of a hit's places."""
+_NAME_OF_A_PLACE, _EXACT_PLACE, _FUNCTION_PLACE = 0.6, 0.3, 0.65
+"""What makes a passage a better place: the query's words in the name that it defines, that name as
+an identifier of the query, and being a function.
+"""
 _PLAIN_WORD = 0.15
 """What a word counts for as an identifier, if nothing in its spelling or around it marks one."""
 _DECLARATION = 0.25
@@ -42,6 +61,9 @@ _DECLARATION = 0.25
 _ALONE = 4
 """An identifier that is the whole query counts so many times as much."""
 _MOST_WORDS, _MOST_DEFINERS = 64, 20
+_IN_A_QUESTION = 6
+"""A question asks for the one function that answers it, so its best place counts for more."""
+_QUESTION = re.compile(r"^\s*(how|where|what|which|when|why)\b|\?\s*$", re.IGNORECASE)
 _WORD = re.compile(r"([`.:#]?)([\w$]+)([`(]?)")
 
 
@@ -50,13 +72,17 @@ class Structure:
 
     def __init__(self, reader: Reader, plan: Plan, text: str, boost: Mapping[str, float]) -> None:
         self._reader, self._boosts = reader, {n: boost.get(n, w) for n, w in BOOSTS.items()}
+        if _QUESTION.search(text):
+            self._boosts["place"] *= _IN_A_QUESTION
         self._weights = _weights(reader, text)
         self._discounts = {ROLE + role: 1 - _factor(role, text) for role in _ROLES}
-        plan.noted = dict.fromkeys(self._discounts, 0.0) | {
-            term: weight * _IN_A_PLACE.get(kind, 0)
-            for kind, weights in self._weights.items()
-            for term, weight in weights.items()
-        }
+        words = len(word_terms(DEFINED, text, reader.analyzer.language_of(text)))
+        plan.noted = (
+            dict.fromkeys(chain(self._discounts, *self._weights.values()), 0.0)
+            | dict.fromkeys(self._weights[DEFINED], _NAME_OF_A_PLACE / words)
+            | {term: _EXACT_PLACE * weight for term, weight in self._weights[EXACT].items()}
+            | {FUNCTION: _FUNCTION_PLACE}
+        )
         # Among the many files that use a name, the one that defines it may be no candidate.
         if names := frozenset(t for t, w in self._weights[EXACT].items() if w > _PLAIN_WORD):
             definers = reader.select(all_of([plan.condition, OneOf(names)]), None, _MOST_DEFINERS)
@@ -85,6 +111,7 @@ class Structure:
         is_file = candidates.holding(dict.fromkeys(self._discounts, 1.0))
         longest = math.log1p(max(head.lengths, default=0)) or 1
         sizes = zip(is_file, candidates.lengths, strict=True)
+        found["place"] = candidates.merits
         return found | {"size": [share * math.log1p(length) / longest for share, length in sizes]}
 
     def copies(self, hit: Ranked, candidates: Candidates, later: Sequence[int]) -> list[Ranked]:

@@ -51,12 +51,12 @@ class SegmentBuilder:
         for row, document in zip(rows, documents, strict=True):
             language, text = analyzer.language_of_document(document), document.text
             terms = file_terms(document, language)
-            names = {one.start: one.heading[-1] for one in defined(document)} if terms else {}
+            sections = {one.start: one for one in defined(document)} if terms else {}
             passages = []
             for start, end in passage_spans(text, document.sections):
                 headings = self._headings(language, document, start) if document.sections else []
-                if names:
-                    headings += passage_terms(text[start:end], names.get(start), language)
+                if sections:
+                    headings += passage_terms(text[start:end], sections.get(start), language)
                 passages.append((headings, regularised(text[start:end]), end))
             terms += value_terms(document.labels, document.fields)
             for short, long in chain(definitions(document.title), definitions(text)):

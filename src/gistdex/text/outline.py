@@ -1,11 +1,12 @@
 """The outline of source code: a section for each function, method, type, macro and constant.
 
     class Pump:             Section(0,  ("Pump",),          line=1, anchor="Pump")
-        # Opens it.         Section(12, ("Pump", "start"),  line=2, anchor="Pump.start")
+        # Opens it.         Section(12, ("Pump", "start"),  line=2, anchor="Pump.start()")
         def start(self): …
     Pump().start()          Section(52, (),                 line=4)
 
-Only a definition has an anchor. A declaration, such as a prototype in C, has a heading alone.
+Only a definition has an anchor, and a function's ends in brackets. A declaration, such as a
+prototype in C, has a heading alone.
 
 The common languages are parsed with tree-sitter, which also copes with code that does not compile.
 In other languages, definitions are known by how their lines begin.
@@ -92,7 +93,8 @@ def _places(
         if one is not end:
             around.append(one)
             taken = one.first
-            yield first, (heading(), None if one.kind == "declaration" else ".".join(heading()))
+            anchor = ".".join(heading()) + "()" * (one.kind == "function")
+            yield first, (heading(), None if one.kind == "declaration" else anchor)
 
 
 def _is_local(one: _Definition, around: list[_Definition]) -> bool:

@@ -4,21 +4,22 @@ They start like the terms of values, so no query matches them. A ranking only lo
 candidates. For ``src/pumps/valve.py``, which defines ``open_valve``, they are these:
 
     ROLE + source        NAME + valv        FOLDER + src, FOLDER + pump
-    DEFINED + open, DEFINED + valv          EXACT + open_valve
+    DEFINED + open, DEFINED + valv          EXACT + open_valve        FUNCTION
 
-The last two kinds stand in the passage that holds the definition. So does DECLARED, which is for
+The last three kinds stand in the passage that holds the definition. So does DECLARED, which is for
 a name that a passage introduces in a lesser way: as a prototype, a field or a variable.
 """
 
 import re
 from posixpath import split, splitext
 
-from gistdex.document import Document
+from gistdex.document import Document, Section
 from gistdex.text.tokens import regularised
 from gistdex.text.values import MARK
 from gistdex.text.words import Language
 
 ROLE, NAME, FOLDER, DEFINED, EXACT, DECLARED = (MARK + letter for letter in "RNFDEL")
+FUNCTION = MARK + "U"
 
 _DECLARATION = r"""(?mx)^[\ \t]*+(?:
       (?:(?:pub\S*|var|let|val|const|readonly|static)\ )*+(\w++)\??:\ \S       # name: Type
@@ -41,11 +42,14 @@ def file_terms(document: Document, language: Language) -> list[str]:
     ]
 
 
-def passage_terms(text: str, name: str | None, language: Language) -> list[str]:
-    """The terms of a passage of code, which may be the definition of a name."""
-    declared = {DECLARED + found[found.lastindex or 0] for found in re.finditer(_DECLARATION, text)}
-    defined = [EXACT + name, *word_terms(DEFINED, name, language)] if name else []
-    return defined + sorted(declared)
+def passage_terms(text: str, definition: Section | None, language: Language) -> list[str]:
+    """The terms of a passage of code, with which a definition may start."""
+    terms = sorted({DECLARED + one[one.lastindex or 0] for one in re.finditer(_DECLARATION, text)})
+    if definition:
+        name = definition.heading[-1]
+        terms += EXACT + name, *word_terms(DEFINED, name, language)
+        terms += [FUNCTION] if str(definition.anchor).endswith("()") else []
+    return terms
 
 
 def word_terms(kind: str, text: str, language: Language) -> list[str]:
