@@ -58,7 +58,8 @@ class Ranker:
         """The plan with the judged queries' nominees and the tuned vector, and how to score it."""
         bag = bag_of(plan)
         votes = self.query_log.votes(bag)
-        plan, shift = replace(plan, also=[*self.reader.find(votes.candidates()).values()]), None
+        nominees = self.reader.find(votes.candidates()).values()
+        plan, shift = replace(plan, also=[*plan.also, *nominees]), None
         if plan.vector is not None and (shift := self._shift(bag)) is not None:
             plan.vector = unit_rows(unit_rows(np.asarray(plan.vector)) + shift).astype(np.float32)
         features = [name.removeprefix(FEATURE) for name in self.weights if name.startswith(FEATURE)]

@@ -236,8 +236,8 @@ class Searcher:
         meant, text = rewritten.terms + rewritten.also_meant, rewritten.query.text
         paged = self._retriever.rank(plan, meant, text, exhaustive=exhaustive, deep=deep)
         paged.alterations = rewritten.alterations
-        if plan.also:
-            paged.scores = partial(_promoted, paged.scores, frozenset(plan.also))
+        if rewritten.query.verbatim and not plan.passages:
+            paged.scores = partial(_promoted, paged.scores, frozenset(rewritten.query.verbatim))
         if ranking.reranks and text.strip():
             from gistdex.search.rerank import reranked
 
