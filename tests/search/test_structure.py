@@ -29,7 +29,7 @@ FILES = {
     "CHANGELOG.md": "# Changes\n\nA request is sent again after a timeout.\n",
     "dist/bundle.py": f"def pad(text):\n    return text\n\n{RETRY}\n\ndef trim(text):\n    pass\n",
     "src/north/siphon.py": "def lift(water):\n    return water.over(barrier)\n",
-    "src/south/siphon.py": "def lift(water):\n    return water.over(barrier)\n",
+    "src/south/old_siphon.py": "def lift(water):\n    return water.over(barrier)\n",
     "src/west/siphon.py": "def lift(water):\n    return water.under(barrier)\n",
     "src/boiler.py": "".join(
         f"def step_{n}(state):\n    return state.advance({n})\n\n\n" for n in range(60)
@@ -100,10 +100,10 @@ def test_a_definition_is_found_among_more_uses_than_there_are_candidates(tmp_pat
 def test_copies_fold_into_one_hit_that_names_them(index):
     hits = index.search("water barrier", mode="keyword", where="id like '%siphon%'")
     assert {hit.id: hit.copies for hit in hits} == {
-        "pumps/src/north/siphon.py": ("pumps/src/south/siphon.py",),
+        "pumps/src/north/siphon.py": ("pumps/src/south/old_siphon.py",),
         "pumps/src/west/siphon.py": (),
     }
-    assert found(index, "south water barrier")[0] == "src/south/siphon.py"
+    assert found(index, "south water barrier")[0] == "src/south/old_siphon.py"
 
 
 def test_a_bundle_folds_into_the_source_that_it_repeats(index):

@@ -131,6 +131,7 @@ class Candidates:
     rows: array[int]
     passages: array[int]
     lengths: list[int]
+    characters: list[int]
     passage_lengths: list[int]
     merits: list[float]
     keyword: array[float]

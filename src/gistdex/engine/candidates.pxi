@@ -9,7 +9,7 @@ cdef struct Candidate:
     i64 row
     u32 passage  # The number of the best one.
     u32 length, passage_length  # In content words.
-    u32 places
+    u32 characters, places
     u32 spans[MOST_PLACES][2]  # Of the best passages, in the text.
     u32 id_end
     double keyword, lexical, window, semantic, merit
@@ -96,6 +96,11 @@ cdef class Candidates:
     def lengths(self):
         """Of the documents, in content words."""
         return [one.length for one in self.items]
+
+    @property
+    def characters(self):
+        """The sizes of the documents' texts."""
+        return [one.characters for one in self.items]
 
     @property
     def passage_lengths(self):

@@ -242,6 +242,7 @@ cdef class Search:
         cdef size_t i
         one.passage, one.passage_length, one.length = shown.number, shown.length, document.length
         one.places, one.merit = self.places.size(), shown.merit
+        one.characters = part.segment.passage(document[1].first_passage - 1).text_end
         for i in range(one.places):
             passage = first + self.scorer.passages[self.places[i].item].number
             one.spans[i][0] = part.segment.passage(passage - 1).text_end if passage > first else 0

@@ -58,7 +58,7 @@ _PLAIN_WORD = 0.15
 """What a word counts for as an identifier, if nothing in its spelling or around it marks one."""
 _DECLARATION = 0.25
 """What a declaration counts for, where a definition counts 1."""
-_ALONE = 4
+_ALONE = 8
 """An identifier that is the whole query counts so many times as much."""
 _MOST_WORDS, _MOST_DEFINERS = 64, 20
 _IN_A_QUESTION = 6
@@ -119,7 +119,7 @@ class Structure:
 
         Only those that agree with it in length are read.
         """
-        lengths, passage_lengths = candidates.lengths, candidates.passage_lengths
+        lengths, passage_lengths = candidates.characters, candidates.passage_lengths
         own, others = candidates.rows.index(hit.row), []
         for i in later if lengths[own] and _role(hit) else ():
             if lengths[i] == lengths[own] or passage_lengths[i] == passage_lengths[own]:
@@ -133,7 +133,7 @@ class Structure:
         return [
             other
             for other, theirs in zip(others, texts, strict=True)
-            if theirs.split() == text.split()
+            if theirs == text
             or (_role(other) == "generated" and _words(other, theirs) == _words(hit, text))
         ]
 
