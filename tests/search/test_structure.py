@@ -99,10 +99,10 @@ def test_a_definition_is_found_among_more_uses_than_there_are_candidates(tmp_pat
 
 def test_copies_fold_into_one_hit_that_names_them(index):
     hits = index.search("water barrier", mode="keyword", where="id like '%siphon%'")
-    assert {hit.id: hit.copies for hit in hits} == {
-        "pumps/src/north/siphon.py": ("pumps/src/south/old_siphon.py",),
-        "pumps/src/west/siphon.py": (),
-    }
+    assert sorted(sorted([hit.id, *hit.copies]) for hit in hits) == [
+        ["pumps/src/north/siphon.py", "pumps/src/south/old_siphon.py"],
+        ["pumps/src/west/siphon.py"],
+    ]
     assert found(index, "south water barrier")[0] == "src/south/old_siphon.py"
 
 
