@@ -20,6 +20,8 @@ from gistdex.text.tokens import regularised, token_texts
 
 _WORDS, _FEW_WORDS = 36, 3
 _MOST_CHARACTERS, _MOST_LINES, _MOST_PLACES = 400, 8, 5
+_LONGEST_PHRASE = 100
+"""In tokens. The words of a longer one are marked wherever they stand."""
 _PHRASE_WEIGHT = 100.0
 """For each word of a phrase. It is more than any other word is worth to show."""
 _CHUNK = re.compile(r"\S+")
@@ -150,7 +152,7 @@ class Highlighter:
             for token in token_texts(text, negations=True):
                 del tokens[len(tokens) - ("_" in token) * len(token.replace("_", " ").split()) :]
                 tokens.append(token)
-            for language in self._analyzer.languages if len(tokens) > 1 else ():
+            for language in self._analyzer.languages if 1 < len(tokens) <= _LONGEST_PHRASE else ():
                 found.append([word.term for word in map(language.read, tokens) if word.stem])
         return found
 
