@@ -33,3 +33,11 @@ def test_alterations_are_told_apart_from_the_hits(gistdex, learned_path):
     assert "searched for sonata in place of sonatta" in done.stderr
     assert "also searched for violin" in done.stderr
     assert gistdex("search", learned_path, "fiddle sonatta", "--no-alter").stderr == "no hits\n"
+
+
+def test_an_exclusion_is_told_and_a_pasted_dash_is_no_option(gistdex, planted_path):
+    done = gistdex("search", planted_path, "-gasket valve", "--json", "--summary")
+    assert done.stderr == "excluded the documents that have gasket\n"
+    assert done.json[-1]["excluded"] == ["gasket"]
+    assert gistdex("search", planted_path, "-bash: valve: gasket not found", "--json").json
+    assert "word for word" in gistdex("search", planted_path, '"valve violin"').stderr

@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import re
 import sys
 import warnings
 from importlib import import_module
@@ -82,6 +83,13 @@ class _NoticeHandler(logging.Handler):
         notice(record.getMessage())
 
 
+def _arguments() -> list[str] | None:
+    """A pasted query may start with a dash. No option's name has a space, so it is not one."""
+    if sys.argv[1:2] != ["search"]:
+        return None
+    return [f" {one}" if re.match(r"-[^\s=]*\s", one) else one for one in sys.argv[1:]]
+
+
 def main() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, slows a short run.
     gc.set_threshold(20_000)
@@ -94,7 +102,7 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: notice(str(message))
     try:
         try:
-            build_app(only=sys.argv[1] if sys.argv[1:] else None)(prog_name="gistdex")
+            build_app(only=sys.argv[1] if sys.argv[1:] else None)(_arguments(), prog_name="gistdex")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

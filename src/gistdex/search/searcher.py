@@ -274,11 +274,14 @@ class Searcher:
         shown = Hit._of_page(page, documents, highlighter, coverage)
         if not rewritten:
             return Results(shown, coverage=coverage, offset=offset)
+        notices = rewritten.query.notices
+        if not ranked and rewritten.query.phrases:
+            notices += ("a hit must have what is in quotes word for word: try it without them",)
         return Results(
             shown,
             rewritten.alterations,
             rewritten.corrected,
-            notices=rewritten.query.notices,
+            notices=notices,
             excluded=rewritten.query.excluded,
             coverage=coverage,
             offset=offset,
