@@ -56,7 +56,7 @@ def reanalyse(
     search: SearchedFields = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Change the language or the searched fields, and move an older index to today's analysis."""
+    """Change the language or the searched fields, and analyse the documents again."""
     with Index.open(path, scheduler=scheduler) as opened, progress_bars() as progress:
         opened.reanalyse(language, search or None, progress=progress)
 
