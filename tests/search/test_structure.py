@@ -143,3 +143,10 @@ def test_a_folder_of_notes_is_ranked_as_its_rows_are(tmp_path):
             assert found(files, query) == found(rows, query)
         with pytest.raises(UsageError, match="defined"):
             files.search("water", mode="keyword", boost={"defined": 1})
+
+
+def test_a_note_beside_a_repository_is_not_buried_by_its_files(tmp_path):
+    with Index.create(tmp_path / "index") as index:
+        index.index(written(tmp_path / "pumps", FILES), learn=False)
+        index.add([{"id": "note", "text": "Why the request is sent again"}], learn=False)
+        assert found(index, "why is a request sent again")[0] == "note"

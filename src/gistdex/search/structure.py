@@ -104,15 +104,17 @@ class Structure:
         return scores
 
     def features(self, candidates: Candidates, head: Candidates) -> dict[str, Sequence[float]]:
-        """From 0 to about 1."""
+        """A document that is in no repository loses nothing by its size or its places."""
         found: dict[str, Sequence[float]] = {
             name: candidates.holding(self._weights[kind]) for name, kind in _KINDS.items()
         }
-        is_file = candidates.holding(dict.fromkeys(self._discounts, 1.0))
-        longest = math.log1p(max(head.lengths, default=0)) or 1
-        sizes = zip(is_file, candidates.lengths, strict=True)
-        found["place"] = candidates.merits
-        return found | {"size": [share * math.log1p(length) / longest for share, length in sizes]}
+        longest, best = math.log1p(max(head.lengths, default=0)) or 1, max(head.merits, default=0)
+        are_files = candidates.holding(dict.fromkeys(self._discounts, 1.0))
+        rows = list(zip(are_files, candidates.lengths, candidates.merits, strict=True))
+        return found | {
+            "size": [math.log1p(length) / longest if is_file else 1 for is_file, length, _ in rows],
+            "place": [merit if is_file else best for is_file, _, merit in rows],
+        }
 
     def copies(self, hit: Ranked, candidates: Candidates, later: Sequence[int]) -> list[Ranked]:
         """The later candidates that repeat the hit's file, or are generated and repeat its passage.
