@@ -1,12 +1,10 @@
 """Every model with its defaults: retrieval on the seven, and similar documents on two more sets.
 
 Each model has a process of its own, so that its memory can be measured. No model sees a label.
-Trained models are kept, and ``--resume`` measures those again and trains only what is missing.
 
-python -m benchmarks.models.compare [--resume] [MODEL]...
+python -m benchmarks.models.compare [MODEL]...
 """
 
-import json
 import multiprocessing
 import shutil
 import sys
@@ -18,19 +16,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from gistdex.models.codes.scorer import signs
-from gistdex.store.vectors.model_files import load_model, save_model
 
-from benchmarks.data import CACHE, SEVEN, corpus_path
+from benchmarks.data import SEVEN, corpus_path
 from benchmarks.labelled import Split, classes_of, memberships, split
-from benchmarks.models.matrices import Matrices
 from benchmarks.report import table
-from benchmarks.retrieval.seven import measured
+from benchmarks.retrieval.seven import judged, measured, measures
 from gistdex import Index
 from gistdex._util.arrays import unit_rows
-from gistdex._util.progress import silent
-from gistdex.ingest.learn import install
 from gistdex.models.registry import MODEL_NAMES
+from gistdex.store.reader import Reader
 from gistdex.text.corpus import Corpus
 
 LABELLED = ("20ng", "reuters")
@@ -39,7 +33,6 @@ HEADER = (
     *("20ng P@100", "reuters P@100", "seconds", "MB"),
 )
 _QUERIES = 2_000
-_KEPT = CACHE / "models"
 
 
 def build(folder: Path) -> None:
@@ -54,20 +47,10 @@ def build(folder: Path) -> None:
 @contextmanager
 def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
     """The index under a model, and the CPU seconds and megabytes that learning it took."""
-    kept = _KEPT / model / path.name
     with TemporaryDirectory() as folder, Index.open(shutil.copytree(path, f"{folder}/i")) as index:
-        if (kept / "cost.json").exists():
-            install(index._store, load_model(kept), silent, {})
-        else:
-            started = time.process_time()
-            index.learn(model)
-            cost = time.process_time() - started, peak_megabytes()
-            shutil.rmtree(kept, ignore_errors=True)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            with index._store.read() as snapshot:
-                save_model(snapshot.learned, kept)
-            (kept / "cost.json").write_text(json.dumps(cost))
-        yield index, json.loads((kept / "cost.json").read_text())
+        started = time.process_time()
+        index.learn(model)
+        yield index, [time.process_time() - started, peak_megabytes()]
 
 
 def precision_at_100(index: Index, name: str) -> float:
@@ -75,11 +58,34 @@ def precision_at_100(index: Index, name: str) -> float:
     train, test = split(name, "train"), split(name, "test").sample(_QUERIES)
     with index._store.read() as snapshot:
         learned, analyzer = snapshot.learned, snapshot.analyzer
-        stored = snapshot.code_store.mean_vectors(snapshot.rows.live(), learned.codec)
+    stored = index.vectors([document["id"] for document in train.documents])
     asked = learned.encoder.encode(Corpus.from_texts(test.texts, analyzer))
-    if learned.codec.is_binary:
-        stored, asked = (signs(learned.codec.encode(vectors)) for vectors in (stored, asked))
+    if learned.is_binary:
+        stored, asked = (
+            2.0 * np.unpackbits(learned.codec.encode(vectors), axis=1) - 1
+            for vectors in (stored, asked)
+        )
     return share_of_likes(asked, stored, test, train)
+
+
+def map_alone(index: Index, name: str, *, coded: bool = True) -> float:
+    """MAP by the codes alone or, without `coded`, by the real values that ``--bits 0`` keeps."""
+    queries, qrels = judged(name)
+    with index._store.read() as snapshot:
+        learned, analyzer = snapshot.learned, snapshot.analyzer
+        reader = Reader.of(snapshot, [snapshot], None)
+        _, ids, rows = zip(*reader.select(None), strict=True)
+        corpus = reader.corpus(rows, in_context=True)
+        vectors = learned.encoder.encode(corpus.passages)
+    known, run = vectors.any(axis=1), {id: {} for id in queries}
+    if coded:
+        vectors = learned.codec.decode(learned.codec.encode(vectors))
+    for id, text in queries.items():
+        if (query := learned.encoder.encode_query(analyzer.terms(text), text)) is not None:
+            scores = np.where(known, learned.encoder.score(query, vectors), -np.inf)
+            best = np.maximum.reduceat(scores, corpus.firsts[:-1])
+            run[id] = {ids[d]: best[d] for d in np.argsort(-best)[:1000]}
+    return measures(run, qrels)["MAP"]
 
 
 def share_of_likes(asked: np.ndarray, stored: np.ndarray, test: Split, train: Split) -> float:
@@ -98,11 +104,10 @@ def row_of(model: str, folder: Path) -> list:
     alone, hybrid = [], []
     for name in SEVEN:
         with learned_copy(folder / name, model) as (index, _):
-            matrices = Matrices(index, name)
-            alone.append(matrices.average_precisions(matrices.semantic()).mean())
+            alone.append(map_alone(index, name))
             hybrid.append(measured(index, name, 10)["nDCG@10"])
             if name == "med":
-                real = matrices.average_precisions(matrices.semantic(coded=False)).mean()
+                real = map_alone(index, name, coded=False)
     means = np.mean(alone), real, np.mean(hybrid)
     return [f"`{model}`", size, *alone, *means, *alike, *(f"{value:,.0f}" for value in cost)]
 
@@ -112,17 +117,14 @@ def peak_megabytes() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
-def rows(models: list[str], resume: bool) -> Iterator[list]:
+def rows(models: list[str]) -> Iterator[list]:
     with TemporaryDirectory() as folder:
         build(Path(folder))
         for model in models:
-            if not resume:
-                shutil.rmtree(_KEPT / model, ignore_errors=True)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 yield pool.submit(row_of, model, Path(folder)).result()
 
 
 if __name__ == "__main__":
-    asked = [argument for argument in sys.argv[1:] if argument != "--resume"]
-    every = [name for name in MODEL_NAMES if name not in ("pretrained", "mpca")]
-    table(HEADER, rows(asked or every, "--resume" in sys.argv))
+    every = [name for name in MODEL_NAMES if name not in ("onnx", "pretrained", "mpca")]
+    table(HEADER, rows(sys.argv[1:] or every))

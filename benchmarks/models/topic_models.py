@@ -71,7 +71,7 @@ def beside_gensim() -> Iterator[list]:
         "`plsa`": partial(ours, "plsa"),
     }
     for name, fit in systems.items():
-        fit(stored.select(np.arange(20)))  # Imports and compiles.
+        fit(stored.select(np.arange(20)))  # Its imports are not timed.
         started = time.process_time()
         encode = fit(stored)
         seconds = time.process_time() - started

@@ -1,6 +1,6 @@
 """`classify` beside TF-IDF and MiniLM, each with an SVM. Test documents are never indexed.
 
-python -m benchmarks.tasks.classify [20ng|reuters|ohsumed]... [--minilm]
+python -m benchmarks.tasks.classify [20ng|reuters|ohsumed]... [--minilm|--seeds]
 """
 
 import argparse
@@ -22,6 +22,11 @@ from benchmarks.labelled import (
 from benchmarks.peers import minilm, svm
 from benchmarks.report import table
 from gistdex import Index
+from gistdex.models.classifier.space import Features, Space
+from gistdex.models.classifier.training import train as train_classifier
+from gistdex.models.labelled import Labelled
+from gistdex.store.reader import Reader
+from gistdex.text.corpus import Corpus
 
 Draws = dict[str, list[np.ndarray]]
 """For each row of a table, the positions of the labelled documents in each draw."""
@@ -98,6 +103,32 @@ def whole(name: str, index: Index) -> None:
     )
 
 
+def by_seed(name: str, index: Index) -> None:
+    """The rows with few labels, with topics from three seeds. Each text is analysed only once."""
+    train, test = split(name, "train"), split(name, "test")
+    with index._store.read() as snapshot:
+        reader = Reader.of(snapshot, [snapshot], None)
+        corpus, asked = reader.corpus(reader.rows()), Corpus.from_texts(test.texts, reader.analyzer)
+    rows = {row: own for row, own in draws(name, train).items() if len(own[0]) <= 200}
+    rows["100 at random"] = [at_random(train.labels, 100, seed) for seed in DRAWS]
+
+    def score(space: Space, features: Features, positions: np.ndarray) -> float:
+        labelled = Labelled.of(train.select(positions).labels)
+        examples, at_once = space.features(corpus.whole.select(positions)), 0 * positions
+        classifier = train_classifier(examples, labelled, space, len(train.labels), batches=at_once)
+        classes, accepted = np.array(labelled.classes), classifier.decide(features).accepted
+        return micro_f1([classes[row] for row in accepted], test.labels)
+
+    found = {row: [] for row in rows}
+    for seed in range(3):
+        space = Space.learn(corpus.whole, corpus.passages, seed)
+        features = space.features(asked)
+        for row, own in rows.items():
+            found[row].append(np.mean([score(space, features, positions) for positions in own]))
+    header = [f"{name}: labels", "seed 0", "seed 1", "seed 2", "mean"]
+    table(header, ([row, *own, np.mean(own)] for row, own in found.items()))
+
+
 def samples(name: str) -> tuple[np.ndarray, Split]:
     """MiniLM is slow, so it gets samples: training documents to draw labels from, and test ones."""
     labels, test = split(name, "train").labels, split(name, "test")
@@ -119,7 +150,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=COLLECTIONS)
     parser.add_argument("--minilm", action="store_true", help="on samples, with MiniLM")
+    parser.add_argument("--seeds", action="store_true", help="few labels, with three seeds")
     arguments = parser.parse_args()
+    part = beside_minilm if arguments.minilm else by_seed if arguments.seeds else whole
     for name in arguments.names:
         with indexed(split(name, "train").documents) as index:
-            (beside_minilm if arguments.minilm else whole)(name, index)
+            part(name, index)

@@ -22,7 +22,7 @@ def main() -> None:
         index.add(papers, learn=True)
         calls = {"run": lambda: index.run(titles, 1), "join": lambda: index.join(titles)}
         seconds = {name: [] for name in calls}
-        for _ in range(1 + ROUNDS):  # The first round starts the workers, and is not counted.
+        for _ in range(1 + ROUNDS):  # The first round warms the caches, and is not counted.
             for name, call in calls.items():
                 start = time.perf_counter()
                 call()

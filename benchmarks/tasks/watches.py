@@ -18,6 +18,7 @@ from benchmarks.report import table
 from benchmarks.retrieval.seven import judged, measures
 from gistdex import Index
 
+SEEDS = range(3)
 THRESHOLDS = np.arange(0, 1.5, 0.01)
 PAPER = {"lexical": "tfidf", "keyword_weight": 0.5}
 KEYWORD = {"mode": "keyword"}
@@ -38,9 +39,12 @@ class Task(NamedTuple):
         return found
 
     def mean_average_precision(self, **ranking: Any) -> float:
+        return self.map_of(self.scores(**ranking))
+
+    def map_of(self, found: dict[str, dict[str, float]]) -> float:
         run = {
             query: dict(sorted(scores.items(), key=lambda hit: -hit[1])[:1000])
-            for query, scores in self.scores(**ranking).items()
+            for query, scores in found.items()
         }
         return measures(run, self.qrels)["MAP"]
 
@@ -52,10 +56,10 @@ class Task(NamedTuple):
         pairs = ((found[query], relevant.keys()) for query, relevant in self.qrels.items())
         return float(np.mean([2 * len(got & due) / (len(got) + len(due)) for got, due in pairs]))
 
-    def best_f1(self) -> float:
+    def best_f1(self, found: dict[str, dict[str, float]]) -> float:
         """At the one threshold that hindsight would give all of the collection's watches."""
         curves = []
-        for query, scores in self.scores().items():
+        for query, scores in found.items():
             passed = np.array(list(scores.values())) >= THRESHOLDS[:, None]
             relevant = np.array([id in self.qrels[query] for id in scores])
             curves.append(2 * (passed & relevant).sum(1) / (passed.sum(1) + relevant.sum()))
@@ -89,9 +93,13 @@ def over_halves(measure: Callable[[Task], list[float]]) -> Iterator[list[object]
 
 
 def default(half: Task) -> list[float]:
-    half.index.learn()
-    ranked = [half.mean_average_precision(**ranking) for ranking in (KEYWORD, {}, PAPER)]
-    return [*ranked, half.f1(**KEYWORD), half.f1(), half.best_f1()]
+    runs = []
+    for seed in SEEDS:
+        half.index.learn(seed=seed)
+        found = half.scores()
+        runs.append((half.map_of(found), half.f1(), half.best_f1(found)))
+    ranked, f1, best_f1 = np.mean(runs, axis=0).tolist()
+    return [half.mean_average_precision(**KEYWORD), ranked, half.f1(**KEYWORD), f1, best_f1]
 
 
 def paper(one: Task, models: Sequence[str]) -> list[float]:
@@ -120,7 +128,7 @@ def learn(index: Index, model: str, sources: Sequence[Path] = ()) -> None:
 def main(part: str = "default", *models: str) -> None:
     models = models or MODELS
     if part == "default":
-        header = ["MAP, keyword", "MAP, default", "MAP, `gist` and TF-IDF"]
+        header = ["MAP, keyword", "MAP, default"]
         table(["", *header, "F1, keyword", "F1, default", "F1, hindsight"], over_halves(default))
     elif part == "paper":
         table(["", "TF-IDF", *models], over_halves(lambda half: paper(half, models)))
