@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gistdex._util.openmp import make_forks_safe
+from gistdex._util.processes import make_forks_safe
 from gistdex._util.progress import Progress, notices, silent
 from gistdex.document import Document
 from gistdex.errors import GistdexError, ReplacedError, StorageError, UsageError, import_extra

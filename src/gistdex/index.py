@@ -1934,7 +1934,7 @@ class Index:
         """
         problems = self._backend.check(repair, progress)
         if repair and not problems:
-            from gistdex.tasks.after_learn import after_learn
+            from gistdex.tasks.upkeep import after_learn
 
             after_learn(self._backend, progress)  # A model that was lost is learned again.
         return problems
@@ -1952,7 +1952,7 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.tasks.forgetting import forget_deleted
+        from gistdex.tasks.upkeep import forget_deleted
 
         self._backend.compact(forget_deleted(self._backend)._replace(rebuilds=True), progress)
 
@@ -2013,7 +2013,7 @@ class Index:
         StorageError
             If the index cannot be read, or the copy cannot be written. No part of it is then left.
         """
-        from gistdex.tasks.forgetting import forget_deleted
+        from gistdex.tasks.upkeep import forget_deleted
 
         def erase_deleted(copy: Backend) -> None:
             copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
@@ -2067,7 +2067,7 @@ class Index:
         self._record_matches()
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
-        from gistdex.tasks.after_learn import after_learn
+        from gistdex.tasks.upkeep import after_learn
 
         if learned := self._backend.learn(recipe, sources, progress):
             after_learn(self._backend, progress)

@@ -1,11 +1,32 @@
-"""What a notebook shows: tables of results, and a progress bar under the running cell."""
+"""What a notebook gets: results as frames and tables, and a progress bar under the running cell."""
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from gistdex.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def frame_of(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> "pd.DataFrame":
+    """`columns` come first, and are there even with no rows. Other keys of the rows follow."""
+    try:
+        import pandas as pd  # It is not a dependency.
+    except ImportError:
+        raise UsageError("to_frame needs pandas: run pip install pandas") from None
+    frame = pd.DataFrame(list(rows))
+    return frame.reindex(columns=[*columns, *(name for name in frame if name not in columns)])
+
+
+def with_fields(row: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A document's fields as further columns. One whose name is taken becomes ``fields.NAME``."""
+    return {**row, **{f"fields.{k}" if k in row else k: value for k, value in fields.items()}}
+
 
 _SECONDS_BETWEEN_UPDATES = 0.2
 _MOST_ROWS, _LONGEST_CELL = 20, 120

@@ -1,11 +1,13 @@
-"""Worker processes for work that holds the interpreter's lock."""
+"""Worker processes, for work that holds the interpreter's lock, and safe forks."""
 
 import gc
-import multiprocessing
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ _SECONDS_BETWEEN_CHECKS = 1.0
 
 def can_start_workers() -> bool:
     """A daemon, such as a worker of Dask, may have no children."""
+    import multiprocessing
+
     from loky import cpu_count
 
     return cpu_count() > 1 and not multiprocessing.current_process().daemon
@@ -47,3 +51,28 @@ def _end_with(parent: int) -> None:
     while os.getppid() == parent or os.name == "nt":  # Windows gives an orphan no new parent.
         time.sleep(_SECONDS_BETWEEN_CHECKS)
     os._exit(1)
+
+
+# Keeping a forked child from waiting for OpenMP threads that only its parent has.
+#
+# GNU OpenMP, which scikit-learn and torch bring, keeps its threads between calls and does not
+# notice a fork. So they are ended before each fork, and each process starts its own when needed.
+
+_USERS = {"sklearn", "torch"}
+_PAUSE_SOFT = 1
+
+
+@cache
+def make_forks_safe() -> None:
+    if sys.platform == "linux":
+        os.register_at_fork(before=_end_threads)
+
+
+def _end_threads() -> None:
+    if _USERS.isdisjoint(sys.modules):
+        return
+    from threadpoolctl import ThreadpoolController
+
+    for library in ThreadpoolController().select(prefix="libgomp").lib_controllers:
+        with suppress(AttributeError):  # It is older than OpenMP 5.
+            library.dynlib.omp_pause_resource_all(_PAUSE_SOFT)

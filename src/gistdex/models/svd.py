@@ -26,8 +26,8 @@ def svd_table(weights: csr_array, dimensions: int, rng: np.random.Generator) -> 
     """The top right singular vectors of the row-normalised weights: (words, dimensions), std 1.
 
     This is the randomised SVD of Halko et al., orthonormalised through the small Gram matrix.
-    scikit-learn's ``randomized_svd`` captures the same variance, but on 20,000 abstracts it took
-    1.4 to 1.6 CPU seconds against 0.75, and importing it would add 1.2 more to every `learn`.
+    scikit-learn's ``randomized_svd`` captures the same variance, but it is slower, and every
+    `learn` would have to import scikit-learn.
     """
     weights = weights[svd_sample(weights.shape[0], rng)]
     norms = np.sqrt(weights.power(2).sum(axis=1))

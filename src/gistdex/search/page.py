@@ -94,7 +94,7 @@ class Results(list[Hit]):
         UsageError
             If pandas is not installed.
         """
-        from gistdex._util.frames import frame_of, with_fields
+        from gistdex._util.notebook import frame_of, with_fields
 
         rows = [{name: getattr(hit, name) for name in _COLUMNS} for hit in self]
         optional: dict[str, list[Any]] = {

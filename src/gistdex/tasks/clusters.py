@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gistdex._util.arrays import unit_rows
-from gistdex._util.frames import frame_of
+from gistdex._util.notebook import frame_of
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import UsageError
 from gistdex.limits import MOST_CLUSTERS

@@ -16,7 +16,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gistdex._util.arrays import chunks
-from gistdex._util.frames import frame_of
+from gistdex._util.notebook import frame_of
 from gistdex._util.progress import Progress
 from gistdex.errors import UsageError
 from gistdex.store.model import TrainedModel

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gistdex._util.frames import frame_of
+from gistdex._util.notebook import frame_of
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.formats.options import Reading, Sources

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from gistdex._util.arrays import unit_rows
 from gistdex.errors import GistdexError
 from gistdex.models import GistClassifier
-from gistdex.models.classifier import active_learning, calibration, svm
+from gistdex.models.classifier import active_learning, trained, training
 from gistdex.models.classifier.space import Features, Space
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
@@ -87,9 +87,9 @@ def test_many_labels_of_one_class_do_not_make_up_for_too_few_of_the_rest():
 def test_the_svm_agrees_with_liblinear():
     features, own = clustered(300, 4, noise=2)
     weights = np.where(own, 1, 0.2)
-    linear = svm.fit_svm(features, own[:, None] == np.arange(4), weights, tolerance=1e-5)
-    x = np.hstack([svm.word_scale(weights.sum()) * features.words.toarray(), features.topics])
-    reference = LinearSVC(C=svm.COST, intercept_scaling=svm.BIAS_SCALE, tol=1e-6)
+    linear = training.fit_svm(features, own[:, None] == np.arange(4), weights, tolerance=1e-5)
+    x = np.hstack([training.word_scale(weights.sum()) * features.words.toarray(), features.topics])
+    reference = LinearSVC(C=training.COST, intercept_scaling=training.BIAS_SCALE, tol=1e-6)
     reference.fit(x, own, weights)
     assert linear.margins(features) == pytest.approx(reference.decision_function(x), abs=0.02)
 
@@ -98,7 +98,7 @@ def test_calibration_finds_the_slope_that_made_the_labels():
     rng = np.random.default_rng(0)
     margins = rng.normal(size=(4_000, 5))
     truth = rng.multinomial(1, softmax(1.5 * margins, axis=1)).astype(bool)
-    scaling = calibration.fit_scaling(margins, np.ones(4_000), truth, True, np.ones(4_000))
+    scaling = trained.fit_scaling(margins, np.ones(4_000), truth, True, np.ones(4_000))
     assert np.exp(scaling[0]) == pytest.approx(1.5, abs=0.1)
 
 

@@ -124,7 +124,7 @@ def test_learn_tunes_again_and_compact_changes_nothing(learned, training, unseen
 
 def test_shifts_of_another_model_are_not_used(learned, training, monkeypatch):
     learned.tune(*training)
-    monkeypatch.setattr("gistdex.tasks.after_learn.tune_again", lambda *_: None)
+    monkeypatch.setattr("gistdex.tasks.upkeep.tune_again", lambda *_: None)
     learned.learn(settings={"dimensions": 24})
     assert {id for id, _ in ranking(learned, k=5)} >= {"d0", "d8", "d16"}
     monkeypatch.setattr(Ranker, "stored", lambda *_: None)

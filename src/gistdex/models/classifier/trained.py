@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, log_softmax, softmax
 
 from gistdex.errors import TrainingError
-from gistdex.models.classifier import calibration
 from gistdex.models.classifier.space import Features, LinearModel
 from gistdex.models.labelled import Labelled
 
@@ -43,9 +43,7 @@ class Classifier:
     def decide(self, features: Features, threshold: float = 0.0) -> Decisions:
         margins = LinearModel(self.word_weights, self.topic_weights, self.bias).margins(features)
         has_words = has_evidence(features) & (margins != self.bias).any(axis=1)
-        probabilities = calibration.probabilities(
-            margins, calibration.reliability(features), self.scaling, self.exclusive
-        )
+        probabilities = calibrated(margins, reliability(features), self.scaling, self.exclusive)
         probabilities[~has_words] = self.base_rates
         accepted = accept(probabilities, self.exclusive) & (probabilities >= threshold)
         return Decisions(probabilities.astype(np.float32), accepted & has_words[:, None])
@@ -75,3 +73,74 @@ def accept(probabilities: np.ndarray, exclusive: bool) -> np.ndarray:
     accepted = probabilities >= (np.inf if exclusive else _FURTHER_LABEL)
     accepted[np.arange(len(accepted)), probabilities.argmax(axis=1)] = True
     return accepted
+
+
+# From an SVM's margins m to probabilities, by Platt's scaling on held-out margins.
+#
+#     one label a document  p = softmax(a r m)
+#     several               p_k = logistic(r (s_k - mean s) + mean s + c),  s = a m + b (m - max m)
+#
+# r is how far the text can be relied on. All classes share a, b and c, so a rare class needs no
+# held-out examples of its own, and a prior stands in where held-out margins are few or none.
+
+_USUAL_KNOWN_SHARE = 0.5
+_SLOPE_PER_NAT = 2.2
+_SEVERAL_PRIOR = 4.0, 1.0, 0.0
+_PRIOR_SPREAD = 0.4
+
+
+def reliability(features: Features) -> np.ndarray:
+    """r: near 1 unless a text is very short, or most of its words are unknown."""
+    share = features.known / np.maximum(features.lengths, 1)
+    return features.known / (features.known + 1) * np.minimum(share / _USUAL_KNOWN_SHARE, 1)
+
+
+def calibrated(
+    margins: np.ndarray, reliable: np.ndarray, scaling: np.ndarray, exclusive: bool
+) -> np.ndarray:
+    logits = _logits(margins, reliable, scaling, exclusive)
+    return softmax(logits, axis=1) if exclusive else expit(logits)
+
+
+def fit_scaling(
+    margins: np.ndarray,
+    reliable: np.ndarray,
+    truth: np.ndarray,
+    exclusive: bool,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """log a, or log a, log b and c."""
+    from scipy.optimize import minimize
+
+    documents, classes = weights.sum(), truth.shape[1]
+    if exclusive:
+        prior = np.log([_SLOPE_PER_NAT * np.log(classes)])
+    else:
+        prior = np.array([*np.log(_SEVERAL_PRIOR[:2]), _SEVERAL_PRIOR[2]])
+    # As if one more document had been wrong, so that a flawless few do not claim certainty.
+    targets = (documents * truth + 1 / classes) / (documents + 1)
+
+    def loss(scaling: np.ndarray) -> float:
+        logits = _logits(margins, reliable, scaling, exclusive)
+        if exclusive:
+            misfits = -targets * log_softmax(logits, axis=1)
+        else:
+            misfits = np.logaddexp(0, logits) - targets * logits
+        misfit = weights @ misfits.sum(axis=1)
+        return (misfit + ((scaling - prior) ** 2).sum() / (2 * _PRIOR_SPREAD**2)) / documents
+
+    if not documents:
+        return prior
+    return minimize(loss, prior, bounds=[(-5, 5)] * len(prior), tol=1e-5).x
+
+
+def _logits(
+    margins: np.ndarray, reliable: np.ndarray, scaling: np.ndarray, exclusive: bool
+) -> np.ndarray:
+    logits = np.exp(scaling[0]) * margins
+    if exclusive:
+        return reliable[:, None] * logits
+    logits += np.exp(scaling[1]) * (margins - margins.max(axis=1, keepdims=True))
+    # An unreliable text's logits shrink towards their mean, which is low, as few classes apply.
+    mean = logits.mean(axis=1, keepdims=True)
+    return mean + reliable[:, None] * (logits - mean) + scaling[2]

@@ -6,10 +6,16 @@ import numpy as np
 
 from gistdex._util.arrays import chunks, unit_rows
 from gistdex._util.progress import Progress, silent
-from gistdex.models.classifier import calibration, reweighting
-from gistdex.models.classifier.space import Features, Space
-from gistdex.models.classifier.svm import fit_svm
-from gistdex.models.classifier.trained import Classifier, accept
+from gistdex.models import kernels
+from gistdex.models.classifier import reweighting
+from gistdex.models.classifier.space import Features, LinearModel, Space
+from gistdex.models.classifier.trained import (
+    Classifier,
+    accept,
+    calibrated,
+    fit_scaling,
+    reliability,
+)
 from gistdex.models.labelled import Labelled
 
 FEW_LABELS = 150
@@ -62,11 +68,11 @@ def train(
         best = _cross_validate(features, truth, weights, singles, space, progress)
 
     margins, tested = best.margins, best.tested
-    reliable, given = calibration.reliability(features)[tested], truth[tested]
+    reliable, given = reliability(features)[tested], truth[tested]
     # A class's only example is bound to be missed when held out, which says nothing of margins.
     fair = weights[tested] * ~given[:, counts == 1].any(axis=1)
-    scaling = calibration.fit_scaling(margins, reliable, given, exclusive, fair)
-    predicted = accept(calibration.probabilities(margins, reliable, scaling, exclusive), exclusive)
+    scaling = fit_scaling(margins, reliable, given, exclusive, fair)
+    predicted = accept(calibrated(margins, reliable, scaling, exclusive), exclusive)
     held_out = np.column_stack(
         [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
     )
@@ -163,3 +169,55 @@ def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), rarest))
     needed = -(-_ENOUGH_HELD_OUT * number // max(int(weights.sum()), 1))
     return [order[fold::number] for fold in range(min(number, needed))]
+
+
+# One linear SVM a class, all trained in the same passes over the documents.
+#
+# For each class, with y = +1 or -1 and x a document's words and topics side by side:
+#
+#     minimise |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i w . x_i)^2
+#
+# by coordinate descent in the dual (Hsieh et al. 2008). That is LIBLINEAR's method, but it reads a
+# document once for all classes, and keeps the dense part dense. So it is several times quicker than
+# scikit-learn's LinearSVC, and cross-validation fits 21 times or more after each new label.
+
+COST = 1.0
+BIAS_SCALE = 0.5
+_MOST_PASSES = 40
+
+
+def word_scale(documents: float) -> float:
+    """The words' length beside the topics' 1. It takes many labels to learn from single words."""
+    return float(np.clip(0.5 * (documents / 100) ** 0.25, 0.5, 1.5))
+
+
+def fit_svm(
+    features: Features,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    word_boost: float = 1.0,
+    tolerance: float = 0.02,
+) -> LinearModel:
+    """`word_boost` multiplies the words' scale.
+
+    It stops when a pass changes the dual variables by less than `tolerance` of their sum.
+    """
+    scale = np.float32(word_boost * word_scale(weights.sum()))
+    words = kernels.Sparse(features.words * scale)
+    dense = np.column_stack([features.topics, np.full(len(truth), BIAS_SCALE, np.float32)])
+    word_weights = np.zeros((features.words.shape[1], truth.shape[1]), np.float32)
+    dense_weights = np.zeros((truth.shape[1], dense.shape[1]), np.float32)
+    ridges = (0.5 / (COST * weights)).astype(np.float32)
+    duals = np.zeros(truth.shape, np.float32)
+    rng = np.random.default_rng(0)
+    for _ in range(_MOST_PASSES):
+        order = rng.permutation(len(truth))
+        change = kernels.svm_pass(
+            words, dense, truth, ridges, order, duals, word_weights, dense_weights
+        )
+        if change < tolerance * duals.sum():
+            break
+    word_weights *= scale
+    return LinearModel(
+        word_weights, dense_weights[:, :-1].T.copy(), BIAS_SCALE * dense_weights[:, -1]
+    )

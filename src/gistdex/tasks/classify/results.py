@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 
 from gistdex._util.files import replacing, suffix_among
-from gistdex._util.frames import frame_of
+from gistdex._util.notebook import frame_of
 from gistdex._util.spreadsheet import write_csv
 
 if TYPE_CHECKING:

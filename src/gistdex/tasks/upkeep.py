@@ -1,17 +1,26 @@
-"""Erasing the traces of deleted documents: their text, their words and their ids."""
+"""What tasks keep in step: they fit a new model again, and forget deleted documents."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from gistdex._util.progress import Progress
 from gistdex.search import ranker
 from gistdex.store import references
 from gistdex.store.model import LOST
 from gistdex.store.rebuild import Compaction
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot
-from gistdex.tasks.watches.registry import REMOVED
+from gistdex.tasks.tuning.service import tune_again
+from gistdex.tasks.watches.registry import REMOVED, recalibrate
 from gistdex.tasks.watches.watch import Watch, put_watch, stored_watches
+
+
+def after_learn(index: WholeIndex, progress: Progress) -> None:
+    """All that was fitted to the old model is fitted again."""
+    recalibrate(index, progress)
+    tune_again(index.root, progress)
+
 
 _MUCH = 0.2
 
