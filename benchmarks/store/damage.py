@@ -8,6 +8,7 @@ open and has answered, and in half of them the derived files are mapped, as larg
 
 import argparse
 import faulthandler
+import gc
 import logging
 import multiprocessing
 import random
@@ -50,6 +51,7 @@ def isolated(trial: Callable[[int], str], numbers: range) -> Iterator[str]:
     """The outcomes of trials that run in a child. One that raises, hangs or dies is a "crash"."""
 
     def work(numbers: range, parent: Connection) -> None:
+        gc.freeze()  # A collection would copy all of the parent's memory.
         faulthandler.enable(sys.__stderr__)
         faulthandler.register(signal.SIGPROF, sys.__stderr__, chain=True)
         for number in numbers:

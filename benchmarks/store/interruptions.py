@@ -4,6 +4,7 @@ python -m benchmarks.store.interruptions [--trials 2000] [--by kill|ctrl-c|full-
 """
 
 import argparse
+import gc
 import logging
 import multiprocessing
 import os
@@ -207,6 +208,7 @@ def main() -> None:
 
         def row(name: str) -> list[object]:
             found = Counter[str]()
+            gc.freeze()  # A collection in a forked writer would copy all of this process's memory.
             while left := min(_ROUND, each - found.total()):
                 found.update(trials.run(WRITES[name], [options.by] * left))
             return [name, *(found[outcome] for outcome in OUTCOMES)]
