@@ -101,3 +101,9 @@ def test_the_marks_that_are_remembered_are_bounded_in_any_script():
     for _ in range(50):
         marker.spans("".join(rng.choices("กขคงจฉ", k=60)))
     assert 0 < sum(map(len, analyzer.marks.values())) < 1_200
+
+
+def test_a_snippet_is_of_the_text_as_it_was_updated(empty):
+    empty.add([{"id": "a", "text": "", "title": "An old valve"}])
+    empty.update([{"id": "a", "title": "A new valve"}])
+    assert empty.search("valve", mode="keyword")[0].snippet == "A new valve"

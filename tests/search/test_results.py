@@ -173,3 +173,27 @@ def test_a_hit_is_a_dataclass_with_its_document_even_after_closing(learned):
     assert dataclasses.asdict(hit)["document"]["text"] == expected.text
     assert dataclasses.replace(hit, score=0).document == expected
     assert dataclasses.replace(hit, document=Document("x", "other")).document.text == "other"
+
+
+def test_what_a_search_found_missing_is_still_watched(empty):
+    empty.add([{"id": "a", "text": "A valve"}])
+    empty.add_watch("stripes", "zebra")
+    assert empty.search("zebra", mode="keyword").missing == ["zebra"]
+    assert [match.id for match in empty.filter([{"id": "b", "text": "A zebra"}])] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "query", "missing"),
+    [
+        ("chinese", "这是防守。他们的球队很强", "防守是球队", []),
+        ("chinese", "这是防守。他们的球队很强", "防守猫球队", ["猫"]),
+        ("chinese", "这是防守。他们的球队很强", "球队 熊猫", ["熊猫"]),
+        ("japanese", "東京の大学に行く", "大学の東京", []),
+        ("thai", "ภาษาไทย และ ประเทศ", "ภาษาไทยแประเทศ", []),
+        ("korean", "부산에서 회의가 열렸다", "부산 회의는 서울", ["서울"]),
+        ("russian", "Копия договора", "договор аренды", ["аренды"]),
+    ],
+)
+def test_only_what_no_document_has_is_missing(empty, language, text, query, missing):
+    empty.add([{"id": "a", "text": text}], language=language)
+    assert empty.search(query, mode="keyword").missing == missing

@@ -56,8 +56,11 @@ class Forms(Families):
     """Whether the query is for documents yet to come, so that it may ask for what none has."""
 
     def __init__(self, reader: Reader) -> None:
-        self.memo = reader.memo("words")
-        """What has been worked out about words. Each kind of entry has keys of its own shape."""
+        self.memo = reader.memo(("words", self.expects_documents))
+        """What has been worked out about words. Each kind of entry has keys of its own shape.
+
+        Queries that expect documents find other terms, so they have a memo of their own.
+        """
         super().__init__(reader, self.memo)
 
     def look_up(self, stems: list[str]) -> dict[str, Counts]:

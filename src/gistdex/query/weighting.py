@@ -5,7 +5,7 @@ that they write apart. All of these give pools of terms, which are added up into
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
@@ -142,32 +142,54 @@ class WeightedQuery:
     def _meanings(
         self, clause: QueryText, typed: TypedText, whole_words: Collection[Span] | None
     ) -> list[Meaning]:
-        (_, _, quoted, path), memo = clause, self._forms.memo
-        is_alone, is_plain, words = self._content_words <= 1, path in ("", TITLE), []
-        usual_stress = Emphasis.ALL if quoted or not self._content_words else Emphasis.NONE
-        for place, one in enumerate(typed.words):
-            if one.is_function_word and is_plain:
-                stress = (
-                    usual_stress if usual_stress or one.text.islower() else emphasis(place, typed)
-                )
-                key: tuple[Any, ...] = one, path, quoted, stress
-            else:
-                searches = 0 if quoted else min(self._searches_left, len(one.readings))
-                is_match = (
-                    whole_words is None
-                    or not is_unspaced(one.text)
-                    or typed.spans[place] in whole_words
-                )
-                key = one, path, is_alone, searches, is_match
-            if not (word := memo.get(key)):
-                word = (function_word if one.is_function_word and is_plain else content_word)(
-                    self._forms, *key
-                )
-                if len(one.text) <= _LONGEST_REMEMBERED:
-                    memo[key] = word
-            self._searches_left -= word.searches
-            words.append(word)
-        return words
+        """Most words mean the same wherever they stand, so each takes one look-up."""
+        is_alone = self._content_words <= 1
+        stress = Emphasis.ALL if clause.quoted or not self._content_words else Emphasis.NONE
+        usual = self._forms.reader.memo(
+            (self._forms.expects_documents, clause[2:], is_alone, stress)
+        )
+        words = list(map(usual.get, typed.words))
+        if all(words):
+            return words  # type: ignore[return-value]
+        found = []
+        for place, (one, word) in enumerate(zip(typed.words, words, strict=True)):
+            if not word:
+                word, is_usual = self._meaning(clause, typed, place, stress, whole_words)
+                if is_usual and len(one.text) <= _LONGEST_REMEMBERED:
+                    usual[one] = word
+            found.append(word)
+        return found
+
+    def _meaning(
+        self,
+        clause: QueryText,
+        typed: TypedText,
+        place: int,
+        stress: Emphasis,
+        whole_words: Collection[Span] | None,
+    ) -> tuple[Meaning, bool]:
+        """The word at a place, and whether it means the same at any other."""
+        one, (_, _, quoted, path), memo = typed.words[place], clause, self._forms.memo
+        make: Callable[..., Meaning]
+        key: tuple[Any, ...]
+        if one.is_function_word and path in ("", TITLE):
+            is_usual = bool(stress) or one.text.islower()
+            make, key = (
+                function_word,
+                (one, path, quoted, stress if is_usual else emphasis(place, typed)),
+            )
+        else:
+            is_gram = whole_words is not None and is_unspaced(one.text)
+            is_match = not is_gram or typed.spans[place] in (whole_words or ())
+            searches = 0 if quoted else min(self._searches_left, len(one.readings))
+            is_usual = not is_gram and (quoted or searches == len(one.readings))
+            make, key = content_word, (one, path, self._content_words <= 1, searches, is_match)
+        if not (word := memo.get(key)):
+            word = make(self._forms, *key)
+            if len(one.text) <= _LONGEST_REMEMBERED:
+                memo[key] = word
+        self._searches_left -= word.searches
+        return word, is_usual and not word.searches
 
     def _symbol(self, stem: str, path: str) -> Meaning:
         shares = self._forms.of(stem, path)

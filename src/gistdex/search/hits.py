@@ -211,18 +211,18 @@ class Hit:
         """Where those words are in `snippet`."""
         return self._highlighter.places_of(self.snippet, self._related)
 
-    @property
-    def _words(self) -> str:
-        start, end = self._spans[0]
-        return self.document.text[start:end].strip() or self.title
-
     @cached_property
     def _related(self) -> dict[str, str]:
-        return self._highlighter.related(f"{self.title} {self._words}")
+        return self._highlighter.related(f"{self.title} {self.passage.text}")
 
-    @cached_property
+    @property
     def _snippet(self) -> Snippet:
-        return self._highlighter.snippet(self._words, self._terms)
+        """It is kept by hand, since `cached_property` takes a lock before Python 3.12."""
+        if "_shown" not in (own := vars(self)):
+            given, (start, end) = own.get("document"), self._spans[0]
+            title, text = (given.title, given.text) if given else self._stored.prose()
+            own["_shown"] = self._highlighter.snippet(text[start:end].strip() or title, self._terms)
+        return own["_shown"]
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""

@@ -42,12 +42,13 @@ def row_of(connection: Connection, id: str) -> int | None:
 class Stored:
     """A document that is decompressed when it is first read. That needs no connection."""
 
-    __slots__ = "_columns", "_decompressor", "_document", "row"
+    __slots__ = "_columns", "_decompressor", "_document", "_prose", "row"
 
     def __init__(self, columns: Sequence[Any], decompressor: Decompressor) -> None:
         self.row: int = columns[0]
         self._columns, self._decompressor = columns, decompressor
         self._document: Document | None = None
+        self._prose: tuple[str, str] | None = None
 
     @classmethod
     def of(cls, row: int, document: Document, origin: str = "") -> "Stored":
@@ -79,11 +80,21 @@ class Stored:
             )
         return self._document
 
+    def prose(self) -> tuple[str, str]:
+        """The document's title and text. A snippet needs no more, and the rest is slow to make."""
+        if self._document is None and '"update"' not in (self._columns[8] or ""):
+            try:
+                self._prose = self._prose or self._decompressor.prose(*self._columns[2:4])
+                return self._prose
+            except (ValueError, TypeError):
+                pass  # `as_given` names the damage.
+        return self.document.title, self.document.text
+
     def as_given(self) -> Document:
         """The document as its source gave it, without annotations."""
         _, id, title, text, *rest, annotations, _ = self._columns
         try:
-            prose = self._decompressor.prose(title, text)
+            prose = self._prose or self._decompressor.prose(title, text)
             document = document_from(id, *prose, *rest)
             if annotations:
                 document.derived.update(orjson.loads(annotations).get("derived", ()))
