@@ -50,16 +50,16 @@ class StrictRoute(APIRoute):
     """A route that refuses what FastAPI would ignore: an unknown or repeated name, and a body."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, types = super().get_route_handler(), self._query_types()
+        handle, repeatable = super().get_route_handler(), self._query_names()
         remedy = "/openapi.json describes each request"
 
         async def check_and_handle(request: Request) -> Response:
             for name, times in Counter(
                 name for name, _ in request.query_params.multi_items()
             ).items():
-                if name not in types:
+                if name not in repeatable:
                     return failure(422, f"query.{name}: there is no such parameter; {remedy}")
-                if times > 1 and get_origin(types[name]) is not list:
+                if times > 1 and not repeatable[name]:
                     return failure(422, f"query.{name}: it takes one value; {remedy}")
             if not self.body_field and await request.body() not in (b"", b"null", b"{}"):
                 return failure(422, f"body: this route takes none; {remedy}")
@@ -67,7 +67,8 @@ class StrictRoute(APIRoute):
 
         return check_and_handle
 
-    def _query_types(self) -> dict[str, Any]:
+    def _query_names(self) -> dict[str, bool]:
+        """The names that the query may have, and whether each may be repeated."""
         types: dict[str, Any] = {}
         for parameter in self.dependant.query_params:
             kind = parameter.field_info.annotation
@@ -75,7 +76,9 @@ class StrictRoute(APIRoute):
                 types |= {name: field.annotation for name, field in kind.model_fields.items()}
             else:
                 types[parameter.alias] = kind
-        return types
+        described = (self.openapi_extra or {}).get("parameters", [])
+        names = {one["name"]: one["schema"].get("type") == "array" for one in described}
+        return names | {name: get_origin(kind) is list for name, kind in types.items()}
 
 
 class Json(JSONResponse):

@@ -6,7 +6,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import NotFoundError, UsageError
-from gistdex.tasks.watches import calibration
+from gistdex.tasks.watches import scoring
 from tests import planted
 
 LEAK = {"id": "leak", "title": "gasket leak", "text": "the gasket on the flange has a leak"}
@@ -77,8 +77,8 @@ def test_moving_the_threshold_keeps_earlier_matches(learned):
 
 def test_a_sample_and_the_best_hits_calibrate_like_the_whole(learned, monkeypatch):
     whole = learned.add_watch("whole", "gasket leak", threshold=0.2)
-    monkeypatch.setattr(calibration, "SAMPLE", 120)
-    monkeypatch.setattr(calibration, "_BEST_HITS", 20)
+    monkeypatch.setattr(scoring, "SAMPLE", 120)
+    monkeypatch.setattr(scoring, "_BEST_HITS", 20)
     sampled = learned.add_watch("sampled", "gasket leak", threshold=0.2)
     assert sampled.calibration.best_keyword == whole.calibration.best_keyword
     assert sampled.calibration.best_lift == pytest.approx(whole.calibration.best_lift, rel=0.02)

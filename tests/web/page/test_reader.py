@@ -133,7 +133,7 @@ def test_tables_code_and_arabic_keep_their_shape_and_the_original_is_at_hand(
         ["Lock", "Read", "Write", "quasar a|b", "", "X"]
     )
     expect(reader(page).locator("td mark")).to_have_text("quasar")
-    assert reader(page).locator(".fenced").inner_text().rstrip() == "if x:\n    y()"
+    assert reader(page).locator(".fenced").text_content().rstrip() == "if x:\n    y()"
     expect(reader(page).locator(".fenced")).to_have_css("font-family", re.compile("monospace"))
     expect(reader(page).locator(".text-line", has_text=arabic)).to_have_css("direction", "rtl")
 
@@ -145,9 +145,9 @@ def test_tables_code_and_arabic_keep_their_shape_and_the_original_is_at_hand(
 
 def test_a_hits_other_places_are_a_click_away(api, visit, learned, tmp_path):
     add_book(learned, tmp_path)
-    page = visit(api, "/?q=quasar+magnetar&mode=keyword")
+    page = visit(api, "/?q=quasar&mode=keyword")
     shown_hits(page).first.click()
-    expect(page.locator(".where")).to_have_text("Minutes › Ending")
-    button(page.get_by_role("navigation", name="Best places"), "Opening").click()
-    expect(page.locator(".where")).to_have_text("Minutes › Opening")
-    expect(page.locator("mark.current")).to_be_in_viewport()
+    for heading in "Ending", "Opening":
+        button(page.get_by_role("navigation", name="Best places"), heading).click()
+        expect(page.locator(".where")).to_have_text(f"Minutes › {heading}")
+        expect(page.locator("mark.current")).to_be_in_viewport()

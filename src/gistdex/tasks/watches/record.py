@@ -102,7 +102,7 @@ def judge(whole: WholeSnapshot, watches: Sequence[Watch], cursors: Sequence[Curs
     is_new = times > min(watch.after_time for watch in watches)
     if not is_new.any():
         return Verdicts(watches, found, set())
-    from gistdex.tasks.watches.percolator import Percolator
+    from gistdex.tasks.watches.scoring import Percolator
 
     rows, times = rows[is_new], times[is_new].tolist()
     ids, percolator = whole.read(Rows.ids, rows), Percolator(whole, watches, Ranking())

@@ -11,7 +11,7 @@ from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.options import Ranking
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.runs import Queries, load_queries
-from gistdex.tasks.watches.calibration import calibrated
+from gistdex.tasks.watches.scoring import calibrated
 from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold
 from gistdex.tasks.watches.record import (
     Record,

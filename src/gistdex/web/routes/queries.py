@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from fastapi import APIRouter, Body, Query, Request
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from fastapi import APIRouter, Body, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError
 
 from gistdex.errors import GistdexError, UsageError
 from gistdex.web.access import Access, Caller
@@ -122,16 +123,21 @@ def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Cal
     kind = Discriminator(lambda body: "searches" if isinstance(body, list) else "search")
     posted = Annotated[Annotated[parameters, Tag("search")] | several, kind]
 
+    schema = parameters.model_json_schema()
+    described = [
+        {"name": name, "in": "query", "required": name in schema.get("required", ()), "schema": own}
+        for name, own in schema["properties"].items()
+    ]
+
     def register(find: Find) -> Find:
-        async def by_get(request: Request, asked: Annotated[parameters, Query()]) -> Json:
-            context, caller = context_of(request), request.scope["caller"]
-            return await searched(request, lambda _: find(context, caller, asked))
+        async def by_get(request: Request) -> Json:
+            return await by_post(request, _from_query(request, parameters))
 
         async def by_post(request: Request, asked: Annotated[posted, Body()]) -> Json:
             """The same, with the parameters as JSON. A list of them gets a list of answers."""
-            if not isinstance(asked, list):
-                return await by_get(request, asked)
             context, caller = context_of(request), request.scope["caller"]
+            if not isinstance(asked, list):
+                return await searched(request, lambda _: find(context, caller, asked))
 
             def numbered(place: int) -> dict[str, Any]:
                 try:
@@ -142,9 +148,27 @@ def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Cal
 
             return await searched(request, lambda _: list(map(numbered, range(len(asked)))))
 
-        name, about = find.__name__, find.__doc__
-        router.get(path, name=name, description=about, response_model=answer)(by_get)
+        name = find.__name__
+        router.add_api_route(
+            path,
+            by_get,
+            name=name,
+            description=find.__doc__,
+            response_model=answer,
+            openapi_extra={"parameters": described},
+        )
         router.post(path, name=f"post_{name}", response_model=answer | list[answer])(by_post)
         return find
 
     return register
+
+
+def _from_query(request: Request, parameters: type[Parameters]) -> Parameters:
+    """FastAPI's own reading of a query takes a fifth of a search's time."""
+    given = request.query_params
+    values = {name: own if len(own := given.getlist(name)) > 1 else own[0] for name in given}
+    try:
+        return parameters.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise RequestValidationError([first | {"loc": ("query", *first["loc"])}]) from None

@@ -32,7 +32,7 @@ export function legend({ ids, colour, predicted }, viewer, onSelect) {
 }
 
 /** `titled` has each document's id and title. */
-export function selectionPanel(titled, name, onClear) {
+export function selectionPanel(titled, name, form, onClear) {
   const items = h("ul.brief");
   const showMore = () => {
     const next = titled.slice(items.children.length, items.children.length + LISTED);
@@ -44,16 +44,17 @@ export function selectionPanel(titled, name, onClear) {
   const heading = h("div", { role: "status" }, h("h2", name), h("p.note", counted(titled.length, "document")));
   return [
     h("header", heading, iconButton("close", "Clear the selection", onClear)),
-    canWrite() && titled.length > 0 && labelForm(titled.map(([id]) => id)),
+    canWrite() && titled.length > 0 && form,
     items,
     more,
   ];
 }
 
-function labelForm(ids) {
+/** One form serves every selection, so that what is typed outlasts a redraw. */
+export function labelForm(selectedIds) {
   const input = labelInput({ ariaLabel: "Label for the selection", placeholder: "Label", required: true, "data-key": "label" });
   const onsubmit = attempt(async () => {
-    if (input.value.trim() && (await labelAll(ids, input.value.trim()))) input.value = "";
+    if (input.value.trim() && (await labelAll(selectedIds(), input.value.trim()))) input.value = "";
   });
   return h("form.row", { onsubmit }, input, h("button.button", icon("tag"), "Label all"));
 }

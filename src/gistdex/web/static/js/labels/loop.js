@@ -45,10 +45,8 @@ export function labellingLoop(lifetime) {
     picked.clear();
     const finished = blank("tag", "Nothing is left to label", h("p", "Every document has a label, or was skipped."));
     fill(reading, found ? [documentHeading(found), new DocumentText(found).element] : finished).scrollTo(0, 0);
-    drawChoices();
-    if (!id) return null;
-    labels = await getLabels(lifetime);
-    return predictAgain();
+    if (id) getLabels(lifetime).then(update).catch((error) => showProblem(problems, error)); // Keys need not wait for it.
+    return drawChoices();
   }
 
   /** Any change to the labels can change what is predicted for the document that is shown. */

@@ -70,7 +70,9 @@ function open(id, query, lifetime) {
   }
 
   async function load(signal) {
-    const [found, hit] = await Promise.all([getDocument(id, signal), highlights(id, query, signal)]);
+    const found = await getDocument(id, signal);
+    const state = found && JSON.stringify([found.title, found.text, found.fields]);
+    const hit = found && state !== drawn && (await highlights(id, query, signal));
     signal.throwIfAborted();
     header.classList.toggle("gone", !found);
     if (!found) {
@@ -80,7 +82,6 @@ function open(id, query, lifetime) {
       return fill(body, title, blank("bin", "This document is not in the index", h("p", "It may have been removed.")));
     }
     labels.update(found);
-    const state = JSON.stringify([found.title, found.text, found.fields]);
     if (state !== drawn) draw(found, hit);
     drawn = state;
     if (!similar.hasChildNodes()) fill(similar, progressBar("Finding similar documents"));

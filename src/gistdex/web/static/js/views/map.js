@@ -6,7 +6,7 @@ import { fieldsOf, info, status } from "../collection.js";
 import { field, fill, h, redraw, redrawFor, select } from "../dom.js";
 import { problem, showProblem, whileWorking } from "../feedback.js";
 import { changeList } from "../labels/changes.js";
-import { legend, selectionPanel } from "../map-panel.js";
+import { labelForm, legend, selectionPanel } from "../map-panel.js";
 import { addressOf, changed, go, parameter } from "../router.js";
 import { queryWords, searchBox } from "../search/box.js";
 import { filterChips, filterExpression } from "../search/filters.js";
@@ -23,14 +23,15 @@ export function mapView(root, lifetime) {
   const panel = h("aside.panel", box.element, h("div.panel-body", notice, chips, colours, colourProblem, recent, selection));
   fill(root, h("div.map", h("h1.unseen", "Map"), panel, h("div.stage", canvas, state)));
   const nextSignal = latestOnly(lifetime);
-  let viewer, data, drawn, shownSearch, shownFocus;
+  const form = labelForm(() => titled.map(([id]) => id));
+  let viewer, data, drawn, titled, shownSearch, shownFocus;
   let picked; // A region or an area that the user has selected, which hides any search.
 
   function show(ids, name) {
-    const titled = ids?.flatMap((id) => (viewer.places.has(id) ? [[id, data.titles[viewer.places.get(id)]]] : []));
+    titled = ids?.flatMap((id) => (viewer.places.has(id) ? [[id, data.titles[viewer.places.get(id)]]] : []));
     viewer.highlight(ids);
     selection.inert = false;
-    redrawFor(titled ? [name, titled] : drawn, selection, () => (titled ? selectionPanel(titled, name, clear) : legend(data, viewer, pick)));
+    redrawFor(titled ? [name, titled] : drawn, selection, () => (titled ? selectionPanel(titled, name, form, clear) : legend(data, viewer, pick)));
   }
 
   function pick(ids, name) {
