@@ -11,8 +11,8 @@ from gistdex.query.where import parse_filter
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.labels import headline
-from gistdex.tasks.watches.scoring import ScoredSample, floor_of
 from gistdex.tasks.watches.definition import checked, with_examples, with_threshold
+from gistdex.tasks.watches.scoring import ScoredSample, floor_of
 from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
 _NEAR_MISSES = 5

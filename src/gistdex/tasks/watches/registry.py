@@ -11,7 +11,6 @@ from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.options import Ranking
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 from gistdex.tasks.common.runs import Queries, load_queries
-from gistdex.tasks.watches.scoring import calibrated
 from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold
 from gistdex.tasks.watches.record import (
     Record,
@@ -21,6 +20,7 @@ from gistdex.tasks.watches.record import (
     present,
     take_record,
 )
+from gistdex.tasks.watches.scoring import calibrated
 from gistdex.tasks.watches.watch import (
     UNCALIBRATED,
     Watch,

@@ -1,52 +1,29 @@
-"""Scoring documents against watches, calibrating each watch's threshold, and finding the matches."""
-
+"""Scoring documents against watches, calibrating their thresholds, and finding the matches."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-from gistdex.engine.plan import K1, B
-from gistdex.search.lexical import query_weights, term_scores
-from gistdex.store.reader import Reader
-from gistdex.tasks.watches.compiled import CompiledWatch
-from gistdex.text.corpus import Corpus, DocumentCorpus
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gistdex._util.arrays import chunks
 from gistdex._util.progress import Progress, silent
+from gistdex.engine.conditions import Condition
+from gistdex.engine.plan import K1, B
 from gistdex.query.options import Ranking
+from gistdex.search.lexical import query_weights, term_scores
 from gistdex.search.retriever import choose_keyword_weight
+from gistdex.search.searcher import Searcher
 from gistdex.store.reader import Reader
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.watches.compiled import CompiledWatch, compile_watch
 from gistdex.tasks.watches.watch import Calibration, Watch
-
-
-from collections.abc import Iterator, Sequence
-
-import numpy as np
-
-from gistdex._util.arrays import chunks
-from gistdex.engine.conditions import Condition
-from gistdex.query.options import Ranking
-from gistdex.search.searcher import Searcher
-from gistdex.store.reader import Reader
-from gistdex.store.whole import WholeSnapshot
-from gistdex.tasks.watches.compiled import compile_watch
-from gistdex.tasks.watches.watch import Watch
-
+from gistdex.text.corpus import Corpus, DocumentCorpus
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-
 
 
 BATCH = 256

@@ -1,12 +1,15 @@
 """`filter`: matching documents that are not indexed against the watches."""
 
-
 import os
-from collections.abc import Iterator, Sequence
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from queue import Queue
 from typing import Any
 
 from gistdex._util.progress import notices
+from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
@@ -15,19 +18,8 @@ from gistdex.query.options import Ranking
 from gistdex.store.reader import MemoryReader
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 from gistdex.tasks.common.labels import headline
-from gistdex.tasks.watches.scoring import Percolator
+from gistdex.tasks.watches.scoring import BATCH, Percolator
 from gistdex.tasks.watches.watch import Match, stored_watches
-
-
-
-import sys
-import threading
-from collections.abc import Iterable, Iterator
-from queue import Queue
-
-from gistdex.document import Document
-from gistdex.tasks.watches.scoring import BATCH
-
 
 _CHARACTERS_IN_A_BATCH = 4_000_000
 

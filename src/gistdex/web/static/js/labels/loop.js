@@ -126,7 +126,9 @@ export function labellingLoop(lifetime) {
   }
 
   /** A button that kept the focus would take the next Enter, which is meant for the prediction. */
-  const leaveButton = () => document.activeElement.matches("button:not(dialog *)") && reading.focus({ preventScroll: true });
+  function leaveButton() {
+    if (document.activeElement.matches("button:not(dialog *)")) reading.focus({ preventScroll: true });
+  }
 
   // Names are queued, so that none is lost when they are typed faster than the server answers.
   let creating = Promise.resolve();
