@@ -17,9 +17,11 @@ from benchmarks.report import table
 from gistdex import Document, Hit, Index
 from gistdex.engine.conditions import Condition
 from gistdex.errors import UsageError
+from gistdex.query.forms import Forms
 from gistdex.query.parser import parse_query
 from gistdex.query.where import parse_filter
 from gistdex.text.analyzer import Analyzer
+from tests.inside import reader_of
 from tests.search.reference import Inspected
 
 WORDS = "otter otters river dam the café CAFE 東京都 ภาษาไทย err_42 C++ e-mail v2.3 İstanbul ß"
@@ -72,8 +74,8 @@ def main() -> None:
 
     def try_query(query: str) -> str:
         search(query, k=1, all_words=rng.random() < 0.3)
-        with index._reader() as reader:
-            demand = parse_query(query, reader).condition
+        with reader_of(index) as reader:
+            demand = parse_query(query, Forms(reader)).condition
         compare(query, search(query, alter=False), demand)
         return "queries with demands" if demand else "queries read as words"
 
@@ -93,8 +95,6 @@ def main() -> None:
     with TemporaryDirectory() as folder, Index.create(Path(folder, "index")) as index:
         index.add(documents, language="english")
         search = partial(index.search, k=len(documents), mode="keyword", syntax=True)
-        for _ in range(100):  # The first searches load the compiled kernels.
-            search("otter river")
         for trial in range(int(sys.argv[1]) if sys.argv[1:] else 20_000):
             query = mangled(rng.choice(QUERIES), QUERIES, rng)
             where = mangled(rng.choice(FILTERS), FILTERS, rng)

@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from gistdex.engine.conditions import Condition, Phrase, all_of
 from gistdex.query.demands import WordConditions
 from gistdex.query.lexicon import Lexicon
-from gistdex.text.terms import capitals_term, variant_term
+from gistdex.text.terms import variant_term
 from gistdex.text.tokens import Span, plain_quotes
 from gistdex.text.variants import is_name
 
@@ -23,9 +23,10 @@ _OUTPUT = re.compile(r"\S[:;](?!\S)|[={}\[\]<>|\\]|^--\w|\w\(")
 _CALL = re.compile(r"(?<=\w)(?<!\bAND)(?<!\bOR)(?<!\bNOT)\([^\s()]*\)?")
 _CHUNK_END, _PREFIX = re.compile(r"\S*"), re.compile(r"\w\*(?!\S)")
 _VALUE = re.compile(r'"[^"\n]*"|\b\d+\b')
+_GAP = r"[^\S\r\n]+"
 _MOST_VERBATIM = 200
 """Pasted text that more documents have does not set them apart from the rest."""
-_MOST_TESTED, _DOCUMENTS_READ = 32, 20
+_MOST_TESTED, _DOCUMENTS_READ, _LONGEST_FLAG = 32, 20, 2
 _FRAME = 3
 """How many words on each side of a quotation are compared with the documents."""
 
@@ -95,7 +96,8 @@ class PastedText:
     def _is_a_flag(self, place: int) -> bool:
         """As in ``tar -xzf`` and ``returned: -5``."""
         token = self._tokens[place]
-        if self.is_message and not (token["field"] or token["word"].isalpha()):
+        is_odd = not (token["field"] or token["word"].isalpha())
+        if is_odd and (self.is_message or "=" in token["word"]):
             return True
         joined = self._analyzer.languages[0].joined(token[0])
         names = [stem for stem, (start, _) in joined if not start and is_name(stem)]
@@ -104,17 +106,16 @@ class PastedText:
         written = Phrase((term,))
         if self._is_beside_its_neighbours(place, written):
             return True
-        # Most of the matches that would go have the dash too, and not as the bullet of a list.
+        # Matches that would go have the dash too, and not as the bullet of a list. Most of them
+        # must, unless the word is as short as a flag.
         topic, word = self._topic(place), self._words.word(token["word"])
-        is_usual = 2 * self._count(topic, word, written) > self._count(topic, word)
-        return is_usual and self._is_written(rf"\S[ \t]+{_as_typed(token[0])}", topic, written)
+        is_short = len(token["word"]) <= _LONGEST_FLAG
+        is_usual = is_short or 2 * self._count(topic, word, written) > self._count(topic, word)
+        return is_usual and self._is_written(rf"\S{_GAP}{_as_typed(token[0])}", topic, written)
 
     def _is_a_word(self, place: int) -> bool:
         """As in ``IS NOT NULL``."""
-        operand = self._neighbours(place)[1]
-        capitals = Phrase((capitals_term("not", "NOT"),))
-        if "not" not in self._analyzer.stop_words:
-            capitals = Phrase(self._analyzer.phrase_terms("NOT"))
+        operand, capitals = self._neighbours(place)[1], self._words.word("NOT")
         if self._is_beside_its_neighbours(place, capitals, 2):
             return True
         typed = f"NOT {operand}"
@@ -171,5 +172,5 @@ class PastedText:
 def _as_typed(text: str) -> str:
     """A pattern for the same words on one line, in any case but that of NOT."""
     words = ("(?-i:NOT)" if word == "NOT" else re.escape(word) for word in text.split())
-    pattern = r"[ \t]+".join(words)
+    pattern = _GAP.join(words)
     return r"(?<!\w)" * text[:1].isalnum() + pattern + r"(?!\w)" * text[-1:].isalnum()
