@@ -4,8 +4,8 @@
 cdef enum:
     SHORTLIST = 5  # Passages, for each place of depth.
     FEW_PASSAGES = 2048  # With no more than these, all are on the shortlist.
-    CODES_PER_ROOT = 60  # Of n grouped codes, a query reads 60 sqrt(n) ...
-    CODES_PER_PLACE = 200  # ... and at least so many for each place on the shortlist.
+    CODES_PER_ROOT = 40  # Of n grouped codes, a query reads 40 sqrt(n) ...
+    CODES_PER_PLACE = 160  # ... and at least so many for each place on the shortlist.
     CODES_AT_ONCE = 512
 
 
@@ -64,7 +64,9 @@ cdef class SemanticQuery:
 
     cdef int nominate(self, size_t depth, Mask among, Top best) except -1:
         """A few long documents can fill the shortlist. It is then made again without them."""
-        cdef size_t documents = len(among), size = SHORTLIST * depth
+        cdef size_t size = SHORTLIST * depth
+        cdef bint are_all = among is self.reader.everything
+        cdef size_t documents = self.reader.documents if are_all else len(among)
         cdef double share = <double> documents / max(self.reader.documents, <u64> 1)
         cdef unordered_set[u32] found
         cdef u32 document

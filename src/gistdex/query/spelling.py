@@ -7,6 +7,7 @@ as "htmx" does from "html". So a short word needs more evidence before it is cha
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Container, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
@@ -77,13 +78,23 @@ def respelled(
 def _is_a_word(word: str, languages: str) -> bool:
     """Any language borrows from English. Folding has made ss of the German ß."""
     codes = [*filter(None, map(_DICTIONARIES.get, languages.split(","))), "en"]
-    entries = {f'"{form}"'.encode() for form in (word, word.replace("ss", "ß"))}
-    return any(entry in _dictionary(code) for code in codes for entry in entries)
+    forms = {word.encode(), word.replace("ss", "ß").encode()}
+    return any(_has_key(_dictionary(code), form) for code in codes for form in forms)
+
+
+def _has_key(dictionary: bytes, word: bytes) -> bool:
+    def key_after(offset: int) -> bytes:
+        start = dictionary.index(b'\n"', offset) + 2
+        return dictionary[start : dictionary.index(b'"', start)]
+
+    last = dictionary.rindex(b'\n"')
+    return key_after(bisect_left(range(last), word, key=key_after)) == word
 
 
 @cache
 def _dictionary(code: str) -> bytes:
-    """A JSON object that pyspellchecker ships, whose keys are the words in lower case.
+    """A JSON object that pyspellchecker ships, whose keys are the words in lower case, sorted and
+    each on a line.
 
     Searching it as it is saves the time and the memory that the library takes to parse it.
     """
