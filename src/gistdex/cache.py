@@ -7,6 +7,7 @@ listing of it, and none of the code that reads or learns is even imported.
 """
 
 import hashlib
+import logging
 import os
 import shutil
 import threading
@@ -136,18 +137,21 @@ class CachedFolder:
             (self.index_path / _FOLDER).write_bytes(os.fsencode(self.folder))
 
     def _read_files(self, progress: Progress) -> None:
+        from gistdex._util.log_capture import captured_notices, repeat
         from gistdex.formats.options import Reading
         from gistdex.ingest.plan import Policy
         from gistdex.ingest.sources import SourceOptions
         from gistdex.ingest.sync import sync_paths
 
         options, reading = SourceOptions(hidden=self._hidden), Reading(skip_bad=True)
-        policy = Policy(prune=True, prune_many=True, skip_bad=True)
-        with self.open() as index:
+        policy = Policy(prune=True, prune_many=True, skip_bad=True, drops_unreadable=True)
+        with self.open() as index, captured_notices() as told:
             changes = sync_paths(
                 index._backend, [self.folder], options, reading, policy, progress, self.folder
             )
             index._after_loading(False, progress)
+        # The others say how the files were read, which no option of a search can change.
+        repeat(notice for notice in told if notice.level >= logging.WARNING)
         for problem in changes.problems:
             notices.warning("skipped %s", problem)
         if changes.passed_over and not (changes.unchanged or changes.replaced):  # The first time.

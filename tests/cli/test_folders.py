@@ -36,7 +36,10 @@ def test_it_is_searched_in_one_step_and_nothing_is_written_into_it(gistdex, proj
     before = sorted(project.rglob("*"))
     first = gistdex("search", ".", "otter", cwd=project)
     assert "src/pump.py:4" in first.stdout and "passed over: hidden (1)" in first.stderr
+    assert "--language" not in first.stderr
+    assert gistdex("get", ".", "./src/pump.py:4", cwd=project).json[0]["id"] == "src/pump.py"
     similar = gistdex("similar", project, project / "notes.md", "--json")
+    assert "query" not in similar.stderr
     assert "notes.md" not in [hit["id"] for hit in similar.json]
     assert sorted(project.rglob("*")) == before
     assert cache.location().stat().st_mode & 0o077 == 0
@@ -70,6 +73,13 @@ def test_each_answer_is_of_the_folder_as_it_is(project, write):
         assert len(found(index, "stork")) == 2
         write("project/rows.csv", "id,text\na,A stork waits.\n")
         assert found(index, "stork") == ["a"]
+
+        (project / "scratch.md").write_text("An egret.")
+        write("project/rows.json", '[{"id": "c", "text": "An egret."}]')
+        assert found(index, "egret") == ["c", "scratch.md"]
+        (project / "scratch.md").write_bytes(b"A caf\xe9.")
+        write("project/rows.json", '[{"id": "c",\n<<<<<<< HEAD\n')
+        assert found(index, "egret") == []
 
         cache.remove(None)
         assert found(index, "walrus") == ["notes.md"]
@@ -148,3 +158,18 @@ def test_a_narrow_terminal_shows_code_indented_with_its_other_places(gistdex, pr
         "    also fan.py:6  two",
         "    copies: seal.py",
     ]
+
+
+def test_what_leaves_with_labels_and_what_delete_does_not_find_are_named(gistdex, project, empty):
+    path = project.parent / "empty.gdx"
+    empty.index(project, learn=False)
+    empty.label({"project/notes.md": "animals"})
+    (project / "notes.md").unlink()
+    (project / "mail.eml").write_bytes(
+        b"Content-Type: application/pdf; name=a.pdf\nContent-Disposition: attachment\n\n%PDF-"
+    )
+    told = gistdex("index", path, "--no-learn").stderr
+    assert "wait for its return: project/notes.md" in told
+    assert "cannot be read as a PDF (1)" in told
+    told = gistdex("delete", path, "project/src/pump.py:4", "project/mail.eml").stderr
+    assert "1 id not in search, such as 'project/src/pump.py:4'" in told

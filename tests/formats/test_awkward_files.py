@@ -15,3 +15,18 @@ def test_it_is_read_whole(empty, case):
     assert changes.added >= case.get("documents", 1) and not changes.problems
     options = {"mode": "keyword", "syntax": True, "alter": False, "where": case.get("where")}
     assert len(empty.search(case["query"], **options)) == 1
+
+
+@pytest.mark.parametrize("comment", ["// Exported by hand\n", "/* [ Two\nlines */ "])
+def test_comments_in_json_make_no_difference(read, write, comment):
+    records = '{"id": "a", "text": "see http://pump"},\n', '{"id": "b", "text": "/* fan */"}\n'
+    clean = read(write("clean.json", "[" + "".join(records) + "]"))
+    commented = read(write("commented.json", comment.join(["", "[", *records, "]"])))
+    assert len(clean) == 2 and commented == clean
+
+
+def test_a_stray_byte_does_not_hide_a_program(read, write):
+    path = write("pump.c", b"/* \xa9 1998 */\nint prime(void) { return 1; }\n")
+    for encoding, sign in (None, "\ufffd"), ("cp1252", "©"):
+        [one] = read(path, encoding=encoding)
+        assert one.text == f"/* {sign} 1998 */\nint prime(void) {{ return 1; }}"

@@ -154,3 +154,13 @@ def test_roles_follow_each_languages_conventions(role):
 def test_the_command_shows_a_rows_file(write, gistdex, tmp_path):
     folder = write("sheets/a.csv", "id,text\n17,pump").parent
     assert "17 in a.csv" in gistdex("search", folder, "pump").stdout
+
+
+def test_a_query_can_demand_a_derived_field(write, index, tmp_path):
+    write("notes/a.md", "pump")
+    write("notes/b.txt", "pump markdown")
+    write("notes/c.csv", "id,text\n7,pump\n")
+    index.index(tmp_path / "notes", learn=False)
+    assert ids(index, "kind:markdown pump", syntax=True) == ["notes/a.md"]
+    assert ids(index, "file:c.csv", syntax=True) == ["7"]
+    assert sorted(ids(index, "pump -kind:sheet", syntax=True)) == ["notes/a.md", "notes/b.txt"]

@@ -118,7 +118,12 @@ async def test_it_filters_by_path_and_role(repository, tmp_path):
         assert await found(role="test") == ["project/tests/test_flow.py:1"]
         assert await found(role="test", path="src") == []
         assert citations(await call(client, "search", query="gasket", path="*.csv")) == ["7", "8"]
-        assert "no document lies at" in await call(client, "search", True, query="x", path="sr")
+        for path in "my_valves.py", "**/my_valves.py", "project/src/**/my_valves.py":
+            assert await found(path=path) == places
+        for path in "sr", "**/valves.py":
+            assert "no document lies at" in await call(client, "search", True, query="x", path=path)
+        where = "role = 'test') or (role = 'test'"
+        assert "filter" in await call(client, "search", True, query="x", path="src", where=where)
 
 
 async def test_it_reads_by_path_and_range_and_nothing_outside_the_index(repository, tmp_path):
@@ -127,6 +132,8 @@ async def test_it_reads_by_path_and_range_and_nothing_outside_the_index(reposito
         for id in f"{file}:2-3", f"project/{file}#L2-L3", f"{tmp_path}/project/tests/../{file}:2-3":
             answer = await call(client, "read", id=id)
             assert re.findall(r"^(\d+)\t", answer, re.MULTILINE) == ["2", "3"]
+        assert "\n6\tdef shut" in await call(client, "read", id=f"{file}:2-3", start_line=6)
+        assert "as `path`" in await call(client, "read", error=True, id="tables/parts.csv")
         for id in "../outside.txt", str(tmp_path / "outside.txt"), "a\0b", "", "src":
             assert "secret" not in await call(client, "read", error=True, id=id)
 

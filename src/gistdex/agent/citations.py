@@ -32,11 +32,11 @@ class Cited(NamedTuple):
 def cited(index: Index, citation: str) -> Cited:
     """An id may itself end like a citation, so the whole text is tried first."""
     try:
-        return Cited(document_at(index, citation))
+        return Cited(_document_at(index, citation))
     except NotFoundError:
         if not (found := _CITATION.fullmatch(citation)):
             raise
-    document = document_at(index, found["id"])
+    document = _document_at(index, found["id"])
     if found["line"]:
         return Cited(document, int(found["line"]), int(found["last"]) if found["last"] else None)
     if found["page"]:
@@ -47,7 +47,7 @@ def cited(index: Index, citation: str) -> Cited:
     return Cited(document, line_at(document, next(starts, 0)))
 
 
-def document_at(index: Index, name: str) -> Document:
+def _document_at(index: Index, name: str) -> Document:
     """The document that has this id, or else the one that was read from this path."""
     return index.get(next((id for id in ids_at(index, name) if id in index), name))
 

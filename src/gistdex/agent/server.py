@@ -15,7 +15,7 @@ from pydantic import Field
 
 from gistdex._util.deadline import Deadline
 from gistdex.agent import answers
-from gistdex.agent.citations import cited, ids_at
+from gistdex.agent.citations import Cited, cited, ids_at
 from gistdex.errors import GistdexError, NotFoundError, UsageError
 from gistdex.index import Index
 from gistdex.limits import LONGEST_AGENT_ANSWER
@@ -91,23 +91,36 @@ class Tools:
         ] = 1,
     ) -> str:
         """Read a document, or a range of its lines, with the lines' numbers."""
-        document, first, last = cited(self._index, id)
-        return answers.read_answer(document, start_line or first, end_line or last, start_column)
+        document, first, last = self._cited(id)
+        if start_line:
+            first, last = start_line, None
+        return answers.read_answer(document, first, end_line or last, start_column)
 
     def similar(
         self, id: Id, k: Count = 8, path: Within = None, role: Role = None, where: Where = None
     ) -> str:
         """Find the documents most like a given one."""
-        id, where = cited(self._index, id).document.id, self._filter(path, role, where)
+        id, where = self._cited(id).document.id, self._filter(path, role, where)
         return answers.similar_answer(self._index.similar(id, k, where=where))
 
     def describe(self) -> str:
         """Say what the collection holds: its size, its sources and the fields to filter on."""
         return answers.describe_answer(self._index)
 
+    def _cited(self, id: str) -> Cited:
+        try:
+            return cited(self._index, id)
+        except NotFoundError:
+            raise NotFoundError(
+                f"no document has the id {id!r}. To list a folder or a table's rows, search for '' "
+                "with it as `path`. Hidden, ignored and unreadable files are not indexed"
+            ) from None
+
     def _filter(self, path: str | None, role: str | None, where: str | None) -> str | None:
         if not (path or role):
             return where
+        if where:
+            self._count(where)  # A mistake in it is reported as it was typed.
         fields = self._index.info()["types"]
         if role and "role" not in fields:
             raise UsageError("only the files of a repository have roles: leave out role")
@@ -118,10 +131,12 @@ class Tools:
 
     def _within(self, path: str, fields: list[str]) -> str:
         """The filter for the first reading of the path that any document passes."""
-        for id in ids_at(self._index, path):
+        for id in [*ids_at(self._index, path), "**/" + path.removeprefix("**/")]:
             literal = re.sub(r"[!%_]", r"!\g<0>", id.rstrip("/")).replace("'", "''")
-            own = re.sub(r"\*\*/|\*+", "%", literal).replace("?", "_")
-            tests = product(fields, [own, f"{own}/%"] if own else ["%"])
+            # **/ stands for no folder, or for any that ends in a slash.
+            ways = {literal.replace("**/", "", 1), literal.replace("**/", "*/", 1)}
+            own = sorted(re.sub(r"\*\*/|\*+", "%", way).replace("?", "_") for way in ways)
+            tests = product(fields, [*own, *(f"{way}/%" for way in own)] if literal else ["%"])
             condition = " or ".join(f"{field} like '{like}' escape '!'" for field, like in tests)
             if self._count(condition):
                 return condition

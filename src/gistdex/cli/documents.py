@@ -266,9 +266,11 @@ def learn(
 
 
 def get(path: IndexOrFolder, ids: Ids, json: Json = False) -> None:
-    """Print documents, always as JSON Lines."""
+    """Print documents, always as JSON Lines. A file's path or a citation serves as an id."""
+    from gistdex.agent.citations import cited
+
     with open_for_reading(path) as opened:
-        for document in [opened.get(document_id) for document_id in ids]:
+        for document in [cited(opened, id).document for id in ids]:
             print_json(document.to_dict())
 
 
@@ -287,7 +289,13 @@ def delete(
     if not ids and where is None and source is None:
         raise UsageError("nothing says which documents to delete: give ids, --where or --source")
     with Index.open(path) as opened:
+        unknown = [id for id in ids or () if id not in opened]
         deleted = opened.delete(ids or (), where=where, source=source)
+    if unknown:
+        notice(
+            f"{counted(len(unknown), 'id')} not in search, such as {unknown[0]!r}: get and export "
+            "show ids, and --where takes the rows of a file or the files of a folder"
+        )
     if json:
         print_json({"deleted": deleted})
     else:

@@ -82,7 +82,7 @@ def search(
 @with_options(ranking=ranking_options)
 def similar(
     path: IndexOrFolder,
-    id: Annotated[str, Argument(metavar="ID", help="Or the path of its file.")],
+    id: Annotated[str, Argument(metavar="ID", help="Or its file's path, or a citation.")],
     ranking: RankingOptions,
     k: K = 10,
     offset: Offset = 0,
@@ -92,10 +92,10 @@ def similar(
     json: Json = False,
 ) -> None:
     """Find the documents most like one in the index."""
-    from gistdex.agent.citations import document_at
+    from gistdex.agent.citations import cited
 
     with open_for_reading(path, scheduler, hidden) as opened:
-        results = opened.similar(document_at(opened, id).id, k, offset=offset, **ranking)
+        results = opened.similar(cited(opened, id).document.id, k, offset=offset, **ranking)
     print_results(results, offset, explain, json)
 
 

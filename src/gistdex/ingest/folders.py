@@ -29,7 +29,7 @@ class PassedOver(NamedTuple):
 
 def commonest_reasons(passed_over: Iterable[PassedOver]) -> str:
     """Up to five, each with its count."""
-    reasons = Counter(re.sub(r"^line \d+: |[:;].*", "", reason) for _, reason in passed_over)
+    reasons = Counter(re.sub(r"^line \d+: |([:;]| \().*", "", reason) for _, reason in passed_over)
     return "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(5))
 
 

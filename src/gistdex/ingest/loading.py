@@ -289,7 +289,10 @@ class Loader:
     def _sweep(self, findings: Findings) -> None:
         plan = self._plan
         unread = {one.entry.id: one for one in findings.omitted if one.cause != "excluded"}
-        origins = (plan.file_ids.keys() - findings.in_doubt) | plan.gone
+        in_doubt = findings.in_doubt
+        if self._policy.drops_unreadable:
+            unread, in_doubt = {}, set()
+        origins = (plan.file_ids.keys() - in_doubt) | plan.gone
         rows = set(self._rows.from_origins(origins).tolist()) - self._met - self._removed
         for part in chunks(np.array(sorted(rows), np.int64)):
             leaving, moves = [], {}

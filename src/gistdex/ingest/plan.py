@@ -43,6 +43,8 @@ class Policy:
     """Count the changes, or raise the error, and write nothing."""
     is_routine: bool = False
     """The sources were not named anew, so they do not ask again for ids that they gave up."""
+    drops_unreadable: bool = False
+    """A file that cannot be read now loses its old documents, which would be out of date."""
 
 
 @dataclass

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from gistdex.document import DERIVED_TYPES
 from gistdex.engine.conditions import (
     AnyOf,
     AttributeText,
@@ -320,7 +321,8 @@ class Demands:
         if path in ("", "id") and not self._fields.kinds(path):
             return Scope(path, not path or self.words.is_searched(path), is_id=bool(path))
         kinds = self._fields.kinds(path)
-        return Scope(path, TEXT in kinds and self.words.is_searched(path), kinds)
+        is_searched = self.words.is_searched(path) and path.casefold() not in DERIVED_TYPES
+        return Scope(path, TEXT in kinds and is_searched, kinds)
 
     @cached_property
     def _paths(self) -> dict[str, str]:

@@ -13,7 +13,8 @@ from gistdex.formats.opening import InputFile
 from gistdex.formats.tables.table import Header, Table, column_key
 from gistdex.limits import DEEPEST_NESTING
 
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"\s*+(?:(?://.*|/\*(?s:.*?)\*/)\s*+)*+")
+"""With any comments, which JSON forbids and people write all the same."""
 _SPANS_LINES = re.compile(r"\[|\{[ \t\r]*\n")
 _DECODER = json.JSONDecoder(strict=False)
 _LARGEST_EXACT = 2.0**63
@@ -33,13 +34,17 @@ def first_record(file: InputFile, header: Header) -> tuple[Any, bool]:
     text = "".join(file.pieces()).replace("\n\ufeff", "\n")
     values = list(islice(_values(file.name, text), _SAMPLE))
     first = next(_unwrapped(iter(values), header, file), None)
-    return first, len(values) == 1 and first is values[0] and not file.opening.startswith("[")
+    return first, len(values) == 1 and first is values[0] and not _is_array(file)
 
 
 def too_deep(place: str) -> InputError:
     return InputError(
         f"{place} is nested past the limit of {DEEPEST_NESTING} levels: flatten its fields"
     )
+
+
+def _is_array(file: InputFile) -> bool:
+    return _SPACE.sub("", file.opening, count=1).startswith("[")
 
 
 def _lines(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
@@ -108,7 +113,7 @@ def _unwrapped(values: Iterator[Any], header: Header, file: InputFile) -> Iterat
     def records_in(value: Any) -> Iterable[Any] | None:
         return _records_in(value, header) if value and isinstance(value, dict) else None
 
-    is_array = file.opening.startswith("[")
+    is_array = _is_array(file)
     head = list(islice(values, _SAMPLE if is_array else 1))
     # The items of an array are records if one has any of a record's fields, whatever they hold.
     are_records = is_array and any(isinstance(v, dict) and header.matches(list(v)) for v in head)
