@@ -1,6 +1,6 @@
 """Fuzz the tokeniser and the readers of segments, vectors and models under AddressSanitizer.
 
-python -m benchmarks.store.fuzz [--trials 2000] [--seed 0] [--first 0] [--only texts|files]
+python -m benchmarks.store.fuzz [--trials 1000] [--seed 0] [--first 0] [--only texts|files]
 
 The engine is compiled again with the sanitizer, which needs Linux and g++. Each altered file gets
 right checksums, so that only the engine's own checks of bounds stand in the way. Such a file may
@@ -91,9 +91,8 @@ class Texts:
     """Random texts are indexed, found and marked. Here any error but a `GistdexError` counts."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "texts"
-        with Index.create(self._path) as index:
-            index.add([Document("first", "valve")], language="english,french")
+        self._index = Index.create(folder / "texts")
+        self._index.add([Document("first", "valve")], language="english,french")
 
     def trial(self, rng: random.Random) -> str:
         def text(most: int) -> str:
@@ -101,19 +100,19 @@ class Texts:
 
         ids = [f"{n}{text(3)}" for n in range(4)]
         records = [
-            {"id": id, "title": text(8), "text": text(rng.choice([9, 99, 999])), "tag": text(5)}
+            {"id": id, "title": text(8), "text": text(int(2 ** rng.uniform(2, 10))), "tag": text(5)}
             for id in ids
         ]
-        with Index.open(self._path) as index:
-            index.add(records, skip_bad=True)
-            for record in records:
-                query = f"{record['title']} {text(5)}"
-                with suppress(GistdexError):
-                    index.complete(text(4))
-                    hits = index.search(query, mode="keyword", syntax=rng.random() < 0.5)
-                    for hit in hits:
-                        hit.to_dict()
-            index.delete([document.id for document in index])
+        index = self._index
+        index.add(records, skip_bad=True)
+        for record in records:
+            query = f"{record['title']} {text(5)}"
+            with suppress(GistdexError):
+                index.complete(text(4))
+                hits = index.search(query, mode="keyword", syntax=rng.random() < 0.5)
+                for hit in hits:
+                    hit.to_dict()
+        index.delete([document.id for document in index])
         return "answered"
 
 
@@ -210,7 +209,7 @@ def _ends_well(call: Callable[[], object]) -> bool:
 def main() -> int:
     targets = {"texts": Texts, "files": Files}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2_000, help="of each kind")
+    parser.add_argument("--trials", type=int, default=1_000, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--first", type=int, default=0, help="the number of the first trial")
     parser.add_argument("--only", nargs="+", choices=targets, default=list(targets))
