@@ -162,7 +162,7 @@ def test_enter_tries_a_failed_search_again(api, visit, learned):
     busy = {"status": 503, "json": {"message": "a shard is away"}}
     page.route("**/api/search", lambda route: route.fulfill(**busy))
     enter(page.get_by_role("searchbox"), "violin")
-    expect(page.get_by_role("alert")).to_have_text("A shard is away")
+    expect(region(page, "Results").get_by_role("alert")).to_have_text("A shard is away")
     page.unroute_all()
     page.get_by_role("searchbox").press("Enter")
     expect(shown_hits(page)).to_have_text(titles(learned.search("violin")))

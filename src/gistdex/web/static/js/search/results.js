@@ -10,7 +10,7 @@ import { searchFor } from "./box.js";
 import { hitList } from "./hits.js";
 
 const [PAGE, MOST_EXCLUDED] = [10, 5];
-const [MOST_HITS, DEEPEST_OFFSET] = [1000, 10_000]; // The server's limits.
+const [MOST_HITS, DEEPEST_OFFSET, LONGEST_CLICKED] = [1000, 10_000, 1000]; // The server's limits.
 const LAST_PAGE = DEEPEST_OFFSET / PAGE;
 
 export const pageNumber = () => Math.min(Math.max(1, Number.parseInt(parameter("page")) || 1), LAST_PAGE);
@@ -70,7 +70,7 @@ function summaryOf({ q, complete }, total) {
 
 /** `tune` takes a click as a verdict on the default ranking, so no other one counts. */
 function logClick({ q, mode, sort }, hit, position) {
-  if (!info.server.log_clicks || !q.trim() || sort || (mode ?? "hybrid") !== "hybrid") return;
+  if (!info.server.log_clicks || !q.trim() || q.length > LONGEST_CLICKED || sort || (mode ?? "hybrid") !== "hybrid") return;
   post("clicks", { query: q.trim(), id: hit.id, position }).catch(() => {}); // Not worth an interruption.
 }
 
