@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 from gistdex._util.notebook import notebook_progress
 from gistdex._util.progress import Progress
 from gistdex.backend import Backend, PathFollower, Searching
-from gistdex.document import Document
+from gistdex.document import DERIVED_TYPES, Document
 from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
 from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.query.options import Ranking, RankingOptions
@@ -623,17 +623,21 @@ class Index:
         self._catch_up()
         return self._backend.info()
 
-    def fields(self) -> list[str]:
-        """List the fields that documents have now. `info` also has the types of former ones.
+    def fields(self) -> dict[str, str]:
+        """List the fields that documents have now, with those that describe their files.
 
         Returns
         -------
-        list[str]
-            Their names, in the order in which they first came.
+        dict[str, str]
+            Each one's type, such as "number" or "date".
         """
         from gistdex.query.fields import Fields
 
-        return self._ask(lambda reader: [*filter(Fields(reader).kinds, reader.settings.types)])
+        def in_use(reader: Reader) -> dict[str, str]:
+            types, fields = DERIVED_TYPES | reader.settings.types, Fields(reader)
+            return {name: kind for name, kind in types.items() if fields.kinds(name)}
+
+        return self._ask(in_use)
 
     # Searching
 

@@ -123,16 +123,19 @@ def test_labels_are_corrected_and_the_document_removed(api, visit, learned):
 def test_tables_code_and_arabic_keep_their_shape_and_the_original_is_at_hand(
     api, visit, learned, write
 ):
-    table = "<table><tr><th>Lock<th>Read<th>Write<tr><td>quasar a|b<td><td>X</table>"
+    table = "<table><tr><th>Lock<th>Read<th>Write<tr><td>quasar lock a|b<td><td>X</table>"
     arabic = "PostgreSQL هو نظام لإدارة قواعد البيانات"
     html = f"<meta charset=utf-8><title>Locks</title>{table}<pre>if x:\n    y()</pre><p>{arabic}"
     learned.index(file := write("locks.html", html), learn=False)
-    page = visit(api, "/?q=quasar")
+    page = visit(api, '/?q="quasar lock"')
+    expect(page.get_by_role("checkbox", name="html")).to_be_visible()
+    page.get_by_label("Order").select_option(label="modified, newest first")
+    expect(page.locator(".hit .details")).to_contain_text(re.compile(r"modified: [-\d]{10}\D"))
     shown_hits(page).first.click()
     expect(reader(page).locator("tr > *")).to_have_text(
-        ["Lock", "Read", "Write", "quasar a|b", "", "X"]
+        ["Lock", "Read", "Write", "quasar lock a|b", "", "X"]
     )
-    expect(reader(page).locator("td mark")).to_have_text("quasar")
+    expect(reader(page).locator("td mark")).to_have_text("quasar lock")
     assert reader(page).locator(".fenced").text_content().rstrip() == "if x:\n    y()"
     expect(reader(page).locator(".fenced")).to_have_css("font-family", re.compile("monospace"))
     expect(reader(page).locator(".text-line", has_text=arabic)).to_have_css("direction", "rtl")

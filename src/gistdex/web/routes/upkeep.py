@@ -36,8 +36,8 @@ class Info(Answer):
     vocabulary: int
     settings: dict[str, Any]
     types: dict[str, str]
-    fields: list[str]
-    """Those of the fields in `types` that some document still has."""
+    fields: dict[str, str]
+    """The types of the fields that documents have now, with those that describe their files."""
     format: int
     bytes: dict[str, int]
     shards: int | None = None

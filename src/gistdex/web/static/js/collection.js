@@ -14,9 +14,9 @@ export const canWrite = () => !info.server.read_only;
 
 /** The fields of these types, such as "number" or "text". */
 export const fieldsOf = (...types) =>
-  info.fields.filter((name) => types.includes(typeOf(name)));
+  Object.keys(info.fields).filter((name) => types.includes(typeOf(name)));
 
-export const typeOf = (name) => (Object.hasOwn(info.types, name) ? info.types[name].split(":")[0] : "list");
+export const typeOf = (name) => (Object.hasOwn(info.fields, name) ? info.fields[name].split(":")[0] : "list");
 
 export const sync = coalesced(async () => {
   const before = status;

@@ -30,7 +30,7 @@ export class DocumentText {
     this.isPassagePart = this.passage[1] - this.passage[0] < text.trim().length;
     this.headings = new Map(this.sections.map(({ start, heading }) => [start, heading.at(-1)]));
     this.isByMeaning = !hit?.text_highlights.length;
-    this.matches = this.isByMeaning ? this.#places(hit?.related ?? []) : hit.text_highlights.map((span) => span.map(toUnits));
+    this.matches = this.isByMeaning ? this.#places(hit?.related ?? []) : joined(text, hit.text_highlights.map((span) => span.map(toUnits)));
     this.isCode = isCode(id, this.sections[0]?.line);
     const blocks = this.isCode ? [] : [...text.matchAll(BLOCK)];
     this.blocks = blocks.map(({ 0: whole, index, groups }) => ({ start: index, end: index + whole.length, isTable: !groups.fence }));
@@ -194,6 +194,16 @@ export class DocumentText {
       });
     return [parts, this.text.slice(at, end)];
   }
+}
+
+/** Marked words that follow one another make one mark, so that a phrase is one stop for a reader. */
+function joined(text, spans) {
+  const marks = [];
+  for (const [start, end] of spans) {
+    if (marks.length && /^[ _-]?$/.test(text.slice(marks.at(-1)[1], start))) marks.at(-1)[1] = end;
+    else marks.push([start, end]);
+  }
+  return marks;
 }
 
 /** The server counts code points. In JavaScript, one beyond U+FFFF, such as an emoji, counts twice. */

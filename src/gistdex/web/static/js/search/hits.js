@@ -7,6 +7,7 @@ import { parameter } from "../router.js";
 
 const MOST_FIELDS = 4;
 const LONGEST_VALUE = 40;
+const TIME_OF_DAY = /^(\d{4}-\d\d-\d\d)T[-+\d:.Z]+$/;
 
 function meaningNote(hit) {
   const words = hit.related ?? [];
@@ -23,7 +24,7 @@ function details(hit) {
   const sorted = parameter("sort").replace(/:desc$/, "");
   const values = Object.entries(hit.fields)
     .filter(([, value]) => value !== null)
-    .map(([name, value]) => [name, valueText(value)])
+    .map(([name, value]) => [name, valueText(value).replace(TIME_OF_DAY, "$1")])
     .filter(([, text]) => text && text.length <= LONGEST_VALUE)
     .sort(([a], [b]) => (b === sorted) - (a === sorted))
     .slice(0, MOST_FIELDS);

@@ -61,7 +61,7 @@ function storageChart() {
 }
 
 function fieldList() {
-  const types = info.fields.map((name) => [name, info.types[name]]);
+  const types = Object.entries(info.fields);
   if (!types.length) return h("p.note", "These documents have no fields to filter on.");
   return h("div.chips", types.map(([name, type]) => h("span.chip", h("b", name), type)));
 }
