@@ -133,6 +133,7 @@ def test_it_is_served_as_it_is_now_and_takes_no_uploads(project, write):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             line = next(line for line in server.stderr if line.startswith("serving 2 documents"))
+            assert "read-only" in next(server.stderr)
             with httpx.Client(base_url=re.search(r"http://\S+", line)[0], timeout=60) as client:
                 assert client.get("/api/search?q=heron").json()["hits"] == []
                 write("project/new.txt", "A heron.")

@@ -164,3 +164,21 @@ def test_a_query_can_demand_a_derived_field(write, index, tmp_path):
     assert ids(index, "kind:markdown pump", syntax=True) == ["notes/a.md"]
     assert ids(index, "file:c.csv", syntax=True) == ["7"]
     assert sorted(ids(index, "pump -kind:sheet", syntax=True)) == ["notes/a.md", "notes/b.txt"]
+
+
+@pytest.mark.parametrize("has_gone", [False, True])
+def test_a_message_is_deleted_with_its_attachments(write, index, tmp_path, has_gone):
+    mail = EmailMessage()
+    mail["Subject"] = "pump"
+    mail.add_attachment("pump zebrafish", filename="bill.txt")
+    path = write("notes/a.eml", bytes(mail))
+    write("notes/rows.csv", "id,text\nx,pump\nx/y,pump\n")
+    index.index(path.parent, learn=False)
+    path.unlink()
+    if has_gone:
+        index.index(learn=False)
+    assert index.delete("notes/a.eml", "x") == (1 if has_gone else 3)
+    assert ids(index) == ["x/y"]
+    index.backup(tmp_path / "copy.gdx")
+    files = [file for file in (tmp_path / "copy.gdx").rglob("*") if file.is_file()]
+    assert not any(b"zebrafish" in file.read_bytes() for file in files)

@@ -69,6 +69,8 @@ QUOTING_FILES = {
     "ids.csv": f"id,text\nghp_{TOKEN},otter\n",
     "heading.md": f"# An otter\n\nx\n\n## ghp_{TOKEN}\n\ny",
     "tokens.txt": f"otter sk_live_{TOKEN} a\\nsk-ant-{TOKEN} KEY%3Dghp_{TOKEN}",
+    "aws.sh": f"export AWS_SECRET_ACCESS_KEY='{TOKEN}' # otter",
+    "aws.log": f'otter {{"SecretAccessKey": "{TOKEN}"}} aws_secret_access_key = {TOKEN}',
     "wrapped.txt": "An otter.\n" + re.sub(r"(.{60})", r"\1\n", KEY),
     "tls.yaml": f"name: otter\ntls.key: {ENCODED}",
     **{

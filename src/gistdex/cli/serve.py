@@ -95,6 +95,8 @@ def serve(
             # uvicorn raises the signal again once it has stopped, and the index has yet to close.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             notice(f"serving {counted(len(index), 'document')} at {address} (Ctrl-C stops it)")
+            if folder:
+                notice("a plain folder is read-only: for labels and uploads, run gistdex index")
             if open_page:  # A browser in the terminal would block until it is closed.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             with suppress(KeyboardInterrupt):

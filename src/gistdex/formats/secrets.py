@@ -72,6 +72,11 @@ _TOKENS = [
         r"AIza([\w-]{35})",
         r"npm_([A-Za-z0-9]{36})",
         r"pypi-(AgE[\w-]{50,})",
+        # A secret key of AWS has no prefix, and is known by the name that it is given.
+        *(
+            rf"{name}\W{{1,6}}([A-Za-z0-9/+]{{40,}})"
+            for name in ("secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey")
+        ),
     )
 ]
 

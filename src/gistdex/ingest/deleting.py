@@ -13,7 +13,7 @@ import numpy as np
 
 from gistdex._util.arrays import chunks
 from gistdex._util.progress import notices
-from gistdex.document import storable_id
+from gistdex.document import Document, storable_id
 from gistdex.errors import UsageError
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.listing import source_named
@@ -40,8 +40,7 @@ def delete_ids(index: WholeIndex, ids: Sequence[str]) -> int:
         owners = {id: source_of(o) for id, o in write.before.read(Rows.ids_and_origins, rows)}
         entries = write.root.ledger.aside_with_ids(unique).items()
         aside = {k: e for k, e in entries if owners.get(k[1]) in (None, source_of(k[0]))}
-        _delete(write, rows, aside)
-    return len(rows)
+        return _delete(write, rows, aside)
 
 
 def delete_matching(
@@ -67,8 +66,7 @@ def delete_matching(
                 raise UsageError("an empty filter would delete every document: give a condition")
             rows = rows[whole.meeting(condition, rows)]
             aside = _aside_meeting(whole, {origin for origin, _ in aside}, where, params)
-        _delete(write, rows, aside)
-    return len(rows)
+        return _delete(write, rows, aside)
 
 
 def _aside_meeting(
@@ -111,8 +109,38 @@ def _originals(whole: WholeSnapshot, rows: np.ndarray) -> dict[Key, Aside]:
     }
 
 
-def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> None:
+def _with_attachments(
+    whole: WholeSnapshot, rows: np.ndarray, aside: dict[Key, Aside]
+) -> tuple[np.ndarray, dict[Key, Aside]]:
+    """These documents, and those that came inside them."""
+    keys = {(origin, id) for id, origin in whole.read(Rows.ids_and_origins, rows)} | aside.keys()
+    origins = {origin for origin, _ in keys} - {""}
+
+    def is_inside(origin: str, id: str) -> bool:
+        while id:
+            if (origin, id) in keys:
+                return True
+            id = id.rpartition("/")[0]
+        return False
+
+    def is_attached(origin: str, document: Document) -> bool:
+        return is_inside(origin, str(document.fields.get("container", "")))
+
+    others = np.setdiff1d(whole.from_origins(origins), rows)
+    # The id of a row can look like an attachment's, so the ids only narrow down what is read.
+    found = whole.read(Rows.ids_and_origins, others)
+    likely = np.array([is_inside(origin, id) for id, origin in found], bool)
+    pairs = zip(compress(found, likely), whole.read(Rows.as_given, others[likely]), strict=True)
+    attached = np.array([is_attached(origin, document) for (_, origin), document in pairs], bool)
+    for (origin, id), entry in whole.root.ledger.aside_with_texts(origins).items():
+        if entry.document and is_attached(origin, document_in(entry, id)):
+            aside[origin, id] = entry
+    return np.union1d(rows, others[likely][attached]), aside
+
+
+def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> int:
     whole = write.before
+    rows, aside = _with_attachments(whole, rows, aside)
     aside |= _originals(whole, rows)
     found = whole.read(Rows.ids_and_origins, rows)
     write.root.ledger.put_aside(dict.fromkeys(aside))
@@ -123,6 +151,7 @@ def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> Non
     )
     for number, _, own in whole.split(rows):
         write.shard_edits[number] = partial(_remove, own)
+    return len(rows)
 
 
 def _forget_files(

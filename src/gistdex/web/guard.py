@@ -78,7 +78,7 @@ class Guard:
             raise HTTPException(403, "a token with a filter only searches, and reads documents")
         only_reads = method in ("GET", "HEAD") or (method == "POST" and path in READING_POSTS)
         if self._access.read_only and not only_reads:
-            message = "this server is read-only: start it without --read-only to write"
+            message = "this server is read-only: to write, serve an index without --read-only"
             raise HTTPException(403, message)
         if (length := headers.get("content-length", "")).isdecimal():
             self._check_size(int(length), caller)

@@ -13,7 +13,7 @@ export function labelView(root, lifetime) {
   const loop = canWrite() ? labellingLoop(lifetime) : null;
   const about = loop
     ? "Label a few documents, and gistdex sorts the rest. It asks about those that teach it most."
-    : "This server is read-only, so labels cannot be changed here.";
+    : "This server is read-only, so labels cannot be changed here. To label a plain folder, make an index of it with gistdex index, and serve that.";
   const overview = h("div.stack", problems, table.element, list.element);
   const content = loop ? h("div.split.labelling", loop.reading, loop.controls, overview) : overview;
   fill(root, h("div.page", h("header", h("h1", "Label"), h("p", about)), content));
