@@ -144,7 +144,7 @@ class CachedFolder:
         from gistdex.ingest.sync import sync_paths
 
         options, reading = SourceOptions(hidden=self._hidden), Reading(skip_bad=True)
-        policy = Policy(prune=True, prune_many=True, skip_bad=True, drops_unreadable=True)
+        policy = Policy(prune=True, prune_many=True, skip_bad=True, is_cache=True)
         with self.open() as index, captured_notices() as told:
             changes = sync_paths(
                 index._backend, [self.folder], options, reading, policy, progress, self.folder

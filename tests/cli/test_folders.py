@@ -37,6 +37,7 @@ def test_it_is_searched_in_one_step_and_nothing_is_written_into_it(gistdex, proj
     first = gistdex("search", ".", "otter", cwd=project)
     assert "src/pump.py:4" in first.stdout and "passed over: hidden (1)" in first.stderr
     assert "--language" not in first.stderr
+    assert "by meaning" not in gistdex("search", project, "walrus kind:code").stdout
     assert gistdex("get", ".", "./src/pump.py:4", cwd=project).json[0]["id"] == "src/pump.py"
     similar = gistdex("similar", project, project / "notes.md", "--json")
     assert "query" not in similar.stderr
@@ -71,6 +72,9 @@ def test_each_answer_is_of_the_folder_as_it_is(project, write):
 
         write("project/rows.csv", "id,text\na,A stork waits.\nb,A stork flies.\n")
         assert len(found(index, "stork")) == 2
+        for more in "", "b,A stork lands.\n":
+            write("project/rows.csv", "id,text\na,A stork waits.\na,A stork flies.\n" + more)
+            assert len(found(index, "stork")) == 2 + bool(more)
         write("project/rows.csv", "id,text\na,A stork waits.\n")
         assert found(index, "stork") == ["a"]
 

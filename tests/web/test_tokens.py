@@ -142,6 +142,7 @@ def test_any_jwt_library_makes_one_and_bad_ones_are_refused(shared):
     wider = base64.urlsafe_b64encode(orjson.dumps(claims | {"where": "year > 0"})).rstrip(b"=")
     for token, said in [
         (jwt.encode(claims | {"exp": int(time.time()) - 1}, TOKEN), "expired"),
+        (jwt.encode(claims | {"exp": claims["exp"] * 1000}, TOKEN), "in seconds"),
         (jwt.encode(claims, None, "none"), "refused"),
         (jwt.encode(claims, TOKEN[::-1]), "refused"),
         (f"{header}.{wider.decode()}.{signature}", "refused"),

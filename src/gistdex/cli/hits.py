@@ -63,7 +63,8 @@ def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
     if hit.title.strip() not in ("", hit.id):
         title = _marked(printable(hit.title), hit.title_highlights).strip()
         line = f"{_styled(title, bold=True)}  {style(source, dim=True)}"
-    by_meaning = "" if hit.is_match or hit.coverage else style("  (by meaning)", fg="cyan")
+    is_by_meaning = not (hit.is_match or hit.coverage or hit.semantic is None)
+    by_meaning = style("  (by meaning)", fg="cyan") if is_by_meaning else ""
     echo(f"{rank:>2}. {line}{by_meaning}")
     if hit.passage.heading not in ((), (hit.title,)):
         echo(_INDENT + style(printable(hit.passage.heading_path), fg="green"))

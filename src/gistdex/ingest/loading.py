@@ -271,6 +271,11 @@ class Loader:
 
     def _refuse_twin(self, sourced: Sourced, first: Version) -> None:
         """One table, or one call, has two different documents under one id. The first is kept."""
+        if self._policy.is_cache:
+            id = f"{first.id}~{digest_of(sourced.document).hex()[:8]}"
+            twin = sourced._replace(document=replace(sourced.document, id=id))
+            self._decide(twin, self._unwritten.get(id) or self._rows.versions_of([id]).get(id))
+            return
         where = f" in {shown(first.origin)}" if first.origin else ""
         problem = f"{sourced.place}: a different document{where} has the id {first.id!r}"
         if not (self._policy.skip_bad or path_of(sourced.origin)):
@@ -290,7 +295,7 @@ class Loader:
         plan = self._plan
         unread = {one.entry.id: one for one in findings.omitted if one.cause != "excluded"}
         in_doubt = findings.in_doubt
-        if self._policy.drops_unreadable:
+        if self._policy.is_cache:
             unread, in_doubt = {}, set()
         origins = (plan.file_ids.keys() - in_doubt) | plan.gone
         rows = set(self._rows.from_origins(origins).tolist()) - self._met - self._removed

@@ -43,8 +43,11 @@ class Policy:
     """Count the changes, or raise the error, and write nothing."""
     is_routine: bool = False
     """The sources were not named anew, so they do not ask again for ids that they gave up."""
-    drops_unreadable: bool = False
-    """A file that cannot be read now loses its old documents, which would be out of date."""
+    is_cache: bool = False
+    """Nobody labels these documents or chooses their ids, so only what the files say now counts.
+
+    A file that cannot be read loses its old documents, and a row that repeats an id gets another.
+    """
 
 
 @dataclass

@@ -18,6 +18,7 @@ from gistdex.query.where import parse_filter
 _SHORTEST_TOKEN = 16
 _ALGORITHM = "HS256"
 _SHORTEST_KEY = 32  # RFC 7518 asks for a key as long as the hash.
+_LATEST_EXPIRY = 10**12  # JavaScript's Date.now() is past it.
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
@@ -102,6 +103,8 @@ class Access:
             raise UsageError("the token has expired: get a new one") from None
         except jwt.InvalidTokenError as error:
             raise UsageError(f"the token is refused ({error}): gistdex token makes one") from None
+        if int(claims["exp"]) > _LATEST_EXPIRY:
+            raise UsageError("the token would never expire: give 'exp' in seconds, not in ms")
         where, params = claims["where"], claims.get("params") or {}
         if not (isinstance(where, str) and where.strip() and isinstance(params, dict)):
             raise UsageError("the token needs a filter as its 'where', and an object as 'params'")
