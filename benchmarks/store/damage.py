@@ -134,12 +134,15 @@ class Trials:
                     index = stack.enter_context(Index.open(path))
                 if answers(index, kind) == self._wanted[kind]:
                     return "right"
-                return "wrong, and check finds it" if index.check() else "wrong"
             except GistdexError:
                 return "error"
             except Exception:
                 traceback.print_exc(-3)
                 return "crash"
+            with suppress(GistdexError):
+                if not index.check():
+                    return "wrong"
+            return "wrong, and check finds it"
 
 
 def main() -> None:

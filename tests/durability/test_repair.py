@@ -303,3 +303,13 @@ def test_a_model_with_an_empty_array_and_right_checksums_is_refused(learned_path
     derived.write_file(path, pack(file.facts, sections | {section: b""}))
     with Index.open(learned_path) as index, pytest.raises(StorageError, match="damaged"):
         answers(index)
+
+
+@pytest.mark.parametrize("name", ["store.sqlite", "clicks.sqlite"])
+def test_a_schema_that_is_no_longer_text_is_a_storage_error(learned_path, name):
+    with Index.open(learned_path) as index:
+        index.record_click("valve", "d4", 1)
+    path = learned_path / name
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE T\xc1BLE"))
+    with pytest.raises(StorageError), Index.open(learned_path) as index:
+        index.search("valve", boost={"clicks": 1})

@@ -109,7 +109,7 @@ def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
             connection.executescript(database.DURABLE)
             yield connection
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # A message can quote damaged bytes.
         raise StorageError(
             f"{path}: {error}: check the disk's free space and the folder's permissions, "
             "or delete this file to start the log of clicks afresh"

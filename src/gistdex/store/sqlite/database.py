@@ -161,8 +161,10 @@ def connect(path: Path, parameters: str) -> Connection:
             f"{DURABLE} PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 2097152; "
             f"PRAGMA cache_size = -65536; PRAGMA mmap_size = {_MAPPED_BYTES}; PRAGMA user_version;"
         )
-    except BaseException:
+    except BaseException as error:
         connection.close()
+        if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes the damaged bytes.
+            raise _CorruptError("its schema cannot be read") from error
         raise
     return connection
 
