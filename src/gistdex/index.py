@@ -1967,7 +1967,7 @@ class Index:
         *,
         progress: Progress = notebook_progress,
     ) -> None:
-        """Change the language or the searched fields, and move an older index to today's analysis.
+        """Change the language or the searched fields, and analyse the documents again.
 
         Labels, watches and all else stay. The model is learned again only if words get other stems.
         It is safe to stop, and the same call then finishes the work.
