@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from benchmarks.labelled import DRAWS, micro_f1, per_class, split
 from benchmarks.peers import svm
 from benchmarks.report import table
-from benchmarks.slides.plots import Percolator, draw_lines
+from benchmarks.slides.plots import Panel, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, inputs, trained
 from gistdex._util.arrays import unit_rows
 from gistdex.models.comparison import deep
@@ -80,8 +80,8 @@ def few_labels() -> None:
     table(["Labels a class", *map(str, _COUNTS)], ([row, *own] for row, own in rows.items()))
     print(f"\nSlowest training: {max(run.seconds for own in runs for run in own):.0f} CPU seconds")
     panels = [
-        Percolator("An SVM on each stage", _COUNTS, sizes),
-        Percolator("The top stage", _COUNTS, heads),
+        Panel("An SVM on each stage", _COUNTS, sizes),
+        Panel("The top stage", _COUNTS, heads),
     ]
     draw_lines("deep-few-labels", "labels a class", "accuracy", panels)
 

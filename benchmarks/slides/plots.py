@@ -13,13 +13,13 @@ COLOURS = ("#2f6fde", "#ee7c1b", "#1fa45c", "#dd3448", "#8e52d9", "#56708c")
 _MOST_MARKED = 6
 
 
-class Percolator(NamedTuple):
+class Panel(NamedTuple):
     title: str
     x: Sequence[float]
     lines: Mapping[str, Sequence[float]]
 
 
-def draw_lines(name: str, across: str, up: str, panels: Sequence[Percolator]) -> None:
+def draw_lines(name: str, across: str, up: str, panels: Sequence[Panel]) -> None:
     """A few values of x are marked on a log scale; more make a curve."""
     figure = Figure((5 * len(panels), 3.8), layout="constrained")
     for panel, axes in zip(panels, figure.subplots(1, len(panels), sharey=True), strict=True):

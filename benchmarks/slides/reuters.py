@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.labelled import DRAWS, at_random, classes_of, memberships, split
 from benchmarks.report import table
-from benchmarks.slides.plots import Percolator, draw_lines
+from benchmarks.slides.plots import Panel, draw_lines
 from benchmarks.slides.stacks import ALL, corpus, trained
 from gistdex._util.arrays import unit_rows
 from gistdex.models.comparison import deep
@@ -68,7 +68,7 @@ def objectives() -> None:
         ([row, few[row][0].mean(), curve.mean(), f"{s:.1f}"] for row, (curve, s) in every.items()),
     )
     panels = [
-        Percolator(title, RECALLS, {row: curve for row, (curve, _) in results.items()})
+        Panel(title, RECALLS, {row: curve for row, (curve, _) in results.items()})
         for title, results in ((f"{_FEW} labels a class", few), ("All labels", every))
     ]
     draw_lines("deep-objectives", "recall", "precision", panels)
@@ -84,7 +84,7 @@ def depth() -> None:
             own = [measured(ALL, layers=(*below, n), linear=linear, labels=labels) for n in sizes]
             lines[shape] = [curve.mean() for curve, _ in own]
             rows.append([title, shape, *lines[shape], f"{own[-1][1]:.1f}"])
-        panels.append(Percolator(title, sizes, lines))
+        panels.append(Panel(title, sizes, lines))
     table(["Mean precision", "Model", *(f"{n} units" for n in sizes), "CPU seconds at 40"], rows)
     draw_lines("deep-depth", "units in the code", "mean precision", panels)
 
