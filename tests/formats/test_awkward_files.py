@@ -23,10 +23,3 @@ def test_comments_in_json_make_no_difference(read, write, comment):
     clean = read(write("clean.json", "[" + "".join(records) + "]"))
     commented = read(write("commented.json", comment.join(["", "[", *records, "]"])))
     assert len(clean) == 2 and commented == clean
-
-
-def test_a_stray_byte_does_not_hide_a_program(read, write):
-    path = write("pump.c", b"/* \xa9 1998 */\nint prime(void) { return 1; }\n")
-    for encoding, sign in (None, "\ufffd"), ("cp1252", "©"):
-        [one] = read(path, encoding=encoding)
-        assert one.text == f"/* {sign} 1998 */\nint prime(void) {{ return 1; }}"

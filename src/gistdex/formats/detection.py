@@ -49,7 +49,7 @@ _FORMATS = _by_suffix(
     }
 )
 _READERS = {
-    ROWS: "table.documents", TREC: "text.documents", TEXT: "text.documents", CODE: "code.documents",
+    ROWS: "table.documents", TREC: "text.documents", TEXT: "text.documents", CODE: "text.read_code",
     "markdown": "markdown.read_markdown", "notebook": "markdown.read_notebook",
     "html": "html.read_html", "epub": "html.read_epub", "pdf": "pdf.documents",
     "docx": "openxml.read_word", "pptx": "openxml.read_slides", "rtf": "rtf.documents",

@@ -149,19 +149,19 @@ class InputFile:
         if length:
             yield number, "".join(start).removeprefix("\ufeff")
 
-    def text(self, errors: str = "strict") -> str:
+    def text(self) -> str:
         """All of a file that is one document."""
         pieces, length = [], 0
-        for piece in self.pieces(errors):
+        for piece in self.pieces():
             pieces.append(piece)
             if (length := length + len(piece)) > LONGEST_DOCUMENT:
                 raise too_long(self.name)
         return "".join(pieces)
 
-    def pieces(self, errors: str = "strict") -> Iterator[str]:
+    def pieces(self) -> Iterator[str]:
         """The text as it arrives, without a byte-order mark, and with plain newlines."""
         codec = self._codec
-        decoder, newlines = _decoder(codec, errors), io.IncrementalNewlineDecoder(None, True)
+        decoder, newlines = _decoder(codec), io.IncrementalNewlineDecoder(None, True)
         line, data, is_first = 1, b"start", True
         # Until the first letter past ASCII, a file that looks like UTF-8 may be in `encoding`.
         other = self.encoding if codec == "utf-8" else None
@@ -365,8 +365,8 @@ def codec_for(content: bytes, encoding: str | None, *, is_whole: bool = False) -
     return named if encoding and _ONLY_LIKE_UTF8.search(content) else "utf-8"
 
 
-def _decoder(codec: str, errors: str = "strict") -> codecs.IncrementalDecoder:
-    return codecs.getincrementaldecoder(codec)(errors)
+def _decoder(codec: str) -> codecs.IncrementalDecoder:
+    return codecs.getincrementaldecoder(codec)()
 
 
 def codec_named(encoding: str) -> str:

@@ -55,7 +55,7 @@ def outline(text: str, suffix: str) -> tuple[Section, ...]:
     found: _Found | None = None
     if suffix in _GRAMMARS and len(text) <= _LONGEST_PARSED:
         found = _parsed(text, lines, _GRAMMARS[suffix])
-    found = found or _matched(lines if suffix in CODE_SUFFIXES else [])
+    found = found or _matched(lines if suffix in _SUFFIXES else [])
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     places = sorted(({0: ((), None)} | dict(_places(*found, lines))).items())[:MOST_SECTIONS]
     return tuple(Section(starts[n], heading, n + 1, anchor) for n, (heading, anchor) in places)
@@ -63,7 +63,7 @@ def outline(text: str, suffix: str) -> tuple[Section, ...]:
 
 def defined(document: Document) -> Iterator[Section]:
     """The sections of a stored file of code that each define a name, the last of their heading."""
-    if splitext(document.id)[1].lower() in CODE_SUFFIXES:
+    if splitext(document.id)[1].lower() in _SUFFIXES:
         yield from (section for section in document.sections if section.anchor and section.heading)
 
 
@@ -301,7 +301,7 @@ def _names(nodes: list["Node"]) -> Iterator[str]:
 
 _UNPARSED = """.kt .kts .scala .swift .dart .groovy .m .mm .zig .jl .ex .exs .pl .pm .lua .r .pyx
     .pxi .vue .svelte .sh .bash .zsh .ps1 .proto .sql .toml .ini .cfg .conf"""
-CODE_SUFFIXES = {*_GRAMMARS, *_UNPARSED.split()}
+_SUFFIXES = {*_GRAMMARS, *_UNPARSED.split()}
 _NAME = r"([^\W\d][\w$]{0,200}+(?:(?:\.|::?|-)[\w$]{1,200}+){0,8}+)"
 _DEFINING_LINE = re.compile(
     rf"""(?: (?:[a-z]+\ ){{0,4}}?

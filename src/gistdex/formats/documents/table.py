@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from gistdex.document import Document
-from gistdex.formats.documents import code
+from gistdex.formats.documents.text import read_code
 from gistdex.formats.documents.common import Blocks, file_document, pipe_table
 from gistdex.formats.opening import InputFile, too_long
 from gistdex.formats.records.values import plain
@@ -22,10 +22,10 @@ def documents(file: InputFile, id: str) -> Iterator[Document]:
     if read_sheets := workbook_reader(file):
         yield _document(file, id, read_sheets(file))
     elif "json" in file.suffix:
-        for document in code.documents(file, id):
+        for document in read_code(file, id):
             yield replace(document, text=_ESCAPES.sub(_unescaped, document.text))
     else:
-        yield from code.documents(file, id)
+        yield from read_code(file, id)
 
 
 def _unescaped(escapes: re.Match[str]) -> str:
