@@ -137,7 +137,7 @@ class CachedFolder:
             (self.index_path / _FOLDER).write_bytes(os.fsencode(self.folder))
 
     def _read_files(self, progress: Progress) -> None:
-        from gistdex._util.log_capture import captured_notices, repeat
+        from gistdex._util.progress import captured_notices, repeat
         from gistdex.formats.options import Reading
         from gistdex.ingest.plan import Policy
         from gistdex.ingest.sources import SourceOptions

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistdex.text.analyzer import Analyzer
-from gistdex.text.corpus import Corpus
-from gistdex.text.phrases import likeliest_phrases, with_phrases
+from gistdex.text.corpus import Corpus, likeliest_phrases, with_phrases
 from tests import planted
 
 

@@ -18,8 +18,7 @@ from distributed.comm.addressing import get_address_host, get_address_host_port
 from loky import cpu_count
 
 from gistdex._util.deadline import checkpoint, seconds_left
-from gistdex._util.log_capture import repeat
-from gistdex._util.progress import Progress, notices, silent
+from gistdex._util.progress import Progress, notices, repeat, silent
 from gistdex.cluster.reader import ClusterReader, Question
 from gistdex.cluster.worker import Outcome, WorkerCalls, answer, on_store, perform
 from gistdex.errors import GistdexError, StorageError, UsageError

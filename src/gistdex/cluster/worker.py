@@ -14,8 +14,7 @@ from distributed.core import ConnectionPool
 from distributed.protocol.pickle import dumps, loads
 
 from gistdex._util.deadline import Deadline, checkpoint
-from gistdex._util.log_capture import Notice, captured_notices
-from gistdex._util.progress import notices
+from gistdex._util.progress import Notice, captured_notices, notices
 from gistdex.cluster.reader import Question
 from gistdex.engine.plan import Statistics
 from gistdex.errors import GistdexError

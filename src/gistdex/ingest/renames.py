@@ -17,7 +17,7 @@ from itertools import islice
 
 import numpy as np
 
-from gistdex._util.log_capture import captured_notices
+from gistdex._util.progress import captured_notices
 from gistdex.document import Document, storable_id
 from gistdex.errors import GistdexError
 from gistdex.formats.reader import Reader

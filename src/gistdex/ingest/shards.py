@@ -19,8 +19,7 @@ import numpy as np
 import orjson
 
 from gistdex._util.files import replacing
-from gistdex._util.log_capture import Notice, captured_notices, repeat
-from gistdex._util.progress import Progress, silent
+from gistdex._util.progress import Notice, Progress, captured_notices, repeat, silent
 from gistdex.document import packed, storable_id, unpacked
 from gistdex.formats.reader import Sourced
 from gistdex.formats.tables.table import column_key

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gistdex._util.arrays import chunks
-from gistdex._util.log_capture import captured_notices
+from gistdex._util.progress import captured_notices
 from gistdex.document import Document
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.reader import Reader

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from gistdex.text.corpus import Corpus
-from gistdex.text.phrases import likeliest_phrases, with_phrases
+from gistdex.text.corpus import Corpus, likeliest_phrases, with_phrases
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
-from gistdex._util.log_capture import captured_notices
-from gistdex._util.progress import Progress
+from gistdex._util.progress import Progress, captured_notices
 from gistdex.errors import GistdexError, LockedError
 from gistdex.index import Index
 

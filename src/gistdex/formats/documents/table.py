@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from gistdex.document import Document
-from gistdex.formats.documents.text import read_code
 from gistdex.formats.documents.common import Blocks, file_document, pipe_table
+from gistdex.formats.documents.text import read_code
 from gistdex.formats.opening import InputFile, too_long
 from gistdex.formats.records.values import plain
 from gistdex.formats.tables.columns import workbook_reader

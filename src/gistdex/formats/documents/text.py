@@ -1,9 +1,10 @@
-"""Plain text, with the headings of reStructuredText, AsciiDoc, Org and TeX; subtitles; XML."""
+"""Plain text with its headings, source code, subtitles and XML."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from itertools import islice
@@ -15,6 +16,7 @@ from gistdex.errors import import_extra
 from gistdex.formats.documents.common import Blocks, Heading, file_document
 from gistdex.formats.documents.html import without_html
 from gistdex.formats.opening import InputFile
+from gistdex.text.outline import outline
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # as a terminal's output has, glued to its words
 _UNDERLINE = re.compile(r"""\n([-=~^"'`#*+_:.])\1{2,}+[ \t]*(?=\n|\Z)""")
@@ -193,3 +195,16 @@ def read_xml(file: InputFile, id: str) -> Iterator[Document]:
     except expat.ExpatError:  # What is not well-formed is still found, with its tags.
         parts, margin = [source], 0
     yield file_document(id, "".join(parts), first_line=source.count("\n", 0, margin) + 1)
+
+
+# Source code and configuration files, with a section for each definition.
+
+
+def read_code(file: InputFile, id: str) -> Iterator[Document]:
+    # The text is kept from its first character, so that its lines are the file's.
+    text = file.text().rstrip(" \t\n")
+    # A file such as models.py is known by its whole name.
+    title = id.rpartition("/")[2]
+    yield replace(
+        file_document(id, ""), text=text, title=title, sections=outline(text, file.suffix)
+    )

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 
 from gistdex._util.deadline import checkpoint
-from gistdex._util.log_capture import captured_notices
+from gistdex._util.progress import captured_notices
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import Index
 from gistdex.web.access import Caller

@@ -12,7 +12,7 @@ from typing import Any
 
 from fastapi import UploadFile
 
-from gistdex._util.log_capture import Notice
+from gistdex._util.progress import Notice
 from gistdex.errors import InputError
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.scanning import Named

@@ -10,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from gistdex._util.log_capture import captured_notices
-from gistdex._util.progress import Progress
+from gistdex._util.progress import Progress, captured_notices
 from gistdex.errors import GistdexError
 from gistdex.formats.options import Reading
 from gistdex.formats.records.mapping import usual_roles
