@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
     from gistdex.ingest.sources import Source
-    from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.classify import Classification, Prediction
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
     from gistdex.tasks.common.runs import Judgements, Queries, Run
@@ -1362,7 +1362,7 @@ class Index:
         NotFoundError
             If an example is not in the index.
         """
-        from gistdex.tasks.watches.preview import preview_watch
+        from gistdex.tasks.watches.registry import preview_watch
 
         with self._backend.read() as whole:
             return preview_watch(whole, query, like, where, threshold, syntax, k)
@@ -1723,7 +1723,7 @@ class Index:
         dict[str, int]
             Each label's number, from 1 and in that order. It is the label's key in the web app.
         """
-        from gistdex.tasks.common.label_keys import label_keys
+        from gistdex.tasks.common.labels import label_keys
 
         with self._backend.read() as whole:
             return label_keys(whole, field)
@@ -1752,7 +1752,7 @@ class Index:
         StorageError
             If the index is read-only, stays locked by another writer, or cannot be written.
         """
-        from gistdex.tasks.common.label_keys import create_labels
+        from gistdex.tasks.common.labels import create_labels
 
         return create_labels(self._backend, names, field)
 
@@ -1801,7 +1801,7 @@ class Index:
         GistdexError
             If too few documents have labels, or the arguments conflict.
         """
-        from gistdex.tasks.classify.service import IndexClassifier
+        from gistdex.tasks.classify import IndexClassifier
 
         with self._backend.read() as whole:
             classifier = IndexClassifier(whole, field, Reading(**reading), progress, use_model)
@@ -1841,7 +1841,7 @@ class Index:
         UsageError
             If `n` is out of range.
         """
-        from gistdex.tasks.classify.service import IndexClassifier
+        from gistdex.tasks.classify import IndexClassifier
 
         with self._backend.read() as whole:
             return IndexClassifier(whole, field, Reading(text=text), progress).suggest(n, skip)

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from gistdex.search.hits import Passage as Passage
     from gistdex.search.page import Results as Results
     from gistdex.search.snippets import Snippet as Snippet
-    from gistdex.tasks.classify.results import Classification as Classification
-    from gistdex.tasks.classify.results import Estimate as Estimate
-    from gistdex.tasks.classify.results import Prediction as Prediction
+    from gistdex.tasks.classify import Classification as Classification
+    from gistdex.tasks.classify import Estimate as Estimate
+    from gistdex.tasks.classify import Prediction as Prediction
     from gistdex.tasks.clusters import Cluster as Cluster
     from gistdex.tasks.clusters import Clusters as Clusters
     from gistdex.tasks.common.labels import LabelledDocument as LabelledDocument

@@ -13,7 +13,7 @@ from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
 
 if TYPE_CHECKING:
-    from gistdex.tasks.classify.results import Classification, Prediction
+    from gistdex.tasks.classify import Classification, Prediction
     from gistdex.tasks.common.labels import LabelledDocument
 
 _WIDEST_COLUMN = 40
@@ -94,7 +94,7 @@ def classify(
 ) -> None:
     """Predict labels from those given. With --text, only from the title and those fields."""
     from gistdex._util.files import suffix_among
-    from gistdex.tasks.classify.results import SUFFIXES, save_predictions
+    from gistdex.tasks.classify import SUFFIXES, save_predictions
 
     if output:
         suffix_among(output, SUFFIXES)

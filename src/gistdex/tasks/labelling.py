@@ -24,8 +24,17 @@ from gistdex.query.fields import unknown_name
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
-from gistdex.tasks.common.label_keys import Keys, exchanged, label_keys, store_keys, stored_keys
-from gistdex.tasks.common.labels import annotation, field_named, labels_of, live_labels
+from gistdex.tasks.common.labels import (
+    Keys,
+    annotation,
+    exchanged,
+    field_named,
+    label_keys,
+    labels_of,
+    live_labels,
+    store_keys,
+    stored_keys,
+)
 
 Labels = Mapping[Any, Any] | str | os.PathLike[str]
 """A file of ids and labels, or each id's label, list of labels, or None."""

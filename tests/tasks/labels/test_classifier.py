@@ -17,7 +17,7 @@ from gistdex.models.classifier import active_learning, trained, training
 from gistdex.models.classifier.space import Features, Space
 from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
-from gistdex.tasks.classify.results import Estimate
+from gistdex.tasks.classify import Estimate
 from tests import planted
 
 RECORDS = planted.records(60)

@@ -8,7 +8,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import GistdexError, UsageError
-from gistdex.tasks.classify.results import save_predictions
+from gistdex.tasks.classify import save_predictions
 from tests import planted
 
 

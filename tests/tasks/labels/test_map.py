@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from gistdex.errors import UsageError
 from gistdex.tasks.map import layout
-from gistdex.tasks.map.palette import rgb
+from gistdex.tasks.map.data import rgb
 from tests import planted
 from tests.web.conftest import OFFLINE
 

@@ -1,8 +1,9 @@
-"""Reading the labels that documents have, or the values of a field as labels."""
+"""Reading the labels that documents have, or the values of a field as labels, and their keys."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from gistdex.formats.records.labels import labels_in
 from gistdex.formats.tables.table import column_key
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.whole import WholeSnapshot
+from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 
 _HEADLINE = 120
 
@@ -105,3 +106,55 @@ def headline(document: Document) -> str:
     """Its title, or else how its text begins."""
     words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
     return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
+
+
+# Each label's number, which is its key in the web app. A label with one exists even if unused.
+
+
+_KIND = "label keys"
+
+Keys = dict[str, int]
+
+
+def label_keys(whole: WholeSnapshot, field: str | None) -> Keys:
+    """Labels in use that have no stored number get the free ones, in the order of their names."""
+    return _numbered(stored_keys(whole, field), sorted(count_labels(whole, field)))
+
+
+def create_labels(index: WholeIndex, names: Iterable[str], field: str | None) -> Keys:
+    """A name that differs from an existing label only in case means that label."""
+    cleaned = [labels_in([name], None) for name in names]
+    if not all(cleaned):
+        raise UsageError("a label cannot be empty: give it a name")
+    with index.write() as write:
+        keys, meant = label_keys(write.before, field), []
+        by_fold = {name.casefold(): name for name in reversed(keys)}
+        for (name,) in cleaned:
+            meant.append(name if name in keys else by_fold.setdefault(name.casefold(), name))
+        store_keys(write, field, keys := _numbered(keys, meant))
+    return {name: keys[name] for name in meant}
+
+
+def stored_keys(whole: WholeSnapshot, field: str | None) -> Keys:
+    return whole.root.entry(_KIND, _entry_name(whole, field)) or {}
+
+
+def store_keys(write: WholeWrite, field: str | None, keys: Keys) -> None:
+    write.root.put_entry(_KIND, _entry_name(write.before, field), keys)
+
+
+def exchanged(keys: Keys, old: Mapping[str, int], new: Mapping[str, int]) -> Keys:
+    """Without those of `old` that it still has, and with those of `new` that are free."""
+    kept = {name: number for name, number in keys.items() if old.get(name) != number}
+    return {name: n for name, n in new.items() if n not in kept.values()} | kept
+
+
+def _numbered(keys: Keys, names: Iterable[str]) -> Keys:
+    taken = set(keys.values())
+    free = (number for number in count(1) if number not in taken)
+    added = zip(dict.fromkeys(name for name in names if name not in keys), free, strict=False)
+    return dict(sorted([*keys.items(), *added], key=lambda pair: pair[1]))
+
+
+def _entry_name(whole: WholeSnapshot, field: str | None) -> str:
+    return (field and field_named(whole.root.settings, field)) or ""

@@ -9,15 +9,14 @@ from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
 from gistdex.models.labelled import MOST_CLASSES
 from gistdex.store.whole import WholeSnapshot
-from gistdex.tasks.classify.service import IndexClassifier
+from gistdex.tasks.classify import IndexClassifier
 from gistdex.tasks.common.cache import cached
 from gistdex.tasks.common.collection import Collection
-from gistdex.tasks.common.label_keys import label_keys
+from gistdex.tasks.common.labels import label_keys
 from gistdex.tasks.common.naming import names_from
-from gistdex.tasks.map.data import Region
+from gistdex.tasks.map.data import Region, colours_by_number
 from gistdex.tasks.map.layout import anchor
 from gistdex.tasks.map.map import Map
-from gistdex.tasks.map.palette import colours_by_number
 from gistdex.tasks.map.projection import Projection, projection_of
 from gistdex.tasks.map.word_index import WordIndex
 

@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from gistdex._util.progress import notices
-from gistdex.tasks.map.data import MapData
-from gistdex.tasks.map.palette import GREY, rgb
+from gistdex.tasks.map.data import GREY, MapData, rgb
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.
 _OVERSIZE = 2

@@ -214,7 +214,7 @@ def classify(
 )
 def download_predictions(context: Context) -> Response:
     """Every prediction, as `gistdex classify -o FILE.csv` writes it. No cell is a formula."""
-    from gistdex.tasks.classify.results import save_predictions
+    from gistdex.tasks.classify import save_predictions
 
     with context.jobs.track("classify") as progress, TemporaryDirectory() as folder:
         save_predictions(context.index.classify(progress=progress), path := Path(folder, "all.csv"))

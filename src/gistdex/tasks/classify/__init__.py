@@ -1,1 +1,0 @@
-"""Labelling the rest of a collection from the documents that have labels."""
