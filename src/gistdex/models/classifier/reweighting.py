@@ -20,6 +20,7 @@ import numpy as np
 from gistdex._util.arrays import unit_rows
 
 _CLEAR_DEVIATIONS = 3
+"""For one class. Among many, some deviate by chance, so the bar rises with their number."""
 _MILD_SURPLUS = 0.85
 """A class is left alone if its share is at least this much of its share of the labels."""
 _SEVERE_SHORTAGE = 5
@@ -118,6 +119,7 @@ def class_weights(
     mean margin over the collection, and `least` is the share that its labels alone prove it has.
     """
     weights, surplus = np.ones(truth.shape[1]), np.zeros(truth.shape[1], bool)
+    clear = np.sqrt(_CLEAR_DEVIATIONS**2 + 2 * np.log(truth.shape[1]))
     for _ in range(_MOST_ROUNDS):
         own = document_weights(truth, weights)
         # A class with no held-out member gives NaN, which passes no comparison.
@@ -128,8 +130,8 @@ def class_weights(
             mean, error = _mean_and_error(margins, own[:, None])
             deviations = (mean - collection_margins) / error
         # Where several classes have a surplus, it shows most clearly as another's shortage.
-        shortage = (ratio > _SEVERE_SHORTAGE) & (deviations < -_CLEAR_DEVIATIONS)
-        is_clear = (deviations > _CLEAR_DEVIATIONS) | shortage.any()
+        shortage = (ratio > _SEVERE_SHORTAGE) & (deviations < -clear)
+        is_clear = (deviations > clear) | shortage.any()
         suspect = ~surplus & (ratio < _MILD_SURPLUS) & is_clear
         if suspect.any():  # One at a time, since a surplus distorts the "others" of every class.
             surplus[np.where(suspect, deviations, -np.inf).argmax()] = True
