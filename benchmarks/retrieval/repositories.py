@@ -49,6 +49,11 @@ def judged(name: str) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
 
 
 def figures(run: Run, qrels: dict[str, dict[str, int]]) -> Figures:
+    """An id starts with the name of the indexed folder, which the judgements lack."""
+    run = {
+        query: {id.partition("/")[2]: s for id, s in hits.items()} for query, hits in run.items()
+    }
+
     def ndcg(*kinds: str) -> float:
         own = {id: grades for id, grades in qrels.items() if id.startswith(kinds)}
         return measures({id: run.get(id, {}) for id in own}, own)["nDCG@10"]
@@ -75,7 +80,7 @@ def by_bm25s(index: Index, queries: dict[str, str]) -> Run:
 def systems(name: str, clones: Path) -> dict[str, list[Figures]]:
     queries, qrels = judged(name)
     with TemporaryDirectory() as folder, Index.create(Path(folder, name)) as index:
-        index.index(files_of(name, clones), prefix="", learn=False)
+        index.index(files_of(name, clones), learn=False)
         return {
             "bm25s": [figures(by_bm25s(index, queries), qrels)],
             "gistdex, keyword": [figures(index.run(queries, 10), qrels)],
