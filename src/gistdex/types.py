@@ -57,7 +57,7 @@ _MODULES = {
     "ingest.folders": ["PassedOver"],
     "formats.options": ["ReadingOptions"],
     "ingest.sources": ["Source"],
-    "tasks.classify.results": ["Classification", "Estimate", "Prediction"],
+    "tasks.classify": ["Classification", "Estimate", "Prediction"],
     "tasks.clusters": ["Cluster", "Clusters"],
     "tasks.common.labels": ["LabelledDocument"],
     "tasks.common.runs": ["Judgements", "Queries", "Run"],

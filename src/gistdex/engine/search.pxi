@@ -1,10 +1,10 @@
 # One search: nominating documents by keyword and by meaning, and scoring each in both ways.
 
-# A passage's score as a place is that of its words, plus a share of its semantic score. Each is
-# scaled by the best in its document. In prose the words count by their best window. In code they
-# count by BM25, and its *merit* is added: the weights of the noted terms that it has, the share of
-# the query that it holds, and its size, since a passage of a few words seldom answers a question.
-cdef double MEANING_OF_A_PLACE = 0.4, WORDS_OF_CODE = 0.22
+# In prose, a passage's score as a place is its best window, and its meaning breaks a tie. In code
+# it is a share of its BM25 and of its semantic score, each scaled by the best in its document, plus
+# its *merit*: the weights of the noted terms that it has, the share of the query that it holds, and
+# its size, since a passage of a few words seldom answers a question.
+cdef double MEANING_OF_PROSE = 1e-6, MEANING_OF_CODE = 0.4, WORDS_OF_CODE = 0.22
 cdef double HELD_MERIT = 0.38, SIZE_MERIT = 0.88, FULL_SIZE = 40
 cdef double CLOSE = 0.75  # A further place has this share of the best window, or of the best score.
 
@@ -218,9 +218,13 @@ cdef class Search:
             meaning = 0
             if passage.semantic > mean:
                 meaning = (passage.semantic - mean) / (best_semantic - mean)
-            if self.is_code:
-                words = WORDS_OF_CODE * passage.lexical / best_lexical + passage.merit
-            score = meaning if by_meaning else words + MEANING_OF_A_PLACE * meaning
+            if by_meaning:
+                score = meaning
+            elif self.is_code:
+                words = passage.lexical / best_lexical
+                score = passage.merit + WORDS_OF_CODE * words + MEANING_OF_CODE * meaning
+            else:
+                score = words + MEANING_OF_PROSE * meaning
             self.places.push_back(Scored(score, i))
         sort(self.places.begin(), self.places.end(), higher_then_earlier)
         for i in range(1, count):
