@@ -179,6 +179,8 @@ cdef class PhraseFinder:
     cdef vector[u32] fallback  # Knuth, Morris and Pratt's: what is left of a match that fails.
     cdef vector[i64] latest  # Where each term was last seen.
     cdef TokenTable table
+    cdef Entry first  # Of the first term, in the present part.
+    cdef vector[u8] may_start  # For each passage of a long document.
     cdef vector[u32] room
 
     def __init__(self, Reader reader, names, slack, bint in_title):
@@ -209,6 +211,7 @@ cdef class PhraseFinder:
             for label, name in enumerate(self.names):
                 term = self.reader.term(name)
                 self.table.add(term.entries[part.index].number, term.entries[part.index].end, label)
+            self.first = self.reader.term(self.names[0]).entries[part.index]
             with nogil:
                 self.table.build()
                 while document >= 0:
@@ -226,7 +229,12 @@ cdef class PhraseFinder:
         cdef size_t matched = 0, i
         cdef i64 place = 0, start = 0
         self.latest.assign(self.pattern.size() if self.slack >= 0 else 0, -1)
+        cdef bint skips = self.slack < 0 and is_long(document) and not self.in_title
+        if skips:
+            self._find_starts(segment, document)
         for passage in range(document.first_passage, document[1].first_passage):
+            if skips and not (matched or self.may_start[passage - document.first_passage]):
+                continue
             for i in range(segment.read_passage(passage, self.room)):
                 token = self.room[i]
                 if token & 7 == MARK:
@@ -245,6 +253,19 @@ cdef class PhraseFinder:
                         return True
                     place += 1
         return False
+
+    cdef int _find_starts(self, Segment segment, const Document* document) except -1 nogil:
+        """A phrase can start only in a passage that has its first term."""
+        cdef PassageIndex index
+        cdef Postings postings
+        open_index(segment, document, index)
+        cdef i64 i = seek_token(segment, index, self.first.number << 3)
+        self.may_start.assign(index.passages, False)
+        while i < index.count and open_passages(segment, index, i, &postings) >> 3 < self.first.end:
+            while next_posting(postings):
+                self.may_start[postings.document] = True
+            i += 1
+        return 0
 
     cdef inline size_t _extended(self, size_t matched, u32 label) noexcept nogil:
         while matched and self.pattern[matched] != label:
