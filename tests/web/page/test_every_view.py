@@ -62,10 +62,9 @@ def test_the_token_is_asked_for_again_when_it_changes(learned, serve, visit):
     expect(count).to_have_text("240")
 
 
-@pytest.mark.filterwarnings("ignore:the index has no model")
 def test_the_views_work_on_a_sharded_index(serve, visit):
     with Index.create(shards=2) as index:
-        index.add(planted.records(40))
+        index.add(planted.records(40), learn=True)
         page = visit(serve(index), "/?q=valve")
         expect(shown_hits(page)).to_have_text(titles(index.search("valve")))
         link(page, "Watch").click()

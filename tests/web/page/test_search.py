@@ -181,6 +181,7 @@ def test_a_long_pasted_text_is_searched_and_outlasts_a_reload(api, visit, learne
 
 def test_every_hit_and_value_can_be_reached(api, visit, learned):
     learned.add({"id": i, "text": "quasar", "desk": f"desk {min(i // 2, 52)}"} for i in range(1033))
+    learned.learn()  # Or else the server would, and the page would be drawn again midway.
     page = visit(api, "/?q=quasar&mode=keyword&page=100")
     link(page, "Next").click()
     expect(page.locator(".hits")).to_have_attribute("start", "1001")
