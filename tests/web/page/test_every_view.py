@@ -3,8 +3,6 @@
 import csv
 import re
 
-import pytest
-
 from gistdex import Index
 from tests import planted
 from tests.web.page.browsing import PHONE, button, enter, expect, link, reader, shown_hits, titles
