@@ -150,3 +150,7 @@ def test_a_note_beside_a_repository_is_not_buried_by_its_files(tmp_path):
         index.index(written(tmp_path / "pumps", FILES), learn=False)
         index.add([{"id": "note", "text": "Why the request is sent again"}], learn=False)
         assert found(index, "why is a request sent again")[0] == "note"
+
+
+def test_a_query_of_function_words_alone_is_answered(index):
+    assert "src/tank.py" in found(index, "the")

@@ -79,7 +79,7 @@ class Structure:
         words = len(word_terms(DEFINED, text, reader.analyzer.language_of(text)))
         plan.noted = (
             dict.fromkeys(chain(self._discounts, *self._weights.values()), 0.0)
-            | dict.fromkeys(self._weights[DEFINED], _NAME_OF_A_PLACE / words)
+            | dict.fromkeys(self._weights[DEFINED], _NAME_OF_A_PLACE / max(words, 1))
             | {term: _EXACT_PLACE * weight for term, weight in self._weights[EXACT].items()}
             | {FUNCTION: _FUNCTION_PLACE}
         )
