@@ -74,12 +74,12 @@ class Structure:
         self._reader, self._boosts = reader, {n: boost.get(n, w) for n, w in BOOSTS.items()}
         if _QUESTION.search(text):
             self._boosts["place"] *= _IN_A_QUESTION
-        self._weights = _weights(reader, text)
+        stems = word_terms("", text, reader.analyzer.language_of(text))
+        self._weights = _weights(reader, text, stems[:_MOST_WORDS])
         self._discounts = {ROLE + role: 1 - _factor(role, text) for role in _ROLES}
-        words = len(word_terms(DEFINED, text, reader.analyzer.language_of(text)))
         plan.noted = (
             dict.fromkeys(chain(self._discounts, *self._weights.values()), 0.0)
-            | dict.fromkeys(self._weights[DEFINED], _NAME_OF_A_PLACE / max(words, 1))
+            | dict.fromkeys(self._weights[DEFINED], _NAME_OF_A_PLACE / max(len(stems), 1))
             | {term: _EXACT_PLACE * weight for term, weight in self._weights[EXACT].items()}
             | {FUNCTION: _FUNCTION_PLACE}
         )
@@ -159,10 +159,10 @@ def _factor(role: str, text: str) -> float:
     return _ASKED_FOR if words and re.search(rf"\b({words})\b", text, re.IGNORECASE) else usual
 
 
-def _weights(reader: Reader, text: str) -> dict[str, dict[str, float]]:
+def _weights(reader: Reader, text: str, stems: list[str]) -> dict[str, dict[str, float]]:
     """By kind, the query's terms that some file has, each with its share of the feature."""
-    language, documents = reader.analyzer.language_of(text), reader.totals.documents
-    words = {k: word_terms(k, text, language)[:_MOST_WORDS] for k in (NAME, FOLDER, DEFINED)}
+    documents = reader.totals.documents
+    words = {kind: [kind + stem for stem in stems] for kind in (NAME, FOLDER, DEFINED)}
     names = _identifiers(text)
     asked = [*chain(*words.values()), *(k + name for k in (EXACT, DECLARED) for name in names)]
     counts = reader.terms(Lookup(Kind.EXACT, asked))
