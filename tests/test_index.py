@@ -42,3 +42,11 @@ def test_add_learns_only_when_asked(empty):
     assert empty.info()["model"] is None
     empty.add([], learn=True)
     assert empty.info()["model"] == "gist"
+
+
+def test_a_task_on_a_plain_folder_reads_the_files_as_they_are_now(tmp_path, write):
+    write("notes/a.txt", text := "The pump seal leaks under pressure")
+    with Index.of_folder(tmp_path / "notes") as index:
+        assert index.duplicates() == []
+        write("notes/b.txt", f"{text}!")
+        assert [group.ids for group in index.duplicates()] == [["a.txt", "b.txt"]]

@@ -26,6 +26,7 @@ from gistdex.store.reader import Reader
 from gistdex.store.store import Store, exists
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from datetime import datetime
 
     import numpy as np
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from gistdex.ingest.changes import Changes
     from gistdex.ingest.learn import Recipe
     from gistdex.ingest.sources import Source
+    from gistdex.store.whole import WholeSnapshot
     from gistdex.tasks.classify import Classification, Prediction
     from gistdex.tasks.clusters import Clusters
     from gistdex.tasks.common.labels import LabelledDocument
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
 FilePath = str | os.PathLike[str]
+Records = Iterable[Mapping[str, Any] | Document | str] | Any
+"""`Any` stands for the data frames of the libraries that are no dependencies."""
 Answer = TypeVar("Answer")
 
 _MOST_TRIES = 5
@@ -58,6 +62,33 @@ class Index:
     Get one from `create`, `open` or `of_folder`, and use it in a ``with`` block or `close` it. It
     can be shared between threads. ``len(index)`` counts its documents, ``id in index`` tests for
     one, and iterating gives them all.
+
+    Many methods share the following parameters and errors, which are described only here.
+
+    Args:
+        id: A document's id.
+        query: Words or a question.
+        k, offset: How many results to return, and how many to skip before those.
+        where, params: A filter that documents must pass, such as "year >= :first", and the values
+            of its ``:name`` placeholders.
+        records: Dictionaries, strings, `Document` objects, a Series or a data frame.
+        sources: Files to read in place of `records`.
+        queries: Query ids with their texts, or a file of them.
+        qrels: For each query id, document ids with their grades, or a file of such judgements.
+        exclude_self: Whether to drop the hit whose id is the query's, as when queries are
+            documents.
+        field: A field whose values take the place of the labels.
+        progress: Called as long work goes on. See `Progress`.
+        **options: How to read a query, and how to rank and filter. See `RankingOptions`.
+        **reading: Which fields hold the id, title, text and labels. See `ReadingOptions`.
+
+    Raises:
+        UsageError: If an argument or a filter is wrong, or is past a stated limit.
+        InputError: If a file or a record cannot be read. The message names the place.
+        NotFoundError: If there is no such document, source, watch or label, or if a model is needed
+            and there is none.
+        StorageError: If a method that writes finds the index read-only, locked by another writer
+            for too long, or unwritable.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -67,6 +98,7 @@ class Index:
         self._follower = PathFollower(backend)
         self._delete_if_temporary: Callable[[], object] = lambda: None
         self._catch_up: Callable[[], object] = lambda: None
+        """Takes in what has changed in the plain folder, for an index from `of_folder`."""
         self._warned_of_no_model = False
 
     @classmethod
@@ -80,30 +112,12 @@ class Index:
     ) -> Self:
         """Make an empty index.
 
-        Parameters
-        ----------
-        path
-            A new or empty folder. Without it the index is temporary, and is deleted when it is
-            closed.
-        exist_ok
-            Whether to open an index that is already there.
-        shards
-            Into how many parts to divide the documents. It cannot be changed later.
-        scheduler
-            The address of a Dask scheduler, or "local" to start one, whose workers share the
-            shards' work.
-
-        Returns
-        -------
-        Index
-            Open for reading and writing.
-
-        Raises
-        ------
-        StorageError
-            If the folder holds other files, or holds an index and `exist_ok` is false.
-        UsageError
-            If `shards` differs from the index's, or `scheduler` is given without shards.
+        Args:
+            path: A new or empty folder. Without it the index is deleted when it is closed.
+            exist_ok: Whether to open an index that is already there, and not raise `StorageError`.
+            shards: Into how many parts to divide the documents. It cannot be changed later.
+            scheduler: The address of a Dask scheduler, or "local" to start one. Its workers share
+                the work on the shards.
         """
         if path is None:
             return cls._temporary(shards, scheduler)
@@ -115,25 +129,16 @@ class Index:
     def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
         """Open an index that exists.
 
-        Parameters
-        ----------
-        path
-            Its folder.
-        read_only
-            Whether to refuse every change. An index that may not be written opens either way.
-        scheduler
-            The address of a Dask scheduler, or "local" to start one, whose workers share the
-            shards' work.
+        It sees what other processes write later, and any index that takes its place at `path`.
 
-        Returns
-        -------
-        Index
-            It sees what other processes write later, and any index that takes its place at `path`.
+        Args:
+            path: Its folder.
+            read_only: Whether to refuse every change. An index that may not be written opens either
+                way.
+            scheduler: As for `create`.
 
-        Raises
-        ------
-        StorageError
-            If the folder is not an index, cannot be read, or was written by a newer gistdex.
+        Raises:
+            StorageError: If the folder is not an index, cannot be read, or is from a newer gistdex.
         """
         return cls(Backend(Path(path), read_only, scheduler))
 
@@ -143,28 +148,17 @@ class Index:
     ) -> Self:
         """Search a plain folder, with no set-up. Its index is kept in the user's cache.
 
-        Each search, and each read of documents, first lists the folder and takes in what has
-        changed. Nothing is written into the folder. A cache may be emptied at any time, so keep
-        labels and other work in an index from `create`.
+        The ids are the files' paths, relative to the folder. Each search, and each read of
+        documents, first lists the folder and takes in what has changed. Nothing is written into the
+        folder. A cache may be emptied at any time, so keep labels and other work in an index from
+        `create`.
 
-        Parameters
-        ----------
-        path
-            A folder of files that is not an index.
-        hidden
-            Whether to read hidden files and folders too. Files of secrets stay out.
-        progress
-            Called while files are read and learned. See `Progress`.
+        Args:
+            path: A folder of files that is not an index.
+            hidden: Whether to read hidden files and folders too. Files of secrets stay out.
 
-        Returns
-        -------
-        Index
-            Its ids are the files' paths, relative to the folder.
-
-        Raises
-        ------
-        StorageError
-            If the path is not such a folder or has no files, or the cache cannot be written.
+        Raises:
+            StorageError: If the path is no such folder or has no files, or the cache is unwritable.
         """
         from gistdex.cache import CachedFolder
 
@@ -206,7 +200,7 @@ class Index:
 
     def add(
         self,
-        records: Iterable[Mapping[str, Any] | Document | str] | Any,
+        records: Records,
         *,
         source: str | None = None,
         prefix: str | None = None,
@@ -219,44 +213,13 @@ class Index:
     ) -> "Changes":
         """Add documents, replacing those of the same id. All are stored, or none.
 
-        They are encoded with the present model and can be found at once.
+        They are encoded with the present model and can be found at once. A frame with no id column
+        takes its ids from its index, unless that only numbers the rows from 0.
 
-        Parameters
-        ----------
-        records
-            Dictionaries, strings, `Document` objects, a Series or a data frame. A frame with no id
-            column takes its ids from its index, unless that only numbers the rows from 0.
-        source
-            A name under which `sources` lists them, and `delete` can remove them. They then replace
-            only documents of that source, and the reading options are remembered for it alone.
-        prefix
-            What to put before their ids, so that they differ from those of other sources.
-        replace
-            Whether `source` may take ids that another source has.
-        language
-            Such as "german", or several with commas. By default it is guessed.
-        search
-            The fields that keywords find, as for `reanalyse`. If this or the language differs from
-            the index's own, its documents are analysed again first.
-        learn
-            Whether to learn afterwards if there is no model, or the collection has doubled since
-            the last one.
-        progress
-            Called as the work goes on. See `Progress`.
-        **reading
-            Which fields hold the id, title, text and labels. See `ReadingOptions`.
-
-        Returns
-        -------
-        Changes
-            How many documents were added, replaced and unchanged.
-
-        Raises
-        ------
-        InputError
-            If a record cannot be read, or its id belongs to another source. The message names it.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            source: A name under which `sources` lists them, and `delete` can remove them. They then
+                replace only documents of that source, and `reading` is remembered for it alone.
+            prefix, replace, language, search, learn: As for `index`.
         """
         from gistdex.ingest.plan import Policy
         from gistdex.ingest.sources import SourceOptions
@@ -296,67 +259,32 @@ class Index:
         A file that has gone leaves search, and comes back with its labels if the file does. A
         table's missing rows stay until `prune`. A source that is missing or empty is left alone.
 
-        Parameters
-        ----------
-        *sources
-            Files, folders, or "-" for standard input. With none, all that were indexed before.
-        include, exclude
-            Patterns as in .gitignore, of the files in a folder to read and to leave out. These, the
-            next five and `reading` are remembered for each source; an empty one is forgotten.
-        ignore
-            Whether to leave out what git ignores, as a new index does by default.
-        hidden
-            Whether to read hidden files and folders too. Files of secrets stay out.
-        follow_links
-            Whether to follow symbolic links to folders, and to files outside the source.
-        keep
-            Whether files that have gone stay searchable, as for a drop folder, also with `prune`.
-        prefix
-            What to put before the ids, so that they differ from those of other sources.
-        source
-            A name for the one path that is given, so that a later run can replace its documents
-            from another path.
-        replace
-            Whether these sources may take ids that another source has.
-        dry_run
-            Whether only to tell what would change.
-        language
-            Such as "german", or several with commas. By default it is guessed.
-        search
-            The fields that keywords find, as for `reanalyse`. If this or the language differs from
-            the index's own, its documents are analysed again first.
-        learn
-            Whether to learn afterwards if there is no model, or the collection has doubled since
-            the last one.
-        pretrained
-            True joins MiniLM to the learned model, from now on. A name on the Hugging Face hub, or
-            a folder, gives another model with ONNX weights. It needs the extra ``onnx``.
-        prune
-            Whether to drop a table's missing rows too, and to erase what was set aside. Labels and
-            updates are kept in case a document comes back.
-        yes
-            Whether `prune` may delete more than a fifth of the index.
-        skip_bad
-            Whether to pass over bad rows and files with a notice, and not stop.
-        progress
-            Called as the work goes on. See `Progress`.
-        **reading
-            Which fields hold the id, title, text and labels. See `ReadingOptions`.
-
-        Returns
-        -------
-        Changes
-            How many documents were added, replaced, moved and so on, and which files were not read.
-
-        Raises
-        ------
-        InputError
-            If a source cannot be read, an id belongs to another source, or `prune` would drop over
-            a fifth of the index without `yes`. The message names the file and the row.
-        UsageError
-            If options for a source are given without one, or for one file of an indexed folder.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            *sources: Files, folders, or "-" for standard input. With none, all that were indexed
+                before.
+            include, exclude: Patterns as in .gitignore, of the files in a folder to read and to
+                leave out. These, the next five and `reading` are remembered for each source; an
+                empty one is forgotten.
+            ignore: Whether to leave out what git ignores, as a new index does by default.
+            hidden: Whether to read hidden files and folders too. Files of secrets stay out.
+            follow_links: Whether to follow symbolic links to folders, and to files outside the
+                source.
+            keep: Whether files that have gone stay searchable, even with `prune`.
+            prefix: What to put before the ids, so that they differ from those of other sources.
+            source: A name for the one path that is given, so that a later run can replace its
+                documents from another path.
+            replace: Whether to take ids that another source has, and not raise `InputError`.
+            dry_run: Whether only to tell what would change.
+            language: Such as "german", or several with commas. By default it is guessed.
+            search: The fields that keywords find, as for `reanalyse`. If this or the language
+                differs from the index's own, its documents are analysed again first.
+            learn: Whether to learn afterwards, if `needs_learning` says that it is due.
+            pretrained: True joins MiniLM to the learned model, from now on. A name on the Hugging
+                Face hub, or a folder, gives another ONNX model. It needs the extra ``onnx``.
+            prune: Whether to drop a table's missing rows too, and to erase what was set aside.
+                Labels and updates are kept in case a document comes back.
+            yes: Whether `prune` may delete over a fifth of the index, and not raise `InputError`.
+            skip_bad: Whether to pass over bad rows and files with a notice, and not stop.
         """
         from gistdex.ingest.plan import Policy
         from gistdex.ingest.scanning import paths_to_sync
@@ -382,29 +310,14 @@ class Index:
     ) -> "Generator[Changes, None, None]":
         """Index files and folders, and then each change to them, for as long as this is iterated.
 
-        Each run is a sync, as by `index`. Learning, when it is due, runs in another thread.
+        It yields the changes of the first run, and then of each run that changes something or meets
+        a problem. Only the first run raises for bad input; later ones list it in `problems`.
+        Learning, when it is due, runs in another thread.
 
-        Parameters
-        ----------
-        *sources
-            Files and folders. With none, all that were indexed before.
-        stop
-            An event that ends the iteration when another thread sets it.
-        **options
-            Those of `index`. With `prune`, all but the first run may drop any number of documents.
-
-        Returns
-        -------
-        Generator[Changes]
-            Those of the first run, and then of each run that changes something or meets a problem.
-
-        Raises
-        ------
-        InputError
-            If the first run cannot read a source, or an id belongs to another source. Later, that
-            is one of the `problems`.
-        StorageError
-            If the index is read-only, or cannot be written.
+        Args:
+            *sources: Files and folders. With none, all that were indexed before.
+            stop: An event that ends the iteration when another thread sets it.
+            **options: Those of `index`. After the first run, `prune` may drop any number of rows.
         """
         from gistdex.ingest.follow import follow
 
@@ -412,7 +325,7 @@ class Index:
 
     def update(
         self,
-        records: Iterable[Mapping[str, Any]] | Any = None,
+        records: Records = None,
         *,
         sources: Sequence[FilePath] = (),
         progress: Progress = notebook_progress,
@@ -420,34 +333,9 @@ class Index:
     ) -> "Changes":
         """Change some fields of documents, and keep the rest. All are changed, or none.
 
-        The new values outlast a sync of the document's source. To follow the source again, update a
-        field to the value that the source has.
-
-        Parameters
-        ----------
-        records
-            Dictionaries or a data frame, with an id and the title, text, labels or fields to
-            change. None removes a field. An empty cell or NaN leaves it as it is.
-        sources
-            Files of such rows.
-        progress
-            Called as the work goes on. See `Progress`.
-        **reading
-            Which fields hold the id, title, text and labels. See `ReadingOptions`.
-
-        Returns
-        -------
-        Changes
-            How many documents were replaced and unchanged.
-
-        Raises
-        ------
-        NotFoundError
-            If no document has a row's id.
-        InputError
-            If a row cannot be read. The message names it.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Each record has an id, and the title, text, labels or fields to change. None removes a
+        field, and an empty cell or NaN leaves it as it is. The new values outlast a sync of the
+        document's source. To follow the source again, update a field to the source's value.
         """
         from gistdex.ingest.update import update
 
@@ -468,53 +356,30 @@ class Index:
 
         Whatever is not given stays as it was the last time.
 
-        Parameters
-        ----------
-        model
-            A name from ``gistdex models``. The default is "gist".
-        bits
-            The size of a passage's code: a multiple of 8 from 16 to 512, or 0 for real vectors.
-        settings
-            The model's own settings, which ``gistdex models NAME`` lists.
-        seed
-            On one machine, the same seed and documents give the same model.
-        sources
-            Files to learn from in place of the documents. They are not indexed.
-        device
-            A PyTorch device to train on, such as "cuda". It is not remembered.
-        progress
-            Called as the work goes on. See `Progress`.
+        Args:
+            model: A name from ``gistdex models``. The default is "gist".
+            bits: The size of a passage's code: a multiple of 8 from 16 to 512, or 0 for real
+                vectors.
+            settings: The model's own settings, which ``gistdex models NAME`` lists.
+            seed: On one machine, the same seed and documents give the same model.
+            sources: Files to learn from in place of the documents. They are not indexed.
+            device: A PyTorch device to train on, such as "cuda". It is not remembered.
 
-        Returns
-        -------
-        bool
+        Returns:
             False if there was too little text, in which case nothing changes.
 
-        Raises
-        ------
-        UsageError
-            If the model or a setting is unknown or out of range.
-        TrainingError
-            If training diverges. The old model stays.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Raises:
+            TrainingError: If training diverges. The old model stays.
         """
         from gistdex.ingest.learn import Recipe
 
-        recipe = Recipe.stored(self._backend.root).changed(
-            model, bits, settings or {}, seed, device
-        )
+        last = Recipe.stored(self._backend.root)
+        recipe = last.changed(model, bits, settings or {}, seed, device)
         self._record_matches()  # Any that are not yet recorded were found by the old model.
         return self._learn(recipe, sources, progress)
 
     def needs_learning(self) -> bool:
-        """Tell whether learning is due, as `index` does after each load.
-
-        Returns
-        -------
-        bool
-            Whether there is no model, or the collection has since doubled or been replaced.
-        """
+        """Tell whether there is no model, or the collection has since doubled or been replaced."""
         from gistdex.ingest.learn import is_due
 
         return self._ask(is_due)
@@ -526,35 +391,14 @@ class Index:
         params: Mapping[str, Any] | None = None,
         source: str | os.PathLike[str] | None = None,
     ) -> int:
-        """Delete documents, by their ids or else by filter and source. An unknown id is no error.
+        """Delete documents, by their ids or else by filter and source, and return how many.
 
         Their labels, updates, clicks and matches go too. Documents that were set aside are erased
         as well, but not counted. One that its source still holds comes back with the next sync.
 
-        Parameters
-        ----------
-        *ids
-            Ids, or lists of them.
-        where
-            A filter, such as "year < 2015", that the documents to delete pass.
-        params
-            The values of the filter's ``:name`` placeholders.
-        source
-            The name, path or prefix of the source that they came from.
-
-        Returns
-        -------
-        int
-            How many documents were deleted.
-
-        Raises
-        ------
-        NotFoundError
-            If there is no such source.
-        UsageError
-            If the filter is wrong or empty, or ids are given as well.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            *ids: Ids, or lists of them. An unknown one is no error.
+            source: The name, path or prefix of the source that the documents came from.
         """
         from gistdex.ingest.deleting import delete_ids, delete_matching
 
@@ -568,69 +412,31 @@ class Index:
     # Reading
 
     def get(self, id: str) -> Document:
-        """Read one document.
-
-        Parameters
-        ----------
-        id
-            Its id.
-
-        Returns
-        -------
-        Document
-            As it was stored, with the labels that it has been given since.
-
-        Raises
-        ------
-        NotFoundError
-            If no document has the id.
-        """
+        """Read one document, with the labels and updates that it has been given."""
         return self._ask(lambda reader: reader.fetch(reader.require([str(id)]))[0].document)
 
     def export(self) -> Iterator[Document]:
-        """Read all documents, from a snapshot taken when iteration starts.
+        """Read all documents, from a snapshot that is taken when iteration starts.
 
-        Returns
-        -------
-        Iterator[Document]
-            In the order of their last change; in a sharded index, a shard at a time.
+        They come in the order of their last change; in a sharded index, a shard at a time.
         """
         self._catch_up()
         return self._backend.export()
 
     def sources(self) -> "list[Source]":
-        """List what was indexed from where.
-
-        Returns
-        -------
-        list[Source]
-            By name. Documents from a pipe, or from `add` with no source, are listed together.
-        """
+        """List what was indexed from where, by name. Documents with no source share one entry."""
         from gistdex.ingest.listing import list_sources
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return list_sources(whole)
 
     def info(self) -> dict[str, Any]:
-        """Describe the index.
-
-        Returns
-        -------
-        dict
-            What ``gistdex info --json`` prints: counts, language, model, field types and sizes on
-            disk.
-        """
+        """Describe the index as ``gistdex info --json`` does: counts, model, fields and sizes."""
         self._catch_up()
         return self._backend.info()
 
     def fields(self) -> dict[str, str]:
-        """List the fields that documents have now, with those that describe their files.
-
-        Returns
-        -------
-        dict[str, str]
-            Each one's type, such as "number" or "date".
-        """
+        """Give the type, such as "number" or "date", of each field that documents have now."""
         from gistdex.query.fields import Fields
 
         def in_use(reader: Reader) -> dict[str, str]:
@@ -653,38 +459,17 @@ class Index:
         collapse: str | None = None,
         **options: Unpack[RankingOptions],
     ) -> Results:
-        """Find the documents that best answer a query.
+        """Find the documents that best answer a query, best first.
 
-        Parameters
-        ----------
-        query
-            Words or a question. Quotes and operators count only with ``syntax=True``.
-        k
-            How many hits to return. The ranking does not depend on it.
-        offset
-            How many leading hits to skip, for a later page.
-        passages
-            Whether to rank passages, so that a document can give several hits.
-        facets
-            Fields whose values to count among the keyword matches.
-        sort
-            A field, ``id`` or ``title``, with ``:desc`` to reverse it. The hits are then all the
-            keyword matches in that order. Those with no value come last, and ties break by id.
-        collapse
-            A field, ``id`` or ``title``. Of the hits that share a value, only the first is kept.
-        **options
-            How to rank and filter. See `RankingOptions`.
+        Quotes and operators count only with ``syntax=True``. The ranking does not depend on `k`.
 
-        Returns
-        -------
-        Results
-            A list of hits, best first, with the `total`, the `missing` words and any changes to
-            the query.
-
-        Raises
-        ------
-        UsageError
-            If an option or the filter is wrong, or the query is past a stated limit.
+        Args:
+            passages: Whether to rank passages, so that a document can give several hits.
+            facets: Fields whose values to count among the keyword matches.
+            sort: A field, ``id`` or ``title``, with ``:desc`` to reverse it. The hits are then all
+                the keyword matches in that order. Those with no value come last, and ties break by
+                id.
+            collapse: A field, ``id`` or ``title``. Of hits that share a value, the first is kept.
         """
         ranking = Ranking.of(options)
         return self._ask(
@@ -695,50 +480,17 @@ class Index:
         )
 
     def matching(self, query: str = "", **options: Unpack[RankingOptions]) -> list[str]:
-        """List all of a query's keyword matches, without ranking them.
+        """List the ids of all the documents that a search's `total` counts, without ranking them.
 
-        Parameters
-        ----------
-        query
-            As for `search`. With no words, every document that passes the filter matches.
-        **options
-            How to read the query, and the filter. See `RankingOptions`.
-
-        Returns
-        -------
-        list[str]
-            The ids of the documents that a search's `total` counts, in order.
-
-        Raises
-        ------
-        UsageError
-            If an option or the filter is wrong, or the query is past a stated limit.
+        If the query has no words, every document that passes the filter matches.
         """
         return self._ask(lambda reader: Searcher(reader, Ranking.of(options)).matching(query))
 
     def highlight(self, id: str, query: str, **options: Unpack[RankingOptions]) -> Hit:
         """Show one document as a search would, whether or not the search finds it.
 
-        Parameters
-        ----------
-        id
-            The document.
-        query
-            As for `search`.
-        **options
-            How to read the query, and the filter. See `RankingOptions`.
-
-        Returns
-        -------
-        Hit
-            With the best passage, and every match in `text_highlights`.
-
-        Raises
-        ------
-        NotFoundError
-            If no document that passes the filter has the id.
-        UsageError
-            If an option or the filter is wrong, or the query is past a stated limit.
+        The hit has its best passage, and every match in `text_highlights`. A document that the
+        filter hides is not found.
         """
         return self._ask(
             lambda reader: Searcher(reader, Ranking.of(options)).highlight(str(id), query)
@@ -753,26 +505,14 @@ class Index:
         params: Mapping[str, Any] | None = None,
         within: str | None = None,
     ) -> list[str]:
-        """Suggest words and phrases of the collection that finish a text.
+        """Finish a text with words and phrases of the documents that pass the filters.
 
-        Parameters
-        ----------
-        text
-            What has been typed so far. After a final space, only further words are suggested.
-        k
-            How many to return.
-        where, params, within
-            Filters, as for `search`. Only the words of documents that pass them are suggested.
+        Args:
+            text: What has been typed so far. After a final space, only further words are suggested.
+            within: A second filter. See `RankingOptions`.
 
-        Returns
-        -------
-        list[str]
+        Returns:
             The whole text with each ending, likeliest first.
-
-        Raises
-        ------
-        UsageError
-            If the filter is wrong, or the text is past a stated limit.
         """
         from gistdex.search.suggestions import suggestions
 
@@ -782,30 +522,9 @@ class Index:
     def similar(
         self, id: str, k: int = 10, *, offset: int = 0, **options: Unpack[RankingOptions]
     ) -> Results:
-        """Find the documents most like one that is in the index.
+        """Find the documents most like one that is in the index, which is never among them.
 
-        Parameters
-        ----------
-        id
-            That document, which is never among the hits.
-        k
-            How many hits to return.
-        offset
-            How many leading hits to skip.
-        **options
-            How to rank and filter. See `RankingOptions`.
-
-        Returns
-        -------
-        Results
-            A list of hits, best first.
-
-        Raises
-        ------
-        NotFoundError
-            If no document has the id.
-        UsageError
-            If the filter or an option is wrong, as is one that acts on the words of a query.
+        Options that act on the words of a query are refused.
         """
         ranking = Ranking.of(options)
         return self._ask(
@@ -820,26 +539,12 @@ class Index:
         where: str | None = None,
         params: Mapping[str, Any] | None = None,
     ) -> list[tuple[str, float]]:
-        """Find the words that the model puts closest to a word.
+        """Find the words that the model puts closest to a word, with similarities from -1 to 1.
 
-        Parameters
-        ----------
-        word
-            A word that several documents use.
-        k
-            How many to return.
-        where, params
-            A filter, as for `search`. Only the words of documents that pass it are returned.
+        With a filter, only the words of documents that pass it are returned.
 
-        Returns
-        -------
-        list[tuple[str, float]]
-            Words with their similarity, from -1 to 1, closest first.
-
-        Raises
-        ------
-        NotFoundError
-            If there is no model, or it does not know the word.
+        Args:
+            word: One that several documents use. If the model lacks it, `NotFoundError` is raised.
         """
         from gistdex.query.related_words import related_words
 
@@ -849,28 +554,12 @@ class Index:
     def synonyms(
         self, file: FilePath | None = None, *, reset: bool = False, encoding: str | None = None
     ) -> list[str]:
-        """List, replace or remove the synonyms that every search uses.
+        """List, replace or remove the synonyms that every search uses. It returns the rules.
 
-        Parameters
-        ----------
-        file
-            Rules in Solr's format, which replace the stored ones.
-        reset
-            Whether to remove the stored rules.
-        encoding
-            The file's encoding, if it is not UTF-8.
-
-        Returns
-        -------
-        list[str]
-            The rules now stored, one to a line.
-
-        Raises
-        ------
-        InputError
-            If a rule cannot be read.
-        UsageError
-            If both `file` and `reset` are given.
+        Args:
+            file: Rules in Solr's format, which replace the stored ones.
+            reset: Whether to remove the stored rules.
+            encoding: The file's encoding, if it is not UTF-8.
         """
         from gistdex.tasks.synonyms import keep_synonyms
 
@@ -879,28 +568,14 @@ class Index:
     def duplicates(
         self, *, overlap: float = 0.85, progress: Progress = notebook_progress
     ) -> "Duplicates":
-        """Find groups of documents that are near copies of each other.
+        """Find groups of documents that are near copies of each other, largest first.
 
-        Parameters
-        ----------
-        overlap
-            The least share of their words that two documents must have in common.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Returns
-        -------
-        Duplicates
-            A list of the groups, largest first. Its `to_frame()` has a row for each document.
-
-        Raises
-        ------
-        UsageError
-            If `overlap` is out of range.
+        Args:
+            overlap: The least share of their words that two documents must have in common.
         """
         from gistdex.tasks.duplicates import find_duplicates
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return find_duplicates(whole, overlap, progress)
 
     def run(
@@ -912,33 +587,7 @@ class Index:
         progress: Progress = notebook_progress,
         **options: Unpack[RankingOptions],
     ) -> "Run":
-        """Search for many queries, on all cores.
-
-        Parameters
-        ----------
-        queries
-            Query ids with their texts, or a file of them.
-        k
-            How many hits to keep for each.
-        exclude_self
-            Whether to drop the hit whose id is the query's, as when queries are documents.
-        progress
-            Called as the work goes on. See `Progress`.
-        **options
-            How to rank and filter. See `RankingOptions`.
-
-        Returns
-        -------
-        Run
-            For each query id, document ids with their scores, best first.
-
-        Raises
-        ------
-        InputError
-            If the queries cannot be read.
-        UsageError
-            If an option or the filter is wrong.
-        """
+        """Search for many queries, and give each one's `k` best document ids with their scores."""
         from gistdex.tasks.common import runs
 
         asked = runs.load_queries(queries)
@@ -950,49 +599,28 @@ class Index:
 
     def join(
         self,
-        records: Iterable[Mapping[str, Any] | Document | str] | Any = None,
+        records: Records = None,
         k: int = 1,
         *,
         sources: Sequence[FilePath] = (),
         progress: Progress = notebook_progress,
         **options: Any,
     ) -> "Join":
-        """Find each row's best matches in the index, by searching for its title and text.
+        """Find each record's `k` best matches in the index, by searching for its title and text.
 
-        Parameters
-        ----------
-        records
-            Strings, dictionaries, a Series or a data frame. They are not stored.
-        k
-            How many matches for each row.
-        sources
-            Files to read in place of `records`.
-        progress
-            Called as the work goes on. See `Progress`.
-        **options
-            `ReadingOptions` for the rows, such as ``text="name"``, and `RankingOptions`.
+        The records are not stored. One that has no match gets a pair with no `id`.
 
-        Returns
-        -------
-        Join
-            A pair for each match, and one with no `id` for each row that has none.
-
-        Raises
-        ------
-        InputError
-            If a row cannot be read, or is longer than a query may be.
-        UsageError
-            If an option or the filter is wrong.
+        Args:
+            **options: `ReadingOptions` for the records, such as ``text="name"``, and
+                `RankingOptions`.
         """
         from gistdex.tasks.join import join
 
-        reading = {
-            name: options.pop(name) for name in {*options} & {*ReadingOptions.__annotations__}
-        }
+        for_reading = options.keys() & ReadingOptions.__annotations__.keys()
+        reading = Reading(**{name: options.pop(name) for name in for_reading})
         ranking = Ranking.of(cast(RankingOptions, options))
         return self._ask(
-            lambda reader: join(reader, records, sources, Reading(**reading), ranking, k, progress),
-            ranking,
+            lambda reader: join(reader, records, sources, reading, ranking, k, progress), ranking
         )
 
     def eval(
@@ -1006,30 +634,7 @@ class Index:
     ) -> "list[Measurement]":
         """Measure the ranking against relevance judgements.
 
-        Parameters
-        ----------
-        queries
-            Query ids with their texts, or a file of them.
-        qrels
-            For each query id, document ids with their grades, or a file of such judgements.
-        exclude_self
-            Whether to drop the hit whose id is the query's, as when queries are documents.
-        progress
-            Called as the work goes on. See `Progress`.
-        **options
-            See `RankingOptions`. Without a `mode`, all three are measured.
-
-        Returns
-        -------
-        list[Measurement]
-            Each measure of each mode, with a paired test against keyword mode.
-
-        Raises
-        ------
-        InputError
-            If a file cannot be read, or no query has judgements.
-        UsageError
-            If an option or the filter is wrong.
+        Without a `mode`, all three are measured, each with a paired test against keyword mode.
         """
         from gistdex.tasks.common import runs
 
@@ -1048,51 +653,21 @@ class Index:
     def vectors(
         self, ids: Iterable[str] | None = None, *, progress: Progress = notebook_progress
     ) -> "np.ndarray":
-        """Get the model's vectors of documents. A long document has the mean of its passages'.
+        """Get the model's vectors of documents, as a float32 array with a row for each.
 
-        Parameters
-        ----------
-        ids
-            The documents. By default all, in the order in which iterating gives them.
-        progress
-            Called as the work goes on. See `Progress`.
+        A long document has the mean of its passages' vectors, and one with no known word has zeros.
 
-        Returns
-        -------
-        numpy.ndarray
-            float32, (documents, dimensions). A document with no word that the model knows has
-            zeros.
-
-        Raises
-        ------
-        NotFoundError
-            If there is no model, or an id is not in the index.
+        Args:
+            ids: The documents. By default all, in the order in which iterating gives them.
         """
         from gistdex.tasks.inspection import document_vectors
 
-        with self._backend.read() as whole:
-            return document_vectors(
-                whole.reader, None if ids is None else [*_flattened([ids])], progress
-            )
+        with self._read() as whole:
+            wanted = None if ids is None else [*_flattened([ids])]
+            return document_vectors(whole.reader, wanted, progress)
 
     def topics(self, k: int = 10) -> list[list[str]]:
-        """List the leading words of each of the model's topics or units.
-
-        Parameters
-        ----------
-        k
-            How many words for each.
-
-        Returns
-        -------
-        list[list[str]]
-            A list of words for each topic.
-
-        Raises
-        ------
-        NotFoundError
-            If there is no model.
-        """
+        """List the `k` leading words of each of the model's topics or units."""
         from gistdex.tasks.inspection import top_words
 
         return self._ask(lambda reader: top_words(reader, k))
@@ -1109,31 +684,10 @@ class Index:
     ) -> "list[Result]":
         """Train several models on the documents and measure each. The index stays as it is.
 
-        Parameters
-        ----------
-        models
-            Names, with any settings, such as "lsa" and "nntr:outputs=32".
-        queries
-            Query ids with their texts, or a file of them. Without them, the documents' labels or
-            titles serve as the test.
-        qrels
-            For each query id, document ids with their grades, or a file of such judgements.
-        exclude_self
-            Whether to drop the hit whose id is the query's, as when queries are documents.
-        progress
-            Called as the work goes on. See `Progress`.
-        **options
-            How to rank and filter. See `RankingOptions`.
+        Without `queries` and `qrels`, the documents' labels or titles serve as the test.
 
-        Returns
-        -------
-        list[Result]
-            Each measure of each model, with its training time and code size.
-
-        Raises
-        ------
-        UsageError
-            If a model is unknown, or there is nothing to measure by.
+        Args:
+            models: Names, with any settings, such as "lsa" and "nntr:outputs=32".
         """
         from gistdex.tasks.compare import compare
 
@@ -1144,23 +698,10 @@ class Index:
     # Tuning
 
     def record_click(self, query: str, id: str, position: int) -> None:
-        """Note that someone chose a hit, for `tune` to learn from.
+        """Note that someone chose a hit for a query, for `tune` to learn from.
 
-        Parameters
-        ----------
-        query
-            What they searched for.
-        id
-            The document that they chose.
-        position
-            Where it was shown. The first hit's position is 1.
-
-        Raises
-        ------
-        NotFoundError
-            If no document has the id.
-        StorageError
-            If the index is read-only.
+        Args:
+            position: Where it was shown. The first hit's position is 1.
         """
         from gistdex.tasks.tuning.training_data import record_click
 
@@ -1177,47 +718,20 @@ class Index:
     ) -> "Tuning":
         """Learn a better ranking, and keep it if it gains on queries that were held out.
 
-        Parameters
-        ----------
-        queries
-            Query ids with their texts, or a file of them. Without them, the recorded clicks are
-            used.
-        qrels
-            For each query id, document ids with their grades, or a file of such judgements.
-        lexical
-            The keyword score to tune for.
-        progress
-            Called as the work goes on. See `Progress`.
+        Without `queries` and `qrels`, the recorded clicks are used.
 
-        Returns
-        -------
-        Tuning
-            The measures before and after, and what was kept.
+        Args:
+            lexical: The keyword score to tune for.
 
-        Raises
-        ------
-        InputError
-            If too few queries have judgements or clicks.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Raises:
+            InputError: If too few queries have judgements or clicks.
         """
         from gistdex.tasks.tuning.service import tune
 
         return tune(self._store, queries, qrels, lexical, progress)
 
     def reset_tuning(self) -> bool:
-        """Go back to the usual ranking. The recorded clicks stay.
-
-        Returns
-        -------
-        bool
-            Whether the ranking was tuned.
-
-        Raises
-        ------
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
-        """
+        """Go back to the usual ranking, and tell whether it was tuned. The recorded clicks stay."""
         from gistdex.tasks.tuning.service import reset
 
         return reset(self._store)
@@ -1236,35 +750,13 @@ class Index:
     ) -> "Watch":
         """Keep a standing query, which new documents are matched against.
 
-        Parameters
-        ----------
-        name
-            A watch of the same name is replaced, and its matches are found again. `edit_watch`
-            keeps them.
-        query
-            What to look for.
-        like
-            The ids of example documents, in place of a query or beside it.
-        where
-            A filter that a matching document must also pass.
-        threshold
-            The least score that matches. By default it is chosen from the collection's own scores.
-        syntax
-            Whether quotes and operators in the query count.
-
-        Returns
-        -------
-        Watch
-            With the threshold that it got.
-
-        Raises
-        ------
-        UsageError
-            If there is nothing to look for, or the filter is wrong.
-        NotFoundError
-            If an example is not in the index.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            name: A watch of the same name is replaced, and its matches are found again.
+                `edit_watch` keeps them.
+            like: The ids of example documents, in place of a query or beside it.
+            threshold: The least score that matches. By default it is chosen from the collection's
+                own scores.
+            syntax: Whether quotes and operators in the query count.
         """
         from gistdex.tasks.watches.registry import add_watches
 
@@ -1281,43 +773,15 @@ class Index:
     ) -> "list[Watch]":
         """Keep a watch for each of many queries, named by the query's id.
 
-        Parameters
-        ----------
-        queries
-            Query ids with their texts, or a file of them.
-        where
-            A filter that a matching document must also pass.
-        threshold
-            The least score that matches. By default it is chosen from the collection's own scores.
-        syntax
-            Whether quotes and operators in the queries count.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Returns
-        -------
-        list[Watch]
-            In the order of the queries.
-
-        Raises
-        ------
-        UsageError
-            If a query has nothing to look for, or the filter is wrong.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            threshold, syntax: As for `add_watch`.
         """
         from gistdex.tasks.watches.registry import add_watches
 
         return add_watches(self._backend, queries, (), where, threshold, syntax, progress)
 
     def watches(self) -> "list[Watch]":
-        """List the standing queries.
-
-        Returns
-        -------
-        list[Watch]
-            Oldest first.
-        """
+        """List the standing queries, oldest first."""
         from gistdex.tasks.watches.watch import stored_watches
 
         with self._backend.root.read() as snapshot:
@@ -1335,36 +799,12 @@ class Index:
     ) -> "WatchPreview":
         """Show what a watch would match among the indexed documents. Nothing is stored.
 
-        Parameters
-        ----------
-        query
-            What to look for.
-        like
-            The ids of example documents, in place of a query or beside it.
-        where
-            A filter that a matching document must also pass.
-        threshold
-            The least score that matches. By default it is chosen from the collection's own scores.
-        syntax
-            Whether quotes and operators in the query count.
-        k
-            How many of the best matches to give.
-
-        Returns
-        -------
-        WatchPreview
-            The matches, the near misses, and how many documents would match at other thresholds.
-
-        Raises
-        ------
-        UsageError
-            If there is nothing to look for, or the filter is wrong or names an unknown field.
-        NotFoundError
-            If an example is not in the index.
+        Args:
+            like, threshold, syntax: As for `add_watch`.
         """
         from gistdex.tasks.watches.registry import preview_watch
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return preview_watch(whole, query, like, where, threshold, syntax, k)
 
     def edit_watch(
@@ -1381,41 +821,15 @@ class Index:
     ) -> "Watch":
         """Change a standing query. Whatever is not given stays as it is.
 
-        Its matches become those that it now has among the documents that came after it was first
-        added.
+        Its matches become those that it now has among the documents that came after it was added.
 
-        Parameters
-        ----------
-        name
-            Its present name.
-        new_name
-            A name that no other watch has.
-        query
-            What to look for.
-        like
-            The ids of all of its example documents. An empty list leaves it none.
-        where
-            A filter that a matching document must also pass. An empty one leaves it none.
-        threshold
-            The least score that matches, or "default" to have it chosen again.
-        syntax
-            Whether quotes and operators in the query count.
-        rematch
-            Whether to judge those documents again with the present model, even if nothing changes.
-
-        Returns
-        -------
-        Watch
-            As it now is.
-
-        Raises
-        ------
-        UsageError
-            If nothing is left to look for, the filter is wrong, or the new name is taken.
-        NotFoundError
-            If no watch has the name, or a new example is not in the index.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            name: Its present name.
+            new_name: A name that no other watch has.
+            like, where, syntax: As for `add_watch`. An empty list or filter leaves it none.
+            threshold: The least score that matches, or "default" to have it chosen again.
+            rematch: Whether to judge the documents again with the present model, even if nothing
+                changes.
         """
         from gistdex.tasks.watches.registry import edit_watch
 
@@ -1423,45 +837,15 @@ class Index:
         return edit_watch(self._backend, name, *changes, rematch)
 
     def remove_watch(self, name: str) -> None:
-        """Remove a standing query. For seven days, `restore_watch` can bring it back.
-
-        Parameters
-        ----------
-        name
-            Its name.
-
-        Raises
-        ------
-        NotFoundError
-            If no watch has the name.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
-        """
+        """Remove the watch called `name`. For seven days, `restore_watch` can bring it back."""
         from gistdex.tasks.watches.registry import remove_watch
 
         remove_watch(self._backend, name)
 
     def restore_watch(self, name: str) -> "Watch":
-        """Undo `remove_watch`. The watch gets its matches back, and those that it missed.
+        """Undo `remove_watch`, unless another watch has taken its `name`.
 
-        Parameters
-        ----------
-        name
-            Its name.
-
-        Returns
-        -------
-        Watch
-            The restored watch.
-
-        Raises
-        ------
-        NotFoundError
-            If no watch of that name was removed in the last seven days.
-        UsageError
-            If another watch has taken the name.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        The watch gets its matches back, and those that it missed.
         """
         from gistdex.tasks.watches.registry import restore_watch
 
@@ -1470,37 +854,22 @@ class Index:
     def watch_matches(
         self, name: str | None = None, *, since: "str | datetime | None" = None
     ) -> "list[Match]":
-        """List the documents that came after a watch, and that match it.
+        """List the documents that came after a watch and that match it, newest first.
 
         A document is judged again when it or the watch changes, but not after learning.
 
-        Parameters
-        ----------
-        name
-            One watch. By default, all of them.
-        since
-            A time, or an age such as "12h". By default, the time at which each watch was added.
-
-        Returns
-        -------
-        list[Match]
-            Newest first.
-
-        Raises
-        ------
-        NotFoundError
-            If no watch has the name.
-        UsageError
-            If `since` cannot be read.
+        Args:
+            name: One watch. By default, all of them.
+            since: A time, or an age such as "12h". By default, when each watch was added.
         """
         from gistdex.tasks.watches.record import list_matches
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return list_matches(whole, name, since)
 
     def filter(
         self,
-        records: Iterable[Mapping[str, Any] | Document] | Any = None,
+        records: Records = None,
         *,
         sources: Sequence[FilePath] = (),
         all: bool = False,
@@ -1508,34 +877,11 @@ class Index:
         reading: ReadingOptions | None = None,
         **options: Unpack[RankingOptions],
     ) -> "Iterator[Match]":
-        """Match documents against the watches, without storing them.
+        """Match documents against the watches, in their order, without storing them.
 
-        Parameters
-        ----------
-        records
-            Dictionaries, `Document` objects or a data frame.
-        sources
-            Files to read in place of `records`.
-        all
-            Whether to give every watch's score for every document, whatever the threshold.
-        live
-            Whether a thread reads the records, so that no match waits for a batch to fill.
-        reading
-            Which fields hold the id, title, text and labels. See `ReadingOptions`.
-        **options
-            How to rank and filter. See `RankingOptions`.
-
-        Returns
-        -------
-        Iterator[Match]
-            In the order of the documents.
-
-        Raises
-        ------
-        UsageError
-            If there are no watches, or an option does not apply to them.
-        InputError
-            If a record cannot be read.
+        Args:
+            all: Whether to give every watch's score for every document, whatever the threshold.
+            live: Whether a thread reads the records, so that no match waits for a batch to fill.
         """
         from gistdex.tasks.watches.stream import filter_documents
 
@@ -1547,28 +893,13 @@ class Index:
     def label(
         self, labels: "Labels", field: str | None = None, **reading: Unpack[ReadingOptions]
     ) -> int:
-        """Set documents' labels. They outlast a replacement of the document.
+        """Set documents' labels, and return how many got one. An unknown id refuses them all.
 
-        Parameters
-        ----------
-        labels
-            Ids with a label or a list of labels, or a file of them. None takes a label off again.
-        field
-            A field to set in place of the labels.
-        **reading
-            Which columns of a file hold the id and the label. See `ReadingOptions`.
+        Labels outlast a replacement of the document.
 
-        Returns
-        -------
-        int
-            How many documents were labelled.
-
-        Raises
-        ------
-        NotFoundError
-            If an id is not in the index. Nothing is changed.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            labels: Ids with a label or a list of labels, or a file of them. None takes a label off
+                again.
         """
         from gistdex.tasks.labelling import label
 
@@ -1584,55 +915,20 @@ class Index:
     ) -> "LabelChanges":
         """Set labels as `label` does, but pass over unknown ids, and tell what changed.
 
-        Parameters
-        ----------
-        labels
-            Ids with a label or a list of labels. An empty list leaves a document with none, and
-            None leaves it with those of its source.
-        field
-            A field whose values take the place of the labels.
-        overwrite
-            Whether to change documents that have labels already.
-        dry_run
-            Whether only to tell what would change.
-
-        Returns
-        -------
-        LabelChanges
-            Each changed document's labels before and after, for `undo_labels`.
-
-        Raises
-        ------
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            labels: Ids with a label or a list of labels. An empty list leaves a document with none,
+                and None leaves it with those of its source.
+            overwrite: Whether to change documents that have labels already.
+            dry_run: Whether only to tell what would change.
         """
         from gistdex.tasks.labelling import set_labels
 
         return set_labels(self._backend, labels, field, overwrite, dry_run)
 
     def rename_label(self, old: str, new: str | None, field: str | None = None) -> "LabelChanges":
-        """Rename a label in every document that has it now.
+        """Rename the label `old` in every document that has it now.
 
-        Parameters
-        ----------
-        old
-            Its present name.
-        new
-            If it is a label already, the two are merged. None removes the label.
-        field
-            A field whose values take the place of the labels.
-
-        Returns
-        -------
-        LabelChanges
-            Each changed document's labels before and after, for `undo_labels`.
-
-        Raises
-        ------
-        NotFoundError
-            If there is no such label.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        If `new` is a label already, the two are merged. If it is None, the label is removed.
         """
         from gistdex.tasks.labelling import rename_label
 
@@ -1641,21 +937,12 @@ class Index:
     def undo_labels(self, changes: "LabelChanges | Mapping[str, Any]") -> "LabelChanges":
         """Put back the labels that `set_labels` or `rename_label` changed.
 
-        Parameters
-        ----------
-        changes
-            What that call returned, or its `to_dict()`.
+        Args:
+            changes: What that call returned, or its `to_dict()`.
 
-        Returns
-        -------
-        LabelChanges
-            What was put back. Documents deleted since are in `missing`, and those labelled again
-            since are left alone, and are in `skipped`.
-
-        Raises
-        ------
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Returns:
+            What was put back. Documents deleted since are in `missing`. Those labelled again since
+                are left alone, and are in `skipped`.
         """
         from gistdex.tasks.labelling import undo_labels
 
@@ -1669,63 +956,27 @@ class Index:
         k: int | None = None,
         offset: int = 0,
     ) -> "list[LabelledDocument]":
-        """List the documents that have labels.
-
-        Parameters
-        ----------
-        label
-            Only those that have this one.
-        field
-            A field whose values take the place of the labels.
-        k
-            How many to give. By default, all.
-        offset
-            How many to pass over first.
-
-        Returns
-        -------
-        list[LabelledDocument]
-            Those that were labelled or indexed last come first.
-        """
+        """List the documents that have `label`, or any label, latest first. By default, all."""
         from gistdex.tasks.common.labels import labelled_documents
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return labelled_documents(whole, label, field, k, offset)
 
     def labels(self, field: str | None = None) -> dict[str, int]:
-        """Count the documents that have each label.
-
-        Parameters
-        ----------
-        field
-            A field whose values take the place of the labels.
-
-        Returns
-        -------
-        dict[str, int]
-            Each label with its count.
-        """
+        """Count the documents that have each label."""
         from gistdex.tasks.common.labels import count_labels
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return count_labels(whole, field)
 
     def label_keys(self, field: str | None = None) -> dict[str, int]:
-        """Number the labels, those that `create_labels` made and no document has yet included.
+        """Give each label's number, which is its key in the web app, in order from 1.
 
-        Parameters
-        ----------
-        field
-            A field whose values take the place of the labels.
-
-        Returns
-        -------
-        dict[str, int]
-            Each label's number, from 1 and in that order. It is the label's key in the web app.
+        Labels from `create_labels` are included even if no document has them yet.
         """
         from gistdex.tasks.common.labels import label_keys
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return label_keys(whole, field)
 
     def create_labels(self, *names: str, field: str | None = None) -> dict[str, int]:
@@ -1733,24 +984,11 @@ class Index:
 
         A label then keeps its number when it is renamed, and until it is merged or removed.
 
-        Parameters
-        ----------
-        *names
-            One that differs from an existing label only in case means that label.
-        field
-            A field whose values take the place of the labels.
+        Args:
+            *names: One that differs from an existing label only in case means that label.
 
-        Returns
-        -------
-        dict[str, int]
+        Returns:
             The labels that the names stand for, with their numbers.
-
-        Raises
-        ------
-        UsageError
-            If a name is empty.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
         """
         from gistdex.tasks.common.labels import create_labels
 
@@ -1758,7 +996,7 @@ class Index:
 
     def classify(
         self,
-        records: Iterable[Mapping[str, Any] | Document | str] | Any = None,
+        records: Records = None,
         *,
         sources: Sequence[FilePath] = (),
         ids: Sequence[str] | None = None,
@@ -1768,42 +1006,19 @@ class Index:
         progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Classification":
-        """Predict labels from those that the index's documents have.
+        """Predict labels from those that the index's documents have, of two classes or more.
 
-        With no `records`, `sources` or `ids`, the unlabelled documents are classified.
+        New documents are not stored. With no `records`, `sources` or `ids`, the index's unlabelled
+        documents are classified.
 
-        Parameters
-        ----------
-        records
-            New texts, dictionaries, `Document` objects or a data frame. They are not stored.
-        sources
-            Files of new documents.
-        ids
-            Documents of the index.
-        field
-            A field whose values take the place of the labels.
-        threshold
-            The least probability for which a label is given.
-        use_model
-            Whether to use the index's own model in place of one fitted for classifying.
-        progress
-            Called as the work goes on. See `Progress`.
-        **reading
-            Which fields hold the id, title, text and labels. See `ReadingOptions`.
-
-        Returns
-        -------
-        Classification
-            A prediction for each document, with an estimate of how many are right.
-
-        Raises
-        ------
-        GistdexError
-            If too few documents have labels, or the arguments conflict.
+        Args:
+            ids: Documents of the index.
+            threshold: The least probability for which a label is given.
+            use_model: Whether to use the index's own model in place of one fitted for classifying.
         """
         from gistdex.tasks.classify import IndexClassifier
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             classifier = IndexClassifier(whole, field, Reading(**reading), progress, use_model)
             return classifier.classify(records, sources, ids, threshold)
 
@@ -1816,34 +1031,15 @@ class Index:
         skip: Iterable[str] = (),
         progress: Progress = notebook_progress,
     ) -> "list[Prediction]":
-        """Choose the documents whose labels would teach the classifier most.
+        """Choose the `n` documents whose labels would teach the classifier most, with its guesses.
 
-        Parameters
-        ----------
-        n
-            How many to choose.
-        field
-            A field whose values take the place of the labels.
-        text
-            The text fields to read, if not all.
-        skip
-            Ids not to suggest.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Returns
-        -------
-        list[Prediction]
-            Each with the classifier's present guess, if it has one.
-
-        Raises
-        ------
-        UsageError
-            If `n` is out of range.
+        Args:
+            text: The text fields to read, if not all.
+            skip: Ids not to suggest.
         """
         from gistdex.tasks.classify import IndexClassifier
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return IndexClassifier(whole, field, Reading(text=text), progress).suggest(n, skip)
 
     def map(
@@ -1855,35 +1051,18 @@ class Index:
         with_words: bool = False,
         progress: Progress = notebook_progress,
     ) -> "Map":
-        """Lay the collection out in two dimensions, with named regions.
+        """Lay the collection out in two dimensions, with named regions. `Map.save` writes it.
 
-        Parameters
-        ----------
-        field
-            A field to colour by.
-        colour
-            What to colour by otherwise.
-        layout
-            "neighbours" keeps similar documents together, "model" does so by the index's own model,
-            and "deep" uses the deep encoder and the labels.
-        with_words
-            Whether a saved page can search the documents' text, and so holds all their words.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Returns
-        -------
-        Map
-            `Map.save` writes it as a page, a picture or a table.
-
-        Raises
-        ------
-        UsageError
-            If the index is empty, or no document has what to colour by.
+        Args:
+            field: A field to colour by.
+            colour: What to colour by otherwise.
+            layout: "neighbours" keeps similar documents together, "model" does so by the index's
+                own model, and "deep" uses the deep encoder and the labels.
+            with_words: Whether a saved page can search the text, and so holds all of its words.
         """
         from gistdex.tasks.map.build import make_map
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return make_map(whole, field, colour, layout, with_words, progress)
 
     def clusters(
@@ -1891,50 +1070,22 @@ class Index:
     ) -> "Clusters":
         """Group the documents by subject, and name each group by its distinctive words.
 
-        Parameters
-        ----------
-        n
-            How many groups. By default it grows with the collection, up to 30. Documents that
-            share no word with the others are put in one further group.
-        progress
-            Called with a stage's name, the work done, and the total if it is known.
-
-        Returns
-        -------
-        Clusters
-            A list of the groups, largest first. Its `to_frame()` has a row for each document.
-
-        Raises
-        ------
-        UsageError
-            If the index is empty, or `n` is under 1, over 1,000 or over the number of documents.
+        Args:
+            n: How many groups, up to 1,000. By default it grows with the collection, up to 30.
+                Documents that share no word with the others are put in one further group.
         """
         from gistdex.tasks.clusters import find_clusters
 
-        with self._backend.read() as whole:
+        with self._read() as whole:
             return find_clusters(whole, n, progress)
 
     # Upkeep
 
     def check(self, *, repair: bool = False, progress: Progress = notebook_progress) -> list[str]:
-        """Check that everything derived from the documents agrees with them.
+        """List the ways in which derived data disagrees with the documents. A sound index has none.
 
-        Parameters
-        ----------
-        repair
-            Whether first to rebuild all that is derived.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Returns
-        -------
-        list[str]
-            What is wrong, or with `repair` what is still wrong. It is empty for a sound index.
-
-        Raises
-        ------
-        StorageError
-            If a repair cannot be written.
+        Args:
+            repair: Whether first to rebuild all that is derived.
         """
         problems = self._backend.check(repair, progress)
         if repair and not problems:
@@ -1944,18 +1095,7 @@ class Index:
         return problems
 
     def compact(self, *, progress: Progress = notebook_progress) -> None:
-        """Give back the space of deleted and replaced documents, and erase every trace of them.
-
-        Parameters
-        ----------
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Raises
-        ------
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
-        """
+        """Give back the space of deleted and replaced documents, and erase every trace of them."""
         from gistdex.tasks.upkeep import forget_deleted
 
         self._backend.compact(forget_deleted(self._backend)._replace(rebuilds=True), progress)
@@ -1972,22 +1112,10 @@ class Index:
         Labels, watches and all else stay. The model is learned again only if words get other stems.
         It is safe to stop, and the same call then finishes the work.
 
-        Parameters
-        ----------
-        language
-            Such as "german", or several with commas. By default it stays.
-        search
-            The fields that keywords find beside the title and the text, each as "FIELD" or
-            "FIELD^WEIGHT". "*" stands for the id and all other text. By default they stay.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Raises
-        ------
-        UsageError
-            If a language is unknown, or a weight is not a number.
-        StorageError
-            If the index is read-only, stays locked by another writer, or cannot be written.
+        Args:
+            language: Such as "german", or several with commas. By default it stays.
+            search: The fields that keywords find beside the title and the text, each as "FIELD" or
+                "FIELD^WEIGHT". "*" stands for the id and all other text. By default they stay.
         """
         from gistdex.ingest.reanalyse import chosen_settings
 
@@ -2001,21 +1129,11 @@ class Index:
         """Make a whole, consistent copy of the index, while others go on reading and writing.
 
         The copy is an index, with the model, synonyms, watches, labels, clicks and tuning. It holds
-        no trace of deleted documents, and is as private as the index.
+        no trace of deleted documents, and is as private as the index. If it cannot be finished, no
+        part of it is left.
 
-        Parameters
-        ----------
-        target
-            A new or empty folder outside the index.
-        progress
-            Called as the work goes on. See `Progress`.
-
-        Raises
-        ------
-        UsageError
-            If `target` holds something, or is inside the index.
-        StorageError
-            If the index cannot be read, or the copy cannot be written. No part of it is then left.
+        Args:
+            target: A new or empty folder outside the index.
         """
         from gistdex.tasks.upkeep import forget_deleted
 
@@ -2025,15 +1143,13 @@ class Index:
         self._backend.backup(Path(target), erase_deleted, progress)
 
     def version(self) -> str:
-        """Tell cheaply whether the index has changed.
+        """Give a token that differs after any process has written to the index or replaced it.
 
-        Returns
-        -------
-        str
-            A token that differs after any process has written to the index or replaced it.
-            Clicks do not count.
+        It is cheap to ask for. Clicks do not count as writes.
         """
         return self._backend.version()
+
+    # Helpers
 
     @classmethod
     def _temporary(cls, shards: int | None, scheduler: str | None) -> Self:
@@ -2058,16 +1174,15 @@ class Index:
                 self._backend.change_analysis(changes, progress)
 
     def _after_loading(self, learn: bool, progress: Progress) -> None:
+        """Bring the language, the model and the watches' matches up to date with new documents."""
         from gistdex.ingest.reanalyse import guessed_again
 
-        backend = self._backend
         if changes := self._ask(guessed_again):
-            backend.change_analysis(changes, progress)
-        if learn:
+            self._backend.change_analysis(changes, progress)
+        if learn and self.needs_learning():
             from gistdex.ingest.learn import Recipe
 
-            if self.needs_learning():
-                self._learn(Recipe.stored(backend.root), (), progress)
+            self._learn(Recipe.stored(self._backend.root), (), progress)
         self._record_matches()
 
     def _learn(self, recipe: "Recipe", sources: Sequence[FilePath], progress: Progress) -> bool:
@@ -2090,8 +1205,16 @@ class Index:
     def _store(self) -> Store:
         return self._backend.store
 
+    def _read(self) -> "AbstractContextManager[WholeSnapshot]":
+        """All the documents as of now, for a task that reads them in this process."""
+        self._catch_up()
+        return self._backend.read()
+
     def _ask(self, question: Callable[[Reader], Answer], ranking: Ranking | None = None) -> Answer:
-        """With the `ranking` of a search, it warns once if that lacks the model which it wants."""
+        """Answer from a reader, and start again if a write on a cluster overtakes it.
+
+        A search passes its `ranking`, to be warned once if that wants a model and there is none.
+        """
         self._catch_up()
         tries = 0
         while True:

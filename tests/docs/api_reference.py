@@ -43,13 +43,22 @@ def signature(name, function):
         default = "" if stars or parameter.default is None else f"={parameter.default}"
         if parameter.name not in ("self", "cls") and not parameter.name.startswith("_"):
             parts.append(f"{stars}{parameter.name}{default}")
-    return f"`{name}({', '.join(parts)})`"
+    returns = str(function.returns).strip("'")
+    result = "" if returns == "None" else f" -> {returns}"
+    return f"`{name}({', '.join(parts)}){result}`"
+
+
+def parsed(docstring):
+    """Estimators follow scikit-learn's style, and so some docstrings have underlined headings."""
+    if "\n----" in docstring.value:
+        return docstring.parse("numpy", warnings=False)
+    return docstring.parse(
+        "google", warnings=False, returns_multiple_items=False, returns_named_value=False
+    )
 
 
 def sections(documented):
-    if not documented.docstring:
-        return
-    for section in documented.docstring.parse("numpy", warnings=False):
+    for section in parsed(documented.docstring) if documented.docstring else ():
         match section.kind.value:
             case "text":
                 yield prose(section.value)
@@ -57,7 +66,7 @@ def sections(documented):
                 yield "\n".join(f"- `{p.name}`: {one_line(p.description)}" for p in section.value)
             case "returns" | "yields":
                 for one in section.value:
-                    yield f"Returns `{one.annotation}`. {one_line(one.description)}"
+                    yield f"Returns: {one_line(one.description)}"
             case "raises":
                 yield "Raises:"
                 yield "\n".join(
@@ -74,7 +83,7 @@ def is_field(member):
 
 
 def row(name, member):
-    about = member.docstring.value.partition("\n\n")[0] if member.docstring else ""
+    about = parsed(member.docstring)[0].value if member.docstring else ""
     if member.is_function:
         cells = signature(name, member), "", one_line(about)
     else:

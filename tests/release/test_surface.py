@@ -1,6 +1,7 @@
 """Programs written against a release keep working. `surface.py` lists what they can rely on."""
 
 import inspect
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -62,10 +63,9 @@ assert not sys.modules.keys() & {{"gistdex.cluster", "gistdex.ingest.shards", "d
 
 
 @pytest.mark.parametrize("name", [name for name in vars(Index) if not name.startswith("_")])
-def test_a_public_method_describes_its_parameters_and_its_result(name):
+def test_a_public_method_describes_its_parameters(name):
+    """Each is named in its prose or listed, by it or, if many methods share it, by the class."""
     method = getattr(Index, name)
-    signature, lines = inspect.signature(method), method.__doc__.splitlines()
-    described = {line.split(":")[0].strip().lstrip("*") for line in lines}
-    described |= {part.strip() for line in described for part in line.split(",")}
-    assert signature.parameters.keys() - described <= {"self"}
-    assert signature.return_annotation is None or {"Returns", "Yields"} & described
+    listed = re.findall(r"(?m)^ +([\w*, ]+): ", method.__doc__ + Index.__doc__)
+    described = re.findall(r"\w+", " ".join(listed)) + re.findall(r"`(\w+)`", method.__doc__)
+    assert inspect.signature(method).parameters.keys() - described <= {"self"}

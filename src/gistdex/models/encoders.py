@@ -32,7 +32,11 @@ encoder_ : Encoder
 
 
 class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimator):
-    """Its parameters are the model's settings, `language` and `random_state`, all by keyword."""
+    """Its parameters are the model's settings, `language` and `random_state`, all by keyword.
+
+    In every method, `texts` is an iterable of strings or a frame with one column. `fit` also takes
+    its arguments as `X` and `y`. Bad arguments raise `UsageError`.
+    """
 
     model: ClassVar[Model]
     language: str
@@ -63,26 +67,9 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimat
 
     @accepts_x_and_y
     def fit(self, texts: Iterable[str], labels: Iterable[Any] | None = None) -> Self:
-        """Train the model.
+        """Train the model. It raises `TrainingError` if the texts share too few words.
 
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column. It may also be passed as `X`.
-        labels : iterable, optional
-            For each text one label, a list of them, or None where it is unlabelled. Only
-            `DeepEncoder` reads them. They may also be passed as `y`.
-
-        Returns
-        -------
-        self
-
-        Raises
-        ------
-        UsageError
-            If a parameter is out of range, a text is no string, or the lengths differ.
-        TrainingError
-            If the texts share too few words, or training diverges.
+        `labels` has for each text one label, a list of them, or None. Only `DeepEncoder` reads it.
         """
         given = {f.name: getattr(self, f.name) for f in fields(self.model.settings)}
         settings = parse_settings(self.model.name, self.model.settings, given)
@@ -96,37 +83,12 @@ class TextEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TextEstimat
         return self
 
     def transform(self, texts: Iterable[str]) -> np.ndarray:
-        """Encode texts.
-
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        ndarray of float32, shape (texts, dimensions)
-            A text with no known word gets zeros.
-        """
+        """Encode texts as the rows of a float32 array. A text with no known word gets zeros."""
         check_is_fitted(self)
         return self.encoder_.encode(Corpus.from_texts(text_list(texts), self.analyzer_))
 
     def fit_transform(self, X: Iterable[str], y: Any = None, **fit_params: Any) -> np.ndarray:
-        """Train the model, and encode the same texts.
-
-        Parameters
-        ----------
-        X : iterable of str
-            The texts. They are read once, so a generator will do.
-        y : iterable, optional
-            Their labels, as for `fit`.
-        **fit_params
-            Passed to `fit`.
-
-        Returns
-        -------
-        ndarray of float32, shape (texts, dimensions)
-        """
+        """Call `fit`, and then `transform`. The texts are read once, so a generator will do."""
         held = text_list(X)
         self.fit(held, *([] if y is None else [y]), **fit_params)
         return self.encoder_.encode(Corpus.from_texts(held, self.analyzer_))
@@ -209,43 +171,12 @@ class DeepEncoder(TextEncoder, model="deep"):
 
     @accepts_x_and_y
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Each class's probability, by the top stage's own classifier.
-
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        ndarray, shape (texts, classes)
-            The columns follow `classes_`.
-
-        Raises
-        ------
-        UsageError
-            If the model was trained without labels.
-        """
+        """Give each text's probability for each of `classes_`, by the top stage's classifier."""
         check_is_fitted(self)
         corpus = Corpus.from_texts(text_list(texts), self.analyzer_)
         return cast(Stack, self.encoder_).probabilities(corpus)
 
     @accepts_x_and_y
     def predict(self, texts: Iterable[str]) -> np.ndarray:
-        """Each text's likeliest label.
-
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        ndarray of str, shape (texts,)
-
-        Raises
-        ------
-        UsageError
-            If the model was trained without labels.
-        """
+        """Give each text's likeliest label. The model must have been fitted with labels."""
         return self.classes_[self.predict_proba(texts).argmax(axis=1)]

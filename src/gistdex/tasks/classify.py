@@ -147,19 +147,10 @@ class Classification(Sequence[Prediction]):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """The predictions as a pandas frame, with a row for each document.
+        """A pandas frame with a row for each document.
 
-        Returns
-        -------
-        pandas.DataFrame
-            Its columns are `id`, `title`, the best accepted `label` and its `probability` (missing
-            where the classifier abstains), all accepted `labels`, and ``scores.NAME`` for each
-            class.
-
-        Raises
-        ------
-        UsageError
-            If pandas is not installed.
+        Its columns are `id`, `title`, the best accepted `label` and its `probability` (missing
+        where the classifier abstains), all accepted `labels`, and ``scores.NAME`` for each class.
         """
         scores = {name: f"scores.{name}" for name in self._classes}
         rows = (

@@ -32,6 +32,9 @@ class GistClassifier(ClassifierMixin, TextEstimator):
     that are learned from all the texts. As in scikit-learn, `predict` always answers.
     `predict_labels` may abstain.
 
+    In every method, `texts` is an iterable of strings or a frame with one column. It and `labels`
+    may also be passed as `X` and `y`.
+
     Parameters
     ----------
     language : str, default='english'
@@ -60,24 +63,8 @@ class GistClassifier(ClassifierMixin, TextEstimator):
     def fit(self, texts: Iterable[str], labels: Iterable[Any]) -> Self:
         """Learn topics from all the texts, and a classifier from the labelled ones.
 
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column. It may also be passed as `X`.
-        labels : iterable, or a 0/1 matrix with a column for each class
-            For each text one label, a list of them, or None where it is unlabelled. They may also
-            be passed as `y`.
-
-        Returns
-        -------
-        self
-
-        Raises
-        ------
-        UsageError
-            If a text is no string, the lengths differ, or there are over 1,000 classes.
-        TrainingError
-            If there are fewer than two classes.
+        `labels` has for each text one label, a list of them, or None; or it is a 0/1 matrix with a
+        column for each class. Under two classes raise `TrainingError`, and over 1,000 `UsageError`.
         """
         held = text_list(texts)
         given = label_sets(labels, len(held))
@@ -99,33 +86,18 @@ class GistClassifier(ClassifierMixin, TextEstimator):
 
     @accepts_x_and_y
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Each class's probability.
+        """Give each text's probability for each of `classes_`.
 
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        ndarray, shape (texts, classes)
-            The columns follow `classes_`. A text with too few known words gets the base rates.
+        A text with too few known words gets the base rates.
         """
         return self._decide(texts).probabilities
 
     @accepts_x_and_y
     def predict(self, texts: Iterable[str]) -> np.ndarray:
-        """Each text's likeliest label, or its accepted labels where texts have several.
+        """Give each text's likeliest label.
 
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        ndarray, shape (texts,) or (texts, classes)
-            A 0/1 matrix over `classes_` if `fit` was given a matrix, or several labels for a text.
+        If `fit` was given a matrix, or several labels for a text, it gives the accepted labels as a
+        0/1 matrix over `classes_`.
         """
         probabilities, accepted = self._decide(texts)
         if self._width or not self.classifier_.exclusive:
@@ -134,18 +106,7 @@ class GistClassifier(ClassifierMixin, TextEstimator):
 
     @accepts_x_and_y
     def predict_labels(self, texts: Iterable[str]) -> list[list[Any]]:
-        """Each text's accepted labels, best first.
-
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-
-        Returns
-        -------
-        list of lists
-            The list is empty for a text with too few known words.
-        """
+        """List each text's accepted labels, best first. One with too few known words has none."""
         probabilities, accepted = self._decide(texts)
         orders = np.argsort(-probabilities, axis=1, kind="stable")
         return [self.classes_[o[own[o]]].tolist() for o, own in zip(orders, accepted, strict=True)]
@@ -154,20 +115,10 @@ class GistClassifier(ClassifierMixin, TextEstimator):
     def score(
         self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None
     ) -> float:
-        """Accuracy on the labelled texts, or micro-F1 where texts have several labels.
+        """Measure accuracy, or micro-F1 where texts have several labels.
 
-        Parameters
-        ----------
-        texts : iterable of str
-            Or a frame with one column.
-        labels : iterable, or a 0/1 matrix
-            The true labels, as for `fit`. Unlabelled texts do not count.
-        sample_weight : array-like, optional
-            A weight for each text.
-
-        Returns
-        -------
-        float
+        `labels` are as for `fit`, and unlabelled texts do not count. `sample_weight` weighs the
+        texts.
         """
         probabilities, accepted = self._decide(texts)
         given = self._without_marker(
