@@ -45,7 +45,7 @@ def test_add_learns_only_when_asked(empty):
 
 
 def test_a_task_on_a_plain_folder_reads_the_files_as_they_are_now(tmp_path, write):
-    write("notes/a.txt", text := "The pump seal leaks under pressure")
+    write("notes/a.txt", text := planted.TOPICS["valves"])
     with Index.of_folder(tmp_path / "notes") as index:
         assert index.duplicates() == []
         write("notes/b.txt", f"{text}!")

@@ -1,4 +1,4 @@
-"""Every model with its defaults: retrieval on the seven, and similar documents on two more sets.
+"""Every model with its defaults: retrieval on three collections, and similar documents on 20ng.
 
 Each model has a process of its own, so that its memory can be measured. No model sees a label.
 
@@ -17,31 +17,26 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.data import SEVEN, corpus_path
+from benchmarks.data import corpus_path
 from benchmarks.labelled import Split, classes_of, memberships, split
 from benchmarks.report import table
-from benchmarks.retrieval.seven import judged, measured, measures
+from benchmarks.retrieval.seven import measured
 from gistdex import Index
 from gistdex._util.arrays import unit_rows
 from gistdex.models.registry import MODEL_NAMES
-from gistdex.store.reader import Reader
 from gistdex.text.corpus import Corpus
 
-LABELLED = ("20ng", "reuters")
-HEADER = (
-    *("Model", "bytes", *SEVEN, "mean MAP", "med, real values", "hybrid nDCG@10"),
-    *("20ng P@100", "reuters P@100", "seconds", "MB"),
-)
+JUDGED = "cranfield", "med", "scifact"
+HEADER = "Model", "bytes", *JUDGED, "hybrid", "20ng P@100", "seconds", "MB"
 _QUERIES = 2_000
 
 
 def build(folder: Path) -> None:
-    for name in SEVEN:
+    for name in JUDGED:
         with Index.create(folder / name) as index:
-            index.index(corpus_path(name), learn=False)
-    for name in LABELLED:
-        with Index.create(folder / name) as index:
-            index.add(split(name, "train").documents)
+            index.index(corpus_path(name), learn=False, search=[])
+    with Index.create(folder / "20ng") as index:
+        index.add(split("20ng", "train").documents)
 
 
 @contextmanager
@@ -53,9 +48,9 @@ def learned_copy(path: Path, model: str) -> Iterator[tuple[Index, list[float]]]:
         yield index, [time.process_time() - started, peak_megabytes()]
 
 
-def precision_at_100(index: Index, name: str) -> float:
+def precision_at_100(index: Index) -> float:
     """Test documents look for their likes among the training ones, by the codes alone."""
-    train, test = split(name, "train"), split(name, "test").sample(_QUERIES)
+    train, test = split("20ng", "train"), split("20ng", "test").sample(_QUERIES)
     with index._store.read() as snapshot:
         learned, analyzer = snapshot.learned, snapshot.analyzer
     stored = index.vectors([document["id"] for document in train.documents])
@@ -68,26 +63,6 @@ def precision_at_100(index: Index, name: str) -> float:
     return share_of_likes(asked, stored, test, train)
 
 
-def map_alone(index: Index, name: str, *, coded: bool = True) -> float:
-    """MAP by the codes alone or, without `coded`, by the real values that ``--bits 0`` keeps."""
-    queries, qrels = judged(name)
-    with index._store.read() as snapshot:
-        learned, analyzer = snapshot.learned, snapshot.analyzer
-        reader = Reader.of(snapshot, [snapshot], None)
-        _, ids, rows = zip(*reader.select(None), strict=True)
-        corpus = reader.corpus(rows, in_context=True)
-        vectors = learned.encoder.encode(corpus.passages)
-    known, run = vectors.any(axis=1), {id: {} for id in queries}
-    if coded:
-        vectors = learned.codec.decode(learned.codec.encode(vectors))
-    for id, text in queries.items():
-        if (query := learned.encoder.encode_query(analyzer.terms(text), text)) is not None:
-            scores = np.where(known, learned.encoder.score(query, vectors), -np.inf)
-            best = np.maximum.reduceat(scores, corpus.firsts[:-1])
-            run[id] = {ids[d]: best[d] for d in np.argsort(-best)[:1000]}
-    return measures(run, qrels)["MAP"]
-
-
 def share_of_likes(asked: np.ndarray, stored: np.ndarray, test: Split, train: Split) -> float:
     """How many of the 100 stored vectors with the highest cosine share a label with the query."""
     nearest = np.argpartition(-asked @ unit_rows(stored).T, 100, axis=1)[:, :100]
@@ -98,18 +73,13 @@ def share_of_likes(asked: np.ndarray, stored: np.ndarray, test: Split, train: Sp
 
 def row_of(model: str, folder: Path) -> list:
     with learned_copy(folder / "20ng", model) as (index, cost):
-        size, alike = index.info()["code_bytes"], [precision_at_100(index, "20ng")]
-    with learned_copy(folder / "reuters", model) as (index, _):
-        alike.append(precision_at_100(index, "reuters"))
-    alone, hybrid = [], []
-    for name in SEVEN:
+        size, alike = index.info()["code_bytes"], precision_at_100(index)
+    semantic, hybrid = [], []
+    for name in JUDGED:
         with learned_copy(folder / name, model) as (index, _):
-            alone.append(map_alone(index, name))
+            semantic.append(measured(index, name, 10, mode="semantic")["nDCG@10"])
             hybrid.append(measured(index, name, 10)["nDCG@10"])
-            if name == "med":
-                real = map_alone(index, name, coded=False)
-    means = np.mean(alone), real, np.mean(hybrid)
-    return [f"`{model}`", size, *alone, *means, *alike, *(f"{value:,.0f}" for value in cost)]
+    return [f"`{model}`", size, *semantic, np.mean(hybrid), alike, *(f"{n:,.0f}" for n in cost)]
 
 
 def peak_megabytes() -> float:

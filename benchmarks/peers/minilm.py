@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.data import CACHE
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
+_BLOCK = 1_000
 
 
 @functools.cache
@@ -24,10 +25,21 @@ def encode(texts: Sequence[str]) -> np.ndarray:
     return model().encode(list(texts), batch_size=16, normalize_embeddings=True)
 
 
-def cached_vectors(texts: Sequence[str]) -> np.ndarray:
-    digest = hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
-    path = CACHE / f"minilm-{digest}.npy"
-    if not path.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, encode(texts))
-    return np.load(path)
+def encode_quantised(texts: Sequence[str]) -> np.ndarray:
+    """By the 8-bit ONNX build, which is quicker."""
+    from gistdex.models.pretrained.onnx import Settings, session_named
+
+    return session_named(Settings.name, Settings.tokens, "mean").embed(texts, None, False)
+
+
+def cached_vectors(texts: Sequence[str], encode: Callable = encode) -> np.ndarray:
+    """Each block is kept on its own, so an interrupted run goes on where it stopped."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    blocks = []
+    for start in range(0, len(texts), _BLOCK):
+        block = texts[start : start + _BLOCK]
+        digest = hashlib.sha256("\0".join([encode.__name__, *block]).encode()).hexdigest()[:16]
+        if not (path := CACHE / f"minilm-{digest}.npy").exists():
+            np.save(path, encode(block))
+        blocks.append(np.load(path))
+    return np.concatenate(blocks)

@@ -1,20 +1,17 @@
-"""What each part of the default ranking is worth, by nDCG@10.
+"""What each part of the default ranking is worth, by nDCG@10. All rankings share one model.
 
 python -m benchmarks.retrieval.ablation [seven|aws|postgres|hadoop]...
 """
 
 import sys
-from collections import defaultdict
 from statistics import fmean
-
-from gistdex.retrieval.ranking.parameters import DEFAULTS, Parameters
 
 from benchmarks.data import SEVEN
 from benchmarks.report import table
 from benchmarks.retrieval import seven, working
-from benchmarks.retrieval.quality import SEEDS
 from gistdex import Index
 from gistdex._util.progress import silent
+from gistdex.engine.plan import DEFAULTS, Parameters
 from gistdex.query.options import Ranking
 from gistdex.tasks.common.runs import run_queries
 
@@ -34,23 +31,17 @@ UNTRAINED = "an untrained model, as the SVD starts it"
 
 def ndcg(index: Index, name: str, parameters: Parameters) -> float:
     queries, qrels = (seven if name in SEVEN else working).judged(name)
-    with index._backend.reader() as reader:
-        ranking = Ranking(parameters=parameters)
-        run = run_queries(reader, queries, ranking, 10, seven.excludes_self(name), silent)
+    ranking, exclude_self = Ranking(parameters=parameters), seven.excludes_self(name)
+    run = index._ask(lambda reader: run_queries(reader, queries, ranking, 10, exclude_self, silent))
     return seven.measures(run, qrels)["nDCG@10"]
 
 
 def variants(name: str) -> dict[str, float]:
-    found = defaultdict(list)
     with seven.built(name, learn=False) if name in SEVEN else working.built(name) as index:
-        for seed in SEEDS:
-            index.learn(seed=seed)
-            for label, parameters in RANKINGS.items():
-                found[label].append(ndcg(index, name, parameters))
-        for seed in SEEDS:
-            index.learn(seed=seed, settings={"rate": 0, "steps": 1})
-            found[UNTRAINED].append(ndcg(index, name, DEFAULTS))
-    return {label: fmean(runs) for label, runs in found.items()}
+        index.learn()
+        found = {label: ndcg(index, name, parameters) for label, parameters in RANKINGS.items()}
+        index.learn(settings={"rate": 0, "steps": 1})
+        return found | {UNTRAINED: ndcg(index, name, DEFAULTS)}
 
 
 if __name__ == "__main__":

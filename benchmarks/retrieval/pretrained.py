@@ -1,11 +1,9 @@
-"""`index --pretrained`, beside the same MiniLM fused with bm25s.
+"""`index --pretrained`. Its peers are measured by `quality` and `working`.
 
 python -m benchmarks.retrieval.pretrained [seven] [hadoop] [postgres] [aws] [--seeds N]
 python -m benchmarks.retrieval.pretrained speed
 
-Each collection's embeddings are kept in `GISTDEX_CACHE`, so only the first run is slow. The peer
-reads the same passages, and a document scores as its best one. It is fused as
-BM25 / best + w (cosine - mean) / (best - mean).
+Each collection's embeddings are kept in `GISTDEX_CACHE`, so only the first run is slow.
 """
 
 import argparse
@@ -13,23 +11,17 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from time import perf_counter
-
-import numpy as np
 
 from benchmarks.data import ABSTRACTS, CACHE, SEVEN, full_text, records
 from benchmarks.report import table
 from benchmarks.retrieval import seven, working
 from gistdex import Index
 from gistdex.store.embeddings import FILE_NAME
-from gistdex.store.reader import Reader
-from gistdex.store.store import Store
-
-WEIGHTS = (0.5, 1, 1.5, 2)
 
 
 def folder_of(index: Index) -> Path:
@@ -60,42 +52,6 @@ def ndcg(index: Index, name: str, **ranking: object) -> float:
     return seven.measures(run, qrels)["nDCG@10"]
 
 
-def peer(index: Index, name: str) -> dict[str, float]:
-    import bm25s
-    import Stemmer
-
-    queries, qrels = judged(name)
-    with closing(Store(folder_of(index))) as store, store.read() as snapshot:
-        reader, embedder = Reader.of(snapshot, [snapshot], None), snapshot.learned.encoder.embedder
-        documents = [one.document for one in reader.fetch(reader.rows())]
-        corpus = reader.corpus(reader.rows(), in_context=True)
-        vectors = embedder.passages(corpus.passages)
-    asked = np.array([embedder.query(query) for query in queries.values()])
-    cosines = np.maximum.reduceat(asked @ vectors.T, corpus.firsts[:-1], axis=1)
-
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    bm25 = bm25s.BM25()
-    texts = [f"{document.title}\n{document.text}" for document in documents]
-    bm25.index(bm25s.tokenize(texts, **options), show_progress=False)
-    terms = bm25s.tokenize(list(queries.values()), return_ids=False, **options)
-    lexical = np.array([bm25.get_scores(own) if own else np.zeros(len(texts)) for own in terms])
-
-    def scaled(scores: np.ndarray) -> np.ndarray:
-        return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-9)
-
-    def of(scores: np.ndarray) -> float:
-        run = {}
-        for id, row in zip(queries, scores, strict=True):
-            run[id] = {documents[d].id: row[d] for d in np.argsort(-row)[:11]}
-            if seven.excludes_self(name):
-                run[id].pop(id, None)
-        return seven.measures(run, qrels)["nDCG@10"]
-
-    lift = scaled(cosines - cosines.mean(axis=1, keepdims=True))
-    fused = {f"MiniLM + bm25s, w = {w}": of(scaled(lexical) + w * lift) for w in WEIGHTS}
-    return {"MiniLM": of(cosines), **fused}
-
-
 def systems(name: str, seeds: int) -> dict[str, float]:
     with built(name) as index:
         runs = []
@@ -103,7 +59,7 @@ def systems(name: str, seeds: int) -> dict[str, float]:
             index.learn("onnx", seed=seed)
             runs.append((ndcg(index, name), ndcg(index, name, mode="semantic")))
         hybrid, semantic = map(fmean, zip(*runs, strict=True))
-        return {"--pretrained": hybrid, "--pretrained, semantic": semantic} | peer(index, name)
+        return {"--pretrained": hybrid, "--pretrained, semantic": semantic}
 
 
 def quality(names: list[str], seeds: int) -> None:

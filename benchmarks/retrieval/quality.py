@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks.data import ABSTRACTS, SEVEN, corpus_path, full_text, records
 from benchmarks.peers import minilm, static
+from benchmarks.peers.fusion import fused, run_of
 from benchmarks.report import figure, table
 from benchmarks.retrieval.seven import built, excludes_self, judged, measured, measures
 from gistdex import Index
@@ -48,7 +49,6 @@ def own_systems(name: str) -> dict[str, Measures]:
 
 
 def peer_systems(name: str, encoder: str, encode: Callable) -> dict[str, Measures]:
-    """The fusion is the plain one: BM25 / best + w (cosine - mean) / (best - mean)."""
     from benchmarks.peers.bm25 import Bm25s
 
     documents, (queries, qrels) = records(corpus_path(name)), judged(name)
@@ -56,22 +56,9 @@ def peer_systems(name: str, encoder: str, encode: Callable) -> dict[str, Measure
     bm25 = Bm25s(texts)
     lexical = np.array([bm25.scores(query) for query in queries.values()])
     cosines = encode(list(queries.values())) @ encode(texts).T
-
-    def scaled(scores: np.ndarray) -> np.ndarray:
-        return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-9)
-
-    def of(scores: np.ndarray, floor: float = -np.inf) -> Measures:
-        run = {
-            id: {documents[d]["_id"]: row[d] for d in np.argsort(-row)[:1000] if row[d] > floor}
-            for id, row in zip(queries, scores, strict=True)
-        }
-        return measures(run, qrels)
-
-    lift = scaled(cosines - cosines.mean(axis=1, keepdims=True))
-    fused = {
-        f"{encoder} + bm25s, w = {w}": of(scaled(lexical) + w * lift) for w in (0.5, 1, 1.5, 2)
-    }
-    return {"bm25s": of(lexical, floor=0), encoder: of(cosines), **fused}
+    ids = [document["_id"] for document in documents]
+    systems = {"bm25s": lexical} | fused(encoder, lexical, cosines)
+    return {s: measures(run_of(own, queries, ids, False), qrels) for s, own in systems.items()}
 
 
 def cell(measure: Measures) -> str:

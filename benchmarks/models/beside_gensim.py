@@ -1,20 +1,16 @@
-"""What the classic models cost.
+"""`lsa`, `lda` and `plsa` beside gensim, on 20ng.
 
-python -m benchmarks.models.topic_models gensim     lsa, lda and plsa beside gensim, on 20ng
-python -m benchmarks.models.topic_models large      plsa with the paper's 1,000 aspects
-python -m benchmarks.models.topic_models hashing    dbn at 32 bits
+python -m benchmarks.models.beside_gensim
 """
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from benchmarks.data import ABSTRACTS, records
-from benchmarks.labelled import indexed, split
-from benchmarks.models.compare import peak_megabytes, precision_at_100, share_of_likes
+from benchmarks.labelled import split
+from benchmarks.models.compare import share_of_likes
 from benchmarks.report import table
 from gistdex.models.registry import model_named
 from gistdex.text.analyzer import Analyzer
@@ -22,7 +18,7 @@ from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
 
 Encode = Callable[[Corpus], np.ndarray]
-_QUERIES, _ABSTRACTS = 1_000, 25_000
+_QUERIES = 1_000
 
 
 def ours(model: str, corpus: Corpus) -> Encode:
@@ -78,29 +74,5 @@ def beside_gensim() -> Iterator[list]:
         yield [name, f"{seconds:.1f}", share_of_likes(encode(asked), encode(stored), test, train)]
 
 
-def large() -> Iterator[list]:
-    with indexed(records(ABSTRACTS[0])[:_ABSTRACTS]) as index:
-        started = time.process_time()
-        index.learn("plsa", settings={"aspects": 1000})
-        yield [
-            f"{len(index):,}",
-            f"{time.process_time() - started:.0f}",
-            f"{peak_megabytes():,.0f}",
-        ]
-
-
-def hashing() -> Iterator[list]:
-    with indexed(split("20ng", "train").documents) as index:
-        index.learn("dbn", bits=32)
-        yield ["`dbn`, 32 bits", precision_at_100(index, "20ng")]
-
-
-PARTS = {
-    "gensim": (["20ng", "CPU seconds to train", "P@100"], beside_gensim),
-    "large": (["Abstracts", "CPU seconds", "MB"], large),
-    "hashing": (["20ng", "P@100"], hashing),
-}
-
 if __name__ == "__main__":
-    header, rows = PARTS[sys.argv[1]]
-    table(header, rows())
+    table(["20ng", "CPU seconds to train", "P@100"], beside_gensim())
