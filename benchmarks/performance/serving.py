@@ -22,7 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Thread
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 import httpx
 import numpy as np
@@ -63,7 +63,7 @@ def under_load(port: int, queries: Iterator[str], is_over: Callable[[], bool]) -
     with ExitStack() as stack, selectors.DefaultSelector() as waiting:
 
         def ask(client: socket.socket) -> None:
-            query = urlencode({"q": next(queries), "plain": "true"})
+            query = f"plain=true&q={quote_plus(next(queries))}"
             waiting.modify(client, selectors.EVENT_READ, (time.perf_counter(), bytearray()))
             client.sendall(f"GET /api/search?{query} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
 
@@ -73,7 +73,7 @@ def under_load(port: int, queries: Iterator[str], is_over: Callable[[], bool]) -
             ask(client)
         while waiting.get_map():
             for (client, _, _, (asked, answer)), _ in waiting.select():
-                answer += (part := client.recv(1 << 20))
+                answer += (part := client.recv(1 << 16))
                 if not part or not b"HTTP/1.1 200".startswith(answer[:12]):
                     raise RuntimeError(f"a search failed: {bytes(answer)!r}")
                 if (head := _LENGTH.search(answer)) and len(answer) >= head.end() + int(head[1]):

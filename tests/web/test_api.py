@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
 from gistdex import Index
 from gistdex.store.sqlite.clicks import clicks_by_query
+from gistdex.web import create_app
 from tests import planted
 from tests.web.serving import answer, finished, found, refusal, serving
 
@@ -53,6 +55,20 @@ def test_every_route_refuses_what_it_does_not_understand(api, learned):
             refusal(api.request(method, path, json={"typo": 1}), 422)
     assert "one value" in refusal(api.get("/api/search?where=year>1&where=year>2"), 422)
     assert learned.version() == version
+
+
+def test_the_shortcut_to_searches_answers_as_the_router_does(learned):
+    apps = create_app(learned), create_app(learned, before_answer=lambda: None)
+    short, routed = (TestClient(app, base_url="http://127.0.0.1") for app in apps)
+    for query in "q=é+valve%26&facet=topic&facet=year", "k=x", "k=1&k=2", "where=x", "id=d0", "":
+        for path in "search", "search/ids", "similar", "complete":
+            one, other = (client.get(f"/api/{path}?{query}") for client in (short, routed))
+            assert (one.status_code, one.headers, one.text) == (
+                other.status_code,
+                other.headers,
+                other.text,
+            )
+    assert short.get("/api/search?q=valve").headers["content-encoding"] == "gzip"
 
 
 def test_an_empty_mode_or_filter_is_the_default(api):

@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, cast
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response, Security
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gistdex.errors import GistdexError
 from gistdex.index import Index
@@ -18,7 +20,7 @@ from gistdex.web.access import Access
 from gistdex.web.context import AppContext, searched
 from gistdex.web.guard import Guard
 from gistdex.web.monitoring import Metrics, Monitor
-from gistdex.web.protocol import Answer, Failure, Json, failure, handle_failures
+from gistdex.web.protocol import REFUSALS, Answer, Failure, Json, Shortcut, failure, refusal
 from gistdex.web.routes import analysis, documents, labels, search, upkeep, uploads, watches
 
 _STATIC = Path(__file__).parent / "static"
@@ -57,6 +59,17 @@ def _sender(file: Path, **headers: str) -> Callable[[Request], Awaitable[Respons
         return Response(content, headers=headers, media_type=_TYPES[file.suffix])
 
     return send
+
+
+def _compressing(app: ASGIApp) -> ASGIApp:
+    """Middleware for gzip that costs nothing where a client does not ask for compression."""
+    compress = GZipMiddleware(app, minimum_size=2000, compresslevel=1)
+
+    def choose(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        is_wanted = b"accept-encoding" in dict(scope.get("headers", ()))
+        return (compress if is_wanted else app)(scope, receive, send)
+
+    return choose
 
 
 class Health(Answer):
@@ -124,8 +137,12 @@ def create_app(
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.include_router(page_routes())
-    handle_failures(app)
-    app.add_middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)
+    for kind in REFUSALS:
+        app.add_exception_handler(kind, refusal)
+    # A request meets these in the opposite order.
+    if not before_answer:
+        app.add_middleware(Shortcut, prefix="/api", routes=cast(Any, search.router.routes))
+    app.add_middleware(_compressing)
     app.add_middleware(Guard, access=access)
     app.add_middleware(Monitor, context=context, metrics=metrics)
     if access.origins:  # Outside the guard, so that such a page can read a refusal too.

@@ -3,6 +3,7 @@
 import logging
 import time
 import traceback
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,16 +20,17 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10,
 class Metrics:
     def __init__(self, context: AppContext) -> None:
         self.registry = registry = CollectorRegistry()
-        self.requests = Counter(
+        requests = Counter(
             "gistdex_requests", "Requests answered.", ["route", "status"], registry=registry
         )
-        self.seconds = Histogram(
+        seconds = Histogram(
             "gistdex_request_seconds",
             "Time to answer.",
             ["route"],
             registry=registry,
             buckets=_BUCKETS,
         )
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
         index, jobs = context.index, context.jobs
         for name, about, read in [
             ("documents", "Documents in the index.", index.__len__),
@@ -37,6 +39,10 @@ class Metrics:
         ]:
             Gauge(f"gistdex_{name}", about, registry=registry).set_function(read)
         ProcessCollector(registry=registry)
+
+    def record(self, route: str, status: int, seconds: float) -> None:
+        self._requests(route, status).inc()
+        self._seconds(route).observe(seconds)
 
 
 class Monitor:
@@ -65,23 +71,14 @@ class Monitor:
             trace = "".join(["\n", *traceback.format_tb(error.__traceback__), type(error).__name__])
             if not status:
                 await failure(500, "the server failed: see its log")(scope, receive, note_status)
-        route, seconds = (
-            getattr(scope.get("route"), "name", "unrouted"),
+        seconds, route = (
             time.perf_counter() - start,
+            getattr(scope.get("route"), "name", "unrouted"),
         )
-        self._metrics.requests.labels(route, status).inc()
-        self._metrics.seconds.labels(route).observe(seconds)
+        self._metrics.record(route, status, seconds)
         if status >= 400 or trace:
             level = logging.ERROR if status >= 500 or trace else logging.WARNING
-            log.log(
-                level,
-                "%s %s: %d in %.0f ms%s",
-                scope["method"],
-                route,
-                status,
-                1000 * seconds,
-                trace,
-            )
+            log.log(level, f"{scope['method']} {route}: {status} in {1000 * seconds:.0f} ms{trace}")
         if not self._context.access.read_only:
             self._context.learner.wake()
         return None

@@ -1,19 +1,23 @@
 """What all requests and answers share: their JSON, their strictness, and how a failure is told."""
 
-from collections import Counter
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import Annotated, Any, get_origin
+from urllib.parse import parse_qsl
 
 import orjson
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator, BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gistdex.errors import GistdexError, LockedError, NotFoundError, StorageError
 
+REFUSALS = GistdexError, HTTPException, RequestValidationError
+_REMEDY = "/openapi.json describes each request"
+_BODY_HEADERS, _EMPTY_BODIES = {b"content-length", b"transfer-encoding"}, (b"", b"null", b"{}")
 # The first that fits. Only a fault of the disk or of a shard is no fault of the request.
 _STATUSES = [(NotFoundError, 404), (LockedError, 409), (StorageError, 503), (GistdexError, 400)]
 
@@ -26,6 +30,7 @@ def _encodable(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_encodable)]
 Span = tuple[int, int]
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class Parameters(BaseModel):
@@ -46,23 +51,56 @@ class Removed(Answer):
     removed: str
 
 
-class StrictRoute(APIRoute):
-    """A route that refuses what FastAPI would ignore: an unknown or repeated name, and a body."""
+class Json(JSONResponse):
+    """A route that returns one skips FastAPI's encoding, which takes longer than a search."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, repeatable = super().get_route_handler(), self._query_names()
-        remedy = "/openapi.json describes each request"
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> Json:
+    # A message may quote the request, and JSON can spell surrogates that UTF-8 cannot.
+    return Json({"message": message.encode(errors="backslashreplace").decode()}, status, headers)
+
+
+async def refusal(request: Request, error: Any) -> Json:
+    """The answer to a request that raised one of the `REFUSALS`."""
+    if isinstance(error, GistdexError):
+        return failure(next(n for kind, n in _STATUSES if isinstance(error, kind)), str(error))
+    if isinstance(error, HTTPException):
+        return failure(error.status_code, str(error.detail), error.headers)
+    if isinstance(error.body, bytes):
+        return failure(415, "the body has to be JSON: send 'Content-Type: application/json'")
+    first = error.errors()[0]
+    return failure(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}; {_REMEDY}")
+
+
+class StrictRoute(APIRoute):
+    """A route that refuses what FastAPI would ignore: an unknown or repeated name, and a body.
+
+    It leaves the query in ``scope["query"]``, with a list for each name that may be repeated.
+    """
+
+    def get_route_handler(self) -> Handler:
+        return self.strictly(super().get_route_handler())
+
+    def strictly(self, handle: Handler) -> Handler:
+        repeatable = self._query_names()
 
         async def check_and_handle(request: Request) -> Response:
-            for name, times in Counter(
-                name for name, _ in request.query_params.multi_items()
-            ).items():
+            query = request.scope["query"] = {}
+            for name, value in parse_qsl(request.scope["query_string"].decode("latin-1"), True):
                 if name not in repeatable:
-                    return failure(422, f"query.{name}: there is no such parameter; {remedy}")
-                if times > 1 and not repeatable[name]:
-                    return failure(422, f"query.{name}: it takes one value; {remedy}")
-            if not self.body_field and await request.body() not in (b"", b"null", b"{}"):
-                return failure(422, f"body: this route takes none; {remedy}")
+                    return failure(422, f"query.{name}: there is no such parameter; {_REMEDY}")
+                if repeatable[name]:
+                    query.setdefault(name, []).append(value)
+                elif name in query:
+                    return failure(422, f"query.{name}: it takes one value; {_REMEDY}")
+                else:
+                    query[name] = value
+            has_body = not _BODY_HEADERS.isdisjoint(dict(request.scope["headers"]))
+            if has_body and not self.body_field and await request.body() not in _EMPTY_BODIES:
+                return failure(422, f"body: this route takes none; {_REMEDY}")
             return await handle(request)
 
         return check_and_handle
@@ -81,31 +119,27 @@ class StrictRoute(APIRoute):
         return names | {name: get_origin(kind) is list for name, kind in types.items()}
 
 
-class Json(JSONResponse):
-    """A route that returns one skips FastAPI's encoding, which takes longer than a search."""
+class Shortcut:
+    """ASGI middleware that calls the GET routes of searches, whose endpoints take only a request.
 
-    def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    FastAPI's router and its dependencies would give the same answers, at twice the cost.
+    """
 
+    def __init__(self, app: ASGIApp, prefix: str, routes: Iterable[StrictRoute]) -> None:
+        self._app = app
+        self._routes = {
+            prefix + route.path: (route, route.strictly(route.endpoint))
+            for route in routes
+            if route.methods == {"GET"}
+        }
 
-def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> Json:
-    # A message may quote the request, and JSON can spell surrogates that UTF-8 cannot.
-    return Json({"message": message.encode(errors="backslashreplace").decode()}, status, headers)
-
-
-def handle_failures(app: FastAPI) -> None:
-    @app.exception_handler(GistdexError)
-    async def refused(request: Request, error: GistdexError) -> Json:
-        return failure(next(n for kind, n in _STATUSES if isinstance(error, kind)), str(error))
-
-    @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> Json:
-        return failure(error.status_code, str(error.detail), error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> Json:
-        if isinstance(error.body, bytes):
-            return failure(415, "the body has to be JSON: send 'Content-Type: application/json'")
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        return failure(422, f"{place}: {first['msg']}; /openapi.json describes each request")
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "GET" or scope["path"] not in self._routes:
+            return await self._app(scope, receive, send)
+        scope["route"], handle = self._routes[scope["path"]]
+        request = Request(scope, receive)
+        try:
+            response = await handle(request)
+        except REFUSALS as error:
+            response = await refusal(request, error)
+        return await response(scope, receive, send)

@@ -49,7 +49,7 @@ class Page(Filtered):
     k: int = Field(10, ge=0, le=MOST_HITS)
     offset: int = Field(0, ge=0, le=DEEPEST_OFFSET)
     mode: Literal["hybrid", "keyword", "semantic", ""] = "hybrid"
-    boost: Names = Field([], max_length=MOST_FACETS)
+    boost: Names = Field(default_factory=list, max_length=MOST_FACETS)
     """A feature and its weight, such as `votes=0.2`; repeatable."""
 
     def options(self, caller: Caller) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Ranked(Words, Page):
 class Search(Ranked):
     passages: bool = False
     """Rank passages, not documents."""
-    facet: Names = Field([], max_length=MOST_FACETS)
+    facet: Names = Field(default_factory=list, max_length=MOST_FACETS)
     """A field whose values to count; repeatable."""
 
 
@@ -164,11 +164,9 @@ def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Cal
 
 
 def _from_query(request: Request, parameters: type[Parameters]) -> Parameters:
-    """FastAPI's own reading of a query takes a fifth of a search's time."""
-    given = request.query_params
-    values = {name: own if len(own := given.getlist(name)) > 1 else own[0] for name in given}
+    """The query that `StrictRoute` has parsed, which FastAPI would parse again, more slowly."""
     try:
-        return parameters.model_validate(values)
+        return parameters.model_validate(request.scope["query"])
     except ValidationError as error:
         first = error.errors()[0]
         raise RequestValidationError([first | {"loc": ("query", *first["loc"])}]) from None

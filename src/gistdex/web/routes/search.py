@@ -224,8 +224,8 @@ def _shown(hit: found.Hit, caller: Caller) -> dict[str, Any]:
 def _explained(hit: found.Hit, caller: Caller) -> dict[str, Any]:
     """With what a page needs in order to show why the hit was found."""
     answer = _shown(hit, caller)
-    if hit.passage.line:
+    if "line" in answer["passage"]:
         answer["excerpt"] = hit.excerpt._asdict()
-    if not hit.is_match and hit.semantic is not None:
+    if not answer["is_match"] and hit.semantic is not None:
         answer |= {"related": hit.related, "related_highlights": hit.related_highlights}
     return answer
