@@ -69,7 +69,8 @@ def plain_window(query, text, totals):
 @given(st.lists(st.sampled_from(WORDS[:4]), min_size=1, unique=True))
 def test_the_extended_score_and_the_best_window_follow_their_formulas(collection, query):
     texts, reader = collection
-    totals, near = reader.statistics(query), {w: to for w, to in NEAR.items() if to[0] in query}
+    totals = reader.statistics(query)
+    near = {t: tuple((w, to[1]) for w, to in NEAR.items() if to[0] == t) for t in query}
     plan = Plan(query, dict.fromkeys(query, 1), totals, extended=True, near=near, parameters=P)
     found = reader.score(plan, range(1, len(texts) + 1))
     assert list(found.lexical) == pytest.approx(

@@ -18,7 +18,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, pow, rint, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memset
-from libcpp.algorithm cimport lower_bound, nth_element, sort, stable_sort, unique
+from libcpp.algorithm cimport find, lower_bound, nth_element, sort, stable_sort, unique
 from libcpp.string cimport string
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
@@ -40,16 +40,20 @@ ctypedef uint64_t u64
 ctypedef int64_t i64
 
 cdef extern from "kernels.h" nogil:
+    cppclass HigherFirst:
+        pass
+    const HigherFirst higher_first
     void prefetch(const void*)
     int popcount(u64)
     int lowest_bit(u64)
     u32 load32(const void*)
+    u64 load64(const void*)
     u32 hash_bytes(const u8*, size_t, u64)
     u64 nonzero_bits(const u8*)
     size_t count_bits(const u64*, size_t)
     void add_impacts(u16*, const u8*, u16, size_t)
-    size_t next_reaching(const u16*, size_t, size_t, u16)
-    size_t codes_within(const u64*, size_t, size_t, const u64*, u32, u32*)
+    size_t next_reaching(const u16*, size_t, size_t, u16, u64*)
+    void compare_codes(const u64*, size_t, size_t, const u64*, u16*)
     size_t nearest_code(const u64*, size_t, size_t, const u64*)
     int32_t dot_levels(const u8*, const int16_t*, size_t)
     int32_t square_levels(const u8*, size_t)

@@ -50,9 +50,8 @@ cdef class Candidates:
     @staticmethod
     def joined(parts):
         """Of one plan."""
-        cdef Candidates part = parts[0], whole = Candidates(part.names)
+        cdef Candidates part = parts[0], whole = part._emptied()
         cdef size_t i
-        whole.mean_score, whole.dimensions = part.mean_score, part.dimensions
         for part in parts:
             if (part.terms, part.dimensions) != (whole.terms, whole.dimensions):
                 raise ValueError("the candidates are of different plans")
@@ -123,27 +122,32 @@ cdef class Candidates:
         return sums
 
     def cut(self, size_t depth):
-        """Keep the `depth` documents with the best claims of each kind."""
-        cdef unordered_set[i64] rows
+        """The `depth` documents with the best claims of each kind."""
+        cdef vector[u8] stays = vector[u8](self.items.size())  # By each document's first place.
         cdef vector[Named] claims
         cdef size_t i, kind
         cdef bint are_too_many = False
+        claims.reserve(self.items.size())
         for kind in range(2):
             claims.clear()
             for i in range(self.items.size()):
-                if i and self.items[i].row == self.items[i - 1].row:
-                    continue
-                if not isnan(self.items[i].claims[kind]):
+                if not (self._continues(i) or isnan(self.items[i].claims[kind])):
                     claims.push_back(Named(Scored(self.items[i].claims[kind], i), self._id(i)))
             self.complete &= claims.size() < depth
             if claims.size() > depth:
                 nth_element(claims.begin(), claims.begin() + depth, claims.end(), higher_then_by_id)
                 are_too_many = True
             for i in range(min(claims.size(), depth)):
-                rows.insert(self.items[claims[i].scored.item].row)
-        if are_too_many:
-            self._keep(rows)
-        return self
+                stays[claims[i].scored.item] = True
+        if not are_too_many:
+            return self
+        cdef Candidates kept = self._emptied()
+        kept.reserve(self.items.size())
+        for i in range(self.items.size()):
+            stays[i] = stays[i - 1] if self._continues(i) else stays[i]
+            if stays[i] or self.items[i].is_certain:
+                kept._copy(self, i)
+        return kept
 
     def rescore(self, keyword=None, semantic=None):
         """Put in scores that the engine does not compute."""
@@ -184,6 +188,12 @@ cdef class Candidates:
         values = one.row, one.passage, places, score, one.keyword, one.semantic, held, ()
         return tuple.__new__(Ranked, (text_of(self._id(position)), *values))
 
+    cdef int reserve(self, size_t count) except -1 nogil:
+        self.items.reserve(count)
+        self.id_bytes.reserve(16 * count)
+        self.records.reserve(count * ((self.terms + 7) // 8 + fine_size(self.dimensions)))
+        return 0
+
     cdef int add(self, Candidate one, Bytes id, const u8* fine) except -1 nogil:
         self.id_bytes.append(<const char*> id.data, id.size)
         one.id_end = self.id_bytes.size()
@@ -198,17 +208,15 @@ cdef class Candidates:
         if term < self.terms:
             (<u8*> self._record(self.items.size() - 1))[term >> 3] |= 1 << (term & 7)
 
-    cdef int _keep(self, unordered_set[i64]& rows) except -1:
-        cdef Candidates old = Candidates(self.names)
-        cdef size_t i
-        old.dimensions = self.dimensions
-        old.items.swap(self.items)
-        old.id_bytes.swap(self.id_bytes)
-        old.records.swap(self.records)
-        for i in range(old.items.size()):
-            if old.items[i].is_certain or rows.count(old.items[i].row):
-                self._copy(old, i)
-        return 0
+    cdef Candidates _emptied(self):
+        cdef Candidates empty = Candidates(self.names)
+        empty.complete, empty.mean_score = self.complete, self.mean_score
+        empty.dimensions = self.dimensions
+        return empty
+
+    cdef inline bint _continues(self, size_t i) noexcept nogil:
+        """Whether it is a further passage of the document before it."""
+        return i and self.items[i].row == self.items[i - 1].row
 
     cdef int _copy(self, Candidates other, size_t i) except -1:
         self.add(other.items[i], other._id(i), other.fine(i))

@@ -18,7 +18,10 @@ INLINE uint32_t load32(const void* address) {
     return value;
 }
 
-INLINE int lowest_bit(uint64_t bits) { return popcount(~bits & (bits - 1)); }
+// An order for anything that has a score. A sort can inline it, since it is not a function pointer.
+static const struct HigherFirst {
+    template <class T> bool operator()(const T& a, const T& b) const { return a.score > b.score; }
+} higher_first;
 
 // For a given word, this maps states one to one. So a change to one word always changes the result.
 INLINE uint64_t mix(uint64_t state, uint64_t word) {
@@ -56,47 +59,57 @@ KERNEL(size_t, count_bits, (const uint64_t* words, size_t size), (words, size)) 
     return count;
 }
 
+// `size` is a multiple of 64.
 KERNEL(void, add_impacts,
        (uint16_t* __restrict sums, const uint8_t* __restrict impacts, uint16_t weight, size_t size),
        (sums, impacts, weight, size)) {
-    for (size_t i = 0; i < size; i++) sums[i] += weight * impacts[i];
+    for (size_t start = 0; start < size; start += 64) {
+        prefetch(impacts + start + 2048);  // The processor does not look past the end of a page.
+        for (size_t i = 0; i < 64; i++) sums[start + i] += weight * impacts[start + i];
+    }
 }
 
-// The start of the first run of 64 sums, from `start` on, in which one reaches `floor`.
-KERNEL(size_t, next_reaching, (const uint16_t* sums, size_t start, size_t size, uint16_t floor),
-       (sums, start, size, floor)) {
+// Finds the first run of 64 scores, from `start` on, in which some reach `floor`. Returns where it
+// starts, and sets a bit for each of those.
+KERNEL(size_t, next_reaching,
+       (const uint16_t* scores, size_t start, size_t size, uint16_t floor, uint64_t* bits),
+       (scores, start, size, floor, bits)) {
     for (; start < size; start += 64) {
         uint16_t greatest = 0;
         for (size_t i = 0; i < 64; i++)
-            greatest = sums[start + i] > greatest ? sums[start + i] : greatest;
-        if (greatest >= floor) break;
+            greatest = scores[start + i] > greatest ? scores[start + i] : greatest;
+        if (greatest >= floor) {
+            uint8_t reaches[64];
+            for (size_t i = 0; i < 64; i++) reaches[i] = scores[start + i] >= floor;
+            *bits = nonzero_bits(reaches);
+            break;
+        }
     }
     return start;
 }
 
-INLINE uint32_t weighted_hamming(const uint64_t* code, const uint64_t* query, size_t words) {
-    uint32_t distance = 0;
-    for (size_t i = 0; i < words; i++) {
-        uint64_t wrong = code[i] ^ query[i];
-        distance += popcount(wrong) + 2 * popcount(wrong & query[words + i]);
-    }
-    return distance;
+INLINE uint64_t agreement(uint64_t code, uint64_t signs, uint64_t strong) {
+    return (uint64_t)popcount(~(code ^ signs)) + 2 * (uint64_t)popcount(~(code ^ signs) & strong);
 }
 
-// Writes `distance << 16 | position` for each code within `reach`, and returns their number.
-// `query` is its signs, and then a mask of its strong bits, which count three times.
-KERNEL(size_t, codes_within,
+// For each code, 1 + how many of its bits agree with the query's. `query` is its signs, and then a
+// mask of its strong bits, which count three times.
+KERNEL(void, compare_codes,
        (const uint64_t* __restrict codes, size_t count, size_t words,
-        const uint64_t* __restrict query, uint32_t reach, uint32_t* __restrict found),
-       (codes, count, words, query, reach, found)) {
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++) {
-        // With the usual width as a constant, the inner loop is unrolled.
-        uint32_t distance = words == 2 ? weighted_hamming(codes + 2 * i, query, 2)
-                                       : weighted_hamming(codes + words * i, query, words);
-        if (distance <= reach) found[size++] = distance << 16 | (uint32_t)i;
+        const uint64_t* __restrict query, uint16_t* __restrict scores),
+       (codes, count, words, query, scores)) {
+    if (words == 2) {  // With the usual width as a constant, many codes are compared at once.
+        for (size_t i = 0; i < count; i++)
+            scores[i] = 1 + agreement(codes[2 * i], query[0], query[2]) +
+                        agreement(codes[2 * i + 1], query[1], query[3]);
+        return;
     }
-    return size;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t score = 1;
+        for (size_t k = 0; k < words; k++)
+            score += agreement(codes[words * i + k], query[k], query[words + k]);
+        scores[i] = (uint16_t)score;
+    }
 }
 
 KERNEL(size_t, nearest_code,

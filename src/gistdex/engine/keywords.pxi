@@ -9,6 +9,9 @@ cdef enum:
     LONG_POSTINGS = 300  # For each place of depth.
     SPARE_TOKENS = 40_000  # How many may be read for documents beyond the depth.
 
+cdef extern from *:
+    const u64 IN_EACH_QUARTER "0x0001000100010001u"
+
 cdef double SPARED_WEIGHT = 0.2, MARGIN = 0.025
 
 # By impact, the tf / K that it stands for.
@@ -31,7 +34,7 @@ cdef struct WordTerm:
     double nearness  # The same in the extended score, in which near words count too.
     bint is_match  # A text with no such term has a plain score of 0.
     double in_place  # What a term that is only looked for adds to a passage as a place.
-    void* term
+    const Entry* entries  # By part.
 
 
 cdef struct Form:
@@ -57,63 +60,84 @@ cdef class KeywordQuery:
 
     def __init__(self, Reader reader, plans):
         self.reader, self.held = reader, []
+        self.words.reserve(32)
+        self.terms.reserve(128)
         for number, plan in enumerate(plans):
-            self._add_terms(plan, self._add_words(plan, number))
+            self._add_plan(plan, number)
 
-    cdef dict _add_words(self, plan, u32 number):
-        cdef dict weights = dict(plan.weights), places = {}, shared = {}
+    cdef int _add_plan(self, plan, u32 number) except -1:
+        cdef dict weights = plan.weights, pooled = plan.pooled or {}
+        cdef list terms = [self.reader.term(name) for name in weights]
+        cdef dict places = self._add_words(plan, terms, number)
+        cdef frozenset supporting = plan.supporting
+        cdef double share
+        cdef Term term
+        self.held += terms
+        for term in terms:
+            head, share = term.name, 1
+            if (pool := pooled.get(head)) is not None:
+                head, share = <tuple> pool
+            self.terms.push_back(WordTerm(
+                places.get(head, -1), share, share, term.name not in supporting, 0,
+                term.entries.data(),
+            ))
+        for name, share in (plan.noted or {}).items():
+            self.held.append(term := self.reader.term(name))
+            self.terms.push_back(WordTerm(-1, 0, 0, False, share, term.entries.data()))
+        cdef vector[u64] taken
+        for term in terms if plan.near else ():
+            taken.push_back(term.identity)
+        for name, near in (plan.near or {}).items():
+            if (place := places.get(name)) is not None:
+                self._add_near(self.reader.term(name).near_terms(self.reader, near), place, taken)
+        return 0
+
+    cdef dict _add_words(self, plan, list terms, u32 number):
+        """Returns the place of each term that has a weight."""
+        cdef dict weights = plan.weights, counts = plan.statistics.terms, places = {}, shared = {}
         cdef double documents = plan.statistics.documents, burstiness = plan.parameters.burstiness
         cdef double pairs = plan.parameters.pairs, weight, df, cf, stem_weight
-        cdef vector[double] idf
-        cdef size_t first = self.words.size(), place, before
-        counts = plan.statistics.terms
-        for name, weight in weights.items():
-            if weight and ":=" in <str> name:
-                stem = (<str> name).partition(":")[0]
-                shared[stem] = shared.get(stem, 0) + weight
-        for name, weight in weights.items():
-            if not weight:
+        cdef vector[double] own = list(weights.values()), idf
+        cdef size_t first = self.words.size(), i
+        cdef int place, before = -1
+        cdef Term term
+        for i, term in enumerate(terms):
+            if own[i] and term.stem is not term.name:
+                shared[term.stem] = own[i] + <double> shared.get(term.stem, 0.0)
+        for i, term in enumerate(terms):
+            if not own[i]:
                 continue
-            df, cf = counts[name]
-            places[name] = self.words.size()
+            df, cf = (<tuple> (both := counts[term.name]))[0], (<tuple> both)[1]
+            places[term.name] = self.words.size()
             idf.push_back(log((documents + 1) / (df + 0.5)))
-            weight *= idf.back()
+            weight = own[i] * idf.back()
             self.words.push_back(Word(0, 0, 0, weight, -1, number, <u64> df))
             # A stem shares its weight with its spellings, so a word as typed scores as in BM25.
-            stem = (<str> name).partition(":")[0] if ":=" in <str> name else name
-            if stem in shared:
-                stem_weight = weights.get(stem, 0)
-                weight *= stem_weight / (stem_weight + <double> shared[stem])
+            if (of_spellings := shared.get(term.stem)) is not None:
+                stem_weight = weights.get(term.stem, 0.0)
+                weight *= stem_weight / (stem_weight + <double> of_spellings)
             self.words.back().weight = weight
             self.weight += weight
             self.words.back().extended_weight = weight * pow(cf / df, burstiness)
-        last = None
         for name in plan.terms:
-            if name != last and name in places and last in places:
-                place, before = places[name], places[last]
+            place = places.get(name, -1)
+            if place != before and min(place, before) >= 0:
                 self.words[place].follows = before
                 weight = (idf[place - first] + idf[before - first]) / 2
                 self.words[place].pair_weight = pairs * weight
-            last = name
+            before = place
         return places
 
-    cdef int _add_terms(self, plan, dict places) except -1:
-        cdef double share
-        weights, supporting, pooled = plan.weights, plan.supporting, plan.pooled or {}
-        for name in weights:
-            head, share = pooled.get(name) or (name, 1.0)
-            self._add(name, places.get(head, -1), share, share, name not in supporting)
-        for name, share in (plan.noted or {}).items():
-            self._add(name, -1, 0, 0, False)
-            self.terms.back().in_place = share
-        for name, (head, share) in (plan.near or {}).items():
-            if name not in weights and head in places:
-                self._add(name, places[head], 0, share, False)
-        return 0
-
-    cdef int _add(self, str name, int word, double share, double nearness, bint is_match) except -1:
-        self.held.append(term := self.reader.term(name))
-        self.terms.push_back(WordTerm(word, share, nearness, is_match, 0, <void*> term))
+    cdef int _add_near(self, NearTerms near, int word, vector[u64]& taken) except -1:
+        """A term that the plan has, or that is near an earlier word, is `taken`."""
+        cdef const Entry* entries = near.entries.data()
+        cdef size_t i
+        self.held.append(near)
+        for i in range(near.weights.size()):
+            if find(taken.begin(), taken.end(), near.identities[i]) == taken.end():
+                taken.push_back(near.identities[i])
+                self.terms.push_back(WordTerm(word, 0, near.weights[i], False, 0, entries))
+            entries += self.reader.parts.size()
         return 0
 
     cdef int choose_nominating(self, size_t depth, bint spares) except -1 nogil:
@@ -182,6 +206,7 @@ cdef class PostingsScan:
             min(MARGIN + count / 2000.0 + log(longest / shortest) / 3, 1.0),
             False,
         )
+        self.top.expect_whole_scores(0xFFFF)
         for part in self.query.reader.parts:
             if count and self.among.next_in(<Part> part, -1) >= 0:
                 self._scan(<Part> part)
@@ -211,8 +236,9 @@ cdef class PostingsScan:
         cdef Scored main
         cdef Postings postings
         self.forms.clear()
+        self.forms.reserve(self.query.terms.size())
         for term in self.query.terms:
-            entry = (<Term> term.term).entries[part.index]
+            entry = term.entries[part.index]
             if term.word >= 0 and term.is_match and self.weights[term.word] and entry.df:
                 if term.share == 1 and entry.df > mains[term.word].score:
                     mains[term.word] = Scored(entry.df, self.forms.size())
@@ -261,16 +287,16 @@ cdef class PostingsScan:
     cdef inline int _collect(self, u32 base, size_t size) except -1 nogil:
         cdef const u16* sums = self.sums.data()
         cdef size_t start = 0, i
-        cdef u16 least
+        cdef u64 bits = 0
         while True:
-            least = <u16> max(self.top.floor, 1.0)
-            start = next_reaching(sums, start, size, least)
+            start = next_reaching(sums, start, size, <u16> self.top.floor, &bits)
             if start >= size:
                 return 0
-            if self.among.words[(base + start) >> 6]:
-                for i in range(start, start + 64):
-                    if sums[i] >= least and self.among.has(base + i):
-                        self.top.add(sums[i], base + i)
+            bits &= self.among.words[(base + start) >> 6]
+            while bits:
+                i = start + lowest_bit(bits)
+                self.top.add_whole(sums[i], base + i)
+                bits &= bits - 1
             start += 64
 
 
@@ -280,9 +306,23 @@ cdef inline void add_sparse(
     cdef const u16* at = postings.at
     cdef const u16* end = postings.end
     cdef size_t document = postings.document - first, following
+    cdef u64 four, impacts, ends
+    cdef int i
     while at < end:
-        following = document + step_of(at[0])
-        if following >= size:
+        # Four postings are 64 bits. If none is a skip, one product gives all their documents.
+        while end - at >= 4:
+            four = load64(at)
+            impacts = four & FULL_IMPACT * IN_EACH_QUARTER
+            ends = (four >> 6 & 1023 * IN_EACH_QUARTER) * IN_EACH_QUARTER
+            if (impacts - IN_EACH_QUARTER) & IN_EACH_QUARTER << 15 or document + (ends >> 48) >= size:
+                break
+            prefetch(at + 256)
+            impacts *= weight
+            for i in range(4):
+                sums[document + <u16> (ends >> 16 * i)] += <u16> (impacts >> 16 * i)
+            document += ends >> 48
+            at += 4
+        if at == end or (following := document + step_of(at[0])) >= size:
             break
         document = following
         sums[document] += weight * (at[0] & FULL_IMPACT)

@@ -136,7 +136,7 @@ cdef class Marker:
     cdef inline bint _is_likely(self, const u8* letters, size_t count, u64 beginnings) noexcept:
         cdef size_t at, i
         while beginnings:
-            at = popcount(~beginnings & (beginnings - 1))
+            at = lowest_bit(beginnings)
             beginnings &= beginnings - 1
             if self.seconds[letters[at]] >> (letters[at + 1] & 31 if at + 1 < count else 0) & 1:
                 for i in range(self.starts.size()):

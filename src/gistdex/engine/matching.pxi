@@ -307,6 +307,8 @@ cdef class Top:
     cdef double margin  # A share of the last wanted score.
     cdef double floor  # Nothing below it need be added.
     cdef bint of_passages
+    cdef vector[u32] histogram  # Of whole scores, without their `shift` lowest bits.
+    cdef size_t shift, lowest, counted  # The lowest bin that is needed, and the sum from there up.
 
     def __init__(self, Reader reader):
         self.reader = reader
@@ -318,6 +320,16 @@ cdef class Top:
         self.floor, self.room = -INFINITY, 2 * wanted
         self.items.clear()
 
+    cdef int expect_whole_scores(self, u16 greatest) except -1 nogil:
+        """For `add_whole`. A histogram then raises the floor at each step, with no sorting."""
+        self.shift = self.lowest = self.counted = 0
+        while greatest >> self.shift >= 512:
+            self.shift += 1
+        self.histogram.assign((greatest >> self.shift) + 1, 0)
+        self.floor, self.room = 1, 16 * self.wanted
+        self.items.reserve(min(self.room + 1, <size_t> 4096))
+        return 0
+
     cdef inline int add(self, double score, u32 item) except -1 nogil:
         if score >= self.floor:
             self.items.push_back(Scored(score, item))
@@ -325,22 +337,38 @@ cdef class Top:
                 self.prune()
         return 0
 
+    cdef inline int add_whole(self, u16 score, u32 item) except -1 nogil:
+        cdef u32* histogram = self.histogram.data()
+        if score >> self.shift >= self.lowest and self.wanted:
+            histogram[score >> self.shift] += 1
+            self.counted += 1
+            while self.counted - histogram[self.lowest] >= self.wanted:
+                self.counted -= histogram[self.lowest]
+                self.lowest += 1
+            self.floor = max(self.floor, (self.lowest << self.shift) * (1 - self.margin))
+        return self.add(score, item)
+
     cdef int prune(self) except -1 nogil:
-        cdef size_t kept = 0
-        cdef Scored item
+        self._drop_below_floor()
         if self.items.size() <= self.wanted or not self.wanted:
             return 0
         nth_element(
             self.items.begin(), self.items.begin() + self.wanted - 1, self.items.end(), higher_first
         )
         self.floor = max(self.floor, self.items[self.wanted - 1].score * (1 - self.margin))
+        self._drop_below_floor()
+        if self.items.size() > self.most:
+            self._cut_by_id()
+        self.room = max(self.room, 2 * self.items.size())
+        return 0
+
+    cdef int _drop_below_floor(self) except -1 nogil:
+        cdef size_t kept = 0
+        cdef Scored item
         for item in self.items:
             self.items[kept] = item
             kept += item.score >= self.floor
         self.items.resize(kept)
-        if kept > self.most:
-            self._cut_by_id()
-        self.room = 2 * self.items.size()
         return 0
 
     cdef int _cut_by_id(self) except -1 nogil:

@@ -62,28 +62,30 @@ cdef class SemanticQuery:
             return NAN if isnan(step_in(fine)) else self.coarse[part.index][passage]
         return self.mean_score + step_in(fine) * self.direction.times_levels(fine)
 
-    cdef int nominate(self, size_t depth, Mask among, Top best) except -1:
-        """A few long documents can fill the shortlist. It is then made again without them."""
-        cdef size_t size = SHORTLIST * depth
-        cdef bint are_all = among is self.reader.everything
-        cdef size_t documents = self.reader.documents if are_all else len(among)
+    cdef int nominate(self, size_t depth, Mask among, Top best) except -1 nogil:
+        cdef size_t size = SHORTLIST * depth, documents = self.reader.documents
+        if among is not self.reader.everything:
+            documents = count_bits(among.words.data(), among.words.size())
         cdef double share = <double> documents / max(self.reader.documents, <u64> 1)
         cdef unordered_set[u32] found
-        cdef u32 document
         if share * self.reader.passages <= FEW_PASSAGES:
             size = max(size, <size_t> FEW_PASSAGES)
         best.start(depth, depth, 0, False)
-        while documents:
-            with nogil:
-                self._make_shortlist(size, among, share)
-                self._rank_shortlist(depth, found, best)
-            if found.size() >= depth or self.shortlist.items.size() < size:
-                break
-            checkpoint()
-            among, size = among & among, 2 * size
-            for document in found:
-                among.discard(document)
+        if documents:
+            self._nominate(depth, size, among, share, found, best)
         return best.prune()
+
+    cdef int _nominate(
+        self, size_t depth, size_t size, Mask among, double share, unordered_set[u32]& found, Top best
+    ) except -1 nogil:
+        """A few long documents can fill the shortlist. It is then made again without them."""
+        self._make_shortlist(size, among, share)
+        self._rank_shortlist(depth, found, best)
+        if found.size() < depth and self.shortlist.items.size() >= size:
+            with gil:
+                checkpoint()
+                self._nominate(depth, 2 * size, among.without(found), share, found, best)
+        return 0
 
     cdef int _rank_shortlist(
         self, size_t depth, unordered_set[u32]& found, Top best
@@ -93,6 +95,8 @@ cdef class SemanticQuery:
         cdef void* part
         cdef double last = INFINITY
         cdef u32 document
+        ranked.reserve(self.shortlist.items.size())
+        found.reserve(2 * min(depth, self.shortlist.items.size()))
         for item in self.shortlist.items:
             part = self.reader.part_of_passage(item.item)
             self.expect(<Part> part, item.item - (<Part> part).passage_base)
@@ -110,13 +114,19 @@ cdef class SemanticQuery:
                 best.add(item.score, document)
         return 0
 
+    cdef int start_shortlist(self, size_t size, size_t most) except -1 nogil:
+        self.shortlist.start(size, most, 0, True)
+        if self.coarse.empty():
+            self.shortlist.expect_whole_scores(min(1 + 64 * self.pattern.size(), <size_t> 0xFFFF))
+        return 0
+
     cdef int _make_shortlist(self, size_t size, Mask among, double share) except -1 nogil:
         cdef double wanted = CODES_PER_ROOT * sqrt(self.reader.passages)
         wanted = max(wanted, CODES_PER_PLACE * <double> size)
         cdef double read = wanted / share / self.reader.passages  # As a share of the lists.
         cdef vector[u64] lists
         cdef void* part
-        self.shortlist.start(size, 2 * size, 0, True)
+        self.start_shortlist(size, 2 * size)
         for part in self.reader.parts:
             if (<Part> part).vectors.lists and read < 0.5 and self.coarse.empty():
                 self._rank_lists(<Part> part, lists)
@@ -142,17 +152,21 @@ cdef class SemanticQuery:
         cdef size_t words = self.pattern.size() // 2
         cdef size_t count = min(part.vectors.lists, <size_t> 0xFFFF)
         cdef const u64* centres = <const u64*> part.vectors.centres.at(0, 8 * words * count)
-        cdef vector[u32] found = vector[u32](count)
-        cdef u32 entry
-        codes_within(centres, count, words, self.pattern.data(), NONE, found.data())
-        for entry in found:
-            lists.push_back(<u64> (entry >> 16) << 48 | <u64> part.index << 24 | entry & 0xFFFF)
+        cdef vector[u16] scores = vector[u16](count)
+        cdef size_t first = lists.size(), i
+        compare_codes(centres, count, words, self.pattern.data(), scores.data())
+        lists.resize(first + count)
+        for i in range(count):
+            lists[first + i] = <u64> (0xFFFF - scores[i]) << 48 | <u64> part.index << 24 | i
         return 0
 
     cdef int _expect_list(self, u64 entry) except -1 nogil:
         cdef void* part = self.reader.parts[entry >> 24 & 0xFFFFFF]
-        cdef u64 first = load32((<Part> part).vectors.list_starts.at(4 * (entry & 0xFFFFFF), 4))
-        (<Part> part).vectors.listed_codes.expect(4 * self.pattern.size() * first, 1024)
+        cdef const u32* bounds = <const u32*> (<Part> part).vectors.list_starts.at(
+            4 * (entry & 0xFFFFFF), 8
+        )
+        cdef u64 size = 4 * self.pattern.size(), count = min(bounds[1] - bounds[0], <u32> 512)
+        (<Part> part).vectors.listed_codes.expect(size * bounds[0], size * count)
         return 0
 
     cdef int _scan_list(self, Part part, u64 number, Mask among) except -1 nogil:
@@ -171,10 +185,13 @@ cdef class SemanticQuery:
     cdef int scan(self, Part part, u32 first, u32 end, Mask among) except -1 nogil:
         """Offer these passages to the shortlist, if their documents are `among` some."""
         cdef u32 passage
+        cdef float score
         if self.coarse.empty():
             return self._scan_codes(part, first, end, False, among)
         for passage in range(first, end):
-            self._offer(part, passage, self.coarse[part.index][passage], among)
+            score = self.coarse[part.index][passage]
+            if score >= self.shortlist.floor and self._is_among(part, passage, among):
+                self.shortlist.add(score, part.passage_base + passage)
         return 0
 
     cdef int _scan_codes(
@@ -183,30 +200,36 @@ cdef class SemanticQuery:
         cdef void* section = <void*> part.vectors.codes
         if listed:
             section = <void*> part.vectors.listed_codes
-        cdef size_t words = self.pattern.size() // 2, count, i
-        cdef u32[CODES_AT_ONCE] found
+        cdef size_t words = self.pattern.size() // 2, count, start, i
+        cdef u16[CODES_AT_ONCE + 64] scores
         cdef const u64* codes
-        cdef u32 reach, passage
+        cdef u64 bits = 0
+        cdef u32 passage
         while first < end:
             count = min(end - first, <u64> CODES_AT_ONCE)
             codes = <const u64*> (<Section> section).at(8 * words * first, 8 * words * count)
-            reach = <u32> min(-self.shortlist.floor, 65_535.0)
-            for i in range(codes_within(codes, count, words, self.pattern.data(), reach, found)):
-                passage = first + (found[i] & 0xFFFF)
+            compare_codes(codes, count, words, self.pattern.data(), scores)
+            memset(scores + count, 0, 128)
+            start = next_reaching(scores, 0, count, <u16> self.shortlist.floor, &bits)
+            while start < count:
+                i = start + lowest_bit(bits)
+                passage = first + i
                 if listed:
                     passage = load32(part.vectors.listed_passages.at(4 * <u64> passage, 4))
-                self._offer(part, passage, -<double> (found[i] >> 16), among)
+                if self._is_among(part, passage, among):
+                    self.shortlist.add_whole(scores[i], part.passage_base + passage)
+                bits &= bits - 1
+                if not bits:
+                    start = next_reaching(
+                        scores, start + 64, count, <u16> self.shortlist.floor, &bits
+                    )
             first += count
         return 0
 
-    cdef inline int _offer(self, Part part, u32 passage, double score, Mask among) except -1 nogil:
-        if not score >= self.shortlist.floor:
-            return 0
+    cdef inline int _is_among(self, Part part, u32 passage, Mask among) except -1 nogil:
         if passage >= part.segment.passages:
             part.vectors.codes.fail()
         cdef bint are_all = among is None or (
             among is self.reader.everything and part.left.documents == part.segment.documents
         )
-        if are_all or among.has(part.base + part.segment.passage(passage).document):
-            self.shortlist.add(score, part.passage_base + passage)
-        return 0
+        return are_all or among.has(part.base + part.segment.passage(passage).document)

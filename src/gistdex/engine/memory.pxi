@@ -1,6 +1,8 @@
 # Views of memory, and a table of strings.
 
-cdef u32 NONE = 0xFFFFFFFF
+cdef extern from "<cstdint>":
+    const u32 NONE "UINT32_MAX"
+
 cdef array INT32S = array("i"), INT64S = array("q"), FLOATS = array("f"), DOUBLES = array("d")
 
 
@@ -12,10 +14,6 @@ cdef struct Bytes:
 cdef struct Scored:
     double score
     u32 item
-
-
-cdef bint higher_first(const Scored& a, const Scored& b) noexcept nogil:
-    return a.score > b.score
 
 
 cdef inline Bytes bytes_of(bytes value) noexcept:

@@ -28,7 +28,7 @@ class Statistics(NamedTuple):
     passages: int
     length: int
     """In content words."""
-    terms: Mapping[str, Counts]
+    terms: dict[str, Counts]
 
     def idf(self) -> dict[str, float]:
         return {name: smooth_idf(df, self.documents) for name, (df, _) in self.terms.items()}
@@ -112,13 +112,13 @@ class Plan:
 
     terms: Sequence[str]
     """The stems of its content words in order, repeats included."""
-    weights: Mapping[str, float]
+    weights: dict[str, float]
     """The weight of each term that the collection holds. It multiplies the term's idf."""
     statistics: Statistics
     """Of those terms. A spelling has the counts of its stem."""
     supporting: frozenset[str] = frozenset()
     """The terms that add to the score of a match, and never make one."""
-    pooled: Mapping[str, tuple[str, float]] | None = None
+    pooled: dict[str, tuple[str, float]] | None = None
     """For the other forms of a word, the term that they count towards, and by what share."""
     condition: Condition | None = None
     """What every candidate meets."""
@@ -136,8 +136,9 @@ class Plan:
     """The rows of documents that are candidates at any depth, if they meet the condition."""
     extended: bool = False
     """Whether to fuse extended BM25 with a semantic score that has feedback."""
-    near: Mapping[str, tuple[str, float]] | None = None
-    """The terms that count as partial matches there: for which of the query's, and how much."""
+    near: Mapping[str, tuple[tuple[str, float], ...]] | None = None
+    """For some terms, others that count as partial matches there, and how much. One that is near
+    several counts for the first."""
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its score is trusted."""
     noted: Mapping[str, float] | None = None

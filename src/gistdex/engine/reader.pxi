@@ -21,11 +21,41 @@ cdef class Part:
 
 
 @cython.final
+@cython.no_gc
 cdef class Term:
     """A term's entry in each part, kept so that it is looked up once."""
 
+    cdef str name
+    cdef str stem  # For a spelling. Any other term has its own name here.
     cdef vector[Entry] entries  # The number is NONE where the part lacks it.
+    cdef u64 identity  # The last part that has it, and its number there, or else 0.
     cdef object counts  # None if no document has it.
+    cdef NearTerms near
+
+    cdef NearTerms near_terms(self, Reader reader, tuple pairs):
+        if self.near is None or (self.near.pairs is not pairs and self.near.pairs != pairs):
+            self.near = NearTerms(reader, pairs)
+        return self.near
+
+
+@cython.final
+@cython.no_gc
+cdef class NearTerms:
+    """What a `Plan.near` gives for one term, with the entries of those terms end to end."""
+
+    cdef tuple pairs
+    cdef vector[double] weights
+    cdef vector[u64] identities
+    cdef vector[Entry] entries
+
+    def __init__(self, Reader reader, tuple pairs):
+        cdef Term term
+        self.pairs = pairs
+        for name, weight in pairs:
+            term = reader.term(name)
+            self.weights.push_back(weight)
+            self.identities.push_back(term.identity)
+            self.entries.insert(self.entries.end(), term.entries.begin(), term.entries.end())
 
 
 @cython.final
@@ -76,6 +106,12 @@ cdef class Mask:
             raise ValueError("the masks belong to different readers")
         cdef Mask result = Mask.__new__(Mask)
         result.words = self.words
+        return result
+
+    cdef Mask without(self, unordered_set[u32]& documents):
+        cdef Mask result = self._copy(self)
+        for document in documents:
+            result.discard(document)
         return result
 
     cdef Mask emptied(self):
@@ -257,11 +293,13 @@ cdef class Reader:
         cdef u64 df = 0, cf = 0
         set_key(key, name)
         term = Term.__new__(Term)
+        term.name, term.stem = name, stem_in(name) if is_spelling(view_of(key)) else name
         for part in self.owned:
             entry = Entry(NONE, 0, 0, 0, 0, False, NONE)
             if part.dictionary.find(view_of(key), cursor):
                 entry = part.left.corrected(cursor.entry)
                 entry.end = part.dictionary.end_of_spellings(entry.number)
+                term.identity = <u64> (part.index + 1) << 32 | entry.number
             df, cf = df + entry.df, cf + entry.cf
             term.entries.push_back(entry)
         term.counts = new_counts(df, cf) if df else None

@@ -108,6 +108,8 @@ cdef class TextScorer:
         self.title, self.window_words = parameters.title, parameters.window_words
         self.counts.assign(query.words.size(), WordCounts(0, 0, 0, 0, 0, -2))
         self.counted.reserve(query.words.size())
+        self.occurrences.reserve(256)
+        self.sifted.resize(512)
         self.plain.resize(plans)
         self.is_match.resize(plans)
 
@@ -132,13 +134,13 @@ cdef class TextScorer:
         return 0
 
     cdef int _turn_to(self, Part part) except -1 nogil:
-        cdef Entry* entry
+        cdef const Entry* entry
         cdef u32 number
         cdef size_t i
         memset(self.sieve, 0, SIEVE_SIZE)
         self.sieve[END_OF_TITLE >> 3] = True
         for i in range(self.query.terms.size()):
-            entry = &(<Term> self.query.terms[i].term).entries[part.index]
+            entry = &self.query.terms[i].entries[part.index]
             self.table.add(entry.number, entry.end, i)
             for number in range(entry.number, entry.end):
                 self.sieve[number & SIEVE_SIZE - 1] = True
@@ -179,7 +181,7 @@ cdef class TextScorer:
         cdef WordTerm* term = &self.query.terms[place]
         cdef double weight = self.query.words[term.word].weight if term.word >= 0 else 0, tf
         cdef Postings postings
-        cdef Entry* entry = &(<Term> term.term).entries[part.index]
+        cdef const Entry* entry = &term.entries[part.index]
         cdef PassageIndex index
         if entry.number == NONE:
             return 0

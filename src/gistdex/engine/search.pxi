@@ -25,34 +25,42 @@ cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
     cdef PostingsScan scan = PostingsScan(state.query, among)
     cdef Top by_meaning = Top(reader)
     cdef bint spares = plan.extended and plan.condition is None
+    cdef bint lists = plan.listing and plan.condition is not None
     cdef vector[Nominee] nominees
     cdef Scored item
-    cdef i64 document
-    if plan.by_keyword:
-        with nogil:
+    if plan.also:
+        add_certain(reader.with_rows(plan.also) & among, nominees)
+    # The lock is given up just once, since another thread may be slow to hand it back.
+    with nogil:
+        if state.by_keyword:
             state.query.choose_nominating(depth, spares)
             scan.run(depth, state.mean_document)
-    if state.meaning is not None:
-        state.meaning.nominate(depth, among, by_meaning)
-    for item in scan.top.items:
-        nominees.push_back(Nominee(item.item, True, NAN, False))
-    for item in by_meaning.items:
-        nominees.push_back(Nominee(item.item, False, item.score, False))
-    certain = reader.with_rows(plan.also) & among if plan.also else None
-    cdef bint lists = plan.listing and plan.condition is not None
-    if lists and scan.top.items.size() < depth and (plan.by_keyword or state.meaning is None):
-        listed = first_by_id(reader, among, depth)
-        state.found.complete = len(listed) < depth
-        certain = listed if certain is None else certain | listed
-    document = -1 if certain is None else (<Mask> certain).next(0)
+        if state.meaning is not None:
+            state.meaning.nominate(depth, among, by_meaning)
+        nominees.reserve(scan.top.items.size() + by_meaning.items.size())
+        for item in scan.top.items:
+            nominees.push_back(Nominee(item.item, True, NAN, False))
+        for item in by_meaning.items:
+            nominees.push_back(Nominee(item.item, False, item.score, False))
+        if lists and scan.top.items.size() < depth and (state.by_keyword or state.meaning is None):
+            with gil:
+                listed = first_by_id(reader, among, depth)
+                state.found.complete = len(listed) < depth
+                add_certain(listed, nominees)
+        unite(nominees)
+        state.score(nominees)
+    return state.found.cut(depth)
+
+
+cdef int add_certain(Mask documents, vector[Nominee]& nominees) except -1:
+    cdef i64 document = documents.next(0)
     while document >= 0:
         nominees.push_back(Nominee(document, False, NAN, True))
-        document = (<Mask> certain).next(document + 1)
-    unite(nominees)
-    return state.scored(nominees).cut(depth)
+        document = documents.next(document + 1)
+    return 0
 
 
-cdef void unite(vector[Nominee]& nominees) noexcept:
+cdef void unite(vector[Nominee]& nominees) noexcept nogil:
     """Leave one for each document, with all of its claims."""
     cdef size_t kept = 0
     cdef Nominee one
@@ -73,7 +81,10 @@ cdef Candidates score(Reader reader, plan, vector[u32] documents, coarse):
     cdef u32 document
     for document in documents:
         nominees.push_back(Nominee(document, False, NAN, True))
-    return Search(reader, plan, coarse, PASSAGES_READ).scored(nominees)
+    cdef Search state = Search(reader, plan, coarse, PASSAGES_READ)
+    with nogil:
+        state.score(nominees)
+    return state.found
 
 
 @cython.final
@@ -105,22 +116,23 @@ cdef class Search:
             self.found.mean_score = self.meaning.mean_score
             self.found.dimensions = reader.model.dimensions
 
-    cdef Candidates scored(self, vector[Nominee]& nominees):
-        cdef size_t start, end, i
+    cdef int score(self, vector[Nominee]& nominees) except -1 nogil:
+        cdef size_t start = 0, end, i
         cdef u32 number
         cdef int step
-        for start in range(0, nominees.size(), 256):
+        self.found.reserve(nominees.size())
+        while start < nominees.size():
             if start:
-                checkpoint()
+                check_deadline()
             end = min(start + 256, nominees.size())
-            with nogil:
-                for step in range(3):
-                    for i in range(start, end):
-                        number = nominees[i].document
-                        self._expect(<Part> self.reader.part_of(number), number, step)
+            for step in range(3):
                 for i in range(start, end):
-                    self._score(<Part> self.reader.part_of(nominees[i].document), nominees[i])
-        return self.found
+                    number = nominees[i].document
+                    self._expect(<Part> self.reader.part_of(number), number, step)
+            for i in range(start, end):
+                self._score(<Part> self.reader.part_of(nominees[i].document), nominees[i])
+            start = end
+        return 0
 
     cdef inline int _expect(self, Part part, u32 number, int step) except -1 nogil:
         """Most of the time goes in waiting for memory. Each step tells where the next must read."""
@@ -173,7 +185,7 @@ cdef class Search:
 
     cdef int _want_nearest(self, Part part, const Document* document) except -1 nogil:
         cdef Scored item
-        self.meaning.shortlist.start(self.passages_read, self.passages_read, 0, True)
+        self.meaning.start_shortlist(self.passages_read, self.passages_read)
         self.meaning.scan(part, document.first_passage, document[1].first_passage, None)
         self.meaning.shortlist.prune()
         for item in self.meaning.shortlist.items:

@@ -241,6 +241,7 @@ cdef class QueryModel:
     cdef vector[float] centre
     cdef vector[float] decoder  # Transposed: for each dimension, a weight for each bit.
     cdef size_t bits, near_count
+    cdef list near  # By column, once it has been asked for.
 
     def __init__(self, File file):
         self.terms = orjson.loads(file.read("terms"))
@@ -263,10 +264,12 @@ cdef class QueryModel:
             self.near_columns = file.section("near.columns")
             self.near_weights = file.section("near.weights")
             self.near_count = self.near_columns.size // 4 // len(self.terms)
+            self.near = [None] * len(self.terms)
 
     def embed(self, terms):
         """The vector of a query, or None if the model knows none of its terms."""
         cdef vector[int32_t] words
+        words.reserve(len(terms))
         for term in terms:
             if (column := self.columns.get(term)) is not None:
                 words.push_back(column)
@@ -282,16 +285,14 @@ cdef class QueryModel:
         return result
 
     def extend(self, plan):
-        """Give a plan its near words, and the share of it that the model understands.
-
-        A word that is near several of the plan's terms goes to the one that matters most.
-        """
+        """Give a plan its near words, and the share of it that the model understands."""
         cdef double documents = plan.statistics.documents, weight, total = 0, known = 0
+        cdef dict counts = plan.statistics.terms, near = {}
         cdef vector[Scored] words
         cdef size_t i
-        counts, near = plan.statistics.terms, {}
-        for term, weight in plan.weights.items():
-            if weight and ":" not in <str> term:
+        cdef str term
+        for term, weight in (<dict?> plan.weights).items():
+            if weight and <Py_UCS4> ":" not in term:
                 weight *= log1p(documents / <double> counts[term][0])
                 total += weight
                 if (column := self.columns.get(term)) is not None:
@@ -300,17 +301,19 @@ cdef class QueryModel:
         stable_sort(words.begin(), words.end(), higher_first)
         if plan.parameters.near_words and self.near_count:
             for i in range(min(words.size(), <size_t> MOST_WITH_NEAR_WORDS)):
-                self._add_near(words[i].item, near)
+                near[self.terms[words[i].item]] = self._near_words(words[i].item)
         plan.extended, plan.understood, plan.near = True, known / total if total else 0.0, near
 
-    cdef int _add_near(self, u64 column, dict near) except -1:
+    cdef tuple _near_words(self, u64 column):
+        if self.near[column] is not None:
+            return self.near[column]
         cdef size_t size = 4 * self.near_count, i
         cdef const u32* others = <const u32*> self.near_columns.at(size * column, size)
         cdef const float* weights = <const float*> self.near_weights.at(size * column, size)
-        for i in range(self.near_count):
-            if weights[i]:
-                near.setdefault(self.terms[others[i]], (self.terms[column], weights[i]))
-        return 0
+        self.near[column] = tuple(
+            [(self.terms[others[i]], weights[i]) for i in range(self.near_count) if weights[i]]
+        )
+        return self.near[column]
 
     cdef int pattern_of(self, const float* query, vector[u64]& out) except -1 nogil:
         """The code that would score best, and then a mask of the half of its bits that matter most.
@@ -320,6 +323,7 @@ cdef class QueryModel:
         cdef size_t words = rounded_up(self.bits, 64) // 64, i
         cdef vector[float] weights, sizes
         weights.resize(self.bits)
+        sizes.reserve(self.bits)
         for i in range(self.dimensions):
             add_floats(weights.data(), &self.decoder[i * self.bits], query[i], self.bits)
         for i in range(self.bits):
