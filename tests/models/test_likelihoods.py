@@ -12,8 +12,8 @@ import torch
 
 from gistdex._util.progress import silent
 from gistdex.models.comparison import nplm
-from gistdex.models.comparison.dbn.training import Machine, pretrain
-from gistdex.models.comparison.nplm.training import examples, train
+from gistdex.models.comparison.dbn import Machine, pretrain
+from gistdex.models.comparison.nplm import examples, train
 from gistdex.text.corpus import Corpus
 from tests.models.small import trained
 

@@ -1,8 +1,15 @@
 """Small operations on NumPy arrays that many layers need."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Sparse: TypeAlias = "csr_array"
+"""SciPy's type, for modules that must load without SciPy."""
 
 
 def pair_counts(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -46,6 +53,12 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1. Zeros stay zeros."""
     norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return vectors / np.maximum(norms, 1e-20)
+
+
+def unit_sparse_rows(matrix: Sparse) -> Sparse:
+    """Scale each row to length 1, in place."""
+    matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+    return matrix
 
 
 _PRODUCTS_AT_ONCE, _GROUP = 4_000_000, 16

@@ -12,24 +12,9 @@ from gistdex.errors import UsageError
 
 if TYPE_CHECKING:
     from gistdex.models.classifier.gist_classifier import GistClassifier
-    from gistdex.models.encoders import (
-        DBNEncoder,
-        DeepEncoder,
-        GistEncoder,
-        HarmoniumEncoder,
-        HPLSAEncoder,
-        LDAEncoder,
-        LSAEncoder,
-        MPCAEncoder,
-        NNTREncoder,
-        NPLMEncoder,
-        ONNXEncoder,
-        PLSAEncoder,
-        PretrainedEncoder,
-        RAPEncoder,
-        TTMMEncoder,
-    )
+    from gistdex.models.encoders import *  # noqa: F403
 
+# ruff: noqa: F405
 __all__ = [
     "DBNEncoder",
     "DeepEncoder",

@@ -7,7 +7,7 @@ the functions that train or that encode documents.
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from types import ModuleType
@@ -44,14 +44,14 @@ class Encoder(ABC):
 
     @cached_property
     def embedder(self) -> "Embedder | None":
-        """The pretrained network that it uses, if any. An index keeps what that makes of a text."""
+        """The pretrained network that it uses, if any. An index caches its embeddings."""
         return None
 
     @abstractmethod
     def encode(self, corpus: Corpus) -> np.ndarray:
-        """float32, (passages, dimensions). A passage with no known term gets zeros.
+        """The passages' vectors: float32, (passages, dimensions).
 
-        A passage's vector does not depend on the others in the corpus.
+        A passage's vector does not depend on the others, and is zeros if it has no known term.
         """
 
     @abstractmethod
@@ -68,14 +68,14 @@ class Encoder(ABC):
 
     @abstractmethod
     def word_vectors(self) -> np.ndarray:
-        """(vocabulary, any width), such that related words have a high cosine."""
+        """A vector for each word of the vocabulary, such that related words have a high cosine."""
 
     def unit_weights(self) -> np.ndarray:
-        """(topics or units, vocabulary): how strongly each word belongs to each."""
+        """How strongly each word belongs to each topic or unit: (units, vocabulary)."""
         return self.word_vectors().T
 
     def compacted(self) -> Self:
-        """As an index stores it: smaller where it can be, with nearly the same vectors."""
+        """The encoder as an index stores it: perhaps smaller, with nearly the same vectors."""
         return self
 
     def parameters(self) -> dict[str, Any]:
@@ -84,8 +84,8 @@ class Encoder(ABC):
 
 @dataclass(frozen=True)
 class Model:
-    name: str
-    summary: str
+    """A kind of model. `registry.model_named` gives each its name and summary."""
+
     settings: type[Any]
     """A frozen dataclass whose fields are made by `settings.setting`."""
     encoder: type[Encoder]
@@ -96,6 +96,8 @@ class Model:
     uses_labels: bool = False
     embedder: "Callable[[Any], Embedder] | None" = None
     """From the settings, the encoder's `embedder`, so that it can be used before training."""
+    name: str = "the model"
+    summary: str = ""
 
     def train(
         self,
@@ -105,7 +107,7 @@ class Model:
         progress: Progress = silent,
         bits: int = 0,
     ) -> Encoder:
-        """`bits` is the size of code wanted, which a model that learns its own bits must know."""
+        """Run the trainer. A model that learns its own bits must be told how many `bits`."""
         settings = settings or self.settings()
         if bits and self.encoder.signs_are_bits:
             settings = replace(settings, units=bits)
@@ -123,11 +125,23 @@ class Model:
 class TooLittleTextError(TrainingError):
     """The passages share too few words to learn anything from."""
 
+    def __init__(self, message: str = "the documents share too few words to learn from: add more"):
+        super().__init__(message)
+
 
 def require_words(vocabulary: Vocabulary) -> Vocabulary:
     if len(vocabulary) < 2:
-        raise TooLittleTextError("the documents share too few words to learn from: add more")
+        raise TooLittleTextError
     return vocabulary
+
+
+def falling_rates(
+    first: float, steps: int, progress: Progress, stage: str = "Learning"
+) -> Iterator[float]:
+    """Each step's learning rate, falling linearly to 0. A step is reported once it is done."""
+    for step in range(steps):
+        yield first * (1 - step / steps)
+        progress(stage, step + 1, steps)
 
 
 def import_torch_extra(module: str, extra: str, purpose: str) -> ModuleType:

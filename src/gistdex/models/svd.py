@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-from loky import cpu_count
-from scipy.sparse import csr_array
 
+from gistdex._util.arrays import Sparse
 from gistdex.models import kernels
 
 _MOST_PASSAGES = 20_000
@@ -22,7 +21,7 @@ def svd_sample(passages: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(passages, _MOST_PASSAGES, replace=False))
 
 
-def svd_table(weights: csr_array, dimensions: int, rng: np.random.Generator) -> np.ndarray:
+def svd_table(weights: Sparse, dimensions: int, rng: np.random.Generator) -> np.ndarray:
     """The top right singular vectors of the row-normalised weights: (words, dimensions), std 1.
 
     This is the randomised SVD of Halko et al., orthonormalised through the small Gram matrix.
@@ -57,6 +56,8 @@ def _orthonormalise(columns: np.ndarray, out: np.ndarray) -> None:
 
 def _in_blocks(work: Callable[[slice], object], rows: int) -> None:
     """Share out blocks of rows among the cores. The blocks do not depend on how many there are."""
+    from loky import cpu_count
+
     blocks = [slice(start, start + _ROWS_IN_BLOCK) for start in range(0, rows, _ROWS_IN_BLOCK)]
     with ThreadPoolExecutor(cpu_count()) as pool:
         list(pool.map(work, blocks))

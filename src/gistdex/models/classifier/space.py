@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from gistdex._util.arrays import unit_rows
+from gistdex._util.arrays import unit_rows, unit_sparse_rows
 from gistdex._util.progress import Progress, silent
 from gistdex.models.contract import Encoder, TooLittleTextError
 from gistdex.models.gist import train_broad
@@ -122,9 +122,7 @@ class Space:
 
 
 def _unit_weights(vocabulary: Vocabulary, documents: Corpus) -> csr_array:
-    words = vocabulary.weights(documents)
-    words.data /= np.repeat(np.sqrt(words.power(2).sum(axis=1)), np.diff(words.indptr))
-    return words
+    return unit_sparse_rows(vocabulary.weights(documents))
 
 
 def _pool_of(documents: Corpus, seed: int) -> Corpus:

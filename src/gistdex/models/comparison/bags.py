@@ -3,17 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gistdex._util.arrays import unit_rows
+from gistdex._util.arrays import Sparse, unit_rows
 from gistdex.models.contract import Encoder, require_words
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _WORDS_IN_BLOCK = 2_048
 
@@ -63,7 +59,7 @@ class TopicEncoder(BagEncoder):
         return self.topics
 
 
-def training_counts(corpus: Corpus, words: int) -> tuple[Vocabulary, "csr_array"]:
+def training_counts(corpus: Corpus, words: int) -> tuple[Vocabulary, Sparse]:
     """The vocabulary, and n(d, w) for the passages that have any of its words."""
     vocabulary = require_words(Vocabulary.of(corpus, words))
     counts = vocabulary.counts(corpus)

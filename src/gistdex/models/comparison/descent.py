@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gistdex._util.arrays import Sparse
 from gistdex._util.progress import Progress
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from gistdex.models.contract import falling_rates
+from gistdex.models.settings import setting
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
+
+
+def logistic(a: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * a)
 
 
 class Gradient(NamedTuple):
@@ -61,6 +65,17 @@ _RARE, _MAX_NORM = 0.01, 0.1
 
 
 @dataclass(frozen=True)
+class ContrastiveSettings:
+    units: int = setting(64, "hidden units", least=1, most=1024)
+    words: int = setting(3_000, "most words in the vocabulary", least=2, most=30_000)
+    batch: int = setting(64, "passages in a step", least=1, most=1024)
+    steps: int = setting(0, "training steps; 0 chooses by the collection's size")
+    rate: float = setting(0.05, "the first learning rate, which falls linearly to 0")
+    momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
+    decay: float = setting(0.001, "weight decay")
+
+
+@dataclass(frozen=True)
 class Units:
     """Each function takes a layer's natural parameters, a row for each passage."""
 
@@ -70,10 +85,10 @@ class Units:
 
 
 def contrastive_divergence(
-    x: "csr_array",
+    x: Sparse,
     a: np.ndarray,
     units: Units,
-    settings: Any,
+    settings: ContrastiveSettings,
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,7 +104,7 @@ def contrastive_divergence(
     word_rates /= np.average(word_rates, weights=mean)
     velocities = [np.zeros_like(p) for p in (w, a, b)]
     steps = settings.steps or min(max(x.shape[0] // _PASSAGES_PER_STEP, _FEWEST_STEPS), _MOST_STEPS)
-    for step in range(steps):
+    for rate in falling_rates(settings.rate, steps, progress):
         data = x[rng.integers(x.shape[0], size=settings.batch)]
         offset = b - mean @ w
         field = data @ w + offset
@@ -105,10 +120,8 @@ def contrastive_divergence(
         # Clip each unit's gradient: one extreme sample could otherwise make training diverge.
         by_w *= _MAX_NORM / np.maximum(np.sqrt(mean @ by_w**2), _MAX_NORM)
         gradients = by_w - settings.decay * w, word_rates * by_a, by_b
-        rate = settings.rate * (1 - step / steps)
         for parameter, velocity, gradient in zip((w, a, b), velocities, gradients, strict=True):
             velocity *= settings.momentum
             velocity += rate * gradient
             parameter += velocity
-        progress("Learning", step + 1, steps)
     return w, a, b - mean @ w

@@ -15,22 +15,15 @@ import numpy as np
 from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import BagEncoder, training_counts
-from gistdex.models.comparison.descent import Units, contrastive_divergence
+from gistdex.models.comparison.descent import ContrastiveSettings, Units, contrastive_divergence
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
 
 
 @dataclass(frozen=True)
-class Settings:
-    units: int = setting(64, "hidden units", least=1, most=1024)
-    words: int = setting(3_000, "most words in the vocabulary", least=2, most=30_000)
+class Settings(ContrastiveSettings):
     bins: int = setting(2, "a word's states besides absence: 1, 2-3, 4-7 ...", least=1, most=8)
-    batch: int = setting(64, "passages in a step", least=1, most=1024)
-    steps: int = setting(0, "training steps; 0 chooses by the collection's size")
-    rate: float = setting(0.05, "the first learning rate, which falls linearly to 0")
-    momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
-    decay: float = setting(0.001, "weight decay")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +80,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return Harmonium(vocabulary, w.reshape(*shape, -1), a.reshape(shape), b)
 
 
-MODEL = Model(
-    name="harmonium",
-    summary="binned counts joined to Gaussian hidden units (Welling et al. 2004)",
-    settings=Settings,
-    encoder=Harmonium,
-    trainer=_train,
-)
+MODEL = Model(Settings, Harmonium, _train)

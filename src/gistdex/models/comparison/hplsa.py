@@ -8,26 +8,23 @@ folding in are tempered EM, as in `plsa`, over the pairs (c, v).
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gistdex._util.arrays import Sparse
 from gistdex._util.progress import Progress
-from gistdex.models.comparison.bags import (
-    TopicEncoder,
-    normalised,
-    ratios,
-    training_counts,
-    weighted_sums,
+from gistdex.models.comparison.bags import TopicEncoder, normalised, training_counts, weighted_sums
+from gistdex.models.comparison.mixtures import (
+    Parameters,
+    cluster_tree,
+    cluster_words,
+    e_step,
+    folded_in,
+    temper,
 )
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from gistdex.models.comparison.mixtures import Parameters
 
 
 @dataclass(frozen=True)
@@ -47,16 +44,10 @@ class Hierarchy(TopicEncoder):
 
     def shares(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
         p_w_c = self.topics[words] ** self.beta @ self.paths.T**self.beta
-        p_c_d = np.ones((len(words), len(self.paths)), np.float32)
-        for _ in range(self.fold_in):
-            p_c_d **= self.beta
-            p_c_d = normalised(p_c_d * ratios(counts, p_w_c, p_c_d), axis=1)
-        return weighted_sums(p_c_d, self.paths)
+        return weighted_sums(folded_in(counts, p_w_c, self.beta, self.fold_in), self.paths)
 
 
-def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Parameters":
-    from gistdex.models.comparison.mixtures import e_step
-
+def em_step(counts: Sparse, parameters: Parameters, beta: float) -> Parameters:
     p_c_d, p_v_c, p_w_v = (p**beta for p in parameters)
     by_passage, by_word = e_step(counts, p_c_d @ p_v_c, p_w_v)
     return (
@@ -67,12 +58,10 @@ def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Para
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Hierarchy:
-    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words, temper
-
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)
 
-    def start(counts: "csr_array") -> "Parameters":
+    def start(counts: Sparse) -> Parameters:
         tree = cluster_tree(counts, vocabulary.idf, settings.classes, rng)
         p_v_c = tree.paths / tree.paths.sum(axis=1, keepdims=True)
         p_w_v = cluster_words(tree.paths.T @ (tree.leaves @ counts))
@@ -84,10 +73,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return Hierarchy(vocabulary, p_w_v, p_v_c, beta, settings.fold_in)
 
 
-MODEL = Model(
-    name="hplsa",
-    summary="PLSA whose topics form a tree, from general to specific (Gaussier et al. 2002)",
-    settings=Settings,
-    encoder=Hierarchy,
-    trainer=_train,
-)
+MODEL = Model(Settings, Hierarchy, _train)

@@ -11,12 +11,16 @@ E-step, written out here so that a search need not import scikit-learn:
 of words: m ~ Dirichlet(alpha), x ~ Multinomial(L, Omega m), with m for theta and Omega for beta.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import TopicEncoder, normalised, ratios, training_counts
+from gistdex.models.comparison.mixtures import (
+    cluster_tree,
+    cluster_words,
+)
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
@@ -60,8 +64,6 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     from scipy.special import digamma
     from sklearn.decomposition import LatentDirichletAllocation
 
-    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words
-
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)
     passages = counts.shape[0]
@@ -92,11 +94,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return Allocation(vocabulary, beta, settings.alpha, settings.fold_in)
 
 
-MODEL = Model(
-    name="lda",
-    summary="PLSA with Dirichlet priors, by variational Bayes (Blei, Ng & Jordan 2003)",
-    settings=Settings,
-    encoder=Allocation,
-    trainer=_train,
-)
-MPCA = replace(MODEL, name="mpca", summary="multinomial PCA (Buntine 2002): the same model as lda")
+MODEL = Model(Settings, Allocation, _train)

@@ -37,10 +37,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return WordTable(vocabulary, np.ascontiguousarray(np.where((v**3).sum(axis=0) < 0, -v, v)))
 
 
-MODEL = Model(
-    name="lsa",
-    summary="a truncated SVD of the weighted counts (Deerwester et al. 1990)",
-    settings=Settings,
-    encoder=WordTable,
-    trainer=_train,
-)
+MODEL = Model(Settings, WordTable, _train)

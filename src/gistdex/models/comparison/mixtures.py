@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from gistdex._util.arrays import unit_rows
+from gistdex._util.arrays import Sparse, unit_rows
 from gistdex._util.progress import Progress
 from gistdex.models import kernels
-from gistdex.models.comparison.bags import normalised
+from gistdex.models.comparison.bags import normalised, ratios
 from gistdex.models.svd import svd_table
 
 # The tree of clusters from which the mixture models start.
@@ -22,14 +21,16 @@ _DIMENSIONS, _ROUNDS = 64, 4
 class Tree:
     """Nodes are numbered in the order of their making, so the root is 0."""
 
-    leaves: csr_array
+    leaves: Sparse
     """1 where a passage is in a leaf: (leaves, passages)."""
     paths: np.ndarray
     """1 where a node is a leaf or one of its ancestors: (leaves, nodes)."""
 
 
-def cluster_tree(counts: csr_array, idf: np.ndarray, leaves: int, rng: np.random.Generator) -> Tree:
+def cluster_tree(counts: Sparse, idf: np.ndarray, leaves: int, rng: np.random.Generator) -> Tree:
     """Halve the most scattered cluster until there are `leaves`, or each holds equal passages."""
+    from scipy.sparse import csr_array
+
     weights = counts.log1p().multiply(idf).tocsr()
     vectors = unit_rows(weights @ svd_table(weights, _DIMENSIONS, rng))
 
@@ -79,10 +80,10 @@ _LOWEST_RATIO = 0.55
 
 
 def temper(
-    counts: csr_array,
-    start: Callable[[csr_array], Parameters],
-    step: Callable[[csr_array, Parameters, float], Parameters],
-    mixture: Callable[[Parameters], tuple[np.ndarray, np.ndarray]],
+    counts: Sparse,
+    start: Callable[[Sparse], Parameters],
+    step: Callable[[Sparse, Parameters, float], Parameters],
+    mixture: Callable[[Parameters], Parameters],
     most_steps: int,
     rng: np.random.Generator,
     progress: Progress,
@@ -101,7 +102,8 @@ def temper(
     best, highest, previous = parameters, -np.inf, -np.inf
     for done in range(most_steps):
         parameters = step(training, parameters, beta)
-        likelihood = log_likelihood(held_out, *mixture(parameters)) / max(held_out.sum(), 1)
+        likelihood = kernels.log_likelihood(kernels.Sparse(held_out), *mixture(parameters))
+        likelihood /= max(held_out.sum(), 1)
         if likelihood > highest:
             best, best_beta, highest = parameters, beta, likelihood
         if likelihood < previous + _LEAST_GAIN:
@@ -115,11 +117,16 @@ def temper(
     return best, best_beta
 
 
-def log_likelihood(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> float:
-    return kernels.log_likelihood(kernels.Sparse(counts), shares, topics)
+def folded_in(counts: np.ndarray, p_w_z: np.ndarray, beta: float, steps: int) -> np.ndarray:
+    """P(z | d) for new texts, by EM with `p_w_z` fixed. That is tempered, and as for `ratios`."""
+    p_z_d = np.ones((len(counts), p_w_z.shape[2]), np.float32)
+    for _ in range(steps):
+        p_z_d **= beta
+        p_z_d = normalised(p_z_d * ratios(counts, p_w_z, p_z_d), axis=1)
+    return p_z_d
 
 
-def e_step(counts: csr_array, shares: np.ndarray, topics: np.ndarray) -> Parameters:
+def e_step(counts: Sparse, shares: np.ndarray, topics: np.ndarray) -> Parameters:
     """With r = n(d, w) / P(w | d): ``r @ topics`` and ``r.T @ shares``.
 
     Multiplied by `shares` and `topics`, they are n(d, w) P(z | d, w) summed over words and over

@@ -10,20 +10,23 @@ which at beta = 1 is the log-likelihood. A new text is folded in: the same EM, w
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gistdex._util.arrays import Sparse
 from gistdex._util.progress import Progress
-from gistdex.models.comparison.bags import TopicEncoder, normalised, ratios, training_counts
+from gistdex.models.comparison.bags import TopicEncoder, normalised, training_counts
+from gistdex.models.comparison.mixtures import (
+    Parameters,
+    cluster_tree,
+    cluster_words,
+    e_step,
+    folded_in,
+    temper,
+)
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from gistdex.models.comparison.mixtures import Parameters
 
 
 @dataclass(frozen=True)
@@ -40,42 +43,25 @@ class Aspects(TopicEncoder):
     fold_in: int
 
     def shares(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        p_w_z = self.topics[words] ** self.beta
-        p_z_d = np.ones((len(words), self.topics.shape[1]), np.float32)
-        for _ in range(self.fold_in):
-            p_z_d **= self.beta
-            p_z_d = normalised(p_z_d * ratios(counts, p_w_z, p_z_d), axis=1)
-        return p_z_d
+        return folded_in(counts, self.topics[words] ** self.beta, self.beta, self.fold_in)
 
 
-def em_step(counts: "csr_array", parameters: "Parameters", beta: float) -> "Parameters":
-    from gistdex.models.comparison.mixtures import e_step
-
+def em_step(counts: Sparse, parameters: Parameters, beta: float) -> Parameters:
     p_z_d, p_w_z = (p**beta for p in parameters)
     by_passage, by_word = e_step(counts, p_z_d, p_w_z)
     return normalised(p_z_d * by_passage, axis=1), normalised(p_w_z * by_word, axis=0)
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Aspects:
-    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words, temper
-
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)
 
-    def start(counts: "csr_array") -> "Parameters":
+    def start(counts: Sparse) -> Parameters:
         leaves = cluster_tree(counts, vocabulary.idf, settings.aspects, rng).leaves
         return np.ones(leaves.T.shape, np.float32), cluster_words((leaves @ counts).toarray())
 
-    (_, p_w_z), beta = temper(
-        counts, start, em_step, lambda p: (p[0], p[1]), settings.steps, rng, progress
-    )
+    (_, p_w_z), beta = temper(counts, start, em_step, tuple, settings.steps, rng, progress)
     return Aspects(vocabulary, p_w_z, beta, settings.fold_in)
 
 
-MODEL = Model(
-    name="plsa",
-    summary="a mixture of aspects for each passage, by tempered EM (Hofmann 1999)",
-    settings=Settings,
-    encoder=Aspects,
-    trainer=_train,
-)
+MODEL = Model(Settings, Aspects, _train)

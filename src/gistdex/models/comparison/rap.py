@@ -11,23 +11,17 @@ import numpy as np
 
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import BagEncoder, training_counts, weighted_sums
-from gistdex.models.comparison.descent import Units, contrastive_divergence
+from gistdex.models.comparison.descent import ContrastiveSettings, Units, contrastive_divergence
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
 
 
 @dataclass(frozen=True)
-class Settings:
-    units: int = setting(64, "hidden units", least=1, most=1024)
+class Settings(ContrastiveSettings):
     trials: int = setting(4, "M, the most that a hidden unit can count", least=1, most=1000)
-    words: int = setting(3_000, "most words in the vocabulary", least=2, most=30_000)
     cap: int = setting(3, "the most that a word counts in one passage", least=1, most=1000)
-    batch: int = setting(64, "passages in a step", least=1, most=1024)
-    steps: int = setting(0, "training steps; 0 chooses by the collection's size")
     rate: float = setting(0.02, "the first learning rate, which falls linearly to 0")
-    momentum: float = setting(0.9, "share of a step that carries over to the next", most=0.999)
-    decay: float = setting(0.001, "weight decay")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +57,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return PoissonHarmonium(vocabulary, w, a - m / 2 * w.sum(axis=1), b, settings.cap)
 
 
-MODEL = Model(
-    name="rap",
-    summary="Poisson counts joined to binomial hidden units (Gehler et al. 2006)",
-    settings=Settings,
-    encoder=PoissonHarmonium,
-    trainer=_train,
-)
+MODEL = Model(Settings, PoissonHarmonium, _train)

@@ -7,18 +7,19 @@ integrates over all mixtures of topics, this sums over a few, so EM is exact.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gistdex._util.arrays import Sparse
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import TopicEncoder, normalised, training_counts, weighted_sums
+from gistdex.models.comparison.mixtures import (
+    cluster_tree,
+    cluster_words,
+)
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Themes(TopicEncoder):
 
 
 def em_step(
-    counts: "csr_array", pi: np.ndarray, tau: np.ndarray, beta: np.ndarray, smoothing: float
+    counts: Sparse, pi: np.ndarray, tau: np.ndarray, beta: np.ndarray, smoothing: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Never lowers sum_d log P(d) + smoothing sum_kw log beta_kw."""
     p_w_j = beta @ tau.T
@@ -65,8 +66,6 @@ def _posterior(logs: np.ndarray) -> np.ndarray:
 
 
 def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Themes:
-    from gistdex.models.comparison.mixtures import cluster_tree, cluster_words
-
     rng = np.random.default_rng(seed)
     vocabulary, counts = training_counts(corpus, settings.words)
     themes, topics = (
@@ -82,10 +81,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return Themes(vocabulary, beta, pi, np.ascontiguousarray(tau))
 
 
-MODEL = Model(
-    name="ttmm",
-    summary="a theme for each passage and a topic for each word, by EM (Keller & Bengio 2004)",
-    settings=Settings,
-    encoder=Themes,
-    trainer=_train,
-)
+MODEL = Model(Settings, Themes, _train)

@@ -97,31 +97,18 @@ def _train(
     return WordTable(*train(corpus, settings, seed, progress, device))
 
 
-MODEL = Model(
-    name="gist",
-    summary="NNTR extended to whole queries, with one table of word vectors",
-    settings=Settings,
-    encoder=WordTable,
-    trainer=_train,
-    bits=128,
-)
+MODEL = Model(Settings, WordTable, _train, bits=128)
 
 
 def train_broad(corpus: Corpus, seed: int, progress: Progress) -> WordTable:
     """`gist` set to learn broad topics, which classify, cluster and hash better than they rank."""
     settings = Settings(
         dimensions=128,
-        words=60_000,
         temperature=0.35,
         shortest=8,
         longest=32,
         openings=0.0,
-        removal=0.9,
-        dropout=0.3,
         batch=512,
         steps=min(max(len(corpus) // 25, 200), 1_000),
-        rate=0.01,
     )
-    encoder = MODEL.train(corpus, settings, seed, progress)
-    assert isinstance(encoder, WordTable)
-    return encoder
+    return _train(corpus, settings, seed, progress)

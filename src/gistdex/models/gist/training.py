@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from gistdex._util.arrays import offsets_of, ranges
 from gistdex._util.progress import Progress
 from gistdex.models import kernels
-from gistdex.models.contract import TooLittleTextError, require_words
+from gistdex.models.contract import TooLittleTextError, falling_rates, require_words
 from gistdex.models.svd import svd_sample, svd_table
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -39,7 +39,7 @@ def train(
     if corpus.lengths.min() < 2:
         corpus = corpus.select(np.flatnonzero(corpus.lengths >= 2))
     if len(corpus) < 2:
-        raise TooLittleTextError("the documents share too few words to learn from: add more")
+        raise TooLittleTextError
     sample = corpus.select(svd_sample(len(corpus), rng))
     table = svd_table(vocabulary.weights(sample), settings.dimensions, rng)
     table *= _INITIAL_SPREAD
@@ -47,9 +47,8 @@ def train(
     temperature = settings.temperature or temperature_for(len(corpus))
 
     with _trainer(table, corpus.tokens, vocabulary.idf, temperature, device) as trainer:
-        for step in range(steps):
-            trainer.step(draw_batch(corpus, settings, rng), settings.rate * (1 - step / steps))
-            progress("Learning", step + 1, steps)
+        for rate in falling_rates(settings.rate, steps, progress):
+            trainer.step(draw_batch(corpus, settings, rng), rate)
         trainer.finish()
     return vocabulary, table
 
@@ -66,10 +65,10 @@ def temperature_for(passages: int) -> float:
 
 @dataclass(frozen=True)
 class Batch:
-    """B queries and then their B passages, each a stretch of the corpus's tokens."""
+    """B queries and then their B passages, each a span of the corpus's tokens."""
 
     sources: np.ndarray
-    """(2B,) where each stretch begins in the corpus."""
+    """(2B,) where each span begins in the corpus."""
     starts: np.ndarray
     """(2B + 1,) where each begins in `shown`."""
     shown: np.ndarray

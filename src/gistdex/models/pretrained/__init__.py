@@ -60,32 +60,20 @@ class Joined(gist.WordTable):
 
 
 def joined_model(
-    name: str,
-    summary: str,
-    settings: type[Settings],
-    encoder: type[Joined],
-    embedder: Callable[[Any], Embedder],
-    bits: int,
+    settings: type[Settings], encoder: type[Joined], embedder: Callable[[Any], Embedder], bits: int
 ) -> Model:
-    """The encoder has a field for each of the embedder's."""
+    """A model that trains `gist` beside an embedder, whose fields the encoder must have too."""
 
     def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Joined:
         general = asdict(embedder(settings))
         own = gist.MODEL.trainer(corpus, settings, seed, progress)
         return encoder(own.vocabulary, **own.parameters(), **general, share=settings.share)
 
-    return Model(name, summary, settings, encoder, train, bits, embedder=embedder)
+    return Model(settings, encoder, train, bits, embedder=embedder)
 
 
 def _embedder(settings: Settings) -> Embedder:
     return TorchEmbedder.named(settings.name, settings.query_prompt, settings.passage_prompt)
 
 
-MODEL = joined_model(
-    "pretrained",
-    "a sentence-transformers model joined with gist; needs the extra 'pretrained'",
-    Settings,
-    Joined,
-    _embedder,
-    bits=512,
-)
+MODEL = joined_model(Settings, Joined, _embedder, bits=512)

@@ -164,11 +164,4 @@ def _embedder(settings: Settings) -> Embedder:
     )
 
 
-MODEL = pretrained.joined_model(
-    "onnx",
-    "a pretrained model on ONNX Runtime joined with gist; needs the extra 'onnx'",
-    Settings,
-    Joined,
-    _embedder,
-    bits=128,
-)
+MODEL = pretrained.joined_model(Settings, Joined, _embedder, bits=128)

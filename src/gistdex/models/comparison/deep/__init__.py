@@ -73,12 +73,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return train(corpus, settings, seed, progress)
 
 
-MODEL = Model(
-    name="deep",
-    summary="A stack of encoders that learns from text and from any labels it has",
-    settings=Settings,
-    encoder=Stack,
-    trainer=_train,
-    bits=32,
-    uses_labels=True,
-)
+MODEL = Model(Settings, Stack, _train, bits=32, uses_labels=True)

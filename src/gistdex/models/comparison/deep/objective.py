@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gistdex.models.comparison.descent import logistic
+
 Energy = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 """From a batch's outputs and targets to their mean energy and its gradient in the outputs."""
 
@@ -25,10 +27,6 @@ class Affine(NamedTuple):
 
     def gradient(self, x: Any, error: np.ndarray) -> "Affine":
         return Affine(x.T @ error, error.sum(axis=0))
-
-
-def logistic(a: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * a)
 
 
 def code_of(x: Any, encoders: Sequence[Affine], linear: bool) -> np.ndarray:

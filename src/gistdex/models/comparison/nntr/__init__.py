@@ -80,10 +80,4 @@ def _train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) ->
     return train(corpus, settings, seed, progress)
 
 
-MODEL = Model(
-    name="nntr",
-    summary="three MLPs that say whether a word belongs in a passage (Keller & Bengio 2005)",
-    settings=Settings,
-    encoder=Network,
-    trainer=_train,
-)
+MODEL = Model(Settings, Network, _train)

@@ -8,17 +8,14 @@ sparse product, and a word's part plus a passage's.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from gistdex._util.arrays import unit_rows
+from gistdex._util.arrays import Sparse, unit_rows, unit_sparse_rows
 from gistdex.models.comparison.descent import Gradient
 from gistdex.models.contract import Encoder
 from gistdex.text.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _BLOCK = 256
 
@@ -77,13 +74,11 @@ class Network(Encoder):
 
     dot_product: ClassVar[bool] = False
 
-    def inputs(self, corpus: Corpus) -> "csr_array":
+    def inputs(self, corpus: Corpus) -> Sparse:
         """TF-IDF: (passages, vocabulary)."""
         if not self.damping:
             return self.vocabulary.counts(corpus).multiply(self.vocabulary.idf).tocsr()
-        x = self.vocabulary.weights(corpus)
-        x.data /= np.repeat(np.sqrt(x.power(2).sum(axis=1)), np.diff(x.indptr))
-        return x
+        return unit_sparse_rows(self.vocabulary.weights(corpus))
 
     def encode(self, corpus: Corpus) -> np.ndarray:
         x = self.inputs(corpus)

@@ -18,7 +18,7 @@ from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
 from gistdex.models.comparison.nntr.network import Network, backward, forward, random_layers
-from gistdex.models.contract import require_words
+from gistdex.models.contract import falling_rates, require_words
 from gistdex.models.svd import svd_table
 from gistdex.text.corpus import Corpus
 from gistdex.text.vocabulary import Vocabulary
@@ -106,10 +106,8 @@ def train(corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -
     # A word's row is in few of a batch's pairs, so its share of the mean gradient is tiny.
     rates[0] *= settings.word_rate
     descent = Adam(parameters) if settings.adam else Descent(parameters)
-    steps = settings.steps or _steps_for(len(corpus), settings)
-    for step in range(steps):
-        descent.step(loss_and_gradients(network, sampler.draw())[1], rates * (1 - step / steps))
-        progress("Learning", step + 1, steps)
+    for share in falling_rates(1, settings.steps or _steps_for(len(corpus), settings), progress):
+        descent.step(loss_and_gradients(network, sampler.draw())[1], rates * share)
     return network
 
 
