@@ -1,7 +1,6 @@
 """The storage under an `Index`: one store, or a root and its shards, at a path that is followed.
 
-A write to shards holds one lock over them all, and is atomic in each. Methods import their own
-modules, so that a search starts quickly.
+Methods import their own modules, so that a search starts quickly.
 """
 
 import shutil
@@ -9,7 +8,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,66 +39,185 @@ if TYPE_CHECKING:
 _SWAP_SECONDS, _RETRY_SECONDS = 1.0, 0.01
 
 
-class Backend:
-    def __init__(self, folder: Path, read_only: bool = False, scheduler: str | None = None) -> None:
-        make_forks_safe()
-        self.root = root = Store(folder, read_only=read_only)
-        """Holds the settings and the model. Above shards, it holds no documents."""
-        self.scheduler = scheduler
-        self._cluster: DaskExecutor | None = None
-        try:
-            root.preload()
-            sharding = root.settings().sharding
-            self._layout = sharding and Layout(root.folder, **sharding, read_only=read_only)
-            self._shards = OpenShards(self._layout) if self._layout else None
-            if scheduler:
-                self._cluster = self._connect(scheduler)
-        except BaseException:
-            root.close()
-            raise
-        # A backend whose folder has been replaced is dropped, and not closed.
-        self._disconnect = weakref.finalize(self, self._cluster.close if self._cluster else int)
-        self._disconnect.atexit = False
+def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> "Backend":
+    """Open an index, first making it if need be. One that has had documents keeps its shards."""
+    if shards is not None and not 1 <= shards <= MOST_SHARDS:
+        raise UsageError(f"the number of shards is from 1 to {MOST_SHARDS:,}, not {shards}")
+    if scheduler and shards is None and not exists(folder):
+        raise UsageError("--scheduler shares out shards, and a new index has none: add --shards N")
+    with closing(Store(folder) if exists(folder) else Store.create(folder)) as store:
+        if shards is not None:
+            divide(store, shards)
+    return open_backend(folder, False, scheduler)
 
-    @classmethod
-    def create(cls, folder: Path, shards: int | None, scheduler: str | None) -> "Backend":
-        """Makes the index if it is not there. One that has had documents keeps its shards."""
-        if shards is not None and not 1 <= shards <= MOST_SHARDS:
-            raise UsageError(f"the number of shards is from 1 to {MOST_SHARDS:,}, not {shards}")
-        if scheduler and shards is None and not exists(folder):
+
+def open_backend(folder: Path, read_only: bool = False, scheduler: str | None = None) -> "Backend":
+    make_forks_safe()
+    root = Store(folder, read_only=read_only)
+    try:
+        root.preload()
+        if sharding := root.settings().sharding:
+            layout = Layout(root.folder, **sharding, read_only=read_only)
+            return ShardedBackend(root, layout, scheduler)
+        if scheduler:
             raise UsageError(
-                "--scheduler shares out shards, and a new index has none: add --shards N"
+                f"{root.path} has no shards for --scheduler to share out: leave it out, or "
+                "export the documents and index them into a new folder with --shards N"
             )
-        with closing(Store(folder) if exists(folder) else Store.create(folder)) as store:
-            if shards is not None:
-                divide(store, shards)
-        return cls(folder, False, scheduler)
+        return Backend(root)
+    except BaseException:
+        root.close()
+        raise
+
+
+class Backend:
+    """A plain index, whose one store holds everything."""
+
+    scheduler: str | None = None
+
+    def __init__(self, root: Store) -> None:
+        self.root = root
 
     def close(self) -> None:
-        self._disconnect()
-        if self._shards:
-            self._shards.close()
         self.root.close()
 
     @property
     def store(self) -> Store:
-        """The one store that holds every document. A sharded index has none, and says so."""
-        if self._layout:
-            raise UsageError(
-                f"this does not work on a sharded index, and {self.root.folder} has "
-                f"{self._layout.count} shards: export the documents, and index them without "
-                "--shards"
-            )
+        """The store with every document, for the tasks that cannot work on shards."""
         return self.root
-
-    # Reading
 
     def open_reader(self, held: list[Any]) -> Reader:
         """A reader, which is valid until all that this puts in `held` has been exited."""
         held.append(reading := self.root.read())
         root = reading.__enter__()
-        if not self._shards:
-            return Reader.of(root, [root], root.learned)
+        return Reader.of(root, [root], root.learned)
+
+    @contextmanager
+    def read(self) -> Iterator["WholeSnapshot"]:
+        """The whole collection, in this process."""
+        from gistdex.store.whole import WholeSnapshot
+
+        with self.root.read() as root:
+            yield WholeSnapshot.of_plain(root)
+
+    @contextmanager
+    def write(self) -> Iterator["WholeWrite"]:
+        """A change to annotations or settings, which is committed when the block ends."""
+        from gistdex.store.whole import WholeSnapshot, WholeWrite
+
+        with self.root.write() as batch:
+            yield (write := WholeWrite(WholeSnapshot.of_plain(batch.before), batch))
+            for edit in write.shard_edits.values():
+                edit(batch)
+
+    def export(self) -> Iterator[Document]:
+        from gistdex._util.arrays import chunks
+
+        for store in self._stores():
+            with store.read() as snapshot:
+                for rows in chunks(snapshot.rows.live(), 500):
+                    yield from snapshot.rows.documents(rows)
+
+    def info(self) -> dict[str, Any]:
+        from gistdex.store.summary import describe
+
+        return describe(self.root)
+
+    def version(self) -> str:
+        return self.root.version()
+
+    def load(self, make_plan: "MakePlan", told: set[str], progress: Progress) -> "Changes":
+        """Make the plan of a sync and carry it out, under one lock."""
+        from gistdex.ingest.sync import load_store
+
+        return load_store(self.root, make_plan, told, progress)
+
+    def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
+        from gistdex.ingest.learn import learn
+
+        self.root.require_writable()
+        return learn(self.root, recipe, sources, progress)
+
+    def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
+        """Apply changes to the settings, from `gistdex.ingest.reanalyse`, to every document."""
+        from gistdex.ingest.reanalyse import change_analysis
+
+        change_analysis(self.root, changes, progress)
+
+    def check(self, repair: bool, progress: Progress) -> list[str]:
+        from gistdex.ingest.learn import Recipe
+        from gistdex.store.check import problems
+        from gistdex.store.rebuild import rebuild
+
+        if repair and rebuild(self.root, progress, salvages=True):  # The model was lost.
+            self.learn(Recipe.stored(self.root), (), progress)
+        return problems(self.root, progress)
+
+    def compact(self, compaction: "Compaction", progress: Progress) -> None:
+        from gistdex.store.rebuild import compact
+
+        compact(self.root, compaction, progress)
+
+    def backup(self, target: Path, progress: Progress) -> None:
+        """Copy the stores as of one moment, and erase from the copy what has been deleted."""
+        from gistdex.store.backup import copy_store, new_index_folder
+        from gistdex.tasks.upkeep import forget_deleted
+
+        with new_index_folder(target, self.root.folder) as draft:
+            with ExitStack() as held:
+                with self._between_writes():
+                    stores = dict.fromkeys([self.root, *self._stores()])
+                    snapshots = [held.enter_context(store.read()) for store in stores]
+                for one in snapshots:
+                    copy_store(one, draft / one.folder.relative_to(self.root.folder), progress)
+            if self.root.is_replaced:
+                raise StorageError(f"{self.root.path} was replaced during its backup: try again")
+            with closing(open_backend(draft)) as copy:
+                copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
+
+    def _stores(self) -> list[Store]:
+        """The stores that hold documents."""
+        return [self.root]
+
+    def _between_writes(self) -> AbstractContextManager[object]:
+        """A block in which snapshots of the stores agree with one another."""
+        return nullcontext()
+
+
+class ShardedBackend(Backend):
+    """An index whose root holds the settings and the model, and whose shards hold the documents.
+
+    A write holds one lock over all the shards, and is atomic in each.
+    """
+
+    def __init__(self, root: Store, layout: Layout, scheduler: str | None) -> None:
+        super().__init__(root)
+        self.scheduler, self._layout, self._shards = scheduler, layout, OpenShards(layout)
+        self._cluster: DaskExecutor | None = None
+        if scheduler:
+            import_extra("distributed", "cluster", "--scheduler")
+            from gistdex.cluster import client
+
+            self._cluster = client.DaskExecutor(root, layout, scheduler)
+            # A backend whose folder has been replaced is dropped, and not closed.
+            weakref.finalize(self, self._cluster.close).atexit = False
+
+    def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
+        self._shards.close()
+        super().close()
+
+    @property
+    def store(self) -> Store:
+        raise UsageError(
+            f"this does not work on a sharded index, and {self.root.folder} has "
+            f"{self._layout.count} shards: export the documents, and index them without --shards"
+        )
+
+    def open_reader(self, held: list[Any]) -> Reader:
+        held.append(reading := self.root.read())
+        root = reading.__enter__()
         if root.settings.pending_analysis:
             notices.warning(UNFINISHED_ANALYSIS)
         if self._cluster:
@@ -114,63 +232,43 @@ class Backend:
 
     @contextmanager
     def read(self) -> Iterator["WholeSnapshot"]:
-        """The whole collection, in this process."""
-        with self.root.read() as root, self._whole(root) as whole:
-            yield whole
+        from gistdex.store.whole import WholeSnapshot
 
-    def export(self) -> Iterator[Document]:
-        """A shard at a time. All are opened first, so that a missing one stops it at once."""
-        from gistdex._util.arrays import chunks
+        with self.root.read() as root, self._shards.read() as shards:
+            yield WholeSnapshot(root, shards, self._layout.number_of)
 
-        for store in self._stores():
-            with store.read() as snapshot:
-                for rows in chunks(snapshot.rows.live(), 500):
-                    yield from snapshot.rows.documents(rows)
+    @contextmanager
+    def write(self) -> Iterator["WholeWrite"]:
+        from gistdex.store.whole import WholeSnapshot, WholeWrite
+
+        with self._writing(silent):
+            with self.root.write() as batch, self._shards.read() as shards:
+                before = WholeSnapshot(batch.before, shards, self._layout.number_of)
+                yield (write := WholeWrite(before, batch))
+            edits = write.shard_edits.items()
+            self._executor.on_shards({n: partial(_in_transaction, edit) for n, edit in edits})
 
     def info(self) -> dict[str, Any]:
         from gistdex.store.summary import describe
 
         facts = describe(self.root)
-        if self._layout:
-            facts["shards"] = self._layout.count
-            for part in self._executor.on_shards(self._layout.each(describe)):
-                facts["documents"] += part["documents"]
-                facts["passages"] += part["passages"]
-                facts["types"] = part["types"] | facts["types"]
-                facts["bytes"] = {key: n + part["bytes"][key] for key, n in facts["bytes"].items()}
+        facts["shards"] = self._layout.count
+        for part in self._executor.on_shards(self._layout.each(describe)):
+            facts["documents"] += part["documents"]
+            facts["passages"] += part["passages"]
+            facts["types"] = part["types"] | facts["types"]
+            facts["bytes"] = {key: n + part["bytes"][key] for key, n in facts["bytes"].items()}
         return facts
 
     def version(self) -> str:
-        if not self._layout:
-            return self.root.version()
         import hashlib
 
         versions = " ".join(store.version() for store in (self.root, *self._stores()))
         return hashlib.sha256(versions.encode()).hexdigest()[:24]
 
-    # Writing
-
-    @contextmanager
-    def write(self) -> Iterator["WholeWrite"]:
-        from gistdex.store.whole import WholeWrite
-
-        with self._writing(silent):
-            with self.root.write() as batch, self._whole(batch.before) as before:
-                yield (write := WholeWrite(before, batch))
-                for edit in () if self._layout else write.shard_edits.values():
-                    edit(batch)
-            if self._layout:
-                edits = write.shard_edits.items()
-                self._executor.on_shards({n: partial(_in_transaction, edit) for n, edit in edits})
-
     def load(self, make_plan: "MakePlan", told: set[str], progress: Progress) -> "Changes":
-        """Make the plan of a run and carry it out, under one lock."""
-        from gistdex.ingest.sync import load_store
-        from gistdex.store.whole import WholeSnapshot
-
-        if not (self._layout and self._shards):
-            return load_store(self.root, make_plan, told, progress)
         from gistdex.ingest.shards import load_shards
+        from gistdex.store.whole import WholeSnapshot
 
         with self._writing(progress):
             # Most plans need only the root, and so a cluster's client opens no shard.
@@ -182,137 +280,67 @@ class Backend:
             )
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
-        from gistdex.ingest.learn import embed_ahead, learn
-
-        self.root.require_writable()
-        if not self._layout:
-            return learn(self.root, recipe, sources, progress)
+        from gistdex.ingest.learn import embed_ahead
         from gistdex.ingest.sources import is_pipe
         from gistdex.ingest.spreading import learn_at_root
 
+        self.root.require_writable()
         if self._cluster:  # The one worker that learns would otherwise embed for all.
             embedding = self._layout.each(partial(embed_ahead, recipe, silent))
             self._cluster.on_shards(embedding, "Embedding", progress)
-        if any(map(is_pipe, sources)):
-            learned = learn_at_root(self._layout, recipe, sources, progress)
+        if self._cluster and not any(map(is_pipe, sources)):
+            paths = [Path(source).absolute() for source in sources]
+            task = partial(learn_at_root, self._layout, recipe, paths, silent)
+            (learned,) = self._cluster.run([task], "Learning", progress)
         else:
-            paths, steps = (
-                [Path(s).absolute() for s in sources],
-                self._executor.within_reach(progress),
-            )
-            task = partial(learn_at_root, self._layout, recipe, paths, steps)
-            (learned,) = self._executor.run([task], "Learning", progress)
-        with self._writing(progress):
+            learned = learn_at_root(self._layout, recipe, sources, progress)
+        with self._writing(progress):  # Taking the lock gives the new model to the shards.
             return learned
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
-        """`changes` are to the settings, from `gistdex.ingest.reanalyse`."""
-        from gistdex.ingest.reanalyse import change_analysis
-
-        if not self._layout:
-            return change_analysis(self.root, changes, progress)
         with self._writing(progress):
-            return self._spreader(progress).change_analysis(changes)
-
-    # Upkeep
+            self._spreader(progress).change_analysis(changes)
 
     def check(self, repair: bool, progress: Progress) -> list[str]:
-        from gistdex.ingest.learn import Recipe
-        from gistdex.store.check import problems
-        from gistdex.store.rebuild import rebuild
-
-        if self._layout:
-            if repair:
-                with self._locked(self._layout):
-                    self._spreader(progress).repair()
-            return self._spreader(progress).problems()
-        if repair and rebuild(self.root, progress, salvages=True):
-            self.learn(Recipe.stored(self.root), (), progress)
-        return problems(self.root, progress)
+        if repair:
+            with self._locked():
+                self._spreader(progress).repair()
+        return self._spreader(progress).problems()
 
     def compact(self, compaction: "Compaction", progress: Progress) -> None:
         from gistdex.store.rebuild import compact
 
-        if not self._layout:
-            return compact(self.root, compaction, progress)
         with self._writing(progress):
             shutil.rmtree(self._layout.shards_folder / "spools", ignore_errors=True)
             compacting = self._layout.each(partial(compact, compaction=compaction, progress=silent))
             self._executor.on_shards(compacting, "Compacting", progress)
             # A rebuild renews the root's model, which every shard must then take again.
-            return compact(
-                self.root, compaction._replace(rebuilds=bool(compaction.lost_terms)), silent
-            )
+            compact(self.root, compaction._replace(rebuilds=bool(compaction.lost_terms)), silent)
 
-    def backup(self, target: Path, finish: Callable[["Backend"], None], progress: Progress) -> None:
-        """`finish` is given the copy, before that becomes the index at `target`.
+    def _stores(self) -> list[Store]:
+        """All are opened first, so that a missing one stops an export before it starts."""
+        return self._shards.all()
 
-        On shards it waits for a write that is under way. Later ones wait only while it begins.
-        """
-        from gistdex.store.backup import copy_store, new_index_folder
-
-        with new_index_folder(target, self.root.folder) as draft:
-            with ExitStack() as held, ExitStack() as quiet:
-                if self._layout:
-                    quiet.enter_context(no_writers(self._layout.shards_folder, float("inf")))
-                stores = dict.fromkeys([self.root, *self._stores()])
-                snapshots = [held.enter_context(store.read()) for store in stores]
-                quiet.close()
-                for one in snapshots:
-                    copy_store(one, draft / one.folder.relative_to(self.root.folder), progress)
-            if self.root.is_replaced:
-                raise StorageError(f"{self.root.path} was replaced during its backup: try again")
-            with closing(Backend(draft)) as copy:
-                finish(copy)
-
-    # Shards
-
-    def _connect(self, scheduler: str) -> "DaskExecutor":
-        if not self._layout:
-            raise UsageError(
-                f"{self.root.path} has no shards for --scheduler to share out: leave it out, or "
-                "export the documents and index them into a new folder with --shards N"
-            )
-        import_extra("distributed", "cluster", "--scheduler")
-        from gistdex.cluster.client import DaskExecutor
-
-        return DaskExecutor(self.root, self._layout, scheduler)
+    def _between_writes(self) -> AbstractContextManager[object]:
+        return no_writers(self._layout.shards_folder, float("inf"))
 
     @cached_property
     def _executor(self) -> "Executor":
         from gistdex.ingest.executor import InProcessExecutor
 
-        assert self._shards
         return self._cluster or InProcessExecutor(self._shards)
 
     def _spreader(self, progress: Progress) -> "Spreader":
         from gistdex.ingest.spreading import Spreader
 
-        assert self._layout
         return Spreader(self.root, self._layout, self._executor, progress)
-
-    def _stores(self) -> list[Store]:
-        return self._shards.all() if self._shards else [self.root]
-
-    @contextmanager
-    def _whole(self, root: Any) -> Iterator["WholeSnapshot"]:
-        from gistdex.store.whole import WholeSnapshot
-
-        if not (self._layout and self._shards):
-            yield WholeSnapshot.of_plain(root)
-            return
-        with self._shards.read() as shards:
-            yield WholeSnapshot(root, shards, self._layout.number_of)
 
     @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
-        """Hold the lock on any shards, with every one on the root's analysis and model."""
+        """Hold the lock, after finishing whatever an interrupted write has left undone."""
         from gistdex.ingest.plan import finish_pending
 
-        if not self._layout:
-            yield
-            return
-        with self._locked(self._layout):
+        with self._locked():
             (spreader := self._spreader(progress)).finish_analysis()
             finish_pending(self.root, self._layout, self._executor)
             spreader.spread_model()
@@ -320,14 +348,15 @@ class Backend:
             spreader.spread_model()  # One may have been learned meanwhile.
 
     @contextmanager
-    def _locked(self, layout: Layout) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
+        """Hold the lock. The folder may be replaced meanwhile, which `require_writable` notices."""
         from gistdex.ingest.executor import fenced
 
         self.root.require_writable()
         with ExitStack() as stack:
             with storage_errors(self.root.folder):
-                stack.enter_context(write_lock(layout.shards_folder, LOCK_WAIT_SECONDS))
-                stack.enter_context(fenced(layout.shards_folder))
+                stack.enter_context(write_lock(self._layout.shards_folder, LOCK_WAIT_SECONDS))
+                stack.enter_context(fenced(self._layout.shards_folder))
             self.root.require_writable()
             yield
             self.root.require_writable()
@@ -351,7 +380,7 @@ class PathFollower:
         self._last_warning = ""
 
     def current(self) -> Backend:
-        """While the path holds no index that opens, the last one, which refuses to write."""
+        """The backend. While no index at the path opens, it is the last one, which cannot write."""
         if self._backend.root.is_replaced:
             with self._lock:
                 if self._backend.root.is_replaced and not self._closed:
@@ -366,7 +395,7 @@ class PathFollower:
     def _reopen(self) -> None:
         root = self._backend.root
         try:
-            backend = Backend(root.path, root.opened_read_only, self._backend.scheduler)
+            backend = open_backend(root.path, root.opened_read_only, self._backend.scheduler)
             with Searching(lambda: backend):  # It may be a copy that is still being made.
                 self._backend, self._last_warning = backend, ""
         except GistdexError as error:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 from gistdex._util.notebook import notebook_progress
 from gistdex._util.progress import Progress
-from gistdex.backend import Backend, PathFollower, Searching
+from gistdex.backend import Backend, PathFollower, Searching, create_backend, open_backend
 from gistdex.document import DERIVED_TYPES, Document
 from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
 from gistdex.formats.options import Reading, ReadingOptions
@@ -123,7 +123,7 @@ class Index:
             return cls._temporary(shards, scheduler)
         if exists(Path(path)) and not exist_ok:
             raise StorageError(f"the index {path} exists: use Index.open, or exist_ok=True")
-        return cls(Backend.create(Path(path), shards, scheduler))
+        return cls(create_backend(Path(path), shards, scheduler))
 
     @classmethod
     def open(cls, path: FilePath, read_only: bool = False, *, scheduler: str | None = None) -> Self:
@@ -140,7 +140,7 @@ class Index:
         Raises:
             StorageError: If the folder is not an index, cannot be read, or is from a newer gistdex.
         """
-        return cls(Backend(Path(path), read_only, scheduler))
+        return cls(open_backend(Path(path), read_only, scheduler))
 
     @classmethod
     def of_folder(
@@ -1135,12 +1135,7 @@ class Index:
         Args:
             target: A new or empty folder outside the index.
         """
-        from gistdex.tasks.upkeep import forget_deleted
-
-        def erase_deleted(copy: Backend) -> None:
-            copy.compact(forget_deleted(copy)._replace(salvages=True), progress)
-
-        self._backend.backup(Path(target), erase_deleted, progress)
+        self._backend.backup(Path(target), progress)
 
     def version(self) -> str:
         """Give a token that differs after any process has written to the index or replaced it.
@@ -1157,7 +1152,7 @@ class Index:
 
         folder = Path(mkdtemp(prefix="gistdex-"))
         try:
-            index = cls(Backend.create(folder, shards, scheduler))
+            index = cls(create_backend(folder, shards, scheduler))
         except BaseException:
             _delete(folder, os.getpid())
             raise

@@ -74,9 +74,6 @@ class DaskExecutor:
         model = shared_model(root)
         return ClusterReader(root, root.learned if model else None, partial(self._ask, model))
 
-    def within_reach(self, progress: Progress) -> Progress:
-        return silent
-
     def close(self) -> None:
         self._resources.close()
 

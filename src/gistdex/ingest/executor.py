@@ -32,9 +32,6 @@ class Executor(Protocol):
     ) -> list[Result]:
         """Each task is given the open store of the shard with its number."""
 
-    def within_reach(self, progress: Progress) -> Progress:
-        """What a task can report its own steps to."""
-
 
 class InProcessExecutor:
     def __init__(self, shards: OpenShards) -> None:
@@ -57,9 +54,6 @@ class InProcessExecutor:
     ) -> list[Result]:
         bound = [partial(task, self._shards[number]) for number, task in tasks.items()]
         return self.run(bound, stage, progress)
-
-    def within_reach(self, progress: Progress) -> Progress:
-        return progress
 
 
 class Fence(NamedTuple):
