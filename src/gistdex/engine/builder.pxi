@@ -1,10 +1,13 @@
 # From texts, or from other segments, to a segment.
 #
 # Texts are cut into pieces a batch at a time, on a second thread, while the caller gathers the next
-# batch. Python then gives the terms of each new piece, and at the end those replace the pieces.
+# batch. Python then names the terms of each new piece, and at the end those replace the pieces.
+# Names are numbered on the second thread too, since each look-up waits for memory.
+
+from libcpp.algorithm cimport swap
 
 cdef enum:
-    DENSE_SHARE = 12  # A term is dense if at least one in so many documents has it.
+    DENSE_SHARE = 9  # A term is dense if at least one in so many documents has it.
     FEWEST_FOR_DENSE = 1024
     MOST_PIECE_BYTES = 48_000_000
     BATCH_BYTES = 2_000_000
@@ -27,7 +30,7 @@ cdef struct NewTerm:
     u32 postings  # Their size, and later where the next one goes.
 
 
-cdef struct Stretch:  # Of a batch: some tokens that are known, and then a text.
+cdef struct Run:  # Of a batch: some named terms and marks, and then a text.
     u64 tokens_end
     u64 text_end
     u32 language
@@ -35,10 +38,32 @@ cdef struct Stretch:  # Of a batch: some tokens that are known, and then a text.
     Passage passage
 
 
+cdef cppclass Keys:  # Of terms that have no numbers yet.
+    string bytes
+    vector[u64] ends
+
+
+cdef inline Bytes key_at(const Keys& keys, size_t place) noexcept nogil:
+    cdef u64 start = keys.ends[place - 1] if place else 0
+    return Bytes(view_of(keys.bytes).data + start, keys.ends[place] - start)
+
+
 cdef cppclass Batch:
-    vector[u32] tokens
+    vector[u32] tokens  # A mark, or else CONTENT or HEADING_WORD for the next of `named`.
+    Keys named
     string text
-    vector[Stretch] stretches
+    vector[Run] runs
+    Keys of_pieces  # The terms of the pieces that an earlier batch brought.
+
+
+def in_background(work):
+    """Start it on a thread of its own, which ends with it. Returns its future."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
 
 
 cdef struct SortedTerm:
@@ -60,21 +85,20 @@ cdef class Builder:
     """
 
     cdef list readers
-    cdef Strings keys
-    cdef vector[NewTerm] terms
     cdef string key, ids
     cdef vector[Document] documents
     cdef u32 passage_count
     cdef size_t token_count
     cdef Batch gathered
+    cdef vector[u32] piece_ends  # Where the tokens of each piece end in `piece_tokens`.
     cdef object cutting  # The future of the second thread, which until then owns all below.
     cdef Batch batch
+    cdef Strings keys
+    cdef vector[NewTerm] terms
     cdef Strings pieces  # In a language other than the first, a space and its number come first.
     cdef vector[Passage] passages  # Until `finish`, their starts count tokens, and not bytes.
-    cdef vector[u32] tokens
+    cdef vector[u32] tokens, piece_tokens
     cdef size_t passage_start
-    # These two give the tokens of each piece. The second thread does not read them.
-    cdef vector[u32] piece_tokens, piece_ends
 
     def __init__(self, list readers):
         self.readers, self.keys, self.pieces = readers, Strings(), Strings()
@@ -90,17 +114,18 @@ cdef class Builder:
         its headings and definitions, its text, and where it ends in the document's text.
         """
         cdef vector[u32]* tokens = &self.gathered.tokens
-        cdef u32 token
         encoded = utf8(id)
         self._start_document(row, bytes_of(encoded))
         for name in terms:
-            tokens.push_back(self._named(name) if name else <u32> GAP)
+            tokens.push_back(<u32> CONTENT if name else <u32> GAP)
+            if name:
+                self._note(name, self.gathered.named)
         self._gather(utf8(title), language, False, 0)
         tokens.push_back(END_OF_TITLE)
         for headings, text, end in passages:
             for name in headings:
-                token = self._named(name)
-                tokens.push_back(token if token & 7 == VALUE else token & ~7 | HEADING_WORD)
+                tokens.push_back(HEADING_WORD)
+                self._note(name, self.gathered.named)
             self._gather(utf8(text), language, True, end)
         if self.gathered.text.size() > BATCH_BYTES:
             self._hand_over()
@@ -150,32 +175,36 @@ cdef class Builder:
         cdef Batch* batch = &self.gathered
         cdef Passage passage = Passage(self.documents.size() - 1, 0, end)
         batch.text.append(PyBytes_AS_STRING(text), len(text) + 1)  # The final 0 ends a piece.
-        batch.stretches.push_back(
-            Stretch(batch.tokens.size(), batch.text.size(), language, ends_passage, passage)
+        batch.runs.push_back(
+            Run(batch.tokens.size(), batch.text.size(), language, ends_passage, passage)
         )
         self.passage_count += ends_passage
         return 0
 
-    cdef int _hand_over(self) except -1:
-        from concurrent.futures import ThreadPoolExecutor
+    cdef int _note(self, str name, Keys& keys) except -1:
+        set_key(self.key, name)
+        keys.bytes.append(self.key)
+        keys.ends.push_back(keys.bytes.size())
+        return 0
 
+    cdef int _hand_over(self) except -1:
         self._wait()
         if self.pieces.arena.size() > MOST_PIECE_BYTES:
             return self._settle()
-        new, pool = self._new_pieces(), ThreadPoolExecutor(1)
-        self._take_gathered()
-        self.cutting = pool.submit(self.cut)
-        pool.shutdown(wait=False)
+        new = self._new_pieces()
+        swap(self.batch, self.gathered)
+        self.cutting = in_background(self.cut)
         return self._analyse(new)
 
     cdef int _settle(self) except -1:
         """Turn all that was added into tokens, and forget the pieces."""
         self._wait()
-        self._take_gathered()
+        swap(self.batch, self.gathered)
         self.cut()
         self._analyse(self._new_pieces())
-        if self.pieces.count():
-            with nogil:
+        with nogil:
+            self._number(self.gathered.of_pieces)
+            if self.pieces.count():
                 self._replace_pieces()
         self.pieces, self.token_count = Strings(), self.tokens.size()
         self.passage_start = self.tokens.size()
@@ -189,38 +218,48 @@ cdef class Builder:
             self.cutting, self.token_count = None, self.tokens.size()
         return 0
 
-    cdef void _take_gathered(self) noexcept:
-        self.batch.tokens.swap(self.gathered.tokens)
-        self.batch.text.swap(self.gathered.text)
-        self.batch.stretches.swap(self.gathered.stretches)
-
     def cut(self):
         """Append the batch to the tokens, with a token for each piece, and empty it."""
         cdef const u8* text = view_of(self.batch.text).data
-        cdef size_t at = 0, known = 0, start, end
-        cdef Stretch stretch
+        cdef size_t at = 0, known = 0, named = 0, start, end
+        cdef u32 token
+        cdef Run run
         cdef string key
+        cdef Batch empty
         with nogil:
-            for stretch in self.batch.stretches:
-                for known in range(known, stretch.tokens_end):
-                    self.tokens.push_back(self.batch.tokens[known])
-                known = stretch.tokens_end
-                while at < stretch.text_end:
+            self._number(self.batch.of_pieces)
+            for run in self.batch.runs:
+                for known in range(known, run.tokens_end):
+                    token = self.batch.tokens[known]
+                    if token & 7 != MARK:
+                        token = self._token(key_at(self.batch.named, named), token)
+                        named += 1
+                    self.tokens.push_back(token)
+                known = run.tokens_end
+                while at < run.text_end:
                     start = at
                     while IN_PIECE[text[at]]:
                         at += 1
-                    if at > start:
-                        # Without the stop that ends a clause, there are far fewer distinct pieces.
-                        end = at - (text[at - 1] == b"." or text[at - 1] == b",")
-                        self._add_piece(Bytes(text + start, end - start), stretch.language, key)
+                    end = at
+                    # These bear on no term at the end, and without them far fewer pieces differ.
+                    while end > start and text[end - 1] in b".,:'->":
+                        end -= 1
+                    if end > start:
+                        self._add_piece(Bytes(text + start, end - start), run.language, key)
                     at += 1
-                if stretch.ends_passage:
-                    stretch.passage.token_start = self.passage_start
-                    self.passages.push_back(stretch.passage)
+                if run.ends_passage:
+                    run.passage.token_start = self.passage_start
+                    self.passages.push_back(run.passage)
                     self.passage_start = self.tokens.size()
-            self.batch.tokens.clear()
-            self.batch.text.clear()
-            self.batch.stretches.clear()
+            swap(self.batch, empty)
+
+    cdef int _number(self, Keys& of_pieces) except -1 nogil:
+        cdef size_t i
+        for i in range(of_pieces.ends.size()):
+            self.piece_tokens.push_back(self._token(key_at(of_pieces, i), CONTENT))
+        of_pieces.bytes.clear()
+        of_pieces.ends.clear()
+        return 0
 
     cdef inline int _add_piece(self, Bytes piece, u32 language, string& key) except -1 nogil:
         if language:
@@ -243,8 +282,8 @@ cdef class Builder:
             else:
                 names = self.readers[0](piece)
             for name in names:
-                self.piece_tokens.push_back(self._named(name))
-            self.piece_ends.push_back(self.piece_tokens.size())
+                self._note(name, self.gathered.of_pieces)
+            self.piece_ends.push_back(self.piece_ends.back() + len(names))
         return 0
 
     cdef int _replace_pieces(self) except -1 nogil:
@@ -267,11 +306,10 @@ cdef class Builder:
                     self.tokens.push_back(self.piece_tokens[at])
         return 0
 
-    cdef i64 _named(self, str name) except -1:
-        """The token of a term."""
-        set_key(self.key, name)
-        cdef u32 term = self._term(view_of(self.key))
-        return term << 3 | self.terms[term].kind
+    cdef inline i64 _token(self, Bytes key, u32 place) except -1 nogil:
+        """The token of a term. `place` is HEADING_WORD in a heading, and otherwise CONTENT."""
+        cdef u32 term = self._term(key), kind = self.terms[term].kind
+        return term << 3 | (place if place == HEADING_WORD and kind != VALUE else kind)
 
     cdef inline i64 _taken(self, u32 token, Dictionary dictionary, u32* own) except -1 nogil:
         cdef u32 number = token >> 3
@@ -315,6 +353,7 @@ cdef class Inversion:
     cdef double reference_length
     cdef vector[u32] numbers  # By term, its place in the dictionary.
     cdef vector[u32] token_table, indexes
+    cdef vector[SortedTerm] ordered
     cdef DictionaryWriter dictionary
 
     def __init__(self, Builder built):
@@ -325,8 +364,13 @@ cdef class Inversion:
 
     cdef dict sections(self, u64 other_documents, u64 other_length):
         cdef Builder built = self.built
+        is_large = built.tokens.size() > BATCH_BYTES
+        sorting = in_background(self.sort_terms) if is_large else self.sort_terms()
         with nogil:
             self._count()
+        if is_large:
+            sorting.result()
+        with nogil:
             self._list_terms()
             self._choose_token_forms()
         documents = max(self.documents + other_documents, 1)
@@ -374,23 +418,28 @@ cdef class Inversion:
             self.length += length
         return 0
 
-    cdef int _list_terms(self) except -1 nogil:
-        """Put the terms in order, and give each the room for its postings."""
-        cdef vector[SortedTerm] ordered
+    def sort_terms(self):
+        """Put the keys in order, with one more for each spelling, which lists it by its word."""
+        cdef Strings keys = self.built.keys
         cdef string word
+        cdef u32 i
+        with nogil:
+            for i in range(self.built.terms.size()):
+                if is_spelling(keys.get(i)):
+                    word.assign(1, <char> WORD_MARK)
+                    swap_sides(keys.get(i), word)
+                    keys.intern(view_of(word))
+            for i in range(keys.count()):
+                self.ordered.push_back(SortedTerm(prefix_of(keys.get(i)), keys.get(i), i))
+            sort(self.ordered.begin(), self.ordered.end(), by_key)
+
+    cdef int _list_terms(self) except -1 nogil:
+        """Write the dictionary, and give each term the room for its postings."""
+        cdef vector[SortedTerm] ordered
         cdef u32 count = self.built.terms.size(), i
-        cdef Bytes key
         cdef Entry entry
         cdef NewTerm* term
-        for i in range(count):
-            if self.terms[i].stem != i:
-                word.assign(1, <char> WORD_MARK)
-                swap_sides(self.built.keys.get(i), word)
-                self.built.keys.intern(view_of(word))
-        for i in range(self.built.keys.count()):
-            key = self.built.keys.get(i)
-            ordered.push_back(SortedTerm(prefix_of(key), key, i))
-        sort(ordered.begin(), ordered.end(), by_key)
+        ordered.swap(self.ordered)
         self.numbers.resize(count)
         for i in range(ordered.size()):
             entry = Entry(i, 0, 0, self.posting_units, 0, False, 0)

@@ -80,8 +80,10 @@ _TOKENS = [
     )
 ]
 
-_SECRET_CHARACTERS = re.sub(rb"[\w+/=\\-]", b"x", bytes(range(256)))
-"""A table for `bytes.translate` that turns each character of a key or a token into x."""
+_SECRET_CHARACTERS = bytes(b" x"[bool(re.match(rb"[\w+/=\\-]", bytes([c])))] for c in range(256))
+"""A table for `bytes.translate`: x for each character of a key or a token, and else a space."""
+_SHORTEST_SECRET = 24
+_LONG_RUN = b" " + b"x" * _SHORTEST_SECRET
 
 _KEY_SUFFIXES = {".pem", ".key", ".crt", ".cer", ".asc", ".ovpn"}
 _KEY_FILE_OPENING = re.compile(
@@ -125,11 +127,11 @@ def is_key_file(suffix: str, start: str) -> bool:
 def without_secrets(document: Document, *, is_row: bool = False) -> Document:
     """The document with its private keys and access tokens blanked."""
     d = document
+    if not _may_have_secrets(f"{d.id} {d.text} {d.title} {d.fields} {d.labels} {d.sections}"):
+        return d
     if is_row and (id := _blanked(d.id)) != d.id:  # Blanking alone would make ids equal.
         d = replace(d, id="".join(id.split()) + hashlib.sha256(d.id.encode()).hexdigest()[:16])
     old = d.text, d.title, d.fields, d.labels, d.sections
-    if not _may_have_secrets(f"{d.text} {d.title} {old[2:]!r}"):
-        return d
     text, title, fields, labels, sections = new = tuple(map(_blanked, old))
     if new == old:
         return d
@@ -138,7 +140,7 @@ def without_secrets(document: Document, *, is_row: bool = False) -> Document:
 
 def _blanked(value: Any) -> Any:
     if isinstance(value, str):
-        if len(value) >= 20 and _may_have_secrets(value):
+        if len(value) >= _SHORTEST_SECRET and _may_have_secrets(value):
             for pattern in _KEY, *_TOKENS:
                 value = pattern.sub(_blank, value)
         return value
@@ -157,7 +159,8 @@ def _blanked(value: Any) -> Any:
 
 def _may_have_secrets(text: str) -> bool:
     """A quick test that nearly all prose fails: every secret has a long run of such characters."""
-    return b"x" * 20 in text.encode("ascii", "replace").translate(_SECRET_CHARACTERS)
+    kinds = f" {text}".encode("ascii", "replace").translate(_SECRET_CHARACTERS)
+    return kinds.rfind(_LONG_RUN) >= 0  # Unlike `in`, this skips a run's length at each space.
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -33,7 +33,7 @@ Fetch = Callable[[Sequence[int]], Sequence[Document | None]]
 _REMEMBERED, _LONGEST_REMEMBERED = 20_000, 200
 _LONGEST_HEADING, _MOST_HEADING_WORDS = 300, 60
 _PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]{4,})?")
-_READ_TOGETHER, _ENCODED_TOGETHER, _THREADS = 500, 5_000, 2
+_READ_TOGETHER, _ENCODED_TOGETHER, _THREADS = 500, 8_000, 2
 
 
 class SegmentBuilder:
@@ -51,19 +51,23 @@ class SegmentBuilder:
         for row, document in zip(rows, documents, strict=True):
             language, text = analyzer.language_of_document(document), document.text
             terms = file_terms(document, language)
-            sections = {one.start: one for one in defined(document)} if terms else {}
+            definitions_at = {one.start: one for one in defined(document)} if terms else None
             passages = []
             for start, end in passage_spans(text, document.sections):
                 headings = self._headings(language, document, start) if document.sections else []
-                if sections:
-                    headings += passage_terms(text[start:end], sections.get(start), language)
+                if definitions_at:
+                    headings += passage_terms(text[start:end], definitions_at.get(start), language)
                 passages.append((headings, regularised(text[start:end]), end))
             terms += value_terms(document.labels, document.fields)
-            for short, long in chain(definitions(document.title), definitions(text)):
-                terms += self._of_definition(short, long, analyzer)
+            for prose in document.title, text:
+                for short, long in definitions(prose) if "(" in prose else ():
+                    terms += self._of_definition(short, long, analyzer)
             for path, value in analyzer.fields.values(document):
-                of_field = self._of_field if len(value) < _LONGEST_REMEMBERED else _field_terms
-                terms += of_field(language, path, value)
+                if _PLAIN_NUMBER.fullmatch(value):  # Most ids are, and each is met only once.
+                    terms += field_term(value, path), ""
+                else:
+                    of_field = self._of_field if len(value) < _LONGEST_REMEMBERED else _field_terms
+                    terms += of_field(language, path, value)
             number, title = analyzer.languages.index(language), regularised(document.title)
             self.builder.add(row, document.id, number, terms, title, passages)
 
@@ -77,8 +81,6 @@ class SegmentBuilder:
 
 def _field_terms(language: Language, path: str, value: str) -> list[str]:
     """The words, their variants, and then a gap."""
-    if _PLAIN_NUMBER.fullmatch(value):  # Most ids are, and each is met only once.
-        return [field_term(value, path), ""]
     words, variants = language.field_stems(regularised(value))
     return [*(field_term(stem, path) for stem in words + variants), ""]
 

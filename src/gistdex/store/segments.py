@@ -236,12 +236,13 @@ class SegmentWriter:
         self._removed: list[int] = []
 
     def add(self, rows: Sequence[int], documents: Sequence[Document]) -> None:
+        """The documents must be in SQLite by the next call, which may read them to encode them."""
+        count, tokens = self._builder.builder.size if self._builder else (0, 0)
+        if count >= _MOST_DOCUMENTS or tokens >= _MOST_TOKENS:
+            self._flush()
         self._builder = self._builder or self.files.new_builder()
         self._builder.add(rows, documents)
         self._last_row = rows[-1]
-        count, tokens = self._builder.builder.size
-        if count >= _MOST_DOCUMENTS or tokens >= _MOST_TOKENS:
-            self._flush()
 
     def remove(self, rows: Sequence[int], revision: int) -> None:
         self._removed += rows

@@ -26,6 +26,8 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import FileRecord
 
 _COMMITS_BETWEEN_TIDYING = 100
+# Python binds a 0 several times quicker than a None.
+_INSERT_CONTENTS = f"INSERT INTO contents VALUES (?, ?, ?{', nullif(?, 0)' * 5})"
 
 
 class Arrival(NamedTuple):
@@ -106,27 +108,20 @@ class WriteTransaction:
         rows, given = self._new_rows(len(arrivals)), [arrival.document for arrival in arrivals]
         self.state = self.state._replace(documents=self.state.documents + len(rows))
         origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
+        with self._compressor.compressing(given) as prose:
+            self._connection.executemany(
+                "INSERT INTO documents VALUES (?, ?, ?, NULL, ?, ?)",
+                [
+                    (row, document.id, self.state.time, digest, origin_ids[origin])
+                    for row, (document, digest, origin, _, _) in zip(rows, arrivals, strict=True)
+                ],
+            )
+            json = list(map(_json_columns, arrivals))
+            shown = [annotated(d, a or {}) if a or d.derived else d for d, _, _, a, _ in arrivals]
+            self._segments.add(rows, shown)
         self._connection.executemany(
-            "INSERT INTO documents VALUES (?, ?, ?, NULL, ?, ?)",
-            [
-                (row, document.id, self.state.time, digest, origin_ids[origin])
-                for row, (document, digest, origin, _, _) in zip(rows, arrivals, strict=True)
-            ],
+            _INSERT_CONTENTS, [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
         )
-        self._connection.executemany(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (row, *prose, *_json_columns(arrival))
-                for row, prose, arrival in zip(
-                    rows, self._compressor.columns(given), arrivals, strict=True
-                )
-            ],
-        )
-        shown = [
-            annotated(document, annotations or {}) if annotations or document.derived else document
-            for document, _, _, annotations, _ in arrivals
-        ]
-        self._segments.add(rows, shown)
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
@@ -215,14 +210,14 @@ def _with_value(annotations: Annotations, field: str | None, value: Any) -> Anno
     return annotations
 
 
-def _json_columns(arrival: Arrival) -> list[str | None]:
+def _json_columns(arrival: Arrival) -> list[str | int]:
     d, annotations = arrival.document, arrival.annotations
     if annotations or d.derived:
         annotations = (annotations or {}) | {"derived": d.derived}
         if not d.derived:
             del annotations["derived"]
     values = d.labels, d.fields, d.parts, annotations, d.sections and _section_rows(d)
-    return [as_json(value) if value else None for value in values]
+    return [orjson.dumps(v, option=orjson.OPT_SERIALIZE_NUMPY).decode() if v else 0 for v in values]
 
 
 def _section_rows(document: Document) -> list[tuple[Any, ...]]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -64,29 +64,30 @@ class SearchedFields:
         """Which fields are named, and whether to search them. New weights need no new analysis."""
         return {path: bool(self.weight(path)) for path in self.weights if path != TEXT}
 
-    def values(self, document: Document) -> Iterator[tuple[str, str]]:
+    def values(self, document: Document) -> list[tuple[str, str]]:
         """The path and the text of each searched value. Those of one list follow each other."""
-        if self.weight(ID):
-            yield ID, document.id
+        found = [(ID, document.id)] if self.weight(ID) else []
         for name, value in document.fields.items():
             if name not in document.derived or name in self.weights:
-                yield from self._values(name, value)
+                self._collect(name, value, found)
         if TITLE in self.weights or LABELS in self.weights:
-            yield from self._values(TITLE, document.title)
-            yield from self._values(LABELS, document.labels)
+            self._collect(TITLE, document.title, found)
+            self._collect(LABELS, document.labels, found)
+        return found
 
-    def _values(self, path: str, value: Any) -> Iterator[tuple[str, str]]:
+    def _collect(self, path: str, value: Any, found: list[tuple[str, str]]) -> None:
         """Numbers and dates are for filters, unless the field is named."""
-        if isinstance(value, list | tuple):
+        if isinstance(value, str):
+            if self.weight(path) and (path in self.weights or not _DATE.fullmatch(value)):
+                found.append((path, value))
+        elif isinstance(value, (list, tuple)):
             for item in value:
-                yield from self._values(path, item)
+                self._collect(path, item, found)
         elif isinstance(value, Mapping):
             for name, item in value.items():
-                yield from self._values(f"{path}.{name}", item)
-        elif value is not None and self.weight(path):
-            is_text = isinstance(value, str) and not _DATE.fullmatch(value)
-            if is_text or path in self.weights:
-                yield path, str(value)
+                self._collect(f"{path}.{name}", item, found)
+        elif value is not None and path in self.weights and self.weight(path):
+            found.append((path, str(value)))
 
 
 def _number(text: str) -> float:

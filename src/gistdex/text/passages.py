@@ -21,7 +21,8 @@ def passage_spans(text: str, sections: Sequence[Section] = ()) -> list[tuple[int
     A long section is cut at pages, paragraphs or sentences where there are any.
     """
     if not sections:
-        return list(pairwise([*_starts(text, _BREAKS), len(text)]))
+        starts = _starts(text, _BREAKS)
+        return list(pairwise([*starts, len(text)])) if starts[1:] else [(0, len(text))]
     breaks = _LINE_BREAKS if sections[0].line else _BREAKS
     bounds = pairwise([*(section.start for section in sections), len(text)])
     starts = [start + cut for start, end in bounds for cut in _starts(text[start:end], breaks)]

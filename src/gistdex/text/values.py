@@ -9,6 +9,7 @@ import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -33,7 +34,8 @@ END = "z"
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
 _KIND, _DIGITS = re.compile("[g-z]"), re.compile("[0-9]+")
-_LONGEST_TEXT = 512
+_SCALAR_TYPES = str, int, float
+_LONGEST_TEXT, _LONGEST_REMEMBERED = 512, 100
 _DIGEST_BYTES = 8
 _SIGN, _ALL_BITS = 1 << 63, (1 << 64) - 1
 _NO_REMAINDER = 0x8000
@@ -106,22 +108,25 @@ def is_cut(key: str) -> bool:
 
 
 def _collect(path: str, value: Any, terms: dict[str, None]) -> None:
-    if isinstance(value, (str, int, float)):
-        kind, key = kind_and_key(value)
-        if kind == DATE:
-            terms[path_key(path) + DAY + str(value)[:10].replace("-", "")] = None
-    elif isinstance(value, list | tuple):
+    if isinstance(value, _SCALAR_TYPES):
+        is_short = type(value) is not str or len(value) < _LONGEST_REMEMBERED
+        terms |= (_remembered_terms if is_short else _scalar_terms)(path, value)
+    elif isinstance(value, (list, tuple)):
         for item in value:
             _collect(path, item, terms)
-        return
     elif isinstance(value, Mapping):
-        kind, key = OBJECT, ""
         for name, item in value.items():
             _collect(f"{path}.{name}", item, terms)
-    else:
-        return
-    start = path_key(path) + kind
-    terms[start + key] = terms[PRESENT + start[1:]] = None
+        terms[path_key(path) + OBJECT] = terms[presence_term(path, OBJECT)] = None
+
+
+def _scalar_terms(path: str, value: str | float | bool) -> dict[str, None]:
+    start, (kind, key) = path_key(path), kind_and_key(value)
+    day = [start + DAY + str(value)[:10].replace("-", "")] if kind == DATE else []
+    return dict.fromkeys([*day, start + kind + key, PRESENT + start[1:] + kind])
+
+
+_remembered_terms = lru_cache(10_000, typed=True)(_scalar_terms)
 
 
 def text_key(text: str) -> str:

@@ -57,7 +57,7 @@ _NUMBER = lazy_re(
     r"|(?<![\d.,])(?P<dotted>[1-9]\d{0,2}(?:\.\d{3})+)(?!\.?\d)"  # 12.500
     r"|(?<!\d)\d+(?:[-‐‑–/]\d+)+"  # 555-010-0199, 2024-03-05
 )
-_HYPHENATED = lazy_re(r"[A-Za-z]+(?:-[A-Za-z]+)+")
+HYPHENATED = lazy_re(r"[A-Za-z]+(?:-[A-Za-z]+)+")
 _JOINED_IN_ASCII = lazy_re(f"[A-Za-z0-9][{_JOINERS}][A-Za-z0-9]")
 _NOT_DIGIT = lazy_re(r"\D")
 _SYMBOL = lazy_regex(r"(?V1)\p{Regional_Indicator}{2}|[[\p{Extended_Pictographic}\p{Sc}§✓✗]--[$]]")
@@ -70,6 +70,8 @@ _NAME = lazy_re(
     r")(?!\w)"
 )
 _SCOPED = lazy_re(r"(?<!\w)(?=(\w{1,40}(?:::|->)\w{1,40})(?!\w))")  # Each pair of a::b::c.
+_SIGN = lazy_re(r"(?<!\w)[-#@._$]|[+#:>]")
+"""A quick test that every text with a name passes."""
 _SIGN_OF_A_NAME = re.compile("^[-@$._]|[+#>∷]")
 
 _TRANSLITERATED = str.maketrans(
@@ -109,10 +111,10 @@ def coded_pairs(members: list[str]) -> list[str]:
 
 def joined_forms(text: str, *, dotted_thousands: bool) -> list[tuple[str, Span]]:
     """What punctuation holds together, without it: Wi-Fi, Ph.D., OPS-417 and 12,500."""
-    if len(text) <= _LONGEST_IDENTIFIER and _HYPHENATED.fullmatch(text):  # The commonest by far.
-        return [(text.replace("-", ""), (0, len(text)))]
     if text.isascii() and not _JOINED_IN_ASCII.search(text):
         return []
+    if len(text) <= _LONGEST_IDENTIFIER and HYPHENATED.fullmatch(text):  # The commonest by far.
+        return [(text.replace("-", ""), (0, len(text)))]
     found = list(_joined_numbers(text, dotted_thousands)) if _SEPARATED_DIGITS.search(text) else []
     patterns = _ASCII_GROUPS if text.isascii() else _GROUPS
     for group in patterns.any.finditer(text):
@@ -147,6 +149,8 @@ def _joined_groups(group: str, start: int, patterns: _Groups) -> Iterator[tuple[
 
 def names(text: str) -> list[tuple[str, Span]]:
     """Words with the symbols that make them a name, as in #garden, .NET and std::vector."""
+    if not _SIGN.search(text):
+        return []
     found = [(match[0], match.span()) for match in _NAME.finditer(text)]
     if "::" in text or "->" in text:  # A term has a colon only before its qualifier.
         found += [(pair[1].replace("::", "∷"), pair.span(1)) for pair in _SCOPED.finditer(text)]

@@ -106,6 +106,12 @@ class Language:
         """All the terms of a piece of text, in order, as the engine stores them."""
         if piece.isalnum() and piece.isascii():
             return self._token_terms[piece]
+        if len(piece) < 40 and variants.HYPHENATED.fullmatch(
+            piece
+        ):  # A third of all distinct pieces.
+            whole = self.fold(piece.replace("-", ""))
+            terms = [*chain.from_iterable(map(self._token_terms.__getitem__, piece.split("-")))]
+            return [*terms, variant_term(self.content_stem(whole) or whole)]
         tokens = token_texts(piece, negations=True)
         terms = [*chain.from_iterable(map(self._token_terms.__getitem__, tokens))]
         return terms + [variant_term(stem) for stem, _ in self.joined(piece)]
@@ -130,6 +136,9 @@ class Language:
 
     def _terms_of_token(self, token: str) -> tuple[str, ...]:
         """A tuple of strings, unlike a list, is soon ignored by the garbage collector."""
+        is_plain = token.isascii() and token.isalpha() and token[1:].islower()
+        if is_plain and (text := self.fold(token)) not in self.function_words:
+            return (spelling_term(self.stem(text), text),)
         word = self.read(token)
         if word.capitals or word.parts or word.variants:
             return (word.token, *word.other_terms) if word.stem else ()

@@ -271,8 +271,8 @@ def is_exported(row: dict[Any, Any]) -> bool:
 
 def prose_in(value: Any, table: Table, reading: Reading) -> str:
     """A title or a text. If a file gives it as HTML, it is read as a browser shows it."""
-    text = _prose(value)
-    if reading.literal or not table.is_file or not ("<" in text or "&" in text):
+    text = value if type(value) is str and value.isascii() else _prose(value)
+    if not ("<" in text or "&" in text) or reading.literal or not table.is_file:
         return text
     return without_entities(text) if (shown := without_html(text)) is text else shown
 
@@ -284,10 +284,8 @@ def _hashed_prose(value: Any, table: Table, reading: Reading) -> str:
 
 def _prose(value: Any) -> str:
     """A title or a text. One given in parts, such as a list of paragraphs, is joined."""
-    if type(value) is str and value.isascii():
-        return value
     value = plain(value)
-    if isinstance(value, list | dict):
+    if isinstance(value, (list, dict)):
         parts = value.values() if isinstance(value, dict) else value
         return "\n\n".join(filter(None, map(_prose, parts)))
     return value if isinstance(value, str) else cell_text(value)

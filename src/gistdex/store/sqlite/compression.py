@@ -6,8 +6,10 @@ A frame has a checksum, since SQLite has none of its own.
 """
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import zstandard
 
@@ -17,10 +19,9 @@ from gistdex.store.sqlite.database import Connection
 
 _END_OF_TITLE = b"\xff"  # UTF-8 never has this byte.
 _FRAME = zstandard.FORMAT_ZSTD1_MAGICLESS
-_LEVEL = 3
-_DICTIONARY_BYTES = 110_000
+_DICTIONARY_BYTES = 220_000
 _SMALLEST_SAMPLE, _LARGEST_SAMPLE, _SAMPLED_OF_A_DOCUMENT = 200_000, 4_000_000, 4_000
-_WORTH_A_FRAME_ALONE = 500
+_WORTH_A_FRAME_ALONE, _WORTH_A_THREAD = 500, 100_000
 
 
 class Compressor:
@@ -34,17 +35,33 @@ class Compressor:
         self._last_number: int = number
         self._use(*((0, None) if retrain else (self._last_number, content)))
 
-    def columns(self, documents: Sequence[Document]) -> list[tuple[str, str | bytes]]:
-        """The values of `contents.title` and `contents.text`."""
+    @contextmanager
+    def compressing(self, documents: Sequence[Document]) -> Iterator[list[tuple[str, str | bytes]]]:
+        """Gives a list that has the values of `contents.title` and `contents.text` after the block.
+
+        Much text is compressed on a second thread meanwhile.
+        """
         raw = [_END_OF_TITLE.join((d.title.encode(), d.text.encode())) for d in documents]
         if not self._number:
             self._train(raw)
-        prefix, compress = bytes([self._number]), self._compressor.compress
-        return [
-            ("", prefix + compress(content))
+        columns: list[tuple[str, str | bytes]] = []
+        if sum(map(len, raw)) < _WORTH_A_THREAD:
+            yield columns
+            frames: Iterable[Any] = map(self._compressor.compress, raw)
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(1) as pool:
+                # One call, since a thread waits long each time that it needs the interpreter.
+                future = pool.submit(self._compressor.multi_compress_to_buffer, raw)
+                yield columns
+                frames = future.result()
+        prefix = bytes([self._number])
+        columns += [
+            ("", prefix + frame)
             if self._number or len(content) >= _WORTH_A_FRAME_ALONE
             else (document.title, document.text)
-            for document, content in zip(documents, raw, strict=True)
+            for document, content, frame in zip(documents, raw, frames, strict=True)
         ]
 
     def drop_other_dictionaries(self) -> None:
@@ -56,9 +73,9 @@ class Compressor:
         if (size := sum(map(len, samples))) < _SMALLEST_SAMPLE:
             return
         trained = zstandard.train_dictionary(
-            min(_DICTIONARY_BYTES, size // 8),
+            min(_DICTIONARY_BYTES, size // 4),
             list(samples[:: size // _LARGEST_SAMPLE + 1]),
-            k=200, d=8, steps=1, split_point=1.0, level=_LEVEL,
+            k=200, d=8, steps=1, split_point=1.0, level=3,
         )  # fmt: skip
         number, content = self._last_number % 255 + 1, trained.as_bytes()
         self._connection.execute("INSERT INTO dictionaries VALUES (?, ?)", (number, content))
@@ -66,9 +83,11 @@ class Compressor:
 
     def _use(self, number: int, content: bytes | None) -> None:
         self._number = number
+        # The levels' own settings suit long texts, and find too little in a dictionary.
         parameters = zstandard.ZstdCompressionParameters(
-            format=_FRAME, compression_level=_LEVEL, write_dict_id=False, write_checksum=True
-        )
+            format=_FRAME, write_dict_id=False, write_checksum=True,
+            strategy=zstandard.STRATEGY_GREEDY, min_match=6, search_log=4, hash_log=17,
+        )  # fmt: skip
         self._compressor = zstandard.ZstdCompressor(
             dict_data=zstandard.ZstdCompressionDict(content) if content else None,
             compression_params=parameters,
