@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any, NamedTuple
 
-from loky import cpu_count
-
 from gistdex._util.processes import can_start_workers, start_workers
 from gistdex.errors import InputError
 from gistdex.formats import detection
@@ -63,6 +61,8 @@ def parsed(items: Iterable[Any], reading: Reading) -> Iterator[Any]:
 
 class _Workers:
     def __init__(self, reading: Reading) -> None:
+        from loky import cpu_count
+
         self._reading = reading
         self._count = min(cpu_count(), _MOST_WORKERS)
         self._pool = start_workers(self._count)

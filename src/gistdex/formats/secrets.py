@@ -36,6 +36,7 @@ _SECRET_NAME = re.compile(
     ){_COPY}""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DOCUMENT_SUFFIXES = ".txt", ".md", ".html", ".pdf", ".docx", ".eml", ".py", ".js", ".ts", ".java"
 # A table with such a name may as well be of documents, as trade-secrets.csv is.
 _SUSPECT_TABLE = re.compile(rf"{_SECRETS_STEM}\.(?P<format>json|csv){_COPY}", re.IGNORECASE)
 _SECRET_FIELD = re.compile(r"pass|pwd|secret|token|key", re.IGNORECASE)
@@ -103,7 +104,8 @@ def clutter(name: str) -> str | None:
 
 def is_secret_name(name: str) -> bool:
     """Whether files or folders of this name hold passwords, tokens or keys by convention."""
-    return _SECRET_NAME.fullmatch(name) is not None
+    is_document = name.endswith(_DOCUMENT_SUFFIXES) and name[0] != "."  # The pattern is slow.
+    return not is_document and _SECRET_NAME.fullmatch(name) is not None
 
 
 def is_secret_file(name: str, start: str) -> bool:

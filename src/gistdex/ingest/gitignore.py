@@ -32,14 +32,11 @@ _OF_ANOTHER_REPOSITORY = (
 
 
 class _IgnoreFile(NamedTuple):
-    """Its patterns, and how to make a path relative to its folder."""
+    """An ignore file's patterns. ``lead + path[cut:]`` makes a path relative to its folder."""
 
     globs: "Globs"
     cut: int = 0
     lead: str = ""
-
-    def verdict(self, path: str) -> bool | None:
-        return self.globs.verdict(self.lead + path[self.cut :])
 
 
 class Ignored(NamedTuple):
@@ -54,8 +51,8 @@ class Ignored(NamedTuple):
         if self.listed is not None:
             # On macOS, git composes the accents that the file system keeps apart.
             return path not in self.listed and unicodedata.normalize("NFC", path) not in self.listed
-        for file in self.files:
-            if (verdict := file.verdict(path)) is not None:
+        for globs, cut, lead in self.files:
+            if (verdict := globs.verdict(lead + path[cut:])) is not None:
                 return verdict
         return False
 
@@ -190,9 +187,10 @@ class Globs:
         """
         path = _as_bytes(path)
         by_name = self._of_names.fullmatch(path, path.rfind("/", 0, -1) + 1)
-        matches = filter(None, (by_name, self._of_paths.fullmatch(path)))
-        last = max((int(match.lastgroup[1:]) for match in matches), default=None)
-        return None if last is None else not self._is_negated[last]
+        by_path = self._of_paths.fullmatch(path)
+        if not (by_name or by_path):
+            return None
+        return not self._is_negated[max(int(m.lastgroup[1:]) for m in (by_name, by_path) if m)]
 
     def covers(self, path: str) -> bool:
         """Whether the path is matched, or else the nearest folder above it that a pattern names."""

@@ -233,7 +233,8 @@ def match_privacy(index: Path, plan: Plan, scans: Iterable[Scan]) -> None:
 
 def _needed_access(scan: Scan, around_index: set[Path]) -> Iterable[tuple[os.stat_result, int]]:
     """The source's files and the folders above them, each with the bit that lets others in."""
-    yield from ((status, stat.S_IROTH) for status in scan.listing.files.values())
+    closed = (one for one in scan.listing.files.values() if not one.st_mode & stat.S_IROTH)
+    yield from ((status, stat.S_IROTH) for status in closed)
     root = Path(scan.location).resolve()
     inner = {Path(folder) for folder in {path.rpartition("/")[0] for path in scan.listing.files}}
     folders = {root / above: stat.S_IROTH for path in inner for above in (path, *path.parents)}

@@ -41,13 +41,13 @@ class Compressor:
 
         Much text is compressed on a second thread meanwhile.
         """
-        raw = [_END_OF_TITLE.join((d.title.encode(), d.text.encode())) for d in documents]
+        raw: list[Any] = [d.title.encode() + _END_OF_TITLE + d.text.encode() for d in documents]
         if not self._number:
             self._train(raw)
         columns: list[tuple[str, str | bytes]] = []
         if sum(map(len, raw)) < _WORTH_A_THREAD:
             yield columns
-            frames: Iterable[Any] = map(self._compressor.compress, raw)
+            frames: Any = map(self._compressor.compress, raw)
         else:
             from concurrent.futures import ThreadPoolExecutor
 

@@ -86,7 +86,8 @@ class Ledger:
     def files(self, source: str) -> dict[str, FileRecord]:
         """The records of a source's files, by their paths within it."""
         found = self._connection.execute(f"SELECT * FROM files WHERE source = {_SOURCE}", (source,))
-        return {columns[1]: FileRecord._make(columns[2:]) for columns in found}
+        new = tuple.__new__  # Each sync reads every record, and `_make` takes twice as long.
+        return {columns[1]: new(FileRecord, columns[2:]) for columns in found}
 
     def gone_files(self) -> dict[str, FileRecord]:
         """The records of all files that have gone, by origin."""
