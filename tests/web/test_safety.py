@@ -6,7 +6,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from gistdex.cli.serve import serve
+from gistdex.cli.app import build_app
 from gistdex.errors import UsageError
 from gistdex.web import Access, create_app
 from gistdex.web.guard import READING_POSTS
@@ -19,7 +19,7 @@ DOCUMENT = [{"id": "new", "text": "quasar"}]
 def test_any_address_but_loopback_needs_a_token(host, tmp_path, monkeypatch):
     monkeypatch.setattr("gistdex.web.server.listen", lambda *_: pytest.fail("it would listen"))
     with pytest.raises(UsageError, match="needs a token"):
-        serve(tmp_path / "new.gdx", host=host)
+        build_app("serve")(["serve", str(tmp_path / "new.gdx"), "--host", host])
 
 
 def test_a_short_token_is_refused():

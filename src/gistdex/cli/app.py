@@ -8,18 +8,19 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from importlib import import_module
-from typing import Annotated, Any
 
 import typer
 
 from gistdex._util.progress import notices
 from gistdex.cli.output import notice
+from gistdex.cli.parameters import command
 from gistdex.errors import GistdexError, UsageError
 
 COMMANDS = {
     "Documents": [
-        "documents.index", "documents.learn", "documents.get", "documents.update",
+        "documents.index", "models.learn", "documents.get", "documents.update",
         "documents.delete", "documents.sources", "documents.export",
     ],
     "Search": [
@@ -30,18 +31,19 @@ COMMANDS = {
     "Filtering": ["watches.filter"],
     "Labels": ["labels.label", "labels.classify", "tasks.clusters", "tasks.map"],
     "Measuring": ["evaluation.run", "evaluation.eval", "evaluation.tune"],
-    "Models": ["models.models", "models.topics", "models.compare"],
+    "Models": ["models.models", "models.topics", "evaluation.compare"],
     "Upkeep": [
         "upkeep.info", "upkeep.check", "upkeep.compact", "upkeep.reanalyse", "upkeep.backup",
-        "folders.cache",
+        "upkeep.cache",
     ],
 }  # fmt: skip
 """By the panel of the help, each command's module and function."""
+_WATCH_COMMANDS = "add", "preview", "edit", "list_", "remove", "restore", "matches"
 
 
-def _function(path: str) -> Any:
+def _command(path: str) -> Callable[..., None]:
     module, name = path.split(".")
-    return getattr(import_module(f"gistdex.cli.{module}"), name)
+    return command(getattr(import_module(f"gistdex.cli.{module}"), name))
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,16 +55,14 @@ def _print_version(wanted: bool) -> None:
 
 
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    _: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
     """Search that learns what your documents mean, from your documents."""
 
 
 def build_app(only: str | None = None) -> typer.Typer:
     """With `only`, just that command, since each takes a few milliseconds to load and build."""
-    every = [(panel, command) for panel, commands in COMMANDS.items() for command in commands]
+    every = [(panel, path) for panel, paths in COMMANDS.items() for path in paths]
     chosen = [pair for pair in every if pair[1].endswith(f".{only}")]
     app = typer.Typer(
         callback=_root,
@@ -71,10 +71,14 @@ def build_app(only: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for panel, command in chosen or every:
-        app.command(rich_help_panel=panel)(_function(command))
+    for panel, path in chosen or every:
+        app.command(rich_help_panel=panel)(_command(path))
     if not chosen:
-        app.add_typer(_function("watches.group")(), name="watch", rich_help_panel="Filtering")
+        about = "Keep standing queries, and see what they matched."
+        watch = typer.Typer(help=about, no_args_is_help=True)
+        for name in _WATCH_COMMANDS:
+            watch.command(name.rstrip("_"))(_command(f"watches.{name}"))
+        app.add_typer(watch, name="watch", rich_help_panel="Filtering")
     return app
 
 

@@ -1,40 +1,40 @@
-"""The commands that measure a ranking, and tune it."""
+"""The commands that measure a ranking, tune it, and compare models."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 from gistdex.cli.folders import open_for_reading
-from gistdex.cli.options import Encoding, IndexOrFolder, IndexPath, Json, K, Scheduler, with_options
-from gistdex.cli.output import print_json, print_table, progress_bars
-from gistdex.cli.ranking import ranking_options
+from gistdex.cli.options import ENCODING, INDEX, INDEX_OR_FOLDER, JSON, RANKING, SCHEDULER
+from gistdex.cli.output import print_json, print_table, printable, progress_bars, report
+from gistdex.cli.parameters import argument, flag, option, repeatable
 from gistdex.errors import UsageError
 from gistdex.index import Index
-from gistdex.query.options import LEXICAL_SCORES, RankingOptions
+from gistdex.query.options import LEXICAL_SCORES
 
 if TYPE_CHECKING:
     from gistdex.evaluation.report import Measurement
+    from gistdex.tasks.compare import Result
 
-ExcludeSelf = Annotated[
-    bool, Option("--exclude-self", help="Drop the hit whose id is the query's.")
-]
-
+_EXCLUDE_SELF = flag("--exclude-self", "Drop the hit whose id is the query's.")
+_QRELS = argument("[QRELS]", "Their judgements.")
 SIGNIFICANT = 0.05
+_BASES = {
+    "judgements": "By the judgements of {:,} queries.",
+    "labels": "By labels: {:,} documents look for their likes, and a hit must share a label.",
+    "titles": "By titles: {:,} were taken off their documents, and must find them again.",
+}
 
 
-@with_options(ranking=ranking_options)
 def run(
-    path: IndexOrFolder,
-    queries: Annotated[str, Argument(metavar="QUERIES", help="BEIR, TREC, CSV or TSV queries.")],
-    ranking: RankingOptions,
-    k: K = 1000,
-    exclude_self: ExcludeSelf = False,
-    encoding: Encoding = None,
-    scheduler: Scheduler = None,
+    path: Path = INDEX_OR_FOLDER,
+    queries: str = argument("QUERIES", "BEIR, TREC, CSV or TSV queries."),
+    k: int = option("-k N", "How many hits for each query.", 1000, min=0),
+    exclude_self: bool = _EXCLUDE_SELF,
+    encoding: str | None = ENCODING,
+    scheduler: str | None = SCHEDULER,
+    ranking: dict = RANKING,
 ) -> None:
     """Search for every query in a file, and print a TREC run."""
     from gistdex.evaluation.files import read_queries, run_lines
@@ -48,23 +48,17 @@ def run(
         print(block)
 
 
-@with_options(ranking=ranking_options)
 def eval(
-    files: Annotated[
-        list[str], Argument(metavar="INDEX QUERIES QRELS", help="With --run, QRELS alone.")
-    ],
-    ranking: RankingOptions,
-    runs: Annotated[
-        list[str] | None,
-        Option("--run", metavar="FILE", help="Measure a TREC run, not an index; repeatable."),
-    ] = None,
-    exclude_self: ExcludeSelf = False,
-    encoding: Encoding = None,
-    scheduler: Scheduler = None,
-    json: Json = False,
+    files: list[str] = argument("INDEX QUERIES QRELS", "With --run, QRELS alone."),
+    runs: list[str] = repeatable("--run FILE", "Measure a TREC run, not an index."),
+    exclude_self: bool = _EXCLUDE_SELF,
+    encoding: str | None = ENCODING,
+    scheduler: str | None = SCHEDULER,
+    json: bool = JSON,
+    ranking: dict = RANKING,
 ) -> None:
     """Measure keyword, semantic and hybrid search against relevance judgements."""
-    from gistdex.evaluation.files import read_qrels, read_queries, read_run
+    from gistdex.evaluation.files import read_qrels, read_run
     from gistdex.evaluation.report import compare_runs
 
     if len(files) != (1 if runs else 3):
@@ -78,18 +72,17 @@ def eval(
     else:
         opened = Index.open(Path(files[0]), scheduler=scheduler)
         with opened, progress_bars() as progress:
-            queries, qrels = read_queries(files[1], encoding), read_qrels(files[2], encoding)
+            queries, qrels = _read(files[1], files[2], encoding)
             measurements = opened.eval(
                 queries, qrels, exclude_self=exclude_self, progress=progress, **ranking
             )
-    print_measurements(measurements, json)
-
-
-def print_measurements(measurements: "Sequence[Measurement]", json: bool) -> None:
     if json:
-        for measurement in measurements:
-            print_json(asdict(measurement))
-        return
+        print_json(*measurements)
+    else:
+        _print_measurements(measurements)
+
+
+def _print_measurements(measurements: "Sequence[Measurement]") -> None:
     rows = [(system, list(own)) for system, own in groupby(measurements, lambda m: m.system)]
     print_table(
         ["", *(m.measure for m in rows[0][1])],
@@ -105,31 +98,27 @@ def marked(value: float, p: float | None) -> str:
 
 
 def tune(
-    path: IndexPath,
-    queries: Annotated[
-        str | None, Argument(metavar="[QUERIES]", help="Without them, tune from clicks.")
-    ] = None,
-    qrels: Annotated[str | None, Argument(metavar="[QRELS]", help="Their judgements.")] = None,
-    lexical: Annotated[
-        str, Option(metavar="|".join(LEXICAL_SCORES), help="The keyword score to tune for.")
-    ] = "bm25",
-    reset: Annotated[bool, Option("--reset", help="Go back to the usual ranking.")] = False,
-    encoding: Encoding = None,
-    json: Json = False,
+    path: Path = INDEX,
+    queries: str | None = argument("[QUERIES]", "Without them, tune from clicks."),
+    qrels: str | None = _QRELS,
+    lexical: str = option(
+        f"--lexical {'|'.join(LEXICAL_SCORES)}", "The score to tune for.", "bm25"
+    ),
+    reset: bool = flag("--reset", "Go back to the usual ranking."),
+    encoding: str | None = ENCODING,
+    json: bool = JSON,
 ) -> None:
     """Learn a ranking from judgements or clicks, and keep it if held-out queries gain."""
-    from gistdex.evaluation.files import read_qrels, read_queries
-
     if reset and queries:
         raise UsageError("--reset takes no queries: tuning again replaces the last tuning anyway")
     with Index.open(path) as index, progress_bars() as progress:
         if reset:
-            return _print_reset(index.reset_tuning(), json)
-        asked = read_queries(queries, encoding) if queries else None
-        judged = read_qrels(qrels, encoding) if qrels else None
-        tuning = index.tune(asked, judged, lexical=lexical, progress=progress)
+            was_tuned = index.reset_tuning()
+            said = "is the usual one again" if was_tuned else "was not tuned"
+            return report(json, {"reset": was_tuned}, f"the ranking {said}")
+        tuning = index.tune(*_read(queries, qrels, encoding), lexical=lexical, progress=progress)
     if json:
-        return print_json(tuning.to_dict())
+        return print_json(tuning)
     measures = {
         "untuned": tuning.untuned,
         f"keyword weight {tuning.keyword_weight:g}": tuning.with_keyword_weight,
@@ -139,8 +128,49 @@ def tune(
     return print(f"kept: {tuning}" if tuning.kept else f"the ranking stays as it was: {tuning}")
 
 
-def _print_reset(was_tuned: bool, json: bool) -> None:
+def _read(queries: str | None, qrels: str | None, encoding: str | None) -> tuple[Any, Any]:
+    from gistdex.evaluation.files import read_qrels, read_queries
+
+    asked = None if queries is None else read_queries(queries, encoding)
+    return asked, None if qrels is None else read_qrels(qrels, encoding)
+
+
+def compare(
+    path: Path = INDEX,
+    queries: str | None = argument("[QUERIES]", "Without them, labels or titles serve."),
+    qrels: str | None = _QRELS,
+    names: list[str] = repeatable(
+        "--model NAME[:KEY=VALUE,...]", "A model, with any settings, bits or seed."
+    ),
+    exclude_self: bool = _EXCLUDE_SELF,
+    encoding: str | None = ENCODING,
+    json: bool = JSON,
+    ranking: dict = RANKING,
+) -> None:
+    """Train models on the documents and measure them. The index stays as it is."""
+    with Index.open(path, read_only=True) as index, progress_bars() as progress:
+        judged = _read(queries, qrels, encoding)
+        results = index.compare(
+            names, *judged, exclude_self=exclude_self, progress=progress, **ranking
+        )
     if json:
-        print_json({"reset": was_tuned})
+        print_json(*results)
     else:
-        print("the ranking is the usual one again" if was_tuned else "the ranking was not tuned")
+        _print_comparison(results)
+
+
+def _print_comparison(results: "Sequence[Result]") -> None:
+    rows = [list(own) for _, own in groupby(results, lambda result: result.model)]
+    columns, last = rows[0], rows[0][-1]
+
+    def cells(own: "Sequence[Result]") -> list[str]:
+        values = [marked(result.value, result.p) for result in own]
+        if not own[0].model:
+            return ["(keywords alone)", *[""] * (len(columns) - len(own)), *values]
+        return [own[0].model, *values, f"{own[0].seconds:.1f}", f"{own[0].bytes:,.0f}"]
+
+    print(_BASES[last.basis].format(last.queries))
+    measures = (f"{column.mode}\n{column.measure}" for column in columns)
+    header = ["", *measures, "seconds\nto train", "bytes a\ndocument"]
+    print_table(header, map(cells, rows), text_columns=1 + len(columns))
+    print(f"* differs from {printable(last.model)} at p < {SIGNIFICANT} (paired t-test)")

@@ -1,14 +1,11 @@
-"""Opening an index or a plain folder alike, and the command that tends the folders' cache."""
+"""Opening an index or a plain folder alike."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from gistdex.cli.options import Json
-from gistdex.cli.output import notice, print_json, print_table, progress_bars
+from gistdex.cli.output import progress_bars
 from gistdex.errors import UsageError
 from gistdex.index import Index
 from gistdex.store.store import exists
@@ -58,30 +55,3 @@ def served(
 
         with target.open(read_only) as index, closing(BackgroundSync(target)) as sync:
             yield index, sync.catch_up
-
-
-def cache(
-    remove: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Remove the index of this folder.")
-    ] = None,
-    clear: Annotated[bool, Option("--clear", help="Remove them all.")] = False,
-    json: Json = False,
-) -> None:
-    """List or remove the indexes of the plain folders that have been searched."""
-    from rich.filesize import decimal
-
-    from gistdex import cache
-
-    if remove and clear:
-        raise UsageError("--clear removes every index, and --remove one: leave one out")
-    if remove or clear:
-        for entry in cache.remove(remove):
-            notice(f"removed the index of {entry.folder}")
-    elif json:
-        for entry in cache.entries():
-            print_json({"folder": entry.name, "index": str(entry.path), "bytes": entry.size})
-    elif entries := cache.entries():
-        rows = [(entry.name, str(entry.path), decimal(entry.size)) for entry in entries]
-        print_table(("folder", "index", "size"), rows, text_columns=2)
-    else:
-        notice(f"the cache in {cache.location()} is empty")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from typer import echo, style
 
-from gistdex.cli.output import notice, print_json, print_table, printable
+from gistdex.cli.output import as_typed, notice, print_json, print_table, printable
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results
 from gistdex.search.snippets import Span
@@ -32,7 +32,7 @@ def print_results(
         notice("no hits")
     for rank, hit in enumerate(results, offset + 1):
         if json:
-            print_json(hit.to_dict())
+            print_json(hit)
         else:
             _print_hit(hit, rank, explain)
 
@@ -46,7 +46,7 @@ def print_summary(results: Results, json: bool, asked: bool) -> None:
             print_json({"facet": field, "total": results.total, "values": values} | extent)
         else:
             print()
-            rows = [(_shown(value), f"{count:,}") for value, count in counts]
+            rows = [(as_typed(value), f"{count:,}") for value, count in counts]
             print_table((field, f"of {results.total:,}"), rows)
     if json and asked:
         names = "total", "missing", "nothing_relevant", "corrected", "notices", "excluded"
@@ -111,8 +111,3 @@ def _styled(marked: str, bold: bool | None = None) -> str:
         for place, part in enumerate(parts)
         if part
     )
-
-
-def _shown(value: object) -> str:
-    """As a filter would have it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)

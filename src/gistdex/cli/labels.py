@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
-
-from gistdex.cli.options import Encoding, IndexPath, Json, reading_options, with_options
+from gistdex.cli.options import ENCODING, INDEX, JSON, LABEL_SEPARATOR, READING
 from gistdex.cli.output import counted, notice, print_json, printable, progress_bars
+from gistdex.cli.parameters import argument, flag, option
 from gistdex.errors import UsageError
-from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
 
 if TYPE_CHECKING:
@@ -20,26 +18,15 @@ _WIDEST_COLUMN = 40
 
 
 def label(
-    path: IndexPath,
-    file: Annotated[
-        str | None, Argument(metavar="[FILE]", help="Rows of id and label, or -.")
-    ] = None,
-    rename: Annotated[
-        tuple[str, str] | None,
-        Option(metavar="OLD NEW", help="Rename a label, or merge it into another."),
-    ] = None,
-    remove: Annotated[
-        str | None, Option(metavar="LABEL", help="Take this label off every document.")
-    ] = None,
-    list_: Annotated[bool, Option("--list", help="List the labelled documents.")] = False,
-    field: Annotated[
-        str | None, Option(metavar="F", help="Set this field, and not the labels.")
-    ] = None,
-    label_separator: Annotated[
-        str | None, Option(metavar="S", help="What separates the labels in one cell.")
-    ] = None,
-    encoding: Encoding = None,
-    json: Json = False,
+    path: Path = INDEX,
+    file: str | None = argument("[FILE]", "Rows of id and label, or -."),
+    rename: tuple[str, str] | None = option("--rename OLD NEW", "Rename a label, or merge two."),
+    remove: str | None = option("--remove LABEL", "Take this label off every document."),
+    list_: bool = flag("--list", "List the labelled documents."),
+    field: str | None = option("--field F", "Set this field, and not the labels."),
+    label_separator: str | None = LABEL_SEPARATOR,
+    encoding: str | None = ENCODING,
+    json: bool = JSON,
 ) -> None:
     """Give, rename, remove or list labels. They stay when the documents are indexed again."""
     if sum([file is not None, rename is not None, remove is not None, list_]) != 1:
@@ -67,30 +54,18 @@ def label(
                 notice(f"{name!r} and {commoner!r} are two labels: --rename merges them")
 
 
-@with_options(reading=reading_options)
 def classify(
-    path: IndexPath,
-    reading: ReadingOptions,
-    sources: Annotated[
-        list[str] | None,
-        Argument(metavar="[SOURCE...]", help="New documents; by default, the unlabelled ones."),
-    ] = None,
-    field: Annotated[
-        str | None, Option(metavar="F", help="Predict this field, and not the labels.")
-    ] = None,
-    suggest: Annotated[
-        int | None, Option(metavar="N", min=1, help="List the documents most worth labelling.")
-    ] = None,
-    threshold: Annotated[
-        float, Option(metavar="P", min=0, max=1, help="Accept no label less likely than this.")
-    ] = 0.0,
-    use_model: Annotated[
-        bool, Option("--use-model", help="Take topics from the index's model, and learn none.")
-    ] = False,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Write .csv, .jsonl or .json.")
-    ] = None,
-    json: Json = False,
+    path: Path = INDEX,
+    sources: list[str] = argument("[SOURCE...]", "New documents; by default, the unlabelled ones."),
+    field: str | None = option("--field F", "Predict this field, and not the labels."),
+    suggest: int | None = option("--suggest N", "List the documents most worth labelling.", min=1),
+    threshold: float = option(
+        "--threshold P", "The least probability to accept.", 0.0, min=0, max=1
+    ),
+    use_model: bool = flag("--use-model", "Take topics from the index's model, and learn none."),
+    output: Path | None = option("-o --output FILE", "Write .csv, .jsonl or .json."),
+    json: bool = JSON,
+    reading: dict = READING,
 ) -> None:
     """Predict labels from those given. With --text, only from the title and those fields."""
     from gistdex._util.files import suffix_among
@@ -102,31 +77,23 @@ def classify(
         raise UsageError("--suggest chooses among the index's documents: index the new ones first")
     if suggest and (use_model or threshold):
         raise UsageError("--use-model and --threshold do not apply to --suggest: leave them out")
-    if reading["label"] and not sources:
+    if reading.get("label") and not sources:
         raise UsageError("--label is for reading files: to predict a field, use --field")
     predictions: Sequence[Prediction]
     with Index.open(path) as index, progress_bars() as progress:
         if suggest:
-            predictions = index.suggest(
-                suggest, field=field, text=reading["text"], progress=progress
-            )
+            text = tuple(reading.get("text", ()))
+            predictions = index.suggest(suggest, field=field, text=text, progress=progress)
             summary = "" if predictions else "there is no unlabelled document with text to suggest"
         else:
-            predictions = index.classify(
-                sources=sources or (),
-                field=field,
-                threshold=threshold,
-                use_model=use_model,
-                progress=progress,
-                **reading,
-            )
+            reading |= {"field": field, "threshold": threshold, "use_model": use_model}
+            predictions = index.classify(sources=sources, progress=progress, **reading)
             summary = _summary(predictions, bool(sources))
     if output:
         save_predictions(predictions, output, to_label=bool(suggest))
         notice(f"wrote {counted(len(predictions), 'document')} to {output}")
     elif json:
-        for prediction in predictions:
-            print_json(prediction.to_dict())
+        print_json(*predictions)
     else:
         _print_predictions(predictions, "guess" if suggest else "label")
     if summary:
@@ -144,8 +111,7 @@ def _summary(result: "Classification", are_new: bool) -> str:
 
 def _print_labelled(documents: "Sequence[LabelledDocument]", json: bool) -> None:
     if json:
-        for document in documents:
-            print_json(document.to_dict())
+        print_json(*documents)
     else:
         _print_rows([(d.id, ", ".join(d.labels), d.title) for d in documents], "label")
     if not documents:

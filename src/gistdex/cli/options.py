@@ -1,125 +1,83 @@
-"""Arguments and groups of options that several commands take."""
+"""The arguments, options and groups of options that several commands take."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import orjson
 
+from gistdex.cli.parameters import argument, flag, group, option, pairs, repeatable, unless
 from gistdex.errors import UsageError
-from gistdex.formats.options import ReadingOptions
-
-IndexPath = Annotated[Path, Argument(metavar="INDEX", help="The index's folder.")]
-IndexOrFolder = Annotated[
-    Path,
-    Argument(metavar="INDEX", help="An index, or a plain folder, which is indexed in the cache."),
-]
-Hidden = Annotated[bool, Option("--hidden", help="In a plain folder, read hidden files too.")]
-Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
-K = Annotated[int, Option("-k", min=0, help="How many to print.")]
-Encoding = Annotated[
-    str | None, Option("--encoding", metavar="NAME", help="The files' encoding, if not UTF-8.")
-]
-
-Language = Annotated[
-    str | None,
-    Option("--language", metavar="NAME,NAME", help="The documents' languages; guessed at first."),
-]
-SearchedFields = Annotated[
-    list[str] | None,
-    Option(
-        "--search",
-        metavar="FIELD[^WEIGHT]",
-        help="A field for keywords to find, beside the title and the text; repeatable.",
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    Option(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="A Dask scheduler to share out a sharded index's work, or local to start one.",
-    ),
-]
-
-Command = Callable[..., object]
+from gistdex.query.options import LEXICAL_SCORES, MODES
 
 
-def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Give a command each group's options, and pass it the group's result under that name."""
-
-    def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
-        added = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-        @functools.wraps(command)
-        def wrapper(**values: Any) -> None:
-            results = {
-                name: group(**{key: values.pop(key) for key in added[name]})
-                for name, group in groups.items()
-            }
-            command(**values, **results)
-
-        parameters = [*own, *(p for group in added.values() for p in group.values())]
-        vars(wrapper)["__signature__"] = inspect.Signature(
-            [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
-        )
-        wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-        return wrapper
-
-    return decorate
+def _json_or_text(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
 
 
-def pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    """The values of a repeatable ``KEY=VALUE`` option."""
-    found = {}
-    for pair in given or ():
-        key, equals, value = pair.partition("=")
-        if not (key and equals):
-            raise UsageError(f"{option} takes NAME=VALUE, and {pair!r} is not of that form")
-        found[key.strip()] = value.strip()
-    return found
+def _weight(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"--boost takes a number as its weight, not {text!r}") from None
 
 
-def _reading(name: str, about: str, metavar: str | None = "FIELD") -> Any:
-    return Option(name, metavar=metavar, help=about, rich_help_panel="Reading")
+INDEX = argument("INDEX", "The index's folder.")
+INDEX_OR_FOLDER = argument("INDEX", "An index, or a plain folder, which is indexed in the cache.")
+HIDDEN = flag("--hidden", "In a plain folder, read hidden files too.")
+JSON = flag("--json", "Print JSON Lines.")
+K = option("-k N", "How many to print.", 10, min=0)
+ENCODING = option("--encoding NAME", "The encoding of the files that are not UTF-8.")
+LANGUAGE = option("--language NAME,NAME", "The documents' languages; guessed at first.")
+SEARCHED_FIELDS = repeatable(
+    "--search FIELD[^WEIGHT]", "A field for keywords to find, beside the title and the text."
+)
+SCHEDULER = option(
+    "--scheduler ADDRESS",
+    "A Dask scheduler to share out a sharded index's work, or local to start one.",
+)
+WHERE = option("--where EXPR", "A filter, such as \"year >= 2015 and by = 'kim'\".")
+PARAMS = pairs(
+    "--param NAME=VALUE", "The value of the filter's :NAME, as JSON or else text.", _json_or_text
+)
+SYNTAX = unless("--plain", "Read the query as words, with no operators.")
+RERANK_MODEL = option("--rerank-model NAME", "The cross-encoder's name on the hub, or its folder.")
+LABEL_SEPARATOR = option("--label-separator S", "What separates the labels in one value.")
 
 
-def reading_options(
-    id: Annotated[str | None, _reading("--id", "The field that holds the id.")] = None,
-    title: Annotated[str | None, _reading("--title", "The field that holds the title.")] = None,
-    text: Annotated[
-        list[str] | None, _reading("--text", "A field of the text; repeatable.")
-    ] = None,
-    label: Annotated[str | None, _reading("--label", "The field that holds labels.")] = None,
-    label_separator: Annotated[
-        str | None, _reading("--label-separator", "What separates the labels in one value.", "S")
-    ] = None,
-    types: Annotated[
-        list[str] | None,
-        _reading("--type", "Read a field as number, date, text or list.", "FIELD=TYPE"),
-    ] = None,
-    encoding: Annotated[
-        str | None, _reading("--encoding", "That of the files that are not UTF-8.", "NAME")
-    ] = None,
-    literal: Annotated[
-        bool | None,
-        _reading("--literal/--no-literal", "Take tables as they stand, with their HTML.", None),
-    ] = None,
-    ocr: Annotated[
-        bool | None, _reading("--ocr/--no-ocr", "Read scans and pictures with Tesseract.", None)
-    ] = None,
-) -> ReadingOptions:
-    return ReadingOptions(
-        id=id,
-        title=title,
-        text=tuple(text or ()),
-        label=label,
-        label_separator=label_separator,
-        types=pairs("--type", types),
-        encoding=encoding,
-        literal=literal,
-        ocr=ocr,
+class _Reading:
+    id: str = option("--id FIELD", "The field that holds the id.")
+    title: str = option("--title FIELD", "The field that holds the title.")
+    text: list[str] = repeatable("--text FIELD", "A field of the text.")
+    label: str = option("--label FIELD", "The field that holds labels.")
+    label_separator: str = LABEL_SEPARATOR
+    types: dict = pairs("--type FIELD=TYPE", "Read a field as number, date, text or list.")
+    encoding: str = ENCODING
+    literal: bool = option("--literal/--no-literal", "Take tables as they stand, with their HTML.")
+    ocr: bool = option("--ocr/--no-ocr", "Read scans and pictures with Tesseract.")
+
+
+class _Ranking:
+    mode: str = option(f"--mode {'|'.join(MODES)}", "What to rank by; hybrid by default.")
+    lexical: str = option(
+        f"--lexical {'|'.join(LEXICAL_SCORES)}", "The keyword score; bm25 by default."
     )
+    keyword_weight: float = option(
+        "--keyword-weight L", "The keyword score's share of a hybrid one, 0 to 1."
+    )
+    where: str = WHERE
+    params: dict = PARAMS
+    boost: dict = pairs(
+        "--boost FEATURE=W", "Weigh in a field, age, pagerank or clicks; repeatable.", _weight
+    )
+    all_words: bool = flag("--all-words", "Require every word of the query.")
+    alter: bool = unless("--no-alter", "No spelling correction, acronyms or synonyms.")
+    synonyms: str = option("--synonyms FILE", "Synonyms in Solr's format, for this call.")
+    expand: bool = flag("--expand", "Add words that the model finds related.")
+    complete: bool = flag("--complete", "Take the last word as one that may be unfinished.")
+    rerank: bool = flag("--rerank", "Reorder the first 20 hits with a cross-encoder.")
+    rerank_model: str = RERANK_MODEL
+
+
+READING, RANKING = group(_Reading, "Reading"), group(_Ranking, "Ranking")

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import orjson
-
+from gistdex._util.json import to_json
 from gistdex._util.progress import Progress, silent
 
 # A terminal obeys these, so a document must not be able to send them.
@@ -21,9 +20,18 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def print_json(value: Any) -> None:
-    line = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    print(line if line.isascii() else _LINE_ENDS.sub(lambda m: f"\\u{ord(m[0]):04x}", line))
+def print_json(*values: Any) -> None:
+    """A line for each."""
+    for line in (to_json(value).decode() for value in values):
+        print(line if line.isascii() else _LINE_ENDS.sub(lambda m: f"\\u{ord(m[0]):04x}", line))
+
+
+def report(json: bool, value: Any, *lines: str) -> None:
+    """Print a result as JSON, or else its lines of text."""
+    if json:
+        print_json(value)
+    else:
+        print(*map(printable, lines), sep="\n")
 
 
 def print_table(
@@ -44,6 +52,13 @@ def print_table(
 
 def notice(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def as_typed(value: object) -> str:
+    """A value as a filter or ``--set`` would take it."""
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,152 +1,117 @@
 """The commands that find documents and words."""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
 
 from gistdex.cli.folders import open_for_reading
 from gistdex.cli.hits import print_results, print_summary
 from gistdex.cli.options import (
-    Encoding,
-    Hidden,
-    IndexOrFolder,
-    IndexPath,
-    Json,
+    ENCODING,
+    HIDDEN,
+    INDEX,
+    INDEX_OR_FOLDER,
+    JSON,
+    PARAMS,
+    RANKING,
+    SCHEDULER,
+    SYNTAX,
+    WHERE,
     K,
-    Scheduler,
-    with_options,
-)
-from gistdex.cli.output import counted, notice, print_json, printable
-from gistdex.cli.ranking import Param, Where, parameters, ranking_options
+)  # fmt: skip
+from gistdex.cli.output import counted, notice, printable, report
+from gistdex.cli.parameters import argument, flag, option, repeatable
 from gistdex.index import Index
-from gistdex.query.options import RankingOptions
 
-Offset = Annotated[int, Option(min=0, metavar="N", help="How many hits to pass over.")]
-Explain = Annotated[bool, Option("--explain", help="Show each hit's scores and coverage.")]
-Plain = Annotated[bool, Option("--plain", help="Read the query as words, with no operators.")]
-Facet = Annotated[
-    list[str] | None,
-    Option("--facet", metavar="FIELD", help="Count its values among keyword matches; repeatable."),
-]
-Sort = Annotated[
-    str | None, Option(metavar="FIELD[:desc]", help="Order all keyword matches by a field.")
-]
-Collapse = Annotated[
-    str | None, Option(metavar="FIELD", help="Keep only the first hit for each of its values.")
-]
-Summary = Annotated[
-    bool, Option("--summary", help="End --json with a line for the total and the missing words.")
-]
+_OFFSET = option("--offset N", "How many hits to pass over.", 0, min=0)
+_EXPLAIN = flag("--explain", "Show each hit's scores and coverage.")
 
 
-@with_options(ranking=ranking_options)
 def search(
-    path: IndexOrFolder,
-    query: Annotated[str, Argument(metavar="QUERY")],
-    ranking: RankingOptions,
-    k: K = 10,
-    offset: Offset = 0,
-    passages: Annotated[bool, Option("--passages", help="Rank passages, not documents.")] = False,
-    plain: Plain = False,
-    facet: Facet = None,
-    sort: Sort = None,
-    collapse: Collapse = None,
-    explain: Explain = False,
-    hidden: Hidden = False,
-    scheduler: Scheduler = None,
-    json: Json = False,
-    summary: Summary = False,
+    path: Path = INDEX_OR_FOLDER,
+    query: str = argument("QUERY"),
+    k: int = K,
+    offset: int = _OFFSET,
+    passages: bool = flag("--passages", "Rank passages, not documents."),
+    syntax: bool = SYNTAX,
+    facets: list[str] = repeatable("--facet FIELD", "Count its values among keyword matches."),
+    sort: str | None = option("--sort FIELD[:desc]", "Order all keyword matches by a field."),
+    collapse: str | None = option("--collapse FIELD", "Keep only the first hit for each value."),
+    explain: bool = _EXPLAIN,
+    hidden: bool = HIDDEN,
+    scheduler: str | None = SCHEDULER,
+    json: bool = JSON,
+    summary: bool = flag(
+        "--summary", "End --json with a line for the total and the missing words."
+    ),
+    ranking: dict = RANKING,
 ) -> None:
     """Find documents by their words and their meaning.
 
     Operators: "a phrase", "near words"~5, +must, -not, AND, OR, (), prefix*, field:word.
     """
-    ranking["syntax"] = not plain
-    with open_for_reading(path, scheduler, hidden) as opened:
-        results = opened.search(
-            query,
-            k,
-            offset=offset,
-            passages=passages,
-            facets=facet or (),
-            sort=sort,
-            collapse=collapse,
-            **ranking,
-        )
+    ranking |= {"passages": passages, "syntax": syntax, "sort": sort, "collapse": collapse}
+    with open_for_reading(path, scheduler, hidden) as index:
+        results = index.search(query, k, offset=offset, facets=facets, **ranking)
     if k:
         print_results(results, offset, explain, json, query)
-    print_summary(results, json, asked=summary or not (k or facet))
+    print_summary(results, json, asked=summary or not (k or facets))
 
 
-@with_options(ranking=ranking_options)
 def similar(
-    path: IndexOrFolder,
-    id: Annotated[str, Argument(metavar="ID", help="Or its file's path, or a citation.")],
-    ranking: RankingOptions,
-    k: K = 10,
-    offset: Offset = 0,
-    explain: Explain = False,
-    hidden: Hidden = False,
-    scheduler: Scheduler = None,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    id: str = argument("ID", "Or its file's path, or a citation."),
+    k: int = K,
+    offset: int = _OFFSET,
+    explain: bool = _EXPLAIN,
+    hidden: bool = HIDDEN,
+    scheduler: str | None = SCHEDULER,
+    json: bool = JSON,
+    ranking: dict = RANKING,
 ) -> None:
     """Find the documents most like one in the index."""
     from gistdex.agent.citations import cited
 
-    with open_for_reading(path, scheduler, hidden) as opened:
-        results = opened.similar(cited(opened, id).document.id, k, offset=offset, **ranking)
+    with open_for_reading(path, scheduler, hidden) as index:
+        results = index.similar(cited(index, id).document.id, k, offset=offset, **ranking)
     print_results(results, offset, explain, json)
 
 
 def complete(
-    path: IndexOrFolder,
-    text: Annotated[str, Argument(metavar="TEXT")],
-    k: K = 10,
-    where: Where = None,
-    param: Param = None,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    text: str = argument("TEXT"),
+    k: int = K,
+    where: str | None = WHERE,
+    params: dict = PARAMS,
+    json: bool = JSON,
 ) -> None:
     """Suggest words and phrases of the collection that finish a text."""
-    with open_for_reading(path) as opened:
-        completions = opened.complete(text, k, where=where, params=parameters(param))
-    for completion in completions:
-        if json:
-            print_json({"completion": completion})
-        else:
-            print(printable(completion))
+    with open_for_reading(path) as index:
+        for completion in index.complete(text, k, where=where, params=params):
+            report(json, {"completion": completion}, completion)
 
 
 def words(
-    path: IndexOrFolder,
-    word: Annotated[str, Argument(metavar="WORD")],
-    k: K = 10,
-    where: Where = None,
-    param: Param = None,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    word: str = argument("WORD"),
+    k: int = K,
+    where: str | None = WHERE,
+    params: dict = PARAMS,
+    json: bool = JSON,
 ) -> None:
     """List the words that the model has learned to be related to one."""
-    with open_for_reading(path) as opened:
-        related = opened.words(word, k, where=where, params=parameters(param))
-    for neighbour, score in related:
-        if json:
-            print_json({"word": neighbour, "score": score})
-        else:
-            print(f"{score:.2f}  {printable(neighbour)}")
+    with open_for_reading(path) as index:
+        for related, score in index.words(word, k, where=where, params=params):
+            report(json, {"word": related, "score": score}, f"{score:.2f}  {related}")
 
 
 def synonyms(
-    path: IndexPath,
-    file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="Rules in Solr's format; - reads a pipe.")
-    ] = None,
-    reset: Annotated[bool, Option("--reset", help="Remove the stored rules.")] = False,
-    encoding: Encoding = None,
+    path: Path = INDEX,
+    file: str | None = argument("[FILE]", "Rules in Solr's format; - reads a pipe."),
+    reset: bool = flag("--reset", "Remove the stored rules."),
+    encoding: str | None = ENCODING,
 ) -> None:
     """Store the synonyms that every search uses, or print them."""
-    with Index.open(path) as opened:
-        given = file and str(file)
-        rules = opened.synonyms(given, reset=reset, encoding=encoding)
+    with Index.open(path) as index:
+        rules = index.synonyms(file, reset=reset, encoding=encoding)
     if file or reset or not rules:
         notice(f"the index has {counted(len(rules), 'synonym rule')}")
     else:

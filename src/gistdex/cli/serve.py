@@ -4,51 +4,36 @@ import logging
 import signal
 import warnings
 from contextlib import suppress
-from typing import Annotated
-
-from typer import Option
+from pathlib import Path
 
 from gistdex._util.progress import notices
 from gistdex.cli.folders import plain_folder, served
-from gistdex.cli.options import Hidden, IndexOrFolder, Scheduler
+from gistdex.cli.options import HIDDEN, INDEX_OR_FOLDER, PARAMS, RERANK_MODEL, SCHEDULER
 from gistdex.cli.output import counted, notice, progress_bars
-from gistdex.cli.ranking import Param, RerankModel, parameters
+from gistdex.cli.parameters import flag, option, repeatable, unless
 from gistdex.errors import UsageError, import_extra
 from gistdex.index import Index
 
+_TOKEN = option(
+    "--token SECRET", "The server's secret, which callers present.", envvar="GISTDEX_TOKEN"
+)
+
 
 def serve(
-    path: IndexOrFolder,
-    host: Annotated[
-        str, Option(metavar="H", help="The address to listen on. Any other needs a token.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
-    read_only: Annotated[bool, Option("--read-only", help="Refuse every change.")] = False,
-    token: Annotated[
-        str | None,
-        Option(metavar="SECRET", envvar="GISTDEX_TOKEN", help="What callers must present."),
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Another name that the server goes by; repeatable."),
-    ] = None,
-    max_request: Annotated[
-        int, Option(metavar="MB", min=1, help="The largest request, and so the largest upload.")
-    ] = 100,
-    no_clicks: Annotated[
-        bool, Option("--no-clicks", help="Do not log clicks for `gistdex tune`.")
-    ] = False,
-    open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
-    scheduler: Scheduler = None,
-    allow_origin: Annotated[
-        list[str] | None,
-        Option(metavar="URL", help="A site whose pages may call the API (CORS); repeatable."),
-    ] = None,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="A search that takes longer is stopped.")
-    ] = 10,
-    rerank_model: RerankModel = None,
-    hidden: Hidden = False,
+    path: Path = INDEX_OR_FOLDER,
+    host: str = option("--host H", "An address. Any but this one needs a token.", "127.0.0.1"),
+    port: int = option("--port P", "0 takes a free one.", 8000, min=0, max=65535),
+    read_only: bool = flag("--read-only", "Refuse every change."),
+    token: str | None = _TOKEN,
+    names: list[str] = repeatable("--allow-host NAME", "Another name of the server."),
+    origins: list[str] = repeatable("--allow-origin URL", "A site that may call the API."),
+    max_request: int = option("--max-request MB", "The largest request or upload.", 100, min=1),
+    timeout: float = option("--timeout SECONDS", "A search that takes longer is stopped.", 10),
+    log_clicks: bool = unless("--no-clicks", "Do not log clicks for `gistdex tune`."),
+    open_page: bool = flag("--open", "Open the page in a browser."),
+    rerank_model: str | None = RERANK_MODEL,
+    hidden: bool = HIDDEN,
+    scheduler: str | None = SCHEDULER,
 ) -> None:
     """Start the web app and its JSON API. Creates the index if need be.
 
@@ -66,10 +51,10 @@ def serve(
     access = Access(
         host=host,
         token=token,
-        names=tuple(allow_host or ()),
+        names=tuple(names),
         read_only=read_only,
         largest_request=max_request * 1_000_000,
-        origins=tuple(allow_origin or ()),
+        origins=tuple(origins),
         search_seconds=timeout,
         rerank_model=rerank_model,
     )
@@ -89,7 +74,7 @@ def serve(
         with served(folder or path, read_only, scheduler) as (index, catch_up):
             name = path.resolve().name.removesuffix(".gdx")
             app = create_app(
-                index, access, name=name, log_clicks=not no_clicks, before_answer=catch_up
+                index, access, name=name, log_clicks=log_clicks, before_answer=catch_up
             )
             address = address_of(listener)
             # uvicorn raises the signal again once it has stopped, and the index has yet to close.
@@ -104,17 +89,10 @@ def serve(
 
 
 def token(
-    where: Annotated[
-        str, Option(metavar="EXPR", help="The filter, such as \"customer = 'acme'\".")
-    ],
-    param: Param = None,
-    expires: Annotated[
-        str, Option(metavar="TIME", help="How long it lasts, such as 30m, 12h, 7d or 2w.")
-    ] = "1h",
-    secret: Annotated[
-        str | None,
-        Option("--token", metavar="SECRET", envvar="GISTDEX_TOKEN", help="The server's token."),
-    ] = None,
+    where: str = option("--where EXPR", "The filter, such as \"customer = 'acme'\".", ...),
+    params: dict = PARAMS,
+    expires: str = option("--expires TIME", "How long it lasts, such as 30m, 12h, 7d or 2w.", "1h"),
+    secret: str | None = _TOKEN,
 ) -> None:
     """Print a token for `serve` that only searches and reads the documents that pass a filter."""
     from gistdex.tasks.watches.record import seconds_in
@@ -122,10 +100,12 @@ def token(
 
     if not (seconds := seconds_in(expires)):
         raise UsageError(f"cannot read {expires!r} as a length of time: write 30m, 12h, 7d or 2w")
-    print(Access(token=secret).sign(where, parameters(param), seconds))
+    print(Access(token=secret).sign(where, params, seconds))
 
 
-def mcp(path: IndexOrFolder, scheduler: Scheduler = None, hidden: Hidden = False) -> None:
+def mcp(
+    path: Path = INDEX_OR_FOLDER, scheduler: str | None = SCHEDULER, hidden: bool = HIDDEN
+) -> None:
     """Let an agent search and read an index or a folder: MCP, over standard input and output."""
     import_extra("mcp", "mcp", "gistdex mcp")
     from gistdex.agent.server import build_server

@@ -2,23 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Argument, Option, echo, style
+from typer import echo, style
 
+from gistdex._util.files import suffix_among
+from gistdex._util.spreadsheet import write_csv
 from gistdex.cli.folders import open_for_reading
-from gistdex.cli.options import (
-    IndexOrFolder,
-    Json,
-    Scheduler,
-    reading_options,
-    with_options,
-)
+from gistdex.cli.options import INDEX_OR_FOLDER, JSON, RANKING, READING, SCHEDULER
 from gistdex.cli.output import counted, notice, print_json, print_table, printable, progress_bars
-from gistdex.cli.ranking import ranking_options
-from gistdex.formats.options import ReadingOptions
+from gistdex.cli.parameters import argument, flag, group, option
 from gistdex.index import Index
-from gistdex.query.options import RankingOptions
 
 _MOST_SHOWN = 80
 _WIDEST_CELL = 40
@@ -26,11 +20,11 @@ _WIDEST_TITLE = 50
 
 
 def duplicates(
-    path: IndexOrFolder,
-    overlap: Annotated[
-        float, Option(metavar="SHARE", help="The share of their words that copies have in common.")
-    ] = 0.85,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    overlap: float = option(
+        "--overlap SHARE", "The share of words that copies have in common.", 0.85
+    ),
+    json: bool = JSON,
 ) -> None:
     """List groups of documents that are copies, or nearly so."""
     with open_for_reading(path) as opened:
@@ -38,37 +32,34 @@ def duplicates(
             groups = opened.duplicates(overlap=overlap, progress=progress)
         if not groups:
             notice("no duplicates")
-        for group in groups:
+        for copies in groups:
             if json:
-                print_json(group._asdict())
+                print_json(copies)
                 continue
-            heading = f"{counted(len(group.ids), 'document')}, {group.overlap:.0%} in common"
+            heading = f"{counted(len(copies.ids), 'document')}, {copies.overlap:.0%} in common"
             echo(style(heading, bold=True))
-            for document in [opened.get(id) for id in group.ids]:
+            for document in [opened.get(id) for id in copies.ids]:
                 start = " ".join((document.title or document.text[:1000]).split())[:_MOST_SHOWN]
                 echo(f"    {style(printable(document.id), dim=True)}  {printable(start)}")
 
 
-@with_options(reading=reading_options, ranking=ranking_options)
 def join(
-    path: IndexOrFolder,
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="The rows to match.")],
-    reading: ReadingOptions,
-    ranking: RankingOptions,
-    k: Annotated[int, Option("-k", min=1, help="How many matches for each row.")] = 1,
-    scheduler: Scheduler = None,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    sources: list[str] = argument("SOURCE...", "The rows to match."),
+    k: int = option("-k N", "How many matches for each row.", 1, min=1),
+    scheduler: str | None = SCHEDULER,
+    json: bool = JSON,
+    reading: dict = READING,
+    ranking: dict = RANKING,
 ) -> None:
     """Find each row's best matches in the index. Into a file or a pipe, it prints CSV."""
-    from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.join import Pair
 
     with open_for_reading(path, scheduler=scheduler) as index:
         with progress_bars() as progress:
             pairs = index.join(k=k, sources=sources, progress=progress, **reading, **ranking)
         if json:
-            for pair in pairs:
-                print_json(pair.to_dict())
+            print_json(*pairs)
         elif sys.stdout.isatty():
             rows = [(p.query, p.id or "no match", _opening(index, p.id)) for p in pairs]
             shortened = [[cell[:_WIDEST_CELL] for cell in row] for row in rows]
@@ -83,22 +74,18 @@ def _opening(index: Index, id: str | None) -> str:
 
 
 def clusters(
-    path: IndexOrFolder,
-    n: Annotated[
-        int | None, Option("-n", min=1, help="How many; by default it suits the index's size.")
-    ] = None,
-    csv: Annotated[bool, Option("--csv", help="Print each document with its cluster.")] = False,
-    json: Json = False,
+    path: Path = INDEX_OR_FOLDER,
+    n: int | None = option("-n N", "How many; by default it suits the index's size.", min=1),
+    csv: bool = flag("--csv", "Print each document with its cluster."),
+    json: bool = JSON,
 ) -> None:
     """Group the documents by subject, and name each group by its distinctive words."""
-    from gistdex._util.spreadsheet import write_csv
     from gistdex.tasks.clusters import COLUMNS
 
     with open_for_reading(path) as index, progress_bars() as progress:
         found = index.clusters(n, progress=progress)
     if json:
-        for cluster in found:
-            print_json(cluster.to_dict())
+        print_json(*found)
     elif csv:
         write_csv(sys.stdout, COLUMNS, found.rows())
     else:
@@ -106,48 +93,31 @@ def clusters(
         print_table(("cluster", "most typical", "documents"), rows, text_columns=2)
 
 
+class _Drawing:
+    field: str = option("--field F", "Colour by this field, and not by the labels.")
+    colour: Literal["label", "region"] = option(
+        "--colour --color label|region", "By default label, if there are labels."
+    )
+    layout: Literal["neighbours", "model", "deep"] = option(
+        "--layout neighbours|model|deep",
+        "Place by broad topics, by the index's model, or by two units that learn from labels.",
+        "neighbours",
+    )
+    with_words: bool = flag("--with-words", "Let the page search the text, and so hold its words.")
+
+
 def map(
-    path: IndexOrFolder,
-    output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE", help="Write .html, .png or .csv.")
-    ],
-    field: Annotated[
-        str | None, Option(metavar="F", help="Colour by this field, and not by the labels.")
-    ] = None,
-    colour: Annotated[
-        Literal["label", "region"] | None,
-        Option(
-            "--colour",
-            "--color",
-            metavar="label|region",
-            help="By default label, if there are labels.",
-        ),
-    ] = None,
-    layout: Annotated[
-        Literal["neighbours", "model", "deep"],
-        Option(
-            metavar="neighbours|model|deep",
-            help="Place by broad topics, by the index's model, or by a 2-unit layer that learns "
-            "from labels.",
-        ),
-    ] = "neighbours",
-    title: Annotated[
-        str | None, Option(metavar="TEXT", help="The heading; by default the index's name.")
-    ] = None,
-    with_words: Annotated[
-        bool,
-        Option("--with-words", help="Let the page search the text, and so hold all its words."),
-    ] = False,
+    path: Path = INDEX_OR_FOLDER,
+    output: Path = option("-o --output FILE", "Write .html, .png or .csv.", ...),
+    title: str | None = option("--title TEXT", "The heading; by default the index's name."),
+    given: dict = group(_Drawing),
 ) -> None:
     """Draw the collection in two dimensions, with each region named by its distinctive words."""
-    from gistdex._util.files import suffix_among
     from gistdex.tasks.map.map import SUFFIXES
 
     suffix_among(output, SUFFIXES)
     with open_for_reading(path) as index, progress_bars() as progress:
-        drawn = index.map(
-            field=field, colour=colour, layout=layout, with_words=with_words, progress=progress
-        )
+        drawn = index.map(**given, progress=progress)
     drawn.save(output, title)
     documents, regions = counted(len(drawn.ids), "document"), counted(len(drawn.regions), "region")
     notice(f"wrote {documents} in {regions} to {output}")

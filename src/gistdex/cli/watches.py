@@ -2,64 +2,52 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-from typer import Argument, Option, Typer
-
-from gistdex.cli.options import Encoding, IndexPath, Json, reading_options, with_options
+from gistdex.cli.options import ENCODING, INDEX, JSON, RANKING, READING, SYNTAX
 from gistdex.cli.output import counted, notice, print_json, print_table, printable, progress_bars
-from gistdex.cli.ranking import ranking_options
+from gistdex.cli.parameters import argument, flag, group, option, repeatable
 from gistdex.errors import UsageError
-from gistdex.formats.options import ReadingOptions
 from gistdex.index import Index
-from gistdex.query.options import RankingOptions
 
 if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch
 
 _WIDEST_QUERY = 60
+_NAME, _QUERY = argument("NAME"), argument("[QUERY]", "Words, or query syntax.", "")
 
-Name = Annotated[str, Argument(metavar="NAME")]
-Query = Annotated[str, Argument(metavar="[QUERY]", help="Words, or query syntax.")]
-Like = Annotated[list[str] | None, Option(metavar="ID", help="An example document; repeatable.")]
-Where = Annotated[str | None, Option(metavar="EXPR", help="A filter that a match must pass.")]
-Threshold = Annotated[
-    float | None,
-    Option(metavar="T", help="The least score that matches; the best so far scores about 1."),
-]
-Plain = Annotated[bool, Option("--plain", help="Read QUERY as words, not syntax.")]
+
+class _Definition:
+    like: list[str] = repeatable("--like ID", "An example document.")
+    where: str = option("--where EXPR", "A filter that a match must pass.")
+    threshold: float = option(
+        "--threshold T", "The least score that matches; the best so far scores about 1."
+    )
+    syntax: bool = SYNTAX
 
 
 def add(
-    path: IndexPath,
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Alone, also the query.")] = None,
-    query: Query = "",
-    like: Like = None,
-    file: Annotated[
-        str | None, Option(metavar="QUERIES", help="A watch for each query, named by its id.")
-    ] = None,
-    where: Where = None,
-    threshold: Threshold = None,
-    plain: Plain = False,
-    encoding: Encoding = None,
-    json: Json = False,
+    path: Path = INDEX,
+    name: str | None = argument("[NAME]", "Alone, also the query."),
+    query: str = _QUERY,
+    given: dict = group(_Definition),
+    file: str | None = option("--file QUERIES", "A watch for each query, named by its id."),
+    encoding: str | None = ENCODING,
+    json: bool = JSON,
 ) -> None:
     """Add a watch, or replace the one of that name. Says how many documents would match."""
     from gistdex.evaluation.files import read_queries
 
-    if (name is None) == (file is None) or (file and like):
+    if (name is None) == (file is None) or (file and "like" in given):
         raise UsageError("give either NAME with a QUERY or --like, or else --file QUERIES")
     with Index.open(path) as index, progress_bars() as progress:
         if name is None:
             queries = read_queries(file or "", encoding)
-            added = index.add_watches(queries, where=where, threshold=threshold, progress=progress)
+            added = index.add_watches(queries, **given, progress=progress)
         else:
-            query = query or ("" if like or where else name)
-            added = [
-                index.add_watch(
-                    name, query, like=like or (), where=where, threshold=threshold, syntax=not plain
-                )
-            ]
+            query = query or ("" if given.get("like") or given.get("where") else name)
+            added = [index.add_watch(name, query, **given)]
         documents = len(index)
     if json or file:
         _print_watches(added, json)
@@ -68,22 +56,17 @@ def add(
 
 
 def preview(
-    path: IndexPath,
-    query: Query = "",
-    like: Like = None,
-    where: Where = None,
-    threshold: Threshold = None,
-    plain: Plain = False,
-    k: Annotated[int, Option("-k", min=0, help="How many matches to show.")] = 10,
-    json: Json = False,
+    path: Path = INDEX,
+    query: str = _QUERY,
+    given: dict = group(_Definition),
+    k: int = option("-k N", "How many matches to show.", 10, min=0),
+    json: bool = JSON,
 ) -> None:
     """Show which of the indexed documents a watch would match, without adding it."""
     with Index.open(path) as index:
-        found = index.preview_watch(
-            query, like=like or (), where=where, threshold=threshold, syntax=not plain, k=k
-        )
+        found = index.preview_watch(query, **given, k=k)
     if json:
-        print_json(found.to_dict())
+        print_json(found)
         return
     documents = counted(found.documents, "document")
     print(
@@ -97,22 +80,18 @@ def preview(
 
 
 def edit(
-    path: IndexPath,
-    name: Name,
-    query: Annotated[str | None, Argument(metavar="[QUERY]", help="Its new query.")] = None,
-    rename: Annotated[str | None, Option(metavar="NEW", help="Its new name.")] = None,
-    like: Annotated[
-        list[str] | None, Option(metavar="ID", help="Its examples; repeatable, or '' for none.")
-    ] = None,
-    where: Annotated[str | None, Option(metavar="EXPR", help="Its filter, or '' for none.")] = None,
-    threshold: Annotated[str | None, Option(metavar="T", help="A number, or default.")] = None,
-    plain: Plain = False,
-    rematch: Annotated[
-        bool, Option("--rematch", help="Judge its documents again, with the present model.")
-    ] = False,
-    json: Json = False,
+    path: Path = INDEX,
+    name: str = _NAME,
+    query: str | None = argument("[QUERY]", "Its new query."),
+    rename: str | None = option("--rename NEW", "Its new name."),
+    like: list[str] | None = option("--like ID", "Its examples; repeatable, or '' for none."),
+    where: str | None = option("--where EXPR", "Its filter, or '' for none."),
+    threshold: str | None = option("--threshold T", "A number, or default."),
+    syntax: bool = SYNTAX,
+    rematch: bool = flag("--rematch", "Judge its documents again, with the present model."),
+    json: bool = JSON,
 ) -> None:
-    """Change a watch, and keep its matches. What is not given stays as it is."""
+    """Change a watch. Its list then shows what it matches now. What is not given stays."""
     with Index.open(path) as index:
         watch = index.edit_watch(
             name,
@@ -121,17 +100,17 @@ def edit(
             like=[id for id in like if id] if like else None,
             where=where,
             threshold=_threshold(threshold),
-            syntax=not plain if plain or query is not None else None,
+            syntax=None if syntax and query is None else syntax,
             rematch=rematch,
         )
         documents = len(index)
     if json:
-        print_json(watch.to_dict())
+        print_json(watch)
     else:
         _print_outlook(watch, documents)
 
 
-def list_(path: IndexPath, json: Json = False) -> None:
+def list_(path: Path = INDEX, json: bool = JSON) -> None:
     """List the watches."""
     with Index.open(path) as index:
         watches = index.watches()
@@ -141,14 +120,14 @@ def list_(path: IndexPath, json: Json = False) -> None:
         notice("there are no watches: add one with watch add")
 
 
-def remove(path: IndexPath, name: Name) -> None:
+def remove(path: Path = INDEX, name: str = _NAME) -> None:
     """Remove a watch. For seven days, watch restore can bring it back."""
     with Index.open(path) as index:
         index.remove_watch(name)
     print(f"removed {name!r}")
 
 
-def restore(path: IndexPath, name: Name) -> None:
+def restore(path: Path = INDEX, name: str = _NAME) -> None:
     """Bring back a removed watch, with its matches."""
     with Index.open(path) as index:
         index.restore_watch(name)
@@ -156,13 +135,12 @@ def restore(path: IndexPath, name: Name) -> None:
 
 
 def matches(
-    path: IndexPath,
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Only this watch's.")] = None,
-    since: Annotated[
-        str | None,
-        Option(metavar="TIME", help="Look at what was indexed after 2024-12-31, say, or 7d ago."),
-    ] = None,
-    json: Json = False,
+    path: Path = INDEX,
+    name: str | None = argument("[NAME]", "Only this watch's."),
+    since: str | None = option(
+        "--since TIME", "What was indexed after 2024-12-31, say, or 7d ago."
+    ),
+    json: bool = JSON,
 ) -> None:
     """List what each watch has matched among the documents indexed after it, newest first."""
     with Index.open(path) as index:
@@ -172,23 +150,13 @@ def matches(
         notice("no watch has matched a document " + ("in that time" if since else "yet"))
 
 
-def group() -> Typer:
-    watch = Typer(help="Keep standing queries, and see what they matched.", no_args_is_help=True)
-    for command in add, preview, edit, list_, remove, restore, matches:
-        watch.command(command.__name__.rstrip("_"))(command)
-    return watch
-
-
-@with_options(reading=reading_options, ranking=ranking_options)
 def filter(
-    path: IndexPath,
-    sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="Files, folders, or - for a live stream.")
-    ],
-    reading: ReadingOptions,
-    ranking: RankingOptions,
-    every_pair: Annotated[bool, Option("--all", help="Ignore the thresholds.")] = False,
-    json: Json = False,
+    path: Path = INDEX,
+    sources: list[str] = argument("SOURCE...", "Files, folders, or - for a live stream."),
+    every_pair: bool = flag("--all", "Ignore the thresholds."),
+    json: bool = JSON,
+    reading: Any = READING,
+    ranking: dict = RANKING,
 ) -> None:
     """Match new documents against the watches, without indexing them."""
     from threadpoolctl import threadpool_limits
@@ -217,8 +185,7 @@ def _print_outlook(watch: "Watch", documents: int) -> None:
 
 def _print_watches(watches: "Sequence[Watch]", json: bool) -> None:
     if json:
-        for watch in watches:
-            print_json(watch.to_dict())
+        print_json(*watches)
         return
     rows = [(w.name, _described(w), f"{w.threshold:g}", f"{w.would_match:,}") for w in watches]
     print_table(["name", "watching for", "threshold", "would match"], rows, text_columns=2)
@@ -235,7 +202,7 @@ def _print_matches(found: "Iterable[Match]", json: bool) -> None:
     """Each is sent on at once, since the next may be hours away."""
     for match in found:
         if json:
-            print_json(match.to_dict())
+            print_json(match)
         else:
             cells = match.added, match.watch, match.id, f"{match.score:.2f}", match.title
             print("\t".join(printable(cell) for cell in cells if cell is not None))
