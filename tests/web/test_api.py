@@ -71,6 +71,12 @@ def test_the_shortcut_to_searches_answers_as_the_router_does(learned):
     assert short.get("/api/search?q=valve").headers["content-encoding"] == "gzip"
 
 
+def test_a_search_of_a_folder_that_is_still_being_read_says_so(learned):
+    app = create_app(learned, before_answer=lambda: "files are missing")
+    client = TestClient(app, base_url="http://127.0.0.1")
+    assert answer(client.get("/api/search?q=valve"))["notices"] == ["files are missing"]
+
+
 def test_an_empty_mode_or_filter_is_the_default(api):
     assert found(api, "valve", mode="", where="") == found(api, "valve") != []
 

@@ -20,7 +20,7 @@ from gistdex.web.access import Access
 from gistdex.web.context import AppContext, searched
 from gistdex.web.guard import Guard
 from gistdex.web.monitoring import Metrics, Monitor
-from gistdex.web.protocol import REFUSALS, Answer, Failure, Json, Shortcut, failure, refusal
+from gistdex.web.protocol import REFUSALS, Failure, Json, Shortcut, answer_with, failure, refusal
 from gistdex.web.routes import analysis, documents, labels, search, upkeep, uploads, watches
 
 _STATIC = Path(__file__).parent / "static"
@@ -32,6 +32,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+Health = answer_with("Health", status=str)
 
 
 def page_routes() -> APIRouter:
@@ -72,21 +73,18 @@ def _compressing(app: ASGIApp) -> ASGIApp:
     return choose
 
 
-class Health(Answer):
-    status: str
-
-
 def create_app(
     index: Index,
     access: Access | None = None,
     *,
     name: str = "",
     log_clicks: bool = True,
-    before_answer: Callable[[], object] | None = None,
+    before_answer: Callable[[], str | None] | None = None,
 ) -> FastAPI:
     """An ASGI app for an open index, which the caller closes. The page shows `name`.
 
-    `before_answer` is called before each request to the API is answered.
+    `before_answer` is called before each request to the API is answered. If it returns a text,
+    a search has that among its notices.
     """
     access = access or Access()
     context = AppContext(index, name, access, log_clicks and not access.read_only)
@@ -112,7 +110,12 @@ def create_app(
     app.state.context, metrics = context, Metrics(context)
     # The guard checks the token. This tells readers of the OpenAPI description about it.
     described = [Security(HTTPBearer(auto_error=False))] if access.token else []
-    described += [Depends(before_answer)] if before_answer else []
+    if before_answer:
+
+        def catch_up(request: Request) -> None:
+            request.scope["caveat"] = before_answer()
+
+        described.append(Depends(catch_up))
     for routes in search, documents, uploads, labels, watches, analysis, upkeep:
         app.include_router(routes.router, prefix="/api", dependencies=described)
 

@@ -17,7 +17,8 @@ MODEL_JOBS = {"learn": "the model is being learned", "language": "the language i
 """These jobs replace the model, so only one of them runs at a time."""
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 30.0
 
-Task = Callable[[Progress], object]
+Task = Callable[..., object]
+"""It takes the keyword `progress`, as the long methods of `Index` do."""
 
 
 @dataclass
@@ -68,7 +69,7 @@ class Jobs:
 
             def in_turn(progress: Progress) -> None:
                 with self._model_lock:
-                    task(progress)
+                    task(progress=progress)
 
             self._spawn(self._running(job), in_turn)
             return job
@@ -103,7 +104,7 @@ class Jobs:
         def run() -> None:
             try:
                 with tracking as progress:
-                    task(progress)
+                    task(progress=progress)
             except GistdexError:
                 pass  # The job holds its message.
             except Exception:
@@ -166,10 +167,8 @@ class Learner:
                     return
                 has_paused = version == seen or time.monotonic() > latest_start
                 if has_paused and not any(map(self._jobs.is_running, [*MODEL_JOBS, "upload"])):
-                    self._last_tried, latest_start = (
-                        version,
-                        time.monotonic() + _LONGEST_WAIT_SECONDS,
-                    )
+                    self._last_tried = version
+                    latest_start = time.monotonic() + _LONGEST_WAIT_SECONDS
                     self._jobs.change_model("learn", self._learn, automatic=True)
                 seen = version
 

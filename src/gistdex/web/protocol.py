@@ -4,15 +4,15 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import Annotated, Any, get_origin
 from urllib.parse import parse_qsl
 
-import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, create_model
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gistdex._util.json import to_json
 from gistdex.errors import GistdexError, LockedError, NotFoundError, StorageError
 
 REFUSALS = GistdexError, HTTPException, RequestValidationError
@@ -40,22 +40,25 @@ class Parameters(BaseModel):
 
 
 class Answer(BaseModel):
+    """It only describes an answer, for /openapi.json. A result's own dataclass serves as well."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Failure(Answer):
-    message: str
+def answer_with(name: str, /, **keys: Any) -> Any:
+    """An `Answer` whose keys, given with their types, need no explanation."""
+    fields: Any = {key: (kind, ...) for key, kind in keys.items()}
+    return create_model(name, __base__=Answer, **fields)
 
 
-class Removed(Answer):
-    removed: str
+Failure, Removed = answer_with("Failure", message=str), answer_with("Removed", removed=str)
 
 
 class Json(JSONResponse):
     """A route that returns one skips FastAPI's encoding, which takes longer than a search."""
 
     def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+        return to_json(content)
 
 
 def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> Json:

@@ -194,7 +194,7 @@ def preview_watch(
     if k < 0:
         raise UsageError(f"k is 0 or more, not {k}")
     parse_filter(where or "", None, Fields(whole.reader))  # A field yet to come has no preview.
-    watch = with_threshold(Watch("preview", query, where=where, syntax=syntax), threshold)
+    watch = with_threshold(Watch("preview", query, where=where or None, syntax=syntax), threshold)
     sample = ScoredSample(
         whole, [checked(with_examples(watch, like, whole), whole.reader)], Ranking()
     )

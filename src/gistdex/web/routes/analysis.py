@@ -5,32 +5,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from gistdex.index import Index
+from gistdex.tasks import join as joining
 from gistdex.web.context import Context, searched
-from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute, Text
+from gistdex.web.protocol import Json, Parameters, StrictRoute, Text, answer_with
 
 router = APIRouter(tags=["Analysis"], route_class=StrictRoute)
 
-
 MOST_ROWS = 1000
 
-
-class Cluster(Answer):
-    number: int
-    name: str
-    words: list[str]
-    size: int
-    ids: list[str]
-    """The most typical come first."""
-
-
-class Clusters(Answer):
-    clusters: list[Cluster]
-
-
-class Vectors(Answer):
-    ids: list[str]
-    vectors: list[list[float]]
+Cluster: Any = answer_with(
+    "Cluster", number=int, name=str, words=list[str], size=int, ids=list[str]
+)
+Pair: Any = answer_with("Pair", **joining.Pair.__annotations__)
 
 
 class Join(Parameters):
@@ -44,20 +30,6 @@ class Join(Parameters):
     params: dict[str, Any] | None = None
 
 
-class Pair(Answer):
-    row: int
-    row_id: str
-    query: str
-    rank: int | None
-    id: str | None
-    """Null for a row that has no match."""
-    score: float | None
-
-
-class Pairs(Answer):
-    pairs: list[Pair]
-
-
 @router.get("/map", response_model=dict[str, Any])
 def draw_map(
     context: Context,
@@ -66,22 +38,22 @@ def draw_map(
 ) -> Json:
     """`Map.to_dict()`: lists of `ids`, `titles`, `x`, `y` and `region`, the `regions`, and more."""
     with context.jobs.track("map") as progress:
-        drawn = context.index.map(colour=colour, field=field or None, progress=progress)
-    return Json(drawn.to_dict())
+        return Json(context.index.map(colour=colour, field=field or None, progress=progress))
 
 
-@router.get("/clusters", response_model=Clusters)
+@router.get("/clusters", response_model=answer_with("Clusters", clusters=list[Cluster]))
 def find_clusters(
     context: Context,
     n: Annotated[int | None, Query(ge=1, le=1000, description="By default it is chosen.")] = None,
 ) -> Json:
-    """Named groups of similar documents."""
+    """Named groups of similar documents. In each, the most typical come first."""
     with context.jobs.track("clusters") as progress:
-        clusters = context.index.clusters(n, progress=progress)
-    return Json({"clusters": [cluster.to_dict() for cluster in clusters]})
+        return Json({"clusters": context.index.clusters(n, progress=progress)})
 
 
-@router.get("/vectors", response_model=Vectors)
+@router.get(
+    "/vectors", response_model=answer_with("Vectors", ids=list[str], vectors=list[list[float]])
+)
 async def get_vectors(
     request: Request, ids: Annotated[list[str], Query(alias="id", description="Repeatable.")]
 ) -> Json:
@@ -91,12 +63,8 @@ async def get_vectors(
     )
 
 
-@router.post("/join", response_model=Pairs)
+@router.post("/join", response_model=answer_with("Pairs", pairs=list[Pair]))
 async def join(request: Request, asked: Join) -> Json:
-    """Each row's best matches in the index. A read-only server answers it too."""
-
-    def find(index: Index) -> dict[str, Any]:
-        options = asked.model_dump(exclude={"rows"}, exclude_none=True)
-        return {"pairs": [pair.to_dict() for pair in index.join(asked.rows, **options)]}
-
-    return await searched(request, find)
+    """Each row's best matches. A row with none has one pair, whose `id` is null."""
+    options = asked.model_dump(exclude={"rows"}, exclude_none=True)
+    return await searched(request, lambda index: {"pairs": index.join(asked.rows, **options)})

@@ -12,9 +12,10 @@ from gistdex._util.deadline import checkpoint
 from gistdex._util.progress import captured_notices
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.index import Index
+from gistdex.ingest.sources import Source
 from gistdex.web.access import Caller
 from gistdex.web.context import Context, searched
-from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute
+from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute, answer_with
 from gistdex.web.routes.queries import Filtered
 from gistdex.web.uploads.files import as_sources, described, saved
 from gistdex.web.uploads.schemas import Changes
@@ -37,30 +38,11 @@ class Document(Answer):
     """Those of the fields that describe its file, such as `modified` and `kind`."""
 
 
-class Documents(Answer):
-    documents: list[Document]
-
-
-class Deleted(Answer):
-    deleted: int
-
-
 class Deletion(Filtered):
     id: list[str] = Field([])
     """A document's id; repeatable."""
     source: str = ""
     """A name that `/api/sources` lists."""
-
-
-class Source(Answer):
-    name: str
-    path: str | None
-    prefix: str | None
-    documents: int
-
-
-class Sources(Answer):
-    sources: list[Source]
 
 
 class NewFiles(Parameters):
@@ -81,7 +63,7 @@ class NewFiles(Parameters):
     encoding: str | None = None
 
 
-@router.get("/documents", response_model=Documents)
+@router.get("/documents", response_model=answer_with("Documents", documents=list[Document]))
 async def get_documents(
     request: Request,
     ids: Ids,
@@ -100,7 +82,7 @@ async def get_documents(
         for id in ids:
             checkpoint()
             with suppress(NotFoundError) if skip_missing else nullcontext():
-                documents.append(read(index, id).to_dict())
+                documents.append(read(index, id))
         return {"documents": documents}
 
     return await searched(request, find)
@@ -129,15 +111,9 @@ def add_documents(
     replace: Annotated[bool, Query(description="Let `source` take another's ids.")] = False,
 ) -> Json:
     """Add or replace documents, as one batch. They are on disk when the answer comes."""
-    progress = context.jobs.unless_stopping
+    named: Any = {"source": source or None, "prefix": prefix or None, "replace": replace}
     with captured_notices() as notices:
-        changes = context.index.add(
-            documents,
-            source=source or None,
-            prefix=prefix or None,
-            replace=replace,
-            progress=progress,
-        )
+        changes = context.index.add(documents, **named, progress=context.jobs.unless_stopping)
     return Json(described(changes, notices))
 
 
@@ -152,7 +128,7 @@ def update_documents(
     return Json(described(changes, notices))
 
 
-@router.delete("/documents", response_model=Deleted)
+@router.delete("/documents", response_model=answer_with("Deleted", deleted=int))
 def delete_documents(context: Context, asked: Annotated[Deletion, Query()]) -> Json:
     """By id, by filter or by source. An unknown id is no error."""
     if not (asked.id or asked.where.strip() or asked.source):
@@ -161,10 +137,10 @@ def delete_documents(context: Context, asked: Annotated[Deletion, Query()]) -> J
     return Json({"deleted": deleted})
 
 
-@router.get("/sources", response_model=Sources)
+@router.get("/sources", response_model=answer_with("Sources", sources=list[Source]))
 def list_sources(context: Context) -> Json:
     """What was indexed from where, with counts."""
-    return Json({"sources": [source.to_dict() for source in context.index.sources()]})
+    return Json({"sources": context.index.sources()})
 
 
 @router.post("/files", response_model=Changes)

@@ -9,8 +9,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from gistdex._util.progress import silent
+from gistdex.tasks.classify import Estimate, Prediction, save_predictions
+from gistdex.tasks.common.labels import LabelledDocument
 from gistdex.web.context import Context
-from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute, Text
+from gistdex.web.protocol import Answer, Json, Parameters, StrictRoute, Text, answer_with
 
 router = APIRouter(tags=["Labels"], route_class=StrictRoute)
 
@@ -28,18 +30,6 @@ class LabelCounts(LabelKeys):
 
 class LabelNames(Parameters):
     names: list[Text] = Field(max_length=1000, examples=[["valves"]])
-
-
-class LabelledDocument(Answer):
-    id: str
-    title: str
-    labels: list[str]
-    from_source: bool
-    """Whether the labels came with the document."""
-
-
-class LabelledDocuments(Answer):
-    documents: list[LabelledDocument]
 
 
 class NewLabels(Parameters):
@@ -66,57 +56,24 @@ class Renaming(Parameters):
     """If it is a label already, the two are merged. Null removes the label."""
 
 
-class Undo(Parameters):
-    """The answer to a change."""
+class LabelChanges(Parameters):
+    """The answer to a change, and the request that undoes it."""
 
     before: dict[Text, list[Text]]
+    """By id, the earlier labels of each document whose labels changed."""
     after: dict[Text, list[Text]]
-    keys_before: dict[Text, int] = Field({})
-    keys_after: dict[Text, int] = Field({})
     overwritten: list[Text] = Field([])
+    """The ids of the documents that lost a label."""
     missing: list[Text] = Field([])
+    """The ids that the index does not have."""
     skipped: list[Text] = Field([])
+    """The ids that were left alone, so as not to overwrite their labels."""
+    keys_before: dict[Text, int] = Field({})
+    """The number that a renamed or removed label had."""
+    keys_after: dict[Text, int] = Field({})
     field: None = None
     renames: int | None = None
-
-
-class LabelChanges(Answer):
-    before: dict[str, list[str]]
-    """By id, the earlier labels of each document whose labels changed."""
-    after: dict[str, list[str]]
-    overwritten: list[str]
-    """The ids of the documents that lost a label."""
-    missing: list[str]
-    """The ids that the index does not have."""
-    skipped: list[str]
-    """The ids that were left alone, so as not to overwrite their labels."""
-    keys_before: dict[str, int]
-    """The number that a renamed or removed label had."""
-    keys_after: dict[str, int]
-    renames: int | None
     """How many renames there had been, so that an undo can follow the later ones."""
-
-
-class Prediction(Answer):
-    id: str
-    title: str
-    labels: list[str]
-    scores: dict[str, float]
-
-
-class Suggestions(Answer):
-    suggestions: list[Prediction]
-
-
-class Estimate(Answer):
-    measure: str
-    value: float
-    margin: float
-    documents: int
-
-
-class Quality(Answer):
-    estimate: Estimate | None
 
 
 class Predictions(Answer):
@@ -133,7 +90,10 @@ def count_labels(context: Context) -> Json:
     return Json({"labels": context.index.labels(), "keys": context.index.label_keys()})
 
 
-@router.get("/labels/documents", response_model=LabelledDocuments)
+@router.get(
+    "/labels/documents",
+    response_model=answer_with("LabelledDocuments", documents=list[LabelledDocument]),
+)
 def list_labelled(
     context: Context,
     label: Annotated[str, Query(description="Only those that have this one.")] = "",
@@ -141,8 +101,7 @@ def list_labelled(
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Json:
     """The documents that have labels. Those that were labelled last come first."""
-    found = context.index.labelled(label or None, k=k, offset=offset)
-    return Json({"documents": [document.to_dict() for document in found]})
+    return Json({"documents": context.index.labelled(label or None, k=k, offset=offset)})
 
 
 @router.post("/labels/keys", response_model=LabelKeys)
@@ -161,23 +120,22 @@ def set_labels(context: Context, new: NewLabels) -> Json:
 @router.patch("/labels", response_model=LabelChanges)
 def change_labels(context: Context, new: Relabelling) -> Json:
     """Set labels, pass over unknown ids, and tell what changed."""
-    changes = context.index.set_labels(new.labels, overwrite=new.overwrite, dry_run=new.dry_run)
-    return Json(changes.to_dict())
+    return Json(context.index.set_labels(**new.model_dump()))
 
 
 @router.post("/labels/rename", response_model=LabelChanges)
 def rename_label(context: Context, renaming: Renaming) -> Json:
     """Rename a label, merge it into another, or remove it."""
-    return Json(context.index.rename_label(renaming.old, renaming.new).to_dict())
+    return Json(context.index.rename_label(renaming.old, renaming.new))
 
 
 @router.post("/labels/undo", response_model=LabelChanges)
-def undo_labels(context: Context, changes: Undo) -> Json:
+def undo_labels(context: Context, changes: LabelChanges) -> Json:
     """Take changes back. Documents that were deleted or labelled again since are left alone."""
-    return Json(context.index.undo_labels(changes.model_dump()).to_dict())
+    return Json(context.index.undo_labels(changes.model_dump()))
 
 
-@router.get("/suggestions", response_model=Suggestions)
+@router.get("/suggestions", response_model=answer_with("Suggestions", suggestions=list[Prediction]))
 def suggest(
     context: Context,
     skip: Annotated[list[str], Query(description="An id to pass over.", default_factory=list)],
@@ -188,7 +146,7 @@ def suggest(
         return Json({"suggestions": context.index.suggest(n, skip=skip, progress=progress)})
 
 
-@router.get("/estimate", response_model=Quality)
+@router.get("/estimate", response_model=answer_with("Quality", estimate=Estimate | None))
 def estimate(context: Context) -> Json:
     """How good the predictions are, by cross-validation. Null if the labels cannot tell."""
     return Json({"estimate": context.index.classify(ids=[]).estimate})
@@ -214,8 +172,6 @@ def classify(
 )
 def download_predictions(context: Context) -> Response:
     """Every prediction, as `gistdex classify -o FILE.csv` writes it. No cell is a formula."""
-    from gistdex.tasks.classify import save_predictions
-
     with context.jobs.track("classify") as progress, TemporaryDirectory() as folder:
         save_predictions(context.index.classify(progress=progress), path := Path(folder, "all.csv"))
         saved_as = {"content-disposition": 'attachment; filename="predictions.csv"'}

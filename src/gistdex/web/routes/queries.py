@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError
 
 from gistdex.errors import GistdexError, UsageError
-from gistdex.web.access import Access, Caller
+from gistdex.web.access import Caller
 from gistdex.web.context import AppContext, context_of, searched
 from gistdex.web.protocol import Json, Parameters, Text
 
@@ -40,8 +40,16 @@ class Filtered(Parameters):
         return {"where": self.where.strip() or None, "params": params}
 
     def options(self, caller: Caller) -> dict[str, Any]:
-        """The keyword arguments of the method of `Index`. A token's parameters win."""
-        own = self.filter()
+        """The keyword arguments for `Index`. An empty parameter counts as not given."""
+        given = {name: value for name, value in vars(self).items() if value not in ("", [])}
+        own = {name: given[name] for name in given.keys() - {"q", "id"}} | self.filter()
+        if "plain" in own:
+            own["syntax"] = not own.pop("plain")
+        if "facet" in own:
+            own["facets"] = own.pop("facet")
+        if "boost" in own:
+            own["boost"] = dict(map(_boost, own["boost"]))
+        # A request must not replace the parameters of its token's filter.
         return own | {"within": caller.within, "params": {**own["params"], **caller.params}}
 
 
@@ -51,10 +59,6 @@ class Page(Filtered):
     mode: Literal["hybrid", "keyword", "semantic", ""] = "hybrid"
     boost: Names = Field(default_factory=list, max_length=MOST_FACETS)
     """A feature and its weight, such as `votes=0.2`; repeatable."""
-
-    def options(self, caller: Caller) -> dict[str, Any]:
-        page = {"k": self.k, "offset": self.offset, "mode": self.mode or "hybrid"}
-        return super().options(caller) | page | {"boost": dict(map(_boost, self.boost)) or None}
 
 
 class Words(Filtered):
@@ -68,10 +72,6 @@ class Words(Filtered):
     complete: bool = False
     """The last word may be unfinished, as while someone types."""
 
-    def options(self, caller: Caller) -> dict[str, Any]:
-        own = {"all_words": self.all_words, "alter": self.alter, "complete": self.complete}
-        return super().options(caller) | own | {"syntax": not self.plain}
-
 
 class Ranked(Words, Page):
     sort: Text = ""
@@ -80,13 +80,6 @@ class Ranked(Words, Page):
     """Keep only the best hit for each value of this field."""
     rerank: bool = False
     """Reorder the leading hits with a cross-encoder. It needs the extra `pretrained`."""
-
-    def options(self, caller: Caller) -> dict[str, Any]:
-        own = {"sort": self.sort or None, "collapse": self.collapse or None, "rerank": self.rerank}
-        return super().options(caller) | own
-
-    def options_on(self, access: Access, caller: Caller) -> dict[str, Any]:
-        return self.options(caller) | {"rerank_model": access.rerank_model if self.rerank else None}
 
 
 class Search(Ranked):
@@ -136,12 +129,19 @@ def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Cal
         async def by_post(request: Request, asked: Annotated[posted, Body()]) -> Json:
             """The same, with the parameters as JSON. A list of them gets a list of answers."""
             context, caller = context_of(request), request.scope["caller"]
+
+            def answered(one: Any) -> dict[str, Any]:
+                found = find(context, caller, one)
+                if (caveat := request.scope.get("caveat")) and "notices" in found:
+                    found["notices"].append(caveat)
+                return found
+
             if not isinstance(asked, list):
-                return await searched(request, lambda _: find(context, caller, asked))
+                return await searched(request, lambda _: answered(asked))
 
             def numbered(place: int) -> dict[str, Any]:
                 try:
-                    return find(context, caller, asked[place])
+                    return answered(asked[place])
                 except GistdexError as error:
                     error.args = (f"in search {place + 1} of the list, {error}",)
                     raise

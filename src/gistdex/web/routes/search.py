@@ -6,10 +6,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
+from gistdex.query import rules
 from gistdex.search import hits as found
+from gistdex.search import page
+from gistdex.search.hits import Passage
 from gistdex.web.access import Caller
 from gistdex.web.context import AppContext, Context
-from gistdex.web.protocol import Answer, Json, Parameters, Span, StrictRoute, Text
+from gistdex.web.protocol import Answer, Json, Parameters, Span, StrictRoute, Text, answer_with
 from gistdex.web.routes import queries
 from gistdex.web.routes.queries import searching
 
@@ -18,21 +21,9 @@ router = APIRouter(tags=["Search"], route_class=StrictRoute)
 BY_KEYWORDS = "ranked by keywords alone, since these documents have not been learned yet"
 _OF_ALL_DOCUMENTS = "score", "keyword", "semantic", "coverage"
 
-
-class Passage(Answer):
-    text: str
-    start: int
-    end: int
-    page: int | None = None
-    heading: list[str] = Field([])
-    """The headings above it, outermost first."""
-    line: int | None = None
-    anchor: str | None = None
-
-
-class Excerpt(Answer):
-    text: str
-    highlights: list[Span]
+Excerpt: Any = answer_with("Excerpt", text=str, highlights=list[Span])
+Alteration: Any = answer_with("Alteration", **rules.Alteration.__annotations__)
+FacetValue: Any = answer_with("FacetValue", value=str | float | bool, count=int)
 
 
 class Hit(Answer):
@@ -78,17 +69,6 @@ class Hits(Answer):
     """How the query was read or ranked, where that may be a surprise."""
 
 
-class Alteration(Answer):
-    kind: str
-    original: str
-    words: list[str]
-
-
-class FacetValue(Answer):
-    value: str | float | bool
-    count: int
-
-
 class Results(Hits):
     corrected: str | None
     """The query as it was searched, if its spelling was corrected."""
@@ -106,18 +86,11 @@ class Results(Hits):
     """Whether the hits have so little of the query that they are unlikely to answer it."""
 
 
-class Ids(Answer):
+class RankedIds(Answer):
     ids: list[str]
-
-
-class RankedIds(Ids):
     matches: int
     """How many of them are keyword matches."""
     notices: list[str]
-
-
-class Completions(Answer):
-    completions: list[str]
 
 
 class Click(Parameters):
@@ -127,20 +100,14 @@ class Click(Parameters):
     """The hit's rank, from 1."""
 
 
-class Logged(Answer):
-    logged: bool
-
-
 @searching(router, "/search", queries.Search, Results)
 def search(context: AppContext, caller: Caller, asked: queries.Search) -> dict[str, Any]:
     """The hits have the keys of `gistdex search --json`."""
-    options = asked.options_on(context.access, caller)
-    results = context.index.search(asked.q, passages=asked.passages, facets=asked.facet, **options)
-    is_ranked = asked.q.strip() and not asked.sort
+    results, notices = _ranked(context, caller, asked)
     return {
         "hits": [_explained(hit, caller) for hit in results],
         "corrected": results.corrected,
-        "alterations": [alteration._asdict() for alteration in results.alterations],
+        "alterations": results.alterations,
         "facets": {
             name: [{"value": value, "count": count} for value, count in values]
             for name, values in results.facets.items()
@@ -150,23 +117,19 @@ def search(context: AppContext, caller: Caller, asked: queries.Search) -> dict[s
         "missing": results.missing,
         "excluded": results.excluded,
         "nothing_relevant": results.nothing_relevant,
-        "notices": results.notices + (_fallback(context, asked, results) if is_ranked else []),
+        "notices": notices,
     }
 
 
 @searching(router, "/search/ids", queries.Ranked, RankedIds)
 def search_ids(context: AppContext, caller: Caller, asked: queries.Ranked) -> dict[str, Any]:
     """The same ranking without snippets, which is quicker for many hits."""
-    hits = context.index.search(asked.q, **asked.options_on(context.access, caller))
-    is_ranked = asked.q.strip() and not asked.sort
-    return {
-        "ids": [hit.id for hit in hits],
-        "matches": sum(hit.is_match for hit in hits),
-        "notices": hits.notices + (_fallback(context, asked, hits) if is_ranked else []),
-    }
+    hits, notices = _ranked(context, caller, asked)
+    matches = sum(hit.is_match for hit in hits)
+    return {"ids": [hit.id for hit in hits], "matches": matches, "notices": notices}
 
 
-@searching(router, "/search/matching", queries.Words, Ids)
+@searching(router, "/search/matching", queries.Words, answer_with("Ids", ids=list[str]))
 def matching(context: AppContext, caller: Caller, asked: queries.Words) -> dict[str, Any]:
     """The ids of all the documents that `total` counts, however many, unranked."""
     return {"ids": context.index.matching(asked.q, **asked.options(caller))}
@@ -179,10 +142,12 @@ def highlight(context: AppContext, caller: Caller, asked: queries.InDocument) ->
     return _explained(hit, caller) | {"text_highlights": hit.text_highlights, "places": hit.places}
 
 
-@searching(router, "/complete", queries.Completion, Completions)
+@searching(
+    router, "/complete", queries.Completion, answer_with("Completions", completions=list[str])
+)
 def complete(context: AppContext, caller: Caller, asked: queries.Completion) -> dict[str, Any]:
     """Words and phrases of the collection that finish `q`, likeliest first."""
-    return {"completions": context.index.complete(asked.q, asked.k, **asked.options(caller))}
+    return {"completions": context.index.complete(asked.q, **asked.options(caller))}
 
 
 @searching(router, "/similar", queries.Similar, Hits)
@@ -193,12 +158,22 @@ def similar(context: AppContext, caller: Caller, asked: queries.Similar) -> dict
     return {"hits": shown, "notices": _fallback(context, asked, hits)}
 
 
-@router.post("/clicks", response_model=Logged)
+@router.post("/clicks", response_model=answer_with("Logged", logged=bool))
 def log_click(context: Context, click: Click) -> Json:
     """Tell `gistdex tune` that a hit was opened. A server with `--no-clicks` keeps nothing."""
     if context.log_clicks:
         context.index.record_click(click.query, click.id, click.position)
     return Json({"logged": context.log_clicks})
+
+
+def _ranked(
+    context: AppContext, caller: Caller, asked: queries.Ranked
+) -> tuple[page.Results, list[str]]:
+    """The results, and all their notices."""
+    model = context.access.rerank_model if asked.rerank else None
+    results = context.index.search(asked.q, **asked.options(caller), rerank_model=model)
+    is_ranked = asked.q.strip() and not asked.sort
+    return results, results.notices + (_fallback(context, asked, results) if is_ranked else [])
 
 
 def _fallback(context: AppContext, asked: queries.Page, hits: Sequence[found.Hit]) -> list[str]:
@@ -225,7 +200,7 @@ def _explained(hit: found.Hit, caller: Caller) -> dict[str, Any]:
     """With what a page needs in order to show why the hit was found."""
     answer = _shown(hit, caller)
     if "line" in answer["passage"]:
-        answer["excerpt"] = hit.excerpt._asdict()
+        answer["excerpt"] = hit.excerpt
     if not answer["is_match"] and hit.semantic is not None:
         answer |= {"related": hit.related, "related_highlights": hit.related_highlights}
     return answer

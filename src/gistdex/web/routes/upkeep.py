@@ -1,6 +1,7 @@
 """The state of the index, and learning again."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -89,14 +90,11 @@ def learn(context: Context, asked: Learning | None = None) -> Json:
     chosen = asked.model_dump(exclude_defaults=True) if asked else {}
     if asked and asked.model:
         model_named(asked.model)
-    if (
-        not chosen
-        and context.jobs.is_running("learn")
-        and not context.jobs.latest["learn"].automatic
-    ):
-        return Json(context.jobs.latest["learn"], 202)
+    latest = context.jobs.latest.get("learn")
+    if not chosen and latest and latest.running and not latest.automatic:
+        return Json(latest, 202)
 
-    def task(progress: Progress) -> None:
+    def task(*, progress: Progress) -> None:
         if not context.index.learn(**chosen, progress=progress):
             raise TrainingError("there is too little text to learn from: add more documents")
 
@@ -107,10 +105,7 @@ def learn(context: Context, asked: Learning | None = None) -> Json:
 def set_language(context: Context, new: Language) -> Json:
     """Start to analyse the documents in another language, and to learn again."""
     language_named(new.language)
-
-    def task(progress: Progress) -> None:
-        context.index.reanalyse(new.language, progress=progress)
-
+    task = partial(context.index.reanalyse, new.language)
     return Json(context.jobs.change_model("language", task), 202)
 
 

@@ -6,16 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 
 from gistdex.web.context import Context
-from gistdex.web.protocol import Removed, StrictRoute
+from gistdex.web.protocol import Json, Removed, StrictRoute, answer_with
 from gistdex.web.uploads import schemas
 
 router = APIRouter(tags=["Uploads"], route_class=StrictRoute)
 
 
-@router.get("/uploads")
-def list_uploads(context: Context) -> schemas.Uploads:
+@router.get("/uploads", response_model=answer_with("Uploads", uploads=list[schemas.Upload]))
+def list_uploads(context: Context) -> dict[str, list[schemas.Upload]]:
     """Those that have not been dismissed since the server started, oldest first."""
-    return schemas.Uploads(uploads=[upload.describe() for upload in context.uploads.all()])
+    return {"uploads": [upload.describe() for upload in context.uploads.all()]}
 
 
 @router.post("/uploads")
@@ -44,8 +44,8 @@ def store_upload(context: Context, id: str, answers: schemas.Choices) -> schemas
     return upload.describe()
 
 
-@router.delete("/uploads")
-def dismiss_upload(context: Context, id: str) -> Removed:
+@router.delete("/uploads", response_model=Removed)
+def dismiss_upload(context: Context, id: str) -> Json:
     """Drop its report, and the files that were not stored. Stored documents stay."""
     context.uploads.remove(id)
-    return Removed(removed=id)
+    return Json({"removed": id})

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from gistdex.tasks.watches.watch import Match, WatchPreview
 from gistdex.web.access import Caller
 from gistdex.web.context import AppContext, Context
-from gistdex.web.protocol import Answer, Json, Parameters, Removed, StrictRoute, Text
+from gistdex.web.protocol import Answer, Json, Parameters, Removed, StrictRoute, Text, answer_with
 from gistdex.web.routes.queries import Names, searching
 
 router = APIRouter(tags=["Watches"], route_class=StrictRoute)
 
 
-class NewWatch(Parameters):
-    name: Text = Field(min_length=1, max_length=1000, examples=["leaks"])
+class Definition(Parameters):
     query: Text = Field("", examples=["valve leak"])
-    like: list[Text] = Field([])
+    like: Names = Field([])
     """The ids of example documents."""
     where: Text | None = None
     threshold: float | None = None
@@ -24,13 +24,11 @@ class NewWatch(Parameters):
     """Whether quotes and operators in the query count."""
 
 
-class Draft(Parameters):
-    query: Text = Field("", examples=["valve leak"])
-    like: Names = Field([])
-    """An example document's id; repeatable."""
-    where: Text = ""
-    threshold: float | None = None
-    syntax: bool = True
+class NewWatch(Definition):
+    name: Text = Field(min_length=1, max_length=1000, examples=["leaks"])
+
+
+class Draft(Definition):
     k: int = Field(20, ge=0, le=1000)
 
 
@@ -59,61 +57,27 @@ class Watch(Answer):
     added: str
 
 
-class Watches(Answer):
-    watches: list[Watch]
-
-
-class Scored(Answer):
-    id: str
-    score: float
-    title: str
-
-
-class Preview(Answer):
-    threshold: float
-    default_threshold: float
-    would_match: int
-    documents: int
-    matches: list[Scored]
-    near_misses: list[Scored]
-    """The best of the documents that are under the threshold."""
-    counts: list[tuple[float, int]]
-    """Other thresholds, and how many documents would match at each."""
-
-
-class Match(Scored):
-    watch: str
-    added: str
-
-
-class Matches(Answer):
-    matches: list[Match]
-    total: int
-
-
-@router.get("/watches", response_model=Watches)
+@router.get("/watches", response_model=answer_with("Watches", watches=list[Watch]))
 def list_watches(context: Context) -> Json:
-    return Json({"watches": [watch.to_dict() for watch in context.index.watches()]})
+    return Json({"watches": context.index.watches()})
 
 
 @router.post("/watches", response_model=Watch)
 def add_watch(context: Context, new: NewWatch) -> Json:
     """It needs a query, examples or a filter. It replaces any watch of the same name."""
-    watch = context.index.add_watch(**new.model_dump())
-    return Json(watch.to_dict())
+    return Json(context.index.add_watch(**new.model_dump()))
 
 
-@searching(router, "/watches/preview", Draft, Preview)
+@searching(router, "/watches/preview", Draft, WatchPreview)
 def preview_watch(context: AppContext, caller: Caller, draft: Draft) -> dict[str, Any]:
     """What a watch would match among the documents so far. Nothing is stored."""
-    options: dict[str, Any] = draft.model_dump() | {"where": draft.where or None}
-    return context.index.preview_watch(**options).to_dict()
+    return vars(context.index.preview_watch(**draft.model_dump()))
 
 
 @router.patch("/watches", response_model=Watch)
 def edit_watch(context: Context, name: str, edit: WatchEdit) -> Json:
     """Whatever is not given stays as it is. Its matches become those that it has now."""
-    return Json(context.index.edit_watch(name, **edit.model_dump()).to_dict())
+    return Json(context.index.edit_watch(name, **edit.model_dump()))
 
 
 @router.delete("/watches", response_model=Removed)
@@ -125,10 +89,10 @@ def remove_watch(context: Context, name: str) -> Json:
 @router.post("/watches/restore", response_model=Watch)
 def restore_watch(context: Context, name: str) -> Json:
     """Bring back a watch that was removed in the last seven days, with its matches."""
-    return Json(context.index.restore_watch(name).to_dict())
+    return Json(context.index.restore_watch(name))
 
 
-@router.get("/matches", response_model=Matches)
+@router.get("/matches", response_model=answer_with("Matches", matches=list[Match], total=int))
 def list_matches(
     context: Context,
     name: Annotated[str, Query(description="Only this watch's.")] = "",
@@ -138,5 +102,4 @@ def list_matches(
 ) -> Json:
     """The documents that were added after a watch and that match it, newest first."""
     matches = context.index.watch_matches(name or None, since=since or None)
-    page = matches[offset : offset + k]
-    return Json({"matches": [match.to_dict() for match in page], "total": len(matches)})
+    return Json({"matches": matches[offset : offset + k], "total": len(matches)})

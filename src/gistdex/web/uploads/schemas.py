@@ -107,7 +107,3 @@ class Upload(Answer):
     """The files that were announced and have not arrived."""
     items: list[Item]
     """Empty until storing begins."""
-
-
-class Uploads(Answer):
-    uploads: list[Upload]
