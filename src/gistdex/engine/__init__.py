@@ -22,6 +22,7 @@ Weights = _engine.Weights
 fine_vectors = _engine.fine_vectors
 grouped = _engine.grouped
 is_near = _engine.is_near
+most_places = _engine.most_places
 pack = _engine.pack
 summed_rows = _engine.summed_rows
 trimmed = _engine.trimmed

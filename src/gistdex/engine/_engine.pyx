@@ -18,7 +18,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, pow, rint, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memset
-from libcpp.algorithm cimport find, lower_bound, nth_element, sort, stable_sort, unique
+from libcpp.algorithm cimport find, lower_bound, nth_element, partial_sort, sort, stable_sort, unique
 from libcpp.string cimport string
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector

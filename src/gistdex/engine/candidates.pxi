@@ -4,6 +4,8 @@
 cdef enum:
     MOST_PLACES = 5
 
+most_places = MOST_PLACES
+
 
 cdef struct Candidate:
     i64 row
@@ -169,24 +171,37 @@ cdef class Candidates:
 
     def order(self, scores):
         """The positions from the best score down. Ties break by id, and then by passage."""
-        cdef Buffer buffer = Buffer(scores)
-        cdef const double* values = <const double*> buffer.of_size(8 * self.items.size())
-        cdef vector[Named] named
-        cdef size_t i
-        for i in range(self.items.size()):
-            score = -INFINITY if isnan(values[i]) else values[i]
-            named.push_back(Named(Scored(score, i), self._id(i)))
-        sort(named.begin(), named.end(), higher_then_by_id)
-        return [named[i].scored.item for i in range(named.size())]
+        return [item.item for item in self._in_order(scores, self.items.size())]
 
-    def ranked(self, size_t position, double score):
-        cdef Candidate one = self.items.at(position)
+    def best(self, scores, size_t count):
+        """The first of that order, as `Ranked`."""
+        return [self.ranked(item.item, item.score) for item in self._in_order(scores, count)]
+
+    cpdef ranked(self, size_t position, double score):
+        cdef Candidate* one = &self.items.at(position)
         cdef const u8* bits = self._record(position)
         cdef size_t i
         held = frozenset([self.names[i] for i in range(self.terms) if bits[i >> 3] >> (i & 7) & 1])
         places = tuple([(one.spans[i][0], one.spans[i][1]) for i in range(one.places)])
-        values = one.row, one.passage, places, score, one.keyword, one.semantic, held, ()
-        return tuple.__new__(Ranked, (text_of(self._id(position)), *values))
+        id = text_of(self._id(position))
+        values = id, one.row, one.passage, places, score, one.keyword, one.semantic, held, ()
+        return NEW_TUPLE(Ranked, values)
+
+    cdef vector[Scored] _in_order(self, scores, size_t count) except *:
+        cdef Buffer buffer = Buffer(scores)
+        cdef const double* values = <const double*> buffer.of_size(8 * self.items.size())
+        cdef vector[Named] named
+        cdef vector[Scored] first
+        cdef size_t i
+        named.reserve(self.items.size())
+        for i in range(self.items.size()):
+            score = -INFINITY if isnan(values[i]) else values[i]
+            named.push_back(Named(Scored(score, i), self._id(i)))
+        first.resize(min(count, named.size()))
+        partial_sort(named.begin(), named.begin() + first.size(), named.end(), higher_then_by_id)
+        for i in range(first.size()):
+            first[i] = Scored(values[named[i].scored.item], named[i].scored.item)
+        return first
 
     cdef int reserve(self, size_t count) except -1 nogil:
         self.items.reserve(count)

@@ -30,6 +30,9 @@ cdef class Marker:
     cdef vector[string] starts
     cdef bint looks_up_all
     cdef u32[128] seconds  # For each first character of a start, a bit for each second one.
+    cdef Strings seen  # The chunks that were looked up, in texts of one byte a character.
+    cdef vector[Chunk] ranges  # For each, where its marks are among the `known`.
+    cdef vector[Mark] known
     cdef u64[16] gram_starts  # A bit for the low ten bits of each term's first character.
 
     def __init__(self, weights, marks_of, starts, sift=None):
@@ -38,7 +41,7 @@ cdef class Marker:
         cdef u32 character
         self.names, self.weights, self.marks_of = list(weights), list(weights.values()), marks_of
         self.places = dict(zip(self.names, range(len(self.names))))
-        self.looks_up_all, self.sift = starts is None, sift
+        self.looks_up_all, self.sift, self.seen = starts is None, sift, Strings()
         for name in self.names:
             character = ord(name[0]) if name else 0
             self.gram_starts[character >> 6 & 15] |= <u64> 1 << (character & 63)
@@ -79,6 +82,8 @@ cdef class Marker:
         cdef Py_ssize_t at
         self._find(text, chunks, marks)
         joined.reserve(min(<size_t> len(text), 16 * size))
+        shifts.reserve(min(size, chunks.size()))
+        shown.reserve(marks.size())
         cdef size_t first = self._best_start(marks, chunks.size(), size), i
         for i in range(first, min(first + size, chunks.size())):
             if i > first:
@@ -104,7 +109,10 @@ cdef class Marker:
         cdef u64 beginnings  # A bit for each of those at which a word or a part can begin.
         cdef size_t count
         chunks.reserve(size // 5)
+        marks.reserve(64)
         while at < size:
+            if kind == 1 and not self.looks_up_all:
+                at = self._pass_other_words(<const u8*> data, at, chunks)
             start, count, greatest, beginnings, last_shape = at, 0, 0, 0, 0
             while at < size:
                 character = PyUnicode_READ(kind, data, at)
@@ -132,6 +140,20 @@ cdef class Marker:
                 marks[count] = marks[place]
             marks.resize(len(kept))
         return 0
+
+    cdef inline Py_ssize_t _pass_other_words(
+        self, const u8* text, Py_ssize_t at, vector[Chunk]& chunks
+    ) except -1:
+        """Most chunks are a word in lower case, whose first two letters rule it out."""
+        cdef Py_ssize_t end
+        while True:
+            end = at
+            while <u8> (text[end] - 97) < 26:  # Python ends each string with a 0.
+                end += 1
+            if end == at or text[end] != 32 or self.seconds[text[at]] >> (text[at + 1] & 31) & 1:
+                return at
+            chunks.push_back(Chunk(at, end))
+            at = end + 1
 
     cdef inline bint _is_likely(self, const u8* letters, size_t count, u64 beginnings) noexcept:
         cdef size_t at, i
@@ -170,12 +192,30 @@ cdef class Marker:
     cdef int _look_up(
         self, str text, Py_ssize_t start, Py_ssize_t end, u32 chunk, vector[Mark]& marks
     ) except -1:
-        cdef Py_ssize_t first, last
+        cdef Mark mark
+        cdef size_t number, i
         while start < end and text[start] in "([":
             start += 1
         while start < end and text[end - 1] in ".,;:)]":
             end -= 1
-        for term, first, last in self.marks_of[text[start:end]]:
+        if PyUnicode_KIND(text) != 1:
+            return self._analyse(text[start:end], start, chunk, marks)
+        number = self.seen.intern(Bytes(<const u8*> PyUnicode_DATA(text) + start, end - start))
+        self.ranges.resize(self.seen.count(), Chunk(-1, -1))
+        if self.ranges[number].start < 0:
+            i = marks.size()
+            self._analyse(text[start:end], 0, 0, marks)  # Other threads can run meanwhile.
+            self.ranges[number] = Chunk(self.known.size(), self.known.size() + marks.size() - i)
+            self.known.insert(self.known.end(), marks.begin() + i, marks.end())
+            marks.resize(i)
+        for i in range(self.ranges[number].start, self.ranges[number].end):
+            mark = self.known[i]
+            marks.push_back(Mark(chunk, mark.term, start + mark.start, start + mark.end))
+        return 0
+
+    cdef int _analyse(self, str text, Py_ssize_t start, u32 chunk, vector[Mark]& marks) except -1:
+        cdef Py_ssize_t first, last
+        for term, first, last in self.marks_of[text]:
             if (place := self.places.get(term)) is not None:
                 marks.push_back(Mark(chunk, place, start + first, start + last))
         return 0
@@ -243,6 +283,7 @@ cdef list merged_spans(vector[Mark]& marks):
     cdef vector[Chunk] spans
     cdef Chunk span
     cdef Mark mark
+    spans.reserve(marks.size())
     for mark in marks:
         span = Chunk(mark.start, mark.end)
         while not spans.empty() and span.start <= spans.back().end:

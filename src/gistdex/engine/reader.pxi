@@ -370,9 +370,11 @@ cdef int check_deadline() except -1 with gil:
     return 0
 
 
+cdef object NEW_TUPLE = tuple.__new__  # A named tuple's own constructor is written in Python.
+
+
 cdef inline object new_counts(u64 df, u64 cf):
-    """A named tuple's own constructor is written in Python."""
-    return tuple.__new__(Counts, (df, cf))
+    return NEW_TUPLE(Counts, (df, cf))
 
 
 @cython.final

@@ -1,7 +1,7 @@
 # The arithmetic of a query's weights. Python decides which terms find a word, and by what share.
 #
 # Terms that are scored as one word are a *pool*: the term that counts in full, its weight, the idf
-# which that multiplies, each term with its share, and the pool's role.
+# which that multiplies, each term with its share and its counts, and the pool's role.
 
 cdef enum:
     SUPPORT = 0  # As in `gistdex.engine.plan.Role`.
@@ -44,8 +44,11 @@ cdef class Families:
         return found or {}
 
     cpdef size_t df(self, str term) except? 0:
-        counts = self.family(stem_in(term)).get(term)
+        counts = self._counts(term)
         return 0 if counts is None else (<tuple> counts)[0]
+
+    cdef object _counts(self, str term):
+        return self.family(stem_in(term)).get(term)
 
     cpdef double idf(self, double df) except? -1:
         """log((N + 1) / (df + 0.5)), as in BM25L."""
@@ -78,20 +81,8 @@ cdef class Families:
         if not greatest:
             return ()
         own = self.idf(self.df(head))
-        relative = tuple([(term, share / greatest) for term, share in shares.items()])
-        return ((head, greatest * idf / own, own, relative, role),)
-
-    def counts(self, terms):
-        """Of those that some document has. A spelling has the counts of its stem."""
-        cdef dict found = {}
-        cdef str term, stem
-        self.read([stem_in(term) for term in terms])
-        for term in terms:
-            stem = stem_in(term)
-            counts = self.family(stem).get(stem if term.startswith(":=", len(stem)) else term)
-            if counts is not None:
-                found[term] = counts
-        return found
+        terms = [(term, share / greatest, self._counts(term)) for term, share in shares.items()]
+        return ((head, greatest * idf / own, own, tuple(terms), role),)
 
 
 @cython.final
@@ -100,22 +91,28 @@ cdef class Weights:
 
     cdef readonly dict weights, pooled
     cdef readonly dict roles  # Of the terms that do more than support.
+    cdef readonly dict counts  # A spelling has those of its stem.
     cdef dict idf
 
     def __init__(self):
-        self.weights, self.pooled, self.roles, self.idf = {}, {}, {}, {}
+        self.weights, self.pooled, self.roles, self.counts, self.idf = {}, {}, {}, {}, {}
 
-    cpdef add(self, pools):
+    cpdef add(self, tuple pools):
         """A term that is in an earlier pool stays there."""
         cdef double weight, idf
+        cdef tuple pool, member
         cdef int role
-        for head, weight, idf, shares, role in pools:
+        for pool in pools:
+            head, weight, idf, members, role = pool
             if head in self.pooled:
                 head = self.pooled[head][0]
                 weight *= idf / <double> self.idf[head]
             self.weights[head] = weight + <double> self.weights.get(head, 0.0)
             self.idf.setdefault(head, idf)
-            for term, share in <tuple> shares:
+            for member in <tuple?> members:
+                term, share, counts = member
+                if counts is not None:
+                    self.counts[term] = counts
                 if term not in self.weights:
                     self.weights[term], self.pooled[term] = 0.0, (head, share)
                 if role > <int> self.roles.get(term, SUPPORT):
@@ -127,6 +124,10 @@ cdef class Weights:
         for word in words:
             self.add(word.pools)
         for word in words:
-            for stem, spelling in word.spellings:
+            for stem, spelling in <tuple?> word.spellings:
                 weight = exact * min(<double> self.weights[stem], 1.0)
                 self.weights[spelling] = weight + <double> self.weights.get(spelling, 0.0)
+                self.counts[spelling] = self.counts[stem]
+
+    def supporting(self):
+        return frozenset([term for term in self.weights if term not in self.roles])

@@ -25,7 +25,7 @@ from gistdex.query.completion import TERMS_OF_A_PREFIX
 from gistdex.query.fields import SUBJECT, Fields, Value, equal, stretches
 from gistdex.query.forms import Forms, any_term
 from gistdex.query.lexicon import Lexicon
-from gistdex.query.meanings import TypedWord, emphasis, typed_text
+from gistdex.query.meanings import TypedWord, emphasis, TypedText
 from gistdex.query.parsed import Query, QueryText
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term
@@ -77,7 +77,7 @@ class WordConditions:
     def word(self, text: str, field: str = "") -> Condition | None:
         """What it takes to have an unquoted word, in any of its forms."""
         text = regularised(text)
-        words = typed_text(text, self._analyzer.languages).words
+        words = TypedText(text, self._analyzer.languages).words
         if len(words) != 1 or _TAG.fullmatch(text):
             return self.phrase(text, field)
         return self._in_any_form(words[0], field)
@@ -97,7 +97,7 @@ class WordConditions:
     def all_words(self, text: str) -> Condition | None:
         """Function words are not demanded, unless their capitals show that they are meant."""
         text = self._forms.without_particles(regularised(text))
-        query = typed_text(text, self._analyzer.languages)
+        query = TypedText(text, self._analyzer.languages)
         self._forms.read(word.stem for typed in query.words for _, word in typed.readings)
         joined = self._analyzer.languages[0].joined(text)
         demands = [

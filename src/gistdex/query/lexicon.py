@@ -88,13 +88,14 @@ class Lexicon:
             found.setdefault(key, {})[words] = counts.df
         return found
 
-    def defined_from(self, terms: Sequence[str]) -> dict[str, set[str]]:
-        """For each term, the keys of `acronyms` that start with it."""
-        found: dict[str, set[str]] = {term: set() for term in terms}
+    def defined_from(self, terms: Sequence[str]) -> dict[str, dict[str, set[str]]]:
+        """The keys of `acronyms`, by their first term and then by their second, which may be ""."""
+        found: dict[str, dict[str, set[str]]] = {term: {} for term in terms}
         starts = [f"{ACRONYM}{term}{end}" for term in found for end in " >"]
         for definition in self._terms(Kind.PREFIX, starts):
             key = definition[len(ACRONYM) :].partition(">")[0]
-            found.get(key.partition(" ")[0], set()).add(key)
+            first, second, *_ = *key.split(" ", 2), ""
+            found.get(first, {}).setdefault(second, set()).add(key)
         return found
 
     def documents(self, condition: Condition | None, most: int) -> Iterator[Document]:

@@ -10,16 +10,17 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import accumulate, compress, count, pairwise
+from operator import not_
 from typing import Any, NamedTuple
 
 from gistdex.engine.plan import Role
 from gistdex.query.forms import COMPOUND_SHARE, VARIANT_SHARE, Forms
 from gistdex.text import compounds
 from gistdex.text.fields import ID, TITLE
-from gistdex.text.memo import Memo
+from gistdex.text.memo import Memo, lazy
 from gistdex.text.terms import capitals_term, field_term, spelling_term
-from gistdex.text.tokens import NEGATION, Span, is_unspaced, token_spans
+from gistdex.text.tokens import NEGATION, Span, is_unspaced, token_spans, token_texts
 from gistdex.text.words import Language, Word
 
 FUNCTION_WORD_WEIGHT, LOOSE_PART_SHARE = 0.1, 0.3
@@ -52,10 +53,21 @@ class TypedWord:
         self.word = self.readings[0][1]
 
 
-class TypedText(NamedTuple):
-    text: str
-    words: list[TypedWord]
-    spans: list[Span]
+class TypedText:
+    def __init__(self, text: str, languages: Sequence[Language]) -> None:
+        known = _known_words(*languages)
+        self.text = text
+        self.words = self._tokens = list(map(known.__getitem__, token_texts(text, negations=True)))
+        if not text.isascii():  # Folding can leave nothing of a token.
+            self.words = [typed for typed in self._tokens if typed.word.stem]
+
+    @lazy
+    def spans(self) -> list[Span]:
+        """Where the words are. Most queries never ask."""
+        spans = token_spans(self.text, negations=True)
+        if self.words is self._tokens:
+            return spans
+        return [span for span, typed in zip(spans, self._tokens, strict=True) if typed.word.stem]
 
 
 Join = tuple[str, Sequence[int], bool]
@@ -76,22 +88,13 @@ class Emphasis(IntEnum):
     """It is quoted, or the query has nothing else."""
 
 
-def typed_text(text: str, languages: Sequence[Language]) -> TypedText:
-    known, spans = _known_words(*languages), token_spans(text, negations=True)
-    words = [known[text[start:end]] for start, end in spans]
-    if not text.isascii():  # Folding can leave nothing of a token.
-        spans = [span for span, typed in zip(spans, words, strict=True) if typed.word.stem]
-        words = [typed for typed in words if typed.word.stem]
-    return TypedText(text, words, spans)
-
-
 @lru_cache(16)
 def _known_words(*languages: Language) -> Memo[str, TypedWord]:
     return Memo(partial(TypedWord, languages), _REMEMBERED)
 
 
 def emphasis(place: int, query: TypedText) -> Emphasis:
-    text, words, spans = query
+    words = query.words
     typed, others = words[place], words[:_WORDS_COMPARED]
     if typed.text.islower() or typed.word.text == NEGATION:
         return Emphasis.NONE
@@ -102,7 +105,7 @@ def emphasis(place: int, query: TypedText) -> Emphasis:
     if place == 0:  # "Will Smith", but not "Will it rain".
         is_name = is_short and not any(other.is_function_word for other in words[1:2])
     else:
-        before = words[place - 1]
+        before, text, spans = words[place - 1], query.text, query.spans
         is_name = (
             set(text[spans[place - 1][1] : spans[place][0]]).isdisjoint('.?!:"“\n')
             and (is_short or any(w.text.islower() and not w.is_function_word for w in others))
@@ -113,22 +116,22 @@ def emphasis(place: int, query: TypedText) -> Emphasis:
 
 def punctuated_joins(query: TypedText, languages: Sequence[Language]) -> list[Join]:
     """What punctuation holds together, and the symbols."""
-    text, words, spans = query
+    chunks, words = query.text.split(" "), query.words
+    lengths = list(accumulate(map(len, chunks), initial=0))
     joins: dict[tuple[str, int], Join] = {}
-    for language in () if text.replace(" ", "").isalnum() else languages:
-        at = 0
-        for chunk in text.split(" "):
-            for stem, (start, end) in () if chunk.isalnum() else language.joins[chunk]:
+    for language in languages:
+        for number in compress(count(), map(not_, map(str.isalnum, chunks))):
+            for stem, (start, end) in language.joins[chunks[number]]:
+                at, spans = number + lengths[number], query.spans
                 first, last = bisect_left(spans, (at + start,)), bisect_left(spans, (at + end,))
                 places = [place for place in range(first, last) if "_" not in words[place].text]
                 joins[stem, at + start] = stem, places, True
-            at += len(chunk) + 1
     return list(joins.values())
 
 
 def spaced_joins(query: TypedText, languages: Sequence[Language]) -> list[Join]:
     """Each pair of words that stand side by side, and the whole of a short query."""
-    text, words, spans = query
+    text, words, spans = query.text, query.words, query.spans
     if not text.isascii() and any(is_unspaced(typed.text) for typed in words):
         return []
     # An identifier with underscores is there as its parts too.

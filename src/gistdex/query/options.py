@@ -14,6 +14,7 @@ Mode = Literal["hybrid", "keyword", "semantic"]
 LexicalScore = Literal["bm25", "tfidf", "lm"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 LEXICAL_SCORES: tuple[LexicalScore, ...] = get_args(LexicalScore)
+_TEXT, _MAPPING = str | None, None | dict | Mapping
 
 
 class RankingOptions(TypedDict, total=False):
@@ -36,7 +37,7 @@ class RankingOptions(TypedDict, total=False):
     rerank_model: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Ranking:
     mode: str = "hybrid"
     """What to rank by: words and meaning together, or either alone."""
@@ -93,11 +94,11 @@ class Ranking:
             raise UsageError(f"unknown lexical score {self.lexical!r}: choose from {known}")
         if self.keyword_weight is not None and not 0 <= self.keyword_weight <= 1:
             raise UsageError(f"the keyword weight is from 0 to 1, not {self.keyword_weight}")
-        if not isinstance(self.where, str | None) or not isinstance(self.within, str | None):
+        if not (isinstance(self.where, _TEXT) and isinstance(self.within, _TEXT)):
             raise UsageError("where takes a filter as text, such as 'year >= 2015'")
-        if not isinstance(self.params, Mapping | None):
+        if not isinstance(self.params, _MAPPING):
             raise UsageError("params takes names and their values, such as {'first': 2015}")
-        if not isinstance(self.boost, Mapping | None):
+        if not isinstance(self.boost, _MAPPING):
             raise UsageError("boost takes features and their weights, such as {'votes': 0.2}")
         for name, weight in (self.boost or {}).items():
             if not (isinstance(weight, Real) and math.isfinite(weight)):

@@ -19,6 +19,7 @@ from gistdex.text.terms import stem_of
 _WEIGHTS = {"acronym": 0.25, "synonym": 0.8, "replacement": 1.0}
 _EXPANSION_WORDS, _EXPANSION_WEIGHT = 5, 0.25
 _MEANINGS_OF_A_PREFIX = 3
+_IS_MISSPELT = attrgetter("is_misspelt")
 
 
 class Rewritten:
@@ -47,7 +48,7 @@ def rewrite(
     if ranking.alter and rewritten.terms:
         free, terms = _rewritable(rewritten, reader)
         rules = _synonyms(reader, ranking, terms)
-        if visible.filter or any(map(attrgetter("is_misspelt"), rewritten.analysed.words)):
+        if visible.filter or any(map(_IS_MISSPELT, rewritten.analysed.words)):
             kept = {term for key in rules for term in key}
             corrected, changes, offers = respelled(
                 visible, text, rewritten.query, rewritten.analysed, kept

@@ -1,12 +1,12 @@
 """Rules by which some terms of a query bring in others, and those that acronyms give."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse, repeat
 from typing import NamedTuple
 
 from gistdex.engine.conditions import AllOf, AnyOf, Condition, Phrase
 from gistdex.query.lexicon import Lexicon
 from gistdex.text.analyzer import Analyzer
-from gistdex.text.definitions import LONGEST_MEANING
 from gistdex.text.terms import VARIANT, kind_of, stem_of
 
 Terms = tuple[str, ...]
@@ -86,24 +86,19 @@ def acronym_rules(visible: Lexicon, terms: Sequence[str], text: str) -> dict[Ter
     `text` is what the terms were made from.
     """
     defined = visible.reader.memo("defined")
-    if new := [term for term in terms if term not in defined]:
+    if new := list(filterfalse(defined.__contains__, terms)):
         defined |= Lexicon(visible.reader).defined_from(new)
-    keys = [
-        key
-        for start, own in enumerate(map(defined.__getitem__, terms))
-        if own
-        for end in range(start + 1, min(start + LONGEST_MEANING, len(terms)) + 1)
-        if (key := " ".join(terms[start:end])) in own
-    ]
-    if not keys:
-        return {}
+    by_second, line = list(map(defined.__getitem__, terms)), f" {' '.join(terms)} "
+    keys = set[str]().union(*filter(None, map(dict.get, by_second, repeat(""))))
+    for longer in filter(None, map(dict.get, by_second, terms[1:])):
+        keys.update(key for key in longer if f" {key} " in line)
     known: dict[str, _Definition | None] = {} if visible.filter else visible.reader.memo("acronyms")
-    if new := [key for key in keys if key not in known]:
+    if new := list(filterfalse(known.__contains__, keys)):
         for key, counts in visible.acronyms(new).items():
             known[key] = _definition(visible, tuple(key.split()), counts)
     rules, capitals = {}, None
-    for key in keys:
-        if not (other := known.get(key)) or set(other.terms) <= set(terms):
+    for key in sorted(filter(known.get, keys), key=lambda key: (line.index(f" {key} "), key)):
+        if not (other := known[key]) or set(other.terms) <= set(terms):
             continue
         if other.needs_capitals and capitals is None:
             capitals = _in_capitals(text, visible.reader.analyzer)

@@ -6,8 +6,8 @@ that they write apart. All of these give pools of terms, which are added up into
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
-from operator import attrgetter, itemgetter
+from itertools import chain, compress, count
+from operator import attrgetter, itemgetter, not_
 from typing import Any, NamedTuple
 
 from gistdex.engine import Weights
@@ -26,7 +26,6 @@ from gistdex.query.meanings import (
     function_word,
     punctuated_joins,
     spaced_joins,
-    typed_text,
 )
 from gistdex.query.parsed import Query, QueryText
 from gistdex.text.fields import TITLE
@@ -46,7 +45,8 @@ _SHORT_QUERY = 3
 _MOST_SEARCHED_FOR = 16
 """Words of one query that are looked for in compounds, or in parts."""
 _LONGEST_REMEMBERED = 64
-_FORMS = attrgetter("forms")
+_FORMS, _STEMS = attrgetter("forms"), attrgetter("stems")
+_TERM, _IS_READ, _IS_FUNCTION_WORD = map(attrgetter, ["term", "is_read", "is_function_word"])
 
 
 class Whole(NamedTuple):
@@ -67,6 +67,7 @@ class WeightedQuery:
         """For each term of weight 0, the term that it counts towards, and by what share."""
         self.roles = total.roles
         """Of the terms that do more than support."""
+        self.counts = total.counts
         self.together: list[Condition] = []
         """What it takes for parts to make a match."""
         self.wholes: list[Whole] = []
@@ -77,7 +78,9 @@ class WeightedQuery:
             self.words += self._weigh(clause, typed, joins)
         if not self._content_words and len(clauses) == 1 and not clauses[0][0].field:
             self._prefer_the_phrase(clauses[0][1].words)
-        self.terms = [word.term for word in self.words if word.is_read]
+        self.supporting = total.supporting()
+        """The terms that add to the score of a match, and never make one."""
+        self.terms = list(map(_TERM, filter(_IS_READ, self.words)))
         """The stems of the content words in order, with repeats. These are what a model reads."""
         del self._forms, self._sum, self._languages  # Hits keep the result, and outlive the index.
 
@@ -89,21 +92,19 @@ class WeightedQuery:
         return any_of([OneOf(whole), *self.together])
 
     def _read(self, clauses: Iterable[QueryText]) -> list[tuple[QueryText, TypedText, list[Join]]]:
-        """Find the words, and ask the collection about all of them at once."""
-        found, stems = [], list[str]()
+        found = []
         for clause in clauses:
-            typed = typed_text(regularised(clause.text), self._languages)
+            typed = TypedText(regularised(clause.text), self._languages)
             found.append((clause, typed, joins := punctuated_joins(typed, self._languages)))
-            for word in typed.words:
-                stems += word.stems
-                self._content_words += not word.is_function_word
+            self._content_words += len(typed.words) - sum(map(_IS_FUNCTION_WORD, typed.words))
             for _, places, _ in joins:
                 self._content_words += not places
+        stems: list[str] = []
         for _, typed, joins in found:
             if self._content_words <= _SHORT_QUERY:
                 joins += spaced_joins(typed, self._languages)
-            stems += map(itemgetter(0), joins)
-        self._forms.read(stems)
+            stems += chain(*map(_STEMS, typed.words), map(itemgetter(0), joins))
+        self._forms.read(stems)  # The collection is asked about all of them at once.
         return found
 
     def _weigh(self, clause: QueryText, typed: TypedText, joins: list[Join]) -> list[Meaning]:
@@ -149,16 +150,12 @@ class WeightedQuery:
             (self._forms.expects_documents, clause[2:], is_alone, stress)
         )
         words = list(map(usual.get, typed.words))
-        if all(words):
-            return words  # type: ignore[return-value]
-        found = []
-        for place, (one, word) in enumerate(zip(typed.words, words, strict=True)):
-            if not word:
-                word, is_usual = self._meaning(clause, typed, place, stress, whole_words)
-                if is_usual and len(one.text) <= _LONGEST_REMEMBERED:
-                    usual[one] = word
-            found.append(word)
-        return found
+        for place in compress(count(), map(not_, words)):
+            one = typed.words[place]
+            words[place], is_usual = self._meaning(clause, typed, place, stress, whole_words)
+            if is_usual and len(one.text) <= _LONGEST_REMEMBERED:
+                usual[one] = words[place]
+        return words  # type: ignore[return-value]
 
     def _meaning(
         self,
@@ -170,24 +167,22 @@ class WeightedQuery:
     ) -> tuple[Meaning, bool]:
         """The word at a place, and whether it means the same at any other."""
         one, (_, _, quoted, path), memo = typed.words[place], clause, self._forms.memo
-        make: Callable[..., Meaning]
-        key: tuple[Any, ...]
         if one.is_function_word and path in ("", TITLE):
             is_usual = bool(stress) or one.text.islower()
-            make, key = (
-                function_word,
-                (one, path, quoted, stress if is_usual else emphasis(place, typed)),
-            )
+            make: Callable[..., Meaning] = function_word
+            context: tuple[Any, ...] = path, quoted, stress if is_usual else emphasis(place, typed)
         else:
             is_gram = whole_words is not None and is_unspaced(one.text)
             is_match = not is_gram or typed.spans[place] in (whole_words or ())
             searches = 0 if quoted else min(self._searches_left, len(one.readings))
             is_usual = not is_gram and (quoted or searches == len(one.readings))
-            make, key = content_word, (one, path, self._content_words <= 1, searches, is_match)
-        if not (word := memo.get(key)):
-            word = make(self._forms, *key)
+            make, context = content_word, (path, self._content_words <= 1, searches, is_match)
+        if not (word := memo.get(key := (one.readings, context))):
+            word = make(self._forms, one, *context)
             if len(one.text) <= _LONGEST_REMEMBERED:
                 memo[key] = word
+        elif word.text != one.text:  # It was typed in another case before.
+            word = Meaning(one.text, *word[1:])
         self._searches_left -= word.searches
         return word, is_usual and not word.searches
 
@@ -291,7 +286,7 @@ def _uncovered(
     by_span, found = dict(zip(typed.spans, words, strict=True)), []
     for run in re.finditer(r"\S+", "".join(lacking)):
         if gram := by_span.get(run.span()):
-            terms = tuple(term for pool in gram.pools for term, _ in pool[3])
+            terms = tuple(term for pool in gram.pools for term, *_ in pool[3])
             found.append(gram._replace(forms=terms, is_read=False))
         elif len(token_spans(run[0])) > 1:
             found.append(Meaning(run[0], run[0], ()))

@@ -1,7 +1,8 @@
 """How much of a query a hit has, and which of its words no document has."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from itertools import compress
+from operator import not_
 from typing import NamedTuple
 
 from gistdex.engine.plan import Ranked, Statistics, smooth_idf
@@ -9,16 +10,21 @@ from gistdex.query.meanings import Meaning
 from gistdex.query.rewriter import Rewritten
 from gistdex.query.rules import Terms, keys_by_term
 from gistdex.store.reader import Summary
+from gistdex.text.memo import lazy
 
 JUDGED_HITS = 10
 """`nothing_relevant` looks at this many leading hits, whichever page is asked for."""
 _LEAST_COVERAGE = 0.4
 
 
-class _Word(NamedTuple):
-    ways: list[Terms]
-    """A document has the word if it has all the terms of one of these."""
-    weight: float
+class _Words(NamedTuple):
+    """The query's words, as columns."""
+
+    weights: list[float]
+    terms: list[Terms]
+    """A document has a word if it has one of these ..."""
+    runs: list[tuple[int, Terms]]
+    """... or all the terms of one of these, each of which comes with its word's place."""
 
 
 class Coverage:
@@ -39,14 +45,16 @@ class Coverage:
 
     def share(self, terms: frozenset[str]) -> float:
         """Of the query's words, weighted by rarity. With no words, nothing is lacking."""
-        words = self._words
-        held = sum(w.weight for w in words if any(terms.issuperset(way) for way in w.ways))
-        return held / sum(word.weight for word in words) if words else 1.0
+        weights, alternatives, runs = self._words
+        held = list(map(not_, map(terms.isdisjoint, alternatives)))
+        for place, run in runs:
+            held[place] |= terms.issuperset(run)
+        return sum(compress(weights, held)) / sum(weights) if weights else 1.0
 
     def is_match(self, terms: frozenset[str]) -> bool:
         return self._matching_terms is None or not terms.isdisjoint(self._matching_terms)
 
-    @cached_property
+    @lazy
     def missing(self) -> list[str]:
         """A word that was corrected is among them. One that was completed is not."""
         if not (rewritten := self._rewritten):
@@ -62,7 +70,7 @@ class Coverage:
                 missing.setdefault(typed.casefold(), typed)
         return list(missing.values())
 
-    @cached_property
+    @lazy
     def best(self) -> float:
         """The greatest coverage among the leading hits, or if sorted, the greatest possible."""
         if self._leading is None:
@@ -73,22 +81,26 @@ class Coverage:
     def nothing_relevant(self) -> bool:
         return self.best < _LEAST_COVERAGE
 
-    @cached_property
+    @lazy
     def _content_words(self) -> list[Meaning]:
         if not self._rewritten:
             return [Meaning(term, term, (term,)) for term in self._matching_terms or ()]
         words = self._rewritten.analysed.words
         return [word for word in words if not word.is_minor] or list(words)
 
-    @cached_property
-    def _words(self) -> list[_Word]:
+    @lazy
+    def _words(self) -> _Words:
         """A missing word is as rare as a word can be."""
         rules = self._rewritten.rules if self._rewritten else {}
-        keys, visible, words = keys_by_term(rules), self.summary.visible_terms, []
-        held, documents = self._statistics.terms, self._statistics.documents
+        keys, visible, words = keys_by_term(rules), self.summary.visible_terms, _Words([], [], [])
+        held, documents = self._statistics.terms, self._statistics.documents or 1
         for word in {word.term or word.text: word for word in self._content_words}.values():
-            others = [way for key in keys.get(word.term, ()) for way in rules[key].alternatives]
-            ways = [*((form,) for form in word.forms), *others]
-            df = (min(held[term].df for term in way) for way in ways if visible.issuperset(way))
-            words.append(_Word(ways, smooth_idf(max(df, default=1), documents or 1)))
+            df = [held[form].df for form in word.forms if form in visible]
+            for key in keys.get(word.term, ()):
+                for run in rules[key].alternatives:
+                    words.runs.append((len(words.weights), run))
+                    if visible.issuperset(run):
+                        df.append(min(held[term].df for term in run))
+            words.terms.append(word.forms)
+            words.weights.append(smooth_idf(max(df, default=1), documents))
         return words

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self, cast
+from functools import lru_cache
+from typing import Any, Self
 
 from gistdex.document import PAGE_BREAK, Document
 from gistdex.engine.plan import Ranked
@@ -13,9 +13,11 @@ from gistdex.search.coverage import Coverage
 from gistdex.search.snippets import Highlighter, Snippet
 from gistdex.store.origins import shown
 from gistdex.store.sqlite.stored import Stored
+from gistdex.text.memo import lazy
 
 _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 """How an origin spells a byte of a file's name that is not UTF-8."""
+_NEW = object.__new__
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,6 @@ class Passage:
         return " > ".join(self.heading)
 
 
-class _StoredDocument:
-    """A field that is the hit's stored document, decompressed on demand, unless one is given."""
-
-    def __get__(self, hit: "Hit | None", _: type) -> Any:
-        return self if hit is None else vars(hit).get("document") or hit._stored.document
-
-    def __set__(self, hit: "Hit", document: Any) -> None:
-        if document is not self:
-            vars(hit)["document"] = document
-
-
 @dataclass(frozen=True)
 class Hit:
     """It holds its document, so it stays usable after the index has changed or closed.
@@ -64,7 +55,7 @@ class Hit:
     """The raw lexical score."""
     semantic: float | None
     """The raw score of the best code. None where codes played no part."""
-    document: Document = field(default=cast(Document, _StoredDocument()), repr=False)
+    document: Document = field(repr=False)
     _: KW_ONLY
     _stored: Stored = field(repr=False, compare=False)
     copies: tuple[str, ...] = ()
@@ -89,19 +80,12 @@ class Hit:
         for (id, _, _, spans, score, keyword, semantic, terms, copies), stored in zip(
             page, documents, strict=True
         ):
-            hits.append(hit := object.__new__(cls))
-            vars(hit).update(
-                id=id,
-                score=score,
-                keyword=keyword,
-                semantic=semantic if semantic == semantic else None,
-                _stored=stored,
-                copies=copies,
-                _spans=spans,
-                _terms=terms,
-                _highlighter=highlighter,
-                _coverage=coverage,
-            )
+            hits.append(hit := _NEW(cls))
+            own = hit.__dict__
+            own["id"], own["score"], own["keyword"] = id, score, keyword
+            own["semantic"], own["_stored"] = semantic if semantic == semantic else None, stored
+            own["copies"], own["_spans"], own["_terms"] = copies, spans, terms
+            own["_highlighter"], own["_coverage"] = highlighter, coverage
         return hits
 
     @property
@@ -122,10 +106,7 @@ class Hit:
 
         For a row, a member or an attachment, that is its table, archive or mail.
         """
-        path = shown(self._stored.origin)
-        if not os.path.isabs(path):  # noqa: PTH117
-            return None
-        return os.path.normpath(_ESCAPED_BYTE.sub(lambda byte: chr(int(byte[1], 16)), path))
+        return _path_of(self._stored.origin)
 
     @property
     def coverage(self) -> float:
@@ -142,27 +123,33 @@ class Hit:
         """
         return self._coverage.is_match(self._terms)
 
-    @cached_property
+    @lazy
     def passage(self) -> Passage:
         """The passage that matched best."""
-        return self._passage_at(*self._spans[0])
+        return Passage(**self._place(*self._spans[0]))
 
     @property
     def places(self) -> list[Passage]:
         """Up to five of the document's best passages, best first. `passage` is the first."""
-        return [self._passage_at(*span) for span in self._spans]
+        return [Passage(**self._place(*span)) for span in self._spans]
 
     def at(self, place: Passage) -> Self:
         """The same hit, with the passage, snippet, excerpt and citation of one of its `places`."""
         return replace(self, _spans=((place.start, place.end),))
 
-    def _passage_at(self, start: int, end: int) -> Passage:
-        text = self.document.text
-        words = text[start:end]
-        first_word = end - len(words.lstrip()) if words.strip() else start
-        page = text.count(PAGE_BREAK, 0, first_word) + 1 if PAGE_BREAK in text else None
-        _, heading, line, anchor = self.document.locate(first_word)
-        return Passage(words, start, end, page, heading, line, anchor)
+    def _place(self, start: int, end: int) -> dict[str, Any]:
+        """The fields of a `Passage` that have a value."""
+        document = self.document
+        words = (text := document.text)[start:end]
+        place: dict[str, Any] = {"text": words, "start": start, "end": end}
+        first_word = end - (len(words.lstrip()) or len(words))
+        if PAGE_BREAK in text:
+            place["page"] = text.count(PAGE_BREAK, 0, first_word) + 1
+        if document.sections:
+            _, heading, line, anchor = document.locate(first_word)
+            found = {"heading": heading or None, "line": line, "anchor": anchor}
+            place |= {name: value for name, value in found.items() if value is not None}
+        return place
 
     @property
     def citation(self) -> str:
@@ -184,7 +171,7 @@ class Hit:
         """The start and end of each matching word in `snippet`, in characters."""
         return self._snippet.highlights
 
-    @cached_property
+    @lazy
     def excerpt(self) -> Snippet:
         """The snippet and its highlights, with the file's line breaks where the text has them."""
         if not (self.passage.line and self.passage.text.strip()):
@@ -211,34 +198,51 @@ class Hit:
         """Where those words are in `snippet`."""
         return self._highlighter.places_of(self.snippet, self._related)
 
-    @cached_property
+    @lazy
     def _related(self) -> dict[str, str]:
         return self._highlighter.related(f"{self.title} {self.passage.text}")
 
-    @property
+    @lazy
     def _snippet(self) -> Snippet:
-        """It is kept by hand, since `cached_property` takes a lock before Python 3.12."""
-        if "_shown" not in (own := vars(self)):
-            given, (start, end) = own.get("document"), self._spans[0]
-            title, text = (given.title, given.text) if given else self._stored.prose()
-            own["_shown"] = self._highlighter.snippet(text[start:end].strip() or title, self._terms)
-        return own["_shown"]
+        given, (start, end) = self.__dict__.get("document"), self._spans[0]
+        title, text = (given.title, given.text) if given else self._stored.prose()
+        return self._highlighter.snippet(text[start:end].strip() or title, self._terms)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``search --json`` prints."""
-        passage = vars(self.passage) | {"heading": list(self.passage.heading) or None}
+        document, terms, passage = self.document, self._terms, self._place(*self._spans[0])
+        if "heading" in passage:
+            passage["heading"] = list(passage["heading"])
+        snippet, highlights = self._snippet
         return {
             "id": self.id,
             "score": self.score,
             "keyword": self.keyword,
             "semantic": self.semantic,
-            "coverage": self.coverage,
-            "is_match": self.is_match,
-            "title": self.title,
-            "title_highlights": [list(span) for span in self.title_highlights],
-            "labels": list(self.labels),
-            "fields": self.fields,
-            "snippet": self.snippet,
-            "highlights": [list(span) for span in self.highlights],
-            "passage": {key: value for key, value in passage.items() if value is not None},
+            "coverage": self._coverage.share(terms),
+            "is_match": self._coverage.is_match(terms),
+            "title": document.title,
+            "title_highlights": list(map(list, self._highlighter.places(document.title, terms))),
+            "labels": list(document.labels),
+            "fields": document.fields,
+            "snippet": snippet,
+            "highlights": list(map(list, highlights)),
+            "passage": passage,
         }
+
+
+def document(hit: Hit) -> Document:
+    return hit._stored.document
+
+
+# A hit of a search decompresses its document when that is first read. This comes after the class,
+# since a dataclass would take it for the field's default.
+Hit.document = lazy(document)  # type: ignore[assignment, misc]
+
+
+@lru_cache(1_024)
+def _path_of(origin: str) -> str | None:
+    path = shown(origin)
+    if not os.path.isabs(path):  # noqa: PTH117
+        return None
+    return os.path.normpath(_ESCAPED_BYTE.sub(lambda byte: chr(int(byte[1], 16)), path))

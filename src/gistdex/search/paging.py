@@ -7,6 +7,7 @@ measures that page.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from gistdex.engine import Candidates, Fusion
@@ -64,6 +65,13 @@ class PagedRanking:
 
     def __iter__(self) -> Iterator[Ranked]:
         return self.rerank(self._hits()) if self.rerank else self._hits()
+
+    def first(self, count: int) -> list[Ranked]:
+        """The leading hits. Where they are just the head's best, the engine makes them at once."""
+        is_plain = not (self.structure or self.plan.passages or self.rerank)
+        if is_plain and (self.head.complete or count <= _PLACES.get(self._depth, self._depth)):
+            return self.head.best(self.scores(self.head), count)
+        return list(islice(self, count))
 
     def candidates_at(self, rows: Sequence[int]) -> Candidates:
         return self._completed(self._reader.score(self.plan, rows))

@@ -4,7 +4,8 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from gistdex._util.deadline import checkpoint
@@ -25,6 +26,7 @@ from gistdex.search.retriever import Retriever, other_than
 from gistdex.search.snippets import SINGLE_WORDS, Highlighter, Wanted
 from gistdex.store.reader import Reader
 
+_ROW = attrgetter("row")
 _OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms", "rerank", "rerank_model"
 
 
@@ -192,17 +194,14 @@ class Searcher:
         """A query with no words lists what its filter and its exclusions let through."""
         check_query(text)
         rewritten = rewrite(self._forms, self.visible, self._ranking, text, parse or self._parse)
-        query, weights, added, weighted = (
-            rewritten.query,
-            rewritten.weights,
-            rewritten.added,
-            rewritten.analysed,
-        )
-        statistics = Statistics(*self._reader.totals[:3], self._forms.counts([*weights, *added]))
-        supporting = frozenset(weights.keys() - weighted.roles.keys())
-        if added:
-            weights = {term: added[term] for term in added if term in statistics.terms} | weights
-        terms = [term for term in weights if term not in supporting]
+        query, weights, weighted = rewritten.query, rewritten.weights, rewritten.analysed
+        counts, supporting = weighted.counts, weighted.supporting
+        if added := rewritten.added:
+            counts = self._reader.statistics(added).terms | counts
+            supporting = supporting.intersection(weights)  # A rule may have replaced some.
+            weights = {term: added[term] for term in added if term in counts} | weights
+        statistics = Statistics(*self._reader.totals[:3], counts)
+        terms = list(filterfalse(supporting.__contains__, weights))
         demands = all_of([self.filter, query.condition]) if query.condition else self.filter
         listing = bool(query.prefixes or query.has_unscored_demand) or not query.text.strip()
         keywords = None if listing else weighted.matches(terms)
@@ -256,8 +255,9 @@ class Searcher:
     ) -> Results:
         reader, (plan, terms, keywords, demands, rewritten, matching) = self._reader, prepared
         start, stop = _bounds(plan, k, offset)
-        ranked = list(islice(hits, max(stop, JUDGED_HITS)))
-        rows = [hit.row for hit in ranked[start:stop]]
+        count = max(stop, JUDGED_HITS)
+        ranked = hits.first(count) if isinstance(hits, PagedRanking) else list(islice(hits, count))
+        rows = list(map(_ROW, ranked[start:stop]))
         stored, summary = reader.page(rows, keywords, demands, self.filter, plan.weights)
         leading = None if is_sorted else ranked[:JUDGED_HITS]
         if keywords and matching is None:
@@ -295,7 +295,8 @@ def _promoted(score: Scorer, rows: frozenset[int], candidates: Candidates) -> "a
 
 
 def ranked_page(paged: PagedRanking, k: int, offset: int = 0) -> list[Ranked]:
-    return list(islice(paged, *_bounds(paged.plan, k, offset)))
+    start, stop = _bounds(paged.plan, k, offset)
+    return paged.first(stop)[start:]
 
 
 def _bounds(plan: Plan, k: int, offset: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from gistdex.engine import Marker, trimmed
+from gistdex.engine import Marker, most_places, trimmed
 from gistdex.engine.plan import Ranked, Span, Statistics
 from gistdex.query.weighting import Whole
 from gistdex.store.model import TrainedModel
@@ -19,7 +19,7 @@ from gistdex.text.terms import stem_of
 from gistdex.text.tokens import regularised, token_texts
 
 _WORDS, _FEW_WORDS = 36, 3
-_MOST_CHARACTERS, _MOST_LINES, _MOST_PLACES = 400, 8, 5
+_MOST_CHARACTERS, _MOST_LINES = 400, 8
 _LONGEST_PHRASE = 100
 """In tokens. The words of a longer one are marked wherever they stand."""
 _PHRASE_WEIGHT = 100.0
@@ -97,7 +97,7 @@ class Highlighter:
 
     def places(self, text: str, held: frozenset[str]) -> list[Span]:
         """Every occurrence of the query's terms, in order and without overlaps."""
-        return self._marker(held).spans(text)
+        return (self._markers.get(self._whole_terms & held) or self._marker(held)).spans(text)
 
     def places_of(self, text: str, terms: Collection[str]) -> list[Span]:
         return marker_of(terms, self._analyzer).spans(text)
@@ -113,7 +113,7 @@ class Highlighter:
             return next((span for span in spans if exact.spans(text[slice(*span)])), None)
 
         first = first_marked(places) or first_marked(passage_spans(text, stored.document.sections))
-        return hit._replace(places=(*dict.fromkeys([first or places[0], *places]),)[:_MOST_PLACES])
+        return hit._replace(places=(*dict.fromkeys([first or places[0], *places]),)[:most_places])
 
     def related(self, text: str) -> dict[str, str]:
         """Terms with their spellings, closest first."""

@@ -189,9 +189,10 @@ class Reader:
 
     def stored(self, rows: Sequence[int], texts: bool) -> dict[int, Stored]:
         """The documents at these rows, where there are any. Without `texts`, theirs are empty."""
-        count, found = len(self._shards), {}
+        count, found = len(self._shards), dict[int, Stored]()
         for number, shard in enumerate(self._shards):
-            if shard and (own := [row // count for row in rows if row % count == number]):
+            own = [row // count for row in rows if row % count == number] if count > 1 else rows
+            if shard and len(own):
                 for one in stored_at(shard.connection, shard.view.decompressor, own, texts=texts):
                     found[one.row * count + number] = one
         return found

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from gistdex.document import Document
@@ -124,30 +125,21 @@ class Analyzer:
         return self._clear_language(text) or by_name[languages.likeliest_of(by_name, text)]
 
     def _marks(self, chunk: str) -> tuple[tuple[str, int, int], ...]:
-        regular = regularised(chunk)
-        found = {
-            (term, *span): None for one in self.languages for term, span in _marks(one, regular)
-        }
-        return tuple(sorted(found, key=lambda mark: mark[1]))
+        text, found = regularised(chunk), []
+        spans = token_spans(text, negations=True)
+        for language in self.languages:
+            for start, end in spans:
+                for term, first, last in language.marks[text[start:end]]:
+                    found.append((term, start + first, start + last))
+            for stem, span in language.joined(text):
+                found.append((variant_term(stem), *span))
+        return tuple(sorted(dict.fromkeys(found), key=itemgetter(1)))
 
     def _clear_language(self, text: str) -> Language | None:
         if len(self.languages) == 1:
             return self.languages[0]
         place = languages.by_function_words([one.function_words for one in self.languages], text)
         return None if place is None else self.languages[place]
-
-
-def _marks(language: Language, text: str) -> Iterable[tuple[str, Span]]:
-    for start, end in token_spans(text, negations=True):
-        word = language.words[token := text[start:end]]
-        if not word.stem:
-            continue
-        for term in word.term, *word.other_terms[len(word.parts) :]:
-            yield term, (start, end)
-        for stem, (a, b) in zip(word.parts, part_spans(token) if word.parts else (), strict=True):
-            yield variant_term(stem), (start + a, start + b)
-    for stem, span in language.joined(text):
-        yield variant_term(stem), span
 
 
 def _unchanged_start(term: str) -> str:

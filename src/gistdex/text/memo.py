@@ -1,7 +1,7 @@
-"""A dictionary that fills itself."""
+"""Values that are worked out when they are first asked for."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 Key = TypeVar("Key", str, bytes)
 Value = TypeVar("Value")
@@ -32,4 +32,17 @@ class Memo(dict[Key, Value]):
                 self._used = 0
             self._used += self._size(value) or 1
             self[key] = value
+        return value
+
+
+class lazy(Generic[Value]):  # noqa: N801
+    """As `functools.cached_property`, which before Python 3.12 makes all threads share one lock."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value

@@ -65,6 +65,8 @@ class Language:
         """`read`, remembered."""
         self.joins = Memo(self.joined, _REMEMBERED)
         """`joined`, remembered."""
+        self.marks = Memo(self._marks, _REMEMBERED)
+        """The terms that find a token, each with its start and end in that."""
         self._token_terms = Memo(self._terms_of_token, _REMEMBERED)
 
     def fold(self, token: str) -> str:
@@ -143,6 +145,16 @@ class Language:
         if word.capitals or word.parts or word.variants:
             return (word.token, *word.other_terms) if word.stem else ()
         return (word.token,) if word.stem else ()
+
+    def _marks(self, token: str) -> tuple[tuple[str, int, int], ...]:
+        word = self.read(token)
+        marks = [(word.term, 0, len(token))]
+        if word.capitals or word.parts or word.variants:
+            marks += [(term, 0, len(token)) for term in word.other_terms[len(word.parts) :]]
+            spans = variants.part_spans(token) if word.parts else ()
+            for stem, (start, end) in zip(word.parts, spans, strict=True):
+                marks.append((variant_term(stem), start, end))
+        return tuple(marks) if word.stem else ()
 
     def _respellings(self, word: str) -> list[str]:
         bare = fold_accents(word)
