@@ -3,6 +3,7 @@
 import gc
 import tempfile
 
+import numpy as np
 import pytest
 
 from gistdex import Index
@@ -50,3 +51,13 @@ def test_a_task_on_a_plain_folder_reads_the_files_as_they_are_now(tmp_path, writ
         assert index.duplicates() == []
         write("notes/b.txt", f"{text}!")
         assert [group.ids for group in index.duplicates()] == [["a.txt", "b.txt"]]
+
+
+def test_an_id_may_be_a_number_of_any_kind(empty):
+    empty.add({"id": n, "text": text} for n, text in enumerate(["mast keel", "mast", "keel hull"]))
+    run = empty.run({0: "mast keel"}, mode="keyword", exclude_self=True)
+    assert run[0].keys() == {"1", "2"}
+    measured = empty.eval({0: "hull"}, {0: {np.int64(2): 1}}, mode="keyword")
+    assert {one.measure: one.value for one in measured}["MAP"] == 1
+    assert [document.id for document in empty.suggest(skip=[0, 2])] == ["1"]
+    assert empty.delete(np.int64(1), np.array([2])) == 2

@@ -402,7 +402,7 @@ class Index:
         """
         from gistdex.ingest.deleting import delete_ids, delete_matching
 
-        named = list(_flattened(ids))
+        named = list(_flattened(*ids))
         if where is None and source is None:
             return delete_ids(self._backend, named)
         if named:
@@ -663,7 +663,7 @@ class Index:
         from gistdex.tasks.inspection import document_vectors
 
         with self._read() as whole:
-            wanted = None if ids is None else [*_flattened([ids])]
+            wanted = None if ids is None else [*_flattened(ids)]
             return document_vectors(whole.reader, wanted, progress)
 
     def topics(self, k: int = 10) -> list[list[str]]:
@@ -1040,7 +1040,8 @@ class Index:
         from gistdex.tasks.classify import IndexClassifier
 
         with self._read() as whole:
-            return IndexClassifier(whole, field, Reading(text=text), progress).suggest(n, skip)
+            classifier = IndexClassifier(whole, field, Reading(text=text), progress)
+            return classifier.suggest(n, _flattened(skip))
 
     def map(
         self,
@@ -1233,6 +1234,8 @@ def _delete(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _flattened(ids: Iterable[str | Iterable[str]]) -> Iterator[str]:
+def _flattened(*ids: object) -> Iterator[str]:
+    """Ids as text, from single ones, which may be numbers, and from lists of them."""
     for given in ids:
-        yield from [str(given)] if isinstance(given, str | int) else map(str, given)
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        yield from map(str, cast(Iterable[object], given) if is_list else [given])

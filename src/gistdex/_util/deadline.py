@@ -32,7 +32,7 @@ class Deadline:
         _current.reset(self._token)
 
     def cancel(self, reason: str = "the search was cancelled") -> None:
-        """Any thread may call it."""
+        """End the search at its next checkpoint. Any thread may call it."""
         self._cancellation = reason
 
     def check(self) -> None:
@@ -46,13 +46,13 @@ class Deadline:
 
 
 def checkpoint() -> None:
-    """Long loops call this. It does nothing outside a `Deadline`."""
+    """Raise if the present `Deadline` has passed. Long loops call this."""
     if deadline := _current.get():
         deadline.check()
 
 
 def seconds_left() -> float | None:
-    """For a `Deadline` in another process. None outside one."""
+    """The time left, to pass to another process. It is None outside a `Deadline`."""
     deadline = _current.get()
     return deadline._end - time.monotonic() if deadline else None
 

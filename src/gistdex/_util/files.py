@@ -11,12 +11,12 @@ _DRAFT = ".gistdex-draft-"
 
 
 def may(path: Path, access: int) -> bool:
-    """Whether this process may read it, given `os.R_OK`, or write it, given `os.W_OK`."""
+    """Whether this process may read the path, given `os.R_OK`, or write it, given `os.W_OK`."""
     return os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
 
 
 def suffix_among(path: Path, suffixes: Sequence[str]) -> str:
-    """Call it before long work too, so that a mistyped name is refused at once."""
+    """The suffix of a file to write. Call it before long work, to refuse a wrong name at once."""
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"cannot tell what to write to {path}: end it in {', '.join(suffixes)}")
     if not path.parent.is_dir():

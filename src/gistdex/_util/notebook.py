@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def frame_of(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> "pd.DataFrame":
-    """`columns` come first, and are there even with no rows. Other keys of the rows follow."""
+    """A pandas frame. `columns` come first, even with no rows, and the rows' other keys follow."""
     try:
         import pandas as pd  # It is not a dependency.
     except ImportError:

@@ -24,5 +24,5 @@ def lazy_re(pattern: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def lazy_regex(pattern: str) -> re.Pattern[str]:
-    """For the `regex` package, which knows scripts and graphemes."""
+    """A lazy pattern of the `regex` package, which knows scripts and graphemes."""
     return cast(re.Pattern[str], _LazyPattern("regex", pattern))

@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_CHECKS = 1.0
 
 
 def can_start_workers() -> bool:
-    """A daemon, such as a worker of Dask, may have no children."""
+    """Whether workers would help, and are allowed: a daemon, as in Dask, may have no children."""
     import multiprocessing
 
     from loky import cpu_count
@@ -26,7 +26,7 @@ def can_start_workers() -> bool:
 
 
 def start_workers(count: int, prepare: Callable[[], None] | None = None) -> "ProcessPoolExecutor":
-    """Each calls `prepare` first. They end with this process, even if it is killed."""
+    """Start workers that each call `prepare`. They end with this process, even if it is killed."""
     from loky import ProcessPoolExecutor
 
     environment = {

@@ -23,7 +23,7 @@ def unguarded(cell: str) -> str:
 
 
 def write_csv(file: IO[str], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Open `file` with ``newline=""``."""
+    """Write rows that are safe to open. `file` must have been opened with ``newline=""``."""
     # Unquoted, the ";=1" of a cell would start a new one where semicolons separate cells.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(file).writerow(map(inert, header))

@@ -39,7 +39,10 @@ _WORKER_LIST_SECONDS = 5.0
 
 
 class DaskExecutor:
-    """`address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object."""
+    """Runs tasks and searches on a cluster.
+
+    `address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object.
+    """
 
     def __init__(self, root: Store, layout: Layout, address: str) -> None:
         self._root, self._layout, self._address = root, layout, address
@@ -112,7 +115,7 @@ class DaskExecutor:
             )
 
     def _ask(self, model: int | None, question: Question) -> list[Any]:
-        """What a lost worker leaves unanswered becomes a task, which Dask sees through."""
+        """Ask each worker about its shards. What a lost one leaves becomes a Dask task."""
         checkpoint()
         shares: dict[str, list[int]] = {}
         with self._cluster_errors():
@@ -138,7 +141,7 @@ class DaskExecutor:
         stage: str = "",
         progress: Progress = silent,
     ) -> list[Result]:
-        """A shard's task goes to another worker only if its own is lost, or busy for long."""
+        """Run each shard's task on its own worker, unless that is lost or stays busy for long."""
         if not tasks:
             return []
         with self._cluster_errors():
@@ -157,7 +160,7 @@ class DaskExecutor:
         return self._client.submit(partial(perform, task), key=key, **placing)
 
     def _results(self, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
-        """Waits for every task, so that none is still writing when another's error is raised."""
+        """Wait for every task, so that none is still writing when another's error is raised."""
         try:
             while pending := [future for future in futures if not future.done()]:
                 checkpoint()
@@ -233,7 +236,10 @@ def assign_workers(shards: int, workers: frozenset[str]) -> list[str]:
 
 
 def prepare_for_workers(workers: Iterable[str], root: Store, layout: Layout) -> None:
-    """Call it before these workers are given a task. The root is last, so it speaks for all."""
+    """Switch the journals if any worker is on another machine, before it is given a task.
+
+    The root is switched last, so its journal shows that all the shards are done.
+    """
     if set(map(get_address_host, workers)) <= own_addresses() or suits_many_machines(root):
         return
     for number in layout.numbers:

@@ -38,7 +38,7 @@ class Outcome:
 
 
 def perform(task: Callable[[], Any]) -> Outcome:
-    """A user's mistake is an answer, and not a failure for the worker to log."""
+    """Run a task. A user's mistake is returned as its outcome, so the worker does not log it."""
     if notices.level != logging.INFO:  # Setting it visits each of Dask's many loggers.
         notices.setLevel(logging.INFO)
     with captured_notices() as captured:
@@ -98,7 +98,7 @@ _CONNECT_SECONDS, _DEADLINE_CHECK_SECONDS = 2, 0.05
 
 
 class WorkerCalls:
-    """Keeps connections open. The scheduler relays calls to workers that are out of reach."""
+    """Calls workers over open connections. The scheduler relays calls to those out of reach."""
 
     def __init__(self, client: Client) -> None:
         self._client = client

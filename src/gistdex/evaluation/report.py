@@ -1,6 +1,6 @@
 """The usual measures of a ranking, as trec_eval defines them, and systems side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,12 +48,14 @@ def _discounted(gains: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Measurement:
+    """One measure of one system's ranking."""
+
     system: str
     measure: str
     value: float
     """The mean over the judged queries."""
     p: float | None
-    """From a two-sided paired t-test against the first system. None where there is no test."""
+    """The p-value of a two-sided paired t-test against the first system, if there is a test."""
 
 
 def compare_runs(runs: Mapping[str, Run], qrels: Qrels) -> list[Measurement]:
@@ -74,6 +76,7 @@ def compare_runs(runs: Mapping[str, Run], qrels: Qrels) -> list[Measurement]:
 
 
 def paired_p(one: np.ndarray, other: np.ndarray) -> float | None:
+    """A two-sided paired t-test. SciPy's own is slow to import, and gives NaN for equal runs."""
     from scipy.special import stdtr
 
     differences = one - other
@@ -90,26 +93,27 @@ def _report_coverage(runs: Mapping[str, Run], qrels: Qrels) -> None:
     unjudged = [query for query in asked if query not in qrels]
     if not qrels or (asked and len(unjudged) == len(asked)):
         raise InputError(
-            f"no query has judgements: the queries are {_some(unjudged)}, and the judged ones "
-            f"{_some(list(qrels))}; check that the two files belong together"
+            f"no query has judgements: the queries are {some_ids(unjudged)}, and the judged ones "
+            f"{some_ids(qrels)}; check that the two files belong together"
         )
     found = {id: None for run in runs.values() for hits in run.values() for id in hits}
     judged = {id: None for grades in qrels.values() for id in grades}
     if found and found.keys().isdisjoint(judged):
         notices.warning(
             "no hit has a judgement: the hits are %s, and the judged documents %s; check the ids",
-            _some(list(found)),
-            _some(list(judged)),
+            some_ids(found),
+            some_ids(judged),
         )
     if unjudged:
-        notices.warning("queries left out for lack of judgements: %s", _some(unjudged))
+        notices.warning("queries left out for lack of judgements: %s", some_ids(unjudged))
     if absent := [query for query in qrels if query not in asked]:
-        notices.warning("judged queries that were not run, and count as 0: %s", _some(absent))
+        notices.warning("judged queries that were not run, and count as 0: %s", some_ids(absent))
 
 
-def _some(ids: list[str]) -> str:
+def some_ids(ids: Collection[object]) -> str:
+    """The first few, for a message."""
     more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-    return ", ".join(ids[:5]) + more or "none"
+    return ", ".join(map(str, list(ids)[:5])) + more or "none"
 
 
 # Matching judgements to queries. TREC's files call one topic 051 or 51, as they please.

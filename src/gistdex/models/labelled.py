@@ -14,9 +14,9 @@ class Labelled(NamedTuple):
     positions: np.ndarray
     """Which of the texts have labels."""
     classes: list[str]
-    """Sorted."""
+    """The labels, sorted."""
     truth: np.ndarray
-    """bool, (positions, classes)."""
+    """Whether each labelled text has each class."""
 
     @classmethod
     def of(cls, labels: Sequence[Sequence[str]]) -> Self:

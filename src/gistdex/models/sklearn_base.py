@@ -43,7 +43,7 @@ class _Stamp(NamedTuple):
 
 
 def check_pickled_version(estimator: str, written_by: str) -> None:
-    """Pickles call this by its name, so it must stay here."""
+    """Warn of a pickle from another version. Pickles name this function, so it must stay here."""
     if written_by != (present := version("gistdex")):
         warnings.warn(
             f"this {estimator} was pickled by gistdex {written_by}, and this is {present}, so it "
@@ -66,7 +66,7 @@ def accepts_x_and_y(method: Method) -> Method:
 
 
 def text_list(texts: Iterable[str]) -> list[str]:
-    """From any iterable of strings, or from a frame or array with one column."""
+    """The texts, from any iterable of strings, or from a frame or array with one column."""
     if isinstance(texts, str):
         raise UsageError("expected a list of texts, not one string: wrap it in a list")
     if width := matrix_width(texts):
@@ -79,7 +79,7 @@ def text_list(texts: Iterable[str]) -> list[str]:
 
 
 def matrix_width(values: Any) -> int:
-    """0 unless `values` is a matrix or a frame with several columns."""
+    """The columns of a matrix or frame that has several, and 0 for anything else."""
     return values.shape[1] if getattr(values, "ndim", 1) == 2 and values.shape[1] > 1 else 0
 
 

@@ -11,18 +11,20 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import orjson
 
+from gistdex._util.arrays import CHUNK
 from gistdex._util.files import replacing, suffix_among
 from gistdex._util.notebook import frame_of
 from gistdex._util.progress import Progress, notices
 from gistdex._util.spreadsheet import write_csv
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.formats.options import Reading
+from gistdex.formats.options import Reading, Sources
 from gistdex.formats.tables.table import column_key
 from gistdex.ingest.reading import read_given, stored_reader
-from gistdex.models.classifier import active_learning
+from gistdex.models.classifier.active_learning import CANDIDATES, choose, uncertainties
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
+from gistdex.models.classifier.training import train
 from gistdex.models.labelled import Labelled
 from gistdex.models.registry import model_named
 from gistdex.store.sqlite.documents import Rows
@@ -34,10 +36,10 @@ from gistdex.tasks.common.labels import headline
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gistdex.models.classifier.trained import Classifier, Decisions
-
 FEWEST_FOR_ESTIMATE = 20
 SUFFIXES = (".csv", ".jsonl", ".json")
+MOST_SUGGESTIONS = 1_000
+_MOST_SCORED = 20_000
 _Z = 1.96
 
 
@@ -47,9 +49,9 @@ class Prediction:
 
     id: str
     title: str
-    """Or how the text begins."""
+    """The document's title, or else how its text begins."""
     labels: tuple[str, ...]
-    """Those accepted, best first. Empty when the classifier abstains."""
+    """The accepted labels, best first. There are none when the classifier abstains."""
     scores: dict[str, float]
     """Every label's probability, best first."""
 
@@ -72,8 +74,8 @@ class Estimate:
     """Classes with far more of the labels than of the collection, whose documents count less."""
 
     @classmethod
-    def of(cls, classifier: "Classifier") -> Self | None:
-        """None where the labels are too few, or too unlike the other documents, to tell."""
+    def of(cls, classifier: Classifier) -> Self | None:
+        """The estimate, or None if the labels are too few or too unlike the other documents."""
         weights = classifier.held_out_weights
         # Kish's effective sample size.
         effective = float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
@@ -105,11 +107,7 @@ class Classification(Sequence[Prediction]):
     """
 
     def __init__(
-        self,
-        classifier: "Classifier",
-        ids: Sequence[str],
-        titles: Sequence[str],
-        decisions: "Decisions",
+        self, classifier: Classifier, ids: list[str], titles: list[str], decisions: Decisions
     ) -> None:
         self.counts = dict(zip(classifier.classes, classifier.counts.tolist(), strict=True))
         """How many labelled documents each label had."""
@@ -117,7 +115,7 @@ class Classification(Sequence[Prediction]):
         self.predicted = dict(zip(classifier.classes, accepted, strict=True))
         """How many of these documents were given each label."""
         self.estimate = Estimate.of(classifier)
-        """None where the labels are too few, or too unlike the other documents, to tell."""
+        """An `Estimate`, or None if the labels are too few or too unlike the other documents."""
         self.abstentions = int((~decisions.accepted.any(axis=1)).sum())
         """How many of these documents were given no label."""
         self._classes, self._ids, self._titles = classifier.classes, ids, titles
@@ -168,7 +166,7 @@ class Classification(Sequence[Prediction]):
 
 
 def save_predictions(predictions: Iterable[Prediction], path: Path, to_label: bool = False) -> None:
-    """`label` reads either kind of CSV file. With `to_label` its labels are left to fill in."""
+    """Write JSON, or CSV that `label` reads. With `to_label`, its labels are left to fill in."""
     suffix = suffix_among(path, SUFFIXES)
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         if suffix == ".json":
@@ -185,11 +183,6 @@ def save_predictions(predictions: Iterable[Prediction], path: Path, to_label: bo
                 for label in p.labels or ("",)
             )
             write_csv(file, ("id", "label", "probability", "title"), rows)
-
-
-MOST_SUGGESTIONS = 1_000
-_BLOCK = 5_000
-_MOST_SCORED = 20_000
 
 
 class IndexClassifier:
@@ -212,11 +205,7 @@ class IndexClassifier:
         self._unlabelled = np.delete(np.arange(len(self._labels)), self._labelled.positions)
 
     def classify(
-        self,
-        records: Any,
-        sources: Sequence[str | os.PathLike[str]],
-        ids: Sequence[str] | None,
-        threshold: float,
+        self, records: Any, sources: Sources, ids: Sequence[str] | None, threshold: float
     ) -> Classification:
         if not 0 <= threshold <= 1:
             raise UsageError(f"the threshold is a probability, from 0 to 1, not {threshold}")
@@ -254,30 +243,18 @@ class IndexClassifier:
             return []
         can_classify = len(self._labelled.classes) > 1
         # Cover matters most at first. With many labels the doubtful few must be searched out.
-        looked_at = np.clip(
-            20 * len(self._labelled.positions), active_learning.CANDIDATES, _MOST_SCORED
-        )
+        looked_at = np.clip(20 * len(self._labelled.positions), CANDIDATES, _MOST_SCORED)
         drawn = np.random.default_rng(len(free)).permutation(free)[:looked_at]
-        features = Features.joined(list(collection.features(drawn)))
-        uncertainty = np.ones(len(drawn))
+        features, uncertainty = collection.joined_features(drawn), np.ones(len(drawn))
         if can_classify:
-            uncertainty = active_learning.uncertainties(
-                self._classifier().decide(features).probabilities
-            )
+            uncertainty = uncertainties(self._classifier().decide(features).probabilities)
         readable = np.flatnonzero(has_evidence(features))
-        kept = readable[
-            np.argsort(-uncertainty[readable], kind="stable")[: active_learning.CANDIDATES]
-        ]
+        kept = readable[np.argsort(-uncertainty[readable], kind="stable")[:CANDIDATES]]
         known = (block.topics for block in collection.features(self._labelled.positions))
-        chosen = drawn[
-            kept[active_learning.choose(features.topics[kept], uncertainty[kept], known, n)]
-        ]
+        chosen = drawn[kept[choose(features.topics[kept], uncertainty[kept], known, n)]]
         if can_classify:
             return list(self._stored(chosen, 0))
-        titles = collection.headlines(chosen)
-        return [
-            Prediction(collection.ids[i], t, (), {}) for i, t in zip(chosen, titles, strict=True)
-        ]
+        return [Prediction(d.id, headline(d), (), {}) for d in collection.documents(chosen)]
 
     def _stored(self, positions: np.ndarray, threshold: float) -> Classification:
         collection, classifier = self._collection, self._classifier()
@@ -287,7 +264,7 @@ class IndexClassifier:
 
     def _new(self, documents: Iterator[Document], threshold: float) -> Classification:
         # The first block is read before training, so that a bad file is refused at once.
-        blocks = iter(lambda: list(islice(documents, _BLOCK)), [])
+        blocks = iter(lambda: list(islice(documents, CHUNK)), [])
         first = list(islice(blocks, 1))
         classifier = self._classifier()
         ids: list[str] = []
@@ -300,21 +277,19 @@ class IndexClassifier:
                 yield self._collection.features_of(block)
                 self._collection.progress("Classifying", len(ids), None)
 
-        return Classification(
-            classifier, ids, titles, _decisions(classifier, features(), threshold)
-        )
+        decisions = _decisions(classifier, features(), threshold)
+        return Classification(classifier, ids, titles, decisions)
 
     def _classifier(self) -> Classifier:
         collection, labelled = self._collection, self._labelled
         require_classes(labelled, self._remedy())
 
+        # Documents that changed at the same moment were labelled together.
         times = collection.whole.read(Rows.change_times, collection.rows[labelled.positions])
         batches = np.unique(times, return_inverse=True)[1]
 
         def fit() -> Classifier:
-            from gistdex.models.classifier.training import train
-
-            features = Features.joined(list(collection.features(labelled.positions)))
+            features = collection.joined_features(labelled.positions)
             space, progress = collection.space, collection.progress
             return train(features, labelled, space, len(collection), progress, batches)
 
@@ -325,11 +300,8 @@ class IndexClassifier:
                 "estimate too hopeful",
                 learned.name,
             )
-        key, variant = (
-            digest(collection.key, self._labels, batches),
-            [self._field, collection.variant],
-        )
-        return cached(collection.snapshot, Classifier, variant, key, fit)
+        key = digest(collection.key, self._labels, batches)
+        return cached(collection.snapshot, Classifier, [self._field, collection.variant], key, fit)
 
     def _remedy(self) -> str:
         if not self._field:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gistdex._util.arrays import unit_rows
-from gistdex._util.notebook import frame_of
+from gistdex._util.notebook import frame_of, html_table
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import UsageError
 from gistdex.limits import MOST_CLUSTERS
-from gistdex.models.classifier.space import Features
 from gistdex.store.whole import WholeSnapshot
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.common.naming import KeyWords, names_from, numbered_by_size, usual_group_count
@@ -64,8 +63,6 @@ class Clusters(list[Cluster]):
         return frame_of((dict(zip(COLUMNS, row, strict=True)) for row in self.rows()), COLUMNS)
 
     def _repr_html_(self) -> str:
-        from gistdex._util.notebook import html_table
-
         rows = [(one.number, one.name, one.size, one.titles[0]) for one in self]
         return html_table(("cluster", "name", "size", "most typical"), rows)
 
@@ -79,7 +76,7 @@ def find_clusters(whole: WholeSnapshot, n: int | None, progress: Progress) -> Cl
         raise UsageError(f"the number of clusters is from 1 to {most:,} here, not {n!r}")
 
     sample = collection.random_positions(_SAMPLE)
-    features = Features.joined(list(collection.features(sample)))
+    features = collection.joined_features(sample)
     progress("Clustering", 0, None)
     centres = _centres(features.topics, n or max(usual_group_count(len(sample)), min(2, most)))
     everyone = np.arange(len(collection))

@@ -1,6 +1,5 @@
 """Models side by side: each is trained in memory, and measured. Nothing is written to the index."""
 
-import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,14 +7,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
 from gistdex._util.arrays import chunks
-from gistdex._util.progress import Progress, notices
+from gistdex._util.progress import Progress, captured_notices, repeat
 from gistdex.document import Document
 from gistdex.errors import UsageError
-from gistdex.evaluation.report import paired_p, per_query
+from gistdex.evaluation.report import Qrels, paired_p, per_query
 from gistdex.ingest.learn import Recipe, sample_corpus, train
 from gistdex.models.contract import TooLittleTextError
 from gistdex.models.registry import model_named
@@ -29,29 +29,15 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.transaction import Arrival, digest_of
 from gistdex.tasks.common import runs
-from gistdex.text.corpus import Corpus
 
 _NEXT_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
 _WARM_UP_PASSAGES = 16
+_MOST_DOCUMENTS, _FEWEST_DOCUMENTS, _FEWEST_LABELLED = 20_000, 20, 100
+_MOST_QUERIES, _DOCUMENTS_PER_QUERY = 300, 5
+_DEPTH = 100
 
-
-PerQueryScores = dict[str, np.ndarray]
+Scores = dict[str, np.ndarray]
 """Each measure, for each query."""
-
-
-@dataclass(frozen=True)
-class TestSet:
-    basis: str
-    """ "judgements", "labels" or "titles"."""
-    queries: int
-    training: Snapshot
-    """The index that a model learns from."""
-    rows: np.ndarray
-    """The documents of `training` that it may read."""
-    searched: Snapshot
-    """The index that the queries search."""
-    evaluate: Callable[[Reader, Ranking], PerQueryScores]
-    """Runs the queries on a reader of `searched` that has the model under test."""
 
 
 @dataclass(frozen=True)
@@ -59,19 +45,33 @@ class Result:
     """One measure of one model, in one mode."""
 
     model: str
-    """As it was asked for. Empty for keyword mode, which needs none."""
+    """The model's name as it was given. It is empty for keyword mode."""
     mode: str
     measure: str
     value: float
     p: float | None
-    """From a paired t-test against the first model; for keyword mode, against its last mode."""
+    """The p-value of a paired t-test against the first model, which itself has None."""
     seconds: float
     """The time to train."""
     bytes: float
-    """Of code, for each document."""
+    """The mean size of a document's codes."""
     basis: str
     """What the queries are: "judgements", "labels" or "titles"."""
     queries: int
+
+
+class _Test(NamedTuple):
+    """What the models are tested on: judgements, or else the collection's labels or titles."""
+
+    basis: str
+    training: Snapshot
+    """The index that a model learns from."""
+    searched: Snapshot
+    """The index that the queries search."""
+    evaluate: Callable[[Reader, Ranking], Scores]
+    """Runs the queries on a reader of `searched` that has the model under test."""
+    held_out: Sequence[int] = ()
+    """The rows of `training` that a model may not read."""
 
 
 def compare(
@@ -83,7 +83,7 @@ def compare(
     exclude_self: bool,
     progress: Progress,
 ) -> list[Result]:
-    """Each model in semantic mode and in that of `ranking`, and then keyword mode."""
+    """Measure each model in semantic mode and in that of `ranking`, and then keyword mode."""
     recipes = {name: recipe_of(name) for name in ([models] if isinstance(models, str) else models)}
     if not recipes:
         raise UsageError("name the models to compare, as in --model gist --model lsa")
@@ -92,17 +92,20 @@ def compare(
     if ranking.mode == "keyword":
         raise UsageError("keyword mode uses no model: compare in hybrid or semantic mode")
     with ExitStack() as stack:
-        stack.enter_context(_each_notice_once())
+        # The same queries are run many times, and each remark on them is wanted only once.
+        stack.callback(lambda: repeat(remarks))
+        remarks = stack.enter_context(captured_notices())
         if queries is None or qrels is None:
-            test_set = stack.enter_context(without_judgements(snapshot, progress))
+            test = _by_labels(snapshot, stack, progress) or _by_titles(snapshot, stack, progress)
         else:
-            asked, judged = runs.load_judged(queries, qrels)
-            test_set = by_judgements(snapshot, asked, judged, exclude_self, progress)
-        return list(_results(test_set, recipes, ranking, progress))
+            judged, measures = runs.load_judged(queries, qrels), ("MAP", "nDCG@10")
+            evaluate = _evaluator(*judged, measures, runs.EVALUATED_DEPTH, exclude_self, progress)
+            test = _Test("judgements", snapshot, snapshot, evaluate)
+        return list(_results(test, recipes, ranking, progress))
 
 
 def recipe_of(name: str) -> Recipe:
-    """From ``NAME[:KEY=VALUE,...]``, where `bits` and `seed` count as keys."""
+    """Read ``NAME[:KEY=VALUE,...]``, where `bits` and `seed` count as keys."""
     model, _, listed = name.partition(":")
     settings = {}
     for pair in _NEXT_SETTING.split(listed) if listed.strip() else ():
@@ -120,82 +123,47 @@ def recipe_of(name: str) -> Recipe:
 
 
 def _results(
-    test_set: TestSet, recipes: dict[str, Recipe], ranking: Ranking, progress: Progress
+    test: _Test, recipes: dict[str, Recipe], ranking: Ranking, progress: Progress
 ) -> Iterator[Result]:
-    modes = dict.fromkeys(("semantic", ranking.mode))
-    first: dict[str, PerQueryScores] = {}
-
     def results(
-        model: str,
-        mode: str,
-        scores: PerQueryScores,
-        other: PerQueryScores,
-        seconds: float = 0,
-        size: float = 0,
+        model: str, mode: str, scores: Scores, other: Scores, seconds: float = 0, size: float = 0
     ) -> Iterator[Result]:
         for measure, own in scores.items():
-            p = None if scores is other else paired_p(own, other[measure])
-            value = float(own.mean())
-            yield Result(
-                model, mode, measure, value, p, seconds, size, test_set.basis, test_set.queries
-            )
+            value, p = float(own.mean()), None if scores is other else paired_p(own, other[measure])
+            yield Result(model, mode, measure, value, p, seconds, size, test.basis, len(own))
 
     # Keywords go first, so that a mistake in the ranking options is found before any training.
-    by_keyword = test_set.evaluate(
-        _untuned(test_set.searched, None, progress), replace(ranking, mode="keyword")
-    )
+    no_model = _untuned(test.searched, None, progress)
+    by_keyword = test.evaluate(no_model, replace(ranking, mode="keyword"))
+    passages_each = no_model.totals.passages / max(no_model.totals.documents, 1)
+    first: dict[str, Scores] = {}
     for name, recipe in recipes.items():
-        reader, seconds = _trained(test_set, recipe, progress)
-        size = (
-            reader.learned.code_bytes * reader.totals.passages / reader.totals.documents
-            if reader.learned
-            else 0
+        learned, seconds = _timed_training(test, recipe, progress)
+        reader, size = (
+            _untuned(test.searched, learned, progress),
+            learned.code_bytes * passages_each,
         )
-        for mode in modes:
-            scores = test_set.evaluate(reader, replace(ranking, mode=mode))
+        for mode in dict.fromkeys(("semantic", ranking.mode)):
+            scores = test.evaluate(reader, replace(ranking, mode=mode))
             yield from results(name, mode, scores, first.setdefault(mode, scores), seconds, size)
     yield from results("", "keyword", by_keyword, first[ranking.mode])
 
 
-def _trained(test_set: TestSet, recipe: Recipe, progress: Progress) -> tuple[Reader, float]:
-    corpus = sample_corpus(
-        _untuned(test_set.training, None, progress), recipe, test_set.rows.tolist()
-    )
-    _warm_up(recipe, corpus)
-    started = time.perf_counter()
-    learned = train(corpus, recipe, progress)
-    seconds = time.perf_counter() - started
-    return _untuned(test_set.searched, learned, progress), seconds
-
-
-def _warm_up(recipe: Recipe, corpus: Corpus) -> None:
-    """So that the first model to need a library is not charged for importing it."""
+def _timed_training(test: _Test, recipe: Recipe, progress: Progress) -> tuple[TrainedModel, float]:
+    rows = np.setdiff1d(test.training.rows.live(), test.held_out).tolist()
+    corpus = sample_corpus(_untuned(test.training, None, progress), recipe, rows)
+    # A brief run comes first, so that no model is charged for importing a library.
     settings = recipe.model_settings()
     brief = replace(settings, steps=1) if hasattr(settings, "steps") else settings
     few = corpus.select(np.arange(min(len(corpus), _WARM_UP_PASSAGES)))
     with suppress(TooLittleTextError):
         model_named(recipe.model).train(few, brief)
-
-
-@contextmanager
-def _each_notice_once() -> Iterator[None]:
-    """The same queries are run many times, and would draw the same remarks."""
-    told: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.msg not in told
-        told.add(record.msg)
-        return new
-
-    notices.addFilter(is_new)
-    try:
-        yield
-    finally:
-        notices.removeFilter(is_new)
+    started = time.perf_counter()
+    return train(corpus, recipe, progress), time.perf_counter() - started
 
 
 def _untuned(snapshot: Snapshot, learned: TrainedModel | None, progress: Progress) -> Reader:
-    """The documents under a model that is not stored, with their vectors in memory.
+    """A reader with a model that is not stored, whose vectors are kept in memory.
 
     What `tune` stored suits only the index's own model, and may have seen these judgements.
     """
@@ -207,96 +175,75 @@ def _untuned(snapshot: Snapshot, learned: TrainedModel | None, progress: Progres
     return reader
 
 
-# What models are tested on: relevance judgements, or else the collection's labels or titles.
-
-_MOST_DOCUMENTS, _FEWEST_DOCUMENTS = 20_000, 20
-_MOST_QUERIES, _DOCUMENTS_PER_QUERY = 300, 5
-_FEWEST_LABELLED = 100
-_DEPTH = 100
-
-
-def by_judgements(
-    snapshot: Snapshot,
+def _evaluator(
     queries: Mapping[str, str],
-    qrels: Mapping[str, Mapping[str, int]],
+    qrels: Qrels,
+    measures: Sequence[str],
+    depth: int,
     exclude_self: bool,
     progress: Progress,
-) -> TestSet:
+) -> Callable[[Reader, Ranking], Scores]:
     judged = runs.judged_queries(queries, qrels)
 
-    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
-        run = runs.run_queries(
-            reader, judged, ranking, runs.EVALUATED_DEPTH, exclude_self, progress
-        )
+    def evaluate(reader: Reader, ranking: Ranking) -> Scores:
+        run = runs.run_queries(reader, judged, ranking, depth, exclude_self, progress)
         scores = per_query(runs.in_shown_order(run), qrels)
-        return {measure: scores[measure] for measure in ("MAP", "nDCG@10")}
+        return {measure: scores[measure] for measure in measures}
 
-    return TestSet("judgements", len(qrels), snapshot, snapshot.rows.live(), snapshot, evaluate)
-
-
-@contextmanager
-def without_judgements(snapshot: Snapshot, progress: Progress) -> Iterator[TestSet]:
-    """By labels if there are enough, of more than one kind; else by titles."""
-    rows = np.random.default_rng(0).permutation(snapshot.rows.live())
-    labels = [own for part in chunks(rows) for own, _ in snapshot.rows.labels_and_fields(part)]
-    labelled = rows[np.flatnonzero(list(map(len, labels)))]
-    if len(labelled) >= _FEWEST_LABELLED and len(set(filter(None, labels))) > 1:
-        test_set = _by_labels(snapshot, labelled[:_MOST_DOCUMENTS], progress)
-    else:
-        test_set = _by_titles(snapshot, rows[:_MOST_DOCUMENTS], progress)
-    with test_set as ready:
-        yield ready
+    return evaluate
 
 
-@contextmanager
-def _by_labels(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[TestSet]:
-    """Labelled documents are the queries, left out of training. A hit must share a label."""
+def _by_labels(snapshot: Snapshot, stack: ExitStack, progress: Progress) -> _Test | None:
+    """Labelled documents are the queries, and a hit must share a label. None if labels are few."""
+    rows = _shuffled(snapshot)
+    given = [own for part in chunks(rows) for own, _ in snapshot.rows.labels_and_fields(part)]
+    rows = rows[np.flatnonzero(list(map(len, given)))][:_MOST_DOCUMENTS]
+    if len(rows) < _FEWEST_LABELLED or len(set(filter(None, given))) < 2:
+        return None
     documents = snapshot.rows.documents(rows)
     labels = {document.id: set(document.labels) for document in documents}
-    asked = [document.id for document in documents[: _queries_for(len(documents))]]
+    asked = _some_of(documents)
 
-    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
+    def evaluate(reader: Reader, ranking: Ranking) -> Scores:
         searcher, right = Searcher(reader, ranking), np.zeros((len(asked), _DEPTH))
-        for number, id in enumerate(asked):
-            hits = ranked_page(searcher.like(id), _DEPTH)
-            right[number, : len(hits)] = [bool(labels[id] & labels[hit.id]) for hit in hits]
+        for number, query in enumerate(asked):
+            hits = ranked_page(searcher.like(query.id), _DEPTH)
+            right[number, : len(hits)] = [bool(labels[query.id] & labels[hit.id]) for hit in hits]
             progress(f"Searching ({ranking.mode})", number + 1, len(asked))
         return {"P@10": right[:, :10].mean(axis=1), "P@100": right.mean(axis=1)}
 
-    training = np.setdiff1d(snapshot.rows.live(), rows[: len(asked)])
-    with _scratch_index(snapshot, documents, progress) as searched:
-        yield TestSet("labels", len(asked), snapshot, training, searched, evaluate)
+    searched = stack.enter_context(_scratch_index(snapshot, documents, progress))
+    return _Test("labels", snapshot, searched, evaluate, rows[: len(asked)].tolist())
 
 
-@contextmanager
-def _by_titles(snapshot: Snapshot, rows: np.ndarray, progress: Progress) -> Iterator[TestSet]:
+def _by_titles(snapshot: Snapshot, stack: ExitStack, progress: Progress) -> _Test:
     """Some titles are taken off their documents, and must find them again."""
-    documents = snapshot.rows.documents(rows)
+    documents = snapshot.rows.documents(_shuffled(snapshot)[:_MOST_DOCUMENTS])
     titled = [d for d in documents if snapshot.analyzer.terms(d.title) and _body(d).strip()]
     if len(titled) < _FEWEST_DOCUMENTS:
         raise UsageError(
             f"there is nothing to compare by: give QUERIES and QRELS, or label {_FEWEST_LABELLED} "
             f"documents, or index {_FEWEST_DOCUMENTS} that have both a title and a text"
         )
-    queries = {document.id: document.title for document in titled[: _queries_for(len(titled))]}
+    queries = {document.id: document.title for document in _some_of(titled)}
     qrels = {id: {id: 1} for id in queries}
-
-    def evaluate(reader: Reader, ranking: Ranking) -> PerQueryScores:
-        run = runs.run_queries(reader, queries, ranking, _DEPTH, False, progress)
-        scores = per_query(runs.in_shown_order(run), qrels)
-        return {measure: scores[measure] for measure in ("MRR", "R@100")}
-
+    evaluate = _evaluator(queries, qrels, ("MRR", "R@100"), _DEPTH, False, progress)
     bare = (replace(d, title="", text=_body(d)) if d.id in queries else d for d in documents)
-    with _scratch_index(snapshot, bare, progress) as searched:
-        yield TestSet("titles", len(queries), searched, searched.rows.live(), searched, evaluate)
+    searched = stack.enter_context(_scratch_index(snapshot, bare, progress))
+    return _Test("titles", searched, searched, evaluate)
 
 
-def _queries_for(documents: int) -> int:
-    return min(_MOST_QUERIES, documents // _DOCUMENTS_PER_QUERY)
+def _shuffled(snapshot: Snapshot) -> np.ndarray:
+    return np.random.default_rng(0).permutation(snapshot.rows.live())
+
+
+def _some_of(documents: list[Document]) -> list[Document]:
+    """The documents that serve as queries."""
+    return documents[: min(_MOST_QUERIES, len(documents) // _DOCUMENTS_PER_QUERY)]
 
 
 def _body(document: Document) -> str:
-    """Files often open with their title, which would give the answer away."""
+    """The text without the title that files often open with, which would give the answer away."""
     return document.text.replace(document.title, " ", 1)
 
 

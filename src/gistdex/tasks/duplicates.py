@@ -20,6 +20,7 @@ from gistdex._util.notebook import frame_of
 from gistdex._util.progress import Progress
 from gistdex.errors import UsageError
 from gistdex.store.model import TrainedModel
+from gistdex.store.reader import Reader
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.whole import WholeSnapshot
 from gistdex.text.corpus import Corpus
@@ -32,14 +33,16 @@ _CODE_BYTES, _SKETCH_BYTES = 16, 32
 
 
 class Group(NamedTuple):
+    """Documents that are near copies."""
+
     ids: list[str]
-    """Sorted. Each overlaps enough with another of the group, though perhaps not with all."""
+    """Their ids, sorted. Each overlaps enough with another, though perhaps not with all."""
     overlap: float
-    """The least among the pairs that were found in it."""
+    """The least overlap among the pairs that were found."""
 
 
 class Duplicates(list[Group]):
-    """The largest group first."""
+    """A list of groups, the largest first."""
 
     def to_frame(self) -> "pd.DataFrame":
         """A pandas frame with a row for each document that is in a group."""
@@ -54,45 +57,36 @@ class Duplicates(list[Group]):
 def find_duplicates(whole: WholeSnapshot, overlap: float, progress: Progress) -> Duplicates:
     if not LEAST_OVERLAP <= overlap <= 1:
         raise UsageError(f"the overlap is a share from {LEAST_OVERLAP} to 1, not {overlap}")
-    documents = _Documents(whole)
-    if len(documents) < 2:
+    if len(rows := whole.live()) < 2:
         return Duplicates()
-    pairs = _likely_pairs(documents.fingerprints(progress), overlap, progress)
+    # Sketches differ in angle / pi of their bits, on average. This allows four deviations.
+    bits, chance = 8 * _SKETCH_BYTES, math.acos(overlap) / math.pi
+    radius = bits * chance + 4 * math.sqrt(bits * chance * (1 - chance))
+    pairs = rows[_near_pairs(_fingerprints(whole.reader, rows, progress), radius, progress)]
     overlaps = np.empty(len(pairs))
     for part in chunks(np.arange(len(pairs))):
-        overlaps[part] = documents.overlaps(pairs[part])
+        overlaps[part] = _overlaps(whole.reader, pairs[part])
         progress("Comparing", int(part[-1]) + 1, len(pairs))
-    return _groups(documents, pairs[overlaps >= overlap], overlaps[overlaps >= overlap])
+    return _groups(whole, pairs[overlaps >= overlap], overlaps[overlaps >= overlap])
 
 
-class _Documents:
-    """Those of the index, numbered from 0."""
+def _fingerprints(reader: Reader, rows: np.ndarray, progress: Progress) -> np.ndarray:
+    """Each document's code, where the model gives binary ones, and then its sketch."""
+    parts = []
+    for part in chunks(rows):
+        corpus = reader.corpus(part.tolist()).whole
+        sketches = _sketches(corpus)
+        parts.append(np.hstack([_codes(reader.learned, corpus, sketches), sketches]))
+        progress("Reading", sum(map(len, parts)), len(rows))
+    return np.concatenate(parts)
 
-    def __init__(self, whole: WholeSnapshot) -> None:
-        self._whole, self._rows = whole, whole.live()
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def fingerprints(self, progress: Progress) -> np.ndarray:
-        """(documents, bytes): a code, where the model gives binary ones, and then a sketch."""
-        reader, parts = self._whole.reader, []
-        for rows in chunks(self._rows):
-            corpus = reader.corpus(rows.tolist()).whole
-            sketches = _sketches(corpus)
-            parts.append(np.hstack([_codes(reader.learned, corpus, sketches), sketches]))
-            progress("Reading", sum(map(len, parts)), len(self))
-        return np.concatenate(parts)
-
-    def overlaps(self, pairs: np.ndarray) -> np.ndarray:
-        numbers, places = np.unique(pairs, return_inverse=True)
-        corpus = self._whole.reader.corpus(self._rows[numbers].tolist()).whole
-        a, b = places.reshape(-1, 2).T
-        shared = corpus.counts[a].minimum(corpus.counts[b]).sum(axis=1, dtype=float)
-        return shared / np.maximum(corpus.lengths[a], corpus.lengths[b]).clip(1)
-
-    def ids(self, numbers: np.ndarray) -> list[str]:
-        return self._whole.read(Rows.ids, self._rows[numbers])
+def _overlaps(reader: Reader, pairs: np.ndarray) -> np.ndarray:
+    rows, places = np.unique(pairs, return_inverse=True)
+    corpus = reader.corpus(rows.tolist()).whole
+    a, b = places.reshape(-1, 2).T
+    shared = corpus.counts[a].minimum(corpus.counts[b]).sum(axis=1, dtype=float)
+    return shared / np.maximum(corpus.lengths[a], corpus.lengths[b]).clip(1)
 
 
 def _sketches(corpus: Corpus) -> np.ndarray:
@@ -105,7 +99,7 @@ def _sketches(corpus: Corpus) -> np.ndarray:
 
 
 def _codes(learned: TrainedModel | None, corpus: Corpus, sketches: np.ndarray) -> np.ndarray:
-    """Of whole documents, from a model that is quick. Where there is none, a sketch stands in."""
+    """Whole documents' codes, if the model is quick. A sketch stands in for an empty vector."""
     if not (learned and learned.is_binary and learned.query.embeds):
         return sketches[:, :0]
     vectors = learned.encoder.encode(corpus)
@@ -113,22 +107,16 @@ def _codes(learned: TrainedModel | None, corpus: Corpus, sketches: np.ndarray) -
     return np.where(vectors.any(axis=1, keepdims=True), codes, sketches[:, : codes.shape[1]])
 
 
-def _likely_pairs(fingerprints: np.ndarray, overlap: float, progress: Progress) -> np.ndarray:
-    """Sketches differ in angle / pi of their bits, on average. This allows four deviations."""
-    bits, chance = 8 * _SKETCH_BYTES, math.acos(overlap) / math.pi
-    furthest = bits * chance + 4 * math.sqrt(bits * chance * (1 - chance))
-    return near_pairs(fingerprints, _SKETCH_BYTES, furthest, progress)
-
-
-def _groups(documents: _Documents, pairs: np.ndarray, overlaps: np.ndarray) -> Duplicates:
-    numbers, places = np.unique(pairs, return_inverse=True)
+def _groups(whole: WholeSnapshot, pairs: np.ndarray, overlaps: np.ndarray) -> Duplicates:
+    """The connected components of the pairs of rows."""
+    rows, places = np.unique(pairs, return_inverse=True)
     a, b = places.reshape(-1, 2).T
-    links = coo_array((overlaps, (a, b)), shape=(len(numbers), len(numbers)))
+    links = coo_array((overlaps, (a, b)), shape=(len(rows), len(rows)))
     count, labels = connected_components(links, directed=False)
     least = np.ones(count)
     np.minimum.at(least, labels[a], overlaps)
     groups = [Group([], overlap) for overlap in least.tolist()]
-    for id, label in sorted(zip(documents.ids(numbers), labels.tolist(), strict=True)):
+    for id, label in sorted(zip(whole.read(Rows.ids, rows), labels.tolist(), strict=True)):
         groups[label].ids.append(id)
     return Duplicates(sorted(groups, key=lambda group: (-len(group.ids), group.ids)))
 
@@ -149,16 +137,14 @@ _SLOTS = 8
 _EMPTY = np.iinfo(np.int64).max
 
 
-def near_pairs(
-    codes: np.ndarray, compared_bytes: int, radius: float, progress: Progress
-) -> np.ndarray:
-    """Distinct pairs of positions, (n, 2), whose last bytes differ in at most `radius` bits.
+def _near_pairs(codes: np.ndarray, radius: float, progress: Progress) -> np.ndarray:
+    """Distinct pairs of positions, (n, 2), whose sketches differ in at most `radius` bits.
 
     Each code brings only a few of its nearest. A repeated code is paired with its first occurrence.
     """
     whole = np.ascontiguousarray(codes).view(f"V{codes.shape[1]}").ravel()
     _, firsts, inverse = np.unique(whole, return_index=True, return_inverse=True)
-    nearest = _nearest(codes[firsts], compared_bytes, radius, progress)
+    nearest = _nearest(codes[firsts], radius, progress)
     own, slots = np.nonzero(nearest != _EMPTY)
     a = np.concatenate([firsts[inverse], firsts[own]])
     b = np.concatenate([np.arange(len(codes)), firsts[nearest[own, slots] & 0xFFFFFFFF]])
@@ -166,12 +152,10 @@ def near_pairs(
     return np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
 
 
-def _nearest(
-    codes: np.ndarray, compared_bytes: int, radius: float, progress: Progress
-) -> np.ndarray:
-    """(codes, slots). A slot holds a distance in its high half, and a position in its low half."""
+def _nearest(codes: np.ndarray, radius: float, progress: Progress) -> np.ndarray:
+    """Each code's slots. A slot holds a distance in its high half, and a position in its low."""
     rng = np.random.default_rng(0)
-    words = np.ascontiguousarray(codes[:, -compared_bytes:]).view(np.uint64)
+    words = np.ascontiguousarray(codes[:, -_SKETCH_BYTES:]).view(np.uint64)
     nearest = np.full(len(codes) * _SLOTS, _EMPTY)
     for done in range(1, _SORTS + 1):
         addresses = codes.take(rng.choice(codes.shape[1], _ADDRESS_BYTES, replace=False), axis=1)

@@ -34,7 +34,7 @@ def top_words(reader: Reader, k: int) -> list[list[str]]:
 
 
 def document_vectors(reader: Reader, ids: Sequence[str] | None, progress: Progress) -> np.ndarray:
-    """Encoded afresh from the stored terms, so they are exact where the codes are rounded."""
+    """The documents' vectors, encoded afresh so that they are exact where the codes are rounded."""
     if not (learned := reader.learned):
         raise NotFoundError("the index has no model yet: run gistdex learn")
     rows = np.asarray(reader.rows() if ids is None else reader.require(ids), np.int64)

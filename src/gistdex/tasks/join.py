@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gistdex._util.notebook import frame_of
+from gistdex._util.notebook import frame_of, html_table
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.formats.options import Reading, Sources
@@ -28,9 +28,9 @@ class Pair(NamedTuple):
     rank: int | None
     """1 for the row's best match."""
     id: str | None
-    """The indexed document's."""
+    """The id of the indexed document."""
     score: float | None
-    """Orders the matches of one row. It does not compare across rows."""
+    """The score, which orders the matches of one row. It does not compare across rows."""
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
@@ -44,8 +44,6 @@ class Join(list[Pair]):
         return frame_of(map(Pair.to_dict, self), Pair._fields).astype({"rank": "Int64"})
 
     def _repr_html_(self) -> str:
-        from gistdex._util.notebook import html_table
-
         return html_table(Pair._fields, self)
 
 

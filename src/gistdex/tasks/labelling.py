@@ -16,6 +16,7 @@ from gistdex._util.progress import notices
 from gistdex._util.spreadsheet import unguarded
 from gistdex.document import storable_id
 from gistdex.errors import InputError, NotFoundError, UsageError
+from gistdex.evaluation.report import some_ids
 from gistdex.formats.options import Reading
 from gistdex.formats.records.fieldtypes import FieldTypes
 from gistdex.formats.records.labels import labels_in, read_labels
@@ -39,10 +40,10 @@ from gistdex.tasks.common.labels import (
 Labels = Mapping[Any, Any] | str | os.PathLike[str]
 """A file of ids and labels, or each id's label, list of labels, or None."""
 
+_ById = dict[str, tuple[str, ...]]
 _Wanted = Mapping[str, tuple[str, ...] | None]
-"""By id. None goes back to what the document's source says."""
+"""The labels to give, by id. None goes back to what the document's source says."""
 
-_UNKNOWN_SHOWN = 5
 _RENAMES = "label renames"
 """The kind of the entry that lists a field's renames as [old, new], or None for one undone."""
 
@@ -74,17 +75,8 @@ class LabelChanges:
         return [id for id, own in self.before.items() if set(own) - set(self.after[id])]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "before": {id: list(own) for id, own in self.before.items()},
-            "after": {id: list(own) for id, own in self.after.items()},
-            "overwritten": self.overwritten,
-            "missing": self.missing,
-            "skipped": self.skipped,
-            "keys_before": self.keys_before,
-            "keys_after": self.keys_after,
-            "field": self.field,
-            "renames": self.renames,
-        }
+        before, after = ({id: list(side[id]) for id in side} for side in (self.before, self.after))
+        return vars(self) | {"before": before, "after": after, "overwritten": self.overwritten}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -108,17 +100,16 @@ class LabelChanges:
 
 
 def label(index: WholeIndex, labels: Labels, field: str | None, reading: Reading) -> int:
-    """How many documents now have the labels given. Unknown ids refuse the whole batch."""
+    """Give labels, and return how many documents got one. An unknown id refuses them all."""
     with index.read() as whole:
         given = _read(whole, labels, replace(reading, label=reading.label or field))
     with index.write() as write:
         relabelling = _Relabelling(write.before, list(given), field)
         if unknown := relabelling.missing:
             place = f"{labels}: " if isinstance(labels, str | os.PathLike) else ""
-            more = ", ..." if len(unknown) > _UNKNOWN_SHOWN else ""
             raise NotFoundError(
                 f"{place}the index lacks {len(unknown):,} of the {len(given):,} ids "
-                f"({', '.join(map(repr, unknown[:_UNKNOWN_SHOWN]))}{more}), so nothing was "
+                f"({some_ids([*map(repr, unknown)])}), so nothing was "
                 "labelled: correct or remove them, or index those documents first"
             )
         relabelling.apply({id: own or None for id, own in given.items()}, write)
@@ -148,7 +139,7 @@ def set_labels(
 
 
 def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) -> LabelChanges:
-    """A document whose labels have changed again since is left alone."""
+    """Put labels back, except in documents whose labels have changed again since."""
     if not isinstance(changes, LabelChanges):
         changes = LabelChanges.from_dict(changes)
     with index.write() as write:
@@ -157,9 +148,8 @@ def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) ->
         for rename in filter(None, [] if seen is None else renames[seen:]):
             changes = _renamed(changes, *rename)
         if changes.keys_before and 0 < (seen or 0) <= len(renames):
-            relabelling.store_renames(
-                write, [None if n == seen else r for n, r in enumerate(renames, 1)]
-            )
+            without_it = [None if n == seen else r for n, r in enumerate(renames, 1)]
+            relabelling.store_renames(write, without_it)
         wanted = {
             id: None if changes.before[id] == held.source_labels else changes.before[id]
             for id, held in relabelling.held.items()
@@ -168,14 +158,13 @@ def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) ->
         undone = relabelling.apply(wanted, write)
         if changes.keys_before or changes.keys_after:
             keys = stored_keys(write.before, changes.field)
-            store_keys(
-                write, changes.field, exchanged(keys, changes.keys_after, changes.keys_before)
-            )
+            keys = exchanged(keys, changes.keys_after, changes.keys_before)
+            store_keys(write, changes.field, keys)
         return replace(undone, keys_before=changes.keys_after, keys_after=changes.keys_before)
 
 
 def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None) -> LabelChanges:
-    """If `new` is a label already, the two are merged. If it is None, `old` is removed."""
+    """Rename `old`. If `new` is a label already the two are merged, and None removes it."""
     olds, news = labels_in([old], None), labels_in([new], None)
     if not olds or (new is not None and not news):
         raise UsageError("a label cannot be empty: give the old name and the new one")
@@ -189,8 +178,7 @@ def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None
 
         held = {row: own for row, own in live_labels(whole, field).items() if old in own}
         ids = whole.read(Rows.ids, np.fromiter(held, np.int64))
-        renamed = ([new if name == old else name for name in own] for own in held.values())
-        wanted = {id: labels_in(own, None) for id, own in zip(ids, renamed, strict=True)}
+        wanted = _with_name(dict(zip(ids, held.values(), strict=True)), old, new)
         relabelling = _Relabelling(whole, ids, field)
         changes = relabelling.apply(wanted, write)
         renames = [*relabelling.renames, [old, news[0] if news else None]]
@@ -200,21 +188,25 @@ def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None
 
 def _renamed(changes: LabelChanges, old: str, new: str | None) -> LabelChanges:
     """The changes as they read after a later rename."""
-
-    def translated(labels: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        names = {id: [new if name == old else name for name in own] for id, own in labels.items()}
-        return {id: labels_in(own, None) for id, own in names.items()}
-
     keys = {new if name == old else name: n for name, n in changes.keys_after.items()}
     return replace(
         changes,
-        before=translated(changes.before),
-        after=translated(changes.after),
+        before=_with_name(changes.before, old, new),
+        after=_with_name(changes.after, old, new),
         keys_after={name: n for name, n in keys.items() if name},
     )
 
 
+def _with_name(labels: _ById, old: str, new: str | None) -> _ById:
+    return {
+        id: labels_in([new if name == old else name for name in own], None)
+        for id, own in labels.items()
+    }
+
+
 class _Held(NamedTuple):
+    """A document's labels: as they are now, as its source has them, and as the user gave them."""
+
     labels: tuple[str, ...]
     source_labels: tuple[str, ...]
     annotation: Any
@@ -240,7 +232,7 @@ class _Relabelling:
             self.held[id] = _Held(own if value is None else labels_in(value, None), own, value)
 
     def apply(self, wanted: _Wanted, write: WholeWrite | None) -> LabelChanges:
-        """Documents that are not in `wanted` count as skipped. With no `write`, nothing changes."""
+        """Give the wanted labels, and skip other documents. With no `write`, nothing changes."""
         skipped = [id for id in self.held if id not in wanted]
         changes = LabelChanges(
             {}, {}, self.missing, skipped, field=self._field, renames=len(self.renames)
@@ -264,7 +256,7 @@ class _Relabelling:
         write.root.put_entry(_RENAMES, self._field or "", renames)
 
     def _values(self, wanted: _Wanted) -> tuple[dict[str, Any], dict[str, str]]:
-        """The annotations, in the field's type so that filters find them; and all the types."""
+        """The annotations to store, typed so that filters find them; and all fields' types."""
         known, field = self._whole.root.settings.types, self._field
         # An empty list hides the source's labels. With none to hide, there is nothing to store.
         values: dict[str, Any] = {
@@ -288,7 +280,7 @@ def _annotate(values: Mapping[str, Any], field: str | None, batch: WriteTransact
     batch.annotate(dict(zip(rows, values.values(), strict=True)), field)
 
 
-def _read(whole: WholeSnapshot, labels: Labels, given: Reading) -> dict[str, tuple[str, ...]]:
+def _read(whole: WholeSnapshot, labels: Labels, given: Reading) -> _ById:
     reading = stored_reader(whole.root.settings, given).reading
     if not isinstance(labels, str | os.PathLike):
         return {str(id): labels_in(own, given.label_separator) for id, own in labels.items()}

@@ -15,18 +15,18 @@ from gistdex.tasks.tuning.service import tune_again
 from gistdex.tasks.watches.registry import REMOVED, recalibrate
 from gistdex.tasks.watches.watch import Watch, put_watch, stored_watches
 
+_MOST_LOST = 0.2
+"""A model that loses more than this share of its terms is learned again."""
+
 
 def after_learn(index: WholeIndex, progress: Progress) -> None:
-    """All that was fitted to the old model is fitted again."""
+    """Fit again whatever was fitted to the old model: the watches' thresholds, and the tuning."""
     recalibrate(index, progress)
     tune_again(index.root, progress)
 
 
-_MUCH = 0.2
-
-
 def forget_deleted(index: WholeIndex) -> Compaction:
-    """Erase what tuning, clicks and watches keep of them. Returns what is left for a compaction."""
+    """Erase what tuning, clicks and watches keep of deleted documents. The rest is to compact."""
     with index.write() as write:
         whole, root = write.before, write.root
         aside = root.ledger.aside()
@@ -40,14 +40,15 @@ def forget_deleted(index: WholeIndex) -> Compaction:
         _from_watches(whole, root, is_held)
         _from_tuning(whole, root, is_held)
         lost_terms = _lost_terms(whole)
-        if (learned := whole.root.learned) and len(lost_terms) > _MUCH * len(learned.query.terms):
+        learned = whole.root.learned
+        if learned and len(lost_terms) > _MOST_LOST * len(learned.query.terms):
             root.update_settings(learned_from=0)  # Learning is due.
         has_deleted = any(shard.state.has_deleted for shard in whole.shards)
     return Compaction(lost_terms, rebuilds=has_deleted or bool(lost_terms))
 
 
 def _lost_terms(whole: WholeSnapshot) -> frozenset[str]:
-    """A model that was learned from other files knows words that no document needs to have."""
+    """The model's terms that no document has any more, unless it was learned from other files."""
     learned = whole.root.learned
     if not learned or whole.root.settings.learned_from is None:
         return frozenset()
@@ -88,8 +89,6 @@ def _from_tuning(
     pruned = (q._replace(gains={id: g for id, g in q.gains.items() if is_held(id)}) for q in judged)
     if (kept := [query for query in pruned if query.gains]) != judged:
         root.put_entry(ranker.QUERIES, "", list(map(tuple, kept)))
-        unused = {t for query in judged for t in query.bag} - {
-            t for query in kept for t in query.bag
-        }
-        for term in unused:
+        still_used = {term for query in kept for term in query.bag}
+        for term in {term for query in judged for term in query.bag} - still_used:
             root.remove_entries(ranker.SHIFT, term)

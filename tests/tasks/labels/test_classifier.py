@@ -114,7 +114,9 @@ def test_lazy_selection_equals_plain_greedy(seed):
     assert active_learning.choose(candidates, uncertainty, [labelled], 8) == expected
 
 
-def test_memory_grows_linearly_to_100_000_documents_in_130_classes():
+def test_memory_grows_linearly_to_100_000_documents_in_130_classes(monkeypatch):
+    monkeypatch.setattr(training, "_MOST_PASSES", 2)  # The passes reuse the same arrays.
+
     def peak(documents):
         features, own = clustered(documents, 130, noise=0.1, width=8)
         labels = [(f"c{label}",) for label in own.tolist()]

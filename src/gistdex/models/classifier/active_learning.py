@@ -24,7 +24,7 @@ def uncertainties(probabilities: np.ndarray) -> np.ndarray:
 def choose(
     candidates: np.ndarray, uncertainty: np.ndarray, labelled: Iterable[np.ndarray], n: int
 ) -> list[int]:
-    """Positions among `candidates`, best first. They and the blocks of `labelled` are topics."""
+    """Choose `n` positions among `candidates`, best first. All the vectors are of topics."""
     cover = np.zeros(len(candidates), np.float32)
     for block in labelled:
         np.maximum(cover, (block @ candidates.T).max(axis=0), out=cover)

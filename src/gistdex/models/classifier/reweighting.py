@@ -144,7 +144,7 @@ def class_weights(
 
 
 def document_weights(truth: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
-    """A document with several labels takes the lowest of their weights."""
+    """Each document's weight, which is the lowest of its classes'."""
     weights = np.ones(len(truth))
     for column in np.flatnonzero(class_weights < 1):
         np.minimum(weights, class_weights[column], out=weights, where=truth[:, column])
@@ -154,7 +154,7 @@ def document_weights(truth: np.ndarray, class_weights: np.ndarray) -> np.ndarray
 def _shares(
     margins: np.ndarray, truth: np.ndarray, weights: np.ndarray, collection_margins: np.ndarray
 ) -> np.ndarray:
-    """Of the shares within two standard errors of the estimate, the nearest to an even one."""
+    """Each class's share of the collection: the most even one within two standard errors."""
     members, _ = _mean_and_error(margins, weights[:, None] * truth)
     others, error = _mean_and_error(margins, weights[:, None] * ~truth)
     separation = np.where(members > others, members - others, np.nan)

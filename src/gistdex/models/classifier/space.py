@@ -21,6 +21,8 @@ _NO_TABLE = np.zeros((0, 1), np.float32)
 
 
 class Features(NamedTuple):
+    """Documents as the classifier reads them."""
+
     words: csr_array
     """TF-IDF: (documents, vocabulary), in rows of length 1."""
     topics: np.ndarray
@@ -54,6 +56,8 @@ class LinearModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Space:
+    """Turns documents into `Features`. Its fields are arrays and strings, so it can be cached."""
+
     terms: Sequence[str]
     idf: np.ndarray
     table: np.ndarray
@@ -68,7 +72,7 @@ class Space:
     def learn(
         cls, documents: Corpus, passages: Corpus, seed: int = 0, progress: Progress = silent
     ) -> Self:
-        """The two corpora are the same text, whole and cut up."""
+        """Learn the words and topics of a text, which is given both whole and in passages."""
         vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
         try:
             encoder = train_broad(vocabulary.restrict(passages), seed, progress)
@@ -83,7 +87,7 @@ class Space:
 
     @classmethod
     def around(cls, documents: Corpus, encoder: Encoder) -> Self:
-        """With a trained model's vectors as topics. `features` needs the same encoder."""
+        """Take a trained model's vectors as the topics. `features` then needs the same encoder."""
         vocabulary = Vocabulary.of(documents, _MOST_WORDS, min_passages=1)
         pool = _pool_of(documents, 0)
         words = _unit_weights(vocabulary, pool)
@@ -95,14 +99,8 @@ class Space:
     ) -> Self:
         vectors = unit_rows(vectors[vectors.any(axis=1)])
         mean = vectors.sum(axis=0) / (len(vectors) + 1)
-        return cls(
-            vocabulary.terms,
-            vocabulary.idf,
-            table,
-            mean,
-            unit_rows(vectors - mean),
-            words.mean(axis=0),
-        )
+        pool = unit_rows(vectors - mean)
+        return cls(vocabulary.terms, vocabulary.idf, table, mean, pool, words.mean(axis=0))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

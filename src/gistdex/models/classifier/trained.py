@@ -19,7 +19,7 @@ class Decisions(NamedTuple):
     probabilities: np.ndarray
     """(documents, classes)."""
     accepted: np.ndarray
-    """bool, of the same shape. A row of False is an abstention."""
+    """Whether each class is given to each document. A row of False is an abstention."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Classifier:
     topic_weights: np.ndarray
     bias: np.ndarray
     scaling: np.ndarray
+    """The parameters that turn margins into probabilities, from `fit_scaling`."""
     held_out: np.ndarray
     """(documents, 2): for each cross-validated document, twice its right labels, and the sum of its
     given and predicted ones. Their sums' ratio is micro-F1, which for single labels is accuracy."""
@@ -63,7 +64,7 @@ def require_classes(labelled: Labelled, remedy: str) -> None:
 
 
 def has_evidence(features: Features) -> np.ndarray:
-    """Gibberish can hit on a known word or two, so a few among many unknown ones do not count."""
+    """Whether enough of each text's words are known. Gibberish can hit on a word or two."""
     known = features.known
     return (known > _LEAST_KNOWN_SHARE * features.lengths) | (known >= _ENOUGH_KNOWN)
 
@@ -109,7 +110,7 @@ def fit_scaling(
     exclusive: bool,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """log a, or log a, log b and c."""
+    """Fit log a, or for several labels log a, log b and c."""
     from scipy.optimize import minimize
 
     documents, classes = weights.sum(), truth.shape[1]

@@ -33,7 +33,7 @@ class _Validation(NamedTuple):
     tested: np.ndarray
     """The positions of the held-out documents."""
     margins: np.ndarray
-    """Theirs: (tested, classes)."""
+    """Their margins: (tested, classes)."""
     collection_margins: np.ndarray
     """Each class's mean margin over the whole collection."""
 
@@ -46,7 +46,7 @@ def train(
     progress: Progress = silent,
     batches: np.ndarray | None = None,
 ) -> Classifier:
-    """`features` are those of the labelled documents, and `documents` counts the unlabelled too.
+    """Fit a classifier to the labelled documents' `features`, of so many `documents` in all.
 
     Documents with equal `batches` were labelled at once. By default, each was on its own.
     """
@@ -77,16 +77,10 @@ def train(
         [2 * (predicted & given).sum(axis=1), predicted.sum(axis=1) + given.sum(axis=1)]
     )
     telling = slice(None if part.is_representative else 0)
+    evidence = held_out[telling], weights[tested][telling]
     linear = fit_svm(best.examples, truth, weights, best.word_boost)
     return Classifier(
-        labelled.classes,
-        counts,
-        exclusive,
-        *linear,
-        scaling,
-        held_out[telling],
-        weights[tested][telling],
-        class_weights,
+        labelled.classes, counts, exclusive, *linear, scaling, *evidence, class_weights
     )
 
 
@@ -117,7 +111,7 @@ def _cross_validate(
     space: Space,
     progress: Progress,
 ) -> _Validation:
-    """Only the `singles` are held out. Each of the others would be given away by its region."""
+    """Choose how to fit, by holding out the `singles`. A region would give its documents away."""
     folds = [singles[fold] for fold in _folds(truth[singles], weights[singles])]
     tested = np.concatenate([np.zeros(0, int), *folds])
 
@@ -147,14 +141,14 @@ def _cross_validate(
 def _is_clearly_better(
     margins: np.ndarray, others: np.ndarray, truth: np.ndarray, weights: np.ndarray
 ) -> bool:
-    """By a weighted sign test on whose best class is right."""
+    """Whether the best class is right more often by `margins`, by a weighted sign test."""
     right, other = (truth[np.arange(len(truth)), m.argmax(axis=1)] for m in (margins, others))
     gains = weights * (right.astype(int) - other)
     return bool(gains.sum() > _CLEAR_DEVIATIONS * np.linalg.norm(gains))
 
 
 def _folds(truth: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """Stratified by each document's rarest class. With many documents, not all are needed."""
+    """Folds, stratified by each document's rarest class. With many documents, a few suffice."""
     if not len(truth):
         return []
     counts = truth.sum(axis=0)
@@ -198,7 +192,7 @@ def fit_svm(
     word_boost: float = 1.0,
     tolerance: float = 0.02,
 ) -> LinearModel:
-    """`word_boost` multiplies the words' scale.
+    """Fit the SVMs, with the words' scale multiplied by `word_boost`.
 
     It stops when a pass changes the dual variables by less than `tolerance` of their sum.
     """

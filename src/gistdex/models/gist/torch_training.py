@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gistdex._util.arrays import ranges
-from gistdex.errors import TrainingError, UsageError, import_extra
+from gistdex.errors import TrainingError, UsageError
+from gistdex.models.contract import import_torch_extra
 
 if TYPE_CHECKING:
     from gistdex.models.gist.training import Batch
 
-torch: Any = import_extra("torch", "torch", "--device")
+torch: Any = import_torch_extra("torch", "torch", "--device")
 
 
 def usable_device(name: str) -> Any:

@@ -1,6 +1,6 @@
-"""A pretrained network that turns text into vectors, and is spared every text that it has seen.
+"""A pretrained network that turns text into vectors, and the cache that spares it repeats.
 
-Embedding a passage costs a hundred times more than anything else in indexing. So an index keeps
+Embedding a passage costs far more than anything else in indexing. So an index keeps
 each result, under a digest of the text, as one signed byte for each dimension.
 """
 
@@ -56,7 +56,7 @@ class Embedder(ABC):
 
     @classmethod
     def named(cls, name: str, query_prompt: str, passage_prompt: str, **options: Any) -> Self:
-        """From the values of settings. It loads the network."""
+        """The embedder for these settings. It loads the network, to take its fingerprint."""
         name = located(name)
         prompts = _prompt(query_prompt, name, "query: "), _prompt(passage_prompt, name, "passage: ")
         embedder = cls(name, prompts[0], prompts[1], np.empty(0), **options)
@@ -66,7 +66,7 @@ class Embedder(ABC):
         return self._network().query(text, self.query_prompt)
 
     def passages(self, corpus: Corpus) -> np.ndarray:
-        """A passage with no terms gets zeros."""
+        """The passages' vectors, from the corpus's caches if possible. Empty ones get zeros."""
         if corpus.texts is None:
             raise UsageError("a pretrained model reads raw text: make the corpus with from_texts")
         vectors = np.zeros((len(corpus), len(self.fingerprint)), np.float32)
@@ -107,7 +107,7 @@ class Embedder(ABC):
             cache.add({self.fingerprint_key: self.fingerprint.tobytes()})
 
     def can_trust(self, cache: EmbeddingCache) -> bool:
-        """Whether this same network has filled it."""
+        """Whether this same network has filled the cache."""
         stored = cache.find([self.fingerprint_key]).get(self.fingerprint_key, b"")
         return self._is_own(np.frombuffer(stored, np.float32))
 
@@ -134,7 +134,7 @@ class Embedder(ABC):
 
 
 def _rounded(vector: np.ndarray) -> bytes:
-    """The scale is not kept, since the vector's length is known to be 1."""
+    """A signed byte for each dimension. The scale is not kept, since the length is always 1."""
     return np.rint(vector * (127 / max(np.abs(vector).max(), 1e-20))).astype(np.int8).tobytes()
 
 
@@ -152,7 +152,7 @@ def _prompt(given: str, name: str, for_e5: str) -> str | None:
 
 
 def located(name: str) -> str:
-    """A folder as its full path, so that the index works from any directory."""
+    """A model's name, with a folder as its full path so that the index works from anywhere."""
     if not name.strip():
         raise UsageError("the model's name is empty: give a name on the hub, or a folder")
     folder = Path(name).expanduser()
@@ -175,7 +175,7 @@ def cannot_load(name: str, error: Exception, kind: str) -> GistdexError:
 
 
 def valid_unicode(text: str) -> str:
-    """A tokeniser refuses a whole batch for one lone surrogate."""
+    """The text without lone surrogates, for one of which a tokeniser refuses a whole batch."""
     return text.encode(errors="replace").decode()
 
 

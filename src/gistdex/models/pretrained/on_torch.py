@@ -36,7 +36,7 @@ class TorchEmbedder(Embedder):
 
 
 class Transformer(Network):
-    """Threads take turns, as a tokeniser cannot be shared."""
+    """A sentence-transformers model. Threads take turns, as its tokeniser cannot be shared."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class CrossEncoder:
             )
 
     def logit(self, query: str, text: str) -> float:
-        """Higher for a text that answers the query better.
+        """How well the text answers the query.
 
         Pairs are read one at a time. On a CPU a batch is no faster, and its padding would make the
         last digits of a logit depend on the other texts.
@@ -96,7 +96,7 @@ cross_encoder_named = lru_cache(2)(CrossEncoder)
 
 
 def _load(kind: Literal["SentenceTransformer", "CrossEncoder"], name: str, **options: Any) -> Any:
-    """From the disk if it is there, so that a search never waits for the network."""
+    """Load a model, from the disk if it is there, so that a search never waits for the network."""
     purpose, description = _KINDS[kind]
     attempts = (True,) if is_folder(name) else (True, False)
     library = import_torch_extra("sentence_transformers", "pretrained", purpose)

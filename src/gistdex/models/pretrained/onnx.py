@@ -48,7 +48,7 @@ class OnnxEmbedder(Embedder):
 
 
 class Session(Network):
-    """Each text is run alone, on one core.
+    """A model on ONNX Runtime, which runs each text alone, on one core.
 
     An 8-bit network scales its activations by the whole batch, so in a batch a vector would depend
     on the other texts.
@@ -132,7 +132,7 @@ def _weights_among(files: Sequence[str]) -> str:
 
 
 def _own_pooling(config: dict[str, Any]) -> str:
-    """sentence-transformers has written it in two ways."""
+    """The pooling that a model's files ask for, in either of sentence-transformers' two forms."""
     if config.get("pooling_mode_lasttoken") or config.get("pooling_mode") == "lasttoken":
         raise ValueError("it pools by the last token, which only the model pretrained can do")
     is_cls = config.get("pooling_mode_cls_token") or config.get("pooling_mode") == "cls"

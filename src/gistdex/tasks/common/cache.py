@@ -28,7 +28,7 @@ _locks: dict[Path, threading.Lock] = {}
 
 
 def digest(*parts: Any) -> str:
-    """Of JSON values and arrays."""
+    """A short hash of JSON values and arrays."""
     content = orjson.dumps([_VERSION, *parts], option=orjson.OPT_SERIALIZE_NUMPY)
     return hashlib.sha256(content).hexdigest()[:20]
 
@@ -41,9 +41,10 @@ def cached(
     compute: Callable[[], Value],
     update: Callable[[Value], Value | None] | None = None,
 ) -> Value:
-    """`kind` is a dataclass of arrays and JSON values. Each variant of it keeps one key's value.
+    """The value for `key`, from memory, from the disk, or else computed and stored.
 
-    `update` may make the new value from that of an earlier key, or give None to have it computed.
+    `kind` is a dataclass of arrays and JSON values. Only the last value is kept for each `variant`
+    of it. `update` may make the new value from that one, or give None to have it computed.
     """
     path = cache_folder(snapshot.folder) / f"{kind.__name__.lower()}-{digest(variant)[:8]}.npz"
     with _locks.setdefault(path, threading.Lock()):

@@ -28,15 +28,15 @@ BLOCK = 10_000
 
 
 class Collection:
-    """Positions count the documents in the order of `ids`."""
+    """The documents of a snapshot. A position is a document's place in `ids`.
+
+    With `text`, a document is its title and only those fields. With `use_model`, its topics are the
+    vectors of the index's model, and none are learned.
+    """
 
     def __init__(
         self, whole: WholeSnapshot, text: Sequence[str], use_model: bool, progress: Progress
     ) -> None:
-        """With `text`, a document is its title and only those fields.
-
-        With `use_model` its topics are the vectors of the index's model, and none are learned.
-        """
         snapshot = whole.root
         if use_model and not snapshot.learned:
             raise UsageError("the index has no model to use: run gistdex learn first")
@@ -52,7 +52,7 @@ class Collection:
 
     @cached_property
     def key(self) -> str:
-        """Changes with the documents' text, but not with their labels."""
+        """A digest that changes with the documents' text, but not with their labels."""
         model = self.snapshot.state.model if self.encoder else None
         return digest(self.ids, self._limited_texts if self.text else self.arrivals, model)
 
@@ -78,23 +78,27 @@ class Collection:
         return cached(self.snapshot, Space, self.variant, self.key, self._learn_space)
 
     def features(self, positions: np.ndarray) -> Iterator[Features]:
-        """A block at a time."""
+        """The documents' features, a block at a time."""
         space, done = self.space, 0
         for block in chunks(positions, BLOCK):
             yield space.features(self.corpus(block), self.encoder)
             self.progress("Reading", done := done + len(block), len(positions))
 
+    def joined_features(self, positions: np.ndarray) -> Features:
+        return Features.joined(list(self.features(positions)))
+
     def features_of(self, documents: Sequence[Document]) -> Features:
-        """For documents that are not in the index."""
+        """The features of documents that are not in the index."""
         corpus = self._analysed([f"{document.title}\n{document.text}" for document in documents])
         return self.space.features(corpus, self.encoder)
 
     def sample(self, most_passages: int) -> np.ndarray:
+        """The positions of random documents that have about so many passages in all."""
         passages = self.whole.reader.totals.passages
         return self.random_positions(max(1, most_passages * len(self) // max(passages, 1)))
 
     def random_positions(self, most: int) -> np.ndarray:
-        """Ascending, and the same each time."""
+        """A sample of the positions, ascending, and the same each time."""
         return np.sort(np.random.default_rng(0).permutation(len(self))[:most])
 
     def _learn_space(self) -> Space:
@@ -116,6 +120,7 @@ class Collection:
 
     @cached_property
     def _limited_texts(self) -> list[str]:
+        """Each document's title and the chosen text fields."""
         reading = self.snapshot.settings.reading
         titles = [reading["title"]] if reading.get("title") else USUAL_NAMES["title"]
         bodies = reading.get("text") or USUAL_NAMES["text"]

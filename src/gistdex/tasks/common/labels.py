@@ -44,7 +44,7 @@ def count_labels(whole: WholeSnapshot, field: str | None) -> dict[str, int]:
 def labelled_documents(
     whole: WholeSnapshot, label: str | None, field: str | None, k: int | None, offset: int
 ) -> list[LabelledDocument]:
-    """Those that were labelled or indexed last come first."""
+    """A page of the documents with labels. Those labelled or indexed last come first."""
     if offset < 0 or (k or 0) < 0:
         raise UsageError(f"k and offset are 0 or more, not {k} and {offset}")
     held, wanted = live_labels(whole, field), set(labels_in([label], None))
@@ -65,7 +65,7 @@ def labelled_documents(
 
 
 def live_labels(whole: WholeSnapshot, field: str | None) -> dict[int, tuple[str, ...]]:
-    """By row, for the documents that have any."""
+    """The labels of each document that has any, by row."""
 
     def read() -> dict[int, tuple[str, ...]]:
         name = field and field_named(whole.root.settings, field)
@@ -103,7 +103,7 @@ def field_named(settings: Settings, name: str) -> str | None:
 
 
 def headline(document: Document) -> str:
-    """Its title, or else how its text begins."""
+    """A document's title, or else how its text begins."""
     words = " ".join((document.title.strip() or document.text.strip())[: 4 * _HEADLINE].split())
     return words if len(words) <= _HEADLINE else words[: _HEADLINE - 1] + "…"
 
@@ -117,12 +117,12 @@ Keys = dict[str, int]
 
 
 def label_keys(whole: WholeSnapshot, field: str | None) -> Keys:
-    """Labels in use that have no stored number get the free ones, in the order of their names."""
+    """Every label's number. Those with none stored get the free ones, by name."""
     return _numbered(stored_keys(whole, field), sorted(count_labels(whole, field)))
 
 
 def create_labels(index: WholeIndex, names: Iterable[str], field: str | None) -> Keys:
-    """A name that differs from an existing label only in case means that label."""
+    """Number new labels. A name that differs from an existing label only in case means that one."""
     cleaned = [labels_in([name], None) for name in names]
     if not all(cleaned):
         raise UsageError("a label cannot be empty: give it a name")
@@ -144,7 +144,7 @@ def store_keys(write: WholeWrite, field: str | None, keys: Keys) -> None:
 
 
 def exchanged(keys: Keys, old: Mapping[str, int], new: Mapping[str, int]) -> Keys:
-    """Without those of `old` that it still has, and with those of `new` that are free."""
+    """The keys without those of `old`, and with those of `new` whose numbers are free."""
     kept = {name: number for name, number in keys.items() if old.get(name) != number}
     return {name: n for name, n in new.items() if n not in kept.values()} | kept
 

@@ -23,7 +23,7 @@ class KeyWords:
         self._spellings = _commonest_spellings(collection)
 
     def of_groups(self, tfidf: csr_array, group: np.ndarray, count: int) -> list[list[str]]:
-        """A word scores its weight in the group, times the log of how much commoner it is there."""
+        """Each group's words, by their weight in it times the log of how much commoner they are."""
         if not len(group):
             return [[] for _ in range(count)]
         tfidf = csr_array(tfidf @ self._wordlike)
@@ -40,7 +40,7 @@ class KeyWords:
         return found
 
     def of_documents(self, tfidf: csr_array) -> list[list[str]]:
-        """Each one's heaviest words."""
+        """Each document's heaviest words."""
         tfidf = csr_array(tfidf @ self._wordlike)
         owners = np.repeat(np.arange(tfidf.shape[0]), np.diff(tfidf.indptr))
         order = np.argsort(owners - tfidf.data.astype(np.float64) / 2)  # Weights are at most 1.
@@ -79,7 +79,7 @@ def numbered_by_size(group: np.ndarray) -> np.ndarray:
 
 
 def membership(group: np.ndarray, count: int) -> csr_array:
-    """1 where a document is in a group: (groups, documents)."""
+    """A sparse matrix with 1 where a document is in a group: (groups, documents)."""
     ones = np.ones(len(group), np.float32)
     return csr_array((ones, (group, np.arange(len(group)))), shape=(count, len(group)))
 
@@ -89,7 +89,7 @@ def _is_wordlike(term: str) -> bool:
 
 
 def _commonest_spellings(collection: Collection) -> dict[str, str]:
-    """By term, in a sample of the documents."""
+    """Each term's commonest spelling, in a sample of the documents."""
     analyzer, pieces, words = collection.snapshot.analyzer, Counter[str](), Counter[str]()
     for document in collection.documents(collection.sample(_SPELLING_DOCUMENTS)):
         pieces.update(f"{document.title} {document.text[:_SPELLING_CHARACTERS]}".split())

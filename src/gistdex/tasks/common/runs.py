@@ -7,7 +7,7 @@ from dataclasses import replace
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.files import read_qrels, read_queries
-from gistdex.evaluation.report import Measurement, Qrels, compare_runs, under_ids_of
+from gistdex.evaluation.report import Measurement, Qrels, compare_runs, some_ids, under_ids_of
 from gistdex.query.options import Ranking
 from gistdex.search.ranker import remembered
 from gistdex.search.searcher import Searcher, ranked_page
@@ -43,8 +43,10 @@ def load_queries(queries: Queries) -> Mapping[str, str]:
 
 def load_judged(queries: Queries, qrels: Judgements) -> tuple[Mapping[str, str], Qrels]:
     """The queries, and the judgements under their ids."""
-    asked = load_queries(queries)
-    return asked, under_ids_of(asked, qrels if isinstance(qrels, Mapping) else read_qrels(qrels))
+    asked, given = load_queries(queries), qrels if isinstance(qrels, Mapping) else read_qrels(qrels)
+    # A document's id is text, even where a frame or a program has it as a number.
+    graded = {query: {str(id): grade for id, grade in own.items()} for query, own in given.items()}
+    return asked, under_ids_of(asked, graded)
 
 
 def run_queries(
@@ -58,58 +60,53 @@ def run_queries(
     searcher, altered = Searcher(reader, ranking), 0
     run: Run = {}
     for id, text in queries.items():
-        paged = searcher.query(text, exclude=id if exclude_self else None, exhaustive=True)
+        paged = searcher.query(text, exclude=str(id) if exclude_self else None, exhaustive=True)
         run[id] = {hit.id: hit.score for hit in ranked_page(paged, k)}
         altered += bool(paged.alterations)
         progress(f"Searching ({ranking.mode})", len(run), len(queries))
     if altered:
         told = f"{altered:,} of {len(queries):,} queries were altered in {ranking.mode} mode"
-        notices.info("%s; --no-alter searches for them as they are", told)
+        notices.info(
+            "%s; --no-alter searches for them as they are", told, extra={"topic": "altered"}
+        )
     return run
 
 
 def in_shown_order(run: Run) -> Run:
-    """Scores with no ties, since trec_eval's measures would break those in their own way."""
+    """The run with ranks for scores, since trec_eval's measures break ties in their own way."""
     return {
         query_id: {document_id: -float(rank) for rank, document_id in enumerate(hits)}
         for query_id, hits in run.items()
     }
 
 
-def judged_queries(
-    queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
-) -> dict[str, str]:
+def judged_queries(queries: Mapping[str, str], qrels: Qrels) -> dict[str, str]:
     judged = {query_id: text for query_id, text in queries.items() if query_id in qrels}
     if not judged:
         raise InputError("none of the queries has judgements: check that the files belong together")
     if unjudged := [query_id for query_id in queries if query_id not in qrels]:
-        more = f" and {len(unjudged) - 5:,} more" if len(unjudged) > 5 else ""
-        notices.warning("unjudged queries are left out: %s%s", ", ".join(unjudged[:5]), more)
+        notices.warning("unjudged queries are left out: %s", some_ids(unjudged))
     return judged
 
 
 def evaluate(
     reader: Reader,
     queries: Mapping[str, str],
-    qrels: Mapping[str, Mapping[str, int]],
+    qrels: Qrels,
     ranking: Ranking,
     modes: tuple[str, ...],
     exclude_self: bool,
     progress: Progress,
 ) -> list[Measurement]:
-    """A system for each mode. Each is tested against the first.
+    """Measure each mode, and test it against the first.
 
     Queries that `tune` has seen are measured apart, since their scores are not those of new ones.
     """
-    judged = judged_queries(queries, qrels)
-    runs = {
-        mode: in_shown_order(
-            run_queries(
-                reader, judged, replace(ranking, mode=mode), EVALUATED_DEPTH, exclude_self, progress
-            )
-        )
-        for mode in (modes if reader.learned else ["keyword"])
-    }
+    judged, runs = judged_queries(queries, qrels), {}
+    for mode in modes if reader.learned else ["keyword"]:
+        own = replace(ranking, mode=mode)
+        run = run_queries(reader, judged, own, EVALUATED_DEPTH, exclude_self, progress)
+        runs[mode] = in_shown_order(run)
     if not (seen := remembered(reader, judged)):
         return compare_runs(runs, qrels)
     notices.warning(
@@ -117,10 +114,7 @@ def evaluate(
     )
     measurements = []
     for suffix, ids in ("", qrels.keys() - seen), (" (remembered)", seen):
-        if own := {id: grades for id, grades in qrels.items() if id in ids}:
-            part = {
-                mode + suffix: {id: run[id] for id in own if id in run}
-                for mode, run in runs.items()
-            }
-            measurements += compare_runs(part, own)
+        if graded := {id: grades for id, grades in qrels.items() if id in ids}:
+            part = {m + suffix: {id: runs[m][id] for id in graded if id in judged} for m in runs}
+            measurements += compare_runs(part, graded)
     return measurements

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,7 +33,7 @@ _EPOCHS, _RATE = 4, 0.02
 
 
 def fit_weights(signals: Sequence[np.ndarray], gains: Sequence[np.ndarray]) -> np.ndarray:
-    """Each query has (candidates, signals) and (candidates,). The loss is convex."""
+    """The signals' weights of least loss, from each query's (candidates, signals) and gains."""
     from scipy.optimize import minimize  # Slow to import, and every `learn` imports this module.
 
     useful = [i for i, own in enumerate(gains) if own.any()]
@@ -70,12 +70,12 @@ class Example(NamedTuple):
     """A query and its candidates, as the encoder sees them."""
 
     words: np.ndarray
-    """Rows of the table of shifts."""
+    """The query's words, as rows of the table of shifts."""
     weights: np.ndarray
     vectors: np.ndarray
-    """float16, since every query's are held at once."""
+    """The candidates' vectors, in float16 since every query's are held at once."""
     scores: np.ndarray
-    """Untuned."""
+    """Their scores before tuning."""
     gains: np.ndarray
     fold: int
 
@@ -94,15 +94,14 @@ def shift_gradient(example: Example, vectors: np.ndarray, shifts: np.ndarray) ->
 
 
 def fit_shifts(examples: Sequence[Example], words: int, folds: int) -> np.ndarray:
-    """(words, folds + 1, dimensions). Table f has not seen fold f, and the last has seen all."""
+    """Tables of shifts: (words, folds + 1, dimensions). Table f has not seen fold f."""
     shifts = np.zeros((words, folds + 1, examples[0].vectors.shape[1]), np.float32)
     rng = np.random.default_rng(0)
     for epoch in range(_EPOCHS):
         for i in rng.permutation(len(examples)):
             example = examples[i]
-            gradient = shift_gradient(
-                example, example.vectors.astype(np.float32), shifts[example.words]
-            )
+            vectors = example.vectors.astype(np.float32)
+            gradient = shift_gradient(example, vectors, shifts[example.words])
             gradient[:, example.fold] = 0
             shifts[example.words] -= _RATE * (1 - epoch / _EPOCHS) * gradient
     return shifts
@@ -120,17 +119,23 @@ Item = TypeVar("Item")
 
 @dataclass
 class CrossValidation:
+    """What was fitted to all the queries, and how such fits did on held-out ones."""
+
+    lexical: str
+    model: Any
+    """The fingerprint of the model that `shifts` are for."""
     queries: list[Judged]
     untuned_weight: float
     untuned: np.ndarray
     """Each query's nDCG@10."""
     keyword_weight: float
     reweighted: np.ndarray
-    """The same, at the keyword weight that the other folds chose."""
+    """Each query's nDCG@10 at the keyword weight that the other folds chose."""
     weights: dict[str, float]
     shifts: dict[str, np.ndarray]
+    """For each term, how it moves the vector of a query that has it."""
     ranked: np.ndarray
-    """The same, by a ranker that has seen only the other folds."""
+    """Each query's nDCG@10 by a ranker that has seen only the other folds."""
 
 
 def cross_validate(
@@ -141,7 +146,7 @@ def cross_validate(
     features: Sequence[str],
     progress: Progress,
 ) -> CrossValidation:
-    """It learns from `training`, and measures by the gains in `evaluation`."""
+    """Learn from `training`, and measure by the gains in `evaluation`."""
     texts = sorted(training)
     texts = [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
     # A keyword weight that is given turns off whatever was tuned before.
@@ -151,7 +156,7 @@ def cross_validate(
     words: dict[str, int] = {}
     for place, text in enumerate(texts):
         paged, best = searcher.query(text, deep=True), max(training[text].values())
-        gains = {id: worth / best for id, worth in training[text].items()}
+        gains = {id: gain / best for id, gain in training[text].items()}
         queries.append(query := Judged(text, bag_of(paged.plan), gains))
         progress("Searching", place + 1, len(texts))
         if place >= MOST_FITTED:
@@ -159,9 +164,8 @@ def cross_validate(
         plans.append(paged.plan)
         head = _Head(paged.head, evaluation[text])
         untuned.append(head.ndcg(np.asarray(paged.fusion.scores(paged.head))))
-        fused = np.array(
-            [Fusion(paged.head, paged.plan, w).scores(paged.head) for w in KEYWORD_WEIGHTS]
-        )
+        fusions = (Fusion(paged.head, paged.plan, weight) for weight in KEYWORD_WEIGHTS)
+        fused = np.array([fusion.scores(paged.head) for fusion in fusions])
         by_weight.append([head.ndcg(fused), head.ndcg(fused, HEAD_DEPTH)])
         if paged.plan.vector is not None and reader.learned and reader.learned.encoder.dot_product:
             examples += _example(reader, paged, query, words, place % FOLDS)
@@ -172,13 +176,17 @@ def cross_validate(
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
     weight, reweighted = _choose_keyword_weight(np.array(by_weight), usual)
     weights, ranked = _fit_ranker(reader, plans, queries, evaluation, shifts, features, progress)
+    before = lexical, reader.learned and reader.learned.fingerprint, queries, usual
     return CrossValidation(
-        queries, usual, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked
+        *before, np.array(untuned), weight, reweighted, weights, shifts[-1], ranked
     )
 
 
 def _choose_keyword_weight(ndcg: np.ndarray, usual: float) -> tuple[float, np.ndarray]:
-    """`ndcg` is (queries, at 10 and at 100, weights). The deeper, steadier measure chooses."""
+    """The best weight, and each query's nDCG@10 at the weight that the other folds choose.
+
+    `ndcg` is (queries, at 10 and at 100, weights). The deeper, steadier measure chooses.
+    """
     folds = np.arange(len(ndcg)) % FOLDS
     nearest_default = 1e-9 * np.abs(KEYWORD_WEIGHTS - usual)
     chosen = np.array(
@@ -224,7 +232,7 @@ def _outside(items: Sequence[Item], fold: int) -> list[Item]:
 def _example(
     reader: Reader, paged: PagedRanking, query: Judged, words: dict[str, int], fold: int
 ) -> list[Example]:
-    """The head and the relevant documents that it missed, if any of those has a code."""
+    """A query with its candidates and the answers that they miss, if any answer has a code."""
     assert reader.learned
     missed = sorted(query.gains.keys() - set(paged.head.ids))
     parts = [paged.head]
@@ -234,12 +242,11 @@ def _example(
     gains = np.concatenate([_gains(part, query.gains) for part in parts])[coded]
     if not gains.any():
         return []
+    vectors = np.concatenate([reader.learned.vectors_of(part) for part in parts])
     example = Example(
         np.array([words.setdefault(term, len(words)) for term in query.bag], int),
         np.array(list(query.bag.values()), np.float32),
-        np.concatenate([reader.learned.vectors_of(part) for part in parts])[coded].astype(
-            np.float16
-        ),
+        vectors[coded].astype(np.float16),
         np.concatenate([paged.fusion.scores(part) for part in parts])[coded].astype(np.float32),
         gains.astype(np.float32),
         fold,
@@ -260,7 +267,7 @@ class _Head:
         self._ideal = np.sort(list(gains.values()))[::-1]
 
     def ndcg(self, scores: np.ndarray, depth: int = 10) -> np.ndarray:
-        """Along the last axis. Ties break by id, as in a search."""
+        """nDCG of the scores along their last axis. Ties break by id, as in a search."""
         order = self._by_id[np.argsort(-scores[..., self._by_id], kind="stable")[..., :depth]]
         discounts, ideal = 1 / np.log2(np.arange(depth) + 2), self._ideal[:depth]
         found = self._gains[order] @ discounts[: order.shape[-1]]

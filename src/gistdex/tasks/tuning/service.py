@@ -19,18 +19,9 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
 from gistdex.tasks.common import runs
-from gistdex.tasks.tuning.cross_validation import (
-    FOLDS,
-    CrossValidation,
-    cross_validate,
-)
-from gistdex.tasks.tuning.training_data import (
-    TrainingQrels,
-    among_indexed,
-    corrected_clicks,
-    from_clicks,
-    from_judgements,
-)
+from gistdex.tasks.tuning import training_data
+from gistdex.tasks.tuning.cross_validation import FOLDS, CrossValidation, cross_validate
+from gistdex.tasks.tuning.training_data import TrainingQrels, from_clicks, from_judgements
 
 FEWEST_QUERIES = FOLDS
 MOST_QUERIES = 20_000
@@ -40,24 +31,24 @@ _CHANCE = 0.1
 
 @dataclass(frozen=True)
 class Tuning:
-    """The measures are mean nDCG@10, each query's from a fit that did not see it."""
+    """What `tune` found. Each measure is a mean nDCG@10, of queries that the fit had not seen."""
 
     source: str
-    """"judgements" or "clicks"."""
+    """What it learned from: "judgements" or "clicks"."""
     queries: int
     kept: str | None
-    """"ranker", "keyword weight", or None where the old ranking stays."""
+    """What is now in use: "ranker", "keyword weight", or None if the old ranking stays."""
     keyword_weight: float
-    """The best on these queries."""
+    """The weight that was best on these queries."""
     untuned: float
     with_keyword_weight: float
     with_ranker: float
     weights: Mapping[str, float]
-    """The ranker's, by signal."""
+    """The ranker's weight for each signal."""
 
     @property
     def gain(self) -> float:
-        """That of what was kept."""
+        """The rise in nDCG@10 from what was kept."""
         measures = {"ranker": self.with_ranker, "keyword weight": self.with_keyword_weight}
         return measures[self.kept] - self.untuned if self.kept else 0.0
 
@@ -80,47 +71,47 @@ def tune(
     lexical: str,
     progress: Progress,
 ) -> Tuning:
-    """From the judgements, or with none from the log of clicks."""
-    Ranking(lexical=lexical)
+    """Tune from the judgements, or with none from the log of clicks."""
+    Ranking(lexical=lexical)  # It refuses an unknown score.
     if (queries is None) != (qrels is None):
         raise UsageError("give both queries and judgements, or neither to tune from clicks")
     with store.read() as snapshot:
         if queries is None or qrels is None:
             source, training = "clicks", from_clicks(snapshot)
         else:
-            asked, judged = runs.load_judged(queries, qrels)
-            source, training = "judgements", from_judgements(snapshot, asked, judged)
+            source = "judgements"
+            training = from_judgements(snapshot, *runs.load_judged(queries, qrels))
         if len(training) < FEWEST_QUERIES:
             raise InputError(
                 f"tuning needs {source} for at least {FEWEST_QUERIES} different queries, and there "
                 f"are {len(training)}: " + ("judge more" if qrels else "give QUERIES and QRELS")
             )
-        outcome = _Outcome(snapshot, training, source, lexical, progress)
-    if outcome.tuning.kept:
+        tuning, trial = _try(snapshot, training, source, lexical, progress)
+    if tuning.kept:
         with store.write() as batch:
-            outcome.keep(batch)
-    return outcome.tuning
+            _keep(batch, tuning, trial)
+    return tuning
 
 
 def tune_again(store: Store, progress: Progress) -> None:
-    """For a new model. With no gain the ranking is the usual one, until the next model."""
+    """Repeat the last tuning for a new model. With no gain, the ranking is the usual one again."""
     with store.read() as snapshot:
         if not (last := snapshot.settings.tuned_from):
             return
         remembered = {query.text: query.gains for query in ranker.judged_queries(snapshot)}
         by_clicks = last["source"] == "clicks" and from_clicks(snapshot)
-        training = by_clicks or among_indexed(snapshot, remembered)
-        outcome = None
+        training = by_clicks or training_data.among_indexed(snapshot, remembered)
+        tuning = None
         if len(training) >= FEWEST_QUERIES:
-            outcome = _Outcome(snapshot, training, last["source"], last["lexical"], progress)
+            tuning, trial = _try(snapshot, training, last["source"], last["lexical"], progress)
     with store.write() as batch:
-        if batch.before.settings.tuned_from != last:
+        if batch.before.settings.tuned_from != last:  # It was tuned or reset meanwhile.
             return
-        if outcome and outcome.tuning.kept:
-            outcome.keep(batch)
+        if tuning and tuning.kept:
+            _keep(batch, tuning, trial)
         else:
             _turn_off(batch)
-    notices.info("tuned again: %s", outcome.tuning if outcome else "too few judgements are left")
+    notices.info("tuned again: %s", tuning or "too few judgements are left")
 
 
 def reset(store: Store) -> bool:
@@ -136,56 +127,41 @@ def _turn_off(batch: WriteTransaction) -> None:
     batch.update_settings(ranker=None, keyword_weights=None)
 
 
-class _Outcome:
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        training: TrainingQrels,
-        source: str,
-        lexical: str,
-        progress: Progress,
-    ) -> None:
-        reader, self._lexical = Reader.of(snapshot, [snapshot], snapshot.learned), lexical
-        self._model = snapshot.learned and snapshot.learned.fingerprint
-        fullest = nlargest(MOST_QUERIES, training, key=lambda text: sum(training[text].values()))
+def _try(
+    snapshot: Snapshot, training: TrainingQrels, source: str, lexical: str, progress: Progress
+) -> tuple[Tuning, CrossValidation]:
+    reader = Reader.of(snapshot, [snapshot], snapshot.learned)
+    fullest = nlargest(MOST_QUERIES, training, key=lambda text: sum(training[text].values()))
+    evaluation = training = {text: training[text] for text in fullest}
+    features = feature_names(Fields(reader).kinds_by_path())
+    if source == "clicks":
         # A document's count of clicks would give away those of the query that is held out.
-        features = sorted(
-            feature_names(Fields(reader).kinds_by_path())
-            - ({CLICKS} if source == "clicks" else set())
-        )
-        training = {text: training[text] for text in fullest}
-        # Doubt falls mostly on clicks far down, so as a measure it would favour the old ranking.
-        evaluation = training | corrected_clicks(snapshot) if source == "clicks" else training
-        self._trial = trial = cross_validate(
-            reader, training, evaluation, lexical, features, progress
-        )
-        self.tuning = Tuning(
-            source,
-            len(trial.untuned),
-            _winner(trial),
-            trial.keyword_weight,
-            float(trial.untuned.mean()),
-            float(trial.reweighted.mean()),
-            float(trial.ranked.mean()),
-            trial.weights,
-        )
+        features = features - {CLICKS}
+        # Training discounts rare clicks, which lie far down. That would favour the old ranking.
+        evaluation = training | training_data.corrected_clicks(snapshot)
+    trial = cross_validate(reader, training, evaluation, lexical, sorted(features), progress)
+    means = [float(ndcg.mean()) for ndcg in (trial.untuned, trial.reweighted, trial.ranked)]
+    summary = source, len(trial.untuned), _winner(trial), trial.keyword_weight
+    return Tuning(*summary, means[0], means[1], means[2], trial.weights), trial
 
-    def keep(self, batch: WriteTransaction) -> None:
-        trial, lexical = self._trial, self._lexical
-        _turn_off(batch)
-        batch.update_settings(tuned_from={"source": self.tuning.source, "lexical": lexical})
-        batch.put_entry(ranker.QUERIES, "", list(map(tuple, trial.queries)))
-        helps = trial.reweighted.mean() > trial.untuned.mean()
-        weight = trial.keyword_weight if helps else trial.untuned_weight
-        batch.update_settings(keyword_weights={lexical: weight})
-        if self.tuning.kept == "ranker":
-            kept = {"lexical": lexical, "model": self._model, "weights": trial.weights}
-            batch.update_settings(ranker=kept)
-            for term, shift in trial.shifts.items():
-                batch.put_entry(ranker.SHIFT, term, shift.astype(float).round(4).tolist())
+
+def _keep(batch: WriteTransaction, tuning: Tuning, trial: CrossValidation) -> None:
+    _turn_off(batch)
+    batch.update_settings(tuned_from={"source": tuning.source, "lexical": trial.lexical})
+    batch.put_entry(ranker.QUERIES, "", list(map(tuple, trial.queries)))
+    helps = tuning.with_keyword_weight > tuning.untuned
+    weight = trial.keyword_weight if helps else trial.untuned_weight
+    batch.update_settings(keyword_weights={trial.lexical: weight})
+    if tuning.kept == "ranker":
+        kept = {"lexical": trial.lexical, "model": trial.model, "weights": trial.weights}
+        batch.update_settings(ranker=kept)
+        for term, shift in trial.shifts.items():
+            batch.put_entry(ranker.SHIFT, term, shift.astype(float).round(4).tolist())
 
 
 def _winner(trial: CrossValidation) -> str | None:
+    """The better of the two ways of tuning, among those that clearly beat the usual ranking."""
+
     def is_better(held_out: np.ndarray) -> bool:
         p = paired_p(held_out, trial.untuned)
         return held_out.mean() > trial.untuned.mean() and p is not None and p < _CHANCE

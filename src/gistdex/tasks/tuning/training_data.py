@@ -1,4 +1,4 @@
-"""Judgements and clicks, as queries with the worth of each document that answered them."""
+"""Judgements and clicks, as queries with the gain of each document that answered them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,10 +13,10 @@ from gistdex.store.sqlite import clicks
 from gistdex.tasks.common.runs import judged_queries
 
 TrainingQrels = dict[str, dict[str, float]]
-"""A query's text to document id to worth, which is above 0."""
+"""A query's text to document id to its gain, which is above 0."""
 
 _DEEPEST_POSITION = 2**31
-_DOUBT, _NOISE = 5, 0.1
+_SHRINKAGE, _NOISE = 5, 0.1
 
 
 def record_click(snapshot: Snapshot, query: str, document_id: str, position: int) -> None:
@@ -33,7 +33,7 @@ def record_click(snapshot: Snapshot, query: str, document_id: str, position: int
 def from_judgements(
     snapshot: Snapshot, queries: Mapping[str, str], qrels: Mapping[str, Mapping[str, int]]
 ) -> TrainingQrels:
-    """A file of queries often holds those of other splits too, so only `qrels` says which count."""
+    """The judged queries. A file of queries often holds those of other splits too."""
     asked = judged_queries({id: queries[id] for id in qrels if id in queries}, qrels)
     texts = _first_texts(snapshot, list(asked.values()))
     training: TrainingQrels = defaultdict(dict)
@@ -49,41 +49,41 @@ def from_judgements(
 
 
 def from_clicks(snapshot: Snapshot) -> TrainingQrels:
-    """Every hit gets a few idle clicks, so those far below a query's best teach nothing.
+    """The clicked queries, without the idle clicks that lie far below a query's best.
 
-    The root keeps its most clicked answer from drowning the others.
+    A square root keeps the most clicked answer from drowning the others.
     """
     training = {}
-    for text, worth in corrected_clicks(snapshot, _DOUBT).items():
-        least = _NOISE * max(worth.values())
-        training[text] = {id: value**0.5 for id, value in worth.items() if value >= least}
+    for text, gains in corrected_clicks(snapshot, _SHRINKAGE).items():
+        least = _NOISE * max(gains.values())
+        training[text] = {id: value**0.5 for id, value in gains.items() if value >= least}
     return training
 
 
-def corrected_clicks(snapshot: Snapshot, doubt: int = 0) -> TrainingQrels:
-    """A document's worth is its clicks, corrected for position.
+def corrected_clicks(snapshot: Snapshot, shrinkage: int = 0) -> TrainingQrels:
+    """A document's gain is its clicks, corrected for position.
 
-    The correction makes much of a stray click far down, so `doubt` shrinks clicks that few share.
+    The correction makes much of a stray click far down, so `shrinkage` discounts rare clicks.
     """
     log = clicks.clicks_by_query(snapshot.folder)
     texts = _first_texts(snapshot, [query for query, *_ in log])
     training: TrainingQrels = defaultdict(lambda: defaultdict(float))
     for query, document_id, count, corrected in log:
-        training[texts[query]][document_id] += corrected * (count / (count + 1)) ** doubt
+        training[texts[query]][document_id] += corrected * (count / (count + 1)) ** shrinkage
     return among_indexed(snapshot, training)
 
 
 def among_indexed(snapshot: Snapshot, training: Mapping[str, Mapping[str, float]]) -> TrainingQrels:
-    indexed = set(filter(snapshot.rows.find, {id for worth in training.values() for id in worth}))
+    indexed = set(filter(snapshot.rows.find, {id for gains in training.values() for id in gains}))
     kept = {
-        text: {id: value for id, value in worth.items() if id in indexed}
-        for text, worth in training.items()
+        text: {id: value for id, value in gains.items() if id in indexed}
+        for text, gains in training.items()
     }
-    return {text: worth for text, worth in kept.items() if worth}
+    return {text: gains for text, gains in kept.items() if gains}
 
 
 def _first_texts(snapshot: Snapshot, texts: list[str]) -> dict[str, str]:
-    """For each text, the first with its wording. A query must not be held out from its own twin."""
+    """For each text, the first that has the same words, so that twins fall in the same fold."""
     firsts: dict[str, str] = {}
     return {
         text: firsts.setdefault(wording(text, snapshot.analyzer), text)

@@ -36,7 +36,7 @@ class Stack(Encoder):
     classifier: tuple[np.ndarray, ...]
     """The top stage's W_C and b_C. Empty if it saw no labels."""
     class_names: str
-    """A JSON list."""
+    """The classes, as a JSON list."""
     exclusive: bool
     """Whether every labelled passage had exactly one label."""
     most_count: int = 5

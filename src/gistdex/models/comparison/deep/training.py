@@ -1,4 +1,4 @@
-"""Greedy training, a stage at a time, and the slides' other ways of using labels."""
+"""Greedy training, a stage at a time, and the talk's other ways of using labels."""
 
 import json
 from collections.abc import Callable, Sequence
