@@ -274,10 +274,7 @@ class ShardedBackend(Backend):
             # Most plans need only the root, and so a cluster's client opens no shard.
             with self.root.read() as root, self._shards.read_lazily() as shards:
                 plan = make_plan(WholeSnapshot(root, shards, self._layout.number_of))
-            change = self._spreader(silent).change_analysis
-            return load_shards(
-                self.root, self._layout, self._executor, plan, change, told, progress
-            )
+            return load_shards(self._spreader(progress), plan, told)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
         from gistdex.ingest.learn import embed_ahead
@@ -338,12 +335,8 @@ class ShardedBackend(Backend):
     @contextmanager
     def _writing(self, progress: Progress) -> Iterator[None]:
         """Hold the lock, after finishing whatever an interrupted write has left undone."""
-        from gistdex.ingest.plan import finish_pending
-
         with self._locked():
-            (spreader := self._spreader(progress)).finish_analysis()
-            finish_pending(self.root, self._layout, self._executor)
-            spreader.spread_model()
+            (spreader := self._spreader(progress)).catch_up()
             yield
             spreader.spread_model()  # One may have been learned meanwhile.
 

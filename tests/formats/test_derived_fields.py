@@ -73,10 +73,10 @@ def test_an_export_restores_them_as_they_were(write, empty, tmp_path):
         assert (ids(copy, "markdown"), ids(copy, where="kind = 'markdown'")) == ([], ["a.md"])
 
 
-def test_the_date_is_that_of_the_last_change(write, empty):
+def test_the_date_is_the_files_own(write, empty):
     empty.index(path := dated(write("a.txt", "pump"), "2020-01-01"), learn=False)
     assert empty.index(dated(path, "2021-01-01"), learn=False).unchanged == 1
-    assert empty.get("a.txt").fields["modified"].startswith("2020-01-01")
+    assert empty.get("a.txt").fields["modified"].startswith("2021-01-01")
     assert empty.index(dated(write("a.txt", "fan"), "2022-01-01"), learn=False).replaced == 1
     assert empty.get("a.txt").fields["modified"].startswith("2022-01-01")
 

@@ -347,3 +347,13 @@ def test_only_the_fields_of_visible_documents_are_suggested(index, options):
     assert "salary" not in str(raised.value)
     with pytest.raises(UsageError, match="did you mean 'salary'"):
         index.search("x", mode="keyword", where="team = 'b' and salery > 1")
+
+
+def test_a_filter_erases_two_documents_that_were_set_aside_under_one_id(index, sync, write):
+    for name in "one", "two":
+        write(f"{name}/notes/stays{name}.txt", "an anchor")
+        sync((path := write(f"{name}/notes/a.txt", f"an otter in {name}")).parent)
+        path.unlink()
+        sync(path.parent)
+    index.delete(where="id = 'notes/a.txt'")
+    assert sync(prune=True).pruned == 0

@@ -36,6 +36,49 @@ def test_they_follow_a_renamed_file(index, sync, worked, options):
     assert index.get("notes/sub/one.md").fields["folder"] == "notes/sub"
 
 
+LEASE = "Lease for Kim, flat 12.\nThe tenant waters the ferns, sweeps the porch and feeds the otter.\n"
+
+
+@pytest.mark.parametrize(
+    ("texts", "follows"),
+    [
+        ([LEASE + "Signed in May 2024."], True),
+        ([LEASE.replace("sweeps", "mops")], True),
+        ([LEASE.replace("Kim, flat 12", "Ali, flat 14")], False),
+        (["Lease for Kim, flat 12.\nThe landlord mends the roof and paints the windows."], False),
+        ([LEASE + "One copy.", LEASE + "Another copy."], False),
+    ],
+    ids=["added to", "reworded", "the same template", "rewritten", "two edits"],
+)
+def test_they_follow_a_file_that_is_renamed_and_edited(index, sync, write, notes, texts, follows):
+    sync(write("notes/draft.txt", LEASE).parent)
+    index.label({"notes/draft.txt": "kept"})
+    (notes / "draft.txt").unlink()
+    for number, text in enumerate(texts):
+        write(f"notes/final{number}.txt", text)
+    assert sync().moved == follows
+    assert labelled(index) == ({"notes/final0.txt": "kept"} if follows else {})
+
+
+def test_they_do_not_pass_to_a_text_that_shares_only_its_boilerplate(index, sync, write, notes):
+    boilerplate = " ".join(a + b for a in "bcdfghjklm" for b in ("aa", "ee", "ii", "oo", "uu"))
+    write("notes/older.txt", f"{boilerplate} roof leaks badly")
+    sync(write("notes/old.txt", f"{boilerplate} pump stalls nightly").parent)
+    index.label({"notes/old.txt": "kept"})
+    (notes / "old.txt").rename(notes / "new.txt").write_text(f"{boilerplate} valve sticks daily")
+    sync()
+    assert labelled(index) == {}
+
+
+def test_a_touched_file_gets_its_new_date_and_keeps_them(index, sync, worked):
+    os.utime(worked / "1.txt", (seconds := 1_560_600_000, seconds))
+    assert counts(sync(dry_run=True)) == {"unchanged": 10}
+    assert index.matching(where="modified < 2020-01-01") == []
+    assert counts(sync()) == {"unchanged": 10}
+    assert index.matching(where="modified < 2020-01-01") == ["notes/1.txt"]
+    assert work(index) == {"notes/1.txt": DONE}
+
+
 def test_they_follow_a_renamed_folder_even_if_the_file_was_edited(index, sync, worked):
     (worked / "a").mkdir()
     for name in "1.txt", "2.txt":

@@ -60,11 +60,10 @@ def ids_at(index: Index, path: str) -> Iterator[str]:
     yield path
     if "\0" in path:
         return
-    from gistdex.ingest.sources import SourceRecord
+    from gistdex.ingest.sources import stored_sources
 
     with index._backend.root.read() as root:
-        stored = root.ledger.sources().items()
-    sources = [SourceRecord.from_dict(name, options) for name, options in stored]
+        sources = stored_sources(root.ledger).values()
     roots = [(source, os.path.realpath(source.path)) for source in sources if source.path]
     for is_from_source in True, False:
         for source, top in roots:

@@ -119,9 +119,8 @@ class Reader:
             if entry.path:
                 entry = entry._replace(purpose=repositories.role_of(os.fspath(path), entry.path))
             if entry.origin and path != STANDARD_INPUT:
-                with suppress(OSError, ValueError, OverflowError):
-                    written = datetime.fromtimestamp(os.stat(path).st_mtime)  # noqa: PTH116
-                    entry = entry._replace(modified=written.astimezone().isoformat("T", "seconds"))
+                with suppress(OSError, ValueError):
+                    entry = entry._replace(modified=date_of(os.stat(path)))  # noqa: PTH116
             yield from unpack(
                 open_input(path, self.reading.encoding, entry.name), entry, self.reading
             )
@@ -251,6 +250,13 @@ class Reader:
             self._told.add(topic)
             tell = notices.info if topic.startswith("mapping") else notices.warning
             tell("%s", message, extra={"topic": topic})
+
+
+def date_of(status: os.stat_result) -> str | None:
+    """A file's value of the field ``modified``."""
+    with suppress(OSError, ValueError, OverflowError):
+        return datetime.fromtimestamp(status.st_mtime).astimezone().isoformat("T", "seconds")
+    return None
 
 
 def prefixed(prefix: str | None, id: str) -> str:

@@ -1,5 +1,6 @@
 """What a call did to an index's documents."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from gistdex.formats.options import BLANK_PAGE, BLANK_PICTURE
@@ -50,3 +51,11 @@ class Changes:
         """How many "pages" and "pictures" have no text, as scans do. `passed_over` names each."""
         reasons = [reason for _, reason in self.passed_over]
         return {"pages": reasons.count(BLANK_PAGE), "pictures": reasons.count(BLANK_PICTURE)}
+
+    def extend(self, other: "Changes") -> None:
+        """Take in the changes of another part of the same call."""
+        for name, count in other.counts.items():
+            setattr(self, name, getattr(self, name) + count)
+        self.problems += other.problems
+        self.passed_over += other.passed_over
+        self.overwritten = dict(Counter(self.overwritten) + Counter(other.overwritten))

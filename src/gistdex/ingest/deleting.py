@@ -2,32 +2,27 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import compress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from gistdex._util.arrays import chunks
 from gistdex._util.progress import notices
 from gistdex.document import Document, storable_id
 from gistdex.errors import UsageError
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.listing import source_named
 from gistdex.ingest.plan import document_in, fingerprint
-from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.sources import stored_sources
 from gistdex.query.fields import Fields
 from gistdex.query.where import parse_filter
 from gistdex.store import references
-from gistdex.store.annotations import has_work, is_alike
-from gistdex.store.origins import path_of, shown, source_of
-from gistdex.store.sqlite.documents import Rows, Version
-from gistdex.store.sqlite.ledger import Aside, Key
-from gistdex.store.store import Store
-from gistdex.store.transaction import Arrival, WriteTransaction
+from gistdex.store.annotations import annotated, has_work, is_alike
+from gistdex.store.reader import MemoryReader
+from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.ledger import Aside, Key, path_of, shown, source_of
+from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
 
 
@@ -76,28 +71,16 @@ def _aside_meeting(
     entries = {k: e for k, e in whole.root.ledger.aside_with_texts(origins).items() if e.document}
     if not entries:
         return {}
-    arrivals = [
-        Arrival(document_in(e, id), b"", "", e.annotations) for (_, id), e in entries.items()
-    ]
-    settings = whole.root.settings
-    with TemporaryDirectory() as folder, closing(Store.create(Path(folder))) as store:
-        with store.write() as batch:
-            batch.update_settings(reading=settings.reading, types=settings.types)
-            batch.add(arrivals)
-        with store.read() as snapshot:
-            scratch = WholeSnapshot.of_plain(snapshot)
-            condition = parse_filter(where, params, Fields(scratch.reader, strict=False))
-            assert condition
-            return dict(compress(entries.items(), scratch.meeting(condition, scratch.live())))
+    documents = [annotated(document_in(e, id), e.annotations) for (_, id), e in entries.items()]
+    reader, keys = MemoryReader(whole.root, documents), list(entries)
+    condition = parse_filter(where, params, Fields(reader, strict=False))
+    return {keys[row]: entries[keys[row]] for row in reader.rows(condition)}
 
 
 def _originals(whole: WholeSnapshot, rows: np.ndarray) -> dict[Key, Aside]:
     """The entries that these documents are copies of, unless they have other work."""
     aside, gone = whole.root.ledger.aside(), whole.root.ledger.gone_files()
-    deleted: dict[int, Version] = {}
-    for part in chunks(rows) if aside else ():
-        fingerprints = map(fingerprint, whole.read(Rows.as_given, part))
-        deleted.update(zip(fingerprints, whole.read(Rows.versions, part), strict=True))
+    deleted = {fingerprint(d): version for version, d in whole.as_given(rows)} if aside else {}
     return {
         (origin, id): e
         for (origin, id), e in aside.items()
@@ -146,9 +129,7 @@ def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> int
     write.root.ledger.put_aside(dict.fromkeys(aside))
     ids = [*(id for id, _ in found), *(entry.alias for entry in aside.values())]
     references.refile(write.root, dict.fromkeys(ids))
-    _forget_files(
-        write, rows, {origin for _, origin in found} - {""}, {key[0] for key in aside} - {""}
-    )
+    _forget_files(write, rows, {origin for _, origin in found}, {origin for origin, _ in aside})
     for number, _, own in whole.split(rows):
         write.shard_edits[number] = partial(_remove, own)
     return len(rows)
@@ -159,12 +140,11 @@ def _forget_files(
 ) -> None:
     """The files are read again by the next sync. One with nothing left is not even named."""
     whole, ledger = write.before, write.root.ledger
-    stored = {name: ledger.source(name) for name in set(map(source_of, origins | of_aside))}
-    sources = {name: SourceRecord.from_dict(name, own) for name, own in stored.items() if own}
+    sources = stored_sources(ledger)
     touched = {origin for origin in origins | of_aside if source_of(origin) in sources}
     others = np.setdiff1d(whole.from_origins(touched), rows)
     left = {origin for _, origin in whole.read(Rows.ids_and_origins, others)}
-    left |= {origin for name in sources for origin, _ in ledger.aside(name)}
+    left |= {origin for name in set(map(source_of, touched)) for origin, _ in ledger.aside(name)}
     ledger.forget_stamps(touched)
     ledger.put_files(dict.fromkeys(touched - left))
     for origin in touched - left:

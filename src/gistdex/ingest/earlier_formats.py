@@ -15,10 +15,9 @@ from gistdex.formats.reader import prefixed
 from gistdex.formats.records.mapping import usual_roles
 from gistdex.formats.records.preview import preview
 from gistdex.ingest.sources import SourceRecord, is_row
-from gistdex.store.origins import WITHIN, origin_of, path_of, source_of
 from gistdex.store.settings import Settings
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.ledger import HAS_ROWS, FileRecord
+from gistdex.store.sqlite.ledger import HAS_ROWS, WITHIN, FileRecord, origin_of, path_of, source_of
 from gistdex.store.transaction import WriteTransaction
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 

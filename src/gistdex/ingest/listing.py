@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.ingest.earlier_formats import enter_sources, inferred
-from gistdex.ingest.sources import NO_SOURCE, Source, SourceRecord, name_of
+from gistdex.ingest.sources import NO_SOURCE, Source, SourceRecord, name_of, stored_sources
 from gistdex.store.annotations import has_work
-from gistdex.store.origins import source_of
 from gistdex.store.sqlite.documents import Rows
+from gistdex.store.sqlite.ledger import source_of
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 
 _LISTED = 10
@@ -21,8 +21,7 @@ def stored_paths(index: WholeIndex) -> list[str]:
     """The paths that a sync of all sources reads."""
     enter_sources(index)
     with index.root.read() as root:
-        stored = root.ledger.sources().items()
-    return [path for name, own in stored if (path := SourceRecord.from_dict(name, own).path)]
+        return [source.path for source in stored_sources(root.ledger).values() if source.path]
 
 
 def source_named(whole: WholeSnapshot, given: str) -> str:
@@ -51,11 +50,8 @@ def _sources(whole: WholeSnapshot) -> list[Source]:
     counts: Counter[str] = Counter()
     aside: dict[str, list[str]] = defaultdict(list)
     if whole.root.settings.has_ledger:
-        stored = whole.root.ledger.sources().items()
-        records = {name: SourceRecord.from_dict(name, options) for name, options in stored}
-        counts.update(
-            source_of(origin) for _, origin in whole.read(Rows.ids_and_origins, whole.live())
-        )
+        records = stored_sources(whole.root.ledger)
+        counts.update(source_of(o) for _, o in whole.read(Rows.ids_and_origins, whole.live()))
         for (origin, id), entry in whole.root.ledger.aside().items():
             if has_work(entry.annotations):
                 aside[source_of(origin)].append(id)

@@ -1,21 +1,27 @@
 """Taking documents, and the user's work on them, to where their files have gone."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
 
-from gistdex._util.arrays import chunks
 from gistdex.ingest.plan import File, Plan, fingerprint
-from gistdex.ingest.renames import Renames, find_renames
+from gistdex.ingest.renames import Renames, find_edits, find_renames
 from gistdex.ingest.sources import SourceRecord, is_row, renamed
 from gistdex.ingest.stamps import identity_of
 from gistdex.ingest.update import store_arrivals
 from gistdex.store.annotations import has_work
-from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord, Key
+from gistdex.store.sqlite.ledger import (
+    GONE,
+    HAS_ROWS,
+    FileRecord,
+    Key,
+    origin_of,
+    path_of,
+    source_of,
+)
 from gistdex.store.transaction import Arrival
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 
@@ -28,7 +34,7 @@ class Mover:
         self._stored: dict[str, str] = {}
         """From the present origin of each such file to the stored one."""
 
-    def carry_over(
+    def succeed(
         self, old: SourceRecord, new: SourceRecord, files: Mapping[str, tuple[str, FileRecord]]
     ) -> None:
         """A source has another name or other options. `files` gives each old path its new one."""
@@ -38,11 +44,8 @@ class Mover:
         for old_path, (path, record) in files.items():
             origin, stored = origin_of(new.name, path), origin_of(old.name, old_path)
             plan.records[origin] = record
-            if (stored, old.file_id(old_path), old.prefix) != (
-                origin,
-                new.file_id(path),
-                new.prefix,
-            ):
+            has_same_ids = (old.file_id(old_path), old.prefix) == (new.file_id(path), new.prefix)
+            if stored != origin or not has_same_ids:
                 self._stored[origin] = stored
 
     def follow(
@@ -64,6 +67,7 @@ class Mover:
             involved = plan.sources.keys() | plan.succeeded.keys()
             old |= {o: r for o, r in ledger.gone_files().items() if source_of(o) not in involved}
         renames = find_renames(old, new)
+        renames |= self._edited(vanished.keys() - kept - renames.keys(), old, new, renames)
         renames = {o: to for o, to in renames.items() if self._may_move(o, old[o], new[to])}
         for name in set(map(source_of, renames)) - plan.sources.keys():
             plan.stored_aside |= ledger.aside(name)
@@ -87,6 +91,19 @@ class Mover:
         back = {o: r for o, r in vanished.items() if o in kept and r.flags & GONE}
         plan.records |= {o: r._replace(flags=r.flags & ~GONE) for o, r in back.items()}
         self._move_documents(changed, changed.keys() | back.keys())
+
+    def _edited(
+        self, gone: set[str], old: Mapping[str, FileRecord], new: Mapping[str, File], found: Renames
+    ) -> Renames:
+        """The files that were renamed and edited. Only labels or updates are worth that search."""
+        taken = {*found.values(), *old}
+        new = {origin: file for origin, file in new.items() if origin not in taken}
+        gone = {o for o in gone & self._plan.deleted if not old[o].flags & (GONE | HAS_ROWS)}
+        texts = {}
+        for origin in self._worked_on(gone) if new else ():
+            rows = self._whole.from_origins([self._stored.get(origin, origin)])
+            texts[origin] = " ".join(document.text for _, document in self._whole.as_given(rows))
+        return find_edits(self._whole, texts, old, new, self._plan.sources) if texts else {}
 
     def _may_move(self, origin: str, record: FileRecord, file: File) -> bool:
         """Labels pass to the same ids in another source only if it has the very same file."""
@@ -113,9 +130,9 @@ class Mover:
                 else:
                     del renames[origin]
 
-    def _worked_on(self, renames: Renames) -> set[str]:
-        """The renamed files that have a document which the user has labelled or updated."""
-        origins = {self._stored.get(origin, origin): origin for origin in renames}
+    def _worked_on(self, files: Iterable[str]) -> set[str]:
+        """The origins, among these, with a document that the user has labelled or updated."""
+        origins = {self._stored.get(origin, origin): origin for origin in files}
         versions = self._whole.read(Rows.versions, self._whole.from_origins(origins))
         work = [(version.origin, version.annotations) for version in versions]
         work += [(key[0], entry.annotations) for key, entry in self._plan.stored_aside.items()]
@@ -133,16 +150,13 @@ class Mover:
                 new = self._new_key(key)
                 is_back = entry.document and new[0] in returning
                 plan.aside[new] = entry._replace(is_moving=True) if is_back else entry
-        for rows in chunks(whole.from_origins(plan.relocated)):
-            moving = {}
-            for row, version in zip(rows.tolist(), whole.read(Rows.versions, rows), strict=True):
-                if (new := self._new_key((version.origin, version.id)))[1] != version.id:
-                    moving[row] = version, new
-            documents = whole.read(Rows.as_given, np.fromiter(moving, np.int64))
-            for (version, new), document in zip(moving.values(), documents, strict=True):
-                file = changed.get(new[0])
-                is_given_again = file and not is_row(new[1], file.entry.id)
-                plan.send(version, document, new, whole=not is_given_again)
+        rows = whole.from_origins(plan.relocated)
+        keys = [(origin, id) for id, origin in whole.read(Rows.ids_and_origins, rows)]
+        gets_new_id = np.array([self._new_key(key)[1] != key[1] for key in keys], bool)
+        for version, document in whole.as_given(rows[gets_new_id]):
+            new = self._new_key((version.origin, version.id))
+            is_read_again = (file := changed.get(new[0])) and not is_row(new[1], file.entry.id)
+            plan.send(version, document, new, with_text=not is_read_again)
 
     def _new_key(self, key: Key) -> Key:
         origin, id = key
@@ -177,11 +191,9 @@ def copy_work(index: WholeIndex, plan: Plan) -> None:
     with index.write() as write:
         whole, arrivals = write.before, defaultdict(list)
         origins = whole.root.ledger.files_with(digests) | plan.file_ids.keys()
-        for rows in chunks(whole.from_origins(origins)):
-            stored = whole.read(Rows.versions, rows), whole.read(Rows.as_given, rows)
-            for version, document in zip(*stored, strict=True):
-                if document.text and (key := fingerprint(document)) in left:
-                    copies[key].append((version, document))
+        for version, document in whole.as_given(whole.from_origins(origins)):
+            if document.text and (key := fingerprint(document)) in left:
+                copies[key].append((version, document))
         for key, ((version, document), *rivals) in copies.items():
             (id, work), *others = left[key]
             is_later = version.annotations["first_indexed"] > work["first_indexed"]

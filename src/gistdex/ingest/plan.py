@@ -4,8 +4,8 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import orjson
@@ -19,15 +19,11 @@ from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import digest_of_file, identity_of
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, FileRecord, Key
-from gistdex.store.store import Store
 from gistdex.store.transaction import WriteTransaction
 
-if TYPE_CHECKING:
-    from gistdex.ingest.executor import Executor
-    from gistdex.store.layout import Layout
-
-
-_PENDING, _DONE = "pending departures", "last departures"
+PENDING = "pending departures"
+"""The kind of the root's entry for `Departures` that some shard may not have taken yet."""
+_DONE = "last departures"
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ class Split(NamedTuple):
     records: Records | None = None
 
     @property
-    def travels(self) -> bool:
+    def is_portable(self) -> bool:
         """Whether another process could read it."""
         return self.records is None and all(file.status for file in self.files)
 
@@ -108,14 +104,8 @@ class Departures(NamedTuple):
     relocated: dict[str, str]
     """From old origins to new ones."""
 
-    @classmethod
-    def of(cls, leaving: set[str], relocated: dict[str, str]) -> Self | None:
-        return (
-            cls(os.urandom(8).hex(), sorted(leaving), relocated) if leaving or relocated else None
-        )
-
-    def carry_out(self, batch: WriteTransaction) -> bool:
-        """Whether that changed anything in this store."""
+    def apply(self, batch: WriteTransaction) -> bool:
+        """Returns whether that changed anything in this store."""
         rows = batch.before.rows
         if batch.before.entry(_DONE, "") == self.token:
             return False
@@ -163,6 +153,8 @@ class Plan:
     """Changes to the ledger's files."""
     restamped: dict[str, FileRecord] = field(default_factory=dict)
     """The records of files that were only touched."""
+    touched: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """By their ids, the origins and the present dates of those files."""
     stored_aside: dict[Key, Aside] = field(default_factory=dict)
     aside: dict[Key, Aside] = field(default_factory=dict)
     """`stored_aside` under its new keys, and entries for the documents that change their ids."""
@@ -182,40 +174,31 @@ class Plan:
     @property
     def is_idle(self) -> bool:
         """Whether no document can change."""
-        return not (
-            self.splits
-            or self.gone
-            or self.departures
-            or any(e.is_moving for e in self.aside.values())
-        )
+        is_moving = self.departures or any(entry.is_moving for entry in self.aside.values())
+        return not (self.splits or self.gone or self.touched or is_moving)
 
-    def send(self, version: Version, document: Document, to: Key, *, whole: bool) -> None:
-        """Have a document leave, to come back under a new key. `whole` sends its text too."""
+    def send(self, version: Version, document: Document, to: Key, *, with_text: bool) -> None:
+        """Have a document leave, to come back under a new key."""
         self.leaving.add(version.id)
-        entry = set_aside(version, document, whole=whole or to[0] in self.deleted)
-        entry = entry._replace(is_moving=True)
-        self.aside[to] = entry._replace(annotations=version.annotations) if whole else entry
+        entry = set_aside(version, document, with_text=with_text or to[0] in self.deleted)
+        annotations = version.annotations if with_text else entry.annotations
+        self.aside[to] = entry._replace(annotations=annotations, is_moving=True)
 
     def for_shard(self, holds: Callable[[str], bool]) -> Self:
         """All that a shard needs, given a test of which ids are its own."""
-        aside = {key: e for key, e in self.aside.items() if holds(key[1])}
-        unneeded: dict[str, Any] = {
-            "records": {},
-            "restamped": {},
-            "stored_aside": {},
-            "splits": [],
-        }
-        return replace(self, aside=aside, changes=Changes(), **unneeded)
+        aside = {key: entry for key, entry in self.aside.items() if holds(key[1])}
+        own = replace(self, aside=aside, changes=Changes(), splits=[])
+        return replace(own, records={}, restamped={}, stored_aside={})
 
 
-def set_aside(version: Version, document: Document, *, whole: bool) -> Aside:
-    """The entry for a document that is about to leave search. `whole` keeps its text too."""
+def set_aside(version: Version, document: Document, *, with_text: bool) -> Aside:
+    """The entry for a document that is about to leave search."""
     annotations = dict(version.annotations)
     if annotations.pop("replaces", None):  # The text is the user's own, so it has to be kept.
         own = {"title": document.title, "texts": {"text": document.text}, "labels": document.labels}
         later = annotations.get("update", {})
         annotations["update"] = own | later | {"fields": document.fields | later.get("fields", {})}
-    content = orjson.dumps(packed(without_secrets(document))).decode() if whole else None
+    content = orjson.dumps(packed(without_secrets(document))).decode() if with_text else None
     return Aside(annotations, fingerprint(document), version.id, document=content)
 
 
@@ -238,25 +221,3 @@ def source_digest(version: Version) -> bytes:
     """The digest of what the source last said, whatever `add` has put in its place."""
     replaced = version.annotations.get("replaces")
     return bytes.fromhex(replaced) if replaced else version.digest
-
-
-def note_pending(root: WriteTransaction, departures: Departures | None) -> None:
-    if departures:
-        root.put_entry(_PENDING, "", tuple(departures))
-    else:
-        root.remove_entries(_PENDING)
-
-
-def finish_pending(root: Store, layout: "Layout", executor: "Executor") -> None:
-    """The caller holds the lock on the shards."""
-    with root.read() as snapshot:
-        pending = snapshot.entry(_PENDING, "")
-    if pending:
-        executor.on_shards(layout.each(partial(_carry_out, Departures(*pending))))
-        with root.write() as batch:
-            note_pending(batch, None)
-
-
-def _carry_out(departures: Departures, store: Store) -> None:
-    with store.write() as batch:
-        departures.carry_out(batch)

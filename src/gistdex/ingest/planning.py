@@ -15,17 +15,24 @@ from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath
+from gistdex.formats.reader import FilePath, date_of
 from gistdex.ingest.folders import PassedOver
 from gistdex.ingest.moving import Mover, displaced
 from gistdex.ingest.plan import Departures, File, Plan, Split
 from gistdex.ingest.renames import MissingSources, has_its_options
 from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, match_privacy, scans_of
 from gistdex.ingest.shared_ids import settle_shared_ids
-from gistdex.ingest.sources import SourceRecord
+from gistdex.ingest.sources import stored_sources
 from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp
-from gistdex.store.origins import origin_of, source_of
-from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, HAS_STALE_ROWS, SHARES_IDS, FileRecord
+from gistdex.store.sqlite.ledger import (
+    GONE,
+    HAS_ROWS,
+    HAS_STALE_ROWS,
+    SHARES_IDS,
+    FileRecord,
+    origin_of,
+    source_of,
+)
 from gistdex.store.whole import WholeSnapshot
 
 
@@ -35,8 +42,7 @@ class Planner:
     def __init__(self, whole: WholeSnapshot, plan: Plan, request: Request) -> None:
         self._whole, self._plan, self._request = whole, plan, request
         self._ledger = whole.root.ledger
-        stored = self._ledger.sources().items()
-        self._known = {name: SourceRecord.from_dict(name, options) for name, options in stored}
+        self._known = stored_sources(self._ledger)
         self._missing = MissingSources(whole, self._known)
         self._mover = Mover(whole, plan, self._known)
         self._changed: dict[str, File] = {}
@@ -53,11 +59,7 @@ class Planner:
         plan.started_ns = time.time_ns()
         scans = scans_of(paths, self._request, self._known, plan.policy.is_routine)
         scans = list(map(self._as_moved, scans))
-        moved = {
-            scan.before.name
-            for scan in scans
-            if scan.before and scan.before.name != scan.source.name
-        }
+        moved = {s.before.name for s in scans if s.before and s.before.name != s.source.name}
         scans = [scan for scan in scans if scan.source.name not in moved]
         for scan in scans:
             self._compare(scan)
@@ -72,10 +74,11 @@ class Planner:
         shares_ids = self._take_tables()
         self._split()
         # A pipe cannot be read twice, so it cannot wait for shared ids to show.
-        has_pipe = len(plan.splits) > 1 and not all(split.travels for split in plan.splits)
+        has_pipe = len(plan.splits) > 1 and not all(split.is_portable for split in plan.splits)
         if survey or shares_ids or has_pipe or any(scan.has_new_ids for scan in scans):
             settle_shared_ids(self._whole, plan, scans)
-        plan.departures = Departures.of(plan.leaving, plan.relocated)
+        if plan.leaving or plan.relocated:
+            plan.departures = Departures(os.urandom(8).hex(), sorted(plan.leaving), plan.relocated)
         if not plan.policy.dry_run:
             match_privacy(self._whole.root.folder, plan, scans)
 
@@ -129,20 +132,21 @@ class Planner:
             if not before.reads_like(source):
                 records = {path: one._replace(stamp=None) for path, one in records.items()}
             files = {p: (displaced(p, r) if p in scan.others else p, r) for p, r in records.items()}
-            self._mover.carry_over(before, source, files)
+            self._mover.succeed(before, source, files)
             records = dict(files.values())
         for path, status in scan.listing.files.items():
             record = records.pop(storable_id(path), None)
+            if scan.only is not None and path not in scan.only:
+                continue
             if record and record.stamp == stamp_of(status) and not (record.flags or record.omitted):
-                plan.changes.unchanged += record.documents * (
-                    scan.only is None or path in scan.only
-                )
-            elif scan.only is None or path in scan.only:
+                plan.changes.unchanged += record.documents
+            else:
                 self._look_closer(scan, path, record)
-        if scan.only is None and source.is_folder:
-            self._note_left_out(scan)
         if scan.only is None:
             self._note_vanished(scan, records)
+            plan.changes.problems += scan.listing.unreadable.values()
+            for path, reason in scan.listing.passed_over.items():
+                plan.changes.passed_over.append(PassedOver(scan.folder.root + path, reason))
 
     def _doubts_options(self, scan: Scan, records: dict[str, FileRecord]) -> bool:
         """An index from before format 4 kept only the reading options of its last run."""
@@ -164,6 +168,8 @@ class Planner:
             if not file.has_bytes_of(record):
                 self._changed[origin] = file
                 return
+            if not record.flags & HAS_ROWS:
+                self._plan.touched[file.entry.id] = origin, date_of(status)
             if stamp := trusted_stamp(status, self._plan.started_ns):
                 file.record = record._replace(stamp=stamp, identity=identity_of(status))
                 self._plan.restamped[origin] = file.record
@@ -183,7 +189,7 @@ class Planner:
         if not gives_same_ids(own, scan.source, path):
             return None
         record = self._ledger.files(own.name).get("", FileRecord())._replace(stamp=None)
-        self._mover.carry_over(own, scan.source, {"": (storable_id(path), record)})
+        self._mover.succeed(own, scan.source, {"": (storable_id(path), record)})
         return record
 
     def _count_unchanged(self, file: File) -> None:
@@ -191,13 +197,6 @@ class Planner:
         self._plan.changes.unchanged += file.record.documents
         for part, reason in orjson.loads(file.record.omitted or "[]"):
             self._plan.changes.passed_over.append(PassedOver(file.location + part, reason))
-
-    def _note_left_out(self, scan: Scan) -> None:
-        changes, root = self._plan.changes, scan.folder.root
-        changes.problems += scan.listing.unreadable.values()
-        changes.passed_over += [
-            PassedOver(root + p, why) for p, why in scan.listing.passed_over.items()
-        ]
 
     def _note_vanished(self, scan: Scan, records: dict[str, FileRecord]) -> None:
         """`records` are those of the files that were not found."""

@@ -19,8 +19,8 @@ from gistdex.ingest.folders import Folder
 from gistdex.ingest.plan import Split
 from gistdex.ingest.sources import SourceRecord, qualified
 from gistdex.ingest.stamps import digest_of_file, has_changed
-from gistdex.store.origins import origin_of, source_of
 from gistdex.store.settings import Settings
+from gistdex.store.sqlite.ledger import origin_of, source_of
 
 
 def stored_reader(settings: Settings, given: Reading) -> Reader:

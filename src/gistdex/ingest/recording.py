@@ -14,13 +14,12 @@ from gistdex.errors import InputError
 from gistdex.formats.files import Omitted
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.folders import PassedOver
-from gistdex.ingest.loading import Outcome
-from gistdex.ingest.plan import File, Plan, note_pending
+from gistdex.ingest.plan import PENDING, File, Plan
 from gistdex.ingest.reading import Findings
+from gistdex.ingest.staging import Outcome
 from gistdex.ingest.stamps import identity_of, trusted_stamp
 from gistdex.store import references
 from gistdex.store.annotations import has_work
-from gistdex.store.origins import shown, source_of
 from gistdex.store.sqlite.database import as_json
 from gistdex.store.sqlite.ledger import (
     ALIAS,
@@ -31,6 +30,8 @@ from gistdex.store.sqlite.ledger import (
     Aside,
     FileRecord,
     Key,
+    shown,
+    source_of,
 )
 from gistdex.store.transaction import WriteTransaction
 
@@ -39,27 +40,22 @@ _MOST_PRUNED_UNASKED = 0.2
 
 def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
     """What the run does, unless it would prune too much."""
-    total = Outcome()
-    total.extend(Outcome(plan.changes))
-    total.extend(outcome)
-    changes = total.changes
+    changes = Changes()
+    changes.extend(plan.changes)
+    changes.extend(outcome.changes)
     if changes.pruned > _MOST_PRUNED_UNASKED * outcome.documents and not plan.policy.prune_many:
         raise InputError(
             f"--prune would drop {changes.pruned:,} of the {outcome.documents:,} documents, so "
             "nothing was changed: check the sources, and add --yes if that is right"
         )
     if plan.policy.prune:
-        waiting = [
-            e for key, e in plan.aside.items() if not e.is_moving and key not in outcome.returned
-        ]
-        changes.pruned += sum(bool(entry.fingerprint) for entry in waiting)
+        waiting = (entry for key, entry in plan.aside.items() if key not in outcome.returned)
+        changes.pruned += sum(bool(entry.fingerprint and not entry.is_moving) for entry in waiting)
     problems = [*changes.problems, *(file.message for file in findings.unreadable)]
     changes.problems, changes.skipped = list(map(storable_id, problems)), len(problems)
     omitted = [(one.entry.name, one.reason) for one in findings.omitted]
-    changes.passed_over = [
-        PassedOver(*map(storable_id, one)) for one in plan.changes.passed_over + omitted
-    ]
-    for source, count in outcome.ceded.items():
+    changes.passed_over = [PassedOver(*map(storable_id, p)) for p in changes.passed_over + omitted]
+    for source, count in outcome.shut_out.items():
         notices.warning(
             "other sources have the ids of %s documents of %s: give it a --prefix to keep both",
             f"{count:,}",
@@ -77,23 +73,22 @@ def record_start(root: WriteTransaction, plan: Plan, findings: Findings, outcome
     """Before any shard is written, save the work on what will leave, and where each file now is."""
     ledger = root.ledger
     root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
-    note_pending(root, plan.departures)
+    if plan.departures:
+        root.put_entry(PENDING, "", tuple(plan.departures))
     for name, source in plan.sources.items():
         ledger.put_source(name, source.to_dict())
     records = dict(plan.records)
     for origin, record in _records_of_read_files(plan, findings, outcome).items():
-        records[origin] = record._replace(
-            stamp=None, flags=record.flags | SHARES_IDS * (origin in findings.tables)
-        )
+        flags = record.flags | SHARES_IDS * (origin in findings.tables)
+        records[origin] = record._replace(stamp=None, flags=flags)
     for origin in plan.gone:  # The next run must still take their documents out.
         if gone := records[origin]:
             records[origin] = gone._replace(flags=gone.flags & ~GONE)
     ledger.put_files(records)
-    ledger.forget_stamps(outcome.unsettled)
+    ledger.forget_stamps(outcome.incomplete)
     entries = plan.arrived | plan.aside | outcome.left
-    entries |= {
-        key: entries[key]._replace(is_moving=True) for key in [*outcome.returned, *outcome.left]
-    }
+    for key in *outcome.returned, *outcome.left:
+        entries[key] = entries[key]._replace(is_moving=True)
     ledger.put_aside(_differences(plan.stored_aside, entries))
     for name in plan.succeeded:
         ledger.remove_source(name)
@@ -103,7 +98,7 @@ def record_end(root: WriteTransaction, plan: Plan, findings: Findings, outcome: 
     """Enter the run in the ledger, once its documents are written."""
     ledger = root.ledger
     root.update_settings(reading=plan.reading.to_dict(), types=findings.types)
-    note_pending(root, None)
+    root.remove_entries(PENDING)
     aside, plan.left = _record_aside(root, plan, outcome), outcome.left
     changes = outcome.changes
     has_documents = changes.added or changes.replaced or changes.moved or changes.unchanged
@@ -121,49 +116,45 @@ def record_end(root: WriteTransaction, plan: Plan, findings: Findings, outcome: 
             del records[origin]
     waited_for = {origin for origin, _ in aside}
     if plan.policy.prune:
-        gone = ledger.gone_files().items()
-        records = {
-            o: None for o, _ in gone if source_of(o) in plan.sources and o not in waited_for
-        } | records
+        gone = (o for o in ledger.gone_files().keys() - waited_for if source_of(o) in plan.sources)
+        records = dict.fromkeys(gone) | records
     for origin, record in records.items():
         if record and record.flags & GONE and origin not in waited_for:
             records[origin] = None
     known = {name for name in set(map(source_of, records)) if ledger.source(name)}
     ledger.put_files({o: record for o, record in records.items() if source_of(o) in known})
     root.restamp(restamped)
-    ledger.forget_stamps(outcome.unsettled)
+    ledger.forget_stamps(outcome.incomplete)
     for name in plan.succeeded:
         ledger.remove_source(name)
 
 
 def _record_aside(root: WriteTransaction, plan: Plan, outcome: Outcome) -> dict[Key, Aside]:
-    """Returns the entries that the run's sources have now."""
+    """Store what is set aside after the run, and return those entries."""
     new_ids: dict[str, str | None] = {plan.aside[key].alias: key[1] for key in outcome.returned}
     new_ids |= {entry.alias: id for (_, id), entry in plan.arrived.items()}
-    waiting = {
-        key: e for key, e in plan.aside.items() if key not in outcome.returned
-    } | outcome.left
+    waiting = {k: e for k, e in plan.aside.items() if k not in outcome.returned} | outcome.left
     referenced = references.referenced_ids(root.before) if waiting and plan.policy.prune else ()
     aside = {}
     for key, entry in waiting.items():
         is_pruned = plan.policy.prune and source_of(key[0]) in plan.sources
-        is_ceded = key[0] in outcome.unsettled
-        if is_pruned and not (has_work(entry.annotations) or entry.alias in referenced or is_ceded):
+        is_shut_out = key[0] in outcome.incomplete
+        if is_pruned and not (
+            has_work(entry.annotations) or entry.alias in referenced or is_shut_out
+        ):
             continue
         # Its id is free for another source, which must not inherit its clicks and matches.
         new_ids[entry.alias] = alias = _alias(key)
-        keeps_text = not is_pruned and (key[0] in plan.deleted or entry.alias.startswith(ALIAS))
+        keeps_text = not is_pruned and (key[0] in plan.deleted or not entry.was_in_search)
         fingerprint = 0 if is_pruned else entry.fingerprint
         text = entry.document if keeps_text else None
         aside[key] = Aside(entry.annotations, fingerprint, alias, document=text)
     references.refile(root, {old: new for old, new in new_ids.items() if old and old != new})
     # On shards, the start of the run has written more than the plan found.
-    names = {source_of(origin) for origin, _ in [*plan.stored_aside, *plan.aside, *outcome.left]}
-    stored = {key: e for name in names for key, e in root.ledger.aside(name).items()}
     known = plan.stored_aside.keys() | plan.aside.keys() | outcome.left.keys()
-    root.ledger.put_aside(
-        _differences({key: e for key, e in stored.items() if key in known}, aside)
-    )
+    names = {source_of(origin) for origin, _ in known}
+    stored = {k: e for name in names for k, e in root.ledger.aside(name).items() if k in known}
+    root.ledger.put_aside(_differences(stored, aside))
     return aside
 
 
@@ -173,7 +164,7 @@ def _records_of_read_files(
     omitted = defaultdict(list)
     for one in findings.omitted:
         omitted[one.entry.origin].append(one)
-    unsure = findings.in_doubt | outcome.unsettled
+    unsure = findings.in_doubt | outcome.incomplete
     # The extra may be installed by the next run.
     unsure |= {one.entry.origin for one in findings.omitted if one.cause == "missing extra"}
     flagged = (
@@ -192,10 +183,8 @@ def _records_of_read_files(
         else:
             record = record._replace(stamp=trusted_stamp(status, plan.started_ns))
         if status and origin in findings.digests and origin not in findings.unsteady:
-            digest = findings.digests[origin]
-            record = record._replace(
-                size=status.st_size, identity=identity_of(status), digest=digest
-            )
+            size, digest = status.st_size, findings.digests[origin]
+            record = record._replace(size=size, identity=identity_of(status), digest=digest)
         elif origin in unsure:
             record = record._replace(size=old.size, identity=old.identity, digest=old.digest)
         records[origin] = record

@@ -1,14 +1,14 @@
 """Telling which files and sources have been renamed or moved, from their bytes and their paths.
 
 A wrong guess would put a label on an unrelated document, while a missed one only leaves it set
-aside. So texts that are merely similar, as those from one template are, never count.
+aside. So a similar text counts only where it cannot be another that came from the same template.
 """
 
 # ruff: noqa: PTH110, PTH112, PTH119, PTH120, PTH208 (os.path raises no PermissionError)
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -26,9 +26,8 @@ from gistdex.ingest.reading import entry_of
 from gistdex.ingest.scanning import Scan
 from gistdex.ingest.sources import SourceRecord
 from gistdex.ingest.stamps import identity_of
-from gistdex.store.origins import path_of, shown
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord
+from gistdex.store.sqlite.ledger import GONE, HAS_ROWS, FileRecord, path_of, shown, source_of
 from gistdex.store.whole import WholeSnapshot
 
 Renames = dict[str, str]
@@ -147,6 +146,47 @@ def _folder(origin: str) -> str:
 
 def _name(origin: str) -> str:
     return origin.removeprefix(_folder(origin))
+
+
+# Recognising a file that was renamed and edited, by the words that no other document has.
+
+
+_FEWEST_OWN_WORDS, _LEAST_KEPT = 3, 0.8
+
+
+def find_edits(
+    whole: WholeSnapshot,
+    texts: Mapping[str, str],
+    old: Mapping[str, FileRecord],
+    new: Mapping[str, File],
+    sources: Mapping[str, SourceRecord],
+) -> Renames:
+    """Pair the old files that have these `texts`, each with the one new file that is its edit."""
+    analyzer, before = whole.root.analyzer, {}
+    for origin, text in texts.items():
+        counts = whole.reader.statistics(set(analyzer.terms(text))).terms
+        if len(own := {term for term, (df, _) in counts.items() if df == 1}) >= _FEWEST_OWN_WORDS:
+            before[origin] = own, _names(text)
+    pairs = []
+    for target, file in new.items():
+        size = file.status.st_size if file.status else 0
+        if likely := [o for o in before if old[o].size / 2 < size < old[o].size * 2]:
+            read = _sample(whole, file, sources[source_of(target)], path_of(target))
+            text = " ".join(document.text for _, document in read if document.id == file.entry.id)
+            terms, names = set(analyzer.terms(text)), _names(text)
+            for origin in likely:
+                own, old_names = before[origin]
+                # To fill in a template afresh is to put some names and numbers in place of others.
+                is_refilled = old_names - names and names - old_names
+                if len(own & terms) >= _LEAST_KEPT * len(own) and not is_refilled:
+                    pairs.append((origin, target))
+    uses = Counter(origin for pair in pairs for origin in pair)
+    return {origin: target for origin, target in pairs if uses[origin] == uses[target] == 1}
+
+
+def _names(text: str) -> set[str]:
+    """The words that have capitals or digits."""
+    return {word for word in re.findall(r"\w+", text) if not (word.isalpha() and word.islower())}
 
 
 # Recognising a source that has moved: the old path leads nowhere, and a new one has its files.

@@ -10,18 +10,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gistdex._util.arrays import chunks
 from gistdex._util.progress import captured_notices
-from gistdex.document import Document
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.reader import Reader
 from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.scanning import Scan
 from gistdex.ingest.sources import is_row, qualified, split_qualified
 from gistdex.store.annotations import Annotations, has_work
-from gistdex.store.origins import origin_of, path_of, source_of
 from gistdex.store.sqlite.documents import Rows, Version
-from gistdex.store.sqlite.ledger import HAS_ROWS, SHARES_IDS, Key
+from gistdex.store.sqlite.ledger import HAS_ROWS, SHARES_IDS, Key, origin_of, path_of, source_of
 from gistdex.store.transaction import digest_of
 from gistdex.store.whole import WholeSnapshot
 
@@ -48,6 +45,7 @@ class _Stored:
     """None if it is out of search, and would not come back by itself."""
     version: Version | None = None
     heir: _Row | None = None
+    """The present row that it lives on in."""
 
     @property
     def place(self) -> str:
@@ -62,7 +60,7 @@ def settle_shared_ids(whole: WholeSnapshot, plan: Plan, scans: Sequence[Scan]) -
     moving = {source_of(origin) for (origin, _), entry in plan.aside.items() if entry.document}
     for scan in scans:
         if (name := scan.source.name) in rows or name in moving:
-            plan.shared_ids[name] = _Settler(whole, plan, scan, read_in_full).settle(rows[name])
+            plan.shared_ids[name] = _Matcher(whole, plan, scan, read_in_full).settle(rows[name])
 
 
 def _survey(plan: Plan) -> tuple[dict[str, dict[str, list[_Row]]], set[str]]:
@@ -82,8 +80,8 @@ def _survey(plan: Plan) -> tuple[dict[str, dict[str, list[_Row]]], set[str]]:
     return rows, read_in_full
 
 
-class _Settler:
-    """Works on one source."""
+class _Matcher:
+    """Matches the stored rows of one source with those that its tables have now."""
 
     def __init__(
         self, whole: WholeSnapshot, plan: Plan, scan: Scan, read_in_full: set[str]
@@ -107,7 +105,7 @@ class _Settler:
             if id in rows or (one.digest and not one.version):
                 rows.setdefault(id, [])
                 stored[id].append(one)
-        successors, strangers = _related_tables(rows, stored)
+        heir_tables, new_sheets = _related_tables(rows, stored)
         shared: set[str] = set()
         moves: list[tuple[_Stored, Key]] = []
         for id, present in rows.items():
@@ -115,7 +113,7 @@ class _Settler:
                 stored.get(id, ()),
                 key=lambda s: (not s.digest, not has_work(s.annotations), not s.version),
             )
-            self._find_heirs(present, own, successors, strangers)
+            self._find_heirs(present, own, heir_tables, new_sheets)
             staying = [one for one in own if not one.heir and self._stays(one)]
             digests = {one.digest for one in staying} | {row.digest for row in present}
             if len(digests) > 1 or any(one.table for one in staying) or self._is_a_files(id):
@@ -127,16 +125,13 @@ class _Settler:
     def _in_search(self) -> Iterator[tuple[str, _Stored]]:
         plan, whole = self._plan, self._whole
         tables = {o for o, record in self._records.items() if record and record.flags & HAS_ROWS}
-        origins = (tables - plan.relocated.keys()) | {
-            o for o, to in plan.relocated.items() if to in tables
-        }
-        for rows in chunks(whole.from_origins(origins)):
-            documents = whole.read(Rows.as_given, rows)
-            for version, document in zip(whole.read(Rows.versions, rows), documents, strict=True):
-                key = plan.relocated.get(version.origin, version.origin), version.id
-                if version.id not in plan.leaving and (split := self._split(key)):
-                    known = version.annotations, fingerprint(document), source_digest(version)
-                    yield split[1], _Stored(key, split[0], *known, version)
+        moved_here = {old for old, new in plan.relocated.items() if new in tables}
+        rows = whole.from_origins(tables - plan.relocated.keys() | moved_here)
+        for version, document in whole.as_given(rows):
+            key = plan.relocated.get(version.origin, version.origin), version.id
+            if version.id not in plan.leaving and (split := self._split(key)):
+                known = version.annotations, fingerprint(document), source_digest(version)
+                yield split[1], _Stored(key, split[0], *known, version)
 
     def _set_aside(self) -> Iterator[tuple[str, _Stored]]:
         for key, entry in self._plan.aside.items():
@@ -154,8 +149,8 @@ class _Settler:
         self,
         present: list[_Row],
         stored: list[_Stored],
-        successors: dict[str, list[str]],
-        strangers: set[str],
+        heir_tables: dict[str, list[str]],
+        new_sheets: set[str],
     ) -> None:
         """A stored row lives on in its own table, or else in one that has taken it over."""
         free: dict[str | int, dict[_Row, None]] = defaultdict(dict)
@@ -166,7 +161,7 @@ class _Settler:
         def give(one: _Stored, *keys: str | int) -> None:
             rows = [row for key in keys for row in free[key]]
             alike = [row for row in rows if row.fingerprint == one.fingerprint]
-            edited = [row for row in rows if row.table not in strangers]
+            edited = [row for row in rows if row.table not in new_sheets]
             if alike or len(edited) == 1:
                 heir = one.heir = max(alike or edited, key=lambda row: row.digest == one.digest)
                 for key in heir.origin, heir.table, heir.fingerprint:
@@ -179,7 +174,7 @@ class _Settler:
             if not one.heir and (
                 not one.digest or origin in self._plan.gone or origin in self._read_in_full
             ):
-                give(one, one.fingerprint, *successors.get(one.place, ()))
+                give(one, one.fingerprint, *heir_tables.get(one.place, ()))
 
     def _stays(self, one: _Stored) -> bool:
         """Whether it is in search after the run, although no table that is read has it."""
@@ -212,15 +207,13 @@ class _Settler:
         plan = self._plan
         plan.aside |= {key: plan.aside.pop(one.key) for one, key in moves if not one.version}
         for one, key in moves:
-            is_kept_whole = bool(one.digest and not one.heir)
+            is_in_no_table = bool(one.digest and not one.heir)
             if one.version:
-                plan.send(one.version, self._document(one.version), key, whole=is_kept_whole)
-            if is_kept_whole and (record := self._records.get(key[0])):
+                (document,) = self._whole.read(Rows.as_given, self._whole.require([one.key[1]]))
+                plan.send(one.version, document, key, with_text=is_in_no_table)
+            if is_in_no_table and (record := self._records.get(key[0])):
                 plan.records[key[0]] = record._replace(flags=record.flags | SHARES_IDS)
                 plan.restamped.pop(key[0], None)
-
-    def _document(self, version: Version) -> Document:
-        return self._whole.read(Rows.as_given, self._whole.require([version.id]))[0]
 
     def _file_id(self, origin: str) -> str:
         return self._scan.source.file_id(path_of(origin))
@@ -242,21 +235,21 @@ def _related_tables(
     ids_in: dict[str, set[str]] = defaultdict(set)
     old_ids_in: dict[str, set[str]] = defaultdict(set)
     alike: Counter[tuple[str, str]] = Counter()
-    strangers, known = set(), set()
+    new_sheets, known = set(), set()
     for id, present in rows.items():
         by_content, sheets = defaultdict(list), Counter(row.origin for row in present)
         for row in present:
             by_content[row.fingerprint].append(row)
             ids_in[row.table].add(id)
-        strangers |= {row.table for row in present if sheets[row.origin] > 1}
+        new_sheets |= {row.table for row in present if sheets[row.origin] > 1}
         for one in stored.get(id, ()):
             old_ids_in[one.place].add(id)
             if id not in ids_in[one.table]:
                 same = by_content[one.fingerprint]
                 alike.update((one.place, row.table) for row in same)
                 known |= {row.table for row in same if row.origin == one.key[0]}
-    successors = defaultdict(list)
+    heir_tables = defaultdict(list)
     for (place, table), count in alike.items():
         if 2 * count > len(old_ids_in[place] & ids_in[table]):
-            successors[place].append(table)
-    return successors, strangers - known - old_ids_in.keys()
+            heir_tables[place].append(table)
+    return heir_tables, new_sheets - known - old_ids_in.keys()

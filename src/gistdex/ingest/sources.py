@@ -14,7 +14,7 @@ from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import FilePath, prefixed
-from gistdex.store.origins import WITHIN
+from gistdex.store.sqlite.ledger import WITHIN, Ledger
 
 NO_SOURCE = "(no source)"
 """What stands for the source of documents that came from standard input or from Python."""
@@ -143,6 +143,11 @@ class SourceRecord:
         reading = {n: value for n, value in given if value not in (None, [], {})}
         name, path = self.name or NO_SOURCE, self.path and self.name
         return Source(name, path, self.prefix, documents, *chosen, reading, tuple(sorted(aside)))
+
+
+def stored_sources(ledger: Ledger) -> dict[str, SourceRecord]:
+    """The sources by their names, oldest first."""
+    return {name: SourceRecord.from_dict(name, own) for name, own in ledger.sources().items()}
 
 
 def name_of(path: FilePath) -> str:

@@ -18,6 +18,7 @@ from gistdex.errors import StorageError
 from gistdex.formats.options import Sources
 from gistdex.ingest import learn
 from gistdex.ingest.executor import Executor
+from gistdex.ingest.plan import PENDING, Departures
 from gistdex.ingest.reanalyse import change_analysis
 from gistdex.store import check
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, has_model
@@ -33,6 +34,17 @@ class Spreader:
     layout: Layout
     executor: Executor
     progress: Progress
+
+    def catch_up(self) -> None:
+        """Finish whatever an interrupted write has left undone."""
+        self.finish_analysis()
+        with self.root.read() as snapshot:
+            pending = snapshot.entry(PENDING, "")
+        if pending:
+            self._on_each(partial(_depart, Departures(*pending)), "Moving")
+            with self.root.write() as batch:
+                batch.remove_entries(PENDING)
+        self.spread_model()
 
     def spread_model(self, *, recheck: bool = False) -> None:
         """`recheck` asks the shards, whatever the root says of them."""
@@ -101,6 +113,11 @@ def learn_at_root(
     with closing(Store(layout.root)) as root, ExitStack() as stack:
         shards = [stack.enter_context(closing(layout.open(n))) for n in layout.numbers]
         return learn.learn(root, recipe, sources, progress, shards)
+
+
+def _depart(departures: Departures, store: Store) -> None:
+    with store.write() as batch:
+        departures.apply(batch)
 
 
 def _take_model(layout: Layout, store: Store) -> None:

@@ -21,7 +21,7 @@ from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, summed_up
 from gistdex.ingest.scanning import Named, Request
 from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe, name_of
-from gistdex.store.origins import origin_of
+from gistdex.store.sqlite.ledger import origin_of
 from gistdex.store.store import Store
 from gistdex.store.whole import WholeIndex, WholeSnapshot
 
@@ -58,23 +58,19 @@ def sync_paths(
     enter_sources(target)
     plans: list[Plan] = []
 
-    def planner(survey: bool) -> MakePlan:
-        def make_plan(whole: WholeSnapshot) -> Plan:
-            plan, request = _start(whole, options, reading, policy, bool(unnamed))
-            request = replace(request, home=name_of(home) if home else None)
-            Planner(whole, plan, request).plan(paths, survey=survey)
-            plans[:] = [plan]
-            return plan
+    def make_plan(whole: WholeSnapshot) -> Plan:
+        plan, request = _start(whole, options, reading, policy, bool(unnamed))
+        request = replace(request, home=name_of(home) if home else None)
+        Planner(whole, plan, request).plan(paths, survey=bool(plans))
+        plans.append(plan)
+        return plan
 
-        return make_plan
-
-    # Few tables share ids, so only a run that has met some pays for reading its tables twice.
     told: set[str] = set()
     try:
-        changes = target.load(planner(survey=False), told, progress)
-    except SharedIdsError:
-        changes = target.load(planner(survey=True), told, progress)
-    copy_work(target, plans[0])
+        changes = target.load(make_plan, told, progress)
+    except SharedIdsError:  # Few tables share ids, so only a second plan reads them to find out.
+        changes = target.load(make_plan, told, progress)
+    copy_work(target, plans[-1])
     return changes
 
 
@@ -102,9 +98,8 @@ def add_records(
         if source.name:
             plan.sources[source.name] = source
         plan.aside = plan.stored_aside = whole.root.ledger.aside(source.name)
-        plan.splits = [
-            Split(source.reading, [], Records(records, origin_of(source.name), source.prefix))
-        ]
+        given = Records(records, origin_of(source.name), source.prefix)
+        plan.splits = [Split(source.reading, [], given)]
         return plan
 
     enter_sources(target)

@@ -1,14 +1,13 @@
 """Updates: changing some fields of documents, which then hide what their source says."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gistdex._util.arrays import chunks
-from gistdex._util.progress import Progress, notices
+from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.errors import NotFoundError
 from gistdex.formats.opening import too_long
@@ -18,8 +17,8 @@ from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.reading import require_path, stored_reader
 from gistdex.limits import LONGEST_DOCUMENT
-from gistdex.store.annotations import Annotations, Update, annotated, merged, updated
-from gistdex.store.sqlite.documents import Rows, Version
+from gistdex.store.annotations import Update, merged, updated
+from gistdex.store.sqlite.documents import Version
 from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
 from gistdex.store.whole import WholeIndex
 
@@ -45,12 +44,11 @@ def update(
                 progress("Updating", done, None)
 
         changed = defaultdict(list)
-        for rows in chunks(np.fromiter(patches, np.int64)):
-            stored = whole.read(Rows.versions, rows), whole.read(Rows.as_given, rows)
-            for row, version, document in zip(rows.tolist(), *stored, strict=True):
-                new = _patched(version, document, patches[row])
-                if (new.digest, new.annotations) != (version.digest, version.annotations):
-                    changed[whole.shard_of(version.id)].append(new)
+        stored = whole.as_given(np.fromiter(patches, np.int64))
+        for (version, document), own in zip(stored, patches.values(), strict=True):
+            new = _patched(version, document, own)
+            if (new.digest, new.annotations) != (version.digest, version.annotations):
+                changed[whole.shard_of(version.id)].append(new)
         write.root.update_settings(types=reader.types)
         for number, arrivals in changed.items():
             write.shard_edits[number] = partial(store_arrivals, arrivals, reader.types)
@@ -99,48 +97,3 @@ def store_arrivals(arrivals: list[Arrival], types: dict[str, str], batch: WriteT
     due = [one for one in arrivals if batch.before.rows.find(one.document.id) == one.replaces]
     for start in range(0, len(due), 1_000):
         batch.add(due[start : start + 1_000])
-
-
-# Telling the user when a source's new value is hidden by one that they set themselves.
-
-
-class HiddenValues:
-    """Gathers the cases of one write, so that each field gets one notice."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._examples: dict[tuple[str, str], str] = {}
-
-    def note(self, old: Document, new: Document, annotations: Annotations) -> None:
-        """`old` and `new` are what the source said, and what it says now."""
-        before, shown = _values(old), _values(annotated(new, annotations))
-        for name, value in _values(new).items():
-            if value not in (shown.get(name), before.get(name), None, []):
-                if name == "labels":
-                    remedy = _LABEL.format("") if "labels" in annotations else _UPDATE
-                else:
-                    is_label = name in annotations.get("fields", {})
-                    remedy = _LABEL.format(f" --field {name}") if is_label else _UPDATE
-                self._counts[name, remedy] += 1
-                example = f"{new.id!r} shows {shown.get(name)!r:.60}, not {value!r:.60}"
-                self._examples.setdefault((name, remedy), example)
-
-    def report(self) -> None:
-        for (name, remedy), count in self._counts.items():
-            notices.warning(
-                "what was set by hand hides the source's new %s (%s%s): to take the source's, %s",
-                name,
-                self._examples[name, remedy],
-                f"; {count - 1:,} more" if count > 1 else "",
-                remedy,
-                extra={"topic": f"hidden {name}"},
-            )
-
-
-_LABEL = "run gistdex label{} with the id and an empty value"
-_UPDATE = "run gistdex update with that value"
-
-
-def _values(document: Document) -> dict[str, Any]:
-    own = {"title": document.title, "text": document.text, "labels": list(document.labels)}
-    return own | document.fields

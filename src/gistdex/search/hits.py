@@ -11,7 +11,7 @@ from gistdex.document import PAGE_BREAK, Document
 from gistdex.engine.plan import Ranked
 from gistdex.search.coverage import Coverage
 from gistdex.search.snippets import Highlighter, Snippet
-from gistdex.store.origins import shown
+from gistdex.store.sqlite.ledger import shown
 from gistdex.store.sqlite.stored import Stored
 from gistdex.text.memo import lazy
 

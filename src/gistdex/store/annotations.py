@@ -37,9 +37,13 @@ def has_work(annotations: Annotations) -> bool:
     return any(value != {} for key, value in annotations.items() if key not in _AUTOMATIC)
 
 
+def without(annotations: Annotations, *keys: str) -> Annotations:
+    return {key: value for key, value in annotations.items() if key not in keys}
+
+
 def is_alike(one: Annotations, other: Annotations) -> bool:
     """Whether they are equal, but for what describes the documents' files."""
-    return one | {"derived": None} == other | {"derived": None}
+    return without(one, "derived") == without(other, "derived")
 
 
 def annotated(document: Document, annotations: Annotations) -> Document:

@@ -71,6 +71,10 @@ class Layout:
         digest = hashlib.blake2b(storable_id(document_id).encode(), digest_size=8).digest()
         return int.from_bytes(digest, "little") % self.count
 
+    def holder(self, number: int) -> Callable[[str], bool]:
+        """A test of whether an id belongs in this shard."""
+        return lambda id: self.number_of(id) == number
+
     def open(self, number: int) -> Store:
         if not exists(self.folder(number)):
             raise StorageError(

@@ -110,6 +110,12 @@ class WholeSnapshot:
         for part in chunks(rows):
             yield from self.read(Rows.documents, part)
 
+    def as_given(self, rows: np.ndarray) -> Iterator[tuple[Version, Document]]:
+        """Each document as its source gave it, after its version, whose row is its shard's own."""
+        for part in chunks(rows):
+            versions, documents = self.read(Rows.versions, part), self.read(Rows.as_given, part)
+            yield from zip(versions, documents, strict=True)
+
     def meeting(self, condition: Condition, rows: np.ndarray) -> np.ndarray:
         """Whether each of the documents meets the condition."""
         return np.isin(rows, self.reader.meeting(condition, rows.tolist()))

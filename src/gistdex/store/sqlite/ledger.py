@@ -1,6 +1,11 @@
 """What an index knows of its sources: their options, their files, and what was set aside.
 
 Above shards, the root keeps the ledger for all of them.
+
+A document's *origin* is the name of its source, then ``/./``, then its file within that. A source's
+name is its absolute path, unless it was given another. Paths have ``/`` on every system. A source
+that is one file, or records, has an empty path within it. Documents from standard input, or from
+`add` with no source, have an empty origin.
 """
 
 from collections.abc import Iterable, Mapping
@@ -8,8 +13,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from gistdex.store.origins import WITHIN, origin_of, path_of, source_of
 from gistdex.store.sqlite.database import Connection, as_json
+
+WITHIN = "/./"
 
 HAS_ROWS, SHARES_IDS, HAS_STALE_ROWS, GONE = 1, 2, 4, 8
 """A file is a table; has ids that another table has; no longer has some stored rows; has gone."""
@@ -18,6 +24,23 @@ ALIAS = "set aside "
 """What the alias of a document starts with once it is out of search."""
 
 _SOURCE = "(SELECT number FROM sources WHERE name = ?)"
+
+
+def origin_of(source: str, path: str = "") -> str:
+    return source and source + WITHIN + path
+
+
+def source_of(origin: str) -> str:
+    return origin.partition(WITHIN)[0]
+
+
+def path_of(origin: str) -> str:
+    return origin.partition(WITHIN)[2]
+
+
+def shown(origin: str) -> str:
+    """The origin as a path, for a message."""
+    return origin.replace(WITHIN, "/", 1).rstrip("/")
 
 
 class FileRecord(NamedTuple):
@@ -48,6 +71,11 @@ class Aside(NamedTuple):
     """Whether a run that has not ended is taking it out of search, or bringing it back."""
     document: str | None = None
     """As JSON, a document that no file may give again. It is not always read: see `Ledger`."""
+
+    @property
+    def was_in_search(self) -> bool:
+        """Whether the document was in search until the run that is moving it."""
+        return not self.alias.startswith(ALIAS)
 
 
 Key = tuple[str, str]
