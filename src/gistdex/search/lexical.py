@@ -62,7 +62,8 @@ def scores_of(
 def rescore(candidates: Candidates, reader: Reader, plan: Plan, lexical: str) -> None:
     rows, passages = np.asarray(candidates.rows), np.asarray(candidates.passages)
     scores = np.zeros(len(candidates))
-    for part in chunks(np.arange(len(candidates))):
+    # Where BM25 finds none of the query's words, any other score is 0 too.
+    for part in chunks(np.flatnonzero(np.asarray(candidates.keyword))):
         checkpoint()
         distinct, places = np.unique(rows[part], return_inverse=True)
         found = reader.corpus(distinct.tolist())
