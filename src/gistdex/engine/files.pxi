@@ -124,8 +124,10 @@ cdef class Section:
 
     cdef inline void expect(self, u64 start, u64 size) noexcept nogil:
         """Start to fetch these bytes from memory, so that several reads wait together."""
-        cdef u64 line = start - start % 64
-        while line < min(start + size, self.size):
+        cdef u64 line = start - start % 64, end = start + size
+        if start < self.size and not self.is_verified[start // CHECKED_BYTES]:
+            line, end = start - start % CHECKED_BYTES, rounded_up(end, CHECKED_BYTES)
+        while line < min(end, self.size):
             prefetch(self.data + line)
             line += 64
 

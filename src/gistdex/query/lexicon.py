@@ -88,15 +88,11 @@ class Lexicon:
             found.setdefault(key, {})[words] = counts.df
         return found
 
-    def defined_from(self, terms: Sequence[str]) -> dict[str, dict[str, set[str]]]:
-        """The keys of `acronyms`, by their first term and then by their second, which may be ""."""
-        found: dict[str, dict[str, set[str]]] = {term: {} for term in terms}
-        starts = [f"{ACRONYM}{term}{end}" for term in found for end in " >"]
-        for definition in self._terms(Kind.PREFIX, starts):
-            key = definition[len(ACRONYM) :].partition(">")[0]
-            first, second, *_ = *key.split(" ", 2), ""
-            found.get(first, {}).setdefault(second, set()).add(key)
-        return found
+    def defined_from(self, terms: Sequence[str]) -> set[tuple[str, ...]]:
+        """The first two terms of each key of `acronyms` that starts with one of these."""
+        starts = [f"{ACRONYM}{term}{end}" for term in terms for end in " >"]
+        found = self._terms(Kind.PREFIX, starts)
+        return {(*term[len(ACRONYM) :].partition(">")[0].split(" ", 2)[:2],) for term in found}
 
     def documents(self, condition: Condition | None, most: int) -> Iterator[Document]:
         """An even sample of those that meet the condition. Of long ones, fewer are read."""

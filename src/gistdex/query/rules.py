@@ -1,12 +1,13 @@
 """Rules by which some terms of a query bring in others, and those that acronyms give."""
 
 from collections.abc import Mapping, Sequence
-from itertools import filterfalse, repeat
+from itertools import compress, count, filterfalse, pairwise
 from typing import NamedTuple
 
 from gistdex.engine.conditions import AllOf, AnyOf, Condition, Phrase
 from gistdex.query.lexicon import Lexicon
 from gistdex.text.analyzer import Analyzer
+from gistdex.text.definitions import LONGEST_MEANING
 from gistdex.text.terms import VARIANT, kind_of, stem_of
 
 Terms = tuple[str, ...]
@@ -85,19 +86,26 @@ def acronym_rules(visible: Lexicon, terms: Sequence[str], text: str) -> dict[Ter
 
     `text` is what the terms were made from.
     """
-    defined = visible.reader.memo("defined")
-    if new := list(filterfalse(defined.__contains__, terms)):
-        defined |= Lexicon(visible.reader).defined_from(new)
-    by_second, line = list(map(defined.__getitem__, terms)), f" {' '.join(terms)} "
-    keys = set[str]().union(*filter(None, map(dict.get, by_second, repeat(""))))
-    for longer in filter(None, map(dict.get, by_second, terms[1:])):
-        keys.update(key for key in longer if f" {key} " in line)
+    # By a term, and by two, whether a definition starts so. Few runs of a query's terms do.
+    starts = visible.reader.memo("defined")
+    runs = [*zip(terms), *pairwise(terms)]
+    if new := list(filterfalse(starts.__contains__, zip(terms))):
+        defined = Lexicon(visible.reader).defined_from([term for (term,) in new])
+        starts |= dict.fromkeys(new, False) | dict.fromkeys(defined, True)
+    keys = []
+    for number in compress(count(), map(starts.get, runs)):
+        if (first := number - len(terms)) < 0:
+            keys.append((number, terms[number]))
+        else:
+            ends = range(first + 2, min(first + LONGEST_MEANING, len(terms)) + 1)
+            keys += [(first, " ".join(terms[first:end])) for end in ends]
     known: dict[str, _Definition | None] = {} if visible.filter else visible.reader.memo("acronyms")
-    if new := list(filterfalse(known.__contains__, keys)):
-        for key, counts in visible.acronyms(new).items():
-            known[key] = _definition(visible, tuple(key.split()), counts)
+    if new_keys := [key for _, key in keys if key not in known]:
+        found = visible.acronyms(new_keys)
+        for key in new_keys:
+            known[key] = _definition(visible, (*key.split(),), found[key]) if key in found else None
     rules, capitals = {}, None
-    for key in sorted(filter(known.get, keys), key=lambda key: (line.index(f" {key} "), key)):
+    for _, key in sorted(keys):
         if not (other := known[key]) or set(other.terms) <= set(terms):
             continue
         if other.needs_capitals and capitals is None:

@@ -99,19 +99,15 @@ class WeightedQuery:
             self._content_words += len(typed.words) - sum(map(_IS_FUNCTION_WORD, typed.words))
             for _, places, _ in joins:
                 self._content_words += not places
-        stems: list[str] = []
-        for _, typed, joins in found:
-            if self._content_words <= _SHORT_QUERY:
-                joins += spaced_joins(typed, self._languages)
-            stems += chain(*map(_STEMS, typed.words), map(itemgetter(0), joins))
-        self._forms.read(stems)  # The collection is asked about all of them at once.
+        for _, typed, joins in found if self._content_words <= _SHORT_QUERY else ():
+            joins += spaced_joins(typed, self._languages)
         return found
 
     def _weigh(self, clause: QueryText, typed: TypedText, joins: list[Join]) -> list[Meaning]:
         text, forms = typed.text, self._forms
         has_grams = not text.isascii() and any(is_unspaced(one.text) for one in typed.words)
         whole_words = whole_word_spans(forms.without_particles(text)) if has_grams else None
-        words = self._meanings(clause, typed, whole_words)
+        words = self._meanings(clause, typed, joins, whole_words)
         self._sum.add_words(
             words, SPELLING_WEIGHT * (1 + clause.quoted) / (self._content_words or 1)
         )
@@ -141,7 +137,7 @@ class WeightedQuery:
         return words + symbols
 
     def _meanings(
-        self, clause: QueryText, typed: TypedText, whole_words: Collection[Span] | None
+        self, clause: QueryText, typed: TypedText, joins: list[Join], whole_words: Collection[Span] | None
     ) -> list[Meaning]:
         """Most words mean the same wherever they stand, so each takes one look-up."""
         is_alone = self._content_words <= 1
@@ -150,7 +146,11 @@ class WeightedQuery:
             (self._forms.expects_documents, clause[2:], is_alone, stress)
         )
         words = list(map(usual.get, typed.words))
-        for place in compress(count(), map(not_, words)):
+        new = [] if all(words) else list(compress(count(), map(not_, words)))
+        if new or joins:  # The collection is asked about all of them at once.
+            stems = map(_STEMS, map(typed.words.__getitem__, new))
+            self._forms.read(chain(*stems, map(itemgetter(0), joins)))
+        for place in new:
             one = typed.words[place]
             words[place], is_usual = self._meaning(clause, typed, place, stress, whole_words)
             if is_usual and len(one.text) <= _LONGEST_REMEMBERED:
