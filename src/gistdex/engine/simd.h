@@ -49,7 +49,11 @@ static const Instructions instructions = detect_instructions();
 #if defined(__GNUC__)
 INLINE int popcount(uint64_t bits) { return __builtin_popcountll(bits); }
 INLINE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
-INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+// Without the empty statement, GCC takes a loop of these for idle, and removes it.
+INLINE void prefetch(const void* address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
 #else
 #include <bitset>
 INLINE int popcount(uint64_t bits) { return (int)std::bitset<64>(bits).count(); }
