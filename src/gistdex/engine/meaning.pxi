@@ -95,6 +95,7 @@ cdef class SemanticQuery:
         cdef void* part
         cdef double last = INFINITY
         cdef u32 document
+        cdef size_t i
         ranked.reserve(self.shortlist.items.size())
         found.reserve(2 * min(depth, self.shortlist.items.size()))
         for item in self.shortlist.items:
@@ -106,6 +107,8 @@ cdef class SemanticQuery:
             if not isnan(item.score):
                 ranked.push_back(item)
         sort(ranked.begin(), ranked.end(), higher_first)
+        for i in range(min(depth, ranked.size())):
+            self.reader.expect_owner(ranked[i].item)
         for item in ranked:
             if found.size() >= depth and item.score < last:
                 break

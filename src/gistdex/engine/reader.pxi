@@ -341,6 +341,11 @@ cdef class Reader:
         passage -= (<Part> part).passage_base
         return (<Part> part).base + (<Part> part).segment.passage(passage).document
 
+    cdef inline void expect_owner(self, u32 passage) noexcept nogil:
+        cdef void* part = self.part_of_passage(passage)
+        passage -= (<Part> part).passage_base
+        (<Part> part).segment.passage_table.expect(passage * sizeof(Passage), sizeof(Passage))
+
     cdef inline int read_id(self, u32 document, Bytes& id) except -1 nogil:
         cdef void* part = self.part_of(document)
         return (<Part> part).segment.read_id(document - (<Part> part).base, id)

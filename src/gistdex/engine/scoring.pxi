@@ -137,6 +137,7 @@ cdef class TextScorer:
         cdef const Entry* entry
         cdef u32 number
         cdef size_t i
+        part.segment.table.expect(0, part.segment.table.size)
         memset(self.sieve, 0, SIEVE_SIZE)
         self.sieve[END_OF_TITLE >> 3] = True
         for i in range(self.query.terms.size()):

@@ -120,7 +120,7 @@ cdef class Segment:
     cdef readonly u64 length  # In content words.
     cdef readonly double reference_length  # The mean length for which its impacts hold.
     cdef Dictionary dictionary
-    cdef Section document_table, passage_table, ids, tokens, postings, indexes
+    cdef Section document_table, passage_table, ids, tokens, postings, indexes, table
     cdef const u32* token_table
     cdef u32 last_tabled
 
@@ -130,7 +130,7 @@ cdef class Segment:
         self.passage_table = file.section("passages")
         self.ids, self.tokens = file.section("ids"), file.section("tokens")
         self.postings, self.indexes = file.section("postings"), file.section("passage indexes")
-        table = file.section("token table")
+        self.table = table = file.section("token table")
         self.token_table = <const u32*> table.at(0, max(table.size, <u64> 4))
         self.last_tabled = table.size // 4 - 1
         # Each table ends in a record that says where the last real one ends.
