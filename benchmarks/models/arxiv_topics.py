@@ -32,10 +32,10 @@ def main(systems: list[str]) -> None:
         return [measures({topic: run[topic] for topic in half}, half)["MAP"] for half in halves]
 
     def row(system: str) -> list[str]:
-        recipe, started = recipe_of(system), time.perf_counter()
+        recipe, started = recipe_of(system), time.process_time()
         index.learn("lsa", settings={"dimensions": 2})  # So that no setting is left from the last.
         index.learn(recipe.model, settings=recipe.settings)
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         mixed = np.array([by_half(keyword_weight=weight) for weight in LAMBDAS])
         crossed = mixed[mixed.argmax(axis=0)[::-1], [0, 1]].mean()
         gains = (f"{figure(m)} ({m / plain - 1:+.0%})" for m in (mixed[0].mean(), crossed))
@@ -46,7 +46,7 @@ def main(systems: list[str]) -> None:
         plain = np.mean(by_half(mode="keyword"))
         title = f"MAP; TF-IDF has {figure(plain)}"
         table(
-            [title, "seconds", "alone", "lambda 0.5", "lambda cross-validated"], map(row, systems)
+            [title, "CPU seconds", "alone", "lambda 0.5", "lambda cross-validated"], map(row, systems)
         )
 
 

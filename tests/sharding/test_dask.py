@@ -1,14 +1,14 @@
 """A real scheduler and real worker processes on loopback, some of which are killed."""
 
+import asyncio
 import gc
 import logging
+import multiprocessing
 import os
 import pkgutil
 import signal
 import socket
 import sqlite3
-import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +30,7 @@ DaskExecutor = pytest.importorskip("gistdex.cluster.client").DaskExecutor
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
 LOOPBACK = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
+PRELOADED = ["pytest", "scipy.sparse", "gistdex.cluster.client", "gistdex.ingest.shards"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:Port .* is already in use")
 
@@ -45,17 +46,27 @@ def running():
         yield client, (workers := [])
         for worker in workers:
             worker.kill()
-            worker.wait()
+            worker.join()
+
+
+def work_for(address):
+    async def until_closed():
+        options = {"nthreads": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        async with distributed.Worker(address, silence_logs=logging.CRITICAL, **options) as worker:
+            await worker.finished()
+
+    asyncio.run(until_closed())
 
 
 @pytest.fixture
-def client(running, pytestconfig):
-    """Replaces the last test's victim, since one of Dask's nannies does not always."""
+def client(running):
+    """Replaces the last test's victim, by a fork of a process that has done the slow imports."""
     client, workers = running
-    command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
-    command += ["--no-nanny", "--nthreads=1", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
-    while sum(worker.poll() is None for worker in workers) < 2:
-        workers.append(subprocess.Popen(command, cwd=pytestconfig.rootpath))
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(PRELOADED)
+    while sum(worker.is_alive() for worker in workers) < 2:
+        workers.append(forks.Process(target=work_for, args=[client.scheduler.address], daemon=True))
+        workers[-1].start()
     client.wait_for_workers(2, timeout=120)
     return client
 
