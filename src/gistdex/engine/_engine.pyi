@@ -163,6 +163,7 @@ class Marker:
         weights: Mapping[str, float],
         marks_of: Mapping[str, Any] | Callable,
         starts: Any,
+        joined_term: Callable[[str], str],
         sift: Any = None,
     ) -> None: ...
     def holding(self, text: str) -> list[tuple[int, Any]]: ...

@@ -4,6 +4,10 @@
 
 #include <cstring>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include "simd.h"
 
 INLINE uint64_t load64(const void* address) {
@@ -46,10 +50,17 @@ INLINE uint32_t hash_bytes(const uint8_t* data, size_t size, uint64_t seed) {
 // Bit i says whether byte i is not 0. Each of the 64 bytes is below 128.
 INLINE uint64_t nonzero_bits(const uint8_t* bytes) {
     uint64_t bits = 0;
+#if defined(__SSE2__)
+    for (int i = 0; i < 4; i++) {
+        __m128i above = _mm_cmpgt_epi8(_mm_loadu_si128((const __m128i*)bytes + i), _mm_setzero_si128());
+        bits |= (uint64_t)_mm_movemask_epi8(above) << 16 * i;
+    }
+#else
     for (int i = 0; i < 8; i++) {
         uint64_t tops = (load64(bytes + 8 * i) + 0x7F7F7F7F7F7F7F7Fu) & 0x8080808080808080u;
         bits |= (tops * 0x0002040810204081u >> 56) << 8 * i;
     }
+#endif
     return bits;
 }
 

@@ -18,7 +18,8 @@ cdef struct Mark:
 cdef class Marker:
     """`weights` says how much it is worth to show each term. `marks_of` maps a chunk to its terms,
     each with its span. If `starts` are given, an ASCII chunk is looked up only if a word or a part
-    of one begins with one of them. `sift` takes a text and its marks, and says which to keep.
+    of one begins with one of them. `joined_term` then gives the term of a hyphenated chunk as one word,
+    and its words are chunks of their own. `sift` takes a text and its marks, and says which to keep.
 
     Offsets are in characters.
     """
@@ -26,7 +27,7 @@ cdef class Marker:
     cdef dict places
     cdef list names
     cdef vector[double] weights
-    cdef object marks_of, sift
+    cdef object marks_of, joined_term, sift
     cdef vector[string] starts
     cdef bint looks_up_all
     cdef u32[128] seconds  # For each first character of a start, a bit for each second one.
@@ -35,11 +36,12 @@ cdef class Marker:
     cdef vector[Mark] known
     cdef u64[16] gram_starts  # A bit for the low ten bits of each term's first character.
 
-    def __init__(self, weights, marks_of, starts, sift=None):
+    def __init__(self, weights, marks_of, starts, joined_term, sift=None):
         cdef string start
         cdef str name
         cdef u32 character
         self.names, self.weights, self.marks_of = list(weights), list(weights.values()), marks_of
+        self.joined_term = joined_term
         self.places = dict(zip(self.names, range(len(self.names))))
         self.looks_up_all, self.sift, self.seen = starts is None, sift, Strings()
         for name in self.names:
@@ -215,10 +217,31 @@ cdef class Marker:
 
     cdef int _analyse(self, str text, Py_ssize_t start, u32 chunk, vector[Mark]& marks) except -1:
         cdef Py_ssize_t first, last
+        if not self.looks_up_all and is_hyphenated(text):
+            return self._analyse_apart(text, start, chunk, marks)
         for term, first, last in self.marks_of[text]:
             if (place := self.places.get(term)) is not None:
                 marks.push_back(Mark(chunk, place, start + first, start + last))
         return 0
+
+    cdef int _analyse_apart(
+        self, str text, Py_ssize_t start, u32 chunk, vector[Mark]& marks
+    ) except -1:
+        """Hyphens make too many distinct chunks to remember, and most of their words are unlikely."""
+        cdef Py_ssize_t at = start
+        cdef str word
+        for word in text.split("-"):
+            if word[1:] != word[1:].lower() or self._may_have_term(word):
+                self._analyse(word, at, chunk, marks)
+            if at == start and self._may_have_term(joined := text.replace("-", "")):
+                if (place := self.places.get(self.joined_term(joined))) is not None:
+                    marks.push_back(Mark(chunk, place, start, start + len(text)))
+            at += len(word) + 1
+        return 0
+
+    cdef bint _may_have_term(self, str word) except -1:
+        letters = utf8(word.lower())
+        return self._is_likely(bytes_of(letters).data, len(letters), 1)
 
     cdef size_t _best_start(self, vector[Mark]& marks, size_t length, size_t size) except? 0:
         """Of the earliest window that shows the greatest weight of distinct terms."""
@@ -251,6 +274,13 @@ cdef u8[128] SHAPES = [chr(c).islower() + 2 * chr(c).isupper() + 3 * chr(c).isdi
                        for c in range(128)]
 # By a character's shape, a bit for each shape that can begin a part of a word after it.
 cdef u8[4] BEGINS = [0b1110, 0b1100, 0b1100, 0b0110]
+
+
+cdef bint is_hyphenated(str text) except -1:
+    """Whether it is a few words in ASCII letters, with a hyphen between each and the next."""
+    if "-" not in text or len(text) > 63 or not text.isascii():
+        return False
+    return all([word.isalpha() for word in text.split("-")])
 
 
 cdef inline bint is_gram(u32 c) noexcept:

@@ -63,13 +63,16 @@ cdef int add_postings(Part part, const Entry& entry, Mask mask) except -1 nogil:
     cdef Postings postings
     part.segment.open_postings(entry, &postings)
     cdef u64* words = mask.words.data() + part.base // 64
-    cdef size_t i
+    cdef size_t i, document = 0
     if postings.dense:
         for i in range(rounded_up(postings.count, 64) // 64):
+            prefetch(postings.dense + 64 * i + 2048)
             words[i] |= nonzero_bits(postings.dense + 64 * i)
-        return 0
-    while next_posting(postings):
-        words[postings.document >> 6] |= <u64> 1 << (postings.document & 63)
+    for i in range(postings.end - postings.at):
+        document += step_of(postings.at[i])
+        if document >= postings.count:
+            break
+        words[document >> 6] |= <u64> (postings.at[i] & FULL_IMPACT != 0) << (document & 63)
     return 0
 
 
@@ -127,11 +130,13 @@ cdef class AnyTerm:
         cdef Mask found = among.emptied()
         cdef Part part
         cdef Entry entry
-        for part in self.reader.owned:
-            with nogil:
-                for entry in self.entries[part.index]:
-                    add_postings(part, entry, found)
-        found = found & among
+        cdef size_t i
+        with nogil:
+            for i in range(self.entries.size()):
+                for entry in self.entries[i]:
+                    add_postings(<Part> self.reader.parts[i], entry, found)
+            for i in range(found.words.size()):
+                found.words[i] &= among.words[i]
         if self.in_title:
             for part in self.reader.owned:
                 checkpoint()

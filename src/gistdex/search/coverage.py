@@ -70,16 +70,12 @@ class Coverage:
                 missing.setdefault(typed.casefold(), typed)
         return list(missing.values())
 
-    @lazy
-    def best(self) -> float:
-        """The greatest coverage among the leading hits, or if sorted, the greatest possible."""
-        if self._leading is None:
-            return self.share(self.summary.visible_terms)
-        return max((self.share(hit.terms) for hit in self._leading), default=0.0)
-
     @property
     def nothing_relevant(self) -> bool:
-        return self.best < _LEAST_COVERAGE
+        """By the leading hits or, if they are sorted, by the greatest coverage that is possible."""
+        if self._leading is None:
+            return self.share(self.summary.visible_terms) < _LEAST_COVERAGE
+        return not any(self.share(hit.terms) >= _LEAST_COVERAGE for hit in self._leading)
 
     @lazy
     def _content_words(self) -> list[Meaning]:

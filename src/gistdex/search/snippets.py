@@ -49,8 +49,11 @@ class Wanted(NamedTuple):
 SINGLE_WORDS = Wanted()
 
 
-def marker_of(terms: Collection[str], analyzer: Analyzer) -> Marker:
-    return Marker(dict.fromkeys(terms, 1.0), analyzer.marks, analyzer.starts_of(terms))
+def marker_of(terms: Collection[str], analyzer: Analyzer, sift: Any = None) -> Marker:
+    """`terms` can be a dictionary, which says how much it is worth to show each."""
+    weights = terms if isinstance(terms, dict) else dict.fromkeys(terms, 1.0)
+    joined_term = analyzer.languages[0].joined_term
+    return Marker(weights, analyzer.marks, analyzer.starts_of(terms), joined_term, sift)
 
 
 class Highlighter:
@@ -160,7 +163,7 @@ class Highlighter:
         sift = partial(_in_phrases, phrases, frozenset(weights)) if phrases else None
         if phrases:
             weights = dict.fromkeys(chain(*phrases), _PHRASE_WEIGHT) | weights
-        return Marker(weights, self._analyzer.marks, self._analyzer.starts_of(weights), sift)
+        return marker_of(weights, self._analyzer, sift)
 
 
 def _in_phrases(

@@ -130,6 +130,10 @@ class Language:
             found.append((fold_accents(self.fold(name)), span))
         return found
 
+    def joined_term(self, form: str) -> str:
+        """The term of words that were written with hyphens, given without those."""
+        return variant_term(self.content_stem(word := self.fold(form)) or word)
+
     def field_stems(self, text: str) -> tuple[list[str], list[str]]:
         """A field's words in order, and their variants. In a field, all of these count alike."""
         words = self.sequence(text)
