@@ -2,8 +2,10 @@
 
 import gc
 import tempfile
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gistdex import Index
@@ -61,3 +63,28 @@ def test_an_id_may_be_a_number_of_any_kind(empty):
     assert {one.measure: one.value for one in measured}["MAP"] == 1
     assert [document.id for document in empty.suggest(skip=[0, 2])] == ["1"]
     assert empty.delete(np.int64(1), np.array([2])) == 2
+
+
+def test_one_path_is_one_source_and_not_a_source_for_each_letter(learned, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted.write_jsonl(tmp_path / "rows.jsonl", planted.records(40))
+    learned.label({"d0": "valves", "d1": "recipes"})
+    learned.add_watch("boats", "mast keel", threshold=0)
+    for source in "rows.jsonl", tmp_path / "rows.jsonl":
+        assert len(learned.join(sources=source)) == len(learned.classify(sources=source)) == 40
+        assert learned.update(sources=source).unchanged == 40
+        assert learned.learn("lsa", sources=source)
+        assert list(learned.filter(sources=source))
+
+
+def test_labels_and_judgements_of_the_wrong_shape_are_explained(learned):
+    frame = pd.DataFrame({"id": ["d0"], "label": ["valves"]})
+    for labels, method in product([frame, ["d0"]], [learned.label, learned.set_labels]):
+        with pytest.raises(UsageError, match=r"dict\(zip\(ids, labels\)\)"):
+            method(labels)
+    for qrels in frame, {"q": ["d0"]}, {"q": {"d0": "high"}}, None:
+        with pytest.raises(UsageError, match="document id: grade"):
+            learned.eval({"q": "valve"}, qrels)
+    assert learned.create_labels(["a", "b"]) == {"a": 1, "b": 2}
+    with pytest.raises(UsageError, match="one new name"):
+        learned.rename_label("a", ["c", "d"])

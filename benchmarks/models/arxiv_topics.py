@@ -46,7 +46,8 @@ def main(systems: list[str]) -> None:
         plain = np.mean(by_half(mode="keyword"))
         title = f"MAP; TF-IDF has {figure(plain)}"
         table(
-            [title, "CPU seconds", "alone", "lambda 0.5", "lambda cross-validated"], map(row, systems)
+            [title, "CPU seconds", "alone", "lambda 0.5", "lambda cross-validated"],
+            map(row, systems),
         )
 
 

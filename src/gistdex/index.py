@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
 FilePath = str | os.PathLike[str]
+Files = FilePath | Sequence[FilePath]
 Records = Iterable[Mapping[str, Any] | Document | str] | Any
 """`Any` stands for the data frames of the libraries that are no dependencies."""
 Answer = TypeVar("Answer")
@@ -72,7 +73,7 @@ class Index:
         where, params: A filter that documents must pass, such as "year >= :first", and the values
             of its ``:name`` placeholders.
         records: Dictionaries, strings, `Document` objects, a Series or a data frame.
-        sources: Files to read in place of `records`.
+        sources: A file, or several, to read in place of `records`.
         queries: Query ids with their texts, or a file of them.
         qrels: For each query id, document ids with their grades, or a file of such judgements.
         exclude_self: Whether to drop the hit whose id is the query's, as when queries are
@@ -327,7 +328,7 @@ class Index:
         self,
         records: Records = None,
         *,
-        sources: Sequence[FilePath] = (),
+        sources: Files = (),
         progress: Progress = notebook_progress,
         **reading: Unpack[ReadingOptions],
     ) -> "Changes":
@@ -339,7 +340,7 @@ class Index:
         """
         from gistdex.ingest.update import update
 
-        return update(self._backend, records, sources, Reading(**reading), progress)
+        return update(self._backend, records, _listed(sources), Reading(**reading), progress)
 
     def learn(
         self,
@@ -348,7 +349,7 @@ class Index:
         bits: int | None = None,
         settings: Mapping[str, Any] | None = None,
         seed: int | None = None,
-        sources: Sequence[FilePath] = (),
+        sources: Files = (),
         device: str | None = None,
         progress: Progress = notebook_progress,
     ) -> bool:
@@ -376,7 +377,7 @@ class Index:
         last = Recipe.stored(self._backend.root)
         recipe = last.changed(model, bits, settings or {}, seed, device)
         self._record_matches()  # Any that are not yet recorded were found by the old model.
-        return self._learn(recipe, sources, progress)
+        return self._learn(recipe, _listed(sources), progress)
 
     def needs_learning(self) -> bool:
         """Tell whether there is no model, or the collection has since doubled or been replaced."""
@@ -602,7 +603,7 @@ class Index:
         records: Records = None,
         k: int = 1,
         *,
-        sources: Sequence[FilePath] = (),
+        sources: Files = (),
         progress: Progress = notebook_progress,
         **options: Any,
     ) -> "Join":
@@ -618,9 +619,9 @@ class Index:
 
         for_reading = options.keys() & ReadingOptions.__annotations__.keys()
         reading = Reading(**{name: options.pop(name) for name in for_reading})
-        ranking = Ranking.of(cast(RankingOptions, options))
+        ranking, files = Ranking.of(cast(RankingOptions, options)), _listed(sources)
         return self._ask(
-            lambda reader: join(reader, records, sources, reading, ranking, k, progress), ranking
+            lambda reader: join(reader, records, files, reading, ranking, k, progress), ranking
         )
 
     def eval(
@@ -871,7 +872,7 @@ class Index:
         self,
         records: Records = None,
         *,
-        sources: Sequence[FilePath] = (),
+        sources: Files = (),
         all: bool = False,
         live: bool = False,
         reading: ReadingOptions | None = None,
@@ -886,7 +887,7 @@ class Index:
         from gistdex.tasks.watches.stream import filter_documents
 
         how = Reading(**reading or {}), Ranking.of(options)
-        return filter_documents(self._backend, records, sources, *how, all, live)
+        return filter_documents(self._backend, records, _listed(sources), *how, all, live)
 
     # Labels
 
@@ -992,13 +993,13 @@ class Index:
         """
         from gistdex.tasks.common.labels import create_labels
 
-        return create_labels(self._backend, names, field)
+        return create_labels(self._backend, _flattened(*names), field)
 
     def classify(
         self,
         records: Records = None,
         *,
-        sources: Sequence[FilePath] = (),
+        sources: Files = (),
         ids: Sequence[str] | None = None,
         field: str | None = None,
         threshold: float = 0.0,
@@ -1020,7 +1021,7 @@ class Index:
 
         with self._read() as whole:
             classifier = IndexClassifier(whole, field, Reading(**reading), progress, use_model)
-            return classifier.classify(records, sources, ids, threshold)
+            return classifier.classify(records, _listed(sources), ids, threshold)
 
     def suggest(
         self,
@@ -1234,8 +1235,12 @@ def _delete(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _listed(files: Files) -> list[FilePath]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files or ())
+
+
 def _flattened(*ids: object) -> Iterator[str]:
-    """Ids as text, from single ones, which may be numbers, and from lists of them."""
+    """Ids or names as text, from single ones, which may be numbers, and from lists of them."""
     for given in ids:
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
         yield from map(str, cast(Iterable[object], given) if is_list else [given])

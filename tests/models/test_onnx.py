@@ -11,7 +11,7 @@ import pytest
 from gistdex import Index
 from gistdex._util.arrays import unit_rows
 from gistdex.errors import GistdexError
-from gistdex.models.pretrained.onnx import OnnxEmbedder, Session, session_named
+from gistdex.models.pretrained.onnx import OnnxEmbedder, Session, Settings, session_named
 from gistdex.store.embeddings import FILE_NAME, Embeddings
 from tests import planted
 from tests.models.small import UNKNOWN_TO_THE_COLLECTION, save_onnx, texts_of
@@ -57,7 +57,15 @@ def finds_the_unknown_word(index):
 
 
 def embedder_of(folder, tokens=256, pooling="auto", prompt="auto"):
-    return OnnxEmbedder.named(str(folder), prompt, prompt, tokens=tokens, pooling=pooling)
+    return OnnxEmbedder.of(
+        Settings(
+            name=str(folder),
+            query_prompt=prompt,
+            passage_prompt=prompt,
+            tokens=tokens,
+            pooling=pooling,
+        )
+    )
 
 
 def test_a_vector_follows_the_settings_and_the_models_own_files(tmp_path):

@@ -211,7 +211,7 @@ class IndexClassifier:
             raise UsageError(f"the threshold is a probability, from 0 to 1, not {threshold}")
         if (records is not None) + bool(sources) + (ids is not None) > 1:
             raise UsageError("classify takes records, sources or ids: give only one of them")
-        if any(isinstance(given, str | os.PathLike) for given in (records, sources, ids)):
+        if any(isinstance(given, str | os.PathLike) for given in (records, ids)):
             raise UsageError("classify takes a list, not one string: wrap it in a list")
         if records is None and not sources:
             positions = self._unlabelled if ids is None else self._collection.positions(ids)

@@ -5,7 +5,7 @@ when the document is indexed again.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -119,11 +119,11 @@ def label(index: WholeIndex, labels: Labels, field: str | None, reading: Reading
 def set_labels(
     index: WholeIndex, labels: Mapping[Any, Any], field: str | None, overwrite: bool, dry_run: bool
 ) -> LabelChanges:
-    if not hasattr(labels, "items"):
+    if isinstance(labels, str | os.PathLike):
         raise UsageError("set_labels takes a mapping of ids to labels: for a file, use label")
     given = {
         storable_id(str(id)): None if own is None else labels_in(own, None)
-        for id, own in labels.items()
+        for id, own in _pairs(labels)
     }
 
     def change(whole: WholeSnapshot, write: WholeWrite | None) -> LabelChanges:
@@ -165,6 +165,8 @@ def undo_labels(index: WholeIndex, changes: LabelChanges | Mapping[str, Any]) ->
 
 def rename_label(index: WholeIndex, old: str, new: str | None, field: str | None) -> LabelChanges:
     """Rename `old`. If `new` is a label already the two are merged, and None removes it."""
+    if isinstance(new, list | tuple | set):
+        raise UsageError(f"a label has one new name, not {new!r}: for several, use set_labels")
     olds, news = labels_in([old], None), labels_in([new], None)
     if not olds or (new is not None and not news):
         raise UsageError("a label cannot be empty: give the old name and the new one")
@@ -280,10 +282,19 @@ def _annotate(values: Mapping[str, Any], field: str | None, batch: WriteTransact
     batch.annotate(dict(zip(rows, values.values(), strict=True)), field)
 
 
+def _pairs(labels: Any) -> Iterable[tuple[Any, Any]]:
+    if not hasattr(labels, "items") or hasattr(labels, "columns"):  # A frame's items are columns.
+        raise UsageError(
+            f"labels cannot be a {type(labels).__name__}: give a mapping or a Series from ids to "
+            "labels, such as dict(zip(ids, labels))"
+        )
+    return labels.items()
+
+
 def _read(whole: WholeSnapshot, labels: Labels, given: Reading) -> _ById:
     reading = stored_reader(whole.root.settings, given).reading
     if not isinstance(labels, str | os.PathLike):
-        return {str(id): labels_in(own, given.label_separator) for id, own in labels.items()}
+        return {str(id): labels_in(own, given.label_separator) for id, own in _pairs(labels)}
     # The file may be one that `classify` wrote, with its guards against formulas.
     found = {
         id if whole.find(id) else unguarded(id): tuple(map(unguarded, own))

@@ -6,10 +6,10 @@ So a score is the two cosines, mixed. The transformer brings general language, a
 collection's own. The index keeps the transformer's name, not its weights.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,9 +39,13 @@ class Joined(gist.WordTable):
     query_prompt: str | None = None
     passage_prompt: str | None = None
 
+    embedder_type: ClassVar[type[Embedder]] = TorchEmbedder
+    """The encoder has a field for each of its fields."""
+
     @cached_property
     def embedder(self) -> Embedder:
-        return TorchEmbedder(self.name, self.query_prompt, self.passage_prompt, self.fingerprint)
+        kind = self.embedder_type
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def encode(self, corpus: Corpus) -> np.ndarray:
         return self._joined(self.embedder.passages(corpus), super().encode(corpus))
@@ -59,21 +63,15 @@ class Joined(gist.WordTable):
         return unit_rows(np.concatenate(parts, axis=-1))
 
 
-def joined_model(
-    settings: type[Settings], encoder: type[Joined], embedder: Callable[[Any], Embedder], bits: int
-) -> Model:
-    """A model that trains `gist` beside an embedder, whose fields the encoder must have too."""
+def joined_model(settings: type[Settings], encoder: type[Joined], bits: int) -> Model:
+    """A model that trains `gist`, and joins it to the encoder's embedder."""
 
     def train(corpus: Corpus, settings: Settings, seed: int, progress: Progress) -> Joined:
-        general = asdict(embedder(settings))
+        general = asdict(encoder.embedder_type.of(settings))
         own = gist.MODEL.trainer(corpus, settings, seed, progress)
         return encoder(own.vocabulary, **own.parameters(), **general, share=settings.share)
 
-    return Model(settings, encoder, train, bits, embedder=embedder)
+    return Model(settings, encoder, train, bits, embedder=encoder.embedder_type.of)
 
 
-def _embedder(settings: Settings) -> Embedder:
-    return TorchEmbedder.named(settings.name, settings.query_prompt, settings.passage_prompt)
-
-
-MODEL = joined_model(Settings, Joined, _embedder, bits=512)
+MODEL = joined_model(Settings, Joined, bits=512)

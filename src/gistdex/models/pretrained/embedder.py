@@ -7,7 +7,7 @@ each result, under a digest of the text, as one signed byte for each dimension.
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -55,11 +55,13 @@ class Embedder(ABC):
     def load(self) -> Network: ...
 
     @classmethod
-    def named(cls, name: str, query_prompt: str, passage_prompt: str, **options: Any) -> Self:
-        """The embedder for these settings. It loads the network, to take its fingerprint."""
-        name = located(name)
-        prompts = _prompt(query_prompt, name, "query: "), _prompt(passage_prompt, name, "passage: ")
-        embedder = cls(name, prompts[0], prompts[1], np.empty(0), **options)
+    def of(cls, settings: Any) -> Self:
+        """The embedder that a model's settings ask for. It loads the network."""
+        own = {f.name: getattr(settings, f.name) for f in fields(cls) if f.name != "fingerprint"}
+        own["name"] = name = located(settings.name)
+        own["query_prompt"] = _prompt(settings.query_prompt, name, "query: ")
+        own["passage_prompt"] = _prompt(settings.passage_prompt, name, "passage: ")
+        embedder = cls(**own, fingerprint=np.empty(0))
         return replace(embedder, fingerprint=embedder.load().query(_PROBE, None))
 
     def query(self, text: str) -> np.ndarray:

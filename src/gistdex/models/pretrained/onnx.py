@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +71,7 @@ class Session(Network):
             weights = folder / _weights_among([w for w in _WEIGHTS if (folder / w).exists()])
             self._session = runtime.InferenceSession(weights, options, ["CPUExecutionProvider"])
             self._inputs = [one.name for one in self._session.get_inputs()]
-            self._tokenizer = tokenizers.Tokenizer.from_str(
-                (folder / _TOKENIZER).read_text("utf-8")
-            )
+            self._tokenizer = tokenizers.Tokenizer.from_buffer((folder / _TOKENIZER).read_bytes())
             tokens = int(min(tokens, _json(folder / _LIMITS).get("model_max_length", tokens)))
             self._tokenizer.no_padding()
             self._tokenizer.enable_truncation(tokens)
@@ -148,20 +146,9 @@ class Joined(pretrained.Joined):
     tokens: int = field(kw_only=True)
     pooling: str = field(kw_only=True)
 
+    embedder_type = OnnxEmbedder
     keyword_weight = 0.3
     """Two models outweigh the keywords by more than one does."""
 
-    @cached_property
-    def embedder(self) -> Embedder:
-        prompts = self.query_prompt, self.passage_prompt
-        return OnnxEmbedder(self.name, *prompts, self.fingerprint, self.tokens, self.pooling)
 
-
-def _embedder(settings: Settings) -> Embedder:
-    prompts = settings.query_prompt, settings.passage_prompt
-    return OnnxEmbedder.named(
-        settings.name, *prompts, tokens=settings.tokens, pooling=settings.pooling
-    )
-
-
-MODEL = pretrained.joined_model(Settings, Joined, _embedder, bits=128)
+MODEL = pretrained.joined_model(Settings, Joined, bits=128)

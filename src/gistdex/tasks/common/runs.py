@@ -43,9 +43,12 @@ def load_queries(queries: Queries) -> Mapping[str, str]:
 
 def load_judged(queries: Queries, qrels: Judgements) -> tuple[Mapping[str, str], Qrels]:
     """The queries, and the judgements under their ids."""
-    asked, given = load_queries(queries), qrels if isinstance(qrels, Mapping) else read_qrels(qrels)
-    # A document's id is text, even where a frame or a program has it as a number.
-    graded = {query: {str(id): grade for id, grade in own.items()} for query, own in given.items()}
+    asked = load_queries(queries)
+    given = read_qrels(qrels) if isinstance(qrels, str | os.PathLike) else qrels
+    try:  # A document's id is text, even where a frame or a program has it as a number.
+        graded = {q: {str(id): +grade for id, grade in own.items()} for q, own in given.items()}
+    except (AttributeError, TypeError):
+        raise UsageError("qrels is a file, or {query id: {document id: grade}}") from None
     return asked, under_ids_of(asked, graded)
 
 

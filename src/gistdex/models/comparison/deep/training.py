@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,19 +13,11 @@ from sklearn.preprocessing import normalize
 from gistdex._util.arrays import unit_rows
 from gistdex._util.progress import Progress, silent
 from gistdex.errors import TrainingError
-from gistdex.models.comparison.deep.objective import (
-    Affine,
-    Head,
-    any_of_many,
-    code_of,
-    gaussian,
-    loss_and_gradients,
-    one_of_many,
-    poisson,
-)
+from gistdex.models.comparison.deep import objective
+from gistdex.models.comparison.deep.objective import Affine, Head, code_of, gaussian, poisson
 from gistdex.models.comparison.deep.stack import Stack, log_counts
 from gistdex.models.comparison.descent import Adam, Descent, Gradient
-from gistdex.models.contract import require_words
+from gistdex.models.contract import falling_rates, require_words
 from gistdex.models.gist import train_broad
 from gistdex.models.labelled import Labelled
 from gistdex.text.corpus import Corpus
@@ -47,6 +39,8 @@ def top_tfidf_words(corpus: Corpus, size: int) -> Vocabulary:
 
 @dataclass(frozen=True)
 class Inputs:
+    """The training passages, as the first stage reads them."""
+
     vocabulary: Vocabulary
     table: np.ndarray | None
     bags: csr_array
@@ -64,7 +58,7 @@ class Inputs:
         return self._read(self.bags[passages])
 
     def with_dropout(self, passages: np.ndarray, dropout: float, rng: np.random.Generator) -> Any:
-        """With words hidden at random, and the rest scaled up to make up for them."""
+        """The passages with words hidden at random, and the rest scaled up to make up for them."""
         bags = self.bags[passages]
         bags.data *= (rng.random(bags.nnz, np.float32) >= dropout) / np.float32(1 - dropout)
         bags.eliminate_zeros()
@@ -91,24 +85,10 @@ _FIRST_BIAS = -1.0
 _DENSE_RATE, _FINETUNING_RATE = 3.0, 0.1
 """Multiples of the setting `rate`."""
 
-Targets = Callable[[np.ndarray], np.ndarray]
-
-
-class _Stage(NamedTuple):
-    """A stage that is about to be trained."""
-
-    encoder: Affine
-    decoder: Head
-    read: Callable[[Any], Any]
-    """From what the first stage reads to what this one does."""
-    targets: Targets
-    """What the decoder should give for these passages."""
-    rate: float
-    loss_scale: float
-    """The size of E_R, beside that for shares or for standardised inputs."""
-    mean: np.ndarray
-    spread: float = 1.0
-    """`read` subtracts the mean, and divides by the spread."""
+Read = Callable[[Any], Any]
+"""From what the first stage reads to what the stage in training does."""
+Decoding = tuple[Head, Callable[[np.ndarray], np.ndarray]]
+"""A decoder, and what it should give for the passages at some positions."""
 
 
 def train(corpus: Corpus, settings: "Settings", seed: int, progress: Progress) -> Stack:
@@ -126,14 +106,16 @@ def train_on(
     progress: Progress = silent,
 ) -> Stack:
     trainer = Trainer(inputs, labels, settings, np.random.default_rng(seed), progress)
-    for depth in range(len(settings.layers)):
-        trainer.add_stage(depth)
+    for units in settings.layers:
+        trainer.add_stage(units)
     if settings.labels == "finetune" and trainer.has_labels:
         trainer.finetune()
     return trainer.stack()
 
 
 class Trainer:
+    """Builds the stack a stage at a time."""
+
     def __init__(
         self,
         inputs: Inputs,
@@ -164,25 +146,13 @@ class Trainer:
         self._encoders: list[Affine] = []
         self._classifier: Affine | None = None
 
-    def add_stage(self, depth: int) -> None:
-        settings, units = self._settings, self._settings.layers[depth]
-        on_counts = depth == 0 and self._inputs.table is None
-        stage = self._poisson_stage(units) if on_counts else self._gaussian_stage(units)
-        is_top = depth == len(settings.layers) - 1
-        classifies = {"stages": True, "alone": True, "bottleneck": is_top}.get(settings.labels)
-        self._descend(
-            f"Learning stage {depth + 1}",
-            [stage.encoder],
-            stage.read,
-            stage.rate,
-            decoding=None if settings.labels == "alone" else (stage.decoder, stage.targets),
-            classifier=self._new_classifier(units, stage.loss_scale)
-            if classifies and self.has_labels
-            else None,
+    def add_stage(self, units: int) -> None:
+        on_counts = not self._encoders and self._inputs.table is None
+        self._encoders.append(
+            self._poisson_stage(units) if on_counts else self._gaussian_stage(units)
         )
-        self._encoders.append(_on_raw_inputs(stage.encoder, stage.mean, stage.spread))
 
-    def _poisson_stage(self, units: int) -> _Stage:
+    def _poisson_stage(self, units: int) -> Affine:
         inputs, settings, width = self._inputs, self._settings, len(self._inputs.vocabulary)
         encoder = self._layer(width, units, 0.02, 0 if settings.linear else _FIRST_BIAS)
         usual = inputs.shares(self._sample).mean(axis=0)
@@ -190,11 +160,10 @@ class Trainer:
         targets = inputs.shares if settings.per_word else inputs.counts
         length = float(targets(self._sample).sum(axis=1).mean())
         rate = settings.rate if settings.adam else settings.rate / length
-        return _Stage(
-            encoder, decoder, lambda x: x, targets, rate, length, np.zeros(width, np.float32)
-        )
+        self._train_stage(encoder, lambda x: x, rate, (decoder, targets), length)
+        return encoder
 
-    def _gaussian_stage(self, units: int) -> _Stage:
+    def _gaussian_stage(self, units: int) -> Affine:
         below = self._codes(self._inputs.whole(self._sample))
         mean, width = below.mean(axis=0), below.shape[1]
         spread = max(float((below - mean).std()), 1e-3)
@@ -209,11 +178,20 @@ class Trainer:
         def read(x: Any) -> np.ndarray:
             return (self._codes(x) - mean) / spread
 
-        def targets(passages: np.ndarray) -> np.ndarray:
-            return read(self._inputs.whole(passages))
+        decoding = decoder, lambda passages: read(self._inputs.whole(passages))
+        self._train_stage(encoder, read, _DENSE_RATE * self._settings.rate, decoding, loss_scale)
+        return _on_raw_inputs(encoder, mean, spread)
 
-        rate = _DENSE_RATE * self._settings.rate
-        return _Stage(encoder, decoder, read, targets, rate, loss_scale, mean, spread)
+    def _train_stage(
+        self, encoder: Affine, read: Read, rate: float, decoding: Decoding, loss_scale: float
+    ) -> None:
+        """`loss_scale` is the size of E_R, beside that for shares or for standardised inputs."""
+        way, number, classifier = self._settings.labels, len(self._encoders) + 1, None
+        is_top = number == len(self._settings.layers)
+        if self.has_labels and (way in ("stages", "alone") or (way == "bottleneck" and is_top)):
+            classifier = self._new_classifier(len(encoder.bias), loss_scale)
+        decodes = None if way == "alone" else decoding
+        self._descend(f"Learning stage {number}", [encoder], read, rate, decodes, classifier)
 
     def finetune(self) -> None:
         """Back-propagation of E_C alone through the whole stack, once a classifier fits its top."""
@@ -243,9 +221,9 @@ class Trainer:
         self,
         stage: str,
         encoders: list[Affine],
-        read: Callable[[Any], Any],
+        read: Read,
         rate: float,
-        decoding: tuple[Head, Targets] | None,
+        decoding: Decoding | None,
         classifier: Head | None,
     ) -> None:
         """Each batch has passages to reconstruct, and then labelled ones to classify."""
@@ -253,7 +231,7 @@ class Trainer:
         heads = [head for head in (decoding and decoding[0], classifier) if head]
         parameters = [p for layer in (*encoders, *(head.layer for head in heads)) for p in layer]
         descent = Adam(parameters) if settings.adam else Descent(parameters)
-        for step in range(self._steps):
+        for falling in falling_rates(rate, self._steps, self._progress, stage):
             passages, targets = [], []
             if decoding:
                 passages.append(self._passages[self._draw(len(self._passages))])
@@ -262,13 +240,11 @@ class Trainer:
                 drawn = self._draw(len(labelled.positions))
                 passages.append(labelled.positions[drawn])
                 targets.append(labelled.truth[drawn])
-            x = read(
-                self._inputs.with_dropout(np.concatenate(passages), settings.dropout, self._rng)
-            )
-            _, gradients = loss_and_gradients(encoders, heads, x, targets, settings.linear)
+            shown = self._inputs.with_dropout(np.concatenate(passages), settings.dropout, self._rng)
+            arguments = encoders, heads, read(shown), targets, settings.linear
+            _, gradients = objective.loss_and_gradients(*arguments)
             flat = [Gradient(g) for layer in gradients for g in layer]
-            descent.step(flat, [rate * (1 - step / self._steps)] * len(flat))
-            self._progress(stage, step + 1, self._steps)
+            descent.step(flat, [falling] * len(flat))
 
     def _draw(self, count: int) -> np.ndarray:
         return self._rng.choice(count, min(self._settings.batch, count), replace=False)
@@ -279,10 +255,9 @@ class Trainer:
     def _new_classifier(self, units: int, loss_scale: float = 1) -> Head:
         prior = np.log(self._labelled.truth.mean(axis=0))
         self._classifier = self._layer(units, len(prior), 0.01, prior)
-        energy = one_of_many if self._labelled.exclusive else any_of_many
-        return Head(
-            self._classifier, energy, self._settings.alpha or self._usual_alpha * loss_scale
-        )
+        energy = objective.one_of_many if self._labelled.exclusive else objective.any_of_many
+        alpha = self._settings.alpha or self._usual_alpha * loss_scale
+        return Head(self._classifier, energy, alpha)
 
     def _layer(self, inputs: int, outputs: int, spread: float, bias: Any = 0) -> Affine:
         weights = spread * self._rng.standard_normal((inputs, outputs), np.float32)
