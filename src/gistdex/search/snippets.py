@@ -49,11 +49,13 @@ class Wanted(NamedTuple):
 SINGLE_WORDS = Wanted()
 
 
-def marker_of(terms: Collection[str], analyzer: Analyzer, sift: Any = None) -> Marker:
-    """`terms` can be a dictionary, which says how much it is worth to show each."""
-    weights = terms if isinstance(terms, dict) else dict.fromkeys(terms, 1.0)
+def marker_of(terms: Iterable[str], analyzer: Analyzer) -> Marker:
+    return _weighted_marker(dict.fromkeys(terms, 1.0), analyzer)
+
+
+def _weighted_marker(weights: dict[str, float], analyzer: Analyzer, sift: Any = None) -> Marker:
     joined_term = analyzer.languages[0].joined_term
-    return Marker(weights, analyzer.marks, analyzer.starts_of(terms), joined_term, sift)
+    return Marker(weights, analyzer.marks, analyzer.starts_of(weights), joined_term, sift)
 
 
 class Highlighter:
@@ -163,7 +165,7 @@ class Highlighter:
         sift = partial(_in_phrases, phrases, frozenset(weights)) if phrases else None
         if phrases:
             weights = dict.fromkeys(chain(*phrases), _PHRASE_WEIGHT) | weights
-        return marker_of(weights, self._analyzer, sift)
+        return _weighted_marker(weights, self._analyzer, sift)
 
 
 def _in_phrases(
