@@ -36,6 +36,7 @@ SECRET_FILES = {
     "exported": "Bag Attributes\n    localKeyID: 01\n" + KEY,
     "account.json": json.dumps({"type": "service_account", "private_key": KEY}),
     "keys.txt": f"# created: 2024-01-01\n# public key: age1abc\nAGE-SECRET-KEY-1{AGE}\n",
+    "signing.yaml": f"keys:\n- kty: EC\n  d: {LINES[0][:20].replace('/', '_').replace('+', '-')}\n",
     "signing.jwk": json.dumps({"kty": "EC", "d": LINES[0]}),
     "deploy": armoured("OPENSSH PRIVATE KEY"),
     "putty.txt": "PuTTY-User-Key-File-3: ssh-rsa\nPrivate-Lines: 5\n" + "\n".join(LINES),

@@ -36,7 +36,9 @@ def test_they_follow_a_renamed_file(index, sync, worked, options):
     assert index.get("notes/sub/one.md").fields["folder"] == "notes/sub"
 
 
-LEASE = "Lease for Kim, flat 12.\nThe tenant waters the ferns, sweeps the porch and feeds the otter.\n"
+LEASE = (
+    "Lease for Kim, flat 12.\nThe tenant waters the ferns, sweeps the porch and feeds the otter.\n"
+)
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def unpack(
             ):
                 kind = detection.CODE
             if kind == detection.PICTURE and entry.purpose and not reading.ocr:
-                raise Excluded(entry.name, "a picture in a repository: --ocr reads it")
+                raise Excluded(f"{entry.name} is a picture in a repository: --ocr reads it")
             if kind == detection.ZIP:
                 yield from _members(file, entry, reading)
             elif kind == detection.MAILBOX:

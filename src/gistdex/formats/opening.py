@@ -8,8 +8,10 @@ import stat
 import sys
 import zipfile
 import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
 from gzip import BadGzipFile
 from typing import IO, Any, BinaryIO, NamedTuple
 
@@ -39,14 +41,9 @@ class Allowance(NamedTuple):
 
 
 STANDARD_INPUT = "-"
-_BUFFER = 1 << 16
-_DAMAGE: tuple[Any, ...] = (
-    BadGzipFile,
-    EOFError,
-    igzip_lib.IsalError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_BUFFER, _OPENING = 1 << 16, 4096
+_DAMAGE: Any = BadGzipFile, EOFError, igzip_lib.IsalError, zipfile.BadZipFile, zlib.error
+_MARKS = {BOM_UTF8: "utf-8", BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 _LINE_OR_BLANK_LINES = re.compile(r"\s*\n|.*\n")
 _ONLY_LIKE_UTF8 = re.compile(rb"\0|\x1b\$")
 """UTF-16 has NUL bytes and ISO 2022 has escapes, and both can pass for UTF-8."""
@@ -83,10 +80,10 @@ class InputFile:
         """Whether it is a pipe, where reading ahead would hold back what has arrived."""
         return self.size is None
 
-    @property
+    @cached_property
     def opening(self) -> str:
         """The first characters that are not white space, which tell one format from another."""
-        return self.start(4096)
+        return self.start(_OPENING)
 
     def start(self, size: int) -> str:
         """The text of the first bytes, from the first character that is not white space."""
@@ -109,8 +106,8 @@ class InputFile:
         if codec_marked(self.head) in ("utf-16-le", "utf-16-be"):
             yield from map(str.encode, self.pieces())
             return
-        if self.head.startswith(codecs.BOM_UTF8):
-            self.stream.read(len(codecs.BOM_UTF8))
+        if self.head.startswith(BOM_UTF8):
+            self.stream.read(len(BOM_UTF8))
         is_old_mac = b"\n" not in self.head and self.head.count(b"\r") > 1
         while data := self.stream.read1(1 << 20):
             yield data.replace(b"\r", b"\n") if is_old_mac else data
@@ -120,6 +117,7 @@ class InputFile:
         # A label that can be read as ASCII is not in UTF-16, whatever it says.
         if codec and not codec.startswith("utf"):
             self.encoding = codec
+            self.opening = self.start(_OPENING)
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """Each line as it arrives, with its number, ending in a plain newline.
@@ -317,8 +315,7 @@ def read_errors(name: str) -> Iterator[None]:
 
 
 class _Tap(io.RawIOBase):
-    """Counts the bytes drawn from a stream. It waits for no more than are there, and leaves the
-    stream open."""
+    """Counts the bytes drawn from a stream. It never waits for more, and never closes it."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -391,5 +388,4 @@ def codec_labelled(label: str) -> str | None:
 
 def codec_marked(head: bytes) -> str | None:
     """For the byte-order mark that a file starts with, if it has one."""
-    _, encoding = webencodings.decode(head[:3], "x-user-defined")
-    return None if encoding.name == "x-user-defined" else encoding.codec_info.name
+    return _MARKS.get(head[:3]) or _MARKS.get(head[:2])

@@ -33,107 +33,83 @@ class _Job(NamedTuple):
 
 def parsed(items: Iterable[Any], reading: Reading) -> Iterator[Any]:
     """Replaces each open file by what it is parsed to. Tables and other items pass through."""
-    workers, seconds = None, 0.0
+    items, seconds = iter(items), 0.0
+    for item in items:
+        start = time.perf_counter()
+        outcomes = _outcomes(item, reading)
+        seconds += time.perf_counter() - start
+        yield from outcomes
+        if seconds > SECONDS_BEFORE_WORKERS:
+            break
+    else:
+        return
+    if can_start_workers():
+        yield from _in_workers(items, reading)
+    for item in items:
+        yield from _outcomes(item, reading)
+
+
+def _in_workers(items: Iterator[Any], reading: Reading) -> Iterator[Any]:
+    from loky import cpu_count
+
+    pool = start_workers(count := min(cpu_count(), _MOST_WORKERS))
+    sent: deque[tuple[list[Any], Future[list[Any]]]] = deque()
+    batch: list[Any] = []
     try:
-        for item in items:
-            is_open = isinstance(item, Opened)
-            is_table = is_open and item.kind in (detection.ROWS, detection.TREC)
-            if workers:
-                if not is_open or (not is_table and _is_small(item)):
-                    yield from workers.take(item)
-                    continue
-                yield from workers.finish()
-            if not is_open or is_table:
-                yield item
-                continue
-            start = time.perf_counter()
-            outcomes = parse(item, reading)
-            seconds += time.perf_counter() - start
-            yield from outcomes
-            if not workers and seconds > SECONDS_BEFORE_WORKERS and can_start_workers():
-                workers = _Workers(reading)
-        if workers:
-            yield from workers.finish()
-    finally:
-        if workers:
-            workers.close()
-
-
-class _Workers:
-    def __init__(self, reading: Reading) -> None:
-        from loky import cpu_count
-
-        self._reading = reading
-        self._count = min(cpu_count(), _MOST_WORKERS)
-        self._pool = start_workers(self._count)
-        self._batch: list[Any] = []
-        self._bytes = 0
-        self._sent: deque[tuple[list[Any], Future[list[list[Any]]]]] = deque()
-
-    def take(self, item: Any) -> Iterator[Any]:
-        """Yields earlier results, so that only a few batches are ever held."""
-        if isinstance(item, Opened):
-            item = _job(item)
-            self._bytes += len(item.content) if isinstance(item, _Job) else 0
-        self._batch.append(item)
-        if len(self._batch) >= _FILES_IN_A_BATCH or self._bytes >= _BYTES_IN_A_BATCH:
-            self._send()
-            if len(self._sent) > 3 * self._count:
-                yield from self._receive()
-
-    def finish(self) -> Iterator[Any]:
-        self._send()
-        while self._sent:
-            yield from self._receive()
-
-    def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
-
-    def _send(self) -> None:
-        if self._batch:
-            jobs = [item for item in self._batch if isinstance(item, _Job)]
-            try:
-                self._sent.append((self._batch, self._pool.submit(_run, jobs, self._reading)))
-            except BrokenExecutor as error:
-                raise self._crash() from error
-            self._batch, self._bytes = [], 0
-
-    def _receive(self) -> Iterator[Any]:
-        batch, future = self._sent[0]
-        try:
-            outcomes = iter(future.result())
-        except BrokenExecutor as error:
-            raise self._crash() from error
-        self._sent.popleft()
-        for item in batch:
-            yield from next(outcomes) if isinstance(item, _Job) else [item]
-
-    def _crash(self) -> InputError:
-        batches = [*(batch for batch, _ in self._sent), self._batch]
-        names = [item.entry.name for batch in batches for item in batch if isinstance(item, _Job)]
-        return InputError(
+        for batch, local in _batches(items):
+            if batch:
+                sent.append((batch, pool.submit(_run, batch, reading)))
+            # Only a few batches are ever held, and an open file waits for all that came before it.
+            while len(sent) > (0 if local else 3 * count):
+                yield from sent[0][1].result()
+                sent.popleft()
+            yield from _outcomes(local, reading) if local else ()
+        for _, future in sent:
+            yield from future.result()
+    except BrokenExecutor as error:
+        names = [item.entry.name for own in (*(b for b, _ in sent), batch) for item in own]
+        raise InputError(
             f"a parser crashed or ran out of memory on a file from {names[0]} to {names[-1]}: "
             "leave that file out with --exclude"
-        )
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
-def _is_small(opened: Opened) -> bool:
-    return opened.file.size is not None and opened.file.size <= _LARGEST_SENT
+def _batches(items: Iterable[Any]) -> Iterator[tuple[list[Any], Opened | None]]:
+    """Items for a worker, each time with any table or huge file that this process reads next."""
+    batch, size = [], 0
+    for item in items:
+        is_open = isinstance(item, Opened)
+        stays = is_open and (_is_table(item) or item.file.live or item.file.size > _LARGEST_SENT)
+        if not stays:
+            batch.append(job := _job(item) if is_open else item)
+            size += len(job.content) if isinstance(job, _Job) else 0
+        if stays or len(batch) >= _FILES_IN_A_BATCH or size >= _BYTES_IN_A_BATCH:
+            yield batch, item if stays else None
+            batch, size = [], 0
+    yield batch, None
+
+
+def _is_table(opened: Opened) -> bool:
+    return opened.kind in (detection.ROWS, detection.TREC)
+
+
+def _outcomes(item: Any, reading: Reading) -> list[Any]:
+    if isinstance(item, _Job):
+        with open_bytes(item.content, item.encoding, item.entry.name, item.allowance) as file:
+            return parse(Opened(item.entry, file, item.kind), reading)
+    return parse(item, reading) if isinstance(item, Opened) and not _is_table(item) else [item]
 
 
 def _job(opened: Opened) -> Any:
     entry, file, kind = opened
     try:
         with file.parsed_as("a document"):
-            content = file.seekable().read()
+            return _Job(entry, kind, file.seekable().read(), file.encoding, file.allowance)
     except InputError as error:
         return failure(entry, error)
-    return _Job(entry, kind, content, file.encoding, file.allowance)
 
 
-def _run(jobs: list[_Job], reading: Reading) -> list[list[Any]]:
-    outcomes = []
-    for entry, kind, content, encoding, allowance in jobs:
-        with open_bytes(content, encoding, entry.name, allowance) as file:
-            outcomes.append(parse(Opened(entry, file, kind), reading))
-    return outcomes
+def _run(batch: list[Any], reading: Reading) -> list[Any]:
+    return [outcome for item in batch for outcome in _outcomes(item, reading)]

@@ -12,9 +12,9 @@ from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
 from gistdex.formats import detection, roles
-from gistdex.formats.documents import trec
 from gistdex.formats.documents.pictures import require_tesseract
 from gistdex.formats.documents.table import sheet_documents
+from gistdex.formats.documents.trec import read_trec
 from gistdex.formats.files import (
     Entry,
     Failure,
@@ -121,9 +121,8 @@ class Reader:
             if entry.origin and path != STANDARD_INPUT:
                 with suppress(OSError, ValueError):
                     entry = entry._replace(modified=date_of(os.stat(path)))  # noqa: PTH116
-            yield from unpack(
-                open_input(path, self.reading.encoding, entry.name), entry, self.reading
-            )
+            opening = open_input(path, self.reading.encoding, entry.name)
+            yield from unpack(opening, entry, self.reading)
 
     def _documents(self, item: Any) -> Iterable[Sourced]:
         if isinstance(item, Omitted):
@@ -142,9 +141,8 @@ class Reader:
         spelling = self._field_types.spelling
         fields = {str(name): value for name, value in document.fields.items()}
         fields = {n if spelling(n) in fields else spelling(n): v for n, v in fields.items()}
-        document = storable(
-            replace(document, fields=fields, derived={}), self._field_types, entry.name
-        )
+        document = replace(document, fields=fields, derived={})
+        document = storable(document, self._field_types, entry.name)
         document.derived.update(self._spelled(item.document.derived))
         return Sourced(self._labelled(document), entry.origin, entry.name)
 
@@ -153,10 +151,7 @@ class Reader:
         entry, file, kind = opened
         with read_errors(file.name):
             if kind == detection.TREC:
-                for document, place in trec.documents(file):
-                    document = storable(document, self._field_types, place)
-                    document.derived.update(self._derived_for_rows(entry, "text"))
-                    yield _from_row(document, entry, place, entry.id)
+                yield from self._table(read_trec(file), entry, look_ahead=False, kind="text")
                 return
             may_be_whole = self._may_be_whole(opened)
             try:
@@ -174,7 +169,7 @@ class Reader:
             yield from self._documents(outcome)
 
     def _may_be_whole(self, opened: Opened) -> bool:
-        """If so, the file is made ready to be read twice."""
+        """Whether a table could be one document. If so, it is made ready to be read twice."""
         size, suffix = opened.file.size, opened.file.suffix
         if not size or suffix == ".parquet":
             return False
@@ -210,25 +205,18 @@ class Reader:
         self, table: Table, entry: Entry, look_ahead: bool, kind: str = ""
     ) -> Iterator[Sourced]:
         rows = RowReader(table, self.reading, self._field_types, self._notify)
-        is_plain = not (entry.prefix or entry.container)
         id = f"{entry.id}/{table.sheet}" if table.sheet else entry.id
-        derived = None
+        # A table that was named is a source itself, so its rows need not say where they are.
+        derived: dict[str, Any] | None = {} if entry.role == "named" else None
         for document, place in rows.documents(look_ahead, partial(self._refuse, entry)):
             if derived is None:  # By now the table's own fields are known.
-                derived = self._derived_for_rows(entry, kind)
+                derived = self._spelled(entry.derived(kind) | {"file": entry.id})
             if derived and not document.derived:
                 document.derived.update(derived)
-            yield (
-                Sourced(document, entry.origin, place, id)
-                if is_plain
-                else _from_row(document, entry, place, id)
-            )
-
-    def _derived_for_rows(self, entry: Entry, kind: str) -> dict[str, Any]:
-        """A table that was named is a source itself, so its rows need not say where they are."""
-        if entry.role == "named":
-            return {}
-        return self._spelled(entry.derived(kind) | {"file": entry.id})
+            if entry.prefix or entry.container:
+                document = contained(document, entry)
+                document = replace(document, id=prefixed(entry.prefix, document.id))
+            yield Sourced(document, entry.origin, place, id)
 
     def _spelled(self, derived: dict[str, Any]) -> dict[str, Any]:
         """A derived ``kind`` joins a known field ``Kind``, and has no say in how that is read."""
@@ -263,8 +251,3 @@ def prefixed(prefix: str | None, id: str) -> str:
     if not prefix:
         return id
     return prefix + id if prefix.endswith(("/", ":", "-", "_")) else f"{prefix}/{id}"
-
-
-def _from_row(document: Document, entry: Entry, place: str, table: str) -> Sourced:
-    document = replace(document, id=prefixed(entry.prefix, document.id))
-    return Sourced(contained(document, entry), entry.origin, place, table)

@@ -93,6 +93,8 @@ _KEY_FILE_OPENING = re.compile(
 _KEY_IN_JSON = re.compile(
     r'\{[^{\[]*"private_key"\s*:\s*"-----BEGIN|(?=.*"kty"\s*:).*"[dk]"\s*:\s*"', re.S
 )
+_KEY_IN_YAML = [re.compile(rf"(?m)^[ -]*{entry}") for entry in ("kty: ", r"[dk]: +\W?[\w-]{20}")]
+"""A JSON Web Key has a type, and if it is private, one of these two values."""
 
 
 def clutter(name: str) -> str | None:
@@ -121,6 +123,8 @@ def is_key_file(suffix: str, start: str) -> bool:
     """Whether a file that starts with this text is a private key, perhaps among certificates."""
     if suffix in (".json", ".jwk", ".jwks"):
         return start.startswith("{") and _KEY_IN_JSON.match(start) is not None
+    if suffix in (".yaml", ".yml") and all(pattern.search(start) for pattern in _KEY_IN_YAML):
+        return True
     if suffix in _KEY_SUFFIXES:
         return any(marker in start for marker in _KEY_MARKERS)
     return bool(_KEY_FILE_OPENING.match(start) and _KEY.search(start))

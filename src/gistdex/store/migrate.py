@@ -73,6 +73,7 @@ def _replace_tables(connection: Connection, version: int) -> None:
         "ALTER TABLE documents RENAME TO old",
         *database.MISSING_TABLES,
         "DELETE FROM contents WHERE row IN (SELECT row FROM old WHERE removed NOT NULL)",
+        "UPDATE settings SET name = 'tuned_from' WHERE name = 'tuned from'",
         "DELETE FROM entries WHERE kind IN ('acronym', 'grouped codes', 'parse')",
     ]
     origin = "CAST(origin AS INTEGER)"

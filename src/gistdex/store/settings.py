@@ -8,9 +8,6 @@ from gistdex.text.analyzer import Analyzer
 from gistdex.text.fields import SearchedFields
 from gistdex.text.stemming import stemmer_version
 
-# A setting is stored under its field's name, apart from these. Stored names cannot change.
-_STORED_NAMES = {"tuned_from": "tuned from"}
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -59,7 +56,7 @@ class Settings:
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        values = {one.name: stored.get(stored_name(one.name)) for one in fields(cls)}
+        values = {one.name: stored.get(one.name) for one in fields(cls)}
         return cls(**{name: value for name, value in values.items() if value is not None})
 
     @property
@@ -84,7 +81,3 @@ def analysis_settings(analyzer: Analyzer) -> dict[str, Any]:
         "stemmer_version": stemmer_version(),
         "searched_fields": dict(analyzer.fields.weights),
     }
-
-
-def stored_name(setting: str) -> str:
-    return _STORED_NAMES.get(setting, setting)

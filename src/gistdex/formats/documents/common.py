@@ -68,6 +68,10 @@ class Blocks:
     def text(self) -> str:
         return "".join(self._parts)
 
+    @property
+    def top_heading(self) -> str:
+        return next((heading.title for heading in self.headings if heading.level == 1), "")
+
     def add(self, paragraph: str, level: int | None = None, anchor: str | None = None) -> None:
         """With a level, the paragraph is a heading."""
         if paragraph.strip():
@@ -89,6 +93,13 @@ class Blocks:
     def write(self, text: str) -> None:
         self._parts.append(text)
         self.length += len(text)
+
+    def take_from(self, first_part: int) -> str:
+        """Remove what has been written since there were so many parts, and return it."""
+        text = "".join(self._parts[first_part:])
+        del self._parts[first_part:]
+        self.length -= len(text)
+        return text
 
 
 def file_document(

@@ -116,34 +116,32 @@ def _data_tables(tree: LexborHTMLParser) -> set[int]:
     return tables
 
 
-class Page:
+class Page(Blocks):
     """Parses markup. Blocks end in line breaks, so that words never run together.
 
     Tables and preformatted blocks are written as in Markdown, unless the text is to be `plain`.
     """
 
     def __init__(self, markup: str, *, plain: bool = False) -> None:
+        super().__init__()
         tree = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
         self.links = [link.attrs.sget("href") for link in tree.css("a[href]")]
-        self.headings: list[Heading] = []
-        self._parts: list[str] = []
-        self._length = self._gap = self._open_pres = self._open_boxes = 0
+        self._gap = self._open_pres = self._open_boxes = 0
         self._anchor: str | None = None
         """The last id met since any text. It is a heading's, if a heading comes next."""
         self._heading: tuple[int, int, int] | None = None
-        """Of the heading that is open: its node, its first part, and the text's length by then."""
+        """The node and the first part of the heading that is open, and where it starts."""
         self._navigation = {node.mem_id for node in tree.css(_NAVIGATION)}
         self._boxes = {node.mem_id for node in tree.css(_BOXES)}
         self._plain, self._tables = plain, set() if plain else _data_tables(tree)
         self._grid: _Grid | None = None
         self._first_part = 0
-        """Of the cell or the preformatted block that is open."""
+        """The first part of the cell or the preformatted block that is open."""
         if tree.body:
             self._keep_ancestors_of(tree.css_first("main, article, [role=main]"))
             self._walk(tree.body)
-        self.text = "".join(self._parts)
         stated = next((t.text() for t in tree.css("head > title, body > title")), "").strip()
-        self.title = stated or next((h.title for h in self.headings if h.level == 1), "")
+        self.title = stated or self.top_heading
 
     def _keep_ancestors_of(self, node: LexborNode | None) -> None:
         """A menu that is never closed holds the page's content."""
@@ -163,7 +161,7 @@ class Page:
                 continue
             tag = node.tag or "-"
             if tag == "-text":
-                self._write(node.text_content or "")
+                self._show(node.text_content or "")
             elif tag[0] != "-" and tag not in _UNSEEN and node.mem_id not in self._navigation:
                 self._open(node, tag)
                 entered.append((node, tag))
@@ -184,18 +182,18 @@ class Page:
         anchor = node.id or (node.attrs.get("name") if tag == "a" else None)
         is_enclosed = self._heading or self._open_boxes or self._open_pres or self._grid
         if not is_enclosed and (tag in LEVELS or (tag == "dt" and anchor)):
-            self._heading = node.mem_id, len(self._parts), self._length
+            self._heading = node.mem_id, len(self._parts), self.length
         self._anchor = anchor or self._anchor
 
     def _close(self, node: LexborNode, tag: str) -> None:
         self._open_pres -= tag == "pre"
         if self._grid and self._grid.rows and tag in ("td", "th"):
-            self._grid.add(self._taken(), node)
+            self._grid.add(self.take_from(self._first_part), node)
         elif self._grid and tag == "table":
             self._write_block(pipe_table(self._grid.rows))
             self._grid = None
         elif tag == "pre" and not (self._open_pres or self._grid or self._plain):
-            code = self._taken().strip("\n").rstrip()
+            code = self.take_from(self._first_part).strip("\n").rstrip()
             self._write_block(code and "\n".join([fence := fence_for(code), code, fence]))
         self._gap = max(self._gap, _WIDTHS.get(tag, 0))
         self._open_boxes -= node.mem_id in self._boxes
@@ -205,12 +203,12 @@ class Page:
                 title, anchor = "".join(parts).strip(" \n¶"), node.id or self._anchor
                 level = LEVELS.get(tag, MINOR)
                 self.headings.append(
-                    Heading(start + len(parts[0]), self._length, level, title, anchor)
+                    Heading(start + len(parts[0]), self.length, level, title, anchor)
                 )
                 self._anchor = None
             self._heading = None
         elif tag == "dl" and not (self._grid or self._open_pres) and self._ends_a_term(node):
-            self.headings.append(Heading(self._length, self._length, MINOR, ""))
+            self.begin(MINOR)
 
     def _ends_a_term(self, definitions: LexborNode) -> bool:
         last = self.headings[-1] if self.headings else None
@@ -218,30 +216,24 @@ class Page:
             return False
         return any(child.tag == "dt" and child.id for child in definitions.iter())
 
-    def _taken(self) -> str:
-        """The text of the cell or the block that ends here, which is taken out of the parts."""
-        text = "".join(self._parts[self._first_part :])
-        del self._parts[self._first_part :]
-        self._length -= len(text)
-        return text
-
     def _write_block(self, block: str) -> None:
         if block:
-            self._parts += "\n\n" * bool(self._parts), block
-            self._length += len(self._parts[-2]) + len(block)
+            self._write_after("\n\n" * bool(self._parts), block)
 
-    def _write(self, data: str) -> None:
+    def _write_after(self, gap: str, text: str) -> None:
+        self._parts += gap, text
+        self.length += len(gap) + len(text)
+
+    def _show(self, data: str) -> None:
         if self._open_pres and not self._plain:
-            self._parts += _GAPS[self._gap], data
-            self._length, self._gap = self._length + len(_GAPS[self._gap]) + len(data), 0
+            self._write_after(_GAPS[self._gap], data)
+            self._gap = 0
             return
         shown = data.strip("\n") if self._open_pres else " ".join(data.split())
         if data[:1].isspace():
             self._gap = max(self._gap, self._width(data[0]))
         if shown:
-            gap = _GAPS[self._gap] if self._parts else ""
-            self._parts += gap, shown
-            self._length += len(gap) + len(shown)
+            self._write_after(_GAPS[self._gap] if self._parts else "", shown)
             self._gap = self._width(data[-1]) if data[-1].isspace() else 0
             if not self._heading:
                 self._anchor = None
@@ -273,9 +265,8 @@ def read_epub(file: InputFile, id: str) -> Iterator[Document]:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), href))
             if path in encrypted:
                 raise InputError(f"{file.name} is locked by DRM: index a copy without it")
-            with open_bytes(
-                unzipped(archive, path), None, f"{file.name}/{path}", allowance
-            ) as part:
+            chapter = unzipped(archive, path)
+            with open_bytes(chapter, None, f"{file.name}/{path}", allowance) as part:
                 page = read_page(part)
             if not page.headings or page.headings[0].start:
                 blocks.begin(1)

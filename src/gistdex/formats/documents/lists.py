@@ -101,7 +101,6 @@ _FIRST_TAG = re.compile(r"^ *(?:(TY {1,2}- )|(PMID- )|(PT [A-Z] *$)|(%0 ))", re.
 
 def read_references(file: InputFile, id: str) -> Iterator[Found]:
     """RIS, and the lists of PubMed, Web of Science and EndNote, which differ only in their tags."""
-    rispy = import_extra("rispy", "files", f"reading {file.name}")
     source = "".join(file.pieces()).replace("\ufeff", "").replace("\xa0", " ")
     source = _TYPESET_DASH.sub(r"\1-", source)
     if not (first := _FIRST_TAG.search(source)):
@@ -110,24 +109,15 @@ def read_references(file: InputFile, id: str) -> Iterator[Found]:
     dialect = (_RIS, _PUBMED, _WEB_OF_SCIENCE, _ENDNOTE)[(first.lastindex or 0) - 1]
     if dialect is _PUBMED:  # It wraps long keywords, whereas the others give each a line.
         source = re.sub(r" *\n {4,}", " ", source)
-
-    class Parser(rispy.RisParser):  # type: ignore[name-defined]
-        START_TAG = dialect.first
-
-        def parse_line(self, line: str) -> tuple[str | None, str]:
-            if not line:
-                return self.END_TAG, ""
-            tag = dialect.line.match(line)
-            return (tag[1], line[tag.end() :].strip()) if tag else (None, line.strip())
-
     names, entries = {dialect.first: "medium"} | dialect.names, Entries(id)
-    parser = Parser(
-        mapping=names, list_tags=list(names), delimiter_tags_mapping={}, skip_unknown_tags=True
-    )
-    # Each reference is closed here, since the library drops one that its file leaves open.
     for block in re.split(rf"(?m)^(?={dialect.first}[ -])", source[first.start() :].lstrip())[1:]:
-        for values in parser.parse_lines(iter([*filter(str.strip, block.split("\n")), ""])):
-            yield _reference(entries, {n: [v] if type(v) is str else v for n, v in values.items()})
+        values, name = defaultdict(list), None
+        for line in filter(str.strip, block.split("\n")):
+            if tag := dialect.line.match(line):  # A line with no tag continues the one before.
+                name, line = names.get(tag[1]), line[tag.end() :]
+            if name:
+                values[name].append(line.strip())
+        yield _reference(entries, dict(values))
 
 
 # BibTeX

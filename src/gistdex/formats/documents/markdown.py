@@ -59,7 +59,7 @@ def read_markdown(file: InputFile, id: str) -> Iterator[Document]:
     document = file_document(
         id,
         page.text,
-        str(fields.pop("title", None) or page.title),
+        str(fields.pop("title", None) or page.top_heading),
         page.headings,
         first_line=source.count("\n", 0, start) + 1,
         links=linked_ids(page.links, id),
@@ -73,22 +73,21 @@ def read_markdown(file: InputFile, id: str) -> Iterator[Document]:
     yield replace(document, fields=fields | document.fields)
 
 
-class Rendering:
+class Rendering(Blocks):
+    """The text that Markdown shows, with its headings, links and tags."""
+
     def __init__(self, markdown: str) -> None:
-        self.headings: list[Heading] = []
+        super().__init__()
         self.links: list[str] = []
         self.tags: dict[str, None] = {}
         """Such as ``#garden``, in order."""
         self._source = markdown.encode()  # The parser counts bytes.
-        self._parts: list[str] = []
-        self._length = self._position = self._columns = 0
+        self._position = self._columns = 0
         self._lines_behind = 0
         """How many more line breaks the source has had than the text."""
         self._anchor: str | None = None
         self._anchors: Counter[str] = Counter()
         self._render(_MARKDOWN.events_with_range(markdown, merge_text=True))
-        self.text = "".join(self._parts)
-        self.title = next((heading.title for heading in self.headings if heading.level == 1), "")
 
     def _render(self, events: Iterator[Any]) -> None:
         first_part = 0
@@ -101,7 +100,9 @@ class Rendering:
             position = span["start"]
             if kind == "Text" or kind == "Code":
                 if not opened["Image"]:
-                    self._write(value.replace("|", "\\|") if opened["Table"] else value, position)
+                    self._write_at(
+                        value.replace("|", "\\|") if opened["Table"] else value, position
+                    )
                 if kind == "Text" and "#" in value and not (opened["CodeBlock"] or opened["Link"]):
                     self._note_tags(value, self._source[max(position - 1, 0) : span["end"]])
             elif kind == "Html":
@@ -115,7 +116,7 @@ class Rendering:
                     case "Start", "Link" if details["link_type"] != "Email":
                         self.links.append(details["dest_url"])
                     case "Start", "Heading":
-                        self._write("", position)
+                        self._write_at("", position)
                         first_part, self._anchor = len(self._parts), None
                     case "End", "Heading":
                         self._end_heading(first_part, int(details[1]))
@@ -127,13 +128,13 @@ class Rendering:
                     case "Start", "Table":
                         self._columns = len(details)
                     case "Start", "TableHead" | "TableRow":
-                        self._write("|", position)
+                        self._write_at("|", position)
                     case "Start", "TableCell":
-                        self._append(" ")
+                        self.write(" ")
                     case "End", "TableCell":
-                        self._append(" |")
+                        self.write(" |")
                     case "End", "TableHead":
-                        self._write("\n" + table_rule(self._columns), self._position)
+                        self._write_at("\n" + table_rule(self._columns), self._position)
 
     def _note_tags(self, text: str, source: bytes) -> None:
         escaped = set(re.findall(r"\\#([\w/-]+)", source.decode(errors="replace")))
@@ -147,30 +148,26 @@ class Rendering:
         if source.startswith(("```", "~~~")):
             fence = fence_for(source.partition("\n")[2].rstrip().rpartition("\n")[0])
             is_on_new_line = is_start or self._parts[-1].endswith("\n")
-            self._write("\n" * (not is_on_new_line) + fence, start if is_start else self._position)
+            self._write_at(
+                "\n" * (not is_on_new_line) + fence, start if is_start else self._position
+            )
 
-    def _write(self, text: str, position: int) -> None:
-        """`position` is where the text is in the source."""
+    def _write_at(self, text: str, position: int) -> None:
+        """Write text that is at this position in the source, on the line that it has there."""
         behind = self._lines_behind + self._source.count(b"\n", self._position, position)
         self._position = position
         if behind > 0:
             text = "\n" * behind + text
         self._lines_behind = behind - text.count("\n")
-        self._parts.append(text)
-        self._length += len(text)
-
-    def _append(self, text: str) -> None:
-        self._parts.append(text)
-        self._length += len(text)
+        self.write(text)
 
     def _end_heading(self, first_part: int, level: int) -> None:
-        title = "".join(self._parts[first_part:])
-        start = self._length - len(title)
+        title, start = self.take_from(first_part), self.length
         if "{" in title and (own := _OWN_ANCHOR.search(title)):
             title, self._anchor = title[: own.start()].rstrip(), own[1]
-            self._parts[first_part:], self._length = [title], start + len(title)
+        self.write(title)
         anchor = self._anchor or self._usual_anchor(title)
-        self.headings.append(Heading(start, self._length, level, title, anchor))
+        self.headings.append(Heading(start, self.length, level, title, anchor))
 
     def _usual_anchor(self, title: str) -> str:
         """The one that GitHub makes."""
@@ -181,9 +178,9 @@ class Rendering:
 
     def _inline_html(self, tag: str, position: int) -> None:
         if not (known := _FORMATTING.match(tag)):
-            self._write(tag, position)
+            self._write_at(tag, position)
         elif known["block"]:
-            self._append(" ")
+            self.write(" ")
         elif attribute := _ATTRIBUTE.match(tag):
             if attribute[1] == "href":
                 self.links.append(attribute[2])
@@ -192,16 +189,16 @@ class Rendering:
 
     def _html_block(self, markup: str, position: int) -> None:
         if _NEVER_CLOSED.match(markup):
-            self._write(markup, position)
+            self._write_at(markup, position)
             return
         # A cell or a row is not ignored outside a table, if a space comes before it.
         tree = LexborHTMLParser("<body>" + re.sub(r"<(?=t[dhr]\b|br|li|p\b|div)", " <", markup))
         tree.strip_tags(["script", "style", "svg"])
         self.links += [link.attrs.sget("href") for link in tree.css("a[href]")]
-        self._write("", position)
-        start = self._length
+        self._write_at("", position)
+        start = self.length
         is_table = "<table" in markup and "</table>" in markup
-        self._write(Page(markup).text if is_table else tree.text().rstrip(), position)
+        self._write_at(Page(markup).text if is_table else tree.text().rstrip(), position)
         if (heading := tree.css_first(", ".join(LEVELS))) and (title := heading.text().strip()):
             anchor = heading.id or self._usual_anchor(title)
             self.headings.append(Heading(start, start, LEVELS[str(heading.tag)], title, anchor))
@@ -304,8 +301,7 @@ def read_notebook(file: InputFile, id: str) -> Iterator[Document]:
                 blocks.add(source.strip("\n"))
             for output in cell.get("outputs", ()):
                 blocks.add(whole_characters(_shown(output)).strip("\n"))
-        title = str(notebook.metadata.get("title", ""))
-    title = title or next((heading.title for heading in blocks.headings if heading.level == 1), "")
+        title = str(notebook.metadata.get("title", "")) or blocks.top_heading
     yield file_document(id, blocks.text, title, blocks.headings)
 
 

@@ -8,8 +8,10 @@ from gistdex.document import Document
 from gistdex.errors import InputError
 from gistdex.formats.documents.html import Page
 from gistdex.formats.opening import InputFile, too_long
+from gistdex.formats.tables.table import Table
 from gistdex.limits import LONGEST_DOCUMENT
 
+_NEVER_CLOSED = "is never closed; add </DOC>"
 _BOUNDARY = re.compile(r"(<DOC(?:\s[^<>]*)?>|</DOC>)", re.IGNORECASE)
 _ID_ATTRIBUTE = re.compile(r"""\bid\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
 _TAG = re.compile(r"<!--.*?-->|</?[A-Za-z][^<>]*>", re.DOTALL)
@@ -25,31 +27,33 @@ _TITLE = _element("HEADLINE", "HEAD", "HL", "TITLE", "TI", "TTL", "DOCTITLE")
 _TEXT = _element("TEXT", "LP", "LEADPARA", "ABSTRACT", "SUMMARY")
 
 
-def documents(file: InputFile) -> Iterator[tuple[Document, str]]:
-    opening, place, length = "", "", 0
+def read_trec(file: InputFile) -> Table:
+    return Table(file.name, "line", _documents(file))
+
+
+def _documents(file: InputFile) -> Iterator[tuple[int, Document | InputError]]:
+    opening, start, length = "", 0, 0
     body: list[str] = []
-    problems = []
+
+    def bad(problem: str) -> tuple[int, InputError]:
+        return start, InputError(f"{file.name}, line {start}: this <DOC> {problem}")
+
     for number, line in file.numbered_lines():
         for position, piece in enumerate(_BOUNDARY.split(line) if "<" in line else [line]):
             if position % 2 == 0:
                 if opening:
                     body.append(piece)
                     if (length := length + len(piece)) > LONGEST_DOCUMENT:
-                        raise too_long(place)
+                        raise too_long(f"{file.name}, line {start}")
             elif not piece.startswith("</"):
                 if opening:
-                    problems.append(f"{place}: this <DOC> is never closed; add </DOC>")
-                opening, place, body, length = piece, f"{file.name}, line {number}", [], 0
+                    yield bad(_NEVER_CLOSED)
+                opening, start, body, length = piece, number, [], 0
             elif opening:
-                if (document := _document(opening, "".join(body))).id:
-                    yield document, place
-                else:
-                    problems.append(f"{place}: this <DOC> has no <DOCNO>; give it one")
-                opening = ""
+                document, opening = _document(opening, "".join(body)), ""
+                yield (start, document) if document.id else bad("has no <DOCNO>; give it one")
     if opening:
-        problems.append(f"{place}: this <DOC> is never closed; add </DOC>")
-    if problems:  # only now, so that one bad document does not hide those after it
-        raise InputError(problems[0])
+        yield bad(_NEVER_CLOSED)
 
 
 def _document(opening: str, body: str) -> Document:

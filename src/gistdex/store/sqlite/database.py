@@ -13,7 +13,7 @@ import orjson
 from gistdex._util.files import replacing
 from gistdex._util.progress import Progress, silent
 from gistdex.errors import StorageError
-from gistdex.store.settings import Settings, stored_name
+from gistdex.store.settings import Settings
 
 Connection = sqlite3.Connection
 
@@ -237,7 +237,7 @@ def settings(connection: Connection) -> Settings:
 
 def put_settings(connection: Connection, changes: Mapping[str, Any]) -> None:
     """Each key is a field of `Settings`."""
-    stored = [(stored_name(name), as_json(value)) for name, value in changes.items()]
+    stored = [(name, as_json(value)) for name, value in changes.items()]
     connection.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
 
 
