@@ -51,7 +51,7 @@ class Entry(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The index's size in bytes."""
         return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
 
 
@@ -159,7 +159,7 @@ class CachedFolder:
             notices.info("passed over: %s. gistdex index has options to read more", reasons)
 
     def _fingerprint(self) -> str:
-        """It differs after any change to the files. Empty if one is too new for that to hold."""
+        """A hash that differs after any change to the files. Empty if one is too new for that."""
         started = time.time_ns()
         listing = Folder(str(self.folder), hidden=self._hidden).listing()
         if not listing.files:
@@ -197,7 +197,7 @@ class CachedFolder:
 
 
 class BackgroundSync:
-    """For a server: it catches up in other threads, so that a large folder holds up no answer."""
+    """Syncs a server's folder in other threads, so that a large one holds up no answer."""
 
     def __init__(self, folder: CachedFolder) -> None:
         from concurrent.futures import ThreadPoolExecutor

@@ -11,7 +11,7 @@ from gistdex.formats.opening import InputFile, codec_labelled, suffix_of
 from gistdex.formats.tables.columns import TABLE_READERS
 
 ROWS, TREC, MAILBOX, ZIP = "rows", "trec", "mailbox", "zip"
-"""These hold many documents."""
+"""The formats that hold many documents."""
 TEXT, CODE, PICTURE = "text", "code", "picture"
 REFERENCES, BIBTEX, CALENDAR = "reference", "bibtex", "calendar"
 TNEF = b"\x78\x9f\x3e\x22"
@@ -49,14 +49,15 @@ _FORMATS = _by_suffix(
     }
 )
 _READERS = {
-    ROWS: "table.documents", TREC: "text.documents", TEXT: "text.documents", CODE: "text.read_code",
+    ROWS: "table.read_table", TEXT: "text.read_text", TREC: "text.read_text",
+    CODE: "text.read_code", "subtitles": "text.read_subtitles", "xml": "text.read_xml",
     "markdown": "markdown.read_markdown", "notebook": "markdown.read_notebook",
-    "html": "html.read_html", "epub": "html.read_epub", "pdf": "pdf.documents",
-    "docx": "openxml.read_word", "pptx": "openxml.read_slides", "rtf": "rtf.documents",
-    "opendocument": "opendocument.documents", "mail": "mail.read_mail", "msg": "msg.documents",
-    "mhtml": "mail.read_mhtml", REFERENCES: "lists.read_references", BIBTEX: "lists.read_bibtex",
-    CALENDAR: "lists.read_calendar", "subtitles": "text.read_subtitles", "xml": "text.read_xml",
-    PICTURE: "pictures.documents",
+    "html": "html.read_html", "epub": "html.read_epub", "pdf": "pdf.read_pdf",
+    "docx": "openxml.read_word", "pptx": "openxml.read_slides", "rtf": "rtf.read_rtf",
+    "opendocument": "opendocument.read_opendocument", PICTURE: "pictures.read_picture",
+    "mail": "mail.read_mail", "mhtml": "mail.read_mhtml", "msg": "msg.read_msg",
+    REFERENCES: "lists.read_references", BIBTEX: "lists.read_bibtex",
+    CALENDAR: "lists.read_calendar",
 }  # fmt: skip
 _REMEDIES = _by_suffix(
     {
@@ -111,7 +112,7 @@ class Excluded(Unwanted):
 
 
 def format_of(file: InputFile, is_named: bool) -> str:
-    """By its suffix, or where that says little, by how it opens.
+    """The file's format: by its suffix or, where that says little, by how it opens.
 
     A file that was named is read if it can be. Others raise `Unwanted` if they are not documents.
     So does a named file of secrets, since a shell's ``*`` names those too.
@@ -156,7 +157,7 @@ def documents_in(file: InputFile, kind: str, id: str, ocr: bool = False) -> Iter
 
 
 def _by_signature(file: InputFile) -> str | None:
-    """Programs save one format under the suffix of another, and .msg has several meanings."""
+    """The format that a file's first bytes show, where programs are known to misuse its suffix."""
     if file.suffix == ".msg" and file.head.startswith(_COMPOUND_FILE):
         return "msg"
     if file.suffix in (".doc", "") and file.head.startswith(b"{\\rtf"):

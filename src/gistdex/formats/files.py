@@ -40,16 +40,16 @@ class Entry(NamedTuple):
     role: Literal["named", "found", "attached"]
     """Trouble with a named file stops the run. A found one is reported, an attached one listed."""
     prefix: str | None = None
-    """For the ids of rows. `id` has it already."""
+    """The source's prefix, for the ids of rows. `id` has it already."""
     path: str = ""
-    """Within its source, if that is a folder."""
+    """Its path within its source, if that is a folder."""
     container: str | None = None
     """The id of the archive or message that it is in."""
     depth: int = 0
     modified: str | None = None
-    """In ISO 8601. None for a pipe."""
+    """Its date, in ISO 8601. None for a pipe."""
     purpose: str | None = None
-    """In a repository, one of `gistdex.formats.roles`."""
+    """Its role in a repository: see `gistdex.formats.roles`."""
 
     def derived(self, kind: str) -> dict[str, Any]:
         """The fields that describe the file, for `Document.derived`."""
@@ -151,7 +151,7 @@ def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
 
 
 def contained(document: Document, entry: Entry) -> Document:
-    """With a field that names the archive or message that it came in."""
+    """The document, with a field that names any archive or message that it came in."""
     if entry.container is None:
         return document
     return replace(document, fields=document.fields | {"container": entry.container})

@@ -64,9 +64,9 @@ class InputFile:
         self.name = name
         self.suffix = suffix_of(name)
         self.size = size
-        """Its bytes before it is decompressed. None for a pipe."""
+        """The file's size before it is decompressed. None for a pipe."""
         self.encoding = encoding
-        """That of the file, if it turns out not to be UTF-8."""
+        """The file's encoding, if it turns out not to be UTF-8."""
         self._allowance = allowance
         self._gunzipped = None
         if stream.peek(2).startswith(b"\x1f\x8b"):
@@ -279,7 +279,7 @@ def in_memory(content: bytes) -> io.BufferedReader:
 
 
 def suffix_of(name: str) -> str:
-    """In lower case, and without the ``.gz`` that any file may have."""
+    """A file's suffix in lower case, and without the ``.gz`` that any file may have."""
     return os.path.splitext(name.lower().removesuffix(".gz"))[1].rstrip(".")  # noqa: PTH122
 
 
@@ -367,7 +367,7 @@ def _decoder(codec: str) -> codecs.IncrementalDecoder:
 
 
 def codec_named(encoding: str) -> str:
-    """For the name that a user gives."""
+    """Python's codec for the name that a user gives."""
     try:
         "".encode(encoding)  # unlike a look-up, this turns down codecs that are not for text
     except (LookupError, ValueError) as error:
@@ -378,7 +378,7 @@ def codec_named(encoding: str) -> str:
 
 
 def codec_labelled(label: str) -> str | None:
-    """For the label that a page or a message declares, as browsers read it. None if unknown."""
+    """The codec that browsers use for a page's or a message's label. None if it is unknown."""
     encoding = webencodings.lookup(label.encode("ascii", "replace").decode())
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
         return None
@@ -387,5 +387,5 @@ def codec_labelled(label: str) -> str | None:
 
 
 def codec_marked(head: bytes) -> str | None:
-    """For the byte-order mark that a file starts with, if it has one."""
+    """The codec of the byte-order mark that a file starts with, if it has one."""
     return _MARKS.get(head[:3]) or _MARKS.get(head[:2])

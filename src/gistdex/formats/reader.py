@@ -53,7 +53,7 @@ class Sourced(NamedTuple):
 
 class Unreadable(NamedTuple):
     origin: str
-    """That of the file which could not be read, or not in full."""
+    """The origin of the file that could not be read, or not in full."""
     message: str
 
 

@@ -78,7 +78,7 @@ class Repositories:
         self._holds_code = cache(_holds_code)
 
     def role_of(self, location: str, path: str) -> str | None:
-        """None outside a repository. `path` is the end of `location` that is within its source.
+        """A file's role, or None outside a repository. `path` is `location` within its source.
 
         The folders above the source do not count, so that one named ``examples`` is like any other.
         """
@@ -92,7 +92,7 @@ class Repositories:
 
 
 def _holds_code(folder: str) -> bool:
-    """By a manifest, or by two weaker signs. Git is only one, since notes are kept in it too."""
+    """Whether a folder has a manifest, or two weaker signs of code. Notes are kept in git too."""
     with suppress(OSError):
         names = os.listdir(folder)  # noqa: PTH208
         signs = len(_USUAL_FOLDERS.intersection(names)) + any(map(_CODE.fullmatch, names))

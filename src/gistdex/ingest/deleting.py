@@ -44,7 +44,7 @@ def delete_matching(
     params: Mapping[str, Any] | None,
     source: str | os.PathLike[str] | None,
 ) -> int:
-    """The documents are chosen under the lock, so no other write comes before their deletion."""
+    """Delete by filter and source. The documents are chosen under the lock that deletes them."""
     enter_sources(index)
     with index.write() as write:
         whole, aside = write.before, write.root.ledger.aside()
@@ -138,7 +138,7 @@ def _delete(write: WholeWrite, rows: np.ndarray, aside: dict[Key, Aside]) -> int
 def _forget_files(
     write: WholeWrite, rows: np.ndarray, origins: set[str], of_aside: set[str]
 ) -> None:
-    """The files are read again by the next sync. One with nothing left is not even named."""
+    """Have the next sync read these files again. The ledger forgets one with nothing left."""
     whole, ledger = write.before, write.root.ledger
     sources = stored_sources(ledger)
     touched = {origin for origin in origins | of_aside if source_of(origin) in sources}

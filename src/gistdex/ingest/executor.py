@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Executor(Protocol):
-    """Every task must bear being run twice, since a worker can be lost before it has answered."""
+    """Runs tasks. Each must bear being run twice, as a worker can be lost before it answers."""
 
     def run(
         self, tasks: Sequence[Callable[[], Result]], stage: str = "", progress: Progress = silent

@@ -28,7 +28,7 @@ class PassedOver(NamedTuple):
 
 
 def commonest_reasons(passed_over: Iterable[PassedOver]) -> str:
-    """Up to five, each with its count."""
+    """The five commonest reasons, each with its count, as one line."""
     reasons = Counter(re.sub(r"^line \d+: |([:;]| \().*", "", reason) for _, reason in passed_over)
     return "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common(5))
 
@@ -123,7 +123,7 @@ class Folder:
         return bool(self._reason(path, name, False))
 
     def _entries(self, folder: str, listing: Listing) -> dict[str, os.DirEntry[str]]:
-        """By name, in order. An index and a virtual environment have none to read."""
+        """A folder's entries, sorted by name. An index or a virtual environment has none."""
         try:
             with os.scandir(self.root + folder) as found:
                 entries = {entry.name: entry for entry in found}
@@ -141,7 +141,7 @@ class Folder:
         return {}
 
     def _reason(self, path: str, name: str, is_ignored: bool) -> str | None:
-        """Why to pass over it, if the folder that it is in is read."""
+        """The reason to pass over a file or folder, if any, given that its parent is read."""
         is_file = not path.endswith("/")
         if (is_file or name.startswith(".")) and secrets.is_secret_name(name):
             return secrets.SECRETS
@@ -160,7 +160,7 @@ class Folder:
         return None
 
     def _link_reason(self, path: str, is_folder: bool, target: str, ignored: Ignored) -> str | None:
-        """To git a link is a file, whatever it leads to."""
+        """The reason to pass over a link, if any. To git a link is a file, whatever it leads to."""
         name = path.rpartition("/")[2]
         if reason := self._reason(path + "/" * is_folder, name, ignored(path)):
             return reason
@@ -172,7 +172,7 @@ class Folder:
 
 
 def _note_file(entry: os.DirEntry[str], path: str, listing: Listing) -> None:
-    """A pipe or a device is left out, since opening one can wait for ever."""
+    """List a regular file. A pipe or a device is left out, since opening one can wait for ever."""
     try:
         # On Windows, an entry's own status has no inode.
         status = os.stat(entry.path) if os.name == "nt" else entry.stat()

@@ -45,7 +45,7 @@ class Ignored(NamedTuple):
     listed: frozenset[str] | None = None
     """Git's answer: the files that it does not ignore, and the folders above them."""
     files: tuple[_IgnoreFile, ...] = ()
-    """Without that, the ignore files that apply, the nearest first."""
+    """Where git gave no answer, the ignore files that apply, the nearest first."""
 
     def __call__(self, path: str) -> bool:
         if self.listed is not None:
@@ -57,7 +57,7 @@ class Ignored(NamedTuple):
         return False
 
     def within(self, root: str, folder: str, names: set[str]) -> "Ignored":
-        """What holds in a folder below this one, given the names of its entries."""
+        """The rules in a folder below this one, given the names of its entries."""
         ignored = self
         if ".git" in names:
             if (listed := _ask_git(root, folder)) is not None:
@@ -70,7 +70,7 @@ class Ignored(NamedTuple):
 
 
 def ignored_above(root: str) -> Ignored:
-    """What a repository around the source's folder says of it."""
+    """The rules that a repository around the source's folder sets for it."""
     folder = Path(root).resolve()
     top = next((p for p in [folder, *folder.parents] if os.path.exists(p / ".git")), folder)
     if top == folder:

@@ -67,7 +67,7 @@ class Recipe:
         seed: int | None,
         device: str | None = None,
     ) -> Self:
-        """What is not given stays, except that another model starts from its own defaults."""
+        """The recipe with these choices. Another model starts from its own defaults."""
         name = model_named(model or self.model).name
         last = self if name == self.model else replace(self, model=name, bits=None, settings={})
         recipe = replace(

@@ -278,7 +278,7 @@ class Loader:
                 self._count_leaving(1)
 
     def _restore(self, origin: str, id: str, entry: Aside) -> bool:
-        """False if another file has its id."""
+        """Store a document that was set aside. False if another file has its id."""
         if not (version := self._stage.current(id)):
             document = document_in(entry, id)
             if "file" in document.derived and origin in self._plan.file_ids:

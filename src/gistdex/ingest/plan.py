@@ -53,7 +53,7 @@ class File:
     location: str
     entry: Entry
     status: os.stat_result | None
-    """None for a pipe."""
+    """The result of `os.stat`. None for a pipe."""
     record: FileRecord | None = None
 
     @cached_property
@@ -79,7 +79,7 @@ class Records(NamedTuple):
 
 
 class Split(NamedTuple):
-    """What one reader reads."""
+    """Files or records that one `Reader` reads, with the same options."""
 
     reading: Reading
     files: list[File]
@@ -133,7 +133,7 @@ class Plan:
     succeeded: dict[str, str] = field(default_factory=dict)
     """For each source that has moved, or has become part of a folder, the name of its successor."""
     changes: Changes = field(default_factory=Changes)
-    """What is known without reading."""
+    """The changes that are known before any file is read."""
 
     splits: list[Split] = field(default_factory=list)
     file_ids: dict[str, str] = field(default_factory=dict)

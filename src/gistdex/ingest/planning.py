@@ -54,7 +54,7 @@ class Planner:
         """The vanished files whose documents stay, or come back."""
 
     def plan(self, paths: Sequence[FilePath | Named] | None, *, survey: bool) -> None:
-        """With `survey`, the tables are first read to find the ids that they share."""
+        """Fill in the plan. With `survey`, the tables are read to find the ids that they share."""
         plan = self._plan
         plan.started_ns = time.time_ns()
         scans = scans_of(paths, self._request, self._known, plan.policy.is_routine)
@@ -149,7 +149,7 @@ class Planner:
                 plan.changes.passed_over.append(PassedOver(scan.folder.root + path, reason))
 
     def _doubts_options(self, scan: Scan, records: dict[str, FileRecord]) -> bool:
-        """An index from before format 4 kept only the reading options of its last run."""
+        """Whether its options may be another source's: before format 4 only the last were kept."""
         is_guess = scan.is_from_earlier_format and len(self._known) > 1
         if not (is_guess and self._plan.policy.is_routine and scan.source.described(0).reading):
             return False
@@ -199,7 +199,7 @@ class Planner:
             self._plan.changes.passed_over.append(PassedOver(file.location + part, reason))
 
     def _note_vanished(self, scan: Scan, records: dict[str, FileRecord]) -> None:
-        """`records` are those of the files that were not found."""
+        """Note the files that have these records and were not found, unless they may be there."""
         unreadable = set(map(storable_id, scan.listing.unreadable))
         for path, record in records.items():
             if unreadable and not unreadable.isdisjoint(_with_folders(path)):
@@ -230,7 +230,7 @@ class Planner:
         return any(record and record.flags & SHARES_IDS for record in records)
 
     def _split(self) -> None:
-        """Tables come first, so that little is lost if they turn out to share ids."""
+        """Order and group the files to read. Tables come first, in case they share ids."""
         plan = self._plan
         # The first to bring an id has it, and under --replace that must be the last source.
         names = list(reversed(plan.sources) if plan.policy.replace else plan.sources)

@@ -129,7 +129,7 @@ class Findings:
         self._examine(split)
 
     def _examine(self, split: Split) -> None:
-        """Only files with documents are hashed, since the others may be hours of video."""
+        """Note which files changed meanwhile. Hash those with documents; others may be videos."""
         explained = {one.origin for one in self.unreadable} | {
             one.entry.origin for one in self.omitted
         }

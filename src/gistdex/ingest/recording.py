@@ -39,7 +39,7 @@ _MOST_PRUNED_UNASKED = 0.2
 
 
 def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
-    """What the run does, unless it would prune too much."""
+    """The run's changes, with its notices given. Raises if it would prune too much."""
     changes = Changes()
     changes.extend(plan.changes)
     changes.extend(outcome.changes)

@@ -140,7 +140,7 @@ def _with_their_folders(
 
 
 def _folder(origin: str) -> str:
-    """With a final slash."""
+    """The folder that holds a file or a folder, with a final slash."""
     return origin[: origin.rfind("/", 0, -1) + 1]
 
 
@@ -193,7 +193,7 @@ def _names(text: str) -> set[str]:
 
 
 _SAMPLE = 20
-"""So many of a file's documents are compared."""
+"""How many of a file's documents are compared."""
 
 
 class MissingSources:
@@ -204,7 +204,7 @@ class MissingSources:
         self._found: set[str] = set()
 
     def folder_like(self, scan: Scan) -> tuple[SourceRecord | None, set[str]]:
-        """The one that this folder was, and the paths at which it has other files than that had.
+        """The missing source that this folder was, and the paths at which their files differ.
 
         An edited file is known by its path only if the folder was renamed. In what may be a copy,
         it could as well be another project's file among the same boilerplate.
@@ -232,7 +232,7 @@ class MissingSources:
         return None, set()
 
     def file_like(self, file: File) -> SourceRecord | None:
-        """The one that has this file's bytes, or alone has its name and mostly its documents."""
+        """The missing source with this file's bytes, or else with its name and mostly its texts."""
         if not (file.status and self._files):
             return None
         names = file.entry.id, os.path.basename(file.location)
@@ -249,7 +249,7 @@ class MissingSources:
 
     @cached_property
     def _missing(self) -> list[SourceRecord]:
-        """A drop folder that is empty is still there."""
+        """The missing sources. A drop folder that is empty is not one of them."""
         missing = (one for one in self._known.values() if one.path and _is_missing(one.path))
         return [one for one in missing if not (one.keep and os.path.exists(one.name))]
 
@@ -300,7 +300,7 @@ def _sample(
 
 
 def _may_be_copy_of(source: SourceRecord, location: str) -> bool:
-    """Under another name, it is not taken for a source whose drive may only be unplugged."""
+    """Whether a copy may succeed the source. Under another name, not if its drive may be away."""
     if os.path.basename(os.path.realpath(location)) == os.path.basename(path := source.name):
         return True
     return not (os.path.exists(path) or _is_missing(os.path.dirname(path)))

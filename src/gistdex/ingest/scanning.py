@@ -119,7 +119,7 @@ def scans_of(
     known: Mapping[str, SourceRecord],
     is_routine: bool,
 ) -> list[Scan]:
-    """With no paths, all the sources that have one. A routine run skips those that were deleted."""
+    """A scan for each path, or with None for each source. A routine run skips deleted sources."""
     if is_unasked := paths is None:
         paths = [source.path for source in known.values() if source.path]
     by_path = {source.path: source for source in known.values()}

@@ -163,7 +163,7 @@ def _spool(
 
 @contextmanager
 def _spool_folder(layout: Layout) -> Iterator[Path]:
-    """A new name each time, since the tasks of a client that died may still be writing."""
+    """A folder with a new name, since the tasks of a client that died may still be writing."""
     spools = layout.shards_folder / "spools"
     shutil.rmtree(spools, ignore_errors=True)
     (folder := spools / os.urandom(8).hex()).mkdir(parents=True)

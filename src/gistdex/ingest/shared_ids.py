@@ -42,7 +42,7 @@ class _Stored:
     annotations: Annotations
     fingerprint: int
     digest: bytes | None
-    """None if it is out of search, and would not come back by itself."""
+    """The digest of its content. None if it is out of search, and would not come back by itself."""
     version: Version | None = None
     heir: _Row | None = None
     """The present row that it lives on in."""
@@ -92,7 +92,7 @@ class _Matcher:
         self._records = {o: r for o, r in (stored | plan.records).items() if source_of(o) == name}
 
     def settle(self, rows: dict[str, list[_Row]]) -> set[str]:
-        """Returns the shared ids."""
+        """Enter in the plan which stored rows move, and return the shared ids."""
         stored: dict[str, list[_Stored]] = defaultdict(list)
         # Under another id column, a row is known by its text.
         by_content: dict[tuple[str, int], list[str]] = defaultdict(list)
@@ -219,7 +219,7 @@ class _Matcher:
         return self._scan.source.file_id(path_of(origin))
 
     def _is_a_files(self, id: str) -> bool:
-        """A table may list the folder's other files by their ids."""
+        """Whether a file has this id, as when a table lists the folder's other files."""
         start = self._scan.source.file_id("")
         return id.startswith(start) and id.removeprefix(start) in self._scan.listing.files
 

@@ -28,7 +28,7 @@ from gistdex.store.store import Store
 
 @dataclass(frozen=True)
 class Spreader:
-    """The methods that write need the lock on the shards."""
+    """Brings all shards to the root's state. The methods that write need the lock on them."""
 
     root: Store
     layout: Layout
@@ -47,7 +47,7 @@ class Spreader:
         self.spread_model()
 
     def spread_model(self, *, recheck: bool = False) -> None:
-        """`recheck` asks the shards, whatever the root says of them."""
+        """Give each shard the root's model. `recheck` asks them, whatever the root says of them."""
         with self.root.read() as snapshot:
             generation = snapshot.state.model
             if not generation or (snapshot.settings.spread_model == generation and not recheck):
@@ -65,7 +65,7 @@ class Spreader:
         self.finish_analysis()
 
     def finish_analysis(self) -> None:
-        """A shard that has the change already is not analysed again."""
+        """Apply a pending change of analysis. A shard that has it already is not analysed again."""
         if changes := self.root.settings().pending_analysis:
             self._on_each(partial(change_analysis, changes=changes, progress=silent), "Analysing")
             with self.root.write() as batch:
@@ -90,7 +90,7 @@ class Spreader:
         return found
 
     def repair(self) -> None:
-        """A shard that has lost its model takes the root's again."""
+        """Rebuild the root and every shard. One that has lost its model takes the root's again."""
         root = self.root
         model_was_lost = bool(check.problems(root, silent)) and rebuild(root, silent)
         self._on_each(partial(rebuild, progress=silent, salvages=True), "Rebuilding")

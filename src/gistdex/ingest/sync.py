@@ -42,7 +42,7 @@ def sync_paths(
     progress: Progress,
     home: Path | None = None,
 ) -> Changes:
-    """With no paths, all the sources that have one.
+    """Bring the index into step with these paths or, with none, all the sources that have one.
 
     The files of the folder `home` have their paths within it as ids. By default that is the
     working folder, if it holds the index.
@@ -83,7 +83,7 @@ def add_records(
     policy: Policy,
     progress: Progress,
 ) -> Changes:
-    """With a name, the records are a source. They do not mirror it: its other documents stay."""
+    """Add records. With a name they join that source, whose other documents stay."""
 
     def make_plan(whole: WholeSnapshot) -> Plan:
         plan, request = _start(whole, options, reading, policy, name is None)

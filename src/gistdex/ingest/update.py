@@ -26,7 +26,7 @@ from gistdex.store.whole import WholeIndex
 def update(
     index: WholeIndex, records: Any, sources: Sources, reading: Reading, progress: Progress
 ) -> Changes:
-    """Every patch is checked before any is written. A document keeps its source."""
+    """Apply patches, all of which are checked first. A document keeps its source."""
     paths = list(map(require_path, sources))
     enter_sources(index)
     with index.write() as write:

@@ -80,7 +80,7 @@ def _keep_as_private(target: Path, source: Path) -> None:
 
 
 def _require_empty(target: Path) -> None:
-    """What a killed backup left does not count."""
+    """Raise unless the target is empty, apart from what a killed backup has left."""
     if target.is_dir():
         paths = [path for path in target.iterdir() if path.name != locks.FILE_NAME]
         was_moving_up = any(is_draft(path) and exists(path) for path in paths)
@@ -96,7 +96,7 @@ def _moves_up_first(path: Path) -> bool:
 
 
 def _clear(target: Path) -> None:
-    """The draft goes last, since it shows whose the rest is."""
+    """Remove an unfinished backup. The draft goes last, since it shows whose the rest is."""
     for path in sorted(target.iterdir(), key=is_draft):
         if is_draft(path) or _moves_up_first(path):
             (shutil.rmtree if path.is_dir() else os.unlink)(path)

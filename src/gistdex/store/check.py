@@ -52,7 +52,7 @@ def problems(store: Store, progress: Progress) -> list[str]:
 
 
 def _damage(store: Store, snapshot: Snapshot, progress: Progress) -> Iterator[str]:
-    """The files are opened afresh, so that the disk is checked, and not this process's memory."""
+    """Faults of the derived files. They are opened afresh, so that the disk itself is checked."""
     if derived.last_commit(store.files) is None:
         yield str(DamagedError.of(store.files / derived.LAST_COMMIT))
     names = file_names(snapshot.connection, snapshot.state)
@@ -88,7 +88,7 @@ _AFTER_A_LOSS = "restore a backup, or make the latest changes and index the sour
 
 
 def record_losses(connection: Connection, folder: Path) -> None:
-    """The caller holds the write lock, and has swept nothing away yet."""
+    """Note any losses. The caller holds the write lock, and has swept nothing away yet."""
     state = database.state(connection)
     for name, message in _losses(connection, folder):
         connection.execute(

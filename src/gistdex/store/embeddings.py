@@ -35,7 +35,7 @@ _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
 
 
 class Embeddings:
-    """It holds no connection, so threads can share it, and it can be sent to another process."""
+    """A store's file of embeddings. It holds no connection, so it can be shared and pickled."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
@@ -61,7 +61,7 @@ class Embeddings:
         self._write(lambda connection: connection.executemany(statement, rows))
 
     def keep_only(self, keys: Iterable[bytes]) -> None:
-        """No trace of the others stays in the file."""
+        """Delete the embeddings that have other keys, leaving no trace of them in the file."""
         kept = set(keys)
 
         def delete(connection: sqlite3.Connection) -> None:
@@ -81,7 +81,7 @@ class Embeddings:
             database.copy(connection, target / FILE_NAME)
 
     def _connected(self) -> closing[sqlite3.Connection]:
-        """It never creates the file."""
+        """A connection, which never creates the file."""
         uri = f"{database.file_uri(self.path.absolute())}?mode=rw"
         return closing(sqlite3.connect(uri, timeout=60, isolation_level=None, uri=True))
 

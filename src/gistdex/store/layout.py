@@ -65,7 +65,7 @@ class Layout:
         return self.shards_folder / f"{number:04}"
 
     def number_of(self, document_id: str) -> int:
-        """The same on every machine and in every version: stored indexes depend on it."""
+        """The shard of an id. Stored indexes depend on it, so it can never change."""
         import hashlib  # It loads OpenSSL, which a search does not need.
 
         digest = hashlib.blake2b(storable_id(document_id).encode(), digest_size=8).digest()

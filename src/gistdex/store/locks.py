@@ -115,7 +115,7 @@ NO_CHECKPOINTS = ByteRange("-shm", 123, 1)
 
 
 class SharedLock:
-    """Does nothing where the system has no such locks. Windows, for one, does not need them."""
+    """A read lock on a range of a file. It does nothing on Windows, which does not need it."""
 
     def __init__(self, database: Path, where: ByteRange) -> None:
         self._where = where

@@ -7,7 +7,7 @@ from gistdex.store.sqlite import clicks
 from gistdex.store.transaction import WriteTransaction
 
 MATCHES = "matches of "
-"""With a watch's name after it, the kind of the entries that hold its matches, named by id."""
+"""A watch's matches are entries whose kind is this and its name, and whose names are ids."""
 
 
 def referenced_ids(root: Snapshot) -> set[str]:

@@ -66,7 +66,7 @@ class WriteTransaction:
         """Whether the write is rolled back at its end, as a dry run is."""
 
     def update_settings(self, **changes: Any) -> None:
-        """Each keyword is a field of `Settings`. Stored documents keep the terms that they have."""
+        """Change these fields of `Settings`. Stored documents keep the terms that they have."""
         analysis = self.settings.analysis
         changes = {
             name: new for name, new in changes.items() if getattr(self.settings, name) != new
@@ -142,7 +142,7 @@ class WriteTransaction:
             self._segments.add(rows, self._rows.documents(np.array(rows)))
 
     def remove(self, rows: np.ndarray) -> None:
-        """Rows that have no document are passed over."""
+        """Delete the documents at these rows. Rows that have none are passed over."""
         among = "WHERE row IN (SELECT value FROM json_each(?))", (number_list(rows),)
         found = self._connection.execute(f"SELECT row FROM documents {among[0]}", among[1])
         if not (held := [row for (row,) in found]):

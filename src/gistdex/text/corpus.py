@@ -161,7 +161,7 @@ _FEWEST_OCCURRENCES, _TIMES_CHANCE = 5, 10
 
 
 def likeliest_phrases(corpus: Corpus, most: int) -> list[str]:
-    """The commonest first. A phrase is its two terms with a space between them."""
+    """The phrases, commonest first. A phrase is its two terms with a space between them."""
     pairs, counts = np.unique(_pairs(corpus), return_counts=True)
     firsts, seconds = np.divmod(pairs, len(corpus.terms))
     cf = np.bincount(corpus.tokens, minlength=len(corpus.terms))

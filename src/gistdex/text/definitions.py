@@ -11,7 +11,7 @@ from gistdex.text.analyzer import Analyzer
 from gistdex.text.values import ACRONYM
 
 LONGEST_MEANING = 5
-"""In terms."""
+"""The most terms in an acronym's long form."""
 
 _SHORT = r"[A-Za-z][A-Za-z0-9]{0,8}?[A-Z0-9][A-Za-z0-9]{0,3}"
 _BRACKETED = re.compile(rf"\((?:(?P<short>{_SHORT})[),;]|(?P<long>[A-Za-z][A-Za-z -]{{6,80}})\))")
@@ -36,7 +36,7 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
 
 
 def definition_terms(short: str, long: str, analyzer: Analyzer) -> list[str]:
-    """One for each direction, or none if the acronym is of no use to a query."""
+    """A term for each direction, or none if the acronym is of no use to a query."""
     letters, meaning = analyzer.terms(short), analyzer.terms(long)
     if len(letters) == 1 and letters[0] not in meaning and 1 < len(meaning) <= LONGEST_MEANING:
         return [f"{ACRONYM}{letters[0]}>{long}", f"{ACRONYM}{' '.join(meaning)}>{short}"]

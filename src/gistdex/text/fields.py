@@ -21,7 +21,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d\S*)?")
 
 @dataclass(frozen=True, eq=False)
 class SearchedFields:
-    """A word in the text has the weight 1."""
+    """The weight of each searched field. A word in the text has the weight 1."""
 
     weights: Mapping[str, float] = field(default_factory=lambda: {OTHERS: USUAL_WEIGHT})
 
@@ -49,7 +49,7 @@ class SearchedFields:
         return cls(weights)
 
     def weight(self, path: str) -> float:
-        """0 if the field is not searched. The title's is what it has on top of the text's."""
+        """A field's weight, or 0 if it is not searched. The title's is on top of the text's."""
         if path == TITLE:
             return self.weights.get(TITLE, 1) - 1
         if path in self.weights:

@@ -89,7 +89,7 @@ def likeliest_of(names: Collection[str], text: str) -> str:
 
 @cache
 def _letters(words: frozenset[str]) -> frozenset[str]:
-    """Those that are not English."""
+    """The letters of these words that English lacks."""
     return frozenset(letter for word in words for letter in word if not letter.isascii())
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _LONGEST_PARSED = 2_000_000
 """Characters. A syntax tree takes many times the memory of its text."""
 _SECONDS_PER_BYTE = 5e-6
-"""Of the processor's time for parsing, which is many times what real code needs."""
+"""The processor time that parsing may take, which is many times what real code needs."""
 _LONG_FUNCTION = 80
 """Lines. The functions inside a longer function have sections of their own."""
 _DEEPEST, _LONGEST_NAME = 8, 200
@@ -251,7 +251,7 @@ def _compiled(package: str, function: str, query: str) -> tuple["Language", "Que
 
 
 def _parsed(text: str, lines: list[str], grammar: tuple[str, str, str]) -> _Found | None:
-    """None for a text so unlike code that the parser's recovery from errors takes too long."""
+    """The definitions by tree-sitter. None if its recovery from errors takes too long."""
     from tree_sitter import Parser, QueryCursor
 
     language, query = _compiled(*grammar)

@@ -30,7 +30,7 @@ def stemmer_version() -> str:
 
 
 class Stemmer:
-    """Safe to share between threads. Stems have no accents."""
+    """One language's stemmer, which is safe to share between threads. Stems have no accents."""
 
     def __init__(self, language: str) -> None:
         name = "english" if language in languages.UNSPACED.values() else language

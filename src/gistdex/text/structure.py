@@ -53,7 +53,7 @@ def passage_terms(text: str, definition: Section | None, language: Language) -> 
 
 
 def word_terms(kind: str, text: str, language: Language) -> list[str]:
-    """One for each content word, and for each part of an identifier."""
+    """A term of this kind for each content word, and for each part of an identifier."""
     words, variants = language.field_stems(regularised(text))
     stems = dict.fromkeys(words + variants)
     return [kind + stem for stem in stems if stem not in language.function_words]

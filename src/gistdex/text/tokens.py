@@ -58,7 +58,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def regularised(text: str) -> str:
-    """With lines that break inside a word joined, and plain apostrophes and digits."""
+    """The text with plain apostrophes and digits, and with no line break inside a word."""
     if text.isascii():
         return text
     text = text.replace("\u02bc", "’").replace("\u02bb", "’")
@@ -67,7 +67,7 @@ def regularised(text: str) -> str:
 
 
 def plain_quotes(text: str) -> str:
-    """With straight double quotes in place of any language's. Apostrophes stay."""
+    """The text with straight double quotes in place of any language's. Apostrophes stay."""
     if text.isascii():
         return text
     return _IN_SINGLE_QUOTES.sub(r'"\1"', text).translate(_QUOTATION_MARKS)

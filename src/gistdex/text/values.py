@@ -20,7 +20,7 @@ LABELS = "labels"
 
 NUMBER, DATE, TEXT, BOOLEAN, OBJECT = "n", "w", "t", "y", "o"
 SCALARS = NUMBER, TEXT, DATE, BOOLEAN
-"""In the order in which they sort."""
+"""The kinds of single value, in the order in which they sort."""
 DAY = "v"
 """A date has a second term, for the day that it states in its own time zone: 20240601."""
 

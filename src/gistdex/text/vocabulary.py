@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Terms are kept as strings, so a model can move to another index, or to none."""
+    """A model's terms with their idf. They are strings, so it can move to another index."""
 
     terms: Sequence[str]
     idf: np.ndarray

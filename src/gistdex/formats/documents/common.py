@@ -73,7 +73,7 @@ class Blocks:
         return next((heading.title for heading in self.headings if heading.level == 1), "")
 
     def add(self, paragraph: str, level: int | None = None, anchor: str | None = None) -> None:
-        """With a level, the paragraph is a heading."""
+        """Add a paragraph. With a level, it is a heading."""
         if paragraph.strip():
             if level is not None:
                 end = self.length + len(paragraph)
@@ -152,7 +152,7 @@ def short_hash(content: bytes) -> str:
 def slides_documents(
     id: str, title: str | None, slides: Sequence[tuple[str, Sequence[str]]]
 ) -> Iterator[Found]:
-    """Each slide has a title, which may be empty, and paragraphs."""
+    """A presentation's document and its blank slides. A slide is a title and paragraphs."""
     blocks, blank = Blocks(), []
     for number, (heading, paragraphs) in enumerate(slides, 1):
         blocks.begin(1, heading)

@@ -279,7 +279,7 @@ def read_epub(file: InputFile, id: str) -> Iterator[Document]:
 
 
 def _encrypted(file: InputFile, archive: zipfile.ZipFile) -> set[str]:
-    """In many books only the fonts are."""
+    """The paths of a book's encrypted parts. In many books only the fonts are."""
     if _ENCRYPTION not in archive.namelist():
         return set()
     root = parse_xml(file, unzipped(archive, _ENCRYPTION))

@@ -120,7 +120,7 @@ def message_document(
 
 
 def decoded(header: str) -> str:
-    """With its encoded words, such as ``=?utf-8?q?caf=C3=A9?=``, as text."""
+    """The header with its encoded words, such as ``=?utf-8?q?caf=C3=A9?=``, as text."""
 
     def text(match: re.Match[str]) -> str:
         try:
@@ -136,7 +136,7 @@ def decoded(header: str) -> str:
 
 
 def _codec(label: str | None) -> str | None:
-    """None for ASCII, which programs also write where they do not know."""
+    """A charset's codec. None for ASCII, which programs also write where they do not know."""
     label = (label or "").partition("*")[0].lower()
     return None if label in ("", "us-ascii", "ascii") else codec_labelled(label)
 
@@ -294,7 +294,7 @@ def messages_in(file: InputFile) -> Iterator[tuple[int, str, bytes]]:
 
 
 def _sources(file: InputFile) -> Iterator[bytes]:
-    """Each starts with the line break that ends its separator."""
+    """The bytes of each message, starting with the line break that ends its separator."""
     held = bytearray(b"\n")
     for data in file.blocks_without_mark():
         searched, start = max(len(held) - _LONGEST_SEPARATOR, 0), 0

@@ -80,7 +80,7 @@ class Rendering(Blocks):
         super().__init__()
         self.links: list[str] = []
         self.tags: dict[str, None] = {}
-        """Such as ``#garden``, in order."""
+        """Its tags, such as ``#garden``, in order."""
         self._source = markdown.encode()  # The parser counts bytes.
         self._position = self._columns = 0
         self._lines_behind = 0
@@ -216,7 +216,7 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 def split_front_matter(source: str, place: str) -> tuple[dict[str, Any], int]:
-    """Its fields, and where the rest starts. What is not a mapping stays part of the text."""
+    """The front matter's fields, and where the rest starts. What is no mapping stays as text."""
     if match := _TOML.match(source):
         try:
             with suppress(ValueError):
@@ -251,7 +251,7 @@ def _loaded(block: str, place: str) -> Any:
     scalars: dict[str | None, Any] = {}
 
     def values(depth: int) -> Iterator[Any]:
-        """Up to the end of the list or mapping that is open."""
+        """The values up to the end of the list or mapping that is open."""
         if depth > DEEPEST_NESTING:
             raise too_deep(f"the front matter of {place}")
         for event in events:

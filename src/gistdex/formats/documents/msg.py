@@ -17,7 +17,7 @@ _EMBEDDED_MESSAGE = "__substg1.0_3701000D"
 _EMBEDDED_HEADER_BYTES = 24
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document | Attachment]:
+def read_msg(file: InputFile, id: str) -> Iterator[Document | Attachment]:
     oxmsg = import_extra("oxmsg", "files", f"reading {file.name}")
     with file.parsed_as("an Outlook message"):
         message = oxmsg.Message.load(file.seekable())
@@ -29,7 +29,7 @@ def documents(file: InputFile, id: str) -> Iterator[Document | Attachment]:
 
 
 def _headers(message: Any) -> dict[str, str]:
-    """Those that it arrived with. A message that never left Outlook has only its own properties."""
+    """The headers that it arrived with or, if it never left Outlook, its own properties."""
     from oxmsg.domain import constants as tags
 
     value = message.properties.str_prop_value

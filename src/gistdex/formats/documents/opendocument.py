@@ -25,7 +25,7 @@ _LEFT_OUT = ("{*}tracked-changes", "{*}table-of-content")
 _PARAGRAPHS = ("{*}p", "{*}h")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Found]:
+def read_opendocument(file: InputFile, id: str) -> Iterator[Found]:
     with file.parsed_as("an OpenDocument file"):
         archive, _ = file.archive()
         content, styles, meta = (

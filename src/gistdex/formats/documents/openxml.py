@@ -91,7 +91,7 @@ def _imported_text(file: InputFile, part: Any) -> str:
 
 
 def paragraphs_in(root: Any, levels: dict[str, int] | None = None) -> Iterator[Any]:
-    """Those of Word, and of the drawings that slides and charts are made of. A table is one."""
+    """The paragraphs of Word, or of a slide's or a chart's drawing. A table counts as one."""
     for element in list(root.iter(*_SUPERSEDED)):
         element.getparent().remove(element)
     for table, text in data_tables(root, paragraph_text, lambda p: bool(_level(p, levels or {}))):
@@ -106,7 +106,7 @@ def _replace_by_text(element: Any, text: str) -> None:
 
 
 def paragraph_text(element: Any) -> str:
-    """Without the paragraphs of text boxes in it. An equation is written on one line."""
+    """A paragraph's text, without that of its text boxes. An equation is written on one line."""
     parts = []
     for child in element:
         name = local_name(child)
@@ -128,7 +128,7 @@ def _root(file: InputFile, part: Any) -> Any:
 
 
 def _heading_levels(roots: list[Any]) -> dict[str, int]:
-    """By the ids of styles. Those are translated, but the names of built-in styles are not."""
+    """The level of each heading style, by its id. Ids are translated, but built-in names not."""
     levels, bases = {}, {}
     for style in (style for root in roots for style in root.iter(f"{_WORD}style")):
         id = attribute(style, "styleId")

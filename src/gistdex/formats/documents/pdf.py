@@ -52,7 +52,7 @@ _LONGEST_STAMP = 100
 _DOTS_PER_POINT, _MOST_DOTS = 300 / 72, 6_000
 
 
-def documents(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
+def read_pdf(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
     pdfium = import_extra("pypdfium2", "files", f"reading {file.name}")
     pages, notes, blank, length = [], [], [], 0
     with _PDFIUM_LOCK, file.parsed_as("a PDF"), closing(pdfium.PdfDocument(file.seekable())) as pdf:
@@ -181,7 +181,7 @@ def _known_hyphen(broken: str, words: set[str]) -> str | None:
 
 
 def _bookmarks(pdf: Any) -> dict[int, list[tuple[int, str]]]:
-    """By page from 0, their levels and titles."""
+    """The levels and titles of the bookmarks, by page from 0."""
     found = defaultdict(list)
     for bookmark in islice(pdf.get_toc(), MOST_SECTIONS):
         if (target := bookmark.get_dest()) and (page := target.get_index()) is not None:

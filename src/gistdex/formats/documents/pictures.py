@@ -18,8 +18,8 @@ _MOST_LANGUAGES = 4
 _SECONDS_FOR_A_PAGE = 600
 
 
-def documents(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
-    """Without `ocr` a picture is not opened, and is found by its name alone."""
+def read_picture(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
+    """A picture's document. Without `ocr` it is not opened, and is found by its name alone."""
     pages = [""]
     if ocr and file.suffix not in (".heic", ".heif"):  # Pillow has no decoder for these.
         from PIL import Image, ImageOps, ImageSequence

@@ -19,7 +19,7 @@ _UNSEEN = re.compile(r"\\(?:deleted|v)\b")
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def read_rtf(file: InputFile, id: str) -> Iterator[Document]:
     with file.parsed_as("RTF"):
         content = file.stream.read()
         if not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
@@ -44,7 +44,7 @@ def rtf_title_and_text(content: bytes, name: str) -> tuple[str, str]:
 
 
 def _without_unseen(source: str) -> str:
-    """Without what is hidden, or was deleted with changes tracked, which striprtf would keep."""
+    """The source without hidden text and tracked deletions, which striprtf would keep."""
     kept, groups = [], [frozenset[str]()]
     for token in _TOKEN.finditer(source):
         word = token[1]

@@ -18,7 +18,7 @@ from gistdex.limits import LONGEST_DOCUMENT
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt/])++|(\\.)")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def read_table(file: InputFile, id: str) -> Iterator[Document]:
     if read_sheets := workbook_reader(file):
         yield _document(file, id, read_sheets(file))
     elif "json" in file.suffix:

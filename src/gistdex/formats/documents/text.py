@@ -39,7 +39,7 @@ _TEX_LINK = re.compile(r"\\href\{[^{}]*\}")
 _TEX_LOGO = re.compile(r"\\(\w*TeX)\b")
 
 
-def documents(file: InputFile, id: str) -> Iterator[Document]:
+def read_text(file: InputFile, id: str) -> Iterator[Document]:
     text = without_colours(file.text())
     if file.suffix == ".tex":
         text = _TEX_ACCENT.sub(lambda match: match[2] or _tex_sign(match[0]), text)
@@ -91,7 +91,7 @@ def _level(mark: str) -> int:
 
 
 def _underlined(text: str) -> Iterator[Heading]:
-    """As reStructuredText has them: each new style of line is one level below those met before."""
+    """Underlined headings. As in reStructuredText, each new style of line is one level lower."""
     styles: list[tuple[str, bool]] = []
     for match in _UNDERLINE.finditer(text):
         rule = match[0].strip()

@@ -20,9 +20,9 @@ _EXPORTED_NAMES = {
     "id": ("issue key", "work item key", "issue id", "ticket id", "bug id", "sys_id", "pmid"),
     "title": ("display_name", "headline", "short description", "short_description", "summary"),
 }
-"""As Jira, OpenAlex and the like name them."""
+"""The names that Jira, OpenAlex and the like give to ids and titles."""
 _LIKE_TEXT = re.compile(r"(?:^|[ _])(?:text|body|content|description)$|\babstract\b")
-"""Such as Card Description, full_text or Zotero's Abstract Note."""
+"""A name such as Card Description, full_text or Zotero's Abstract Note."""
 _COMMENT = re.compile(r"^\s*/[/*]", re.MULTILINE)
 _ID_LIKE = re.compile(r"(id|key|no|nr|number|ref|code|url|uri|doi|path|slug)\.?$")
 _LISTED = 30
@@ -88,7 +88,7 @@ def holds_records(file: InputFile, reading: Reading) -> bool:
 def roles_of(
     keys: Sequence[Any], reading: Reading, place: str, may_lack_text: bool = False
 ) -> Roles:
-    """With `may_lack_text` a title is enough, as in an export that leaves empty fields out."""
+    """The roles of a row's keys. It must have a text or, with `may_lack_text`, a title."""
     roles = usual_roles(keys, reading)
     if not (roles.text or _required(reading, "text") or reading.literal):
         alike = tuple(key for key in roles.others if _LIKE_TEXT.search(column_key(key)))

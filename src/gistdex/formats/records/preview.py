@@ -30,7 +30,7 @@ class TablePreview:
 
 
 def preview(path: str | os.PathLike[str], encoding: str | None = None) -> list[TablePreview]:
-    """One for each sheet. There are none if the file has no columns to choose from."""
+    """A preview of each sheet. There are none if the file has no columns to choose from."""
     reading = Reading(encoding=encoding)
     with open_input(path, encoding, os.path.basename(path)) as file:  # noqa: PTH119
         if detection.format_of(file, is_named=True) != detection.ROWS:

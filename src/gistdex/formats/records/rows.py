@@ -278,7 +278,7 @@ def prose_in(value: Any, table: Table, reading: Reading) -> str:
 
 
 def _hashed_prose(value: Any, table: Table, reading: Reading) -> str:
-    """What an id is made from. It must not follow `prose_in`, or stored rows would get new ids."""
+    """The text that an id is hashed from. If it followed `prose_in`, stored ids would change."""
     return _prose(value) if table.typed or reading.literal else without_html(_prose(value))
 
 
@@ -296,19 +296,19 @@ def _prose(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Patch:
-    """None leaves the title or the labels as they are, and removes a field."""
+    """A change to one document. None leaves the title or labels alone, and removes a field."""
 
     id: str
     place: str
     title: str | None
     texts: dict[str, str]
-    """By the names of their columns."""
+    """The new texts, by the names of their columns."""
     labels: tuple[str, ...] | None
     fields: dict[str, Any]
 
 
 def patches_in(table: Table, reading: Reading, types: FieldTypes) -> Iterator[Patch]:
-    """An empty cell, or a frame's NaN, changes nothing. A null removes the field."""
+    """A patch for each row. An empty cell or a NaN changes nothing, and a null removes a field."""
     rows = ((number, _record(row, table.place(number))) for number, row in table.rows)
     head = list(islice(rows, SAMPLE))
     columns = Columns([row for _, row in head], table, types)
@@ -330,7 +330,7 @@ def patches_in(table: Table, reading: Reading, types: FieldTypes) -> Iterator[Pa
 
 
 def _record(row: Any, place: str) -> dict[Any, Any]:
-    """With the fields beside the id, and not under ``fields`` as `export` writes them."""
+    """The row with its fields beside the id, and not under ``fields`` as `export` writes them."""
     if isinstance(row, InputError):
         raise row
     row = row.to_dict() if isinstance(row, Document) else row

@@ -37,7 +37,7 @@ def read_tables(file: InputFile, header: Header) -> Iterator[Table]:
 
 
 def workbook_reader(file: InputFile) -> Callable[[InputFile], list[Sheet]] | None:
-    """None if the file is no workbook. Many programs give the suffix .xls to separated text."""
+    """The function that reads a workbook's sheets, or None. Many a .xls is separated text."""
     if file.suffix == ".ods" or b"opendocument.spreadsheet" in file.head[:100]:
         return ods_sheets
     if file.suffix in (".xlsx", ".xlsm") or file.head.startswith(b"PK\x03\x04"):
@@ -70,7 +70,7 @@ def read_columns(
 
 
 def _likeness(row: Any, header: Header, width: int) -> tuple[int, bool]:
-    """Of a workbook's sheets, the one to read has the columns' names, or else their number."""
+    """How well a sheet's first row fits: by the columns' names, or else by their number."""
     return (header.matches(list(row)), len(row) == width) if isinstance(row, dict) else (0, False)
 
 

@@ -48,7 +48,7 @@ def read_delimited(file: InputFile, header: Header) -> Iterator[Table]:
 
 
 def _first_rows(sample: list[Line], separator: str) -> list[Any]:
-    """Up to a bad row, since the sample may end inside quotes, or the separator be wrong."""
+    """The first rows, up to a bad one: the sample may end in quotes, or the separator be wrong."""
     rows = islice(_rows("", iter(sample), separator, padded=False), HEADER_WITHIN)
     return list(takewhile(lambda row: isinstance(row[1], list), rows))
 

@@ -14,7 +14,7 @@ from gistdex.formats.tables.table import Header, Table, column_key
 from gistdex.limits import DEEPEST_NESTING
 
 _SPACE = re.compile(r"\s*+(?:(?://.*|/\*(?s:.*?)\*/)\s*+)*+")
-"""With any comments, which JSON forbids and people write all the same."""
+"""White space, with any comments, which JSON forbids and people write all the same."""
 _SPANS_LINES = re.compile(r"\[|\{[ \t\r]*\n")
 _DECODER = json.JSONDecoder(strict=False)
 _LARGEST_EXACT = 2.0**63

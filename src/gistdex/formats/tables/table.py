@@ -52,7 +52,7 @@ class Header:
     complete: bool = False
     """Whether to read repeated columns as one list, merged cells, and what Parquet keeps apart."""
     texts: Collection[str] = ()
-    """Those of the names that hold a document's text."""
+    """The names, among those, of the columns that hold a document's text."""
 
     def matches(self, cells: Sequence[Any]) -> int:
         return len({column_key(cell) for cell in cells}.intersection(self.names))

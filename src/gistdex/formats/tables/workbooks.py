@@ -42,7 +42,7 @@ class Sheet(NamedTuple):
     rows: Iterable[Cells]
     merges: Sequence[Merge] = ()
     comments: Sequence[tuple[int, str]] = ()
-    """Each with the number of its row."""
+    """The comments on its cells, each after the number of its row."""
 
 
 def tables_of(name: str, sheets: Sequence[Sheet], header: Header) -> Iterator[Table]:

@@ -25,7 +25,7 @@ _WORTH_A_FRAME_ALONE, _WORTH_A_THREAD = 500, 100_000
 
 
 class Compressor:
-    """Serves one write. An index has no dictionary until a write brings enough text to train it."""
+    """Compresses one write's texts. It trains a dictionary once a write brings enough text."""
 
     def __init__(self, connection: Connection, *, retrain: bool = False) -> None:
         require_round_trip()
@@ -95,7 +95,7 @@ class Compressor:
 
 
 class Decompressor:
-    """Each thread has contexts of its own, because Zstandard's cannot be shared."""
+    """Decompresses texts. Each thread has its own contexts, as Zstandard's cannot be shared."""
 
     def __init__(self) -> None:
         self._dictionaries: dict[int, bytes | None] = {0: None}

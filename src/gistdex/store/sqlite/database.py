@@ -236,7 +236,7 @@ def settings(connection: Connection) -> Settings:
 
 
 def put_settings(connection: Connection, changes: Mapping[str, Any]) -> None:
-    """Each key is a field of `Settings`."""
+    """Store changes to the settings. Each key is a field of `Settings`."""
     stored = [(name, as_json(value)) for name, value in changes.items()]
     connection.executemany("REPLACE INTO settings VALUES (?, ?)", stored)
 

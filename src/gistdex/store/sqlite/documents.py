@@ -27,7 +27,7 @@ class Version(NamedTuple):
     origin: str
     digest: bytes
     annotations: Annotations
-    """What the user did to it. It always includes ``first_indexed``."""
+    """What the user did to the document. It always includes ``first_indexed``."""
 
 
 def _version(columns: Sequence[Any]) -> Version:
@@ -38,7 +38,7 @@ def _version(columns: Sequence[Any]) -> Version:
 
 
 class Rows:
-    """Methods that take rows answer in the order of those rows. A write sees its own changes."""
+    """Reads documents by their rows, and answers in that order. A write sees its own changes."""
 
     def __init__(self, connection: Connection, state: State, decompressor: Decompressor) -> None:
         self._connection, self._state, self._decompressor = connection, state, decompressor
