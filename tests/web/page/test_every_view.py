@@ -96,3 +96,28 @@ def test_every_view_fits_a_phone_and_names_its_controls(api, visit, learned):
         assert "[level=1]" in spoken, path
         nameless = r'- (button|link|textbox|searchbox|checkbox|radio|combobox|slider)\b(?! ")'
         assert not re.search(nameless, spoken), spoken
+
+
+IS_READABLE = """(element, word) => {
+  const text = (element.querySelector("bdi") ?? element).firstChild, range = new Range();
+  range.setStart(text, text.data.indexOf(word));
+  range.setEnd(text, text.data.indexOf(word) + word.length);
+  const [box, ...rest] = range.getClientRects(), room = element.getBoundingClientRect();
+  const isWhole = rest.every(({ top }) => top === box.top);
+  return isWhole && box.left >= room.left - 1 && box.right <= room.right + 1;
+}"""
+
+
+def test_a_phone_cuts_no_word_that_tells_things_apart(api, visit, learned, write):
+    long = "The annual report of the committee on valves and their seals"
+    learned.add({"text": "quasar", "desk": f"{long} {end}"} for end in ("north", "south"))
+    learned.index(write("book.md", f"# {long}\n\n## {long} Ending\n\nA pulsar."), learn=False)
+    page = visit(api, "/?q=quasar", **PHONE)
+    button(page, "Filters").tap()
+    assert page.locator(".facet span", has_text="north").evaluate(IS_READABLE, "north")
+    enter(page.get_by_role("searchbox"), "pulsar")
+    link(page, long).tap()
+    expect(page.locator(".where")).to_contain_text("Ending")
+    assert page.locator(".where").evaluate(IS_READABLE, "Ending")
+    page.goto("/watches?q=valve")
+    assert page.get_by_role("heading", name="Preview").evaluate(IS_READABLE, "Preview")

@@ -100,6 +100,8 @@ def test_on_a_phone_a_name_selects_its_region_and_the_tools_cover_nothing(api, v
     expect(name := page.locator(".map-name").first).to_be_visible()
     box, canvas = name.bounding_box(), page.locator("canvas").bounding_box()
     assert page.locator(".map-tools").bounding_box()["y"] >= canvas["y"] + canvas["height"] - 1
+    for other in page.locator(".map-name:visible").all():
+        assert 0 <= (own := other.bounding_box())["x"] <= canvas["width"] - own["width"] + 1
     page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     expect(page.locator(".selection h2")).to_have_text(learned.map().regions[0].name)
 

@@ -154,3 +154,13 @@ def test_a_hits_other_places_are_a_click_away(api, visit, learned, tmp_path):
         button(page.get_by_role("navigation", name="Best places"), heading).click()
         expect(page.locator(".where")).to_have_text(f"Minutes › {heading}")
         expect(page.locator("mark.current")).to_be_in_viewport()
+
+
+def test_similar_documents_show_progress_while_they_load(api, visit):
+    page, held = visit(api, "/?q=valve"), []
+    page.route("**/api/similar?*", lambda route: held.append(route))
+    shown_hits(page).first.click()
+    expect(reader(page).get_by_role("progressbar", name="Finding similar")).to_be_visible()
+    page.unroute_all()
+    expect(page.locator(".similar li")).to_have_count(6)
+    expect(reader(page).get_by_role("progressbar")).to_have_count(0)

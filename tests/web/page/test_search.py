@@ -75,6 +75,7 @@ def test_ranges_and_order(api, visit, learned):
     expect(shown_hits(page)).to_have_text(days[4:1:-1])
 
     page.goto("/?q=valve&sort=year")
+    expect(page.get_by_label("sent from")).to_be_hidden()  # No match has that field.
     page.get_by_label("year from").fill("2020")
     hits = learned.search("valve", where="year >= 2020", sort="year")
     expect(shown_hits(page)).to_have_text(titles(hits))
@@ -192,7 +193,11 @@ def test_every_hit_and_value_can_be_reached(api, visit, learned):
 
     page.get_by_text("More", exact=True).click()
     expect(page.get_by_text("These are the 20 commonest")).to_be_visible()
-    page.get_by_label("Find a value of desk").fill("K 49")
+    (finder := page.get_by_label("Find a value of desk")).fill("K 49")
+    learned.add([{"text": "quasar", "desk": "desk 52"}])
+    expect(page.get_by_role("checkbox", name="desk 52 930")).to_be_visible()  # It was redrawn.
+    expect(finder).to_have_value("K 49")
+    expect(finder).to_be_focused()
     page.get_by_role("checkbox", name="desk 49").click()
     expect(page.locator(".summary")).to_have_text("2 keyword matches")
 

@@ -194,3 +194,12 @@ def test_learning_and_the_language_report_wherever_the_user_is(api, visit, learn
     expect(region(page, "Activity")).to_contain_text("The language has been changed")
     expect(region(page, "Model")).to_contain_text("German")
     assert learned.info()["language"] == "german"
+
+
+def test_the_first_documents_leave_the_focus_on_an_open_question(empty, serve, visit):
+    page = visit(serve(empty))
+    choose(page, file("a.csv", "Story\nThe seal of the tap is worn\n"))
+    (box := page.get_by_role("checkbox", name="Story")).focus()
+    empty.add([{"text": "A quasar"}])
+    expect(page.get_by_role("searchbox")).to_be_visible()
+    expect(box).to_be_focused()

@@ -68,3 +68,23 @@ def test_a_watch_takes_several_examples(api, visit, learned):
     button(page, "Add watch").click()
     expect(page.locator(".watches a")).to_contain_text("2 examples")
     assert learned.watches()[0].like == ("d2", "boat")
+
+
+def test_a_misspelled_watch_is_put_right_and_added_by_keyboard_alone(api, visit, learned):
+    learned.add([BOAT])
+    page = visit(api, "/watches?q=spinaker")
+    link(region(page, "Preview"), "spinnaker").press("Enter")
+    expect(page.get_by_label("What to watch for")).to_have_value("spinnaker")
+    page.get_by_label("What to watch for").press("Tab")
+    page.keyboard.type("new boat")
+    expect(page.locator(".candidate").first).to_have_text("A new boat")
+    for key in "Enter", "Enter", "Tab", "Tab":
+        page.keyboard.press(key)
+    page.keyboard.type("sails")
+    page.keyboard.press("Enter")
+    expect(page.locator(".watches b")).to_have_text("sails")
+    assert [(w.query, w.like) for w in learned.watches()] == [("spinnaker", ("boat",))]
+
+    button(page, "Remove sails").press("Enter")
+    expect(page.get_by_text("No watches yet")).to_be_visible()
+    expect(page.locator("main :focus")).to_have_count(1)

@@ -63,7 +63,7 @@ def checked(watch: Watch, reader: Reader) -> Watch:
     if not (compiled.terms or compiled.condition):
         raise UsageError(
             f"the watch {name!r} has nothing to look for: give it a word that is not a stop word, "
-            "--like or --where"
+            "or --like or --where"
         )
     if watch.chosen_threshold and not compiled.terms:
         raise UsageError(f"the watch {name!r} has no word to score by: leave out --threshold")

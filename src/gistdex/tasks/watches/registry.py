@@ -194,7 +194,8 @@ def preview_watch(
     if k < 0:
         raise UsageError(f"k is 0 or more, not {k}")
     parse_filter(where or "", None, Fields(whole.reader))  # A field yet to come has no preview.
-    watch = with_threshold(Watch("preview", query, where=where or None, syntax=syntax), threshold)
+    name = query.strip()[:40] or "preview"  # For messages.
+    watch = with_threshold(Watch(name, query, where=where or None, syntax=syntax), threshold)
     sample = ScoredSample(
         whole, [checked(with_examples(watch, like, whole), whole.reader)], Ranking()
     )
@@ -208,7 +209,7 @@ def preview_watch(
         top = sorted(ranked, key=lambda one: (-one[0], one[1]))[:count]
         titles = map(headline, whole.documents(np.array([row for _, _, row in top], np.int64)))
         return [
-            Match(watch.name, id, score, t) for (score, id, _), t in zip(top, titles, strict=True)
+            Match("preview", id, score, t) for (score, id, _), t in zip(top, titles, strict=True)
         ]
 
     return WatchPreview(

@@ -62,7 +62,8 @@ def _store(index: Index, folder: Path, item: Item, progress: Progress) -> None:
     read = partial(index.index, folder / item.name, skip_bad=True, learn=False, progress=progress)
     read = partial(read, **columns, **replacing, prefix=earlier.prefix if earlier else None)
     if len(index):
-        trial = read(dry_run=True, replace=True)
+        with captured_notices():  # The run itself will give them again.
+            trial = read(dry_run=True, replace=True)
         if not _documents(trial):  # A file that cannot be read must not empty its source.
             trial.pruned = 0
             item.state, item.changes = "failed", Changes(**described(trial, [], folder))

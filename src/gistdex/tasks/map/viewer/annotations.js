@@ -1,5 +1,7 @@
 // The regions' names and the documents' titles, placed so that none overlap.
 
+import { clamp } from "./util.js";
+
 const MOST_CAPTIONED = 250;
 const MOST_COVERED = 0.06; // Of the stage, by the regions' names.
 
@@ -11,8 +13,9 @@ export function placeNames(view, left, top) {
   let room = view.showsNames ? MOST_COVERED * width * height : 0;
   view.data.regions.forEach((region, number) => {
     const [w, h] = view.nameSizes[number], { style } = view.names[number];
-    const a = left + region.x * scale - w / 2, b = top + region.y * scale - h / 2;
-    const fits = w * h <= room && a > -w && b > -h && a < width && b < height;
+    const x = left + region.x * scale, y = top + region.y * scale;
+    const a = clamp(x - w / 2, 0, width - w), b = clamp(y - h / 2, 0, height - h); // Never cut by the edge.
+    const fits = w * h <= room && x >= 0 && y >= 0 && x <= width && y <= height;
     const down = fits ? [0, -h / 2, h / 2].find((d) => claim(taken, a, b + d, w, h)) : undefined;
     if (down !== undefined) room -= w * h;
     view.nameBoxes.push(down === undefined ? null : [a, b + down, w, h]);

@@ -15,6 +15,9 @@ const JOBS = {
   language: { doing: "Changing the language", done: "The language has been changed." },
 };
 
+/** The first documents change the view, which must not take the focus from a question about the rest. */
+export const isAnsweringUpload = () => Boolean(document.activeElement.closest("#activity form"));
+
 export function showActivity(lifetime) {
   const [connection, restart, uploads] = [h("div"), h("div"), h("div.uploads")];
   const jobs = Object.fromEntries(Object.keys(JOBS).map((name) => [name, h("div")]));

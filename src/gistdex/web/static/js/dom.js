@@ -9,6 +9,8 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(properties)) {
     if (value === undefined || value === null) continue;
     if (name.includes("-")) element.setAttribute(name, value);
+    // As a property, a handler that happened to return false would cancel its event.
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element[name] = value;
   }
   fill(element, children);
@@ -51,11 +53,21 @@ export const select = (options, chosen, properties) =>
 
 export const field = (text, control) => h("label.field", h("span", text), control);
 
-/** Redraws a part of the page, and gives the focus back to the control with the same `data-key`. */
+/** Redraws a part of the page. The focus goes back to the control with the same `data-key`, or else to the part.
+ *
+ * A child may be a function that makes it, for when making it moves a control that has the focus.
+ */
 export function redraw(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(element, children);
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  fill(element, children.map((child) => (typeof child === "function" ? child() : child)));
+  if (!focused) return element;
+  const { key } = focused.dataset;
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  // A part that is now empty may be hidden, and cannot take the focus.
+  for (let part = element; part && !part.contains(document.activeElement); part = part.parentElement) {
+    if (!part.hasAttribute("tabindex")) part.tabIndex = -1;
+    part.focus({ preventScroll: true });
+  }
   return element;
 }
 
@@ -64,7 +76,7 @@ const drawnFrom = new WeakMap();
 /** Redraws only if `data` is not what it was last time, so that what the user is typing stays. */
 export function redrawFor(data, element, draw) {
   const state = JSON.stringify(data);
-  if (drawnFrom.get(element) !== state) redraw(element, draw(data));
+  if (drawnFrom.get(element) !== state) redraw(element, () => draw(data));
   drawnFrom.set(element, state);
   return element;
 }

@@ -3,7 +3,7 @@
 // A view is a function of its root element and a signal that aborts when the user leaves. It returns
 // a function that brings it up to date, which is called whenever the address or the index changes.
 
-import { showActivity } from "./activity.js";
+import { isAnsweringUpload, showActivity } from "./activity.js";
 import { followServer, info, sync } from "./collection.js";
 import { fill, h, iconButton, isShortcut, redraw } from "./dom.js";
 import { problem } from "./feedback.js";
@@ -29,7 +29,7 @@ function render({ isStale }) {
   const view = info.documents ? VIEWS[currentView()] : welcomeView;
   drawHeader();
   if (shown?.view !== view) {
-    if (shown) root.focus();
+    if (shown && !isAnsweringUpload()) root.focus();
     shown?.lifetime.abort();
     const lifetime = new AbortController();
     shown = { view, lifetime, update: view(fill(root), lifetime.signal) };

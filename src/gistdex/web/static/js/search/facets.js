@@ -20,6 +20,8 @@ const neverRepeating = new Set();
 export function filterPanel() {
   const [expression, groups, ranges] = [expressionForm(), h("div.groups"), h("div.groups")];
   const element = h("aside.facets", { ariaLabel: "Filters" }, expression.element, groups, ranges);
+  const finders = new Map(); // They outlast a redraw, with what is typed in them.
+  const finderFor = (field, query) => (finders.get(field) ?? finders.set(field, valueFinder(field)).get(field))(query);
 
   function showAddress() {
     expression.update();
@@ -37,7 +39,7 @@ export function filterPanel() {
     try {
       await pause(COUNTING_PAUSE_MS, signal);
       const counts = await countFacets(query, signal);
-      redraw(groups, Object.entries(counts.facets).map(([field, values]) => facetGroup(field, values, query)));
+      redraw(groups, () => Object.entries(counts.facets).map(([field, values]) => facetGroup(field, values, () => finderFor(field, query))));
       for (const group of ranges.children) hintAtRange(group, counts.ranges[group.name]);
     } catch (error) {
       showProblem(groups, error); // The hits stay.
@@ -70,7 +72,7 @@ function isUseful(field, values) {
   return (values[0].count > 1 || values.length <= SHOWN_AT_FIRST) && String(values[0].value).length <= LONGEST_VALUE;
 }
 
-function facetGroup(field, counted, query) {
+function facetGroup(field, counted, finder) {
   const ticked = tickedValues(field);
   if (!ticked.length && !isUseful(field, counted)) return null;
   const absent = ticked.filter((value) => !counted.some((one) => one.value === value));
@@ -81,7 +83,7 @@ function facetGroup(field, counted, query) {
   const ontoggle = ({ target }) => unfolded[target.open ? "add" : "delete"](field);
   const isCutOff = counted.length >= MOST_VALUES;
   const summary = h("summary", { "data-key": field }, isCutOff ? "More" : `${rest.length} more`);
-  const more = rest.length > 0 && h("details", { open, ontoggle }, summary, rest, isCutOff && valueFinder(field, query));
+  const more = rest.length > 0 && h("details", { open, ontoggle }, summary, rest, isCutOff && finder());
   return h("fieldset", h("legend.overline", field), rows, more);
 }
 
@@ -95,20 +97,32 @@ function facetRow(field, { value, count }) {
   return h("label.facet", box, h("span", { dir: "auto" }, String(value)), count && h("small", number(count)));
 }
 
-/** Reaches the values that are too rare to be listed, by a part of their text. */
-function valueFinder(field, query) {
+/** Reaches the values that are too rare to be listed, by a part of their text.
+ *
+ * Returns a function that takes the present query, and gives the element.
+ */
+function valueFinder(field) {
   const [found, nextSignal] = [h("div"), latestOnly()];
+  let query;
   async function offer(text, signal) {
     await pause(COUNTING_PAUSE_MS, signal);
     if (!text) return fill(found);
     const where = [filterExpression({ except: field }), containing(field, text)].filter(Boolean).map((part) => `(${part})`).join(" and ");
     const { facets } = await find("search", { ...query, where, k: 0, facet: field }, signal);
     const values = facets[field].filter(({ value }) => String(value).toLowerCase().includes(text.toLowerCase()));
-    return fill(found, values.length ? values.map((one) => facetRow(field, one)) : h("p.note", "No value has that."));
+    const rows = values.filter(({ value }) => !tickedValues(field).includes(value)).map((one) => facetRow(field, one));
+    return redraw(found, values.length ? rows : h("p.note", "No value has that."));
   }
-  const oninput = ({ target }) => offer(target.value.trim(), nextSignal()).catch((error) => showProblem(found, error));
-  const input = h("input", { ariaLabel: `Find a value of ${field}`, placeholder: "Find another", dir: "auto", oninput });
-  return h("div.finder", h("p.note", `These are the ${MOST_VALUES} commonest.`), input, found);
+  const oninput = () => offer(input.value.trim(), nextSignal()).catch((error) => showProblem(found, error));
+  const name = `Find a value of ${field}`;
+  const input = h("input", { ariaLabel: name, "data-key": name, placeholder: "Find another", dir: "auto", oninput });
+  const element = h("div.finder", h("p.note", `These are the ${MOST_VALUES} commonest.`), input, found);
+  return (present) => {
+    query = present;
+    for (const box of found.querySelectorAll(":checked")) box.parentElement.remove(); // The list above has it now.
+    oninput();
+    return element;
+  };
 }
 
 function rangeGroup(field) {
@@ -130,7 +144,9 @@ function rangeGroup(field) {
   return group;
 }
 
+/** A field that none of the matches has is not offered, unless its range is set or is being typed. */
 function hintAtRange(group, bounds) {
+  group.hidden = !bounds && !rangeOf(group.name).some(Boolean) && !group.matches(":focus-within");
   const shown = bounds?.map((bound) => (typeof bound === "string" ? bound.slice(0, 10) : bound));
   fill(group.querySelector("small"), shown && [...new Set(shown)].join(" to "));
 }

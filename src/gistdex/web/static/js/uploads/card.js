@@ -51,10 +51,12 @@ function headline({ files, missing, items }, isSending) {
   if (!items.length) return `${number(files - missing.length)} of ${counted(files, "file")} arrived`;
   if (items.some(({ state }) => state === "waiting")) return `Reading ${items.length > 1 ? counted(files, "file") : items[0].name}`;
   const stored = items.filter(({ state }) => state === "stored");
-  if (!stored.length) return items.some(({ state }) => state === "asking") ? "Nothing is stored yet" : "Nothing was added";
+  const asking = items.filter(({ state }) => state === "asking").length;
+  if (!stored.length) return asking ? "Nothing is stored yet" : "Nothing was added";
   const total = (key) => stored.reduce((sum, { changes }) => sum + changes[key], 0);
   const others = Object.entries({ replaced: "replaced", moved: "renamed", unchanged: "unchanged", pruned: "removed" });
   const counts = others.filter(([key]) => total(key)).map(([key, word]) => `${number(total(key))} ${word}`);
+  if (asking) counts.push(`${counted(asking, "question")} left`);
   return [`${counted(total("added"), "document")} added`, ...counts].join(", ") + (items.length > 1 ? "" : `, from ${items[0].name}`);
 }
 

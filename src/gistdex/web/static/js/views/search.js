@@ -1,5 +1,6 @@
 // Search: results as you type, with filters, sorting, and keyword beside hybrid.
 
+import { isAnsweringUpload } from "../activity.js";
 import { latestOnly } from "../api.js";
 import { canWrite, fieldsOf, info, typeOf } from "../collection.js";
 import { fill, h, icon, redraw, redrawFor, select } from "../dom.js";
@@ -32,7 +33,7 @@ export function searchView(root, lifetime) {
   const top = h("div.top", h("h1.unseen", "Search"), box.element, completions.element, h("div.toolbar", modes, toggle, order, plainSwitch, actions));
   const page = h("div.search", top, h("section.found", { ariaLabel: "Results" }, chips, summary, content), filters.element);
   fill(root, page);
-  if (!parameter("doc") && matchMedia("(hover: hover)").matches) box.input.focus({ preventScroll: true });
+  if (!parameter("doc") && !isAnsweringUpload() && matchMedia("(hover: hover)").matches) box.input.focus({ preventScroll: true });
   addEventListener("keydown", (event) => stepThroughHits(event, page), { signal: lifetime });
   const nextSignal = latestOnly(lifetime);
   let shownPage, shownAddress;
@@ -49,7 +50,7 @@ export function searchView(root, lifetime) {
     if (shownAddress !== viewAddress() && earlierScroll() !== undefined) scrollTo(0, earlierScroll());
     else if (shownPage && shownPage !== pageNumber()) {
       scrollTo(0, 0);
-      if (document.activeElement === document.body) content.querySelector("h3 a")?.focus();
+      if ([document.body, content].includes(document.activeElement)) content.querySelector("h3 a")?.focus();
     }
     [shownPage, shownAddress] = [pageNumber(), viewAddress()];
     if (!shown.hasFailed) await filters.count(query, signal);

@@ -37,7 +37,8 @@ export function watchesView(root, lifetime) {
     let found;
     try {
       found = (query || where || like.length > 0) && (await find("watches/preview", { query, syntax, like, where, threshold, k: PREVIEWED }, signal));
-      redraw(preview, found ? previewList(found) : h("p.note", "A preview needs words, a filter, or an example that is still in the index."));
+      const reading = query && (await find("search", { q: query, plain: !syntax, k: 0 }, signal));
+      redraw(preview, found ? previewList(found, reading?.corrected) : h("p.note", "A preview needs words, a filter, or an example that is still in the index."));
     } finally {
       if (!signal.aborted) form.showDraft(draft, found);
     }

@@ -57,7 +57,8 @@ export function matchList({ matches, total }, shown, page, pageSize) {
   return [heading, items.length ? h("ul.brief", items) : waiting, pages.some(Boolean) && h("p.row", pages)];
 }
 
-export function previewList({ would_match: count, documents, matches, near_misses: misses }) {
+/** A watch takes its words as they are typed, so the `corrected` query of a search is only offered. */
+export function previewList({ would_match: count, documents, matches, near_misses: misses }, corrected) {
   const item = ({ id, title, score }) =>
     h(
       "li.line",
@@ -68,6 +69,7 @@ export function previewList({ would_match: count, documents, matches, near_misse
   const rest = count > matches.length && h("p.note", `… and ${number(count - matches.length)} more`);
   return [
     h("header", h("h2", "Preview"), h("span.note", { role: "status" }, `${number(count)} of ${counted(documents, "document")} so far would match`)),
+    corrected && h("p.altered", h("span", "A watch does not correct spelling. Did you mean ", h("a", { href: changed({ q: corrected }) }, h("b", corrected)), "?")),
     h("ul.brief", matches.map(item)),
     rest,
     misses.length > 0 && [h("p.divider", "Just under the threshold"), h("ul.brief.misses", misses.map(item))],
