@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from gistdex.tasks.join import Pair as Pair
     from gistdex.tasks.labelling import LabelChanges as LabelChanges
     from gistdex.tasks.labelling import Labels as Labels
-    from gistdex.tasks.map.data import Region as Region
     from gistdex.tasks.map.map import Map as Map
+    from gistdex.tasks.map.map import Region as Region
     from gistdex.tasks.tuning.service import Tuning as Tuning
     from gistdex.tasks.watches.watch import Match as Match
     from gistdex.tasks.watches.watch import Watch as Watch
@@ -65,8 +65,7 @@ _MODULES = {
     "tasks.duplicates": ["Duplicates", "Group"],
     "tasks.join": ["Join", "Pair"],
     "tasks.labelling": ["LabelChanges", "Labels"],
-    "tasks.map.data": ["Region"],
-    "tasks.map.map": ["Map"],
+    "tasks.map.map": ["Map", "Region"],
     "tasks.tuning.service": ["Tuning"],
     "tasks.watches.watch": ["Match", "Watch", "WatchPreview"],
 }

@@ -25,7 +25,7 @@ from gistdex.query.completion import TERMS_OF_A_PREFIX
 from gistdex.query.fields import SUBJECT, Fields, Value, equal, stretches
 from gistdex.query.forms import Forms, any_term
 from gistdex.query.lexicon import Lexicon
-from gistdex.query.meanings import TypedWord, emphasis, TypedText
+from gistdex.query.meanings import TypedText, TypedWord, emphasis
 from gistdex.query.parsed import Query, QueryText
 from gistdex.text.fields import TITLE
 from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term

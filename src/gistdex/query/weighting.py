@@ -137,7 +137,11 @@ class WeightedQuery:
         return words + symbols
 
     def _meanings(
-        self, clause: QueryText, typed: TypedText, joins: list[Join], whole_words: Collection[Span] | None
+        self,
+        clause: QueryText,
+        typed: TypedText,
+        joins: list[Join],
+        whole_words: Collection[Span] | None,
     ) -> list[Meaning]:
         """Most words mean the same wherever they stand, so each takes one look-up."""
         is_alone = self._content_words <= 1

@@ -14,8 +14,7 @@ from gistdex.text.memo import Memo
 from gistdex.text.stemming import stemmer_version
 from gistdex.text.stop_words import stop_words as usual_stop_words
 from gistdex.text.terms import FIELD, SPELLING, kind_of, stem_of, variant_term
-from gistdex.text.tokens import Span, original_spans, regularised, token_spans, token_texts
-from gistdex.text.variants import part_spans
+from gistdex.text.tokens import original_spans, regularised, token_spans, token_texts
 from gistdex.text.words import Language
 
 REVISION = 3

@@ -35,7 +35,7 @@ class Memo(dict[Key, Value]):
         return value
 
 
-class lazy(Generic[Value]):  # noqa: N801
+class lazy(Generic[Value]):
     """As `functools.cached_property`, which before Python 3.12 makes all threads share one lock."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:

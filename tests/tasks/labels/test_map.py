@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from gistdex.errors import UsageError
 from gistdex.tasks.map import layout
-from gistdex.tasks.map.data import rgb
+from gistdex.tasks.map.palette import rgb
 from tests import planted
 from tests.web.conftest import OFFLINE
 
@@ -61,7 +61,7 @@ def test_a_saved_page_holds_each_words_matches_in_the_index(index, monkeypatch):
     monkeypatch.setattr("gistdex.tasks.map.word_index.BLOCK", 70)
     monkeypatch.setattr(layout, "LANDMARKS", 40)
     index.add([{"id": "d1", "text": "Élections"}, {"id": "z", "text": "an election"}])
-    search, ids = (drawn := index.map(with_words=True))._word_index.to_dict(), np.array(drawn.ids)
+    search, ids = vars((drawn := index.map(with_words=True))._word_index), np.array(drawn.ids)
     for word in "elections", "election", "gasket", "report":
         gaps, shift = [0], 0
         for byte in base64.b64decode(search["postings"][search["words"][word]]):

@@ -1,4 +1,4 @@
-"""`map` on an index."""
+"""Making the map of an index: its layout, its labels and its colours."""
 
 from collections import Counter
 
@@ -14,9 +14,9 @@ from gistdex.tasks.common.cache import cached
 from gistdex.tasks.common.collection import Collection
 from gistdex.tasks.common.labels import label_keys
 from gistdex.tasks.common.naming import names_from
-from gistdex.tasks.map.data import Region, colours_by_number
 from gistdex.tasks.map.layout import anchor
-from gistdex.tasks.map.map import Map
+from gistdex.tasks.map.map import Map, Region
+from gistdex.tasks.map.palette import colours_by_number
 from gistdex.tasks.map.projection import Projection, projection_of
 from gistdex.tasks.map.word_index import WordIndex
 

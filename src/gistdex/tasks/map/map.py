@@ -1,18 +1,20 @@
-"""A map that can be saved: as a table, a picture, or one HTML file that needs no network."""
+"""A map as plain data, and saving it: as a table, a picture, or one offline HTML file."""
 
 import base64
 import hashlib
 import html
 import os
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
 
 from gistdex._util.files import replacing, suffix_among
 from gistdex._util.spreadsheet import write_csv
-from gistdex.tasks.map.data import MapData
+from gistdex.tasks.map.word_index import WordIndex
 
 SUFFIXES = (".html", ".png", ".csv")
 
@@ -31,8 +33,66 @@ mount(
 """
 
 
-class Map(MapData):
+@dataclass(frozen=True)
+class Region:
+    """A named part of a map."""
+
+    name: str
+    words: list[str]
+    """Its distinctive words, best first."""
+    x: float
+    y: float
+    """With `x`, where its name is written."""
+    size: int
+    """How many documents it has."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map:
     """The documents as points in two dimensions, in named regions."""
+
+    name: str
+    """The index's."""
+    ids: list[str]
+    titles: list[str]
+    words: list[str]
+    """Each document's top TF-IDF words, separated by spaces."""
+    points: np.ndarray
+    """(documents, 2), from 0 to 1 along the longer side. y grows downwards."""
+    region: np.ndarray
+    """Each document's place in `regions`."""
+    regions: list[Region]
+    """The largest first, as they were when the map was laid out."""
+    label: np.ndarray
+    """The place in `labels` of each document's first label, or -1."""
+    predicted: np.ndarray
+    """Whether that label is the classifier's."""
+    labels: list[str]
+    """The commonest first."""
+    colour: str
+    """What the colours stand for: ``label`` or ``region``."""
+    colours: list[str]
+    """Those of the first labels or regions. The rest are grey."""
+    _word_index: WordIndex | None = None
+    """For the search of a saved page."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The map as JSON values, with the points as the lists `x` and `y`."""
+        x, y = self.points.astype(float).round(5).T.tolist()
+        return {
+            "ids": self.ids,
+            "titles": self.titles,
+            "words": self.words,
+            "x": x,
+            "y": y,
+            "region": self.region.tolist(),
+            "regions": [asdict(region) for region in self.regions],
+            "label": self.label.tolist(),
+            "predicted": self.predicted.astype(int).tolist(),
+            "labels": self.labels,
+            "colour": self.colour,
+            "colours": self.colours,
+        }
 
     def __repr__(self) -> str:
         return f"<Map of {len(self.ids):,} documents in {len(self.regions)} regions>"
@@ -67,13 +127,13 @@ class Map(MapData):
             write_csv(file, list(columns), zip(*columns.values(), strict=True))
 
 
-def _page(drawn: MapData, title: str) -> str:
+def _page(drawn: Map, title: str) -> str:
     viewer = files(__package__) / "viewer"
     modules = sorted((file for file in viewer.iterdir() if file.name.endswith(".js")), key=str)
     imports = {file.name: _data_url(file.read_text("utf-8")) for file in modules}
     import_map = orjson.dumps({"imports": imports}).decode()
     style = (viewer / "viewer.css").read_text("utf-8") + _STYLE
-    search = {"search": drawn._word_index.to_dict()} if drawn._word_index else {}
+    search = {"search": drawn._word_index} if drawn._word_index else {}
     # With no "<" in it, no document can close the element that holds the data.
     data = orjson.dumps(drawn.to_dict() | search).decode().replace("<", "\\u003c")
     policy = (

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from gistdex._util.progress import notices
-from gistdex.tasks.map.data import GREY, MapData, rgb
+from gistdex.tasks.map.palette import GREY, rgb
+
+if TYPE_CHECKING:
+    from gistdex.tasks.map.map import Map
 
 # It is drawn at twice its size and then shrunk, since Pillow's shapes have no smooth edges.
 _OVERSIZE = 2
@@ -17,8 +21,8 @@ _MOST_POINTS = 200_000
 _LINE, _HALO = 76, 8
 
 Box = tuple[float, float, float, float]
-
 Font = ImageFont.FreeTypeFont
+Pen = ImageDraw.ImageDraw
 
 # Regular and bold files that Linux, macOS or Windows may have. Pillow knows where to look.
 _FAMILIES = [
@@ -38,7 +42,7 @@ _SIZE = 16
 _NO_CHARACTER = "\U0010fffd"
 
 
-def picture(drawn: MapData, title: str) -> Image.Image:
+def picture(drawn: "Map", title: str) -> Image.Image:
     by_label = drawn.colour == "label"
     names = drawn.labels if by_label else [region.name for region in drawn.regions]
     group = drawn.label if by_label else drawn.region
@@ -54,16 +58,9 @@ def picture(drawn: MapData, title: str) -> Image.Image:
     _draw_points(pen, corner + scale * drawn.points, group, drawn.colours)
 
     taken: list[Box] = []
+    fonts = bold.font_variant(size=56), regular.font_variant(size=45)
     for region in drawn.regions:
-        middle = corner + scale * np.array([region.x, region.y])
-        _write_name(
-            pen,
-            region.name,
-            middle,
-            bold.font_variant(size=56),
-            regular.font_variant(size=45),
-            taken,
-        )
+        _write_name(pen, region.name, corner + scale * np.array([region.x, region.y]), fonts, taken)
 
     heading = bold.font_variant(size=92)
     pen.text((_MARGIN, _MARGIN), _cut(title, heading, 2 * _SIDE), _INK, heading)
@@ -79,9 +76,7 @@ def picture(drawn: MapData, title: str) -> Image.Image:
     return image.reduce(_OVERSIZE)
 
 
-def _draw_points(
-    pen: ImageDraw.ImageDraw, points: np.ndarray, group: np.ndarray, colours: list[str]
-) -> None:
+def _draw_points(pen: Pen, points: np.ndarray, group: np.ndarray, colours: list[str]) -> None:
     order = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
     radius = float(np.clip(330 / len(order) ** 0.39, 3, 26))
     inks = [(*rgb(colour), 190) for colour in (*colours, GREY)]
@@ -92,14 +87,10 @@ def _draw_points(
 
 
 def _write_name(
-    pen: ImageDraw.ImageDraw,
-    name: str,
-    middle: np.ndarray,
-    bold: Font,
-    regular: Font,
-    taken: list[Box],
+    pen: Pen, name: str, middle: np.ndarray, fonts: tuple[Font, Font], taken: list[Box]
 ) -> None:
     """Its first word over the rest, moved a little if another name is in the way."""
+    bold, regular = fonts
     first, _, rest = name.partition(", ")
     first, rest = _cut(first, bold, 700), _cut(rest, regular, 700)
     half = max(bold.getlength(first), regular.getlength(rest)) / 2 + 20
@@ -115,9 +106,7 @@ def _write_name(
             return
 
 
-def _write_legend(
-    pen: ImageDraw.ImageDraw, entries: list[tuple[str, str, int]], font: Font
-) -> None:
+def _write_legend(pen: Pen, entries: list[tuple[str, str, int]], font: Font) -> None:
     for line, (name, colour, count) in enumerate(entries):
         y = _MARGIN + 330 + line * _LINE
         pen.ellipse((_MARGIN, y - 19, _MARGIN + 38, y + 19), colour)

@@ -18,7 +18,7 @@ from gistdex.tasks.common.cache import cached, digest
 from gistdex.tasks.common.collection import BLOCK, Collection
 from gistdex.tasks.common.naming import KeyWords, numbered_by_size
 from gistdex.tasks.map import layout
-from gistdex.tasks.map.data import colours_by_place
+from gistdex.tasks.map.palette import colours_by_place
 
 _DEEP = deep.Settings(layers=(100, 20, 2), input="gist", dropout=0.3)
 _MOST_CHANGED = 0.25

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import Literal
 
 from gistdex._util.progress import notices
 from gistdex.document import storable_id
@@ -23,11 +24,30 @@ _LIKENESS_OF_A_MISSPELLING = 0.74
 """Two swapped letters in a name of four leave .75."""
 
 
-def with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Watch:
+def redefined(
+    watch: Watch,
+    whole: WholeSnapshot,
+    like: Sequence[str] | None,
+    where: str | None,
+    threshold: float | Literal["default"] | None,
+) -> Watch:
+    """The watch with these examples, this filter and this threshold. None changes nothing."""
+    if threshold == "default":
+        watch = replace(watch, chosen_threshold=None)
+    elif threshold is not None:
+        if isinstance(threshold, str) or not 0 <= threshold < math.inf:
+            raise UsageError(f"a threshold is 0 or more, and usually under 1, not {threshold!r}")
+        watch = replace(watch, chosen_threshold=float(threshold))
+    if where is not None:
+        parse_filter(where, None, _ExpectedFields(whole.reader))
+        watch = replace(watch, where=where or None)
+    return watch if like is None else _with_examples(watch, like, whole)
+
+
+def _with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Watch:
     """An id that a watch already has may have been deleted since, and is then no error."""
-    ids = tuple(
-        dict.fromkeys(storable_id(str(id)) for id in ([like] if isinstance(like, str) else like))
-    )
+    given = [like] if isinstance(like, str) else like
+    ids = tuple(dict.fromkeys(storable_id(str(id)) for id in given))
     if gone := {id for id in ids if not whole.find(id)}:
         for other in stored_watches(whole.root).values():
             if set(other.like) == set(ids):
@@ -37,19 +57,8 @@ def with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Wa
     return replace(watch, like=ids, example_terms=top_tfidf_terms(whole.reader, ids))
 
 
-def with_threshold(watch: Watch, threshold: float | None) -> Watch:
-    if isinstance(threshold, str) or not 0 <= (threshold or 0) < math.inf:
-        raise UsageError(f"a threshold is 0 or more, and usually under 1, not {threshold!r}")
-    return replace(watch, chosen_threshold=None if threshold is None else float(threshold))
-
-
-def with_filter(watch: Watch, where: str | None, reader: Reader) -> Watch:
-    """An unknown field may be on its way, unless it looks like a misspelling of a known one."""
-    parse_filter(where or "", None, _ExpectedFields(reader))
-    return replace(watch, where=where or None)
-
-
 def checked(watch: Watch, reader: Reader) -> Watch:
+    """The watch as it can be stored. Raises UsageError if it could never match."""
     name, query = watch.name, watch.query
     if not name.strip() or len(name) > _LONGEST_NAME:
         raise UsageError(f"a watch needs a name, of at most {_LONGEST_NAME:,} characters")
@@ -71,6 +80,8 @@ def checked(watch: Watch, reader: Reader) -> Watch:
 
 
 class _ExpectedFields(Fields):
+    """An unknown field may be on its way, unless it looks like a misspelling of a known one."""
+
     def path(self, name: str) -> str:
         try:
             return super().path(name)

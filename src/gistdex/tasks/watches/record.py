@@ -8,7 +8,8 @@ until then readers judge the rest for themselves.
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -43,93 +44,81 @@ Matches = dict[str, tuple[float, float]]
 """By document id: its score, and when it was first indexed."""
 
 
-class Record(NamedTuple):
-    cursor: Cursor
+class Verdict(NamedTuple):
+    """What a watch makes of the documents that have changed past its cursor."""
+
+    watch: Watch
+    """As it was calibrated for this."""
     matches: Matches
-
-
-class Verdicts(NamedTuple):
-    """What some watches make of the documents that have changed past their cursors."""
-
-    watches: Sequence[Watch]
-    """As they were calibrated for this."""
-    matches: dict[str, Matches]
-    """By the name of the watch."""
     revisited: set[str]
     """The ids of the documents that had been judged before. Their earlier matches lapse."""
 
-    def applied(self, name: str, earlier: Matches) -> Matches:
-        kept = {id: match for id, match in earlier.items() if id not in self.revisited}
-        return kept | self.matches[name]
 
-
-def present(whole: WholeSnapshot) -> Cursor:
+def shard_times(whole: WholeSnapshot) -> Cursor:
+    """The cursor of a watch that has judged every document."""
     return [shard.state.time for shard in whole.shards]
 
 
 def record_matches(index: WholeIndex) -> None:
     """Judge the documents that have changed since the last time. It is quick if there are none."""
     with index.root.read() as root:
-        if not (watches := list(stored_watches(root).values())):
+        if not (watches := stored_watches(root)):
             return
     with index.read() as whole:
-        if all(_cursor(whole, watch) == present(whole) for watch in watches):
+        if all(_cursor(whole, watch) == shard_times(whole) for watch in watches.values()):
             return
     # The documents are safe already, and the next write or read judges what this one could not.
     with suppress(LockedError), index.write() as write:
-        watches = list(stored_watches(write.before.root).values())
-        cursors = [_cursor(write.before, watch) for watch in watches]
-        verdicts = judge(write.before, watches, cursors)
-        for old, watch in zip(watches, verdicts.watches, strict=True):
-            if watch != old:
+        whole, watches = write.before, stored_watches(write.before.root)
+        for watch, matches, revisited in _verdicts(whole, watches.values()):
+            if watch != watches[watch.name]:
                 put_watch(write.root, watch)
-            if verdicts.revisited:
-                for id in verdicts.revisited & _recorded(write.before.root, watch.name).keys():
-                    write.root.remove_entries(_kind(watch.name), id)
-            found = verdicts.matches[watch.name]
-            extend_record(write.root, watch.name, Record(present(write.before), found))
+            for id in revisited and revisited & _recorded(whole.root, watch.name).keys():
+                write.root.remove_entries(MATCHES + watch.name, id)
+            extend_record(write.root, watch.name, shard_times(whole), matches)
 
 
-def judge(whole: WholeSnapshot, watches: Sequence[Watch], cursors: Sequence[Cursor]) -> Verdicts:
-    """Score what has changed since the earliest cursor. No watch matches what is older than it."""
-    found: dict[str, Matches] = {watch.name: {} for watch in watches}
-    if not watches:
-        return Verdicts(watches, found, set())
-    earliest = np.min(cursors, axis=0).tolist()
-    shards = zip(whole.shards, earliest, strict=True)
+def _verdicts(whole: WholeSnapshot, watches: Iterable[Watch]) -> Iterator[Verdict]:
+    """Watches that have the same cursor, as all usually do, judge together."""
+    groups = defaultdict(list)
+    for watch in watches:
+        groups[tuple(_cursor(whole, watch))].append(watch)
+    for cursor, group in groups.items():
+        yield from _judge(whole, group, cursor)
+
+
+def _judge(whole: WholeSnapshot, watches: list[Watch], cursor: Sequence[float]) -> list[Verdict]:
+    """Score what has changed past the cursor. No watch matches a document that is older than it."""
+    shards = zip(whole.shards, cursor, strict=True)
     rows = whole.joined(shard.rows.changed_after(start) for shard, start in shards)
     times = np.array(whole.read(Rows.first_indexed, rows))
     is_new = times > min(watch.after_time for watch in watches)
     if not is_new.any():
-        return Verdicts(watches, found, set())
+        return [Verdict(watch, {}, set()) for watch in watches]
     from gistdex.tasks.watches.scoring import Percolator
 
     rows, times = rows[is_new], times[is_new].tolist()
     ids, percolator = whole.read(Rows.ids, rows), Percolator(whole, watches, Ranking())
+    revisited = {id for id, at in zip(ids, times, strict=True) if at <= cursor[whole.shard_of(id)]}
+    verdicts = {watch.name: Verdict(watch, {}, revisited) for watch in percolator.watches}
     for position, watch, score in percolator.matches_of_rows(whole, rows):
         if times[position] > watch.after_time:
-            found[watch.name][ids[position]] = score, times[position]
-    pairs = zip(ids, times, strict=True)
-    revisited = {id for id, first in pairs if first <= earliest[whole.shard_of(id)]}
-    return Verdicts(percolator.watches, found, revisited)
+            verdicts[watch.name].matches[ids[position]] = score, times[position]
+    return list(verdicts.values())
 
 
-def take_record(write: WholeWrite, watch: Watch) -> Record:
-    """Remove a watch's record from the index, and return it, brought up to date."""
-    record = Record(present(write.before), _all_matches(write.before, [watch])[watch.name])
-    erase_record(write.root, watch.name)
+def take_record(write: WholeWrite, watch: Watch) -> tuple[Cursor, Matches]:
+    """Erase a watch's record, and return it. Without one, the watch judges from its start."""
+    record = _cursor(write.before, watch), _recorded(write.before.root, watch.name)
+    write.root.remove_entries(_CURSOR, watch.name)
+    write.root.remove_entries(MATCHES + watch.name)
     return record
 
 
-def erase_record(batch: WriteTransaction, name: str) -> None:
-    batch.remove_entries(_CURSOR, name)
-    batch.remove_entries(_kind(name))
-
-
-def extend_record(batch: WriteTransaction, name: str, record: Record) -> None:
-    batch.put_entry(_CURSOR, name, record.cursor)
-    for id, match in record.matches.items():
-        batch.put_entry(_kind(name), id, match)
+def extend_record(batch: WriteTransaction, name: str, cursor: Cursor, matches: Matches) -> None:
+    batch.put_entry(_CURSOR, name, cursor)
+    for id, match in matches.items():
+        batch.put_entry(MATCHES + name, id, match)
 
 
 def list_matches(
@@ -143,19 +132,21 @@ def list_matches(
             whole.remember(("matches", name), lambda: _shown(whole, _all_matches(whole, watches)))
         )
     start, found = _moment(since), _all_matches(whole, watches)
-    younger = [replace(watch, after_time=start) for watch in watches if watch.after_time > start]
-    earlier = judge(whole, younger, [[start] * len(whole.shards)] * len(younger)).matches
-    for watch in watches:
-        own = earlier.get(watch.name, {})
-        found[watch.name] |= {id: m for id, m in own.items() if m[1] <= watch.after_time}
-    return _shown(
-        whole, {n: {id: m for id, m in own.items() if m[1] > start} for n, own in found.items()}
-    )
+    if younger := [replace(w, after_time=start) for w in watches if w.after_time > start]:
+        began = {watch.name: watch.after_time for watch in watches}
+        for watch, earlier, _ in _judge(whole, younger, [start] * len(whole.shards)):
+            found[watch.name] |= {id: m for id, m in earlier.items() if m[1] <= began[watch.name]}
+    recent = {name: {id: m for id, m in own.items() if m[1] > start} for name, own in found.items()}
+    return _shown(whole, recent)
 
 
 def _all_matches(whole: WholeSnapshot, watches: Sequence[Watch]) -> dict[str, Matches]:
-    verdicts = judge(whole, watches, [_cursor(whole, watch) for watch in watches])
-    return {name: verdicts.applied(name, _recorded(whole.root, name)) for name in verdicts.matches}
+    """By the name of the watch: its record, brought up to date in memory."""
+    found = {}
+    for watch, matches, revisited in _verdicts(whole, watches):
+        recorded = _recorded(whole.root, watch.name).items()
+        found[watch.name] = {id: match for id, match in recorded if id not in revisited} | matches
+    return found
 
 
 def _shown(whole: WholeSnapshot, found: Mapping[str, Matches]) -> list[Match]:
@@ -170,20 +161,18 @@ def _shown(whole: WholeSnapshot, found: Mapping[str, Matches]) -> list[Match]:
         for id, (score, first_indexed) in own.items()
         if times.get(id) == first_indexed
     ]
-    return sorted(matches, key=lambda match: (-times[match.id], -match.score, match.id))
+    return sorted(
+        matches, key=lambda match: (-times[match.id], -match.score, match.id, match.watch)
+    )
 
 
 def _cursor(whole: WholeSnapshot, watch: Watch) -> Cursor:
-    """A watch of an earlier version has none stored, and has recorded nothing."""
+    """A watch that has none stored has judged nothing yet."""
     return whole.root.entry(_CURSOR, watch.name) or [watch.after_time] * len(whole.shards)
 
 
 def _recorded(root: Snapshot, name: str) -> Matches:
-    return {id: (score, time) for id, (score, time) in root.entries(_kind(name)).items()}
-
-
-def _kind(name: str) -> str:
-    return MATCHES + name
+    return {id: (score, time) for id, (score, time) in root.entries(MATCHES + name).items()}
 
 
 def seconds_in(length: str) -> float | None:

@@ -14,18 +14,11 @@ from gistdex.query.fields import Fields
 from gistdex.query.options import Ranking
 from gistdex.query.where import parse_filter
 from gistdex.store.sqlite.documents import Rows
-from gistdex.store.whole import WholeIndex, WholeSnapshot, WholeWrite
+from gistdex.store.whole import WholeIndex, WholeSnapshot
 from gistdex.tasks.common.labels import headline
 from gistdex.tasks.common.runs import Queries, load_queries
-from gistdex.tasks.watches.definition import checked, with_examples, with_filter, with_threshold
-from gistdex.tasks.watches.record import (
-    Record,
-    erase_record,
-    extend_record,
-    judge,
-    present,
-    take_record,
-)
+from gistdex.tasks.watches.definition import checked, redefined
+from gistdex.tasks.watches.record import extend_record, record_matches, shard_times, take_record
 from gistdex.tasks.watches.scoring import ScoredSample, calibrated, floor_of
 from gistdex.tasks.watches.watch import (
     UNCALIBRATED,
@@ -41,6 +34,8 @@ from gistdex.tasks.watches.watch import (
 
 RESTORABLE_DAYS = 7
 REMOVED = "removed watch"
+_NEAR_MISSES = 5
+_THRESHOLDS = [step / 20 for step in range(21)]
 
 
 def add_watches(
@@ -53,22 +48,22 @@ def add_watches(
     progress: Progress = silent,
 ) -> list[Watch]:
     """All or none. One that replaces another judges again from that one's starting point."""
-    blank = with_threshold(Watch("", added=iso_time(time.time()), syntax=syntax), threshold)
-    asked = load_queries(queries)
+    blank, asked = Watch("", added=iso_time(time.time()), syntax=syntax), load_queries(queries)
     with index.read() as whole:  # Calibration is slow, so it holds no lock.
-        blank = with_examples(with_filter(blank, where, whole.reader), like, whole)
+        blank = redefined(blank, whole, like, where, threshold)
         named = (replace(blank, name=str(name), query=query) for name, query in asked.items())
         watches = calibrated(whole, [checked(w, whole.reader) for w in named], Ranking(), progress)
     with index.write() as write:
-        earlier, now = stored_watches(write.before.root), present(write.before)
+        earlier, now = stored_watches(write.before.root), max(shard_times(write.before))
         rows = sum(shard.state.last_row for shard in write.before.shards)
         for i, watch in enumerate(watches):
-            start = earlier.get(watch.name, replace(watch, after_row=rows, after_time=max(now)))
+            start = earlier.get(watch.name, replace(watch, after_row=rows, after_time=now))
             watches[i] = replace(
                 watch, added=start.added, after_row=start.after_row, after_time=start.after_time
             )
-            erase_record(write.root, watch.name)
-        _store(write, watches, [_start(write.before, watch) for watch in watches])
+            take_record(write, start)
+            put_watch(write.root, watches[i])
+    record_matches(index)
     return watches
 
 
@@ -86,17 +81,12 @@ def edit_watch(
     """What is None stays as it is."""
     with index.write() as write:
         whole = write.before
-        watch = old = stored_watch(whole.root, name)
-        if query is not None:
-            watch = replace(watch, query=query)
-        if syntax is not None:
-            watch = replace(watch, syntax=syntax)
-        if like is not None:
-            watch = with_examples(watch, like, whole)
-        if where is not None:
-            watch = with_filter(watch, where, whole.reader)
-        if threshold is not None:
-            watch = with_threshold(watch, None if threshold == "default" else threshold)
+        old = stored_watch(whole.root, name)
+        watch = replace(
+            redefined(old, whole, like, where, threshold),
+            query=old.query if query is None else query,
+            syntax=old.syntax if syntax is None else syntax,
+        )
         if is_redefined := watch != old:
             watch = replace(watch, calibration=UNCALIBRATED)
         watch = checked(replace(watch, name=name if new_name is None else new_name), whole.reader)
@@ -104,16 +94,19 @@ def edit_watch(
         if watch.name != old.name:
             _require_free(whole, watch.name)
             drop_watch(write.root, old.name)
-
+        put_watch(write.root, watch)
         record = take_record(write, old)
-        _store(write, [watch], [_start(whole, watch) if is_redefined or rematch else record])
+        if not (is_redefined or rematch):
+            extend_record(write.root, watch.name, *record)
+    record_matches(index)
     return watch
 
 
 def remove_watch(index: WholeIndex, name: str) -> None:
     with index.write() as write:
         watch = stored_watch(write.before.root, name)
-        kept = {"watch": asdict(watch), "time": time.time()} | take_record(write, watch)._asdict()
+        cursor, matches = take_record(write, watch)
+        kept = {"watch": asdict(watch), "time": time.time(), "cursor": cursor, "matches": matches}
         drop_watch(write.root, watch.name)
         for other, entry in write.before.root.entries(REMOVED).items():
             if _has_expired(entry):
@@ -134,7 +127,9 @@ def restore_watch(index: WholeIndex, name: str) -> Watch:
         (watch,) = calibrated(write.before, [Watch.from_entry(entry["watch"])], Ranking())
         _require_free(write.before, watch.name)
         write.root.remove_entries(REMOVED, watch.name)
-        _store(write, [watch], [Record(entry["cursor"], entry["matches"])])
+        put_watch(write.root, watch)
+        extend_record(write.root, watch.name, entry["cursor"], entry["matches"])
+    record_matches(index)
     return watch
 
 
@@ -153,19 +148,6 @@ def recalibrate(index: WholeIndex, progress: Progress) -> None:
                     put_watch(write.root, watch)
 
 
-def _store(write: WholeWrite, watches: Sequence[Watch], records: Sequence[Record]) -> None:
-    """Each with its record, and with what it matches past that record's cursor."""
-    verdicts = judge(write.before, watches, [record.cursor for record in records])
-    for watch, record in zip(watches, records, strict=True):
-        put_watch(write.root, watch)
-        matches = verdicts.applied(watch.name, record.matches)
-        extend_record(write.root, watch.name, Record(present(write.before), matches))
-
-
-def _start(whole: WholeSnapshot, watch: Watch) -> Record:
-    return Record([watch.after_time] * len(whole.shards), {})
-
-
 def _require_free(whole: WholeSnapshot, name: str) -> None:
     if name in stored_watches(whole.root):
         raise UsageError(f"another watch has the name {name!r}: rename or remove that one first")
@@ -173,13 +155,6 @@ def _require_free(whole: WholeSnapshot, name: str) -> None:
 
 def _has_expired(entry: dict) -> bool:
     return time.time() - entry["time"] > RESTORABLE_DAYS * 86_400
-
-
-# What a watch would match, before it is kept.
-
-
-_NEAR_MISSES = 5
-_THRESHOLDS = [step / 20 for step in range(21)]
 
 
 def preview_watch(
@@ -195,10 +170,8 @@ def preview_watch(
         raise UsageError(f"k is 0 or more, not {k}")
     parse_filter(where or "", None, Fields(whole.reader))  # A field yet to come has no preview.
     name = query.strip()[:40] or "preview"  # For messages.
-    watch = with_threshold(Watch(name, query, where=where or None, syntax=syntax), threshold)
-    sample = ScoredSample(
-        whole, [checked(with_examples(watch, like, whole), whole.reader)], Ranking()
-    )
+    watch = redefined(Watch(name, query, syntax=syntax), whole, like, where, threshold)
+    sample = ScoredSample(whole, [checked(watch, whole.reader)], Ranking())
     calibration = sample.calibration(0)
     scores, eligible = sample.scores(0, calibration), sample.eligible(0)
     passing = scores >= floor_of(calibration.threshold)
