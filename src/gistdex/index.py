@@ -16,6 +16,7 @@ from gistdex._util.notebook import notebook_progress
 from gistdex._util.progress import Progress
 from gistdex.backend import Backend, PathFollower, Searching, create_backend, open_backend
 from gistdex.document import DERIVED_TYPES, Document
+from gistdex.engine import Turn
 from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
 from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.query.options import Ranking, RankingOptions
@@ -1215,7 +1216,7 @@ class Index:
         self._catch_up()
         tries = 0
         while True:
-            with Searching(self._follower.current) as reader:
+            with Turn(), Searching(self._follower.current) as reader:
                 wants_codes = ranking and ranking.mode != "keyword"
                 if wants_codes and not reader.learned and not self._warned_of_no_model:
                     self._warned_of_no_model = True

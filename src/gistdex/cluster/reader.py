@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gistdex._util.arrays import offsets_of, ranges
-from gistdex.engine import Candidates
+from gistdex.engine import Candidates, leave_turn
 from gistdex.engine.conditions import Condition
 from gistdex.engine.plan import Counts, Kind, Lookup, Plan, Statistics
 from gistdex.errors import OvertakenError
@@ -105,6 +105,7 @@ class ClusterReader(Reader):
         return found, summary
 
     def _ask(self, question: Callable[[Reader], Answer]) -> list[Answer]:
+        leave_turn()
         totals, answers = zip(*self._ask_workers(question), strict=True)
         documents, passages, length = (sum(part[i] for part in totals) for i in range(3))
         vars(self).setdefault("totals", Statistics(documents, passages, length, {}))

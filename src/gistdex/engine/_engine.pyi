@@ -17,6 +17,11 @@ def is_near(word: str, others: Iterable[str], edits: int) -> Any: ...
 def trimmed(
     text: str, spans: list[Span], cut_before: bool, cut_after: bool, most: int
 ) -> tuple[str, list[Span]]: ...
+def leave_turn() -> bool: ...
+
+class Turn:
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
 
 class File:
     name: str
@@ -160,7 +165,7 @@ class Fusion:
 class Marker:
     def __init__(
         self,
-        weights: Mapping[str, float],
+        weights: dict[str, float],
         marks_of: Mapping[str, Any] | Callable,
         starts: Any,
         joined_term: Callable[[str], str],

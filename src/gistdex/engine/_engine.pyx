@@ -18,7 +18,15 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p, pow, rint, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memset
-from libcpp.algorithm cimport find, lower_bound, nth_element, partial_sort, sort, stable_sort, unique
+from libcpp.algorithm cimport (
+    find,
+    lower_bound,
+    nth_element,
+    partial_sort,
+    sort,
+    stable_sort,
+    unique,
+)
 from libcpp.string cimport string
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
@@ -38,6 +46,9 @@ ctypedef uint16_t u16
 ctypedef uint32_t u32
 ctypedef uint64_t u64
 ctypedef int64_t i64
+
+cdef extern from "Python.h":
+    Py_UCS4 PyUnicode_MAX_CHAR_VALUE(object text)
 
 cdef extern from "kernels.h" nogil:
     cppclass HigherFirst:
@@ -61,6 +72,7 @@ cdef extern from "kernels.h" nogil:
     void add_bytes(float*, const int8_t*, float, size_t)
 
 include "memory.pxi"
+include "turns.pxi"
 
 # What is stored
 include "files.pxi"

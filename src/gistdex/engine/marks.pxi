@@ -16,10 +16,12 @@ cdef struct Mark:
 
 @cython.final
 cdef class Marker:
-    """`weights` says how much it is worth to show each term. `marks_of` maps a chunk to its terms,
-    each with its span. If `starts` are given, an ASCII chunk is looked up only if a word or a part
-    of one begins with one of them. `joined_term` then gives the term of a hyphenated chunk as one word,
-    and its words are chunks of their own. `sift` takes a text and its marks, and says which to keep.
+    """Finds terms in texts. `weights` says how much it is worth to show each.
+
+    `marks_of` maps a chunk to its terms, each with its span. If `starts` are given, an ASCII chunk
+    is looked up only if a word or a part of one begins with one of them. The words of a hyphenated
+    chunk are then looked up apart, and `joined_term` gives the term that they have together.
+    `sift` takes a text and its marks, and says which to keep.
 
     Offsets are in characters.
     """
@@ -36,20 +38,23 @@ cdef class Marker:
     cdef vector[Mark] known
     cdef u64[16] gram_starts  # A bit for the low ten bits of each term's first character.
 
-    def __init__(self, weights, marks_of, starts, joined_term, sift=None):
-        cdef string start
-        cdef str name
+    def __init__(self, dict weights, marks_of, starts, joined_term, sift=None):
+        cdef const u8* start
         cdef u32 character
-        self.names, self.weights, self.marks_of = list(weights), list(weights.values()), marks_of
-        self.joined_term = joined_term
-        self.places = dict(zip(self.names, range(len(self.names))))
-        self.looks_up_all, self.sift, self.seen = starts is None, sift, Strings()
-        for name in self.names:
-            character = ord(name[0]) if name else 0
+        cdef str name
+        self.names, self.places, self.seen = list(weights), {}, Strings()
+        self.marks_of, self.joined_term, self.sift = marks_of, joined_term, sift
+        self.looks_up_all = starts is None
+        for name, weight in weights.items():
+            self.places[name] = self.weights.size()
+            self.weights.push_back(weight)
+            character = <Py_UCS4> name[0] if name else 0
             self.gram_starts[character >> 6 & 15] |= <u64> 1 << (character & 63)
-        self.starts = [utf8(one) for one in starts or () if one and one.isascii()]
-        for start in self.starts:
-            self.seconds[<u8> start[0]] |= <u32> 1 << (start[1] & 31) if start.size() > 1 else NONE
+        for name in starts or ():
+            if name and PyUnicode_MAX_CHAR_VALUE(name) < <Py_UCS4> 128:
+                start = <const u8*> PyUnicode_DATA(name)
+                self.starts.push_back(string(<const char*> start, len(name)))
+                self.seconds[start[0]] |= <u32> 1 << (start[1] & 31) if start[1] else NONE
 
     def holding(self, str text):
         """For each occurrence of a term, the number of its chunk, and the term."""
@@ -196,9 +201,9 @@ cdef class Marker:
     ) except -1:
         cdef Mark mark
         cdef size_t number, i
-        while start < end and text[start] in "([":
+        while start < end and text[start] in '([{"':
             start += 1
-        while start < end and text[end - 1] in ".,;:)]":
+        while start < end and text[end - 1] in '.,;:?!)]}"':
             end -= 1
         if PyUnicode_KIND(text) != 1:
             return self._analyse(text[start:end], start, chunk, marks)
@@ -227,7 +232,7 @@ cdef class Marker:
     cdef int _analyse_apart(
         self, str text, Py_ssize_t start, u32 chunk, vector[Mark]& marks
     ) except -1:
-        """Hyphens make too many distinct chunks to remember, and most of their words are unlikely."""
+        """Most hyphenated chunks are new, whereas their words are known, or ruled out."""
         cdef Py_ssize_t at = start
         cdef str word
         for word in text.split("-"):
@@ -278,7 +283,7 @@ cdef u8[4] BEGINS = [0b1110, 0b1100, 0b1100, 0b0110]
 
 cdef bint is_hyphenated(str text) except -1:
     """Whether it is a few words in ASCII letters, with a hyphen between each and the next."""
-    if "-" not in text or len(text) > 63 or not text.isascii():
+    if "-" not in text or len(text) > 63 or PyUnicode_MAX_CHAR_VALUE(text) > <Py_UCS4> 127:
         return False
     return all([word.isalpha() for word in text.split("-")])
 

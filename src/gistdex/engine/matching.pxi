@@ -131,12 +131,16 @@ cdef class AnyTerm:
         cdef Part part
         cdef Entry entry
         cdef size_t i
+        cdef bint had_turn
         with nogil:
+            had_turn = self.reader.documents > MANY_DOCUMENTS and leave_turn()
             for i in range(self.entries.size()):
                 for entry in self.entries[i]:
                     add_postings(<Part> self.reader.parts[i], entry, found)
             for i in range(found.words.size()):
                 found.words[i] &= among.words[i]
+            if had_turn:
+                take_turn(PATIENCE)
         if self.in_title:
             for part in self.reader.owned:
                 checkpoint()
@@ -377,14 +381,19 @@ cdef class Top:
         return 0
 
     cdef int _cut_by_id(self) except -1 nogil:
+        """Only the ids of those that tie for the last place are read."""
         cdef vector[Named] named
         cdef Bytes id
         cdef Scored item
         cdef size_t i
-        cdef u32 document
+        nth_element(
+            self.items.begin(), self.items.begin() + self.most - 1, self.items.end(), higher_first
+        )
         for item in self.items:
-            document = self.reader.owner_of(item.item) if self.of_passages else item.item
-            self.reader.read_id(document, id)
+            id = Bytes(NULL, 0)
+            if item.score == self.items[self.most - 1].score:
+                i = self.reader.owner_of(item.item) if self.of_passages else item.item
+                self.reader.read_id(i, id)
             named.push_back(Named(item, id))
         nth_element(named.begin(), named.begin() + self.most - 1, named.end(), higher_then_by_id)
         self.items.resize(self.most)

@@ -30,8 +30,8 @@ cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
     cdef Scored item
     if plan.also:
         add_certain(reader.with_rows(plan.also) & among, nominees)
-    # The lock is given up just once, since another thread may be slow to hand it back.
     with nogil:
+        had_turn = leave_turn()
         if state.by_keyword:
             state.query.choose_nominating(depth, spares)
             scan.run(depth, state.mean_document)
@@ -49,6 +49,8 @@ cdef Candidates search(Reader reader, plan, size_t depth, Mask among, coarse):
                 add_certain(listed, nominees)
         unite(nominees)
         state.score(nominees)
+        if had_turn:
+            take_turn(PATIENCE)
     return state.found.cut(depth)
 
 

@@ -237,7 +237,7 @@ def document(hit: Hit) -> Document:
 
 # A hit of a search decompresses its document when that is first read. This comes after the class,
 # since a dataclass would take it for the field's default.
-Hit.document = lazy(document)  # type: ignore[assignment, misc]
+Hit.document = lazy(document)  # type: ignore[assignment]
 
 
 @lru_cache(1_024)

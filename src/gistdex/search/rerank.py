@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gistdex._util.deadline import checkpoint, paused
+from gistdex.engine import leave_turn
 from gistdex.engine.plan import Ranked
 from gistdex.models.pretrained.embedder import located
 from gistdex.models.pretrained.on_torch import DEFAULT_CROSS_ENCODER, cross_encoder_named
@@ -27,6 +28,7 @@ def reranked(
             DEFAULT_CROSS_ENCODER if model is None else located(model)
         )
     leading, logits = list(islice(hits, RERANKED)), []
+    leave_turn()
     found = reader.fetch([hit.row for hit in leading])
     for hit, stored in zip(leading, found, strict=True):
         checkpoint()

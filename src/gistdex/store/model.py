@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING, Any, Self
 import orjson
 
 from gistdex._util.deadline import checkpoint
-from gistdex.engine import Candidates, File, QueryModel, Vectors, fine_vectors, grouped, pack
+from gistdex.engine import (
+    Candidates,
+    File,
+    QueryModel,
+    Vectors,
+    fine_vectors,
+    grouped,
+    leave_turn,
+    pack,
+)
 from gistdex.engine.plan import Plan
 
 if TYPE_CHECKING:
@@ -122,6 +131,7 @@ class TrainedModel:
         """For `Plan.vector`. None if the model knows none of the terms."""
         if self.query.embeds:
             return self.query.embed(terms)
+        leave_turn()
         vector = self.encoder.encode_query(terms, text)
         return vector if vector is None else vector.astype("f")
 

@@ -93,6 +93,8 @@ class Summary:
     def __getattr__(self, name: str) -> Any:
         if name == "total":
             self.total = len(Matcher(self._engine).meeting(self._keywords, self._allowed))
+        elif name == "visible_terms" and self._visible is None:
+            self.visible_terms = frozenset(self._terms)
         elif name == "visible_terms":
             lookup = Lookup(Kind.EXACT, list(self._terms))
             self.visible_terms = frozenset(self._engine.terms(lookup, self._visible))

@@ -124,6 +124,8 @@ class Analyzer:
         return self._clear_language(text) or by_name[languages.likeliest_of(by_name, text)]
 
     def _marks(self, chunk: str) -> tuple[tuple[str, int, int], ...]:
+        if chunk.isascii() and chunk.isalpha() and len(self.languages) == 1:
+            return self.languages[0].marks_of(chunk)
         text, found = regularised(chunk), []
         spans = token_spans(text, negations=True)
         for language in self.languages:

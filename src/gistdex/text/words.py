@@ -65,8 +65,8 @@ class Language:
         """`read`, remembered."""
         self.joins = Memo(self.joined, _REMEMBERED)
         """`joined`, remembered."""
-        self.marks = Memo(self._marks, _REMEMBERED)
-        """The terms that find a token, each with its start and end in that."""
+        self.marks = Memo(self.marks_of, _REMEMBERED)
+        """`marks_of`, remembered."""
         self._token_terms = Memo(self._terms_of_token, _REMEMBERED)
 
     def fold(self, token: str) -> str:
@@ -120,7 +120,7 @@ class Language:
 
     def joined(self, text: str) -> list[tuple[str, Span]]:
         """The stems of the variants that no single word gives: joined forms, names, symbols."""
-        if text.isalnum():
+        if text.lstrip('("').rstrip(')".,:;?!').isalnum():
             return []
         found = [(text[start:end], (start, end)) for start, end in variants.symbol_spans(text)]
         for form, span in variants.joined_forms(text, dotted_thousands=self.name != "english"):
@@ -133,6 +133,17 @@ class Language:
     def joined_term(self, form: str) -> str:
         """The term of words that were written with hyphens, given without those."""
         return variant_term(self.content_stem(word := self.fold(form)) or word)
+
+    def marks_of(self, token: str) -> tuple[tuple[str, int, int], ...]:
+        """The terms that find a token, each with its start and end in that."""
+        word = self.read(token)
+        marks = [(word.term, 0, len(token))]
+        if word.capitals or word.parts or word.variants:
+            marks += [(term, 0, len(token)) for term in word.other_terms[len(word.parts) :]]
+            spans = variants.part_spans(token) if word.parts else ()
+            for stem, (start, end) in zip(word.parts, spans, strict=True):
+                marks.append((variant_term(stem), start, end))
+        return tuple(marks) if word.stem else ()
 
     def field_stems(self, text: str) -> tuple[list[str], list[str]]:
         """A field's words in order, and their variants. In a field, all of these count alike."""
@@ -149,16 +160,6 @@ class Language:
         if word.capitals or word.parts or word.variants:
             return (word.token, *word.other_terms) if word.stem else ()
         return (word.token,) if word.stem else ()
-
-    def _marks(self, token: str) -> tuple[tuple[str, int, int], ...]:
-        word = self.read(token)
-        marks = [(word.term, 0, len(token))]
-        if word.capitals or word.parts or word.variants:
-            marks += [(term, 0, len(token)) for term in word.other_terms[len(word.parts) :]]
-            spans = variants.part_spans(token) if word.parts else ()
-            for stem, (start, end) in zip(word.parts, spans, strict=True):
-                marks.append((variant_term(stem), start, end))
-        return tuple(marks) if word.stem else ()
 
     def _respellings(self, word: str) -> list[str]:
         bare = fold_accents(word)

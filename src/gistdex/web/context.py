@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from starlette.types import Receive
 
 from gistdex._util.deadline import Deadline
+from gistdex.engine import Turn
 from gistdex.index import Index
 from gistdex.web.access import Access
 from gistdex.web.jobs import STOPPING, Jobs, Learner
@@ -58,7 +59,7 @@ class Searches:
         listening: list[asyncio.Task[None]] = []
 
         def search_in_time() -> Json:
-            with deadline:
+            with deadline, Turn():
                 return Json(search())
 
         async def cancel_on_disconnect() -> None:
