@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from gistdex import Index
 from tests.web.serving import serving
 
 OFFLINE = [
@@ -28,6 +29,16 @@ def serve():
 @pytest.fixture
 def api(learned, serve):
     return serve(learned)
+
+
+@pytest.fixture(scope="module")
+def reading_api(planted_path, tmp_path_factory):
+    """One server for the tests that only read, or whose writes must all be refused."""
+    path = shutil.copytree(planted_path, tmp_path_factory.mktemp("served") / "learned.gdx")
+    with Index.open(path) as index, serving(index) as client:
+        version = index.version()
+        yield client
+        assert index.version() == version
 
 
 @pytest.fixture(scope="module")

@@ -77,21 +77,21 @@ def test_a_search_of_a_folder_that_is_still_being_read_says_so(learned):
     assert answer(client.get("/api/search?q=valve"))["notices"] == ["files are missing"]
 
 
-def test_an_empty_mode_or_filter_is_the_default(api):
-    assert found(api, "valve", mode="", where="") == found(api, "valve") != []
+def test_an_empty_mode_or_filter_is_the_default(reading_api):
+    assert found(reading_api, "valve", mode="", where="") == found(reading_api, "valve") != []
 
 
-def test_a_hit_found_by_meaning_has_the_words_that_led_to_it(api):
-    hits = answer(api.get("/api/search", params={"q": "violin", "k": 50}))["hits"]
+def test_a_hit_found_by_meaning_has_the_words_that_led_to_it(reading_api):
+    hits = answer(reading_api.get("/api/search", params={"q": "violin", "k": 50}))["hits"]
     hit = next(hit for hit in hits if "violin" not in f"{hit['title']} {hit['snippet']}")
     assert hit["related"]
     assert set(hit["related"]) <= set(planted.TOPICS["music"].split())
     assert {hit["snippet"][a:b] for a, b in hit["related_highlights"]} <= set(hit["related"])
 
 
-def test_spelling_facets_and_parameters(api):
+def test_spelling_facets_and_parameters(reading_api):
     asked = {"q": "spinaker", "facet": "topic", "where": "year < :y", "params": '{"y": 2010}'}
-    results = answer(api.get("/api/search", params=asked))
+    results = answer(reading_api.get("/api/search", params=asked))
     count = sum(
         "spinnaker" in r["title"] + r["text"] and r["year"] < 2010 for r in planted.records()
     )
@@ -115,8 +115,8 @@ def test_spelling_facets_and_parameters(api):
         ("nowhere", 404, "Not Found"),
     ],
 )
-def test_a_wrong_request_gets_a_message(api, path, status, said):
-    assert said in refusal(api.get(f"/api/{path}"), status)
+def test_a_wrong_request_gets_a_message(reading_api, path, status, said):
+    assert said in refusal(reading_api.get(f"/api/{path}"), status)
 
 
 def test_documents_are_added_read_and_deleted(api):
@@ -139,14 +139,18 @@ def test_a_bad_document_refuses_its_whole_batch(api, learned):
 @pytest.mark.parametrize(
     "body", [b"", b"{", b"\xff", b"[" * 100_000, b'{"labels": {"\\ud800": []}, "name": "\\ud800"}']
 )
-def test_a_body_that_is_not_json_is_refused(api, route, body):
-    response = api.post(f"/api/{route}", content=body, headers={"content-type": "application/json"})
+def test_a_body_that_is_not_json_is_refused(reading_api, route, body):
+    response = reading_api.post(
+        f"/api/{route}", content=body, headers={"content-type": "application/json"}
+    )
     assert response.status_code in (400, 422)
     assert response.json()["message"]
 
 
-def test_a_body_without_its_type_is_told_so(api):
-    assert "Content-Type" in refusal(api.post("/api/documents", data={"text": "quasar"}), 415)
+def test_a_body_without_its_type_is_told_so(reading_api):
+    assert "Content-Type" in refusal(
+        reading_api.post("/api/documents", data={"text": "quasar"}), 415
+    )
 
 
 def test_uploads_are_read_like_files(api):
@@ -258,7 +262,7 @@ def test_a_sharded_index_serves_every_view(tmp_path):
             answer(api.get(f"/api/{path}"))
 
 
-def test_a_file_of_the_page_is_sent_only_when_it_has_changed(api):
-    tag = api.get("/static/js/main.js").headers["etag"]
-    assert api.get("/static/js/main.js", headers={"if-none-match": tag}).status_code == 304
-    assert api.get("/static/js/api.js", headers={"if-none-match": tag}).status_code == 200
+def test_a_file_of_the_page_is_sent_only_when_it_has_changed(reading_api):
+    tag = reading_api.get("/static/js/main.js").headers["etag"]
+    assert reading_api.get("/static/js/main.js", headers={"if-none-match": tag}).status_code == 304
+    assert reading_api.get("/static/js/api.js", headers={"if-none-match": tag}).status_code == 200

@@ -57,10 +57,10 @@ def test_every_route_of_the_api_needs_the_token(learned):
     ],
     ids=str,
 )
-def test_foreign_hosts_and_origins_are_refused(api, learned, headers):
-    refusal(api.get("/api/search?q=valve", headers=headers), 403)
-    refusal(api.post("/api/documents", json=DOCUMENT, headers=headers), 403)
-    assert len(learned) == 240
+def test_foreign_hosts_and_origins_are_refused(reading_api, headers):
+    refusal(reading_api.get("/api/search?q=valve", headers=headers), 403)
+    refusal(reading_api.post("/api/documents", json=DOCUMENT, headers=headers), 403)
+    assert answer(reading_api.get("/api/info"))["documents"] == 240
 
 
 def test_the_token_holds_where_the_app_is_mounted(learned):
@@ -102,8 +102,8 @@ def test_a_large_request_is_refused_whether_or_not_it_states_its_length(learned)
 
 
 @pytest.mark.parametrize("path", ["/", "/static/js/main.js", "/api/info", "/nowhere"])
-def test_every_answer_has_the_content_security_policy(api, path):
-    headers = api.get(path).headers
+def test_every_answer_has_the_content_security_policy(reading_api, path):
+    headers = reading_api.get(path).headers
     assert "default-src 'none'; script-src 'self';" in headers["content-security-policy"]
     assert headers["x-content-type-options"] == "nosniff"
 

@@ -30,8 +30,8 @@ export function searchView(root, lifetime) {
   const toggle = h("button.button.unfold", { ariaExpanded: false, onclick: unfold }, icon("filter"), "Filters");
   const plain = h("input", { type: "checkbox", onchange: () => go(changed({ plain: plain.checked && 1, page: "" })) });
   const plainSwitch = h("label.check.plain", { title: "Read quotes, - and OR as part of the text, as in a pasted error" }, plain, "Plain text");
-  const top = h("div.top", h("h1.unseen", "Search"), box.element, completions.element, h("div.toolbar", modes, toggle, order, plainSwitch, actions));
-  const page = h("div.search", top, h("section.found", { ariaLabel: "Results" }, chips, summary, content), filters.element);
+  const top = h("div.top", h("h1.unseen", "Search"), box.element, completions.element, h("div.toolbar", modes, toggle, order, plainSwitch));
+  const page = h("div.search", top, h("section.found", { ariaLabel: "Results" }, chips, h("div.overview", summary, actions), content), filters.element);
   fill(root, page);
   if (!parameter("doc") && !isAnsweringUpload() && matchMedia("(hover: hover)").matches) box.input.focus({ preventScroll: true });
   addEventListener("keydown", (event) => stepThroughHits(event, page), { signal: lifetime });
