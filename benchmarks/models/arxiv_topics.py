@@ -17,7 +17,7 @@ from benchmarks.retrieval.seven import measures
 from gistdex import Index
 from gistdex.tasks.compare import recipe_of
 
-SYSTEMS = "gist", "nntr", "nntr:rate=0,steps=1", "nntr:svd_start=false", "nntr:preset=published"
+SYSTEMS = "gist", "nntr", "nntr:preset=published", "nntr:rate=0,steps=1"
 LAMBDAS = 0.5, 0.7, 0.85
 
 

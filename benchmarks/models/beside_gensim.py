@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.labelled import split
-from benchmarks.models.compare import share_of_likes
+from benchmarks.labelled import Split, classes_of, memberships, split
 from benchmarks.report import table
+from gistdex._util.arrays import unit_rows
 from gistdex.models.registry import model_named
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus
@@ -53,6 +53,14 @@ def _streamed(matrix: object) -> object:
     from gensim.matutils import Sparse2Corpus
 
     return Sparse2Corpus(matrix, documents_columns=False)
+
+
+def share_of_likes(asked: np.ndarray, stored: np.ndarray, test: Split, train: Split) -> float:
+    """How many of the 100 stored vectors with the highest cosine share a label with the query."""
+    nearest = np.argpartition(-asked @ unit_rows(stored).T, 100, axis=1)[:, :100]
+    classes = classes_of(train.labels)
+    own, others = memberships(test.labels, classes), memberships(train.labels, classes)
+    return float((others[nearest] & own[:, None]).any(axis=2).mean())
 
 
 def beside_gensim() -> Iterator[list]:

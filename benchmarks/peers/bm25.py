@@ -24,19 +24,19 @@ class Bm25s:
             self._model.save(folder)
 
     def top(self, query: str, k: int) -> np.ndarray:
-        """With no known term, an index that was loaded from its folder reads out of bounds."""
-        terms = self._terms(query)
-        if not any(term and term in self._model.vocab_dict for term in terms):
+        if not (terms := self._terms(query)):
             return np.empty(0, int)
         return self._model.retrieve([terms], k=k, show_progress=False).documents[0]
 
     def scores(self, query: str) -> np.ndarray:
         """For every document."""
-        return self._model.get_scores(self._terms(query))
+        terms = self._terms(query)
+        return self._model.get_scores(terms) if terms else np.zeros(self._model.scores["num_docs"])
 
     def _terms(self, query: str) -> list[str]:
-        """bm25s refuses a query with no terms, but accepts the empty string as a term."""
-        return self._tokens([query], return_ids=False)[0] or [""]
+        """Empty if none is known, since bm25s would then fail or read out of bounds."""
+        terms = self._tokens([query], return_ids=False)[0]
+        return terms if any(term and term in self._model.vocab_dict for term in terms) else []
 
     def _tokens(self, texts: Sequence[str], **options: bool):
         return bm25s.tokenize(
