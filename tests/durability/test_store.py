@@ -2,8 +2,10 @@
 
 import sqlite3
 import threading
+from itertools import islice, product
 
 import pytest
+import zstandard
 
 from gistdex import Document, GistdexError, Index
 from gistdex.store import derived, store
@@ -146,3 +148,19 @@ def test_read_only_and_closed_indexes_say_so(learned_path):
     assert "valve" in hit.snippet
     with pytest.raises(GistdexError, match="closed"):
         index.search("valve")
+
+
+@pytest.mark.parametrize("features", [zstandard.backend_features, set()], ids=["usual", "system"])
+def test_a_write_that_is_large_enough_for_threads_stores_it_all(empty, monkeypatch, features):
+    monkeypatch.setattr(zstandard, "backend_features", features)
+    words = ["".join(letters) for letters in islice(product("bcdfghjklmnpq", repeat=3), 2_100)]
+    texts = [f"z{word}-early {'the pump leaks, ' * 200} z{word}-late" for word in words]
+    records = [{"id": str(n), "text": text, "shelf": n % 3} for n, text in enumerate(texts)]
+    changes = empty.add([*records, records[0], records[-1]], language="english")
+    assert (changes.added, changes.unchanged, empty.check()) == (2_100, 2, [])
+    assert [(d.text, d.fields) for d in empty] == [
+        (r["text"], {"shelf": r["shelf"]}) for r in records
+    ]
+    for n in range(0, 2_100, 99):
+        phrase = f'"leaks z{words[n]} late"'
+        assert empty.matching(phrase, syntax=True, where=f"shelf = {n % 3}") == [str(n)]

@@ -8,10 +8,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from loky import ProcessPoolExecutor
+
+Value = TypeVar("Value")
 
 _SECONDS_BETWEEN_CHECKS = 1.0
 
@@ -23,6 +27,21 @@ def can_start_workers() -> bool:
     from loky import cpu_count
 
     return cpu_count() > 1 and not multiprocessing.current_process().daemon
+
+
+def meanwhile(work: Callable[[], Value], is_long: bool = True) -> "Future[Value]":
+    """Start work on a thread of its own. Work that is not long is done at once, by this one.
+
+    It should give up the interpreter's lock in a few long calls: each time, it waits to regain it.
+    """
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    if not is_long:
+        (done := Future[Value]()).set_result(work())
+        return done
+    future = (pool := ThreadPoolExecutor(1)).submit(work)
+    pool.shutdown(wait=False)
+    return future
 
 
 def start_workers(count: int, prepare: Callable[[], None] | None = None) -> "ProcessPoolExecutor":

@@ -96,7 +96,7 @@ def _arguments() -> list[str] | None:
 
 def main() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, slows a short run.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -1,10 +1,12 @@
 # From texts, or from other segments, to a segment.
 #
-# Texts are cut into pieces a batch at a time, on a second thread, while the caller gathers the next
-# batch. Python then names the terms of each new piece, and at the end those replace the pieces.
-# Names are numbered on the second thread too, since each look-up waits for memory.
+# The caller gathers a batch of texts while a second thread cuts the last one into pieces. Python
+# names the terms of each new piece, and those names travel with a later batch. The second thread
+# then numbers them, puts them in place of the pieces, and counts them.
 
 from libcpp.algorithm cimport swap
+
+from gistdex._util.processes import meanwhile
 
 cdef enum:
     DENSE_SHARE = 9  # A term is dense if at least one in so many documents has it.
@@ -24,7 +26,7 @@ cdef struct NewTerm:
     u32 kind
     u32 df
     u32 cf
-    u32 uses  # As a token. Later, how that token is stored.
+    u32 uses  # As a token.
     u32 last  # 1 + the last document that had it.
     u32 tf  # In that document.
     u32 postings  # Their size, and later where the next one goes.
@@ -53,17 +55,26 @@ cdef cppclass Batch:
     Keys named
     string text
     vector[Run] runs
-    Keys of_pieces  # The terms of the pieces that an earlier batch brought.
+    Keys of_pieces  # The terms of the pieces that an earlier batch brought,
+    vector[u32] piece_sizes  # and how many each piece has.
 
 
-def in_background(work):
-    """Start it on a thread of its own, which ends with it. Returns its future."""
-    from concurrent.futures import ThreadPoolExecutor
+cdef struct CutPassage:  # It waits for the terms of its pieces.
+    Passage passage
+    u32 size
+    u32 pieces  # How many distinct ones there were by its end.
 
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return future
+
+cdef void empty(Batch& batch) noexcept nogil:
+    """It keeps its memory, for the batch after the next."""
+    batch.tokens.clear()
+    batch.named.bytes.clear()
+    batch.named.ends.clear()
+    batch.text.clear()
+    batch.runs.clear()
+    batch.of_pieces.bytes.clear()
+    batch.of_pieces.ends.clear()
+    batch.piece_sizes.clear()
 
 
 cdef struct SortedTerm:
@@ -90,15 +101,18 @@ cdef class Builder:
     cdef u32 passage_count
     cdef size_t token_count
     cdef Batch gathered
-    cdef vector[u32] piece_ends  # Where the tokens of each piece end in `piece_tokens`.
+    cdef size_t pieces_named
     cdef object cutting  # The future of the second thread, which until then owns all below.
     cdef Batch batch
+    cdef Strings pieces  # In a language other than the first, a space and its number come first.
+    cdef vector[u32] piece_tokens, piece_ends
+    cdef vector[CutPassage] cut_passages
+    cdef vector[u32] cut_tokens
     cdef Strings keys
     cdef vector[NewTerm] terms
-    cdef Strings pieces  # In a language other than the first, a space and its number come first.
     cdef vector[Passage] passages  # Until `finish`, their starts count tokens, and not bytes.
-    cdef vector[u32] tokens, piece_tokens
-    cdef size_t passage_start
+    cdef vector[u32] tokens, lengths
+    cdef u64 uncounted_bytes  # Of the marks and the words of headings, as they will be stored.
 
     def __init__(self, list readers):
         self.readers, self.keys, self.pieces = readers, Strings(), Strings()
@@ -136,7 +150,7 @@ cdef class Builder:
         cdef Zeros own = Zeros(segment.dictionary.count)  # By the segment's number, 1 + ours.
         cdef const Document* document
         cdef vector[u32] room
-        cdef u32 number, passage
+        cdef u32 number, passage, end
         cdef Bytes id
         cdef size_t i
         self._settle()
@@ -148,15 +162,12 @@ cdef class Builder:
                 segment.read_id(number, id)
                 self._start_document(document.row, id)
                 for passage in range(document.first_passage, document[1].first_passage):
-                    self.passages.push_back(Passage(
-                        self.documents.size() - 1,
-                        self.tokens.size(),
-                        segment.passage(passage).text_end,
-                    ))
+                    end = segment.passage(passage).text_end
+                    self._start_passage(Passage(self.documents.size() - 1, 0, end))
                     for i in range(segment.read_passage(passage, room)):
-                        self.tokens.push_back(self._taken(room[i], segment.dictionary, own.values))
+                        self._append(self._taken(room[i], segment.dictionary, own.values))
                 self.passage_count = self.passages.size()
-        self.token_count = self.passage_start = self.tokens.size()
+        self.token_count = self.tokens.size()
 
     def finish(self, dict facts, u64 other_documents, u64 other_length):
         """The pieces of the file. The other numbers are those of the rest of the collection."""
@@ -193,21 +204,17 @@ cdef class Builder:
             return self._settle()
         new = self._new_pieces()
         swap(self.batch, self.gathered)
-        self.cutting = in_background(self.cut)
+        self.cutting = meanwhile(self.cut)
         return self._analyse(new)
 
     cdef int _settle(self) except -1:
         """Turn all that was added into tokens, and forget the pieces."""
         self._wait()
-        swap(self.batch, self.gathered)
-        self.cut()
-        self._analyse(self._new_pieces())
-        with nogil:
-            self._number(self.gathered.of_pieces)
-            if self.pieces.count():
-                self._replace_pieces()
-        self.pieces, self.token_count = Strings(), self.tokens.size()
-        self.passage_start = self.tokens.size()
+        for _ in range(2):  # The second batch brings the terms of the first one's pieces.
+            swap(self.batch, self.gathered)
+            self.cut()
+            self._analyse(self._new_pieces())
+        self.pieces, self.pieces_named, self.token_count = Strings(), 0, self.tokens.size()
         self.piece_tokens.clear()
         self.piece_ends.assign(1, 0)
         return 0
@@ -219,46 +226,47 @@ cdef class Builder:
         return 0
 
     def cut(self):
-        """Append the batch to the tokens, with a token for each piece, and empty it."""
+        """Take in the batch, and empty it."""
+        cdef size_t i
+        with nogil:
+            for i in range(self.batch.of_pieces.ends.size()):
+                self.piece_tokens.push_back(self._token(key_at(self.batch.of_pieces, i), CONTENT))
+            for i in range(self.batch.piece_sizes.size()):
+                self.piece_ends.push_back(self.piece_ends.back() + self.batch.piece_sizes[i])
+            self._cut_texts()
+            self._replace_pieces()
+            empty(self.batch)
+
+    cdef int _cut_texts(self) except -1 nogil:
         cdef const u8* text = view_of(self.batch.text).data
-        cdef size_t at = 0, known = 0, named = 0, start, end
+        cdef size_t at = 0, known = 0, named = 0, first = self.cut_tokens.size(), start, end
         cdef u32 token
         cdef Run run
         cdef string key
-        cdef Batch empty
-        with nogil:
-            self._number(self.batch.of_pieces)
-            for run in self.batch.runs:
-                for known in range(known, run.tokens_end):
-                    token = self.batch.tokens[known]
-                    if token & 7 != MARK:
-                        token = self._token(key_at(self.batch.named, named), token)
-                        named += 1
-                    self.tokens.push_back(token)
-                known = run.tokens_end
-                while at < run.text_end:
-                    start = at
-                    while IN_PIECE[text[at]]:
-                        at += 1
-                    end = at
-                    # These bear on no term at the end, and without them far fewer pieces differ.
-                    while end > start and text[end - 1] in b".,:'->":
-                        end -= 1
-                    if end > start:
-                        self._add_piece(Bytes(text + start, end - start), run.language, key)
+        for run in self.batch.runs:
+            for known in range(known, run.tokens_end):
+                token = self.batch.tokens[known]
+                if token & 7 != MARK:
+                    token = self._token(key_at(self.batch.named, named), token)
+                    named += 1
+                self.cut_tokens.push_back(token)
+            known = run.tokens_end
+            while at < run.text_end:
+                start = at
+                while IN_PIECE[text[at]]:
                     at += 1
-                if run.ends_passage:
-                    run.passage.token_start = self.passage_start
-                    self.passages.push_back(run.passage)
-                    self.passage_start = self.tokens.size()
-            swap(self.batch, empty)
-
-    cdef int _number(self, Keys& of_pieces) except -1 nogil:
-        cdef size_t i
-        for i in range(of_pieces.ends.size()):
-            self.piece_tokens.push_back(self._token(key_at(of_pieces, i), CONTENT))
-        of_pieces.bytes.clear()
-        of_pieces.ends.clear()
+                end, at = at, at + 1
+                # These bear on no term at the end, and without them far fewer pieces differ.
+                while end > start and text[end - 1] in b".,:'->":
+                    end -= 1
+                if end > start:
+                    self._add_piece(Bytes(text + start, end - start), run.language, key)
+            if run.ends_passage:
+                end = self.cut_tokens.size()
+                self.cut_passages.push_back(
+                    CutPassage(run.passage, end - first, self.pieces.count())
+                )
+                first = end
         return 0
 
     cdef inline int _add_piece(self, Bytes piece, u32 language, string& key) except -1 nogil:
@@ -267,11 +275,12 @@ cdef class Builder:
             key.push_back(<char> language)
             key.append(<const char*> piece.data, piece.size)
             piece = view_of(key)
-        self.tokens.push_back(self.pieces.intern(piece) << 3 | PIECE)
+        self.cut_tokens.push_back(self.pieces.intern(piece) << 3 | PIECE)
         return 0
 
     cdef list _new_pieces(self):
-        cdef size_t first = self.piece_ends.size() - 1, i
+        cdef size_t first = self.pieces_named, i
+        self.pieces_named = self.pieces.count()
         return [text_of(self.pieces.get(i)) for i in range(first, self.pieces.count())]
 
     cdef int _analyse(self, list pieces) except -1:
@@ -283,27 +292,50 @@ cdef class Builder:
                 names = self.readers[0](piece)
             for name in names:
                 self._note(name, self.gathered.of_pieces)
-            self.piece_ends.push_back(self.piece_ends.back() + len(names))
+            self.gathered.piece_sizes.push_back(len(names))
         return 0
 
     cdef int _replace_pieces(self) except -1 nogil:
+        """Append the tokens of the passages whose pieces all have their terms by now."""
         cdef const u32* ends = self.piece_ends.data()
-        cdef size_t count = self.passages.size(), number, start, end, i
-        cdef vector[u32] old
+        cdef size_t done = 0, start = 0, i
+        cdef CutPassage waiting
         cdef u32 token, at
-        old.swap(self.tokens)
-        self.tokens.reserve(old.size() + old.size() // 4)
-        for number in range(count):
-            start = self.passages[number].token_start
-            end = self.passages[number + 1].token_start if number + 1 < count else old.size()
-            self.passages[number].token_start = self.tokens.size()
-            for i in range(start, end):
-                token = old[i]
+        for waiting in self.cut_passages:
+            if waiting.pieces >= self.piece_ends.size():
+                break
+            self._start_passage(waiting.passage)
+            for i in range(start, start + waiting.size):
+                token = self.cut_tokens[i]
                 if token & 7 != PIECE:
-                    self.tokens.push_back(token)
+                    self._append(token)
                     continue
                 for at in range(ends[token >> 3], ends[(token >> 3) + 1]):
-                    self.tokens.push_back(self.piece_tokens[at])
+                    self._append(self.piece_tokens[at])
+            done, start = done + 1, start + waiting.size
+        self.cut_passages.erase(self.cut_passages.begin(), self.cut_passages.begin() + done)
+        self.cut_tokens.erase(self.cut_tokens.begin(), self.cut_tokens.begin() + start)
+        return 0
+
+    cdef int _start_passage(self, Passage passage) except -1 nogil:
+        passage.token_start = self.tokens.size()
+        self.passages.push_back(passage)
+        self.lengths.resize(passage.document + 1)
+        return 0
+
+    cdef inline int _append(self, u32 token) except -1 nogil:
+        """Add a token to the last passage, and count it."""
+        cdef u32 document = self.lengths.size() - 1
+        self.tokens.push_back(token)
+        if not is_counted(token):
+            self.uncounted_bytes += 1 if token & 7 == MARK else 4
+            return 0
+        cdef NewTerm* term = &self.terms[token >> 3]
+        term.uses += 1
+        self.lengths[document] += token & 7 == CONTENT
+        count_occurrence(term, document)
+        if term.stem != token >> 3:
+            count_occurrence(&self.terms[term.stem], document)
         return 0
 
     cdef inline i64 _token(self, Bytes key, u32 place) except -1 nogil:
@@ -344,47 +376,45 @@ cdef class Builder:
 
 @cython.final
 cdef class Inversion:
-    """The end of a build: two passes over the tokens, one to count and one to write."""
+    """The end of a build, which writes the dictionary, the postings and the tokens."""
 
     cdef Builder built
     cdef NewTerm* terms
     cdef u32 documents
     cdef u64 length, token_bytes, posting_units
     cdef double reference_length
-    cdef vector[u32] numbers  # By term, its place in the dictionary.
+    cdef vector[u32] numbers, forms  # By term: its place in the dictionary, and its stored token.
     cdef vector[u32] token_table, indexes
-    cdef vector[SortedTerm] ordered
+    cdef vector[Passage] passages
     cdef DictionaryWriter dictionary
 
     def __init__(self, Builder built):
-        self.built, self.terms = built, built.terms.data()
+        cdef u32 i
+        self.built, self.terms, self.token_bytes = built, built.terms.data(), built.uncounted_bytes
         self.documents, self.dictionary = built.documents.size(), DictionaryWriter()
+        for i in range(built.lengths.size()):
+            built.documents[i].length = built.lengths[i]
+            self.length += built.lengths[i]
         built.passages.push_back(Passage(0, built.tokens.size(), 0))
         built.documents.push_back(Document(0, built.passages.size() - 1, built.ids.size(), 0, 0))
 
     cdef dict sections(self, u64 other_documents, u64 other_length):
         cdef Builder built = self.built
-        is_large = built.tokens.size() > BATCH_BYTES
-        sorting = in_background(self.sort_terms) if is_large else self.sort_terms()
-        with nogil:
-            self._count()
-        if is_large:
-            sorting.result()
         with nogil:
             self._list_terms()
-            self._choose_token_forms()
         documents = max(self.documents + other_documents, 1)
         self.reference_length = max(<double> (self.length + other_length) / documents, 1.0)
-        postings, tokens = bytes(2 * self.posting_units), bytes(self.token_bytes + 3)
+        postings = bytes(2 * self.posting_units)
         cdef u8* postings_data = <u8*> bytes_of(postings).data
-        cdef u8* tokens_data = <u8*> bytes_of(tokens).data
+        storing = meanwhile(self.stored_tokens, built.tokens.size() > BATCH_BYTES)
         with nogil:
             self._write_postings(postings_data)
-            self._write_passage_indexes()
-            self._write_tokens(tokens_data)
+        tokens = storing.result()
+        built.tokens.clear()
+        built.tokens.shrink_to_fit()
         return self.dictionary.sections() | {
             "documents": copied(built.documents.data(), built.documents.size() * sizeof(Document)),
-            "passages": copied(built.passages.data(), built.passages.size() * sizeof(Passage)),
+            "passages": copied(self.passages.data(), self.passages.size() * sizeof(Passage)),
             "ids": copied(built.ids.data(), built.ids.size()),
             "token table": copied(self.token_table.data(), 4 * self.token_table.size()),
             "tokens": tokens,
@@ -392,54 +422,39 @@ cdef class Inversion:
             "passage indexes": copied(self.indexes.data(), 4 * self.indexes.size()),
         }
 
+    def stored_tokens(self):
+        with nogil:
+            self._choose_token_forms()
+        tokens = bytes(self.token_bytes + 3)
+        cdef u8* data = <u8*> bytes_of(tokens).data
+        with nogil:
+            self._write_passage_indexes()
+            self._write_tokens(data)
+        return tokens
+
     cdef inline u32 _first_token(self, u32 document) noexcept nogil:
         return self.built.passages[self.built.documents[document].first_passage].token_start
 
     cdef inline bint _is_dense(self, const NewTerm* term) noexcept nogil:
         return self.documents >= FEWEST_FOR_DENSE and term.df * DENSE_SHARE >= self.documents
 
-    cdef int _count(self) except -1 nogil:
-        cdef u32 document, i, token, length
-        cdef NewTerm* term
-        for document in range(self.documents):
-            length = 0
-            for i in range(self._first_token(document), self._first_token(document + 1)):
-                token = self.built.tokens[i]
-                if not is_counted(token):
-                    self.token_bytes += 1 if token & 7 == MARK else 4
-                    continue
-                term = self.terms + (token >> 3)
-                term.uses += 1
-                length += token & 7 == CONTENT
-                count_occurrence(term, document)
-                if term.stem != token >> 3:
-                    count_occurrence(self.terms + term.stem, document)
-            self.built.documents[document].length = length
-            self.length += length
-        return 0
-
-    def sort_terms(self):
-        """Put the keys in order, with one more for each spelling, which lists it by its word."""
-        cdef Strings keys = self.built.keys
-        cdef string word
-        cdef u32 i
-        with nogil:
-            for i in range(self.built.terms.size()):
-                if is_spelling(keys.get(i)):
-                    word.assign(1, <char> WORD_MARK)
-                    swap_sides(keys.get(i), word)
-                    keys.intern(view_of(word))
-            for i in range(keys.count()):
-                self.ordered.push_back(SortedTerm(prefix_of(keys.get(i)), keys.get(i), i))
-            sort(self.ordered.begin(), self.ordered.end(), by_key)
-
     cdef int _list_terms(self) except -1 nogil:
-        """Write the dictionary, and give each term the room for its postings."""
+        """Put the terms in order, and give each the room for its postings."""
         cdef vector[SortedTerm] ordered
+        cdef string word
         cdef u32 count = self.built.terms.size(), i
+        cdef Bytes key
         cdef Entry entry
         cdef NewTerm* term
-        ordered.swap(self.ordered)
+        for i in range(count):
+            if self.terms[i].stem != i:
+                word.assign(1, <char> WORD_MARK)
+                swap_sides(self.built.keys.get(i), word)
+                self.built.keys.intern(view_of(word))
+        for i in range(self.built.keys.count()):
+            key = self.built.keys.get(i)
+            ordered.push_back(SortedTerm(prefix_of(key), key, i))
+        sort(ordered.begin(), ordered.end(), by_key)
         self.numbers.resize(count)
         for i in range(ordered.size()):
             entry = Entry(i, 0, 0, self.posting_units, 0, False, 0)
@@ -463,6 +478,7 @@ cdef class Inversion:
         for term in range(self.numbers.size()):
             commonest.push_back(<u64> (NONE - self.terms[term].uses) << 32 | term)
         sort(commonest.begin(), commonest.end())
+        self.forms.resize(commonest.size())
         self.token_table.push_back(GAP)
         self.token_table.push_back(END_OF_TITLE)
         for entry in commonest:
@@ -474,7 +490,7 @@ cdef class Inversion:
             else:
                 place, size = token, 4
             self.token_bytes += <u64> size * self.terms[term].uses
-            self.terms[term].uses = place << min(size, <u32> 2) | size - 1
+            self.forms[term] = place << min(size, <u32> 2) | size - 1
         return 0
 
     cdef int _write_postings(self, u8* out) except -1 nogil:
@@ -527,8 +543,9 @@ cdef class Inversion:
         cdef u32 at = 0, i, token, stored
         cdef size_t number
         cdef Passage* passage
-        for number in range(self.built.passages.size() - 1):
-            passage = &self.built.passages[number]
+        self.passages = self.built.passages
+        for number in range(self.passages.size() - 1):
+            passage = &self.passages[number]
             i, passage.token_start = passage.token_start, at
             for i in range(i, passage[1].token_start):
                 token = self.built.tokens[i]
@@ -537,12 +554,10 @@ cdef class Inversion:
                 elif token & 7 == HEADING_WORD:
                     stored = (self.numbers[token >> 3] << 3 | HEADING_WORD) << 2 | 3
                 else:
-                    stored = self.terms[token >> 3].uses
+                    stored = self.forms[token >> 3]
                 memcpy(out + at, &stored, 4)
                 at += 4 if stored & 3 == 3 else 1 + (stored & 1)
-        self.built.passages.back().token_start = at
-        self.built.tokens.clear()
-        self.built.tokens.shrink_to_fit()
+        self.passages.back().token_start = at
         return 0
 
 

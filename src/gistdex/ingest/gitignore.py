@@ -146,6 +146,7 @@ _TOKEN = lazy_regex(
 )
 _WILDCARDS = {"folders": "(?:.*/)?", "rest": ".+", "star": "[^/]*", "one": "[^/]"}
 _SET_MEMBER = lazy_re(r"(?s)(\[:\w+:\])|\\?(.)(?:-\\?(.))?")
+_PLAIN_ENDING = lazy_re(r"[A-Za-z0-9._~-]{0,20}\Z")
 _LINE = lazy_re(r"(?s)(!?)((?:\\.|.)*?) *\Z")
 
 
@@ -159,6 +160,7 @@ class Globs:
         """The lines that are no patterns. As in git, they match nothing."""
         self._is_negated: list[bool] = []
         alternatives: tuple[list[str], list[str]] = [], []
+        endings = set()
         for line in lines:
             mark, glob = _LINE.findall(_as_bytes(line))[0]
             if not glob.strip("/") or line.startswith("#"):
@@ -171,11 +173,14 @@ class Globs:
             name = f"n{len(self._is_negated)}"
             alternatives["/" in glob].insert(0, f"(?:{pattern})(?<!/){ending}(?P<{name}>)")
             self._is_negated.append(bool(mark))
+            endings.add("/" if ending == "/" else _PLAIN_ENDING.findall(glob)[0])
         # A pattern with no slash matches a name at any depth, and others match whole paths.
         self._of_names, self._of_paths = (
             regex.compile("|".join(own) or "(?!)", regex.DOTALL | regex.ASCII)
             for own in alternatives
         )
+        self._endings = ("/", *endings)
+        """Every path that a pattern matches has one of these, and most files have none."""
 
     def __bool__(self) -> bool:
         return bool(self._is_negated)
@@ -185,6 +190,8 @@ class Globs:
 
         The path of a folder ends with a slash.
         """
+        if not path.endswith(self._endings):
+            return None
         path = _as_bytes(path)
         by_name = self._of_names.fullmatch(path, path.rfind("/", 0, -1) + 1)
         by_path = self._of_paths.fullmatch(path)

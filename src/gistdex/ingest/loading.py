@@ -14,11 +14,11 @@ from gistdex.formats.secrets import without_secrets
 from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.reading import Findings
 from gistdex.ingest.sources import NO_SOURCE, is_row
-from gistdex.ingest.staging import CHUNK, Outcome, Stage
+from gistdex.ingest.staging import Outcome, Stage
 from gistdex.store.annotations import without
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, path_of, shown, source_of
-from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
+from gistdex.store.transaction import CHUNK, Arrival, WriteTransaction, digest_of
 
 _CHARACTERS_IN_A_CHUNK = 8_000_000
 

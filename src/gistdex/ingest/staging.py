@@ -16,9 +16,6 @@ from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, Key
 from gistdex.store.transaction import Arrival, WriteTransaction
 
-CHUNK = 1_000
-"""Documents. So few stay in the processor's cache, and the garbage collector never ages them."""
-
 _LABEL = "run gistdex label{} with the id and an empty value"
 _UPDATE = "run gistdex update with that value"
 
@@ -63,7 +60,7 @@ class Stage:
         self.rows, self.last_old_row = batch.before.rows, batch.state.last_row
         self.outcome = Outcome(documents=batch.state.documents)
         self.removed: set[int] = set()
-        self._unwritten: dict[str, Version] = {}
+        self._unwritten: dict[str, Arrival] = {}
         self._arrivals: list[Arrival] = []
         self._hidden: dict[tuple[str, str], list[str]] = {}
         """By field and remedy, the cases in which the user's value hides the source's new one."""
@@ -72,20 +69,19 @@ class Stage:
 
     def current(self, id: str, stored: dict[str, Version] | None = None) -> Version | None:
         """The document that has this id now. `stored` spares a query, if it covers the id."""
-        stored = self.rows.versions_of([id]) if stored is None else stored
-        version = self._unwritten.get(id) or stored.get(id)
+        if new := self._unwritten.get(id):
+            return Version(self.last_old_row + 1, id, new.origin, new.digest, {})
+        version = (self.rows.versions_of([id]) if stored is None else stored).get(id)
         return None if version and version.row in self.removed else version
 
     def document(self, version: Version) -> Document:
         return self.rows.as_given(np.array([version.row]))[0]
 
     def add(self, arrival: Arrival) -> None:
-        document, digest, origin, _, replaces = arrival
-        new = Version(self.last_old_row + 1, document.id, origin, digest, {})
-        self._unwritten[document.id] = new
+        self._unwritten[arrival.document.id] = arrival
         self._arrivals.append(arrival)
-        if replaces:
-            self.removed.add(replaces)
+        if arrival.replaces:
+            self.removed.add(arrival.replaces)
 
     def replace(self, old: Version, new: Arrival) -> None:
         earlier, kept = self.document(old), new.annotations or {}

@@ -19,7 +19,7 @@ from gistdex.ingest.reading import require_path, stored_reader
 from gistdex.limits import LONGEST_DOCUMENT
 from gistdex.store.annotations import Update, merged, updated
 from gistdex.store.sqlite.documents import Version
-from gistdex.store.transaction import Arrival, WriteTransaction, digest_of
+from gistdex.store.transaction import CHUNK, Arrival, WriteTransaction, digest_of
 from gistdex.store.whole import WholeIndex
 
 
@@ -95,5 +95,5 @@ def store_arrivals(arrivals: list[Arrival], types: dict[str, str], batch: WriteT
     batch.update_settings(types=types)
     # If the task is run twice, the rows that it would replace have gone.
     due = [one for one in arrivals if batch.before.rows.find(one.document.id) == one.replaces]
-    for start in range(0, len(due), 1_000):
-        batch.add(due[start : start + 1_000])
+    for start in range(0, len(due), CHUNK):
+        batch.add(due[start : start + CHUNK])

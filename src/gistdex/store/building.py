@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 
 from gistdex._util.arrays import chunks
 from gistdex._util.progress import Progress
@@ -19,6 +20,7 @@ from gistdex.store.model import TrainedModel
 from gistdex.text.analyzer import Analyzer
 from gistdex.text.corpus import Corpus, DocumentCorpus
 from gistdex.text.definitions import definition_terms, definitions
+from gistdex.text.fields import ID, TITLE
 from gistdex.text.outline import defined
 from gistdex.text.passages import passage_spans
 from gistdex.text.structure import file_terms, passage_terms
@@ -42,6 +44,9 @@ class SegmentBuilder:
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
         self.builder = Builder([language.stored_terms for language in analyzer.languages])
+        self._searches_id = bool(analyzer.fields.weight(ID))
+        self._searches_title = bool(analyzer.fields.weight(TITLE))
+        self._shared: dict[tuple[Language, bytes], tuple[list[str], list[str]]] = {}
         self._of_field = lru_cache(_REMEMBERED)(_field_terms)
         self._of_heading = lru_cache(_REMEMBERED)(_heading_terms)
         self._of_definition = lru_cache(_REMEMBERED)(definition_terms)
@@ -58,18 +63,30 @@ class SegmentBuilder:
                 if definitions_at:
                     headings += passage_terms(text[start:end], definitions_at.get(start), language)
                 passages.append((headings, regularised(text[start:end]), end))
-            terms += value_terms(document.labels, document.fields)
+            of_values, of_words = self._of_fields(language, document)
+            terms += of_values
             for prose in document.title, text:
                 for short, long in definitions(prose) if "(" in prose else ():
                     terms += self._of_definition(short, long, analyzer)
-            for path, value in analyzer.fields.values(document):
-                if _PLAIN_NUMBER.fullmatch(value):  # Most ids are, and each is met only once.
-                    terms += field_term(value, path), ""
-                else:
-                    of_field = self._of_field if len(value) < _LONGEST_REMEMBERED else _field_terms
-                    terms += of_field(language, path, value)
+            terms += _field_terms(language, ID, document.id) if self._searches_id else ()
+            terms += of_words
             number, title = analyzer.languages.index(language), regularised(document.title)
             self.builder.add(row, document.id, number, terms, title, passages)
+
+    def _of_fields(self, language: Language, document: Document) -> tuple[list[str], list[str]]:
+        """The terms of the fields' values, and of their words. Many documents share them all."""
+        fields, title = self._analyzer.fields, self._searches_title and document.title
+        described = orjson.dumps((document.fields, document.labels, document.derived, title))
+        if not (terms := self._shared.get((language, described))):
+            terms = value_terms(document.labels, document.fields), []
+            for path, value in fields.values(document)[self._searches_id :]:
+                of_field = self._of_field if len(value) < _LONGEST_REMEMBERED else _field_terms
+                terms[1].extend(of_field(language, path, value))
+            if len(self._shared) == _REMEMBERED:
+                self._shared.clear()
+            if len(described) < _LONGEST_REMEMBERED:
+                self._shared[language, described] = terms
+        return terms
 
     def _headings(self, language: Language, document: Document, start: int) -> list[str]:
         headings = document.section_at(start).heading
@@ -81,6 +98,8 @@ class SegmentBuilder:
 
 def _field_terms(language: Language, path: str, value: str) -> list[str]:
     """The words, their variants, and then a gap."""
+    if _PLAIN_NUMBER.fullmatch(value):  # Most ids are, and each is met only once.
+        return [field_term(value, path), ""]
     words, variants = language.field_stems(regularised(value))
     return [*(field_term(stem, path) for stem in words + variants), ""]
 

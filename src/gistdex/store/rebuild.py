@@ -122,8 +122,9 @@ def _build_afresh(rows: Rows, files: SegmentFiles) -> int:
     connection.execute("DELETE FROM removed")
     for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
         stored = rows.stored(part)
-        with compressor.compressing([one.as_given() for one in stored]) as prose:
-            writer.add(part.tolist(), [one.document for one in stored])
+        prose = compressor.columns([one.as_given() for one in stored])
+        writer.flush_if_full()
+        writer.add(part.tolist(), [one.document for one in stored])
         connection.executemany(
             "UPDATE contents SET (title, text) = (?, ?) WHERE row = ?",
             [(*columns, one.row) for columns, one in zip(prose, stored, strict=True)],

@@ -236,13 +236,16 @@ class SegmentWriter:
         self._removed: list[int] = []
 
     def add(self, rows: Sequence[int], documents: Sequence[Document]) -> None:
-        """The documents must be in SQLite by the next call, which may read them to encode them."""
-        count, tokens = self._builder.builder.size if self._builder else (0, 0)
-        if count >= _MOST_DOCUMENTS or tokens >= _MOST_TOKENS:
-            self._flush()
+        """Analyse documents. That never uses the connection, so they can be stored meanwhile."""
         self._builder = self._builder or self.files.new_builder()
         self._builder.add(rows, documents)
         self._last_row = rows[-1]
+
+    def flush_if_full(self) -> None:
+        """Start another segment if this one is full. Its documents must be in SQLite by now."""
+        count, tokens = self._builder.builder.size if self._builder else (0, 0)
+        if count >= _MOST_DOCUMENTS or tokens >= _MOST_TOKENS:
+            self._flush()
 
     def remove(self, rows: Sequence[int], revision: int) -> None:
         self._removed += rows

@@ -4,7 +4,8 @@ import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 import orjson
 
 from gistdex._util.arrays import chunks
+from gistdex._util.processes import meanwhile
 from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.store.annotations import Annotations, annotated
@@ -26,8 +28,10 @@ from gistdex.store.sqlite.documents import Rows
 from gistdex.store.sqlite.ledger import FileRecord
 
 _COMMITS_BETWEEN_TIDYING = 100
-# Python binds a 0 several times quicker than a None.
-_INSERT_CONTENTS = f"INSERT INTO contents VALUES (?, ?, ?{', nullif(?, 0)' * 5})"
+CHUNK = 1_000
+"""How many documents to add at a time. So few stay in the processor's cache, and a full chunk is
+inserted by one statement, which runs without the interpreter.
+"""
 
 
 class Arrival(NamedTuple):
@@ -108,20 +112,22 @@ class WriteTransaction:
         rows, given = self._new_rows(len(arrivals)), [arrival.document for arrival in arrivals]
         self.state = self.state._replace(documents=self.state.documents + len(rows))
         origin_ids = {origin: self._origin_id(origin) for origin in {a.origin: 0 for a in arrivals}}
-        with self._compressor.compressing(given) as prose:
-            self._connection.executemany(
-                "INSERT INTO documents VALUES (?, ?, ?, NULL, ?, ?)",
-                [
-                    (row, document.id, self.state.time, digest, origin_ids[origin])
-                    for row, (document, digest, origin, _, _) in zip(rows, arrivals, strict=True)
-                ],
-            )
+        self._segments.flush_if_full()
+        prose, now = self._compressor.columns(given), self.state.time
+        listed = [
+            (row, a.document.id, now, a.digest, origin_ids[a.origin])
+            for row, a in zip(rows, arrivals, strict=True)
+        ]
+        listing = partial(self._insert, "documents", "?, ?, ?, NULL, ?, ?", listed)
+        inserting = meanwhile(listing, len(rows) == CHUNK)
+        try:
             json = list(map(_json_columns, arrivals))
             shown = [annotated(d, a or {}) if a or d.derived else d for d, _, _, a, _ in arrivals]
             self._segments.add(rows, shown)
-        self._connection.executemany(
-            _INSERT_CONTENTS, [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
-        )
+        finally:
+            inserting.result()
+        contents = [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
+        self._insert("contents", "?, ?, ?" + ", nullif(?, 0)" * 5, contents)
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
@@ -139,6 +145,7 @@ class WriteTransaction:
                     (new, self.state.time, row),
                 )
             self._segments.remove(old.tolist(), self.state.revision)
+            self._segments.flush_if_full()
             self._segments.add(rows, self._rows.documents(np.array(rows)))
 
     def remove(self, rows: np.ndarray) -> None:
@@ -195,6 +202,13 @@ class WriteTransaction:
         self.state = state._replace(last_row=state.last_row + count)
         return range(state.last_row + 1, self.state.last_row + 1)
 
+    def _insert(self, table: str, values: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == CHUNK:  # With OR FAIL, SQLite keeps no journal to undo it by.
+            statement = f"INSERT OR FAIL INTO {table} VALUES " + ",".join([f"({values})"] * CHUNK)
+            self._connection.execute(statement, list(chain.from_iterable(rows)))
+        else:
+            self._connection.executemany(f"INSERT INTO {table} VALUES ({values})", rows)
+
     def _origin_id(self, origin: str) -> int:
         self._connection.execute("INSERT OR IGNORE INTO origins (origin) VALUES (?)", (origin,))
         found = self._connection.execute("SELECT id FROM origins WHERE origin = ?", (origin,))
@@ -211,6 +225,7 @@ def _with_value(annotations: Annotations, field: str | None, value: Any) -> Anno
 
 
 def _json_columns(arrival: Arrival) -> list[str | int]:
+    """The columns of `contents` that hold JSON. 0 stands for NULL, as it is quicker to bind."""
     d, annotations = arrival.document, arrival.annotations
     if annotations or d.derived:
         annotations = (annotations or {}) | {"derived": d.derived}

@@ -96,6 +96,8 @@ def part_spans(token: str) -> list[Span]:
     """The parts of fetchInvoiceTotal or 500mg. A word with only one has none."""
     if token.isalpha() and token[1:] == token[1:].lower():
         return []
+    if token.isascii() and (token.isdigit() or (token.isalpha() and token.isupper())):
+        return []
     if "_" in token or len(token) > _LONGEST_IDENTIFIER or _HASH.fullmatch(token):
         return []
     spans = [match.span() for match in (_ASCII_PART if token.isascii() else _PART).finditer(token)]

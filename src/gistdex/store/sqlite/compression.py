@@ -7,12 +7,11 @@ A frame has a checksum, since SQLite has none of its own.
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import zstandard
 
+from gistdex._util.processes import meanwhile
 from gistdex.document import Document
 from gistdex.errors import StorageError
 from gistdex.store.sqlite.database import Connection
@@ -22,6 +21,8 @@ _FRAME = zstandard.FORMAT_ZSTD1_MAGICLESS
 _DICTIONARY_BYTES = 220_000
 _SMALLEST_SAMPLE, _LARGEST_SAMPLE, _SAMPLED_OF_A_DOCUMENT = 200_000, 4_000_000, 4_000
 _WORTH_A_FRAME_ALONE, _WORTH_A_THREAD = 500, 100_000
+_AT_ONCE = "multi_compress_to_buffer"
+"""Compresses many texts without the interpreter. Builds against the system's library lack it."""
 
 
 class Compressor:
@@ -35,38 +36,29 @@ class Compressor:
         self._last_number: int = number
         self._use(*((0, None) if retrain else (self._last_number, content)))
 
-    @contextmanager
-    def compressing(self, documents: Sequence[Document]) -> Iterator[list[tuple[str, str | bytes]]]:
-        """Gives a list that has the values of `contents.title` and `contents.text` after the block.
-
-        Much text is compressed on a second thread meanwhile.
-        """
-        raw: list[Any] = [d.title.encode() + _END_OF_TITLE + d.text.encode() for d in documents]
+    def columns(self, documents: Sequence[Document]) -> Iterator[tuple[str, str | bytes]]:
+        """The values of `contents.title` and `contents.text`. A thread makes them until asked."""
+        raw = [d.title.encode() + _END_OF_TITLE + d.text.encode() for d in documents]
         if not self._number:
             self._train(raw)
-        columns: list[tuple[str, str | bytes]] = []
-        if sum(map(len, raw)) < _WORTH_A_THREAD:
-            yield columns
-            frames: Any = map(self._compressor.compress, raw)
-        else:
-            from concurrent.futures import ThreadPoolExecutor
+        is_long = sum(map(len, raw)) > _WORTH_A_THREAD and _AT_ONCE in zstandard.backend_features
+        compress = getattr(self._compressor, _AT_ONCE) if is_long else self._one_by_one
+        frames = meanwhile(partial(compress, raw), is_long)
 
-            with ThreadPoolExecutor(1) as pool:
-                # One call, since a thread waits long each time that it needs the interpreter.
-                future = pool.submit(self._compressor.multi_compress_to_buffer, raw)
-                yield columns
-                frames = future.result()
-        prefix = bytes([self._number])
-        columns += [
-            ("", prefix + frame)
-            if self._number or len(content) >= _WORTH_A_FRAME_ALONE
-            else (document.title, document.text)
-            for document, content, frame in zip(documents, raw, frames, strict=True)
-        ]
+        def columns() -> Iterator[tuple[str, str | bytes]]:
+            prefix = bytes([self._number])
+            for document, content, frame in zip(documents, raw, frames.result(), strict=True):
+                is_worth_it = self._number or len(content) >= _WORTH_A_FRAME_ALONE
+                yield ("", prefix + frame) if is_worth_it else (document.title, document.text)
+
+        return columns()
 
     def drop_other_dictionaries(self) -> None:
         """Old dictionaries hold scraps of deleted text. Call this once no document needs them."""
         self._connection.execute("DELETE FROM dictionaries WHERE number != ?", (self._number,))
+
+    def _one_by_one(self, raw: Sequence[bytes]) -> list[bytes]:
+        return list(map(self._compressor.compress, raw))
 
     def _train(self, raw: Sequence[bytes]) -> None:
         samples = [content[:_SAMPLED_OF_A_DOCUMENT] for content in raw]
