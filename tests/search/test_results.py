@@ -197,3 +197,11 @@ def test_what_a_search_found_missing_is_still_watched(empty):
 def test_only_what_no_document_has_is_missing(empty, language, text, query, missing):
     empty.add([{"id": "a", "text": text}], language=language)
     assert empty.search(query, mode="keyword").missing == missing
+
+
+def test_a_hit_is_a_match_only_if_it_has_the_parts_of_a_word_together(empty):
+    texts = {"together": "a check list", "apart": "list the check", "one": "a list of pumps"}
+    empty.add([{"id": id, "text": text} for id, text in texts.items()], language="english")
+    shown = {id: empty.highlight(id, "checklist", mode="keyword").is_match for id in texts}
+    assert shown == {"together": True, "apart": False, "one": False}
+    assert empty.matching("checklist") == ["together"]

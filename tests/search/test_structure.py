@@ -154,3 +154,14 @@ def test_a_note_beside_a_repository_is_not_buried_by_its_files(tmp_path):
 
 def test_a_query_of_function_words_alone_is_answered(index):
     assert "src/tank.py" in found(index, "the")
+
+
+def test_a_field_keeps_its_name_as_a_boost_beside_a_repository(tmp_path):
+    with Index.create() as both:
+        both.index(written(tmp_path, FILES), learn=False)
+        both.add([
+            {"id": "long", "text": "otter " * 40, "size": 1},
+            {"id": "short", "text": "otter heron reed", "size": 9},
+        ])  # fmt: skip
+        assert found(both, "otter") == ["long", "short"]
+        assert found(both, "otter", boost={"size": 1}) == ["short", "long"]

@@ -51,7 +51,7 @@ cdef class Candidates:
 
     @staticmethod
     def joined(parts):
-        """Of one plan."""
+        """The candidates of one plan from several readers, together."""
         cdef Candidates part = parts[0], whole = part._emptied()
         cdef size_t i
         for part in parts:
@@ -95,7 +95,7 @@ cdef class Candidates:
 
     @property
     def lengths(self):
-        """Of the documents, in content words."""
+        """The documents' lengths, in content words."""
         return [one.length for one in self.items]
 
     @property
@@ -109,11 +109,11 @@ cdef class Candidates:
 
     @property
     def merits(self):
-        """Of their best places, if the plan notes terms."""
+        """The merit of each one's best place, if the plan notes terms."""
         return [one.merit for one in self.items]
 
     def holding(self, weights):
-        """For each, the sum of the weights of those of the plan's terms that it has."""
+        """Each candidate's sum of the weights of the plan's terms that it has."""
         cdef array sums = clone(DOUBLES, self.items.size(), True)
         cdef size_t term, i
         cdef double weight

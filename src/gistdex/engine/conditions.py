@@ -1,4 +1,4 @@
-"""What a filter or a query's syntax demands of a document. All of it is hashable plain data."""
+"""What a filter or a query's syntax requires of a document. All of it is hashable plain data."""
 
 import re
 from collections.abc import Iterable
@@ -182,7 +182,7 @@ Condition = (
 
 
 def all_of(parts: Iterable[Condition | None]) -> Condition | None:
-    """None stands for no demand."""
+    """The conjunction of the parts. None is the condition that every document meets."""
     kept = tuple(dict.fromkeys(filter(None, parts)))
     return AllOf(kept) if len(kept) > 1 else kept[0] if kept else None
 

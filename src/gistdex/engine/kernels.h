@@ -52,7 +52,8 @@ INLINE uint64_t nonzero_bits(const uint8_t* bytes) {
     uint64_t bits = 0;
 #if defined(__SSE2__)
     for (int i = 0; i < 4; i++) {
-        __m128i above = _mm_cmpgt_epi8(_mm_loadu_si128((const __m128i*)bytes + i), _mm_setzero_si128());
+        __m128i sixteen = _mm_loadu_si128((const __m128i*)bytes + i);
+        __m128i above = _mm_cmpgt_epi8(sixteen, _mm_setzero_si128());
         bits |= (uint64_t)_mm_movemask_epi8(above) << 16 * i;
     }
 #else

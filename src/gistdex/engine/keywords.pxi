@@ -50,7 +50,7 @@ cdef bint by_word_then_main(const Form& a, const Form& b) noexcept nogil:
 
 @cython.final
 cdef class KeywordQuery:
-    """Of one plan, or of many that are scored together. The plan's own terms come first."""
+    """The terms of one plan, or of many that are scored together. A plan's own come first."""
 
     cdef Reader reader
     cdef vector[Word] words
@@ -206,7 +206,7 @@ cdef class PostingsScan:
             min(MARGIN + count / 2000.0 + log(longest / shortest) / 3, 1.0),
             False,
         )
-        self.top.expect_whole_scores(0xFFFF)
+        self.top.expect_integers(0xFFFF)
         for part in self.query.reader.parts:
             if count and self.among.next_in(<Part> part, -1) >= 0:
                 self._scan(<Part> part)
@@ -295,7 +295,7 @@ cdef class PostingsScan:
             bits &= self.among.words[(base + start) >> 6]
             while bits:
                 i = start + lowest_bit(bits)
-                self.top.add_whole(sums[i], base + i)
+                self.top.add_integer(sums[i], base + i)
                 bits &= bits - 1
             start += 64
 
@@ -306,7 +306,7 @@ cdef inline void add_sparse(
     cdef const u16* at = postings.at
     cdef const u16* end = postings.end
     cdef size_t document = postings.document - first, following
-    cdef u64 four, impacts, ends
+    cdef u64 four, impacts, ends, has_skip
     cdef int i
     while at < end:
         # Four postings are 64 bits. If none is a skip, one product gives all their documents.
@@ -314,7 +314,8 @@ cdef inline void add_sparse(
             four = load64(at)
             impacts = four & FULL_IMPACT * IN_EACH_QUARTER
             ends = (four >> 6 & 1023 * IN_EACH_QUARTER) * IN_EACH_QUARTER
-            if (impacts - IN_EACH_QUARTER) & IN_EACH_QUARTER << 15 or document + (ends >> 48) >= size:
+            has_skip = (impacts - IN_EACH_QUARTER) & IN_EACH_QUARTER << 15
+            if has_skip or document + (ends >> 48) >= size:
                 break
             prefetch(at + 256)
             impacts *= weight

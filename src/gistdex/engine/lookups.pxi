@@ -48,7 +48,7 @@ cdef object COMPLETIONS = Kind.COMPLETIONS, INFIX = Kind.INFIX
 
 
 cdef inline string past(string start) noexcept nogil:
-    """It sorts after all the keys that start so, since UTF-8 never has this byte."""
+    """A key that sorts after all the keys that start so, since UTF-8 never has this byte."""
     start.push_back(<char> 0xFF)
     return start
 
@@ -60,7 +60,7 @@ cdef inline string word_key(Bytes word) noexcept nogil:
 
 
 cdef inline int spelling_key(const string& word, string& key) except -1 nogil:
-    """From "\4word\1stem" to "stem\1word"."""
+    """Turn "\4word\1stem" into "stem\1word"."""
     key.clear()
     return swap_sides(Bytes(view_of(word).data + 1, word.size() - 1), key)
 
@@ -141,7 +141,7 @@ cdef class Tally:
         }
 
     cdef int add_range(self, const string& low, const string& high, bint stems=False) except -1:
-        """With `stems`, qualified terms are left out."""
+        """Count the terms between two keys. With `stems`, qualified terms are left out."""
         cdef Part part
         cdef Cursor cursor
         for part in self.reader.owned:

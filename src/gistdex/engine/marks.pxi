@@ -16,7 +16,7 @@ cdef struct Mark:
 
 @cython.final
 cdef class Marker:
-    """Finds terms in texts. `weights` says how much it is worth to show each.
+    """Finds terms in texts. `weights` says how much each counts in choosing a snippet.
 
     `marks_of` maps a chunk to its terms, each with its span. If `starts` are given, an ASCII chunk
     is looked up only if a word or a part of one begins with one of them. The words of a hyphenated
@@ -57,25 +57,25 @@ cdef class Marker:
                 self.seconds[start[0]] |= <u32> 1 << (start[1] & 31) if start[1] else NONE
 
     def holding(self, str text):
-        """For each occurrence of a term, the number of its chunk, and the term."""
+        """The number of the chunk and the term, for each occurrence of a term."""
         cdef vector[Chunk] chunks
         cdef vector[Mark] marks
         self._find(text, chunks, marks)
         return [(mark.chunk, self.names[mark.term]) for mark in marks]
 
     def spans(self, str text):
-        """Of every occurrence, in order and without overlaps."""
+        """The span of every occurrence, in order and without overlaps."""
         cdef vector[Chunk] chunks
         cdef vector[Mark] marks
         self._find(text, chunks, marks)
         return merged_spans(marks)
 
     def snippet(self, str text, size_t size, Py_ssize_t most):
-        """`best_stretch`, `trimmed` to at most so many characters."""
-        stretch, spans, first, chunks = self.best_stretch(text, size)
-        return trimmed(stretch, spans, first > 0, first + size < chunks, most)
+        """`best_window`, `trimmed` to at most so many characters."""
+        window, spans, first, chunks = self.best_window(text, size)
+        return trimmed(window, spans, first > 0, first + size < chunks, most)
 
-    cpdef tuple best_stretch(self, str text, size_t size):
+    cpdef tuple best_window(self, str text, size_t size):
         """The `size` chunks that show the most: their text with single spaces, the spans in that,
         the number of the first of them, and how many chunks the whole text has.
         """
@@ -102,10 +102,10 @@ cdef class Marker:
             if first <= mark.chunk < first + size:
                 at = shifts[mark.chunk - first]
                 shown.push_back(Mark(mark.chunk, mark.term, mark.start + at, mark.end + at))
-        stretch = ""
+        window = ""
         if joined.size():
-            stretch = PyUnicode_FromKindAndData(4, joined.data(), joined.size())
-        return stretch, merged_spans(shown), first, chunks.size()
+            window = PyUnicode_FromKindAndData(4, joined.data(), joined.size())
+        return window, merged_spans(shown), first, chunks.size()
 
     cdef int _find(self, str text, vector[Chunk]& chunks, vector[Mark]& marks) except -1:
         cdef int kind = PyUnicode_KIND(text)
@@ -151,7 +151,7 @@ cdef class Marker:
     cdef inline Py_ssize_t _pass_other_words(
         self, const u8* text, Py_ssize_t at, vector[Chunk]& chunks
     ) except -1:
-        """Most chunks are a word in lower case, whose first two letters rule it out."""
+        """Skip the words in lower case whose first two letters rule them out, as most are."""
         cdef Py_ssize_t end
         while True:
             end = at
@@ -232,7 +232,7 @@ cdef class Marker:
     cdef int _analyse_apart(
         self, str text, Py_ssize_t start, u32 chunk, vector[Mark]& marks
     ) except -1:
-        """Most hyphenated chunks are new, whereas their words are known, or ruled out."""
+        """Mark a hyphenated chunk by its words, which are mostly known or ruled out."""
         cdef Py_ssize_t at = start
         cdef str word
         for word in text.split("-"):
@@ -249,7 +249,7 @@ cdef class Marker:
         return self._is_likely(bytes_of(letters).data, len(letters), 1)
 
     cdef size_t _best_start(self, vector[Mark]& marks, size_t length, size_t size) except? 0:
-        """Of the earliest window that shows the greatest weight of distinct terms."""
+        """The start of the earliest window that shows the greatest weight of distinct terms."""
         cdef vector[u32] counts = vector[u32](self.weights.size())
         cdef double weight = 0, best_weight = 0
         cdef size_t best = 0, left = 0
@@ -297,7 +297,7 @@ cdef inline bint is_gram(u32 c) noexcept:
 
 
 cpdef tuple trimmed(str text, list spans, bint cut_before, bint cut_after, Py_ssize_t most):
-    """With an ellipsis where it is cut. A text that is too long is cut around its longest span."""
+    """The text and its spans, with an ellipsis at each cut. Its longest span is never cut off."""
     cdef Py_ssize_t start = 0, end = len(text), longest = 0, shift, a, b
     if end > most:
         for a, b in spans:

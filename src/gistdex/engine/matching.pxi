@@ -8,7 +8,7 @@ cdef struct Slot:
 
 @cython.final
 cdef class TokenTable:
-    """From the number of a token's term to labels. Nearly every look-up meets an empty slot."""
+    """A hash table from a token's term to labels. Nearly every look-up meets an empty slot."""
 
     cdef vector[Slot] slots, pending
     cdef int shift
@@ -316,7 +316,7 @@ cdef class Top:
     cdef double margin  # A share of the last wanted score.
     cdef double floor  # Nothing below it need be added.
     cdef bint of_passages
-    cdef vector[u32] histogram  # Of whole scores, without their `shift` lowest bits.
+    cdef vector[u32] histogram  # Of integer scores, without their `shift` lowest bits.
     cdef size_t shift, lowest, counted  # The lowest bin that is needed, and the sum from there up.
 
     def __init__(self, Reader reader):
@@ -329,8 +329,8 @@ cdef class Top:
         self.floor, self.room = -INFINITY, 2 * wanted
         self.items.clear()
 
-    cdef int expect_whole_scores(self, u16 greatest) except -1 nogil:
-        """For `add_whole`. A histogram then raises the floor at each step, with no sorting."""
+    cdef int expect_integers(self, u16 greatest) except -1 nogil:
+        """Prepare for `add_integer`, in which a histogram raises the floor with no sorting."""
         self.shift = self.lowest = self.counted = 0
         while greatest >> self.shift >= 512:
             self.shift += 1
@@ -346,7 +346,7 @@ cdef class Top:
                 self.prune()
         return 0
 
-    cdef inline int add_whole(self, u16 score, u32 item) except -1 nogil:
+    cdef inline int add_integer(self, u16 score, u32 item) except -1 nogil:
         cdef u32* histogram = self.histogram.data()
         if score >> self.shift >= self.lowest and self.wanted:
             histogram[score >> self.shift] += 1
@@ -381,7 +381,7 @@ cdef class Top:
         return 0
 
     cdef int _cut_by_id(self) except -1 nogil:
-        """Only the ids of those that tie for the last place are read."""
+        """Keep the `most` best. Only the ids of those that tie for the last place are read."""
         cdef vector[Named] named
         cdef Bytes id
         cdef Scored item

@@ -76,7 +76,8 @@ cdef class SemanticQuery:
         return best.prune()
 
     cdef int _nominate(
-        self, size_t depth, size_t size, Mask among, double share, unordered_set[u32]& found, Top best
+        self, size_t depth, size_t size, Mask among, double share,
+        unordered_set[u32]& found, Top best,
     ) except -1 nogil:
         """A few long documents can fill the shortlist. It is then made again without them."""
         self._make_shortlist(size, among, share)
@@ -120,7 +121,7 @@ cdef class SemanticQuery:
     cdef int start_shortlist(self, size_t size, size_t most) except -1 nogil:
         self.shortlist.start(size, most, 0, True)
         if self.coarse.empty():
-            self.shortlist.expect_whole_scores(min(1 + 64 * self.pattern.size(), <size_t> 0xFFFF))
+            self.shortlist.expect_integers(min(1 + 64 * self.pattern.size(), <size_t> 0xFFFF))
         return 0
 
     cdef int _make_shortlist(self, size_t size, Mask among, double share) except -1 nogil:
@@ -220,7 +221,7 @@ cdef class SemanticQuery:
                 if listed:
                     passage = load32(part.vectors.listed_passages.at(4 * <u64> passage, 4))
                 if self._is_among(part, passage, among):
-                    self.shortlist.add_whole(scores[i], part.passage_base + passage)
+                    self.shortlist.add_integer(scores[i], part.passage_base + passage)
                 bits &= bits - 1
                 if not bits:
                     start = next_reaching(

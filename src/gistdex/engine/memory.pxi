@@ -115,7 +115,7 @@ cdef class Strings:
         return self.ends.size() - 1
 
     cdef inline Bytes get(self, u32 number) noexcept nogil:
-        """Valid until the next string is added."""
+        """A string by its number, which is valid until the next one is added."""
         cdef u64 start = self.ends[number]
         return Bytes(<const u8*> self.arena.data() + start, self.ends[number + 1] - start)
 

@@ -27,7 +27,7 @@ class Statistics(NamedTuple):
     documents: int
     passages: int
     length: int
-    """In content words."""
+    """The number of content words in all the documents."""
     terms: dict[str, Counts]
 
     def idf(self) -> dict[str, float]:
@@ -43,9 +43,9 @@ class Role:
     """What a query's term can do."""
 
     SUPPORT = 0
-    """It adds to the score of a match, and never makes one."""
+    """The term adds to the score of a match, and never makes one."""
     PART = 1
-    """It makes a match only together with the other parts of its word."""
+    """The term makes a match only together with the other parts of its word."""
     MATCH = 2
 
 
@@ -64,9 +64,9 @@ class Lookup(NamedTuple):
     kind: Kind
     keys: Sequence[str]
     among: Condition | None = None
-    """Only the documents that meet it are counted."""
+    """A condition. Only the documents that meet it are counted."""
     limit: int | None = None
-    """Only so many of the commonest are wanted, commonest first. Ties break by name."""
+    """How many of the commonest terms are wanted, commonest first. Ties break by name."""
     edits: int = 0
     fixed: int = 0
 
@@ -78,7 +78,7 @@ class Parameters:
     keyword_weight: float = 0.44
     """The lexical score's share of the hybrid one, unless the user or `tune` gives another."""
     extended: bool = True
-    """If false, hybrid mode fuses plain BM25 with the semantic score, and uses nothing below."""
+    """Whether hybrid mode uses what follows. Without, it fuses plain BM25 and the cosine."""
     near_words: bool = True
     """Whether the words that the model puts near a term count as partial matches for it."""
     opening: float = 2.0
@@ -115,15 +115,15 @@ class Plan:
     weights: dict[str, float]
     """The weight of each term that the collection holds. It multiplies the term's idf."""
     statistics: Statistics
-    """Of those terms. A spelling has the counts of its stem."""
+    """The collection's totals, and the counts of the terms. A spelling has those of its stem."""
     supporting: frozenset[str] = frozenset()
     """The terms that add to the score of a match, and never make one."""
     pooled: dict[str, tuple[str, float]] | None = None
-    """For the other forms of a word, the term that they count towards, and by what share."""
+    """The term that each other form of a word counts towards, and by what share."""
     condition: Condition | None = None
     """What every candidate meets."""
     listing: bool = False
-    """If true, a document that meets the condition is a hit even when it has no query term."""
+    """Whether a document that meets the condition is a hit even when it has no query term."""
     passages: bool = False
     """Whether to score passages, and not documents."""
     by_keyword: bool = True
@@ -131,13 +131,13 @@ class Plan:
     vector: Any = None
     """The query as the model encodes it, in any float32 buffer."""
     like: Any = None
-    """In place of `vector`, the code of a document whose likes are wanted."""
+    """The code of a document whose likes are wanted, in place of `vector`."""
     also: Sequence[int] = ()
     """The rows of documents that are candidates at any depth, if they meet the condition."""
     extended: bool = False
     """Whether to fuse extended BM25 with a semantic score that has feedback."""
     near: Mapping[str, tuple[tuple[str, float], ...]] | None = None
-    """For some terms, others that count as partial matches there, and how much. One that is near
+    """The terms that count as partial matches for each term, and how much. A term that is near
     several counts for the first."""
     understood: float = 1.0
     """The share of the query that the model knows, and so how far its score is trusted."""

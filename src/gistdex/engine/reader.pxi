@@ -89,7 +89,7 @@ cdef class Mask:
         return result
 
     def sample(self, size_t size):
-        """At most so many of the documents, evenly spread."""
+        """A mask of at most so many of the documents, evenly spread."""
         cdef Mask result = self.emptied()
         cdef size_t total = len(self), seen = 0
         cdef i64 document = self.next(0)
@@ -149,7 +149,7 @@ cdef class Mask:
 
 @cython.final
 cdef class Reader:
-    """It never changes, and any number of threads may use it.
+    """The segments of a collection. It never changes, and any number of threads may use it.
 
     `shards` has, for each shard, the `Deletions` and the `Vectors` of its segments, in order.
     """
@@ -224,7 +224,7 @@ cdef class Reader:
         return result
 
     def rows(self, Mask mask not None):
-        """By shard, and ascending within each."""
+        """The documents' rows, by shard, and ascending within each."""
         cdef vector[i64] rows
         cdef i64 document = self.checked(mask).next(0)
         with nogil:
@@ -234,7 +234,7 @@ cdef class Reader:
         return array_of(INT64S, rows.data(), rows.size())
 
     def ids(self, Mask mask not None):
-        """In the order of `rows`."""
+        """The documents' ids, in the order of `rows`."""
         cdef i64 document = self.checked(mask).next(0)
         ids = []
         while document >= 0:

@@ -3,7 +3,7 @@
 #     plain    = sum_w weight(w) idf(w) tf / (tf + K)
 #     extended = sum_w weight(w) idf(w) burstiness(w) (n / (n + K) + presence min(n, 1))
 #                + pairs x the BM25 of the query's word pairs, where they stand side by side
-#     window   = the best, over short stretches of the text, of sum_w weight(w) idf(w) tf / (tf + k)
+#     window   = the best, over short windows of the text, of sum_w weight(w) idf(w) tf / (tf + k)
 #
 # K is BM25's saturation for the text's length. n counts the occurrences of w, and of the words near
 # it, by their prominence: that is greater near the start of a text, and greater still in its title.
@@ -70,7 +70,7 @@ cdef inline double settled(double score) noexcept nogil:
 
 
 cdef double window_share(plan) except -1:
-    """In short texts the best window only repeats what BM25 says, and less well."""
+    """The best window's share of the score. In short texts it only repeats BM25, and less well."""
     cdef double length = (mean_length(plan, plan.passages) - 150) / (400 - 150)
     return plan.parameters.window * min(max(length, 0), 1) if plan.extended else 0
 
@@ -116,7 +116,7 @@ cdef class TextScorer:
     cdef int read(
         self, Part part, const Document* document, size_t most, vector[u32]& wanted
     ) except -1 nogil:
-        """Of a long document it reads the first passage, the `most` best, and those `wanted`."""
+        """Read a document or, if long, its first passage, the `most` best and those `wanted`."""
         cdef u32 number
         if self.tabled_part != part.index:
             self._turn_to(part)

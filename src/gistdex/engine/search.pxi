@@ -137,7 +137,7 @@ cdef class Search:
         return 0
 
     cdef inline int _expect(self, Part part, u32 number, int step) except -1 nogil:
-        """Most of the time goes in waiting for memory. Each step tells where the next must read."""
+        """Prefetch what scoring a document reads. Each step tells where the next must read."""
         number -= part.base
         if step == 0:
             part.segment.document_table.expect(number * sizeof(Document), 2 * sizeof(Document))

@@ -229,7 +229,7 @@ cdef class Deletions:
     cdef vector[Loss] losses
 
     def __init__(self, Segment segment):
-        """With none deleted yet."""
+        """Start with no document deleted."""
         self.segment, self.length = segment, segment.length
         self.documents, self.passages = segment.documents, segment.passages
         self.live.assign(segment.documents // 64, ~<u64> 0)
@@ -287,7 +287,7 @@ cdef class Deletions:
         return 0
 
     cdef inline Entry corrected(self, Entry entry) noexcept nogil:
-        """With the counts of the documents that are left."""
+        """The entry, with the counts of the documents that are left."""
         cdef vector[Loss].iterator loss = lower_bound(
             self.losses.begin(), self.losses.end(), Loss(entry.number, 0, 0), by_number
         )

@@ -1,5 +1,5 @@
 // KERNEL defines a loop that is compiled three times on x86-64: plainly, for AVX2 and for AVX-512.
-// The processor that runs it chooses, so one wheel serves all machines. Elsewhere it is compiled once.
+// The processor that runs it chooses, so one wheel serves all machines. Elsewhere it has one form.
 //
 //     KERNEL(void, scale, (float* x, int n), (x, n)) { for (int i = 0; i < n; i++) x[i] *= 2; }
 //
@@ -21,7 +21,8 @@ static Instructions detect_instructions() {
     const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
     if (!__get_cpuid(1, &a, &b, &c, &d) || (c & avx) != avx) return PLAIN;
     __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-    if ((saved & 6) != 6 || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX2)) return PLAIN;
+    const bool has_avx2 = __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_AVX2);
+    if (!has_avx2 || (saved & 6) != 6) return PLAIN;
     // Asking for its popcount also rules out the early processors that AVX-512 slows down.
     const bool has_all = (b & avx512) == avx512 && (c & bit_AVX512VPOPCNTDQ);
     return has_all && (saved & 0xE0) == 0xE0 ? AVX512 : AVX2;

@@ -66,14 +66,14 @@ cdef class Families:
         return shares
 
     cpdef double pooled_idf(self, dict shares) except? -1:
-        """That of a word in all its forms, which mostly occur in the same documents."""
+        """The idf of a word in all its forms, which mostly occur in the same documents."""
         cdef double greatest = 0, df = 0, share
         for term, share in shares.items():
             greatest, df = max(greatest, share), max(df, self.df(term) * share)
         return self.idf(df / greatest if greatest else 0)
 
     def pools(self, dict shares, double idf, int role):
-        """One that scores with this idf, or none if there is no term."""
+        """A pool of the terms that scores with this idf, or no pool if there is no term."""
         cdef double greatest = 0, share, own
         for term, share in shares.items():
             if share > greatest:

@@ -28,7 +28,7 @@ def prefix_weights(reader: Reader, start: str) -> dict[str, float]:
 
 
 def last_word(text: str, query: Query, analyzer: Analyzer) -> str:
-    """In lower case. It is empty if the word is finished, quoted or excluded."""
+    """The word being typed, in lower case. It is empty if that is finished, quoted or excluded."""
     if not (query.pieces and text and unicodedata.category(text[-1])[0] in "LMN"):
         return ""
     piece = query.pieces[-1]

@@ -56,7 +56,7 @@ _MOST_FIELDS = 10_000
 """Objects that are keyed by ids have a field for each. Only the commonest are listed."""
 
 
-class Stretch(NamedTuple):
+class KeyRange(NamedTuple):
     """The keys of one kind that equal a value: `low` <= key < `high`."""
 
     kind: str
@@ -69,7 +69,7 @@ class Stretch(NamedTuple):
         return DATE if self.kind == DAY else self.kind
 
 
-def stretches(value: Value) -> list[Stretch]:
+def key_ranges(value: Value) -> list[KeyRange]:
     """A year, a month or a day equals each date that states it, in whatever time zone."""
     found = []
     if isinstance(value, bool):
@@ -80,15 +80,15 @@ def stretches(value: Value) -> list[Stretch]:
         found.append(_exactly(NUMBER, number_key(value)))
     period, seconds = _PERIOD.fullmatch(text := str(value)), seconds_of(text)
     if period and (seconds is not None or not period[1]):
-        found.append(Stretch(DAY, digits := text.replace("-", ""), digits + END))
+        found.append(KeyRange(DAY, digits := text.replace("-", ""), digits + END))
     elif seconds is not None:
-        found.append(Stretch(DATE, number_key(seconds), number_key(seconds) + END))
+        found.append(KeyRange(DATE, number_key(seconds), number_key(seconds) + END))
     return found
 
 
 def equal(path: str, values: list[Value], kinds: Container[str] | None = None) -> Condition:
     """`kinds` are those that the field holds, if that is known."""
-    key, found = path_key(path), [stretch for value in values for stretch in stretches(value)]
+    key, found = path_key(path), [keys for value in values for keys in key_ranges(value)]
     exact = OneOf(frozenset(key + s.kind + s.low for s in found if s.value_kind != DATE))
     if kinds is not None and DATE not in kinds:
         return exact
@@ -105,16 +105,16 @@ class FieldComparisons(NamedTuple):
         return equal(self.path, values, self.kinds)
 
     def ordered(self, operator: str, value: Value) -> Condition:
-        def side(stretch: Stretch) -> Within:
-            bound = stretch.low if operator in ("<", ">=") else stretch.high
+        def side(keys: KeyRange) -> Within:
+            bound = keys.low if operator in ("<", ">=") else keys.high
             low, high = ("", bound) if operator.startswith("<") else (bound, END)
-            return Within(path_key(self.path) + stretch.kind, low, high)
+            return Within(path_key(self.path) + keys.kind, low, high)
 
-        return AnyOf(tuple(map(side, stretches(value))))
+        return AnyOf(tuple(map(side, key_ranges(value))))
 
     def between(self, first: Value, last: Value) -> Condition:
-        ends, key = {s.kind: s.high for s in stretches(last)}, path_key(self.path)
-        starts = {s.kind: s.low for s in stretches(first)}
+        ends, key = {s.kind: s.high for s in key_ranges(last)}, path_key(self.path)
+        starts = {s.kind: s.low for s in key_ranges(first)}
         if {DAY, DATE} <= {*starts, *ends}:  # One end is a day, and the other a moment.
             return AllOf((self.ordered(">=", first), self.ordered("<=", last)))
         return AnyOf(tuple(Within(key + k, starts[k], ends[k]) for k in starts if k in ends))
@@ -164,8 +164,8 @@ def _text(value: Value) -> str:
     return normalize("NFC", str(value))
 
 
-def _exactly(kind: str, key: str) -> Stretch:
-    return Stretch(kind, key, key + "0")  # No key sorts between these two.
+def _exactly(kind: str, key: str) -> KeyRange:
+    return KeyRange(kind, key, key + "0")  # No key sorts between these two.
 
 
 class Fields:
@@ -232,7 +232,7 @@ class Fields:
         return FieldComparisons(path, self.kinds(path) if self._strict else None)
 
     def kinds(self, path: str) -> frozenset[str]:
-        """Of the values that the field holds."""
+        """The kinds of the values that the field holds."""
         known, scope = self._reader.memo("kinds"), self._reader.scope
         if (path, scope) not in known:
             terms = [presence_term(path, kind) for kind in (*SCALARS, OBJECT)]

@@ -49,7 +49,7 @@ class Split(NamedTuple):
 
 
 class Forms(Families):
-    """Of one query. It asks the collection about stems, each once."""
+    """The forms of one query's words. It asks the collection about each stem once."""
 
     reader: Reader
     expects_documents = False
@@ -126,7 +126,7 @@ class Forms(Families):
         return self._commonest(self._compound_splits(word, language), 0)
 
     def without_particles(self, text: str) -> str:
-        """With spaces in place of Korean particles. A document's n-grams hold the bare word."""
+        """The text with spaces for Korean particles. A document's n-grams hold the bare word."""
 
         def blanked(match: re.Match[str]) -> str:
             word, particle = match["word"], match["particle"]
@@ -144,7 +144,7 @@ class Forms(Families):
         return best if best.documents * _RAREST_SPLIT >= max(df, 1) else None
 
     def _ways_to_cut(self, text: str, language: Language, most: int) -> list[list[str]]:
-        """Into words that the collection has. The fewest and the most even parts come first."""
+        """The ways to cut a word into the collection's. Few and even parts come first."""
         size, ways, whole = len(text), [[0]], []
         for parts in range(1, most + 1):
             starts = {cuts[-1] for cuts in ways}
@@ -160,7 +160,7 @@ class Forms(Families):
         return sorted(whole, key=lambda parts: (len(parts), -min(map(len, parts))))
 
     def _parts_among(self, text: str, spans: list[Span], language: Language) -> list[Span]:
-        """So "login" can be "log in", but "notable" is never "not able", nor "cars" "car s"."""
+        """The spans that can be parts: "login" can be "log in", but "cars" is never "car s"."""
         size, function_words = len(text), language.function_words
         spans = [
             (a, b)
@@ -180,7 +180,7 @@ class Forms(Families):
         return list(compress(spans, map(self.family, stems)))
 
     def _in_a_row(self, parts: Sequence[Word], df: int) -> Split | None:
-        """As words, or as the parts of an identifier. None if the counts alone rule both out."""
+        """The split into words, or into an identifier's parts, unless the counts rule both out."""
         rows = [tuple(p.term for p in parts), tuple(variant_term(p.stem) for p in parts)]
         possible = [
             Phrase(terms)
@@ -216,7 +216,7 @@ def any_term(terms: Iterable[str], in_title: bool = False) -> Condition:
 
 @lru_cache(64)
 def _shares(fields: SearchedFields, field: str) -> Mapping[str, float]:
-    """By what follows its stem, what a term counts for when a word is asked of this field."""
+    """What a term counts for when its word is asked of this field, by what follows the stem."""
 
     def share(qualifier: str) -> float:
         kind, path = kind_of(qualifier), detail_of(qualifier)

@@ -24,11 +24,11 @@ class Spelling(NamedTuple):
     word: str
     term: str
     df: int
-    """Of the term."""
+    """How many documents have the term."""
 
 
 class Lexicon:
-    """With no filter, these are all the words of the collection."""
+    """The words of the documents that pass a filter or, with none, of the whole collection."""
 
     def __init__(self, reader: Reader, filter: Condition | None = None) -> None:
         self.reader, self.filter = reader, filter
@@ -39,7 +39,7 @@ class Lexicon:
         return {term: found[term].df for term in terms if term in found}
 
     def missing(self, words: Sequence[str]) -> list[str]:
-        """Those of the lower-case words that no text spells so.
+        """The lower-case words that no text spells so.
 
         Under a filter, one that the model knows need only be in some text, which saves counting.
         """
@@ -81,7 +81,7 @@ class Lexicon:
         return known[key]
 
     def acronyms(self, keys: Sequence[str]) -> dict[str, dict[str, int]]:
-        """For the terms of an acronym or a meaning, how many documents define each other side."""
+        """How many documents give each meaning of an acronym, or each acronym of a meaning."""
         found: dict[str, dict[str, int]] = {}
         for term, counts in self._terms(Kind.PREFIX, [f"{ACRONYM}{key}>" for key in keys]).items():
             key, _, words = term[len(ACRONYM) :].partition(">")

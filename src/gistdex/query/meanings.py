@@ -41,11 +41,11 @@ class TypedWord:
     def __init__(self, languages: Sequence[Language], text: str) -> None:
         self.text = text
         self.readings: tuple[tuple[Language, Word], ...] = ()
-        """In each of the index's languages, the likeliest first."""
+        """The word in each of the index's languages, the likeliest first."""
         self.stems: tuple[str, ...] = ()
-        """Of all those, and of their variants."""
+        """The stems of those readings, and of their variants."""
         self.is_function_word = True
-        """In all of them."""
+        """Whether it is a function word in every language."""
         for language in languages:
             self.readings += ((language, word := language.read(text)),)
             self.stems += word.stem, *word.variants
@@ -81,11 +81,11 @@ class Emphasis(IntEnum):
 
     NONE = 0
     NAME = 1
-    """It has a capital that its place does not explain, as in "opens in May"."""
+    """The word has a capital that its place does not explain, as in "opens in May"."""
     ABBREVIATION = 2
-    """It is in capitals, as "IT" and "US" are."""
+    """The word is in capitals, as "IT" and "US" are."""
     ALL = 3
-    """It is quoted, or the query has nothing else."""
+    """The word is quoted, or the query has nothing else."""
 
 
 @lru_cache(16)
@@ -130,7 +130,7 @@ def punctuated_joins(query: TypedText, languages: Sequence[Language]) -> list[Jo
 
 
 def spaced_joins(query: TypedText, languages: Sequence[Language]) -> list[Join]:
-    """Each pair of words that stand side by side, and the whole of a short query."""
+    """The joins of each two words that stand side by side, and of all the words if few."""
     text, words, spans = query.text, query.words, query.spans
     if not text.isascii() and any(is_unspaced(typed.text) for typed in words):
         return []
@@ -157,7 +157,7 @@ class Meaning(NamedTuple):
     """What one word stands for, whatever the others are. Searches share it."""
 
     text: str
-    """As typed."""
+    """The word as it was typed."""
     term: str
     forms: tuple[str, ...]
     """The collection's terms that find it. With none, no document has the word."""
@@ -165,7 +165,7 @@ class Meaning(NamedTuple):
     """Whether it is a function word that the query does not stress."""
     idf: float = 0.0
     pools: tuple[Any, ...] = ()
-    """As the engine's `Weights` adds them up."""
+    """Its terms with their weights, in the form that the engine's `Weights` adds up."""
     is_read: bool = False
     """Whether a model reads its term."""
     spellings: tuple[tuple[str, str], ...] = ()

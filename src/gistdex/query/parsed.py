@@ -1,4 +1,4 @@
-"""A query as it was typed: the words that score, and what it demands of a hit."""
+"""A query as it was typed: the words that score, and what it requires of a hit."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -26,13 +26,13 @@ class QueryText(NamedTuple):
 
 class Query(NamedTuple):
     text: str
-    """Without operators and unwanted words."""
+    """The query without its operators and its excluded words."""
     pieces: tuple[QueryText, ...]
     condition: Condition | None = None
     prefixes: tuple[str, ...] = ()
     """The starts of further words that score."""
-    has_unscored_demand: bool = False
-    """If true, a document can meet the condition, and so match, with none of the scoring words."""
+    has_unscored_constraint: bool = False
+    """Whether a document can meet the condition, and so match, with none of the scoring words."""
     notices: tuple[str, ...] = ()
     """Where the query was not read as its author probably meant it."""
     excluded: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class Query(NamedTuple):
     verbatim: tuple[int, ...] = ()
     """The rows of the documents that have its pasted text as it stands. They lead the ranking."""
     phrases: tuple[str, ...] = ()
-    """Those that are wanted word for word."""
+    """The phrases that are wanted word for word."""
 
     @classmethod
     def plain(cls, text: str, condition: Condition | None = None) -> Self:

@@ -5,7 +5,7 @@
     both   = single ("AND" single)*
     single = ["NOT" | "-" | "+"] [field ":"] (word | prefix* | "phrase"[~N] | "(" query ")")
 
-A bare word only scores. Everything else is a demand, which binds hits by meaning too. What only
+A bare word only scores. Everything else is a constraint, which binds hits by meaning too. What only
 looks like an operator, in text that was pasted, is masked before the query is parsed.
 """
 
@@ -16,7 +16,7 @@ from typing import NamedTuple
 from gistdex._util.deadline import checkpoint
 from gistdex._util.patterns import lazy_re
 from gistdex.engine.conditions import Condition, Not, all_of, any_of
-from gistdex.query.demands import ANYWHERE, Demands, PastLimitError, Scope, WordConditions
+from gistdex.query.constraints import ANYWHERE, Constraints, PastLimitError, Scope, WordConditions
 from gistdex.query.forms import Forms
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.parsed import Query
@@ -44,9 +44,9 @@ class _NotSyntaxError(Exception):
 
 
 class _Part(NamedTuple):
-    """What a stretch of the query demands, and the bare words beside that."""
+    """What a part of the query requires, and the bare words beside that."""
 
-    demands: tuple[Condition | None, ...] = ()
+    constraints: tuple[Condition | None, ...] = ()
     words: tuple[tuple[str, Scope], ...] = ()
 
 
@@ -61,18 +61,18 @@ def parse_query(
     """Text that does not parse is plain words. Only documents that `filter` shows are consulted."""
     if not (syntax and _HAS_SYNTAX.search(regular := plain_quotes(text))):
         return _plain(text, forms, all_words)
-    demands = Demands(forms, filter)
-    tokens = list(_tokens(regular, demands))
+    constraints = Constraints(forms, filter)
+    tokens = list(_tokens(regular, constraints))
     pasted = PastedText(regular, tokens, Lexicon(forms.reader, filter), WordConditions(forms))
     masked = _masked(regular, pasted.spans())
     notices: tuple[str, ...] = ()
     if is_pasted := masked != regular:
-        notices, demands = _notices(text, masked, tokens), Demands(forms, filter)
-        tokens = list(_tokens(masked, demands))
+        notices, constraints = _notices(text, masked, tokens), Constraints(forms, filter)
+        tokens = list(_tokens(masked, constraints))
     query = None
     try:
         if _HAS_SYNTAX.search(masked):
-            query = _Parser(text, tokens, demands, all_words).whole()
+            query = _Parser(text, tokens, constraints, all_words).parse()
     except PastLimitError as limit:
         notices = (f"the query has more than {limit}, so it was searched as plain words",)
     except _NotSyntaxError:
@@ -86,11 +86,11 @@ def _plain(text: str, forms: Forms, all_words: bool) -> Query:
     return Query.plain(text, WordConditions(forms).all_words(text) if all_words else None)
 
 
-def _tokens(text: str, demands: Demands) -> Iterator[Token]:
+def _tokens(text: str, constraints: Constraints) -> Iterator[Token]:
     """A colon after anything but a field's name is part of a word, as in a URL."""
     place = 0
     while token := _TOKEN.search(text, place):
-        if token["field"] and not demands.scope(token["field"]):
+        if token["field"] and not constraints.scope(token["field"]):
             token = _TOKEN_WITHOUT_FIELD.match(text, token.start()) or token
         yield token
         place = token.end()
@@ -116,20 +116,22 @@ def _notices(text: str, masked: str, tokens: Iterable[Token]) -> tuple[str, ...]
 
 
 class _Parser:
-    def __init__(self, text: str, tokens: list[Token], demands: Demands, all_words: bool) -> None:
-        self._text, self._demands, self._all_words = text, demands, all_words
+    def __init__(
+        self, text: str, tokens: list[Token], constraints: Constraints, all_words: bool
+    ) -> None:
+        self._text, self._constraints, self._all_words = text, constraints, all_words
         self._ahead, self._read = tokens[::-1], 0
         self._depth = 0
         self._negated, self._scope = False, ANYWHERE
         self._excluded: dict[str, None] = {}
         self._phrases: list[str] = []
 
-    def whole(self) -> Query:
-        demands, words = self._sequence()
+    def parse(self) -> Query:
+        constraints, words = self._sequence()
         if self._ahead:
             raise _NotSyntaxError
-        query = self._demands.query(all_of(demands))
-        has_others = len(query.pieces) > len(words) or query.has_unscored_demand
+        query = self._constraints.query(all_of(constraints))
+        has_others = len(query.pieces) > len(words) or query.has_unscored_constraint
         bare = " ".join(word for word, _ in words) if has_others else ""
         return query._replace(
             excluded=tuple(self._excluded), bare=bare, phrases=tuple(self._phrases)
@@ -140,7 +142,7 @@ class _Parser:
         while self._ahead and not self._ahead[-1]["close"]:
             parts.append(self._either())
         return _Part(
-            tuple(demand for part in parts for demand in part.demands),
+            tuple(constraint for part in parts for constraint in part.constraints),
             tuple(word for part in parts for word in part.words),
         )
 
@@ -166,7 +168,7 @@ class _Parser:
         outer = self._negated, self._scope
         self._negated ^= negative
         if token["field"]:
-            self._scope = self._demands.scope(token["field"]) or ANYWHERE
+            self._scope = self._constraints.scope(token["field"]) or ANYWHERE
         part = self._atom(token)
         self._negated, self._scope = outer
         if not (negative or token["sign"] or token["field"]):
@@ -178,7 +180,7 @@ class _Parser:
         return _Part((Not(operand) if negative and operand else operand,))
 
     def _atom(self, token: Token) -> _Part:
-        demands, scope, is_wanted = self._demands, self._scope, not self._negated
+        constraints, scope, is_wanted = self._constraints, self._scope, not self._negated
         if token["open"]:
             self._depth += 1
             if self._depth > _DEEPEST:
@@ -190,32 +192,34 @@ class _Parser:
         elif token["phrase"] is not None:
             text = self._text[token.start("phrase") : token.end("phrase")]
             if is_wanted:
-                demands.score(text, token.start("phrase"), scope, quoted=True, has_prefixes=True)
+                constraints.score(
+                    text, token.start("phrase"), scope, quoted=True, has_prefixes=True
+                )
             slack = int(token["slack"]) if token["slack"] else None
-            is_exact = slack is None and not any(map(demands.is_prefix, text.split()))
+            is_exact = slack is None and not any(map(constraints.is_prefix, text.split()))
             if is_wanted and is_exact and scope.path in ("", TITLE):
                 self._phrases.append(text)
-            return _Part((demands.phrase(text, scope, slack),))
+            return _Part((constraints.phrase(text, scope, slack),))
         elif token["word"]:
             text = self._text[token.start("word") : token.end("word")]
-            is_prefix = demands.is_prefix(token["word"])
+            is_prefix = constraints.is_prefix(token["word"])
             if is_wanted:
-                demands.score(text, token.start("word"), scope, has_prefixes=is_prefix)
+                constraints.score(text, token.start("word"), scope, has_prefixes=is_prefix)
             if is_prefix:
-                return _Part((demands.prefix(text, scope),))
+                return _Part((constraints.prefix(text, scope),))
             if not self._all_words:
                 return _Part(words=((text, scope),))
             if is_wanted and not (token["sign"] or scope.path):
-                return _Part((demands.words.all_words(text),))
-            return _Part((demands.word(text, scope),))
+                return _Part((constraints.words.all_words(text),))
+            return _Part((constraints.word(text, scope),))
         raise _NotSyntaxError
 
     def _as_operand(self, part: _Part) -> Condition | None:
-        """With nothing else to look for, brackets ask for any of their bare words."""
-        if any(demand and not isinstance(demand, Not) for demand in part.demands):
-            return all_of(part.demands)
-        words = (self._demands.word(*word) for word in dict.fromkeys(part.words))
-        return all_of([any_of(words), *part.demands])
+        """The condition of an operand. Brackets with only bare words ask for any of them."""
+        if any(constraint and not isinstance(constraint, Not) for constraint in part.constraints):
+            return all_of(part.constraints)
+        words = (self._constraints.word(*word) for word in dict.fromkeys(part.words))
+        return all_of([any_of(words), *part.constraints])
 
     def _take(self, operator: str) -> bool:
         found = bool(self._ahead) and self._ahead[-1]["operator"] == operator

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 
 from gistdex.engine.conditions import Condition, Phrase, all_of
-from gistdex.query.demands import WordConditions
+from gistdex.query.constraints import WordConditions
 from gistdex.query.lexicon import Lexicon
 from gistdex.text.terms import variant_term
 from gistdex.text.tokens import Span, plain_quotes
 from gistdex.text.variants import is_name
 
 Token = re.Match[str]
-"""With the groups of the parser's pattern."""
+"""A match of the parser's pattern, with its groups."""
 
 _OUTPUT = re.compile(r"\S[:;](?!\S)|[={}\[\]<>|\\]|^--\w|\w\(")
 _CALL = re.compile(r"(?<=\w)(?<!\bAND)(?<!\bOR)(?<!\bNOT)\([^\s()]*\)?")
@@ -32,7 +32,7 @@ _FRAME = 3
 
 
 class PastedText:
-    """Of one query, whose quotation marks have been made plain."""
+    """The pasted text in one query, whose quotation marks have been made plain."""
 
     def __init__(
         self, text: str, tokens: Sequence[Token], visible: Lexicon, words: WordConditions
@@ -94,7 +94,7 @@ class PastedText:
         return self._is_a_value if is_plain and not _PREFIX.search(token["phrase"]) else None
 
     def _is_a_flag(self, place: int) -> bool:
-        """As in ``tar -xzf`` and ``returned: -5``."""
+        """Whether a minus sign belongs to its word, as in ``tar -xzf`` and ``returned: -5``."""
         token = self._tokens[place]
         is_odd = not (token["field"] or token["word"].isalpha())
         if is_odd and (self.is_message or "=" in token["word"]):
@@ -114,7 +114,7 @@ class PastedText:
         return is_usual and self._is_written(rf"\S{_GAP}{_as_typed(token[0])}", topic, written)
 
     def _is_a_word(self, place: int) -> bool:
-        """As in ``IS NOT NULL``."""
+        """Whether NOT is one of the text's words, as in ``IS NOT NULL``."""
         operand, capitals = self._neighbours(place)[1], self._words.word("NOT")
         if self._is_beside_its_neighbours(place, capitals, 2):
             return True
@@ -124,7 +124,7 @@ class PastedText:
         )
 
     def _is_a_value(self, place: int) -> bool:
-        """As in ``relation "orders" does not exist``, where documents quote other relations."""
+        """Whether quotes hold a value that varies, as in ``relation "orders" does not exist``."""
         phrase = self._words.phrase(self._tokens[place]["phrase"])
         before = " ".join(self._frame(self._tokens[:place][::-1])[::-1])
         after = " ".join(self._frame(self._tokens[place + 1 :]))

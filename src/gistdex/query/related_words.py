@@ -57,7 +57,7 @@ def nearest_terms(visible: Lexicon, terms: Sequence[str], k: int) -> list[Neighb
 def _nearest(
     visible: Lexicon, terms: Sequence[str], batch: int
 ) -> Iterator[tuple[str, float, int]]:
-    """Each with its cosine and df. A model also knows terms that no visible document has."""
+    """Visible terms, nearest first, each with its cosine and df."""
     learned = visible.reader.learned
     if not learned or (centre := centre_of(learned.encoder, terms)) is None:
         return

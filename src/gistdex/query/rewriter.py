@@ -28,11 +28,11 @@ class Rewritten:
         self.terms = self.analysed.terms
         """The stems of the content words in order, less those that a rule replaced."""
         self.weights = self.analysed.weights
-        """Of the terms that find those words."""
+        """The weights of the terms that find those words."""
         self.added: dict[str, float] = {}
         """Further terms, with their weights. The collection may lack some."""
         self.also_meant: list[str] = []
-        """Those of the added terms that the model reads."""
+        """The added terms that the model reads."""
         self.rules: dict[Terms, Rule] = {}
         """What else stands for some of the query's words."""
         self.alterations: list[Alteration] = []
@@ -85,7 +85,7 @@ def _rewritable(rewritten: Rewritten, reader: Reader) -> tuple[str, list[str]]:
 
 
 def _synonyms(reader: Reader, ranking: Ranking, terms: list[str]) -> dict[Terms, Rule]:
-    """At each place the longest rule applies, as in Solr."""
+    """The synonym rules that apply. At each place the longest wins, as in Solr."""
     stored = reader.settings.synonyms
     if not (stored or ranking.synonyms):
         return {}

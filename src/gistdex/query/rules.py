@@ -36,9 +36,9 @@ class Alteration(NamedTuple):
 
 class Rule(NamedTuple):
     kind: str
-    """As in `Alteration`, or "completion". A replacement takes its key out of the query."""
+    """An `Alteration`'s kind, or "completion". A replacement takes its key out of the query."""
     alternatives: Mapping[Terms, str]
-    """Each with its words."""
+    """The terms that can stand for the key, with the words to show for them."""
 
 
 def keys_by_term(rules: Mapping[Terms, Rule]) -> dict[str, list[Terms]]:
@@ -50,7 +50,7 @@ def keys_by_term(rules: Mapping[Terms, Rule]) -> dict[str, list[Terms]]:
 
 
 def widened(condition: Condition, rules: Mapping[Terms, Rule], analyzer: Analyzer) -> Condition:
-    """An alternative meets a demand for the words that it stands for. Exclusions stay narrow."""
+    """The condition, with alternatives beside the words that it requires. Exclusions stay."""
     keys = keys_by_term(rules)
 
     def widen(condition: Condition) -> Condition:
@@ -82,7 +82,7 @@ class _Definition(NamedTuple):
 
 
 def acronym_rules(visible: Lexicon, terms: Sequence[str], text: str) -> dict[Terms, Rule]:
-    """Each term could be an acronym, and each run of them what one stands for.
+    """The rules for each term that is an acronym, and each run of terms that one stands for.
 
     `text` is what the terms were made from.
     """
@@ -134,7 +134,7 @@ def _usual(counts: Mapping[str, int]) -> str | None:
 
 
 def _share(visible: Lexicon, terms: Terms, definitions: int) -> float:
-    """Of the documents that hold the rarest of the terms."""
+    """The definitions, as a share of the documents that hold the rarest of the terms."""
     return definitions / min(visible.frequencies(terms).values(), default=1)
 
 

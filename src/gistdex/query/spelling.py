@@ -45,7 +45,7 @@ _KEYS = {
 
 class Respelled(NamedTuple):
     text: str
-    """With its slips put right."""
+    """The query with its slips put right."""
     changes: list[Alteration]
     offers: list[str]
     """A sentence for each word of the language that the collection lacks, if it has one like it."""
@@ -111,7 +111,7 @@ def _correctable(query: Query, analyzer: Analyzer) -> list[str]:
 
 
 def _words(analyzer: Analyzer, chunk: str) -> list[str]:
-    """Those that could be misspelt."""
+    """The words of a chunk that could be misspelt."""
     if chunk.isascii() and chunk.isalpha():
         return [analyzer.word(chunk)]
     return [] if "_" in chunk else analyzer.words(chunk)
@@ -135,7 +135,7 @@ def _replaced(
 
 
 def _is_found(visible: Lexicon, word: str, analysed: WeightedQuery) -> bool:
-    """In another form, in a field, or written apart."""
+    """Whether the search finds the word anyway: in another form, in a field, or written apart."""
     term = visible.reader.analyzer.term(word)
     forms = [form for one in analysed.words if one.term == term for form in one.forms]
     return bool(visible.frequencies([term, *forms]))
@@ -187,7 +187,7 @@ def _likeliest(
 
 
 def _is_usual_slip(word: str, meant: str, df: int, has_hits: bool) -> bool:
-    """Of two words one edit apart. `has_hits` says that the query finds something as it is."""
+    """Whether the one edit is a usual slip. `has_hits` says that the query has hits as it is."""
     if len(word) != len(meant):
         is_doubled = [*map(itemgetter(0), groupby(word))] == [*map(itemgetter(0), groupby(meant))]
         return is_doubled or len(word) > _SHORTEST or df >= _COMMON_ENOUGH

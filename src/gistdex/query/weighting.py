@@ -34,7 +34,7 @@ from gistdex.text.tokens import Span, is_unspaced, regularised, token_spans, who
 from gistdex.text.variants import is_name
 
 SPELLING_WEIGHT = 1.0
-"""For the exact spellings of all the words together. It is twice that in quotes."""
+"""The weight of the exact spellings of all the words together. It is twice that in quotes."""
 
 _CLOSED_SHARE, _HYPHENATED_SHARE = 0.8, 0.15
 """For "e-mail": what "email" counts for, and what "e-mail" earns over "e mail"."""
@@ -49,7 +49,7 @@ _FORMS, _STEMS = attrgetter("forms"), attrgetter("stems")
 _TERM, _IS_READ, _IS_FUNCTION_WORD = map(attrgetter, ["term", "is_read", "is_function_word"])
 
 
-class Whole(NamedTuple):
+class Identifier(NamedTuple):
     """An identifier, or any words that are written as one."""
 
     terms: Collection[str]
@@ -62,15 +62,15 @@ class WeightedQuery:
         self._forms, self._sum = forms, (total := Weights())
         self._searches_left, self._content_words = _MOST_SEARCHED_FOR, 0
         self.weights = total.weights
-        """Of each term that the collection holds."""
+        """The weight of each term that the collection holds."""
         self.pooled = total.pooled
-        """For each term of weight 0, the term that it counts towards, and by what share."""
+        """The term that each term of weight 0 counts towards, and by what share."""
         self.roles = total.roles
-        """Of the terms that do more than support."""
+        """The roles of the terms that do more than support."""
         self.counts = total.counts
         self.together: list[Condition] = []
         """What it takes for parts to make a match."""
-        self.wholes: list[Whole] = []
+        self.identifiers: list[Identifier] = []
         self.words: list[Meaning] = []
         self._languages = forms.reader.analyzer.likeliest_first(query.text)
         clauses = self._read(query.clauses)
@@ -85,7 +85,7 @@ class WeightedQuery:
         del self._forms, self._sum, self._languages  # Hits keep the result, and outlive the index.
 
     def matches(self, terms: Collection[str]) -> Condition | None:
-        """What it takes to be a keyword match of these terms."""
+        """What it takes to be a keyword match: `OneOf` some terms, or `AnyOf` that and more."""
         if not self.together:
             return OneOf(frozenset(terms))
         whole = frozenset(term for term in terms if self.roles.get(term) != Role.PART)
@@ -112,7 +112,7 @@ class WeightedQuery:
             words, SPELLING_WEIGHT * (1 + clause.quoted) / (self._content_words or 1)
         )
         if "_" in text:
-            self.wholes += _identifiers(typed, words)
+            self.identifiers += _identifiers(typed, words)
         doubtful: Sequence[int] = range(len(words))
         if self._content_words > _SHORT_QUERY:
             doubtful = (
@@ -143,7 +143,7 @@ class WeightedQuery:
         joins: list[Join],
         whole_words: Collection[Span] | None,
     ) -> list[Meaning]:
-        """Most words mean the same wherever they stand, so each takes one look-up."""
+        """The meaning of each word. Most mean the same wherever they stand, and are remembered."""
         is_alone = self._content_words <= 1
         stress = Emphasis.ALL if clause.quoted or not self._content_words else Emphasis.NONE
         usual = self._forms.reader.memo(
@@ -221,7 +221,9 @@ class WeightedQuery:
             Role.MATCH,
         )
         if is_punctuated and not is_unspaced(members[0].text):
-            self.wholes.append(Whole(shares, [*chain.from_iterable(map(_FORMS, members))]))
+            self.identifiers.append(
+                Identifier(shares, [*chain.from_iterable(map(_FORMS, members))])
+            )
         for place, word in zip(places, members, strict=True):
             words[place] = Meaning(word.text, word.term, (*word.forms, *shares), *word[3:])
         return True
@@ -252,7 +254,7 @@ class WeightedQuery:
         for shares, rarity in zip(parts, rarities, strict=True):
             self._add(shares, _SPLIT_SHARE * idf * rarity / sum(rarities), Role.PART)
         self.together.append(split.condition)
-        self.wholes.append(Whole(word.forms, [*chain.from_iterable(parts)]))
+        self.identifiers.append(Identifier(word.forms, [*chain.from_iterable(parts)]))
         return word._replace(forms=(*word.forms, *parts[rarities.index(max(rarities))]))
 
     def _prefer_the_phrase(self, words: Sequence[TypedWord]) -> None:
@@ -266,20 +268,20 @@ class WeightedQuery:
         self._sum.add(self._forms.pools(shares, idf, role))
 
 
-def _identifiers(typed: TypedText, words: Sequence[Meaning]) -> Iterator[Whole]:
-    """One with underscores follows its parts."""
+def _identifiers(typed: TypedText, words: Sequence[Meaning]) -> Iterator[Identifier]:
+    """The identifiers with underscores. Among the words, each follows its parts."""
     for place, word in enumerate(typed.words):
         if "_" in word.text:
             parts = words[place - len(word.text.replace("_", " ").split()) : place]
-            yield Whole(words[place].forms, [*chain.from_iterable(map(_FORMS, parts))])
+            yield Identifier(words[place].forms, [*chain.from_iterable(map(_FORMS, parts))])
 
 
 def _uncovered(
     typed: TypedText, words: Sequence[Meaning], whole_words: Iterable[Span]
 ) -> list[Meaning]:
-    """In a script without spaces, the stretches that no long n-gram of the collection covers.
+    """In a script without spaces, the runs that no long n-gram of the collection covers.
 
-    No document has such a stretch, unless it is a short n-gram, or too short to be any.
+    No document has such a run, unless it is a short n-gram, or too short to be any.
     """
     lacking = [" "] * len(typed.text)
     for start, end in whole_words:

@@ -24,7 +24,7 @@ from gistdex.query.fields import (
     FieldComparisons,
     Fields,
     Value,
-    stretches,
+    key_ranges,
 )
 from gistdex.text import values as field_terms
 
@@ -62,13 +62,13 @@ class _Token(NamedTuple):
 def parse_filter(
     where: str, params: Mapping[str, Any] | None = None, fields: Fields | None = None
 ) -> Condition | None:
-    """With `fields`, names and the kinds of values are checked against an index."""
+    """The filter's condition. With `fields`, names and kinds of values are checked too."""
     if len(where) > LONGEST_QUERY:
         raise UsageError(
             f"the filter has {len(where):,} characters, and the limit is {LONGEST_QUERY:,}: "
             "pass a long list as a parameter, as in 'id in :ids'"
         )
-    return _Parser(where, params or {}, fields).whole() if where.strip() else None
+    return _Parser(where, params or {}, fields).parse() if where.strip() else None
 
 
 def _token(match: re.Match[str]) -> _Token:
@@ -86,7 +86,7 @@ class _Parser:
         self._compared: dict[str, Comparisons] = {}
         self._ranges = 0
 
-    def whole(self) -> Condition:
+    def parse(self) -> Condition:
         condition = self._any(0)
         self._expect("end", "'and', 'or' or the end")
         if self._unknown and self._fields:
@@ -263,7 +263,7 @@ class _Parser:
             is_other_spelling = token.kind == "number" and str(value) != token.text
             return token.text if is_other_spelling else value  # The id 007 is not the id 7.
         held = field.kinds if field.kinds is not None else self._kinds_so_far(field.path)
-        if held and held.isdisjoint(stretch.value_kind for stretch in stretches(value)):
+        if held and held.isdisjoint(keys.value_kind for keys in key_ranges(value)):
             raise self._error(token, f"{field.path} holds {_EXAMPLES[min(held)]}")
         return value
 

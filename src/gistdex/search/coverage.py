@@ -17,6 +17,13 @@ JUDGED_HITS = 10
 _LEAST_COVERAGE = 0.4
 
 
+class Matching(NamedTuple):
+    """What makes a hit a keyword match: one of the terms, or one of the ids."""
+
+    terms: frozenset[str]
+    ids: frozenset[str] = frozenset()
+
+
 class _Words(NamedTuple):
     """The query's words, as columns."""
 
@@ -28,31 +35,33 @@ class _Words(NamedTuple):
 
 
 class Coverage:
-    """Of one search. Without a query, as for similar documents, each term counts as a word."""
+    """What one search's hits have of its query. For similar documents, each term is a word."""
 
     def __init__(
         self,
         summary: Summary,
         statistics: Statistics,
-        matching_terms: Collection[str] | None,
+        terms: Collection[str],
+        matching: Matching | None,
         rewritten: Rewritten | None,
         leading: Sequence[Ranked] | None,
     ) -> None:
         """`leading` are the best hits, or None if the hits are sorted by a field."""
         self.summary = summary
-        self._statistics, self._matching_terms = statistics, matching_terms
+        self._statistics, self._terms, self._matching = statistics, terms, matching
         self._rewritten, self._leading = rewritten, leading
 
     def share(self, terms: frozenset[str]) -> float:
-        """Of the query's words, weighted by rarity. With no words, nothing is lacking."""
+        """The share of the query's words that these terms find, weighted by rarity."""
         weights, alternatives, runs = self._words
         held = list(map(not_, map(terms.isdisjoint, alternatives)))
         for place, run in runs:
             held[place] |= terms.issuperset(run)
         return sum(compress(weights, held)) / sum(weights) if weights else 1.0
 
-    def is_match(self, terms: frozenset[str]) -> bool:
-        return self._matching_terms is None or not terms.isdisjoint(self._matching_terms)
+    def is_match(self, id: str, terms: frozenset[str]) -> bool:
+        matching = self._matching
+        return not matching or not terms.isdisjoint(matching.terms) or id in matching.ids
 
     @lazy
     def missing(self) -> list[str]:
@@ -72,7 +81,7 @@ class Coverage:
 
     @property
     def nothing_relevant(self) -> bool:
-        """By the leading hits or, if they are sorted, by the greatest coverage that is possible."""
+        """Whether the leading hits lack most of the query or, if sorted, whether all must."""
         if self._leading is None:
             return self.share(self.summary.visible_terms) < _LEAST_COVERAGE
         return not any(self.share(hit.terms) >= _LEAST_COVERAGE for hit in self._leading)
@@ -80,7 +89,7 @@ class Coverage:
     @lazy
     def _content_words(self) -> list[Meaning]:
         if not self._rewritten:
-            return [Meaning(term, term, (term,)) for term in self._matching_terms or ()]
+            return [Meaning(term, term, (term,)) for term in self._terms]
         words = self._rewritten.analysed.words
         return [word for word in words if not word.is_minor] or list(words)
 

@@ -24,7 +24,7 @@ _NEEDS = {AGE: "a field of dates", PAGERANK: "a field `links`, or another as in 
 
 
 def feature_names(kinds: Mapping[str, frozenset[str]]) -> frozenset[str]:
-    """Those worth weighing, given each field's kinds. Any other field can be asked for too."""
+    """The features to offer, given each field's kinds. Any other field can be asked for too."""
     names = {path for path, held in kinds.items() if held - {TEXT, OBJECT} or path == "spam"}
     if any(DATE in held for held in kinds.values()):
         names.add(AGE)
@@ -139,7 +139,7 @@ def _numbers(fields: Mapping[str, Any], path: str) -> list[float]:
 
 
 def _page_ranks(reader: Reader, path: str) -> dict[str, float]:
-    """By id, with a mean of 1. A link to an id that the index lacks is passed over."""
+    """Each document's PageRank, by id, with a mean of 1. Links to unknown ids are passed over."""
     if path not in (known := reader.memo(PAGERANK)):
         places = {one.id: place for place, one in enumerate(reader.select(None))}
         linking, edges = reader.select(FieldComparisons(path).present()), []
@@ -158,7 +158,7 @@ def _page_ranks(reader: Reader, path: str) -> dict[str, float]:
 
 
 def pagerank(nodes: int, edges: np.ndarray) -> np.ndarray:
-    """By power iteration. `edges` is (n, 2): distinct sources and targets. The ranks sum to 1.
+    """PageRank by power iteration. `edges` is (n, 2): distinct sources and targets. The sum is 1.
 
     A reader who meets a page with no links goes on to any page.
     """

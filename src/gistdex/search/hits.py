@@ -43,7 +43,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Hit:
-    """It holds its document, so it stays usable after the index has changed or closed.
+    """A document that a search found. It stays usable after the index has changed or closed.
 
     All but the scores is worked out when it is first read.
     """
@@ -61,9 +61,9 @@ class Hit:
     copies: tuple[str, ...] = ()
     """The ids of the repository's files that repeat this one, and are folded into its hit."""
     _spans: tuple[tuple[int, int], ...] = field(repr=False)
-    """Of the best passages."""
+    """Where the best passages are in the text."""
     _terms: frozenset[str] = field(repr=False, compare=False)
-    """Those of the query that it has. A passage has its title and its headings too."""
+    """The query's terms that it has. A passage has its title and its headings too."""
     _highlighter: Highlighter = field(repr=False, compare=False)
     _coverage: Coverage = field(repr=False, compare=False)
 
@@ -75,7 +75,7 @@ class Hit:
         highlighter: Highlighter,
         coverage: Coverage,
     ) -> list[Self]:
-        """It goes round the constructor, which for a frozen class takes three times as long."""
+        """The hits of a page. They go round the constructor, which is slow in a frozen class."""
         hits = []
         for (id, _, _, spans, score, keyword, semantic, terms, copies), stored in zip(
             page, documents, strict=True
@@ -110,7 +110,7 @@ class Hit:
 
     @property
     def coverage(self) -> float:
-        """From 0 to 1: the share of the query's words that it has, weighted by rarity.
+        """The share of the query's words that it has, weighted by rarity, from 0 to 1.
 
         Words that no document has count too. Unlike `score`, it can be compared between queries.
         """
@@ -119,9 +119,9 @@ class Hit:
     @property
     def is_match(self) -> bool:
         """Whether it is a keyword match, which is counted. Other hits come by meaning, or meet a
-        query's demands and have none of its bare words.
+        query's constraints and have none of its bare words.
         """
-        return self._coverage.is_match(self._terms)
+        return self._coverage.is_match(self.id, self._terms)
 
     @lazy
     def passage(self) -> Passage:
@@ -163,7 +163,7 @@ class Hit:
 
     @property
     def snippet(self) -> str:
-        """The best stretch of the passage, as plain text on one line."""
+        """The best part of the passage, as plain text on one line."""
         return self._snippet.text
 
     @property
@@ -220,7 +220,7 @@ class Hit:
             "keyword": self.keyword,
             "semantic": self.semantic,
             "coverage": self._coverage.share(terms),
-            "is_match": self._coverage.is_match(terms),
+            "is_match": self._coverage.is_match(self.id, terms),
             "title": document.title,
             "title_highlights": list(map(list, self._highlighter.places(document.title, terms))),
             "labels": list(document.labels),

@@ -21,7 +21,7 @@ _USUAL_LENGTH = 100
 
 
 def term_scores(reader: Reader, texts: Corpus, lexical: str) -> tuple[np.ndarray, ...]:
-    """For each pair of a text and a term that it holds: their positions, and the score.
+    """The positions and the score of each pair of a text and a term that it holds.
 
     tfidf is Keller & Bengio's: tf log(N / df), scaled so that a text has length 1.
 
@@ -45,7 +45,7 @@ def term_scores(reader: Reader, texts: Corpus, lexical: str) -> tuple[np.ndarray
 
 
 def query_weights(weights: Mapping[str, float], lexical: str) -> dict[str, float]:
-    """With tfidf, a query is binary, and the score a cosine."""
+    """The weights of a query's stems. With tfidf, a query is binary, and the score a cosine."""
     stems = {term: weight for term, weight in weights.items() if QUALIFIER not in term}
     return stems if lexical == "lm" else {term: len(stems) ** -0.5 for term in stems}
 

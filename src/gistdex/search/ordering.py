@@ -34,7 +34,7 @@ def parse_column(fields: Fields, name: str, option: str) -> Column:
 
 
 def parse_order(fields: Fields, sort: str) -> Order:
-    """From ``FIELD``, ``FIELD:asc`` or ``FIELD:desc``."""
+    """The order that ``FIELD``, ``FIELD:asc`` or ``FIELD:desc`` names."""
     if isinstance(sort, str) and ":" in sort and not fields.kinds(sort.strip("`")):
         name, _, direction = sort.rpartition(":")
         if (descending := _DIRECTIONS.get(direction.strip().lower())) is None:

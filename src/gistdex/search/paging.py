@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 QUICK_DEPTH = 30
 HEAD_DEPTH = 100
-"""For a first tier that a boost or a ranker reorders."""
+"""The depth of a first tier that a boost or a ranker reorders."""
 _PLACES = {QUICK_DEPTH: 20, 200: 150}
 _NEXT_DEPTH = {QUICK_DEPTH: 200, 200: 1_000}
 _STEP_DOWN = 1e-6
 
 Scorer = Callable[[Candidates], Any]
-"""It gives a buffer of float64."""
+"""A function that gives the candidates' scores, in a buffer of float64."""
 
 
 class PagedRanking:
@@ -110,7 +110,7 @@ class PagedRanking:
                     shift = hit.score - floor + _STEP_DOWN if hit.score > floor else 0.0
                 shown.add(key)
                 if self.structure and not plan.passages:
-                    copies = self.structure.copies(hit, candidates, order[rank + 1 :])
+                    copies = self.structure.copies(candidates, position, order[rank + 1 :])
                     copies = [copy for copy in copies if (copy.row, 0) not in shown]
                     shown.update((copy.row, 0) for copy in copies)
                     hit = hit._replace(copies=tuple(copy.id for copy in copies))

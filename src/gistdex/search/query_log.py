@@ -41,7 +41,7 @@ def wording(text: str, analyzer: Analyzer) -> str:
 
 
 class NeighbourVotes(NamedTuple):
-    """By document, from the nearest judged queries: each gives its cosine times the gain."""
+    """Votes for documents, from the nearest judged queries. Each is a cosine times a gain."""
 
     most: dict[str, float]
     total: dict[str, float]

@@ -32,7 +32,7 @@ QUERIES, SHIFT = "judged queries", "shift"
 class Ranker:
     reader: Reader
     weights: Mapping[str, float]
-    """By signal."""
+    """The weight of each signal."""
     query_log: QueryLog
     shift_of: Callable[[str], Sequence[float] | np.ndarray | None]
 

@@ -1,7 +1,7 @@
 """From a query's terms to their ranking: which scores take part, and how much each counts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from heapq import nlargest
 
 from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all_of
@@ -15,7 +15,7 @@ _TERMS_OF_AN_EXAMPLE = 32
 
 
 def choose_keyword_weight(ranking: Ranking, has_model: bool, default: float) -> float:
-    """Without a model, every mode ranks by keywords."""
+    """The keyword score's share of the hybrid one. Without a model, it is all."""
     if ranking.mode == "keyword" or not has_model:
         return 1.0
     if ranking.mode == "semantic":
@@ -67,10 +67,8 @@ class Retriever:
                 plan, rescore = ranker.guide(plan)
         structure, boost = None, ranking.boost
         if has_structure(reader):
-            structure = (
-                Structure(reader, plan, text, boost or {}) if plan.weights and weight else None
-            )
-            boost = {name: value for name, value in (boost or {}).items() if name not in BOOSTS}
+            own, boost = _divided(boost or {}, reader)
+            structure = Structure(reader, plan, text, own) if plan.weights and weight else None
         is_rescored = rescore or boost or structure or ranking.lexical != "bm25"
         depth = HEAD_DEPTH if deep or is_rescored else QUICK_DEPTH
         if exhaustive and ranking.lexical != "bm25":
@@ -94,3 +92,15 @@ class Retriever:
             else:
                 plan.like = learned.code_of_mean(reader.corpus(rows, in_context=True).passages)
         return PagedRanking(reader, plan, weight, HEAD_DEPTH, ranking.lexical, None, ranking.boost)
+
+
+def _divided(boost: Mapping[str, float], reader: Reader) -> tuple[dict[str, float], ...]:
+    """The boosts of a repository's structure, and the others. A field of the same name wins."""
+    if not boost:
+        return {}, {}
+    from gistdex.query.fields import Fields
+    from gistdex.search.features import feature_names
+
+    names = BOOSTS.keys() - feature_names(Fields(reader).kinds_by_path())
+    own = {name: weight for name, weight in boost.items() if name in names}
+    return own, {name: weight for name, weight in boost.items() if name not in names}

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import filterfalse, islice
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from gistdex._util.deadline import checkpoint
 from gistdex.engine import Candidates
-from gistdex.engine.conditions import AnyOf, Condition, OneOf, all_of
+from gistdex.engine.conditions import AnyOf, AttributeText, Condition, Equals, OneOf, all_of
 from gistdex.engine.plan import Plan, Ranked, Statistics
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.forms import Forms
@@ -18,7 +18,7 @@ from gistdex.query.lexicon import Lexicon
 from gistdex.query.options import Ranking
 from gistdex.query.parsed import Query, check_query
 from gistdex.query.rewriter import Rewritten, rewrite
-from gistdex.search.coverage import JUDGED_HITS, Coverage
+from gistdex.search.coverage import JUDGED_HITS, Coverage, Matching
 from gistdex.search.hits import Hit
 from gistdex.search.page import Results
 from gistdex.search.paging import PagedRanking, Scorer
@@ -33,22 +33,20 @@ _OPTIONS_OF_A_QUERY = "all_words", "complete", "expand", "synonyms", "rerank", "
 class _Prepared(NamedTuple):
     plan: Plan
     terms: list[str]
-    """Those that are highlighted."""
+    """The terms that are highlighted."""
     keywords: Condition | None
     """What a keyword match has of them. None where a query only lists documents."""
-    demands: Condition | None
+    constraints: Condition | None
     """What else it meets: the filter, and the query's syntax."""
     rewritten: Rewritten | None = None
-    matching: list[str] | None = None
-    """The terms that make a match, if only some do."""
 
     @property
     def matches(self) -> Condition | None:
-        return all_of([self.demands, self.keywords])
+        return all_of([self.constraints, self.keywords])
 
 
 class Searcher:
-    """Without a model, every mode ranks by keywords."""
+    """Answers queries from one reader, with one set of options."""
 
     def __init__(self, reader: Reader, ranking: Ranking) -> None:
         self._reader, self._ranking = reader, ranking
@@ -202,8 +200,8 @@ class Searcher:
             weights = {term: added[term] for term in added if term in counts} | weights
         statistics = Statistics(*self._reader.totals[:3], counts)
         terms = list(filterfalse(supporting.__contains__, weights))
-        demands = all_of([self.filter, query.condition]) if query.condition else self.filter
-        listing = bool(query.prefixes or query.has_unscored_demand) or not query.text.strip()
+        constraints = all_of([self.filter, query.condition]) if query.condition else self.filter
+        listing = bool(query.prefixes or query.has_unscored_constraint) or not query.text.strip()
         keywords = None if listing else weighted.matches(terms)
         plan = Plan(
             rewritten.terms,
@@ -211,11 +209,11 @@ class Searcher:
             statistics,
             supporting,
             weighted.pooled,
-            demands,
+            constraints,
             listing,
             passages,
         )
-        prepared = _Prepared(plan, terms, keywords, demands, rewritten)
+        prepared = _Prepared(plan, terms, keywords, constraints, rewritten)
         # Where no hit comes by meaning, the parts of a word are no hit by themselves.
         if weighted.together and (self.keyword_weight == 1 or not rewritten.terms):
             plan.condition = prepared.matches
@@ -223,7 +221,7 @@ class Searcher:
             plan.also = query.verbatim
         if query.bare and self._reader.analyzer.terms(query.bare):
             bare = self._prepare(query.bare, parse=Query.plain)
-            return prepared._replace(keywords=bare.keywords, matching=bare.terms)
+            return prepared._replace(keywords=bare.keywords)
         return prepared
 
     def _rank(
@@ -253,20 +251,19 @@ class Searcher:
         *,
         is_sorted: bool = False,
     ) -> Results:
-        reader, (plan, terms, keywords, demands, rewritten, matching) = self._reader, prepared
+        reader, (plan, terms, keywords, constraints, rewritten) = self._reader, prepared
         start, stop = _bounds(plan, k, offset)
         count = max(stop, JUDGED_HITS)
         ranked = hits.first(count) if isinstance(hits, PagedRanking) else list(islice(hits, count))
         rows = list(map(_ROW, ranked[start:stop]))
-        stored, summary = reader.page(rows, keywords, demands, self.filter, plan.weights)
+        stored, summary = reader.page(rows, keywords, constraints, self.filter, plan.weights)
         leading = None if is_sorted else ranked[:JUDGED_HITS]
-        if keywords and matching is None:
-            matching = terms
-        coverage = Coverage(summary, plan.statistics, matching, rewritten, leading)
         page, documents, wanted = ranked[start:stop], reader.in_order(rows, stored), SINGLE_WORDS
-        if rewritten and (rewritten.query.phrases or rewritten.analysed.wholes):
+        matching = self._matching_among(page, keywords)
+        coverage = Coverage(summary, plan.statistics, terms, matching, rewritten, leading)
+        if rewritten and (rewritten.query.phrases or rewritten.analysed.identifiers):
             wanted = Wanted(
-                rewritten.query.text, rewritten.query.phrases, rewritten.analysed.wholes
+                rewritten.query.text, rewritten.query.phrases, rewritten.analysed.identifiers
             )
         highlighter = Highlighter(terms, plan.statistics, reader.analyzer, reader.learned, wanted)
         if wanted is not SINGLE_WORDS and wanted.decides_the_passage and not plan.passages:
@@ -286,6 +283,16 @@ class Searcher:
             coverage=coverage,
             offset=offset,
         )
+
+    def _matching_among(self, page: list[Ranked], keywords: Condition | None) -> Matching | None:
+        """What makes these hits matches. Their terms do not show if a word's parts are together."""
+        if not isinstance(keywords, AnyOf):
+            return Matching(keywords.terms) if isinstance(keywords, OneOf) else None
+        terms = cast(OneOf, keywords.parts[0]).terms
+        if not (ids := frozenset(hit.id for hit in page if terms.isdisjoint(hit.terms))):
+            return Matching(terms)
+        found = self._reader.select(all_of([AttributeText("id", Equals(ids)), keywords]))
+        return Matching(terms, frozenset(one.id for one in found))
 
 
 def _promoted(score: Scorer, rows: frozenset[int], candidates: Candidates) -> "array[float]":

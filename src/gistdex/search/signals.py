@@ -20,7 +20,7 @@ _WORDS = "language model", "words held", "words in title", "proximity", "length"
 
 
 class Signals:
-    """Of one query. Scores are scaled by their best in the head, so that queries compare."""
+    """The signals of one query. Scores are scaled by their best, so that queries compare."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The stretch of a passage that best shows why it matched."""
+"""The window of a passage that best shows why it matched."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from gistdex.engine import Marker, most_places, trimmed
 from gistdex.engine.plan import Ranked, Span, Statistics
-from gistdex.query.weighting import Whole
+from gistdex.query.weighting import Identifier
 from gistdex.store.model import TrainedModel
 from gistdex.store.sqlite.stored import Stored
 from gistdex.text.analyzer import Analyzer
@@ -21,9 +21,9 @@ from gistdex.text.tokens import regularised, token_texts
 _WORDS, _FEW_WORDS = 36, 3
 _MOST_CHARACTERS, _MOST_LINES = 400, 8
 _LONGEST_PHRASE = 100
-"""In tokens. The words of a longer one are marked wherever they stand."""
+"""The most tokens in a phrase. The words of a longer one are marked wherever they stand."""
 _PHRASE_WEIGHT = 100.0
-"""For each word of a phrase. It is more than any other word is worth to show."""
+"""The weight of each word of a phrase, which outweighs any other word."""
 _CHUNK = re.compile(r"\S+")
 _NO_WORD = re.compile(r"(?:['’][a-zA-Z]{1,2})?[\W_]*")
 
@@ -38,11 +38,11 @@ class Wanted(NamedTuple):
 
     text: str = ""
     phrases: Sequence[str] = ()
-    wholes: Sequence[Whole] = ()
+    identifiers: Sequence[Identifier] = ()
 
     @property
     def decides_the_passage(self) -> bool:
-        """In a longer query an identifier is one word among others, and the ranking decides."""
+        """Whether the passage is chosen for these. In a long query an identifier is just a word."""
         return bool(self.phrases) or len(self.text.split()) <= _FEW_WORDS
 
 
@@ -76,7 +76,7 @@ class Highlighter:
         self._terms, self._statistics, self._wanted = terms, statistics, wanted
         self._analyzer, self._learned = analyzer, learned
         self._markers: dict[frozenset[str], Marker] = {}
-        self._whole_terms = frozenset().union(*map(itemgetter(0), wanted.wholes))
+        self._identifier_terms = frozenset().union(*map(itemgetter(0), wanted.identifiers))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A hit that is copied or sent elsewhere leaves the model behind."""
@@ -84,35 +84,39 @@ class Highlighter:
 
     def snippet(self, text: str, held: frozenset[str]) -> Snippet:
         """White space is collapsed."""
-        marker = self._markers.get(self._whole_terms & held) or self._marker(held)
+        marker = self._markers.get(self._identifier_terms & held) or self._marker(held)
         return tuple.__new__(Snippet, marker.snippet(text, _WORDS, _MOST_CHARACTERS))
 
     def excerpt(self, text: str, held: frozenset[str]) -> Snippet:
         """The same, but line breaks and indentation stay. The text must have a word."""
         marker = self._marker(held)
-        first = marker.best_stretch(text, _WORDS)[2]
+        first = marker.best_window(text, _WORDS)[2]
         marked = [chunk for chunk, _ in marker.holding(text)]
         shown, cut_before, cut_after = _lines(text, first, first + _WORDS, marked)
         most = _MOST_CHARACTERS * (2 if "\n" in shown else 1)
         return Snippet(*trimmed(shown, marker.spans(shown), cut_before, cut_after, most))
 
     def best_words(self, text: str, count: int) -> str:
-        """The stretch of so many words that a snippet would show."""
-        return self._marker(frozenset()).best_stretch(text, count)[0]
+        """The window of so many words that a snippet would show."""
+        return self._marker(frozenset()).best_window(text, count)[0]
 
     def places(self, text: str, held: frozenset[str]) -> list[Span]:
         """Every occurrence of the query's terms, in order and without overlaps."""
-        return (self._markers.get(self._whole_terms & held) or self._marker(held)).spans(text)
+        return (self._markers.get(self._identifier_terms & held) or self._marker(held)).spans(text)
 
     def places_of(self, text: str, terms: Collection[str]) -> list[Span]:
         return marker_of(terms, self._analyzer).spans(text)
 
     def led_by_wanted(self, hit: Ranked, stored: Stored) -> Ranked:
         """The hit with a passage first that has a phrase or a whole identifier, if any does."""
-        phrases, wholes, places = self._phrases(), self._whole_terms & hit.terms, hit.places
-        if not (phrases or wholes) or places[0] == (0, len(text := stored.document.text)):
+        phrases, identifiers, places = (
+            self._phrases(),
+            self._identifier_terms & hit.terms,
+            hit.places,
+        )
+        if not (phrases or identifiers) or places[0] == (0, len(text := stored.document.text)):
             return hit
-        exact = self._sifting(dict.fromkeys(() if phrases else wholes, 1.0), phrases)
+        exact = self._sifting(dict.fromkeys(() if phrases else identifiers, 1.0), phrases)
 
         def first_marked(spans: Iterable[Span]) -> Span | None:
             return next((span for span in spans if exact.spans(text[slice(*span)])), None)
@@ -130,8 +134,8 @@ class Highlighter:
         return {near.term: near.word for near in found}
 
     def _marker(self, held: frozenset[str]) -> Marker:
-        """The rarer a term, the more it is worth to show."""
-        if (key := self._whole_terms & held) not in self._markers:
+        """The marker for a hit with these terms. The rarer a term, the greater its weight."""
+        if (key := self._identifier_terms & held) not in self._markers:
             documents, counts = self._statistics.documents, self._statistics.terms
             phrases = self._phrases() if self._wanted.phrases else []
             terms = self._single_terms(key, phrases) if key or phrases else self._terms
@@ -141,8 +145,10 @@ class Highlighter:
 
     def _single_terms(self, held: frozenset[str], phrases: list[list[str]]) -> list[str]:
         """The terms that are marked wherever they stand. A word that was typed alone too is one."""
-        text, wholes = self._wanted.text, self._wanted.wholes
-        parts = {part for terms, parts in wholes if not held.isdisjoint(terms) for part in parts}
+        text, identifiers = self._wanted.text, self._wanted.identifiers
+        parts = {
+            part for terms, parts in identifiers if not held.isdisjoint(terms) for part in parts
+        }
         bound = set(map(stem_of, chain(parts - held, *phrases)))
         for phrase in self._wanted.phrases:
             text = text.replace(phrase, " ", 1)

@@ -37,7 +37,7 @@ BOOSTS = {
     "size": 0.3,
     "role": 1.0,
 }
-"""At 0 a file's role does not count, and at 1 it counts as `_ROLES` says."""
+"""The usual weights. At 0 a file's role does not count, and at 1 it counts as `_ROLES` says."""
 
 _ROLES = {
     "source": (1.0, ""),
@@ -68,10 +68,11 @@ _WORD = re.compile(r"([`.:#]?)([\w$]+)([`(]?)")
 
 
 class Structure:
-    """Of one query. Making it completes the plan, which then has the engine look for its terms."""
+    """What structure says about one query. Making it adds the terms to look for to the plan."""
 
     def __init__(self, reader: Reader, plan: Plan, text: str, boost: Mapping[str, float]) -> None:
         self._reader, self._boosts = reader, {n: boost.get(n, w) for n, w in BOOSTS.items()}
+        self._sizes: tuple[Candidates | None, list[int], list[int]] = None, [], []
         if _QUESTION.search(text):
             self._boosts["place"] *= _IN_A_QUESTION
         stems = word_terms("", text, reader.analyzer.language_of(text))
@@ -116,13 +117,14 @@ class Structure:
             "place": [merit if is_file else best for is_file, _, merit in rows],
         }
 
-    def copies(self, hit: Ranked, candidates: Candidates, later: Sequence[int]) -> list[Ranked]:
-        """The later candidates that repeat the hit's file, or are generated and repeat its passage.
+    def copies(self, candidates: Candidates, own: int, later: Sequence[int]) -> list[Ranked]:
+        """The later candidates that repeat one's file, or are generated and repeat its passage.
 
         Only those that agree with it in length are read.
         """
-        lengths, passage_lengths = candidates.characters, candidates.passage_lengths
-        own, others = candidates.rows.index(hit.row), []
+        if self._sizes[0] is not candidates:
+            self._sizes = candidates, candidates.characters, candidates.passage_lengths
+        (_, lengths, passage_lengths), hit, others = self._sizes, candidates.ranked(own, 0), []
         for i in later if lengths[own] and _role(hit) else ():
             if lengths[i] == lengths[own] or passage_lengths[i] == passage_lengths[own]:
                 role = _role(other := candidates.ranked(i, 0))
@@ -160,7 +162,7 @@ def _factor(role: str, text: str) -> float:
 
 
 def _weights(reader: Reader, text: str, stems: list[str]) -> dict[str, dict[str, float]]:
-    """By kind, the query's terms that some file has, each with its share of the feature."""
+    """The query's terms that some file has, by kind, each with its share of the feature."""
     documents = reader.totals.documents
     words = {kind: [kind + stem for stem in stems] for kind in (NAME, FOLDER, DEFINED)}
     names = _identifiers(text)

@@ -24,13 +24,13 @@ _WORD_CHARACTERS = re.compile(r"[^\s\"“„(+:-]*")
 
 class _Usage(NamedTuple):
     words: tuple[str, ...]
-    """In lower case: a term as it was spelled, and any words that came next."""
+    """A term as it was spelled, and any words that came next, in lower case."""
     in_context: bool
     """Whether it came right after the word that was typed before."""
 
 
 def suggestions(visible: Lexicon, text: str, k: int) -> list[str]:
-    """Each is the text with its last word finished, and perhaps with more words. Likeliest first.
+    """Ways to finish the text's last word, perhaps with more words, likeliest first.
 
     After a space the last word is whole, and only longer phrases are offered.
     """

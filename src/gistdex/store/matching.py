@@ -50,7 +50,7 @@ class Matcher:
         self._attributes: dict[str, list[tuple[int, str]]] = {}
 
     def meeting(self, condition: Condition | None, among: Mask) -> Mask:
-        """Each part of a group is tested only on the documents that are still in doubt."""
+        """The documents that meet it. Each part is tested only on those that are still in doubt."""
         checkpoint()
         match condition:
             case None:

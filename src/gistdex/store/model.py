@@ -98,7 +98,7 @@ class TrainedModel:
         return cls(File(b"".join(pack(facts, sections)), "the new model"))
 
     def pieces(self, lost_terms: Collection[str] = ()) -> list[Any]:
-        """Of its file. Lost terms keep their places, under names that no text can give."""
+        """The pieces of its file. Lost terms keep their places, under names that no text gives."""
         terms = [
             re.sub(r"[^ ]+", f"{LOST}{place}", term) if term in lost_terms else term
             for place, term in enumerate(self.query.terms)
@@ -128,7 +128,7 @@ class TrainedModel:
         return self._part("centre")
 
     def encode_query(self, terms: Sequence[str], text: str = "") -> Any:
-        """For `Plan.vector`. None if the model knows none of the terms."""
+        """A query's vector, for `Plan.vector`. None if the model knows none of the terms."""
         if self.query.embeds:
             return self.query.embed(terms)
         leave_turn()
@@ -136,7 +136,7 @@ class TrainedModel:
         return vector if vector is None else vector.astype("f")
 
     def code_of_mean(self, corpus: "Corpus") -> "np.ndarray | None":
-        """For `Plan.like`. None if the model knows no word of the passages."""
+        """The code of the passages' mean, for `Plan.like`. None if it knows none of the words."""
         vectors = self.encoder.encode(corpus)
         known = vectors[vectors.any(axis=1)]
         return self.codec.encode(known.mean(axis=0, keepdims=True))[0] if len(known) else None
@@ -157,7 +157,7 @@ class TrainedModel:
         return codes.tobytes(), fine_vectors(vectors, self.centre)
 
     def vector_sections(self, codes: bytes, fine: bytes, passages: int) -> dict[str, Any]:
-        """Those of a file of vectors: what `encode` gave, and what speeds up a search of it."""
+        """The sections of a file of vectors: what `encode` gave, and what speeds up a search."""
         sections: dict[str, Any] = {"codes": codes, "fine": fine}
         if self.is_binary:
             return sections | grouped(codes, passages)
@@ -174,7 +174,7 @@ class TrainedModel:
     # Scoring what the engine cannot
 
     def coarse_scores(self, plan: Plan, vectors: Sequence[Vectors]) -> tuple[list[Any], Any]:
-        """As the engine's `SemanticQuery` takes them."""
+        """Each passage's score by its code, in the form that the engine's `SemanticQuery` takes."""
         import numpy as np
 
         from gistdex.models.codes import RealCodec, SparseCodec

@@ -106,7 +106,7 @@ class Summary:
 
 
 class Reader:
-    """Valid for as long as its snapshots are. A cluster's reader overrides the public calls."""
+    """An index for as long as its snapshots last. A cluster's reader overrides the public calls."""
 
     scope: Condition | None = None
     """A search sets it if only the documents that meet it may say which fields there are."""
@@ -203,12 +203,12 @@ class Reader:
         self,
         rows: Sequence[int],
         keywords: Condition | None,
-        demands: Condition | None,
+        constraints: Condition | None,
         filter: Condition | None,
         terms: Collection[str],
     ) -> tuple[dict[int, Stored], Summary]:
-        """`stored`, and the summary of a query. Its matches meet both `keywords` and `demands`."""
-        allowed, visible = self._mask(demands), self._mask(filter) if filter else None
+        """`stored`, and the summary of a query, whose matches meet `keywords` and `constraints`."""
+        allowed, visible = self._mask(constraints), self._mask(filter) if filter else None
         return self.stored(rows, True), Summary(self._opened, keywords, allowed, visible, terms)
 
     # What only a reader in this process answers

@@ -49,7 +49,7 @@ class View:
 
 
 class Snapshot:
-    """Valid inside the ``with store.read()`` that gave it, and for one thread at a time."""
+    """One thread's view of a store, which is valid inside ``with store.read()``."""
 
     def __init__(self, connection: Connection, view: View) -> None:
         self.connection, self.view = connection, view

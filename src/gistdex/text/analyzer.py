@@ -54,7 +54,7 @@ class Analyzer:
         self.fields = fields or SearchedFields()
         self._chunk_terms = {one: Memo(one.content_stems, _REMEMBERED) for one in self.languages}
         self.marks = Memo(self._marks, _REMEMBERED, len)
-        """For a chunk, every term that finds it, in any of the languages, with its span."""
+        """Every term that finds a chunk, in any of the languages, with its span."""
         self._starts = Memo(_unchanged_start, _REMEMBERED // 4)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,7 +90,7 @@ class Analyzer:
         return set(map(self._starts.__getitem__, terms)) if self.language == "english" else None
 
     def phrase_terms(self, text: str) -> tuple[str, ...]:
-        """Those that have a place in a phrase: the stems, and the function words among them."""
+        """The terms that have a place in a phrase: the stems, and the function words."""
         words = self.language_of(text).sequence(regularised(text))
         return tuple(word.term for word in words)
 
@@ -106,7 +106,7 @@ class Analyzer:
         return self.languages[0].content_stem(word)
 
     def language_of(self, text: str) -> Language:
-        """By its function words and letters. In doubt, the first."""
+        """A text's language, by its function words and letters. In doubt, it is the first."""
         return self._clear_language(text) or self.languages[0]
 
     def likeliest_first(self, text: str) -> list[Language]:
@@ -116,7 +116,7 @@ class Analyzer:
         return [first, *(language for language in self.languages if language is not first)]
 
     def language_of_document(self, document: Document) -> Language:
-        """As `language_of`, but in doubt it asks a library that is too slow to load for a query."""
+        """A document's language. In doubt it asks a library that is too slow for a query."""
         if len(self.languages) == 1:
             return self.languages[0]
         text = f"{document.title} {document.text[: languages.SAMPLE]}"

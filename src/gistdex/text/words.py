@@ -16,7 +16,7 @@ _REMEMBERED = 200_000
 
 class Word(NamedTuple):
     text: str
-    """In lower case."""
+    """The word in lower case."""
     stem: str
     """A function word is its own stem."""
     is_function_word: bool = False
@@ -41,7 +41,7 @@ class Word(NamedTuple):
 
     @property
     def other_terms(self) -> list[str]:
-        """Those that find the word and have no place in a phrase."""
+        """The terms that find the word and have no place in a phrase."""
         if self.capitals:
             return [capitals_term(self.stem, self.capitals)]
         return list(map(variant_term, self.parts + self.variants))
@@ -77,7 +77,7 @@ class Language:
         return fold_digits(word).replace(":", "")
 
     def content_stem(self, word: str) -> str:
-        """Empty for a function word. Accents count here: "maïs" is maize, "mais" is but."""
+        """The word's stem, or "" for a function word. "maïs" is maize, and "mais" is but."""
         return "" if word in self.function_words else self.stem(word)
 
     def content_stems(self, text: str) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from gistdex.engine.conditions import (
 )
 from gistdex.limits import MOST_PREFIXES, MOST_SCANS
 from gistdex.query.completion import TERMS_OF_A_PREFIX
-from gistdex.query.fields import SUBJECT, Fields, Value, equal, stretches
+from gistdex.query.fields import SUBJECT, Fields, Value, equal, key_ranges
 from gistdex.query.forms import Forms, any_term
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.meanings import TypedText, TypedWord, emphasis
@@ -38,7 +38,7 @@ _LONGEST_JOINED = 3
 """A phrase of up to so many words also matches them written as one."""
 _MOST_SEARCHED_FOR = 32
 _TAG = re.compile(r"[#$@]\w+")
-"""Where documents have such a name, its word alone does not meet a demand for it."""
+"""Where documents have such a name, its word alone does not meet a constraint for it."""
 _MOST_FILLINGS = 40
 """How many phrases one with a * in it may stand for."""
 _MOST_NOTICES, _MOST_NAMES_GUESSED, _LIKE_A_NAME = 5, 5, 0.8
@@ -53,9 +53,9 @@ class Scope(NamedTuple):
     """Where in a document a word must be."""
 
     path: str = ""
-    """Empty for anywhere."""
+    """The field's path, which is empty for anywhere."""
     is_searched: bool = True
-    """If false, the keyword index lacks the field's words, and its values are read instead."""
+    """Whether the field's words are indexed. If they are not, its values are read instead."""
     kinds: frozenset[str] = frozenset([TEXT])
     is_id: bool = False
 
@@ -95,12 +95,12 @@ class WordConditions:
         return any_of(ways)
 
     def all_words(self, text: str) -> Condition | None:
-        """Function words are not demanded, unless their capitals show that they are meant."""
+        """Function words are not required, unless their capitals show that they are meant."""
         text = self._forms.without_particles(regularised(text))
         query = TypedText(text, self._analyzer.languages)
         self._forms.read(word.stem for typed in query.words for _, word in typed.readings)
         joined = self._analyzer.languages[0].joined(text)
-        demands = [
+        constraints = [
             self._with_joined(typed, query.spans[place][0], joined)
             for place, typed in enumerate(query.words)
             if not any(word.is_function_word for _, word in typed.readings)
@@ -109,7 +109,7 @@ class WordConditions:
         symbols = (
             stem for stem, (start, _) in joined if not (text[start].isalnum() or is_name(stem))
         )
-        return all_of([*demands, *(any_term(self._terms_of(stem, "")) for stem in symbols)])
+        return all_of([*constraints, *(any_term(self._terms_of(stem, "")) for stem in symbols)])
 
     def is_searched(self, field: str) -> bool:
         return field == TITLE or bool(self._analyzer.fields.weight(field))
@@ -150,7 +150,7 @@ class WordConditions:
     def _ways(
         self, text: str, language: Language, field: str, slack: int | None
     ) -> list[Condition]:
-        """In the title or the text, in each field that has all the words, and written as one."""
+        """The ways to have a phrase: in the title or the text, in a field, or as one word."""
         words, in_title = language.sequence(text), field == TITLE
         if slack is not None:
             content = [word for word in words if not word.is_function_word]
@@ -196,7 +196,7 @@ class WordConditions:
         return sorted(set.intersection(*paths) - {TITLE})
 
 
-class Demands:
+class Constraints:
     """Makes the conditions of one query, and gathers its scoring words on the way."""
 
     def __init__(self, forms: Forms, filter: Condition | None) -> None:
@@ -216,7 +216,7 @@ class Demands:
         return Query(text, tuple(self._pieces), condition, prefixes, self._has_unscored, notices)
 
     def scope(self, name: str) -> Scope | None:
-        """None if the name is not a field's."""
+        """Where the words after ``name:`` must be, or None if that is no field's name."""
         if name not in self._scopes:
             self._scopes[name] = self._scope(name.strip("`"))
         return self._scopes[name]
@@ -302,7 +302,7 @@ class Demands:
                 AttributeText("id", words) if scope.is_id else FieldText(scope.path, words)
             )
         value = _value(text)
-        if any(s.kind != TEXT and s.value_kind in scope.kinds for s in stretches(value)):
+        if any(s.kind != TEXT and s.value_kind in scope.kinds for s in key_ranges(value)):
             self._count_scans(1)
             parts.append(equal(scope.path, [value], scope.kinds))
         elif TEXT not in scope.kinds:
@@ -326,7 +326,7 @@ class Demands:
 
     @cached_property
     def _paths(self) -> dict[str, str]:
-        """By name in lower case. The id, title, text and labels also go by their columns' names."""
+        """Fields' paths by name in lower case. The id, title, text and labels go by column too."""
         reading, own = self._reader.settings.reading, list(self._fields.kinds_by_path())
         paths = {SUBJECT: TITLE}
         for key, path in ("id", "id"), ("title", TITLE), ("label", LABELS), ("text", ""):
