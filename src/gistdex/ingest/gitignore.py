@@ -13,6 +13,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import NamedTuple
 
 from gistdex._util.patterns import lazy_re, lazy_regex
@@ -22,13 +23,7 @@ IGNORE_FILE = ".gitignore"
 # A repository's settings can name a program to watch its files, and reading must not run that.
 _GIT = "git", "-c", "core.fsmonitor=false"
 # A hook that runs gistdex passes these on, and they would point git at the hook's repository.
-_OF_ANOTHER_REPOSITORY = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_PREFIX",
-)
+_OF_A_HOOK = "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"
 
 
 class _IgnoreFile(NamedTuple):
@@ -106,18 +101,11 @@ def _ask_git(root: str, folder: str) -> frozenset[str] | None:
 
 def _git(folder: str, *arguments: str) -> bytes | None:
     """Git's output, or None if it is not installed or does not succeed."""
-    environment = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
-    try:
-        done = subprocess.run(
-            [*_GIT, "-C", folder, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=environment,
-            check=True,
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return done.stdout
+    environment = {k: v for k, v in os.environ.items() if k not in _OF_A_HOOK}
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = [*_GIT, "-C", folder, *arguments]
+        return subprocess.check_output(command, stdin=DEVNULL, stderr=DEVNULL, env=environment)
+    return None
 
 
 def _of_repository(top: Path, cut: int = 0) -> tuple[_IgnoreFile, ...]:

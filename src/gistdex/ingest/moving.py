@@ -99,10 +99,9 @@ class Mover:
         taken = {*found.values(), *old}
         new = {origin: file for origin, file in new.items() if origin not in taken}
         gone = {o for o in gone & self._plan.deleted if not old[o].flags & (GONE | HAS_ROWS)}
-        texts = {}
-        for origin in self._worked_on(gone) if new else ():
-            rows = self._whole.from_origins([self._stored.get(origin, origin)])
-            texts[origin] = " ".join(document.text for _, document in self._whole.as_given(rows))
+        stored = {self._stored.get(o, o): o for o in (self._worked_on(gone) if new else ())}
+        documents = self._whole.as_given(self._whole.from_origins(stored))
+        texts = {stored[version.origin]: document.text for version, document in documents}
         return find_edits(self._whole, texts, old, new, self._plan.sources) if texts else {}
 
     def _may_move(self, origin: str, record: FileRecord, file: File) -> bool:

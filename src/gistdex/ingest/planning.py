@@ -67,10 +67,10 @@ class Planner:
         has_work = plan.policy.prune or self._ledger.has_moving_entries()
         if has_work or self._changed or self._vanished or plan.records:
             self._mover.follow(self._vanished, self._changed, self._kept)
-        plan.gone |= {
-            o for o, r in self._vanished.items() if o not in self._kept and not r.flags & GONE
-        }
-        plan.records |= {o: _as_gone(r) for o, r in self._vanished.items() if o in plan.gone}
+        for origin, record in self._vanished.items():
+            if origin not in self._kept and not record.flags & GONE:
+                plan.gone.add(origin)
+                plan.records[origin] = record._replace(stamp=None, flags=record.flags | GONE)
         shares_ids = self._take_tables()
         self._split()
         # A pipe cannot be read twice, so it cannot wait for shared ids to show.
@@ -267,7 +267,3 @@ def _with_folders(path: str) -> Iterable[str]:
     yield path
     while path:
         yield (path := path[: path.rfind("/", 0, -1) + 1])
-
-
-def _as_gone(record: FileRecord) -> FileRecord:
-    return record._replace(stamp=None, flags=record.flags | GONE)

@@ -120,9 +120,8 @@ class Findings:
                 self.tables.add(origin)
             if shared_ids and table and document.id in shared_ids.get(source_of(origin), ()):
                 self.sharing_ids.add(origin)
-                sourced = sourced._replace(
-                    document=replace(document, id=qualified(table, document.id))
-                )
+                id = qualified(table, document.id)
+                sourced = sourced._replace(document=replace(document, id=id))
             yield sourced
         self.unreadable += reader.unreadable
         self.omitted += reader.omitted
@@ -130,9 +129,8 @@ class Findings:
 
     def _examine(self, split: Split) -> None:
         """Note which files changed meanwhile. Hash those with documents; others may be videos."""
-        explained = {one.origin for one in self.unreadable} | {
-            one.entry.origin for one in self.omitted
-        }
+        explained = {one.origin for one in self.unreadable}
+        explained |= {one.entry.origin for one in self.omitted}
         for file in split.files:
             origin, had_documents = file.entry.origin, file.record and file.record.documents
             if file.status is None:

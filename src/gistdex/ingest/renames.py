@@ -162,31 +162,31 @@ def find_edits(
     sources: Mapping[str, SourceRecord],
 ) -> Renames:
     """Pair the old files that have these `texts`, each with the one new file that is its edit."""
-    analyzer, before = whole.root.analyzer, {}
+    analyzer, owners, pairs = whole.root.analyzer, dict[str, str](), []
     for origin, text in texts.items():
         counts = whole.reader.statistics(set(analyzer.terms(text))).terms
-        if len(own := {term for term, (df, _) in counts.items() if df == 1}) >= _FEWEST_OWN_WORDS:
-            before[origin] = own, _names(text)
-    pairs = []
+        owners |= {term: origin for term, (df, _) in counts.items() if df == 1}
+    own_words, sizes = Counter(owners.values()), [old[origin].size for origin in texts]
+    smallest, largest = min(sizes) / 2, max(sizes) * 2
     for target, file in new.items():
-        size = file.status.st_size if file.status else 0
-        if likely := [o for o in before if old[o].size / 2 < size < old[o].size * 2]:
-            read = _sample(whole, file, sources[source_of(target)], path_of(target))
-            text = " ".join(document.text for _, document in read if document.id == file.entry.id)
-            terms, names = set(analyzer.terms(text)), _names(text)
-            for origin in likely:
-                own, old_names = before[origin]
-                # To fill in a template afresh is to put some names and numbers in place of others.
-                is_refilled = old_names - names and names - old_names
-                if len(own & terms) >= _LEAST_KEPT * len(own) and not is_refilled:
-                    pairs.append((origin, target))
+        if not (file.status and smallest < (size := file.status.st_size) < largest):
+            continue
+        read = _sample(whole, file, sources[source_of(target)], path_of(target))
+        text = " ".join(document.text for _, document in read if document.id == file.entry.id)
+        kept = Counter(owners[term] for term in owners.keys() & analyzer.terms(text))
+        for origin, count in kept.items():
+            is_alike = count >= max(_FEWEST_OWN_WORDS, _LEAST_KEPT * own_words[origin])
+            if is_alike and size < 2 * old[origin].size and not _is_refilled(texts[origin], text):
+                pairs.append((origin, target))
     uses = Counter(origin for pair in pairs for origin in pair)
     return {origin: target for origin, target in pairs if uses[origin] == uses[target] == 1}
 
 
-def _names(text: str) -> set[str]:
-    """The words that have capitals or digits."""
-    return {word for word in re.findall(r"\w+", text) if not (word.isalpha() and word.islower())}
+def _is_refilled(*texts: str) -> bool:
+    """Whether each has names or numbers that the other lacks, as two from one template do."""
+    words = (re.findall(r"\w+", text) for text in texts)
+    one, other = ({w for w in own if not (w.isalpha() and w.islower())} for own in words)
+    return bool(one - other and other - one)
 
 
 # Recognising a source that has moved: the old path leads nowhere, and a new one has its files.

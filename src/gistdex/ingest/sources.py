@@ -109,9 +109,7 @@ class SourceRecord:
 
     @classmethod
     def from_dict(cls, name: str, stored: Mapping[str, Any]) -> Self:
-        options: dict[str, Any] = dict(stored) | {
-            n: tuple(stored[n]) for n in ("include", "exclude")
-        }
+        options: Any = {n: tuple(v) if isinstance(v, list) else v for n, v in stored.items()}
         options["path"] = stored["path"] and unquote(stored["path"], errors="surrogateescape")
         options["reading"] = Reading.from_dict(stored["reading"])
         return cls(name, **options)

@@ -17,8 +17,7 @@ from gistdex.store.sqlite.compression import Compressor, Decompressor
 from gistdex.store.sqlite.database import Connection
 from gistdex.store.sqlite.documents import Rows
 from gistdex.store.store import Store
-
-_DOCUMENTS_IN_A_CHUNK = 1_000
+from gistdex.store.transaction import CHUNK
 
 
 class Compaction(NamedTuple):
@@ -120,7 +119,7 @@ def _build_afresh(rows: Rows, files: SegmentFiles) -> int:
     connection, writer = files.connection, SegmentWriter(files, ())
     compressor, live, done = Compressor(connection, retrain=True), rows.live(), 0
     connection.execute("DELETE FROM removed")
-    for part in chunks(live, _DOCUMENTS_IN_A_CHUNK):
+    for part in chunks(live, CHUNK):
         stored = rows.stored(part)
         prose = compressor.columns([one.as_given() for one in stored])
         writer.flush_if_full()

@@ -16,7 +16,7 @@ from gistdex._util.arrays import chunks
 from gistdex._util.processes import meanwhile
 from gistdex._util.progress import Progress
 from gistdex.document import Document
-from gistdex.store.annotations import Annotations, annotated
+from gistdex.store.annotations import Annotations, annotated, without
 from gistdex.store.derived import write_file
 from gistdex.store.model import TrainedModel
 from gistdex.store.segments import SegmentFiles, SegmentWriter
@@ -72,9 +72,7 @@ class WriteTransaction:
     def update_settings(self, **changes: Any) -> None:
         """Change these fields of `Settings`. Stored documents keep the terms that they have."""
         analysis = self.settings.analysis
-        changes = {
-            name: new for name, new in changes.items() if getattr(self.settings, name) != new
-        }
+        changes = {n: new for n, new in changes.items() if getattr(self.settings, n) != new}
         self.settings = replace(self.settings, **changes)
         database.put_settings(self._connection, changes)
         if self.settings.analysis != analysis:
@@ -133,12 +131,12 @@ class WriteTransaction:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
         for old in chunks(np.fromiter(values, np.int64), 500):
             rows = self._new_rows(len(old))
-            for row, new, given in zip(
-                old.tolist(), rows, self._rows.annotations(old), strict=True
-            ):
+            earlier = self._rows.annotations(old)
+            for row, new, given in zip(old.tolist(), rows, earlier, strict=True):
+                given = _with_value(given, field, values[row])
                 self._connection.execute(
                     "UPDATE contents SET (row, annotations) = (?, ?) WHERE row = ?",
-                    (new, _json_or_null(_with_value(given, field, values[row])), row),
+                    (new, as_json(given) if given else None, row),
                 )
                 self._connection.execute(
                     "UPDATE documents SET (row, changed) = (?, ?) WHERE row = ?",
@@ -164,7 +162,7 @@ class WriteTransaction:
         """Switch to this model, and encode the segments that do not have its vectors yet."""
         self.state = self.state._replace(model=self.state.revision, vectors=learned.identity)
         write_file(self._files / f"model-{self.state.model}", learned.pieces(), durable=True)
-        files = SegmentFiles(self._connection, self._files, self.analyzer, learned, self._progress)
+        files = self._files_for(learned)
         for one in self._view.segments:
             files.with_vectors(one, repair=files)
 
@@ -181,11 +179,10 @@ class WriteTransaction:
 
     @cached_property
     def _segments(self) -> SegmentWriter:
-        view = self._view
-        files = SegmentFiles(
-            self._connection, self._files, self.analyzer, view.learned, self._progress
-        )
-        return SegmentWriter(files, view.segments)
+        return SegmentWriter(self._files_for(self._view.learned), self._view.segments)
+
+    def _files_for(self, learned: TrainedModel | None) -> SegmentFiles:
+        return SegmentFiles(self._connection, self._files, self.analyzer, learned, self._progress)
 
     @cached_property
     def _compressor(self) -> Compressor:
@@ -196,9 +193,8 @@ class WriteTransaction:
         state, before = self.state, self._view.state
         if state.commit == before.commit:
             # Watches tell new documents by time, so it must advance even if the clock does not.
-            state = state._replace(
-                commit=before.commit + 1, time=max(time.time(), before.time + 1e-6)
-            )
+            now = max(time.time(), before.time + 1e-6)
+            state = state._replace(commit=before.commit + 1, time=now)
         self.state = state._replace(last_row=state.last_row + count)
         return range(state.last_row + 1, self.state.last_row + 1)
 
@@ -228,16 +224,11 @@ def _json_columns(arrival: Arrival) -> list[str | int]:
     """The columns of `contents` that hold JSON. 0 stands for NULL, as it is quicker to bind."""
     d, annotations = arrival.document, arrival.annotations
     if annotations or d.derived:
-        annotations = (annotations or {}) | {"derived": d.derived}
-        if not d.derived:
-            del annotations["derived"]
+        derived = {"derived": d.derived} if d.derived else {}
+        annotations = without(annotations or {}, "derived") | derived
     values = d.labels, d.fields, d.parts, annotations, d.sections and _section_rows(d)
     return [orjson.dumps(v, option=orjson.OPT_SERIALIZE_NUMPY).decode() if v else 0 for v in values]
 
 
 def _section_rows(document: Document) -> list[tuple[Any, ...]]:
     return list(map(tuple, document.sections))
-
-
-def _json_or_null(value: Any) -> str | None:
-    return as_json(value) if value else None
