@@ -63,13 +63,22 @@ def test_foreign_hosts_and_origins_are_refused(reading_api, headers):
     assert answer(reading_api.get("/api/info"))["documents"] == 240
 
 
-def test_the_token_holds_where_the_app_is_mounted(learned):
+@pytest.mark.parametrize("prefix", ["/papers", "/api"])
+def test_the_token_holds_where_the_app_is_mounted(learned, prefix):
     site = FastAPI()
-    site.mount("/papers", create_app(learned, Access(token=TOKEN)))
+    site.mount(prefix, create_app(learned, Access(token=TOKEN)))
     with TestClient(site, base_url="http://127.0.0.1") as api:
-        assert api.get("/papers/static/js/main.js").status_code == 200
-        refusal(api.get("/papers/api/info"), 401)
-        answer(api.get("/papers/api/info", headers={"authorization": f"Bearer {TOKEN}"}))
+        assert api.get(f"{prefix}/static/js/main.js").status_code == 200
+        for route in "info", "search":
+            refusal(api.get(f"{prefix}/api/{route}"), 401)
+            answer(api.get(f"{prefix}/api/{route}", headers={"authorization": f"Bearer {TOKEN}"}))
+            assert api.get(f"/api/{route}").status_code == 404
+
+
+def test_the_token_holds_under_a_root_path_that_a_proxy_has_dropped(learned):
+    app = create_app(learned, Access(token=TOKEN))
+    with TestClient(app, base_url="http://127.0.0.1", root_path="/a") as api:
+        refusal(api.get("/api/info"), 401)
 
 
 def test_a_proxy_is_let_in_by_name(learned):

@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gistdex.errors import UsageError
 from gistdex.web.access import Access, Caller, identify
-from gistdex.web.protocol import failure
+from gistdex.web.protocol import failure, path_within_app
 
 # Trusted types make the browser refuse to parse any string as markup.
 _POLICY = (
@@ -65,7 +65,7 @@ class Guard:
 
     def _admit(self, scope: Scope) -> Caller:
         headers, method = dict(Headers(scope=scope).items()), scope["method"]
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        path = path_within_app(scope)
         # The page itself holds no data, and has to load in order to ask for the token.
         has_data = path.startswith("/api/") or path == "/metrics"
         self._check_site(headers, has_data)

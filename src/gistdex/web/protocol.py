@@ -34,13 +34,13 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class Parameters(BaseModel):
-    """A misspelled key is refused, not ignored."""
+    """A request's query or body. A misspelled key is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 class Answer(BaseModel):
-    """It only describes an answer, for /openapi.json. A result's own dataclass serves as well."""
+    """The description of an answer, for /openapi.json. A result's own dataclass serves as well."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
@@ -122,6 +122,12 @@ class StrictRoute(APIRoute):
         return names | {name: get_origin(kind) is list for name, kind in types.items()}
 
 
+def path_within_app(scope: Scope) -> str:
+    """The request's path as the router reads it: without the prefix that the app is mounted at."""
+    path, root = scope["path"], scope.get("root_path", "")
+    return path[len(root) :] if path.startswith(f"{root}/") else path
+
+
 class Shortcut:
     """ASGI middleware that calls the GET routes of searches, whose endpoints take only a request.
 
@@ -137,9 +143,9 @@ class Shortcut:
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "GET" or scope["path"] not in self._routes:
+        if scope.get("method") != "GET" or (path := path_within_app(scope)) not in self._routes:
             return await self._app(scope, receive, send)
-        scope["route"], handle = self._routes[scope["path"]]
+        scope["route"], handle = self._routes[path]
         request = Request(scope, receive)
         try:
             response = await handle(request)
