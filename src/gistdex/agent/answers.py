@@ -88,7 +88,7 @@ def describe_answer(index: Index) -> str:
 
 
 def shortened(text: str, length: int = _LONGEST_LINE) -> str:
-    """One line, so that a document's text cannot pass for another part of the answer."""
+    """The text on one line, so that a document cannot pass for another part of the answer."""
     line = " ".join(text[: 4 * length].splitlines())
     return line if len(line) <= length else line[: length - 1] + "…"
 

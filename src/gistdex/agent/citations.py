@@ -30,7 +30,7 @@ class Cited(NamedTuple):
 
 
 def cited(index: Index, citation: str) -> Cited:
-    """An id may itself end like a citation, so the whole text is tried first."""
+    """The document and lines of a citation. An id may end like one, so it is tried whole first."""
     try:
         return Cited(_document_at(index, citation))
     except NotFoundError:

@@ -147,7 +147,7 @@ class Tools:
 
 
 class _StrictServer(MCPServer):
-    """It refuses an unknown argument, which the library would drop without a word."""
+    """A server that refuses an unknown argument, which the library would drop without a word."""
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         for tool in await self.list_tools():

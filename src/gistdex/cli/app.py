@@ -61,7 +61,7 @@ def _root(
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """With `only`, just that command, since each takes a few milliseconds to load and build."""
+    """The whole command, or `only` one subcommand, since each takes time to load and build."""
     every = [(panel, path) for panel, paths in COMMANDS.items() for path in paths]
     chosen = [pair for pair in every if pair[1].endswith(f".{only}")]
     app = typer.Typer(
@@ -88,7 +88,7 @@ class _NoticeHandler(logging.Handler):
 
 
 def _arguments() -> list[str] | None:
-    """A pasted query may start with a dash. No option's name has a space, so it is not one."""
+    """The arguments, with a space before a pasted query that starts with a dash like an option."""
     if sys.argv[1:2] != ["search"]:
         return None
     return [f" {one}" if re.match(r"-[^\s=]*\s", one) else one for one in sys.argv[1:]]

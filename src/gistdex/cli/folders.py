@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def plain_folder(
     path: Path, scheduler: str | None = None, hidden: bool = False
 ) -> "CachedFolder | None":
-    """None if the path is an index, or was meant to be one."""
+    """The folder's entry in the cache. None if the path is an index, or was meant to be one."""
     if not exists(path):
         from gistdex.cache import CachedFolder, is_plain_folder
 

@@ -127,7 +127,7 @@ def _print_predictions(predictions: "Sequence[Prediction]", heading: str) -> Non
 
 
 def _print_rows(rows: list[tuple[str, str, str]], heading: str) -> None:
-    """Padded by hand, since Rich takes minutes over a table of a hundred thousand rows."""
+    """Print a table without Rich, which is far too slow for a hundred thousand rows."""
     if not rows:
         return
     rows.insert(0, ("id", heading, "title"))

@@ -33,7 +33,7 @@ def argument(usage: str, about: str | None = None, default: Any = None) -> Any:
 
 
 def option(usage: str, about: str, default: Any = None, **settings: Any) -> Any:
-    """Such as ``-o --output FILE``. ``--on/--off`` is a switch that is None unless it is given."""
+    """An option such as ``-o --output FILE``. ``--on/--off`` is None unless it is given."""
     names = [word for word in usage.split() if word.startswith("-")]
     metavar = " ".join(usage.split()[len(names) :]) or None
     return _Declared(Option(default, *names, metavar=metavar, help=about, **settings))

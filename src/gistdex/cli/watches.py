@@ -199,7 +199,7 @@ def _described(watch: "Watch") -> str:
 
 
 def _print_matches(found: "Iterable[Match]", json: bool) -> None:
-    """Each is sent on at once, since the next may be hours away."""
+    """Print and flush each match as it comes, since the next may be hours away."""
     for match in found:
         if json:
             print_json(match)

@@ -49,7 +49,7 @@ class GistdexRetriever(BaseRetriever):
 
 
 def search_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """For `Index.search`, with `filter` and `where` made one. A document must pass both.
+    """Options for `Index.search`, with `filter` and `where` made one. A document must pass both.
 
     Each is text, or a dictionary of the values that fields must have, which go as parameters.
     """

@@ -128,7 +128,7 @@ class GistdexVectorStore(VectorStore):
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
-        """A threshold must mean the same for every query, as `coverage` does and scores don't."""
+        """Documents with their `coverage`, which unlike a score means the same for every query."""
         return [(f.shown(), f.coverage) for f in self._search(query, k, **kwargs)]
 
     async def _asimilarity_search_with_relevance_scores(

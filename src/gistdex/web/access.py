@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Caller:
-    """Whoever sent a request, as far as that limits the answer."""
+    """The sender of a request: which documents they may see, and where they are."""
 
     within: str | None = None
     """The filter of their token. None if they may see every document."""
@@ -68,7 +68,7 @@ class Access:
             )
 
     def knows_host(self, header: str) -> bool:
-        """A foreign name may be one that a hostile page has pointed at this machine."""
+        """Whether a `Host` header names this server. A hostile page can point other names at it."""
         name = _name_in(header)
         if _is_loopback(name) or name in self._own_names:
             return True
@@ -111,7 +111,7 @@ class Access:
         return Caller(where, params)
 
     def _key(self) -> str:
-        """Whoever holds a signed token can try to guess the secret offline, so it must be long."""
+        """The signing key. It must be long, since a signed token lets one guess at it offline."""
         if len(self.token or "") < _SHORTEST_KEY:
             raise UsageError(
                 f"a token with a filter is signed with the server's token, which then needs "
@@ -147,7 +147,7 @@ def identify(access: Access, headers: Mapping[str, str], address: str) -> Caller
 
 
 def _origin(site: str) -> str:
-    """As a browser spells it in the `Origin` header."""
+    """A site's address as a browser spells it in the `Origin` header."""
     scheme, _, authority = site.lower().removesuffix("/").partition("://")
     if scheme not in _DEFAULT_PORTS or not _name_in(authority):
         raise UsageError(
@@ -158,7 +158,7 @@ def _origin(site: str) -> str:
 
 
 def _name_in(authority: str) -> str:
-    """Without its port and brackets. Empty if it is no host."""
+    """The host's name, without its port and brackets. Empty if it is no host."""
     match = _HOST.fullmatch(authority.lower())
     return (match[1] or match[2]) if match else ""
 

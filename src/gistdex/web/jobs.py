@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ STOPPING = "the server is stopping: try again when it is back"
 MODEL_JOBS = {"learn": "the model is being learned", "language": "the language is being changed"}
 """These jobs replace the model, so only one of them runs at a time."""
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 30.0
+_MOST_JOBS = 64  # More than there can be uploads, each of which holds a thread as it waits.
 
 Task = Callable[..., object]
 """It takes the keyword `progress`, as the long methods of `Index` do."""
@@ -41,18 +43,20 @@ class Jobs:
 
     def __init__(self) -> None:
         self.latest: dict[str, Job] = {}
-        self._threads: list[threading.Thread] = []
+        self._threads = ThreadPoolExecutor(_MOST_JOBS, "job")
         self._locks: dict[str, threading.Lock] = {}
-        self._starting = threading.RLock()
+        self._starting = threading.Lock()
         self._model_lock = threading.Lock()
         self._model_job: Job | None = None
         self.is_stopping = False
 
     @contextmanager
     def track(self, name: str) -> Iterator[Progress]:
-        """Jobs of one name take turns, so that the second finds what the first has cached."""
-        with self._locks.setdefault(name, threading.Lock()), self._running(self._new(name)) as tell:
-            yield tell
+        """Run a job in this thread. Jobs of one name take turns, and so share what is cached."""
+        with self._locks.setdefault(name, threading.Lock()):
+            job = self.latest[name] = Job()
+            with self._running(job) as progress:
+                yield progress
 
     def queue(self, name: str, task: Task) -> None:
         """Run a task in the background, after the others of this name."""
@@ -83,7 +87,7 @@ class Jobs:
                 self.latest.pop(name, None)
 
     def interrupt(self) -> None:
-        """Each job ends when it next reports progress. What it has not committed is dropped."""
+        """End each job at its next report of progress. What it has not committed is dropped."""
         self.is_stopping = True
 
     def unless_stopping(self, stage: str, done: int, total: int | None) -> None:
@@ -93,12 +97,7 @@ class Jobs:
 
     def stop(self) -> None:
         self.interrupt()
-        for thread in self._threads:
-            thread.join()
-
-    def _new(self, name: str) -> Job:
-        job = self.latest[name] = Job()
-        return job
+        self._threads.shutdown()
 
     def _spawn(self, tracking: AbstractContextManager[Progress], task: Task) -> None:
         def run() -> None:
@@ -110,10 +109,7 @@ class Jobs:
             except Exception:
                 logging.getLogger("uvicorn.error").exception("A job failed")
 
-        with self._starting:
-            thread = threading.Thread(target=run)
-            thread.start()
-            self._threads = [thread, *filter(threading.Thread.is_alive, self._threads)]
+        self._threads.submit(run)
 
     @contextmanager
     def _running(self, job: Job) -> Iterator[Progress]:
@@ -158,7 +154,7 @@ class Learner:
             self._thread.join()
 
     def _watch(self) -> None:
-        """Waits for a pause in the writes, so that a load of many batches is learned once."""
+        """Start learning at a pause in the writes, so that many batches are learned once."""
         seen, latest_start = "", time.monotonic() + _LONGEST_WAIT_SECONDS
         with suppress(GistdexError):  # Requests report an index that cannot be read.
             while not self._stopped.wait(_PAUSE_SECONDS):

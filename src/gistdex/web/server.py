@@ -14,13 +14,13 @@ _SECONDS_TO_FINISH = 3
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """It waits for open requests, so searches and long jobs are ended first."""
+        """End searches and long jobs first, since uvicorn waits for open requests."""
         cast(FastAPI, self.config.app).state.context.interrupt()
         await super().shutdown(sockets)
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes any that is free."""
+    """A listening socket. Port 0 takes any that is free."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -42,7 +42,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
-    """It keeps no access log, which would hold everyone's queries."""
+    """A server with no access log, which would hold everyone's queries."""
     config = uvicorn.Config(
         app,
         log_level="warning",

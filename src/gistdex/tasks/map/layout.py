@@ -25,7 +25,7 @@ _ADJACENT_CELLS = 5
 
 
 def embed(topics: np.ndarray) -> np.ndarray:
-    """(documents, 2), keeping neighbours together."""
+    """Points in two dimensions that keep neighbours together."""
     from sklearn.manifold import TSNE
 
     if len(topics) < _FEWEST_FOR_TSNE:
@@ -60,7 +60,7 @@ def disc(count: int) -> np.ndarray:
 
 
 def framed(points: np.ndarray, blank: np.ndarray) -> np.ndarray:
-    """Turned to lie flat and scaled into the unit square. `blank` documents get an island."""
+    """The points, turned to lie flat and scaled to the unit square. `blank` ones get an island."""
     points = points.astype(np.float64)
     if not blank.all():
         centred = points[~blank] - points[~blank].mean(axis=0)

@@ -98,7 +98,7 @@ class Map:
         return f"<Map of {len(self.ids):,} documents in {len(self.regions)} regions>"
 
     def save(self, path: str | os.PathLike[str], title: str | None = None) -> None:
-        """As one offline ``.html`` file, as ``.png`` or as ``.csv``."""
+        """Write the map as one offline ``.html`` file, as ``.png`` or as ``.csv``."""
         suffix = suffix_among(Path(path), SUFFIXES)
         title = self.name if title is None else title
         with replacing(Path(path)) as draft:
@@ -156,7 +156,7 @@ def _page(drawn: Map, title: str) -> str:
 
 
 def _data_url(module: str) -> str:
-    """A data URL has no folder, so the module asks the import map for its siblings by name."""
+    """A module as a data URL. That has no folder, so it finds its siblings by the import map."""
     source = module.replace(' from "./', ' from "')
     return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
 

@@ -16,14 +16,14 @@ def rgb(colour: str) -> tuple[int, ...]:
 
 
 def colours_by_number(numbers: list[int]) -> list[str]:
-    """One for each of the first labels. It goes by the label's number, which does not change."""
+    """Colours for the first labels. Each goes by its label's number, which does not change."""
     wanted = numbers[: len(_PALETTE)]
     spare = (colour for number, colour in enumerate(_PALETTE, 1) if number not in wanted)
     return [_PALETTE[number - 1] if number <= len(_PALETTE) else next(spare) for number in wanted]
 
 
 def colours_by_place(points: np.ndarray, group: np.ndarray) -> list[str]:
-    """One for each of the first groups, which must be numbered from 0 without gaps."""
+    """Colours for the first groups, unlike their neighbours'. Groups are numbered from 0."""
     count = min(int(group.max()) + 1, len(_PALETTE))
     centres = np.array([np.median(points[group == g], axis=0) for g in range(count)])
     channels = np.array([rgb(colour) for colour in _PALETTE[:count]])

@@ -89,7 +89,7 @@ def _draw_points(pen: Pen, points: np.ndarray, group: np.ndarray, colours: list[
 def _write_name(
     pen: Pen, name: str, middle: np.ndarray, fonts: tuple[Font, Font], taken: list[Box]
 ) -> None:
-    """Its first word over the rest, moved a little if another name is in the way."""
+    """Write a region's first word over the rest, a little aside if another name is in the way."""
     bold, regular = fonts
     first, _, rest = name.partition(", ")
     first, rest = _cut(first, bold, 700), _cut(rest, regular, 700)

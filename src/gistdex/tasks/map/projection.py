@@ -53,11 +53,11 @@ def projection_of(
         variant,
         digest(collection.key, basis),
         lambda: _project(collection, labels, basis),
-        lambda earlier: _carried_over(collection, earlier) if earlier.basis == basis else None,
+        lambda earlier: _updated(collection, earlier) if earlier.basis == basis else None,
     )
 
 
-def _carried_over(collection: Collection, earlier: Projection) -> Projection | None:
+def _updated(collection: Collection, earlier: Projection) -> Projection | None:
     """The earlier layout with the present documents, or None if too many have changed."""
     places = {id: place for place, id in enumerate(earlier.ids)}
     old = np.array([places.get(id, -1) for id in collection.ids])
@@ -92,7 +92,7 @@ def _carried_over(collection: Collection, earlier: Projection) -> Projection | N
 
 
 def _still_used(collection: Collection, words: list[str]) -> list[str]:
-    """A word must not outlast the last document that has it."""
+    """The words that some document still has, so that a name keeps no deleted text."""
     terms = {word: collection.snapshot.analyzer.terms(word) for word in words}
     held = collection.whole.reader.statistics({t for own in terms.values() for t in own}).terms
     return [word for word in words if all(term in held for term in terms[word])]
@@ -101,7 +101,7 @@ def _still_used(collection: Collection, words: list[str]) -> list[str]:
 def _project(
     collection: Collection, labels: Sequence[tuple[str, ...]] | None, basis: str
 ) -> Projection:
-    """With `labels`, even empty ones, the points come from a `deep` model trained here.
+    """Lay the map out afresh. With `labels`, even empty ones, a `deep` model gives the points.
 
     Otherwise they come from t-SNE, unless the collection's model has two dimensions already.
     """

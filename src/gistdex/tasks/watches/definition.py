@@ -45,7 +45,7 @@ def redefined(
 
 
 def _with_examples(watch: Watch, like: Sequence[str], whole: WholeSnapshot) -> Watch:
-    """An id that a watch already has may have been deleted since, and is then no error."""
+    """The watch with these examples. One that a watch already has may have been deleted since."""
     given = [like] if isinstance(like, str) else like
     ids = tuple(dict.fromkeys(storable_id(str(id)) for id in given))
     if gone := {id for id in ids if not whole.find(id)}:
@@ -80,7 +80,7 @@ def checked(watch: Watch, reader: Reader) -> Watch:
 
 
 class _ExpectedFields(Fields):
-    """An unknown field may be on its way, unless it looks like a misspelling of a known one."""
+    """Fields that include those yet to come, unless a name looks like a known one misspelled."""
 
     def path(self, name: str) -> str:
         try:

@@ -124,7 +124,7 @@ def extend_record(batch: WriteTransaction, name: str, cursor: Cursor, matches: M
 def list_matches(
     whole: WholeSnapshot, name: str | None, since: str | datetime | None
 ) -> list[Match]:
-    """The newest are first. A `since` from before a watch has it judge that time's documents."""
+    """The matches, newest first. A `since` from before a watch has it judge older documents too."""
     root = whole.root
     watches = [*stored_watches(root).values()] if name is None else [stored_watch(root, name)]
     if since is None:
@@ -150,7 +150,7 @@ def _all_matches(whole: WholeSnapshot, watches: Sequence[Watch]) -> dict[str, Ma
 
 
 def _shown(whole: WholeSnapshot, found: Mapping[str, Matches]) -> list[Match]:
-    """With present titles. A match goes with its document, even if the id has been used again."""
+    """The matches with their present titles, less those whose id now names another document."""
     held = {id: row for id in set().union(*found.values()) if (row := whole.find(id))}
     rows = np.fromiter(held.values(), np.int64)
     times = dict(zip(held, whole.read(Rows.first_indexed, rows), strict=True))

@@ -47,7 +47,7 @@ def add_watches(
     syntax: bool,
     progress: Progress = silent,
 ) -> list[Watch]:
-    """All or none. One that replaces another judges again from that one's starting point."""
+    """Add all the watches, or none. One that replaces another judges from that one's start."""
     blank, asked = Watch("", added=iso_time(time.time()), syntax=syntax), load_queries(queries)
     with index.read() as whole:  # Calibration is slow, so it holds no lock.
         blank = redefined(blank, whole, like, where, threshold)
@@ -78,7 +78,7 @@ def edit_watch(
     syntax: bool | None,
     rematch: bool,
 ) -> Watch:
-    """What is None stays as it is."""
+    """Change the parts of a watch that are not None."""
     with index.write() as write:
         whole = write.before
         old = stored_watch(whole.root, name)
@@ -115,7 +115,7 @@ def remove_watch(index: WholeIndex, name: str) -> None:
 
 
 def restore_watch(index: WholeIndex, name: str) -> Watch:
-    """It also judges the documents that came while it was away."""
+    """Bring back a removed watch, which then judges the documents that came while it was away."""
     with index.write() as write:
         removed = write.before.root.entries(REMOVED)
         removed = {other: entry for other, entry in removed.items() if not _has_expired(entry)}
@@ -134,7 +134,7 @@ def restore_watch(index: WholeIndex, name: str) -> Watch:
 
 
 def recalibrate(index: WholeIndex, progress: Progress) -> None:
-    """After a change of model. Scoring happens without the write lock."""
+    """Calibrate the watches for a new model. Scoring happens without the write lock."""
     with index.root.read() as root:
         if not (before := stored_watches(root)):
             return

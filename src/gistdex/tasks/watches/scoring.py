@@ -45,13 +45,13 @@ Found = Iterator[tuple[int, Watch, float]]
 
 
 class Scorer:
-    """Both raw scores. It holds for as long as the index does not change.
+    """The raw keyword and semantic scores of some watches, valid until the index changes.
 
     The keyword score is a share of the one that the watch's own words would get. That hardly moves
     as the index grows and a word gets commoner, so a threshold stays good.
 
-    The semantic one is how far a document's best passage is above an ordinary one, and 0 where the
-    model is silent. It comes from real vectors: what is not stored need not be rounded.
+    The semantic one, the lift, is how far a document's best passage scores above the mean, and 0
+    where the model knows none of the words. It comes from real vectors, and not from codes.
     """
 
     def __init__(self, reader: Reader, compiled: Sequence[CompiledWatch], lexical: str) -> None:
@@ -74,7 +74,7 @@ class Scorer:
             ]
 
     def scores(self, index: Reader, documents: Reader, rows: Sequence[int]) -> np.ndarray:
-        """(2, rows, watches). `documents` reads the index itself, or a batch in memory."""
+        """Both scores, as (2, rows, watches). `documents` reads the index or a batch in memory."""
         corpus = documents.corpus(rows)
         if self._lexical == "bm25":
             keyword = np.reshape(documents.bm25(self._plans, rows), (len(rows), len(self._plans)))
@@ -134,7 +134,7 @@ def _own_bm25(watch: CompiledWatch) -> float:
 def calibrated(
     whole: WholeSnapshot, watches: Sequence[Watch], ranking: Ranking, progress: Progress = silent
 ) -> list[Watch]:
-    """A calibration is kept until the model or the ranking changes, or the collection doubles."""
+    """The watches, calibrated again if the model or ranking is new, or the index has doubled."""
     done, basis = list(watches), _basis(whole.reader, ranking)
     documents, held = whole.reader.totals.documents, (w.calibration for w in watches)
     stale = np.flatnonzero([c.basis != basis or documents > 2 * c.documents for c in held])
@@ -241,8 +241,9 @@ def _basis(reader: Reader, ranking: Ranking) -> str:
 
 
 def _usual_threshold(scores: np.ndarray, query: CompiledWatch) -> float:
-    """A word or two, or an example, name a topic, and all of its many documents are wanted.
+    """The default threshold, which rises with how specific the query is.
 
+    A word or two, or an example, name a topic, and all of its many documents are wanted.
     A longer query asks something specific. If many documents score nearly as well as the best,
     they share its topic without answering it, so a new one must score higher than they do.
     The same holds for a word that no document has yet: it is what the watch is waiting for.

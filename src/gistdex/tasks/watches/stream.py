@@ -33,7 +33,7 @@ def filter_documents(
     every_pair: bool,
     live: bool,
 ) -> Iterator[Match]:
-    """A wrong call fails here, and not at the first match."""
+    """The matches among new documents, lazily. A wrong call fails here, not at the first match."""
     if (records is None) == (not sources) or isinstance(sources, str | os.PathLike):
         raise UsageError("filter takes either records or a list of sources")
     if ranking.boost or ranking.synonyms or ranking.expand or ranking.complete or ranking.reranks:
@@ -72,7 +72,7 @@ def _is_pipe(source: str | os.PathLike[str]) -> bool:
 
 
 def full_batches(documents: Iterable[Document], size: int = BATCH) -> Iterator[list[Document]]:
-    """If the stream fails, the documents before the failure still come first."""
+    """Batches of the greatest size. If the stream fails, the documents before that still come."""
     batch: list[Document] = []
     characters = 0
     try:
@@ -91,7 +91,7 @@ def full_batches(documents: Iterable[Document], size: int = BATCH) -> Iterator[l
 
 
 def live_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """Each batch is what came in while the last was scored: one document, or many in a rush."""
+    """Batches of what came in while the last was scored: one document, or many in a rush."""
     queue: Queue[Document | Exception | None] = Queue(BATCH)
     stopped = threading.Event()
 

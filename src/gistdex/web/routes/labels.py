@@ -112,7 +112,7 @@ def create_labels(context: Context, new: LabelNames) -> Json:
 
 @router.post("/labels", response_model=Labelled)
 def set_labels(context: Context, new: NewLabels) -> Json:
-    """An unknown id refuses the whole batch."""
+    """Replace the labels of some documents. An unknown id refuses the whole batch."""
     before = {id: context.index.get(id).labels for id in new.labels}
     return Json({"labelled": context.index.label(new.labels), "before": before})
 

@@ -197,7 +197,7 @@ def _shown(hit: found.Hit, caller: Caller) -> dict[str, Any]:
 
 
 def _explained(hit: found.Hit, caller: Caller) -> dict[str, Any]:
-    """With what a page needs in order to show why the hit was found."""
+    """The hit, with what a page needs in order to show why it was found."""
     answer = _shown(hit, caller)
     if "line" in answer["passage"]:
         answer["excerpt"] = hit.excerpt

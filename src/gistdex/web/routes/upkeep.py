@@ -56,7 +56,7 @@ class Status(Answer):
 
 
 class Learning(Parameters):
-    """A model's own settings can name files, so only the command takes them."""
+    """What to learn. A model's own settings can name files, so only the command takes those."""
 
     model: Text | None = Field(None, examples=["lsa"])
     """A name from `gistdex models`."""

@@ -14,7 +14,7 @@ router = APIRouter(tags=["Uploads"], route_class=StrictRoute)
 
 @router.get("/uploads", response_model=answer_with("Uploads", uploads=list[schemas.Upload]))
 def list_uploads(context: Context) -> dict[str, list[schemas.Upload]]:
-    """Those that have not been dismissed since the server started, oldest first."""
+    """The uploads that have not been dismissed since the server started, oldest first."""
     return {"uploads": [upload.describe() for upload in context.uploads.all()]}
 
 

@@ -64,7 +64,7 @@ def list_watches(context: Context) -> Json:
 
 @router.post("/watches", response_model=Watch)
 def add_watch(context: Context, new: NewWatch) -> Json:
-    """It needs a query, examples or a filter. It replaces any watch of the same name."""
+    """Add a watch, or replace the one of that name. It needs a query, examples or a filter."""
     return Json(context.index.add_watch(**new.model_dump()))
 
 
@@ -76,7 +76,7 @@ def preview_watch(context: AppContext, caller: Caller, draft: Draft) -> dict[str
 
 @router.patch("/watches", response_model=Watch)
 def edit_watch(context: Context, name: str, edit: WatchEdit) -> Json:
-    """Whatever is not given stays as it is. Its matches become those that it has now."""
+    """Change a watch, which then lists what it matches now. What is not given stays."""
     return Json(context.index.edit_watch(name, **edit.model_dump()))
 
 

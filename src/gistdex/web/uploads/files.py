@@ -61,7 +61,7 @@ def as_sources(folder: Path) -> list[Any]:
 
 
 def as_uploaded(message: str, folder: Path) -> str:
-    """With files named as the user knows them."""
+    """The message, with files named as the user knows them."""
     return message.replace(f"{folder}{os.sep}", "").replace(str(folder), _FOLDER)
 
 

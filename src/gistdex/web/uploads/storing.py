@@ -84,7 +84,7 @@ def _documents(changes: ingested.Changes) -> int:
 
 
 def _tables(path: Path, encoding: str | None) -> tuple[list[Table], bool]:
-    """Those to choose columns from, and whether they are only some of the upload's files."""
+    """The tables to choose columns from, and whether they are only some of the upload's files."""
     if path.is_file() and path.suffix.lower() != ".zip":
         found, is_mixed = preview(path, encoding), False
     else:
@@ -130,7 +130,7 @@ def _has_unnamed_text(table: TablePreview) -> bool:
 
 
 def _with_earlier_columns(table: Table, earlier: Source | None) -> Table:
-    """A table that replaces another is read as that one was, if it has the same columns."""
+    """The table with the choice of columns of the source that it replaces, if it has them all."""
     reading = earlier.reading if earlier else {}
     chosen = {role: reading[role] for role in _ROLES if reading.get(role) not in (None, [])}
     named = {*chosen.get("text", ()), *(chosen.get(role) for role in ("title", "id", "label"))}
@@ -138,6 +138,6 @@ def _with_earlier_columns(table: Table, earlier: Source | None) -> Table:
 
 
 def _free_name(name: str, taken: Container[str]) -> str:
-    """Such as ``stories (2).csv``."""
+    """The name with the first number that makes it new, such as ``stories (2).csv``."""
     names = (_ENDINGS.sub(rf" ({number})\g<0>", name, count=1) for number in count(2))
     return next(name for name in names if name not in taken)

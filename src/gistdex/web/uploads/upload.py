@@ -25,7 +25,7 @@ _SETTLED = ("stored", "skipped")
 
 
 class Upload:
-    """Its files arrive in any number of requests. Then each item is stored, or asks a question."""
+    """Files that arrive in any number of requests. Then each item is stored, or asks a question."""
 
     def __init__(self, names: Iterable[str], replaces: str | None) -> None:
         paths = Counter(map(safe_path, names))
@@ -56,7 +56,7 @@ class Upload:
             return schemas.Upload(id=self.id, files=files, missing=missing, items=[*self._items])
 
     def receive(self, files: Iterable[UploadFile]) -> None:
-        """A file that has arrived before is passed over, so a request can be sent again."""
+        """Save files. One that has arrived before is passed over, so a request can be repeated."""
         for file in files:
             with self._lock:
                 if self._items:
@@ -67,7 +67,7 @@ class Upload:
                     self.revision += 1
 
     def choose(self, choices: Mapping[str, Choice]) -> None:
-        """Closes the upload to more files, and makes the items that are answered wait again."""
+        """Take the user's answers, and queue their items to be stored. No more files can come."""
         with self._lock:
             arrived = (path.parts[0] for path in self._expected if path not in self._missing)
             items = self._items or [self._new_item(name) for name in dict.fromkeys(arrived)]
@@ -90,7 +90,7 @@ class Upload:
         return Item(name=item.name, source=item.source, choice=choice, state=state)
 
     def store(self, index: Index, progress: Progress) -> None:
-        """Deals with each item that waits, and then learns if that is due."""
+        """Store each item that waits, and then learn if that is due."""
         try:
             for place, item in enumerate(self._items):
                 if item.state == "waiting":
@@ -124,7 +124,7 @@ class Upload:
 
 
 class Uploads:
-    """The oldest finished upload makes room for a new one."""
+    """A server's uploads. The oldest finished one makes room for a new one."""
 
     def __init__(self) -> None:
         self._by_id: dict[str, Upload] = {}
