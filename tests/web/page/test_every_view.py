@@ -48,6 +48,9 @@ def test_the_token_is_asked_for_again_when_it_changes(learned, serve, visit):
     enter(token, TOKEN)
     expect(count).to_have_text("240")
     expect(page.get_by_role("button")).to_have_count(1)  # It is read-only.
+    link(page, "Watches").click()
+    expect(page.get_by_text("watches cannot be added here")).to_be_visible()
+    page.go_back()
     button(page, "Sign out").click()
     page.reload()
     enter(token, TOKEN)

@@ -24,7 +24,8 @@ export function watchesView(root, lifetime) {
     const name = watches.find((watch) => watch.name === parameter("watch"))?.name;
     const page = Math.max(1, Number.parseInt(parameter("page")) || 1);
     const found = await get("matches", { name, k: MATCHES_SHOWN, offset: (page - 1) * MATCHES_SHOWN }, signal);
-    const none = blank("bell", "No watches yet", h("p", "Describe what you care about, and new documents on it will be listed here."));
+    const advice = form ? "Describe what you care about, and new documents on it will be listed here." : "This server is read-only, so watches cannot be added here.";
+    const none = blank("bell", "No watches yet", h("p", advice));
     redraw(list, watchList(watches));
     redraw(matches, watches.length ? matchList(found, name, page, MATCHES_SHOWN) : none);
   }
