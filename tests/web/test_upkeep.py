@@ -30,6 +30,12 @@ def once_learned(api, q):
     return results["hits"]
 
 
+@pytest.fixture(autouse=True)
+def short_pause(monkeypatch):
+    """The learner takes so short a time without writes for a pause in them."""
+    monkeypatch.setattr("gistdex.web.jobs._PAUSE_SECONDS", 0.1)
+
+
 @pytest.fixture
 def held_back(monkeypatch):
     """Learning waits at its first step until this event is set."""
