@@ -52,10 +52,9 @@ class Changes:
         reasons = [reason for _, reason in self.passed_over]
         return {"pages": reasons.count(BLANK_PAGE), "pictures": reasons.count(BLANK_PICTURE)}
 
-    def extend(self, other: "Changes") -> None:
-        """Take in the changes of another part of the same call."""
-        for name, count in other.counts.items():
-            setattr(self, name, getattr(self, name) + count)
-        self.problems += other.problems
-        self.passed_over += other.passed_over
-        self.overwritten = dict(Counter(self.overwritten) + Counter(other.overwritten))
+
+def combined(one: Changes, other: Changes) -> Changes:
+    """The changes of two parts of one call."""
+    overwritten = dict(Counter(one.overwritten) + Counter(other.overwritten))
+    sums = {n: v + getattr(other, n) for n, v in vars(one).items() if n != "overwritten"}
+    return Changes(**sums, overwritten=overwritten)

@@ -12,7 +12,7 @@ from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.errors import InputError
 from gistdex.formats.files import Omitted
-from gistdex.ingest.changes import Changes
+from gistdex.ingest.changes import Changes, combined
 from gistdex.ingest.folders import PassedOver
 from gistdex.ingest.plan import PENDING, File, Plan
 from gistdex.ingest.reading import Findings
@@ -40,9 +40,7 @@ _MOST_PRUNED_UNASKED = 0.2
 
 def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
     """The run's changes, with its notices given. Raises if it would prune too much."""
-    changes = Changes()
-    changes.extend(plan.changes)
-    changes.extend(outcome.changes)
+    changes = combined(plan.changes, outcome.changes)
     if changes.pruned > _MOST_PRUNED_UNASKED * outcome.documents and not plan.policy.prune_many:
         raise InputError(
             f"--prune would drop {changes.pruned:,} of the {outcome.documents:,} documents, so "

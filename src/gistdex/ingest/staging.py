@@ -9,7 +9,7 @@ import numpy as np
 
 from gistdex._util.progress import notices
 from gistdex.document import Document
-from gistdex.ingest.changes import Changes
+from gistdex.ingest.changes import Changes, combined
 from gistdex.ingest.plan import Plan, set_aside
 from gistdex.store.annotations import Annotations, annotated, has_work, without
 from gistdex.store.sqlite.documents import Version
@@ -42,7 +42,7 @@ class Outcome:
 
     def extend(self, other: Self) -> None:
         """Take in the outcome of another shard."""
-        self.changes.extend(other.changes)
+        self.changes = combined(self.changes, other.changes)
         self.documents += other.documents
         self.left |= other.left
         self.returned |= other.returned
