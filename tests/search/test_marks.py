@@ -77,9 +77,13 @@ def test_a_long_document_shows_the_one_place_that_has_it(empty, wanted, at):
 
 
 PIECES = [*"東京大学のか한국。， ", "Docker", "wi-fi", "XMLParser", "x2y", "か\u3099", "a_b", "17"]
+LATIN = [*'--  "?({', "net", "works", "Network", "ing", "the", "XMLParser", "e", "mail"]
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.data())
+@given(
+    st.one_of(*(st.lists(st.sampled_from(p), max_size=12) for p in (PIECES, LATIN))).map("".join),
+    st.data(),
+)
 def test_the_engine_marks_what_an_analysis_of_each_chunk_finds(text, data):
     analyzer = Analyzer()
     found = [

@@ -88,8 +88,9 @@ class Matcher:
     def estimate(self, condition: Condition | None, sample: int) -> int:
         """How many documents meet it, judged from a sample of those that have its words."""
         possible = self.meeting(_unordered(condition), self._engine.everything)
-        count, read = len(possible), possible.sample(sample)
-        return round(len(self.meeting(condition, read)) * count / max(len(read), 1))
+        if not (read := possible.sample(sample)):
+            return 0
+        return round(len(self.meeting(condition, read)) * len(possible) / len(read))
 
     def attributes(self, name: Attribute, mask: Mask) -> list[str]:
         """The ids or the titles of the documents, in the order of their rows."""
