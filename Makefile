@@ -5,6 +5,9 @@ INSTALL := $(BIN)/python -m pip install --quiet
 CYTHON := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
 HEADERS := $(shell find src -name '*.h')
 
+# The tests start many processes, which would otherwise each compile every import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test extras lint reference site
 
 demo: .venv/demo-ready .venv/compiled

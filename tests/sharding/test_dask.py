@@ -19,14 +19,13 @@ import pytest
 
 from gistdex import Index
 from gistdex._util.deadline import Deadline, checkpoint
-from gistdex.cluster.client import assign_workers
 from gistdex.errors import DeadlineError, InputError, StorageError, UsageError
 from tests import planted
 
 distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
 
 hosts = pytest.importorskip("gistdex.cluster.client")
-DaskExecutor = pytest.importorskip("gistdex.cluster.client").DaskExecutor
+DaskExecutor, assign_workers = hosts.DaskExecutor, hosts.assign_workers
 
 QUERIES = {str(i): word for i, word in enumerate(planted.TOPICS["sailing"].split()[:6])}
 LOOPBACK = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}

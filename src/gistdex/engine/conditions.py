@@ -52,6 +52,13 @@ class OneOf:
 
 
 @dataclass(frozen=True)
+class AtRows:
+    """The document is at one of these rows of the reader."""
+
+    rows: frozenset[int]
+
+
+@dataclass(frozen=True)
 class Within:
     """The document has a field term that is `stem` and then a key with low <= key < high."""
 
@@ -177,7 +184,17 @@ class AttributeText:
 
 
 Condition = (
-    AllOf | AnyOf | Not | OneOf | Within | Phrase | Near | Prefix | FieldText | AttributeText
+    AllOf
+    | AnyOf
+    | Not
+    | OneOf
+    | AtRows
+    | Within
+    | Phrase
+    | Near
+    | Prefix
+    | FieldText
+    | AttributeText
 )
 
 

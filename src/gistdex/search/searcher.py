@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from gistdex._util.deadline import checkpoint
 from gistdex.engine import Candidates
-from gistdex.engine.conditions import AnyOf, AttributeText, Condition, Equals, OneOf, all_of
+from gistdex.engine.conditions import AnyOf, AtRows, Condition, OneOf, all_of
 from gistdex.engine.plan import Plan, Ranked, Statistics
 from gistdex.errors import NotFoundError, UsageError
 from gistdex.query.forms import Forms
@@ -289,9 +289,9 @@ class Searcher:
         if not isinstance(keywords, AnyOf):
             return Matching(keywords.terms) if isinstance(keywords, OneOf) else None
         terms = cast(OneOf, keywords.parts[0]).terms
-        if not (ids := frozenset(hit.id for hit in page if terms.isdisjoint(hit.terms))):
+        if not (rows := frozenset(hit.row for hit in page if terms.isdisjoint(hit.terms))):
             return Matching(terms)
-        found = self._reader.select(all_of([AttributeText("id", Equals(ids)), keywords]))
+        found = self._reader.select(all_of([AtRows(rows), keywords]))
         return Matching(terms, frozenset(one.id for one in found))
 
 

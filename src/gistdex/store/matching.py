@@ -10,6 +10,7 @@ from gistdex.engine import Mask
 from gistdex.engine.conditions import (
     AllOf,
     AnyOf,
+    AtRows,
     Attribute,
     AttributeText,
     Condition,
@@ -57,6 +58,8 @@ class Matcher:
                 return among
             case OneOf(terms):
                 return self._engine.with_terms(terms, False, among)
+            case AtRows(rows):
+                return self._engine.with_rows(list(rows)) & among
             case AllOf(parts):
                 for part in parts:
                     among = self.meeting(part, among)
