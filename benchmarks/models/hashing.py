@@ -1,4 +1,4 @@
-"""Precision@100 of `similar --mode semantic`, which ranks by Hamming distance.
+"""Precision@100 of `similar --mode semantic` with short codes.
 
 The model learns from the training documents. Then test documents are added, and each finds its
 neighbours among the training ones. A hit is right if it shares a label.
