@@ -3,7 +3,10 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from gistdex import Index
+from gistdex.store import derived
 
 ROUNDS = 6
 WRITER = f"""
@@ -75,3 +78,21 @@ def test_documents_added_during_learning_get_codes(learned, learned_path):
     assert added
     assert learned.check() == []
     assert set(added) <= {hit.id for hit in learned.search("violin cello sonata", mode="semantic")}
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_commit_just_after_a_reader_began_is_no_sign_of_lost_writes(
+    learned, learned_path, monkeypatch, read_only
+):
+    last_commit = derived.last_commit
+
+    def after_a_write(folder):
+        monkeypatch.undo()
+        learned.add([{"id": "second", "text": "zebra"}])
+        return last_commit(folder)
+
+    with Index.open(learned_path, read_only) as reader:
+        learned.add([{"id": "first", "text": "zebra"}])
+        learned.search("zebra")
+        monkeypatch.setattr(derived, "last_commit", after_a_write)
+        assert {hit.id for hit in reader.search("zebra", mode="keyword")} == {"first", "second"}

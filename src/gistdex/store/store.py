@@ -271,7 +271,7 @@ class Store:
         while not is_locked:
             with suppress(FileNotFoundError, DamagedError):
                 return self._new_view(connection, state)
-            # A writer can overtake us, and sweep files away. Then the state has moved on.
+            # A writer may have overtaken us, and swept files away or recorded a later commit.
             if state == (state := self._begin(connection)):
                 break
         with ExitStack() as stack:
@@ -326,7 +326,7 @@ class Store:
         self, connection: Connection, state: State, last: View | None, repair: Repair
     ) -> View:
         if (derived.last_commit(self.files) or derived.LastCommit()).commit > state.commit:
-            raise StorageError(
+            raise DamagedError(
                 f"{self.folder} is damaged (it has lost its latest writes): "
                 "run gistdex check --repair"
             )
