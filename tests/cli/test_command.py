@@ -94,6 +94,7 @@ def test_bad_input_gives_one_line_and_writes_nothing(gistdex, learned, tmp_path,
 
 def test_exit_statuses(gistdex, planted_path, tmp_path):
     assert "not a gistdex index" in gistdex("search", tmp_path, "x", status=1).stderr
+    assert "it is a file" in gistdex("search", __file__, "x", status=1).stderr
     assert gistdex("get", planted_path, "d1", "nothing", status=1).stdout == ""
     assert "choose from" in gistdex("search", planted_path, "x", "--mode", "y", status=2).stderr
     gistdex("search", planted_path, status=2)

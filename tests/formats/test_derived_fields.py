@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import zipfile
 from datetime import datetime
 from email.message import EmailMessage
+from pathlib import Path
 
 import pytest
 
@@ -120,6 +122,14 @@ def test_a_repository_has_roles_and_its_fixtures_are_whole(write, empty, tmp_pat
         "all/app/README.md": "docs", "all/app/testdata/tweets.json": "test",
         "1": "source", "2": "source", "all/notes/tests/a.md": None,
     }  # fmt: skip
+
+
+def test_a_fixture_in_parquet_is_passed_over_and_is_no_problem(write, empty, tmp_path):
+    write("app/go.mod", "pump")
+    (fixtures := tmp_path / "app/testdata").mkdir()
+    shutil.copy(Path(__file__).parent / "inputs/files/nanoseconds.parquet", fixtures)
+    assert not empty.index(tmp_path / "app", learn=False).problems
+    assert [one.id for one in empty.export()] == ["app/go.mod"]
 
 
 def test_notes_that_are_kept_in_git_have_no_roles(write, read, tmp_path):

@@ -122,6 +122,13 @@ class Pump { «Pump»
     }
 }
 fun <T> stop() = 1 «stop»""",
+    ".pyx": """cdef class Pump: «Pump»
+    cdef Valve valve
+    cdef inline const u8* start(self) except NULL nogil: «Pump > start»
+        cdef Valve spare = Valve(1)
+    def stop(self): pass «Pump > stop»
+cpdef bint is_dry(): pass «is_dry»
+cdef struct Valve: «Valve»""",
     ".sh": "#!/bin/sh «?»\nbuild_all() { «build_all»\n  make\n}",
     ".sql": "CREATE TABLE IF NOT EXISTS pumps (id int); «pumps»",
     ".toml": "a = 1 «?»\n[tool.ruff] «tool.ruff»\nb = 2",

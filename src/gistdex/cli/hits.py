@@ -88,7 +88,7 @@ def _print_hit(hit: Hit, rank: int, explain: bool) -> None:
 
 def _wrapped(text: str, highlights: Sequence[Span]) -> str:
     """The text, styled and wrapped to the terminal. A wrapped line keeps its indentation."""
-    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
     lines = []
     for line in _marked("\n".join(map(printable, text.split("\n"))), highlights).split("\n"):
         words = line.lstrip(" ")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from typer import echo
+
 from gistdex._util.json import to_json
 from gistdex._util.progress import Progress, silent
 
@@ -47,7 +49,11 @@ def print_table(
         table.add_column(Text(name), justify="left" if place < text_columns else "right")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as padded:
+        console.print(table)
+    for line in padded.get().splitlines():
+        echo(line.rstrip())
 
 
 def notice(message: str) -> None:

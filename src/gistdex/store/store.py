@@ -56,9 +56,7 @@ class Store:
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         database.require_recent_sqlite()
         if not exists(folder):
-            raise StorageError(
-                f"{folder} is not a gistdex index: check the path, or make one with gistdex index"
-            )
+            raise StorageError(f"{folder} is not a gistdex index: {_way_to_an_index(folder)}")
         self.path = folder.absolute()
         """The folder as it was named, which may be a link that leads to another index later."""
         self.folder = folder.resolve()
@@ -389,6 +387,12 @@ def exists(folder: Path) -> bool:
         raise permissions.cannot_read(folder) from None
     except (OSError, ValueError):
         return False
+
+
+def _way_to_an_index(path: Path) -> str:
+    if os.path.isfile(path):  # noqa: PTH113 - it never raises
+        return "it is a file, so search its folder, or index it with gistdex index NAME.gdx FILE"
+    return "check the path, or make one with gistdex index"
 
 
 def _is_ours(path: Path) -> bool:

@@ -305,8 +305,9 @@ _SUFFIXES = {*_GRAMMARS, *_UNPARSED.split()}
 _NAME = r"([^\W\d][\w$]{0,200}+(?:(?:\.|::?|-)[\w$]{1,200}+){0,8}+)"
 _DEFINING_LINE = re.compile(
     rf"""(?: (?:[a-z]+\ ){{0,4}}?
-            (?:c?p?defp?|defmodule|class|function|func|fn|fun|sub|struct|enum|interface|trait|object
+            (?:defp?|defmodule|class|function|func|fn|fun|sub|struct|enum|interface|trait|object
               |module|protocol|extension|message|service)\ (?!class\ )(?:<[^<>]{{1,80}}>\ )?{_NAME}
+        | cp?def\ (?:[^(=]*[\ *&])?{_NAME}\(
         | (?:const\ )?{_NAME}\ (?:=|<-)\ (?:async\ )?(?:function\b|\([^()]*+\)\ =>)
         | (?:[\w<>?*]++\ \*?){{0,4}}?(?!(?:if|for|while|switch|catch)\b){_NAME}\([^;{{}}()]*+\)
             (?:\ async)?\ \{{

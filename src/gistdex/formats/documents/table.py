@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from gistdex.document import Document
+from gistdex.formats.detection import Excluded
 from gistdex.formats.documents.common import Blocks, file_document, pipe_table
 from gistdex.formats.documents.text import read_code
 from gistdex.formats.opening import InputFile, too_long
@@ -21,6 +22,8 @@ _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt/])++|(\\.)")
 def read_table(file: InputFile, id: str) -> Iterator[Document]:
     if read_sheets := workbook_reader(file):
         yield _document(file, id, read_sheets(file))
+    elif file.suffix == ".parquet":
+        raise Excluded(f"{file.name} is Parquet, whose rows are read only if it is named")
     elif "json" in file.suffix:
         for document in read_code(file, id):
             yield replace(document, text=_ESCAPES.sub(_unescaped, document.text))
