@@ -41,3 +41,13 @@ def test_an_exclusion_is_told_and_a_pasted_dash_is_no_option(gistdex, planted_pa
     assert done.json[-1]["excluded"] == ["gasket"]
     assert gistdex("search", planted_path, "-bash: valve: gasket not found", "--json").json
     assert "word for word" in gistdex("search", planted_path, '"valve violin"').stderr
+
+
+def test_a_filter_that_nothing_passes_is_named_as_the_cause(gistdex, planted_path):
+    def told(query, where):
+        return gistdex("search", planted_path, query, "--where", where).stderr.splitlines()
+
+    cause, outcome = told("valve", "topic = 'Valves'")
+    assert cause.startswith("no document passes the filter") and outcome == "no hits"
+    assert told("valve", "topic like 'Valves'") == []
+    assert told("zzyzx", "topic = 'valves'") == ["no hits"]

@@ -23,11 +23,11 @@ def print_results(
 ) -> None:
     # Where every word of the query is missing, "no hits" says it all.
     is_all_missing = len(results.missing) >= len(query.split())
-    if results or results.notices or results.alterations or not is_all_missing:
-        for remark in results.remarks() if query else results.notices:
-            notice(remark)
-        if results.alterations:
-            notice("(--no-alter searches for the query as it was typed)")
+    has_remarks = query and (results or results.alterations or not is_all_missing)
+    for remark in results.remarks() if has_remarks else results.notices:
+        notice(remark)
+    if results.alterations:
+        notice("(--no-alter searches for the query as it was typed)")
     if not results:
         notice("no hits")
     for rank, hit in enumerate(results, offset + 1):

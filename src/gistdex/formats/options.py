@@ -20,25 +20,19 @@ _OPTIONS = ("id", "title", "text", "label", "label_separator", "encoding", "lite
 class ReadingOptions(TypedDict, total=False):
     """How rows and files become documents. An index remembers them for later runs.
 
-    Attributes
-    ----------
-    id, title, label
-        The field that holds each. By default it is found by its name; "" means that there is none.
-    text
-        The fields that hold the text.
-    label_separator
-        What separates several labels in one value.
-    types
-        By field: "number", "date", "text" or "list"; or "number:point", "number:comma", "date:dmy"
-        or "date:mdy", which also say how the values are written.
-    encoding
-        That of the files that are not UTF-8.
-    literal
-        Whether to take tables as they stand. Cells keep their HTML, merged cells and repeated
-        columns are not filled in or joined, and no id or title is taken from an exporter's name for
-        it, such as "Issue key", or from a frame's index.
-    ocr
-        Whether to read scanned pages and pictures, which needs the program Tesseract.
+    Attributes:
+        id: The field that holds the id. By default it is found by its name; "" means none.
+        title: The same for the title.
+        label: The same for the labels.
+        text: The fields that hold the text.
+        label_separator: What separates several labels in one value.
+        types: By field: "number", "date", "text" or "list"; or "number:point", "number:comma",
+            "date:dmy" or "date:mdy", which also say how the values are written.
+        encoding: That of the files that are not UTF-8.
+        literal: Whether to take tables as they stand. Cells keep their HTML, merged cells and
+            repeated columns are not filled in or joined, and no id or title is taken from an
+            exporter's name for it, such as "Issue key", or from a frame's index.
+        ocr: Whether to read scanned pages and pictures, which needs the program Tesseract.
     """
 
     id: str | None

@@ -11,24 +11,17 @@ from gistdex.ingest.folders import PassedOver
 class Changes:
     """What a call did, in documents.
 
-    Attributes
-    ----------
-    added, replaced, unchanged
-        How many documents were new, changed, and as they were.
-    skipped
-        How many `problems` there were.
-    pruned
-        How many had gone from their source, and were erased by `prune`.
-    problems
-        A message for each source, file or row that could not be read.
-    overwritten
-        For each other source, how many of its documents were taken over by `replace`.
-    passed_over
-        The name of each file or folder that was left out on purpose, and the reason.
-    moved
-        How many got another id, because their file was renamed, and kept their labels.
-    set_aside
-        How many left search because their file has gone. They come back with it.
+    Attributes:
+        added: How many documents were new.
+        replaced: How many had changed.
+        unchanged: How many were as they were.
+        skipped: How many `problems` there were.
+        pruned: How many had gone from their source, and were erased by `prune`.
+        problems: A message for each source, file or row that could not be read.
+        overwritten: For each other source, how many of its documents were taken over by `replace`.
+        passed_over: The name of each file or folder that was left out on purpose, and the reason.
+        moved: How many got another id, because their file was renamed, and kept their labels.
+        set_aside: How many left search because their file has gone. They come back with it.
     """
 
     added: int = 0

@@ -42,10 +42,8 @@ class GistdexVectorStore(VectorStore):
     it holds that many: those that match in no way come last, with a score of 0. Nothing is
     added so under `syntax`, `all_words` or `collapse`, which leave documents out on purpose.
 
-    Parameters
-    ----------
-    index
-        Where the documents are kept. By default, a temporary index.
+    Args:
+        index: Where the documents are kept. By default, a temporary index.
     """
 
     def __init__(self, index: Index | None = None) -> None:

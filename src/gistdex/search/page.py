@@ -63,11 +63,8 @@ class Results(list[Hit]):
     def remarks(self) -> list[str]:
         """Say what someone should know before reading the hits.
 
-        Returns
-        -------
-        list[str]
-            A sentence for each notice and alteration, for what was excluded, for the missing words
-            that no alteration explains, and for hits that seem irrelevant.
+        There is a sentence for each notice and alteration, for what was excluded, for the missing
+        words that no alteration explains, and for hits that seem irrelevant.
         """
         remarks = [*self.notices, *map(str, self.alterations)]
         if self.excluded:
@@ -81,18 +78,10 @@ class Results(list[Hit]):
         return remarks
 
     def to_frame(self) -> "pd.DataFrame":
-        """Make a table of the hits.
+        """Make a table with a row for each hit. It needs pandas.
 
-        Returns
-        -------
-        pandas.DataFrame
-            A row for each hit, with its id, score, coverage, title and snippet, then its place and
-            labels if any hit has them, then the document's fields.
-
-        Raises
-        ------
-        UsageError
-            If pandas is not installed.
+        The columns are the id, score, coverage, title and snippet, then the place and the labels if
+        any hit has them, and then the document's fields.
         """
         from gistdex._util.notebook import frame_of, with_fields
 

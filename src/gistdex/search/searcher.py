@@ -272,7 +272,9 @@ class Searcher:
         if not rewritten:
             return Results(shown, coverage=coverage, offset=offset)
         notices = rewritten.query.notices
-        if not ranked and rewritten.query.phrases:
+        if not ranked and self._ranking.where and not reader.count([self.filter])[0]:
+            notices += ("no document passes the filter: = is exact, and like ignores letter case",)
+        elif not ranked and rewritten.query.phrases:
             notices += ("a hit must have what is in quotes word for word: try it without them",)
         return Results(
             shown,
