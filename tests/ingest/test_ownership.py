@@ -74,6 +74,22 @@ def test_replace_takes_the_ids_but_not_the_work_which_comes_back(index, sync, ye
     assert (labelled(index), index.get("2").fields) == ({"1": "urgent"}, {"owner": "kim"})
 
 
+def test_a_later_export_that_replaces_gets_the_work_on_the_rows_that_it_repeats(
+    index, sync, years, write, caplog
+):
+    old = years[0]
+    later = write("later.csv", sheet("old", [1, 2, 4]))
+    old.rename(away := old.with_suffix(".away"))
+    with caplog.at_level("INFO"):
+        sync(later, replace=True)
+    assert "wait for its return" not in caplog.text
+    assert (labelled(index), index.get("2").fields) == ({"1": "urgent"}, {"owner": "kim"})
+    index.delete(source=later)
+    away.rename(old)
+    sync()
+    assert (labelled(index), index.get("2").fields) == ({"1": "urgent"}, {"owner": "kim"})
+
+
 def test_under_replace_the_last_source_named_wins_every_time(index, sync, years):
     for _ in range(2):
         changes = sync(*years, replace=True)

@@ -15,7 +15,7 @@ from gistdex.ingest.plan import Plan, document_in, fingerprint, source_digest
 from gistdex.ingest.reading import Findings
 from gistdex.ingest.sources import NO_SOURCE, is_row
 from gistdex.ingest.staging import Outcome, Stage
-from gistdex.store.annotations import without
+from gistdex.store.annotations import has_work, without
 from gistdex.store.sqlite.documents import Version
 from gistdex.store.sqlite.ledger import Aside, path_of, shown, source_of
 from gistdex.store.transaction import CHUNK, Arrival, WriteTransaction, digest_of
@@ -180,12 +180,7 @@ class Loader:
             self._met.add(version.row)
             self._stage.replace(version, new._replace(annotations=version.annotations))
         elif policy.replace and not is_outranked:
-            overwritten, name = self._changes.overwritten, owner or NO_SOURCE
-            overwritten[name] = overwritten.get(name, 0) + 1
-            outcome.incomplete.add(version.origin)
-            self._stage.set_aside([version])
-            self._admit(sourced, new)
-            self._changes.replaced += 1
+            self._take_over(sourced, new, version)
         elif policy.replace or (policy.is_routine and key in self._plan.aside):
             outcome.incomplete.add(new.origin)
             outcome.shut_out[source] += 1
@@ -195,6 +190,19 @@ class Loader:
             self._claims.append((sourced, version))
         else:
             self._refuse_clash(sourced, version)
+
+    def _take_over(self, sourced: Sourced, new: Arrival, version: Version) -> None:
+        """Set another source's document aside. One with the same text gets a copy of its work."""
+        overwritten, owner = self._changes.overwritten, source_of(version.origin) or NO_SOURCE
+        overwritten[owner] = overwritten.get(owner, 0) + 1
+        self._outcome.incomplete.add(version.origin)
+        is_first_visit = (new.origin, version.id) not in self._plan.aside
+        if is_first_visit and has_work(version.annotations) and self._has_same_text(version, new):
+            new = new._replace(annotations=without(version.annotations, "replaces"))
+            self._outcome.handed_on.add((version.origin, version.id))
+        self._stage.set_aside([version])
+        self._admit(sourced, new)
+        self._changes.replaced += 1
 
     def _has_same_text(self, version: Version, new: Arrival) -> bool:
         return fingerprint(self._stage.document(version)) == fingerprint(new.document)

@@ -61,7 +61,8 @@ def summed_up(plan: Plan, findings: Findings, outcome: Outcome) -> Changes:
         )
     if tables := ", ".join(map(shown, sorted(outcome.with_stale_rows)[:3])):
         notices.info("rows that are no longer in %s stay in search: --prune drops them", tables)
-    if worked_on := sorted(id for (_, id), e in outcome.left.items() if has_work(e.annotations)):
+    hidden = outcome.left.keys() - outcome.handed_on
+    if worked_on := sorted(key[1] for key in hidden if has_work(outcome.left[key].annotations)):
         ids = ", ".join(worked_on[:3]) + ", …" * (len(worked_on) > 3)
         notices.info("out of search, with labels or updates that wait for its return: %s", ids)
     return changes

@@ -29,6 +29,8 @@ class Outcome:
     """How many there were before."""
     left: dict[Key, Aside] = field(default_factory=dict)
     """The documents that have left search."""
+    handed_on: set[Key] = field(default_factory=set)
+    """Those of them whose labels and updates are in search still, on another source's copy."""
     returned: set[Key] = field(default_factory=set)
     """The entries of `Plan.aside` whose documents are in search again."""
     incomplete: set[str] = field(default_factory=set)
@@ -45,6 +47,7 @@ class Outcome:
         self.changes = combined(self.changes, other.changes)
         self.documents += other.documents
         self.left |= other.left
+        self.handed_on |= other.handed_on
         self.returned |= other.returned
         self.incomplete |= other.incomplete
         self.sharing_ids |= other.sharing_ids
