@@ -111,3 +111,10 @@ def test_a_snippet_is_of_the_text_as_it_was_updated(empty):
     empty.add([{"id": "a", "text": "", "title": "An old valve"}])
     empty.update([{"id": "a", "title": "A new valve"}])
     assert empty.search("valve", mode="keyword")[0].snippet == "A new valve"
+
+
+def test_a_snippet_leaves_out_the_line_under_a_tables_header(empty):
+    empty.add([{"id": "a", "text": "| part | cost |\n|---|---|\n| valve | 7 |"}], learn=False)
+    (hit,) = empty.search("valve", mode="keyword")
+    assert hit.snippet == "| part | cost | | valve | 7 |"
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == ["valve"]

@@ -272,3 +272,26 @@ def test_a_message_that_is_pasted_whole_finds_its_document_first(middle):
         own.add([{"id": n, "text": text} for n, text in enumerate(texts)], language="english")
         results = own.search(message, mode="keyword", syntax=True)
     assert (results[0].id, results.excluded) == ("0", [])
+
+
+@pytest.mark.parametrize(
+    ("query", "files"),
+    [
+        ("from:holm", "a"),
+        ("from:kh", "a"),
+        ("to:holm", "b"),
+        ("cc:berg", "a"),
+        ('from:"ida holm" boiler', "a"),
+        ('from:"holm ida"~1', "a"),
+        ("from:hol*", "a"),
+        ("boiler -from:holm", "b"),
+    ],
+)
+def test_the_people_of_mail_are_found_by_name_or_address(empty, write, query, files):
+    one, other = "Ida Holm <kh@x.example>", "Jon Berg <jb@x.example>"
+    write("mail/a.eml", f"From: {one}\nTo: all@x.example\nCc: {other}\n\nThe boiler leaks.")
+    folder = write("mail/b.eml", f"From: {other}\nTo: {one}\n\nThe boiler is mended.").parent
+    empty.index(folder, learn=False)
+    results = empty.search(query, mode="keyword", syntax=True)
+    assert [hit.id for hit in results] == [f"mail/{name}.eml" for name in files]
+    assert (results.total, results.missing) == (1, [])

@@ -27,7 +27,7 @@ from gistdex.query.forms import Forms, any_term
 from gistdex.query.lexicon import Lexicon
 from gistdex.query.meanings import TypedText, TypedWord, emphasis
 from gistdex.query.parsed import Query, QueryText
-from gistdex.text.fields import TITLE
+from gistdex.text.fields import TITLE, fields_meant
 from gistdex.text.terms import FIELD, capitals_term, detail_of, field_term, kind_of, variant_term
 from gistdex.text.tokens import Span, is_unspaced, regularised
 from gistdex.text.values import LABELS, TEXT
@@ -144,7 +144,7 @@ class WordConditions:
 
     def _terms_of(self, stem: str, field: str) -> list[str]:
         if field not in ("", TITLE):
-            return [field_term(stem, field)]
+            return [field_term(stem, path) for path in fields_meant(field)]
         return [stem, variant_term(stem), *self._forms.of(stem, field)]
 
     def _ways(
@@ -157,13 +157,13 @@ class WordConditions:
             words = list({word.term: word for word in content or words}.values())
         stems = [word.stem for word in words]
         if field not in ("", TITLE):
-            rows = [[field_term(stem, field) for stem in stems]]
+            rows = [[field_term(stem, path) for stem in stems] for path in fields_meant(field)]
         else:
             rows = [[word.term for word in words]]
             if not field and slack is None:
                 rows += [[field_term(s, path) for s in stems] for path in self._fields_with(stems)]
         if slack is not None and len(words) > 1:
-            return [Near(tuple(rows[0]), slack, in_title)]
+            return [Near(tuple(row), slack, in_title) for row in rows]
         ways: list[Condition] = [Phrase(tuple(row), in_title) for row in rows if row]
         for stem in self._as_one_word(text, language):
             ways.append(any_term(self._terms_of(stem, field), in_title))
@@ -298,9 +298,10 @@ class Constraints:
         if TEXT in scope.kinds and not scope.is_searched:
             self._count_scans(1)
             words = HasWords(text)
-            parts.append(
-                AttributeText("id", words) if scope.is_id else FieldText(scope.path, words)
-            )
+            if scope.is_id:
+                parts.append(AttributeText("id", words))
+            else:
+                parts += (FieldText(path, words) for path in fields_meant(scope.path))
         value = _value(text)
         if any(s.kind != TEXT and s.value_kind in scope.kinds for s in key_ranges(value)):
             self._count_scans(1)

@@ -12,7 +12,7 @@ from gistdex.engine.conditions import AllOf, AnyOf, Condition, Phrase
 from gistdex.engine.plan import Counts, Kind, Lookup
 from gistdex.store.reader import Reader
 from gistdex.text import compounds
-from gistdex.text.fields import TITLE, SearchedFields
+from gistdex.text.fields import TITLE, SearchedFields, fields_meant
 from gistdex.text.memo import Memo
 from gistdex.text.terms import (
     FIELD,
@@ -221,7 +221,7 @@ def _shares(fields: SearchedFields, field: str) -> Mapping[str, float]:
     def share(qualifier: str) -> float:
         kind, path = kind_of(qualifier), detail_of(qualifier)
         if field and field != TITLE:
-            return float(kind == FIELD and path == field)
+            return float(kind == FIELD and path in fields_meant(field))
         if kind == FIELD:
             return 0 if field and path != TITLE else fields.weight(path)
         return VARIANT_SHARE if kind == VARIANT else float(not kind)

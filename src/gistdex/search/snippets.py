@@ -25,6 +25,7 @@ _LONGEST_PHRASE = 100
 _PHRASE_WEIGHT = 100.0
 """The weight of each word of a phrase, which outweighs any other word."""
 _CHUNK = re.compile(r"\S+")
+_TABLE_RULE = re.compile(r"^(?:\|-{3,}+)++\|$", re.MULTILINE)
 _NO_WORD = re.compile(r"(?:['’][a-zA-Z]{1,2})?[\W_]*")
 
 
@@ -83,7 +84,9 @@ class Highlighter:
         return type(self), (self._terms, self._statistics, self._analyzer, None, self._wanted)
 
     def snippet(self, text: str, held: frozenset[str]) -> Snippet:
-        """White space is collapsed."""
+        """White space is collapsed, and the line under a table's header is left out."""
+        if "|---" in text:
+            text = _TABLE_RULE.sub("", text)
         marker = self._markers.get(self._identifier_terms & held) or self._marker(held)
         return tuple.__new__(Snippet, marker.snippet(text, _WORDS, _MOST_CHARACTERS))
 

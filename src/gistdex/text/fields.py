@@ -16,7 +16,13 @@ USUAL_WEIGHT = 0.4
 
 # Labels are what a search is often judged by, and the others hold the ids of other documents.
 _ONLY_IF_NAMED = {TITLE, LABELS, "links", "message_id", "in_reply_to", "thread", "container"}
+_NAMES_IN_MAIL = {"from": "from_name", "to": "to_names", "cc": "cc_names"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d\S*)?")
+
+
+def fields_meant(path: str) -> tuple[str, ...]:
+    """The fields that ``path:word`` looks in. Mail keeps people's names beside their addresses."""
+    return (path, _NAMES_IN_MAIL[path]) if path in _NAMES_IN_MAIL else (path,)
 
 
 @dataclass(frozen=True, eq=False)
