@@ -1,15 +1,19 @@
 """Adding, replacing and deleting, and what stays on disk."""
 
+import os
+import signal
 import sqlite3
 import threading
+import time
 from itertools import islice, product
 
 import pytest
 import zstandard
 
 from gistdex import Document, GistdexError, Index
-from gistdex.store import derived, store
+from gistdex.store import derived, store, transaction
 from tests import planted
+from tests.durability.users import in_child
 
 pytestmark = pytest.mark.filterwarnings("ignore:the index has no model")
 
@@ -164,3 +168,27 @@ def test_a_write_that_is_large_enough_for_threads_stores_it_all(empty, monkeypat
     for n in range(0, 2_100, 99):
         phrase = f'"leaks z{words[n]} late"'
         assert empty.matching(phrase, syntax=True, where=f"shelf = {n % 3}") == [str(n)]
+
+
+@pytest.mark.parametrize("presses", [1, 3])
+def test_ctrl_c_leaves_no_thread_to_insert_after_the_rollback(tmp_path, monkeypatch, presses):
+    insert = transaction.WriteTransaction._insert
+
+    def interrupt_and_insert(self, table, values, rows):
+        for _ in range(presses if len(rows) == transaction.CHUNK and table == "contents" else 0):
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.1)
+        insert(self, table, values, rows)
+
+    def add_twice():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with Index.create(tmp_path / "index") as index:
+            with pytest.raises(KeyboardInterrupt):
+                index.add([f"note {n}" for n in range(transaction.CHUNK)], learn=False)
+            time.sleep(0.3)
+            index.add(["another note"], learn=False)
+            assert (len(list(index)), index.check()) == (1, [])
+
+    monkeypatch.setattr(transaction.WriteTransaction, "_insert", interrupt_and_insert)
+    assert in_child(add_twice)() == 0

@@ -1,4 +1,4 @@
-"""Worker processes, for work that holds the interpreter's lock, and safe forks."""
+"""Helper threads, worker processes for work that holds the interpreter's lock, and safe forks."""
 
 import gc
 import os
@@ -42,6 +42,29 @@ def meanwhile(work: Callable[[], Value], is_long: bool = True) -> "Future[Value]
     future = (pool := ThreadPoolExecutor(1)).submit(work)
     pool.shutdown(wait=False)
     return future
+
+
+def side_by_side(other: Callable[[], None], own: Callable[[], None], is_long: bool) -> None:
+    """Do `other` as `meanwhile` does, and `own` here. Even after Ctrl-C, neither outlasts the call.
+
+    That matters where the caller then undoes the work, as by a rollback.
+    """
+    running, is_over = threading.Lock(), False
+
+    def unless_over() -> None:
+        with running:
+            if not is_over:
+                other()
+
+    try:
+        future = meanwhile(unless_over, is_long)
+        own()
+        future.result()
+    finally:
+        is_over = True
+        while running.locked():
+            with suppress(KeyboardInterrupt):  # An earlier exception is on its way already.
+                time.sleep(0.01)
 
 
 def start_workers(count: int, prepare: Callable[[], None] | None = None) -> "ProcessPoolExecutor":

@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from gistdex._util.arrays import chunks
-from gistdex._util.processes import meanwhile
+from gistdex._util.processes import side_by_side
 from gistdex._util.progress import Progress
 from gistdex.document import Document
 from gistdex.store.annotations import Annotations, annotated, without
@@ -123,12 +123,11 @@ class WriteTransaction:
             contents = [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
             self._insert("contents", "?, ?, ?" + ", nullif(?, 0)" * 5, contents)
 
-        inserting = meanwhile(insert, len(rows) == CHUNK)
-        try:
+        def analyse() -> None:
             shown = [annotated(d, a or {}) if a or d.derived else d for d, _, _, a, _ in arrivals]
             self._segments.add(rows, shown)
-        finally:
-            inserting.result()
+
+        side_by_side(insert, analyse, len(rows) == CHUNK)
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
