@@ -88,3 +88,15 @@ def test_labels_and_judgements_of_the_wrong_shape_are_explained(learned):
     assert learned.create_labels(["a", "b"]) == {"a": 1, "b": 2}
     with pytest.raises(UsageError, match="one new name"):
         learned.rename_label("a", ["c", "d"])
+
+
+@pytest.mark.parametrize("k", ["3", 2.0, None, -1])
+def test_a_k_that_is_no_count_is_named(learned, k):
+    with pytest.raises(UsageError, match="whole numbers"):
+        learned.search("valve", k)
+
+
+def test_a_list_in_place_of_a_path_is_told_what_to_do(empty, tmp_path):
+    for call in empty.index, lambda paths: next(empty.follow(paths)):
+        with pytest.raises(UsageError, match=r"not list: give several as \*paths"):
+            call([tmp_path])

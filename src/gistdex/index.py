@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
+from gistdex._util.files import FilePath
 from gistdex._util.notebook import notebook_progress
 from gistdex._util.progress import Progress
 from gistdex.backend import Backend, PathFollower, Searching, create_backend, open_backend
@@ -49,7 +50,6 @@ if TYPE_CHECKING:
     from gistdex.tasks.tuning.service import Tuning
     from gistdex.tasks.watches.watch import Match, Watch, WatchPreview
 
-FilePath = str | os.PathLike[str]
 Files = FilePath | Sequence[FilePath]
 Records = Iterable[Mapping[str, Any] | Document | str] | Any
 """`Any` stands for the data frames of the libraries that are no dependencies."""
@@ -391,7 +391,7 @@ class Index:
         *ids: str | Iterable[str],
         where: str | None = None,
         params: Mapping[str, Any] | None = None,
-        source: str | os.PathLike[str] | None = None,
+        source: FilePath | None = None,
     ) -> int:
         """Delete documents, by their ids or else by filter and source, and return how many.
 

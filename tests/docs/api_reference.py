@@ -10,7 +10,7 @@ OPENING = """# Python API
 
 `make reference` writes this page from the docstrings. [The Python guide](guide/python.md) shows the
 API in use. The names on this page are public, and later releases keep them working. Other modules
-may change.
+may change. A `FilePath` is a string or a path object.
 """
 MODULES = {
     "gistdex.types": "Types",

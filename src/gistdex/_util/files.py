@@ -7,6 +7,8 @@ from pathlib import Path
 
 from gistdex.errors import UsageError
 
+FilePath = str | os.PathLike[str]
+
 _DRAFT = ".gistdex-draft-"
 
 

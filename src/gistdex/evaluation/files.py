@@ -2,19 +2,17 @@
 
 import html
 import math
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from gistdex._util.files import FilePath
 from gistdex.errors import InputError
 from gistdex.formats.opening import InputFile, open_input
 from gistdex.formats.tables.columns import TABLE_READERS, read_columns
 from gistdex.formats.tables.table import cell_text
-
-FilePath = str | os.PathLike[str]
 
 _QUERY_IDS = ("query-id", "query_id", "query id", "queryid", "qid", "topic")
 _QUERY_COLUMNS = {

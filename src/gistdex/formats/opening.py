@@ -18,6 +18,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 import webencodings
 from isal import igzip, igzip_lib
 
+from gistdex._util.files import FilePath
 from gistdex.errors import GistdexError, InputError, UsageError
 from gistdex.limits import FREE_EXPANSION, GREATEST_EXPANSION, LONGEST_DOCUMENT
 
@@ -229,7 +230,7 @@ class InputFile:
 
 @contextmanager
 def open_input(
-    path: str | os.PathLike[str], encoding: str | None = None, name: str | None = None
+    path: FilePath, encoding: str | None = None, name: str | None = None
 ) -> Iterator[InputFile]:
     """Opens a path, or standard input for ``-``. Messages call it `name`, or else by its path."""
     name = name or ("standard input" if path == STANDARD_INPUT else os.fspath(path))

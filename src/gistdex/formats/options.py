@@ -1,10 +1,10 @@
 """The options that say how files and rows become documents."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
+from gistdex._util.files import FilePath
 from gistdex.errors import UsageError
 
 TYPES = ("number", "date", "text", "list")
@@ -96,4 +96,4 @@ class Reading:
         )
 
 
-Sources = Sequence[str | os.PathLike[str]]
+Sources = Sequence[FilePath]

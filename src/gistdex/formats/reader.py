@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import GistdexError, InputError, MissingExtraError
@@ -37,8 +38,6 @@ from gistdex.formats.secrets import without_secrets
 from gistdex.formats.tables.columns import read_tables
 from gistdex.formats.tables.table import Table, column_key
 from gistdex.limits import LARGEST_TABLE_AS_DOCUMENT
-
-FilePath = str | os.PathLike[str]
 
 
 class Sourced(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import Document, storable_id
 from gistdex.errors import UsageError
@@ -42,7 +43,7 @@ def delete_matching(
     index: WholeIndex,
     where: str | None,
     params: Mapping[str, Any] | None,
-    source: str | os.PathLike[str] | None,
+    source: FilePath | None,
 ) -> int:
     """Delete by filter and source. The documents are chosen under the lock that deletes them."""
     enter_sources(index)

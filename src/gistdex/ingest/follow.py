@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 from watchfiles import watch
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices, silent
 from gistdex.errors import GistdexError, InputError, LockedError, UsageError
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.listing import stored_paths
 from gistdex.ingest.plan import Policy
@@ -41,6 +41,7 @@ def follow(
     index: "Index", sources: Sequence[FilePath], options: dict[str, Any], stop: threading.Event
 ) -> Generator[Changes, None, None]:
     """The changes of the first run, and of each later one that changes anything or has news."""
+    again = paths_to_sync(sources, options.get("source"))
     paths = [os.fspath(path) for path in sources] or stored_paths(index._backend)
     if not paths or any(map(is_pipe, paths)):
         raise UsageError("--follow keeps watch on files and folders: name some")
@@ -48,7 +49,6 @@ def follow(
         raise UsageError("--follow changes the index: leave out --dry-run")
     learns, options = options.get("learn", True), options | {"learn": False}
     # The sources remember their options. Trouble with one file must not hold up the others.
-    again = paths_to_sync(sources, options.get("source"))
     policy = Policy(
         prune=options.get("prune", False), prune_many=True, skip_bad=True, is_routine=True
     )

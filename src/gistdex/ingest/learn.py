@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
@@ -103,7 +104,7 @@ def _plain(value: Any) -> Any:
 def learn(
     store: Store,
     recipe: Recipe,
-    sources: Sequence[str | os.PathLike[str]],
+    sources: Sequence[FilePath],
     progress: Progress,
     shards: Sequence[Store] = (),
 ) -> bool:
@@ -145,7 +146,7 @@ def embed_ahead(recipe: Recipe, progress: Progress, *stores: Store) -> None:
         embed(make_embedder(recipe.model_settings()), parts, progress)
 
 
-def ask_for_pretrained(store: Store, name: str | os.PathLike[str] | None) -> None:
+def ask_for_pretrained(store: Store, name: FilePath | None) -> None:
     """Make it the model that is learned next. With no name, one that is there already will do."""
     last = Recipe.stored(store)
     if name is None and model_named(last.model).embedder:

@@ -11,11 +11,12 @@ from pathlib import PurePath
 
 import orjson
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath, date_of
+from gistdex.formats.reader import date_of
 from gistdex.ingest.folders import PassedOver
 from gistdex.ingest.moving import Mover, displaced
 from gistdex.ingest.plan import Departures, File, Plan, Split

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+from gistdex._util.files import FilePath
 from gistdex.document import Document, storable_id
 from gistdex.errors import InputError
 from gistdex.formats.files import Entry, Omitted
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading, Sources
-from gistdex.formats.reader import FilePath, Reader, Sourced, Unreadable
+from gistdex.formats.reader import Reader, Sourced, Unreadable
 from gistdex.ingest.folders import Folder
 from gistdex.ingest.plan import Split
 from gistdex.ingest.sources import SourceRecord, qualified

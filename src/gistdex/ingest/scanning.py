@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import storable_id
 from gistdex.errors import InputError, StorageError, UsageError
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath
 from gistdex.ingest.folders import Folder, Listing
 from gistdex.ingest.plan import File, Plan
 from gistdex.ingest.reading import entry_of, require_path
@@ -106,6 +106,12 @@ def paths_to_sync(
     paths: Sequence[FilePath | Named], name: str | None
 ) -> Sequence[FilePath | Named] | None:
     """A call's paths, or its one path under a name. None stands for all sources."""
+    for path in paths:
+        if not isinstance(path, str | os.PathLike | Named):
+            raise UsageError(
+                f"a source is a path, not {type(path).__name__}: give several as *paths, "
+                "and records to Index.add"
+            )
     if name is None:
         return paths or None
     if len(paths) != 1 or isinstance(paths[0], Named):

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
+from gistdex._util.files import FilePath
 from gistdex.document import storable_id
 from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath, prefixed
+from gistdex.formats.reader import prefixed
 from gistdex.store.sqlite.ledger import WITHIN, Ledger
 
 NO_SOURCE = "(no source)"

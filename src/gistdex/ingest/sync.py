@@ -6,10 +6,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import Progress
 from gistdex.errors import GistdexError, UsageError
 from gistdex.formats.options import Reading
-from gistdex.formats.reader import FilePath, Sourced
+from gistdex.formats.reader import Sourced
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.loading import Loader, SharedIdsError

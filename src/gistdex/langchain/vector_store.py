@@ -14,8 +14,9 @@ from langchain_core.vectorstores import VectorStore
 
 from gistdex import document as stored
 from gistdex._util.arrays import unit_rows
+from gistdex._util.files import FilePath
 from gistdex.errors import NotFoundError, UsageError
-from gistdex.index import FilePath, Index
+from gistdex.index import Index
 from gistdex.langchain.retriever import correction_of, search_options
 
 

@@ -1,12 +1,12 @@
 """The choices that shape a ranking, which every kind of query takes."""
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, TypedDict, get_args
 
+from gistdex._util.files import FilePath
 from gistdex.engine.plan import DEFAULTS, Parameters
 from gistdex.errors import UsageError
 
@@ -29,7 +29,7 @@ class RankingOptions(TypedDict, total=False):
     syntax: bool
     all_words: bool
     alter: bool
-    synonyms: str | os.PathLike[str] | None
+    synonyms: FilePath | None
     expand: bool
     complete: bool
     boost: Mapping[str, float] | None
@@ -55,7 +55,7 @@ class Ranking:
     """Whether a hit must have every word of the query."""
     alter: bool = True
     """Whether to correct spelling and to add acronyms, synonyms and, if asked, related words."""
-    synonyms: str | os.PathLike[str] | None = None
+    synonyms: FilePath | None = None
     """A file in Solr's format, in place of the index's own synonyms."""
     expand: bool = False
     """Whether to add the words that the model puts closest to the query."""

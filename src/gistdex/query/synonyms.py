@@ -4,11 +4,11 @@ couch, sofa, settee          each also finds the others
 tele, telly => television    those on the left are replaced
 """
 
-import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from gistdex._util.files import FilePath
 from gistdex.errors import InputError
 from gistdex.formats.opening import open_input
 from gistdex.query.rules import Rule, Terms
@@ -17,7 +17,7 @@ from gistdex.text.analyzer import Analyzer
 _PART = re.compile(r"\\.|=>|.")
 
 
-def read_synonyms(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+def read_synonyms(path: FilePath, encoding: str | None = None) -> str:
     """The file's rules, a line each, once they are known to parse."""
     with open_input(path, encoding) as file:
         return _checked(file.text(), file.name)

@@ -309,7 +309,9 @@ def ranked_page(paged: PagedRanking, k: int, offset: int = 0) -> list[Ranked]:
 
 
 def _bounds(plan: Plan, k: int, offset: int) -> tuple[int, int]:
-    if k < 0 or offset < 0:
-        raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
+    if not (hasattr(k, "__index__") and hasattr(offset, "__index__")) or k < 0 or offset < 0:
+        raise UsageError(
+            f"k and offset are whole numbers and never negative, unlike {k!r} and {offset!r}"
+        )
     most = plan.statistics.passages
     return min(offset, most), min(offset + k, most)

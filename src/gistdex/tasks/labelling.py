@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex._util.spreadsheet import unguarded
 from gistdex.document import storable_id
@@ -37,7 +38,7 @@ from gistdex.tasks.common.labels import (
     stored_keys,
 )
 
-Labels = Mapping[Any, Any] | str | os.PathLike[str]
+Labels = Mapping[Any, Any] | FilePath
 """A file of ids and labels, or each id's label, list of labels, or None."""
 
 _ById = dict[str, tuple[str, ...]]

@@ -1,14 +1,13 @@
 """Keeping synonyms in the index, so that every search there uses them."""
 
-import os
-
+from gistdex._util.files import FilePath
 from gistdex.errors import UsageError
 from gistdex.query.synonyms import read_synonyms
 from gistdex.store.store import Store
 
 
 def keep_synonyms(
-    store: Store, file: str | os.PathLike[str] | None, reset: bool, encoding: str | None
+    store: Store, file: FilePath | None, reset: bool, encoding: str | None
 ) -> list[str]:
     """The rules that the index has afterwards, a line each."""
     if file and reset:

@@ -1,9 +1,9 @@
 """Labels in a cell, and files of ids and labels."""
 
-import os
 import unicodedata
 from typing import Any
 
+from gistdex._util.files import FilePath
 from gistdex.errors import InputError
 from gistdex.formats.opening import open_input
 from gistdex.formats.options import Reading
@@ -18,7 +18,7 @@ _ID_NAMES = ("id", *USUAL_NAMES["id"], "doc_id", "docid", "document")
 _LABEL_NAMES = ("label", "labels", "class", "category", "tag", "tags", "topic")
 
 
-def read_labels(path: str | os.PathLike[str], reading: Reading) -> dict[str, tuple[str, ...]]:
+def read_labels(path: FilePath, reading: Reading) -> dict[str, tuple[str, ...]]:
     """The labels of each id. Several rows give an id several labels, and an empty cell none."""
     columns = {
         "id": [*filter(None, [reading.id]), *_ID_NAMES],

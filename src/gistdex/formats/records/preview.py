@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from gistdex._util.files import FilePath
 from gistdex.formats import detection
 from gistdex.formats.opening import open_input
 from gistdex.formats.options import Reading
@@ -29,7 +30,7 @@ class TablePreview:
     text: list[str]
 
 
-def preview(path: str | os.PathLike[str], encoding: str | None = None) -> list[TablePreview]:
+def preview(path: FilePath, encoding: str | None = None) -> list[TablePreview]:
     """A preview of each sheet. There are none if the file has no columns to choose from."""
     reading = Reading(encoding=encoding)
     with open_input(path, encoding, os.path.basename(path)) as file:  # noqa: PTH119

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import Progress, notices
 from gistdex.errors import InputError, UsageError
 from gistdex.evaluation.files import read_qrels, read_queries
@@ -13,9 +14,9 @@ from gistdex.search.ranker import remembered
 from gistdex.search.searcher import Searcher, ranked_page
 from gistdex.store.reader import Reader
 
-Queries = Mapping[str, str] | Iterable[str] | str | os.PathLike[str]
+Queries = Mapping[str, str] | Iterable[str] | FilePath
 """Query ids with their texts, a pandas Series, a file, or texts, whose ids count from "0"."""
-Judgements = Mapping[str, Mapping[str, int]] | str | os.PathLike[str]
+Judgements = Mapping[str, Mapping[str, int]] | FilePath
 """Query id to document id to grade, or a file of judgements."""
 Run = dict[str, dict[str, float]]
 """Query id to document id to score, best first."""

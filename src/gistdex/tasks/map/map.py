@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import html
-import os
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from gistdex._util.files import replacing, suffix_among
+from gistdex._util.files import FilePath, replacing, suffix_among
 from gistdex._util.spreadsheet import write_csv
 from gistdex.tasks.map.word_index import WordIndex
 
@@ -97,7 +96,7 @@ class Map:
     def __repr__(self) -> str:
         return f"<Map of {len(self.ids):,} documents in {len(self.regions)} regions>"
 
-    def save(self, path: str | os.PathLike[str], title: str | None = None) -> None:
+    def save(self, path: FilePath, title: str | None = None) -> None:
         """Write the map as one offline ``.html`` file, as ``.png`` or as ``.csv``."""
         suffix = suffix_among(Path(path), SUFFIXES)
         title = self.name if title is None else title

@@ -8,6 +8,7 @@ from pathlib import Path
 from queue import Queue
 from typing import Any
 
+from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
@@ -27,7 +28,7 @@ _CHARACTERS_IN_A_BATCH = 4_000_000
 def filter_documents(
     index: WholeIndex,
     records: Any,
-    sources: Sequence[str | os.PathLike[str]],
+    sources: Sequence[FilePath],
     reading: Reading,
     ranking: Ranking,
     every_pair: bool,
@@ -67,7 +68,7 @@ def filter_documents(
     return matches(percolator)
 
 
-def _is_pipe(source: str | os.PathLike[str]) -> bool:
+def _is_pipe(source: FilePath) -> bool:
     return source == STANDARD_INPUT or not (Path(source).is_file() or Path(source).is_dir())
 
 
