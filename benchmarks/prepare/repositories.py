@@ -31,8 +31,8 @@ def git(clone: Path, *arguments: str) -> str:
 
 
 def unpack(clone: Path, commit: str, folder: Path) -> None:
-    folder.mkdir(parents=True)
     archive = subprocess.check_output(["git", "-C", clone, "archive", commit])
+    folder.mkdir(parents=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
 
 
