@@ -1,6 +1,6 @@
 """Opening an index or a plain folder alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,6 +40,14 @@ def open_for_reading(
         with progress_bars() as progress:
             folder.sync(progress)
     return folder.open(read_only)
+
+
+def refuse_to_overwrite(output: Path, index: Index, inputs: Iterable[str] = ()) -> None:
+    """Results hold no texts, so they must not take the place of a file of documents."""
+    if output.exists():
+        for path in [*inputs, *(source.path for source in index.sources())]:
+            if path and Path(path).exists() and output.samefile(path):
+                raise UsageError(f"{output} holds the documents themselves: write to another file")
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gistdex.cli.folders import refuse_to_overwrite
 from gistdex.cli.options import ENCODING, INDEX, JSON, LABEL_SEPARATOR, READING
 from gistdex.cli.output import counted, notice, print_json, printable, progress_bars
 from gistdex.cli.parameters import argument, flag, option
@@ -81,6 +82,8 @@ def classify(
         raise UsageError("--label is for reading files: to predict a field, use --field")
     predictions: Sequence[Prediction]
     with Index.open(path) as index, progress_bars() as progress:
+        if output:
+            refuse_to_overwrite(output, index, sources or ())
         if suggest:
             text = tuple(reading.get("text", ()))
             predictions = index.suggest(suggest, field=field, text=text, progress=progress)

@@ -8,7 +8,7 @@ from typer import echo, style
 
 from gistdex._util.files import suffix_among
 from gistdex._util.spreadsheet import write_csv
-from gistdex.cli.folders import open_for_reading
+from gistdex.cli.folders import open_for_reading, refuse_to_overwrite
 from gistdex.cli.options import INDEX_OR_FOLDER, JSON, RANKING, READING, SCHEDULER
 from gistdex.cli.output import counted, notice, print_json, print_table, printable, progress_bars
 from gistdex.cli.parameters import argument, flag, group, option
@@ -117,6 +117,7 @@ def map(
 
     suffix_among(output, SUFFIXES)
     with open_for_reading(path) as index, progress_bars() as progress:
+        refuse_to_overwrite(output, index)
         drawn = index.map(**given, progress=progress)
     drawn.save(output, title)
     documents, regions = counted(len(drawn.ids), "document"), counted(len(drawn.regions), "region")

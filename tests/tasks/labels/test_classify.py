@@ -181,6 +181,15 @@ def test_a_written_table_can_be_read_back_as_labels(index, tmp_path):
     assert index.labels()["=1+1"] == 60
 
 
+def test_results_never_take_the_place_of_the_documents(gistdex, tmp_path, write):
+    content = "id,text\n1,the valve leaks\n"
+    indexed, new, path = write("old.csv", content), write("new.csv", content), tmp_path / "index"
+    gistdex("index", path, indexed, "--no-learn")
+    for command in ("classify", path, new, "-o", new), ("map", path, "-o", indexed):
+        assert "write to another file" in gistdex(*command, status=2).stderr
+    assert indexed.read_text() == new.read_text() == content
+
+
 def test_the_command_from_suggestions_to_new_files(gistdex, path, topic_of, tmp_path):
     gistdex("classify", path, "--suggest", 16, "-o", file := tmp_path / "next.csv")
     ids = [row["id"] for row in csv.DictReader(file.read_text().splitlines())]
