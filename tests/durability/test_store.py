@@ -175,7 +175,7 @@ def test_ctrl_c_leaves_no_thread_to_insert_after_the_rollback(tmp_path, monkeypa
     insert = transaction.WriteTransaction._insert
 
     def interrupt_and_insert(self, table, values, rows):
-        for _ in range(presses if len(rows) == transaction.CHUNK and table == "contents" else 0):
+        for _ in range(presses if len(rows) == transaction.CHUNK else 0):
             time.sleep(0.2)
             os.kill(os.getpid(), signal.SIGINT)
         time.sleep(0.1)

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,18 +116,15 @@ class WriteTransaction:
             (row, a.document.id, now, a.digest, origin_ids[a.origin])
             for row, a in zip(rows, arrivals, strict=True)
         ]
-        json = list(map(_json_columns, arrivals))
-
-        def insert() -> None:
-            self._insert("documents", "?, ?, ?, NULL, ?, ?", listed)
-            contents = [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
-            self._insert("contents", "?, ?, ?" + ", nullif(?, 0)" * 5, contents)
-
-        def analyse() -> None:
-            shown = [annotated(d, a or {}) if a or d.derived else d for d, _, _, a, _ in arrivals]
-            self._segments.add(rows, shown)
-
-        side_by_side(insert, analyse, len(rows) == CHUNK)
+        shown = [annotated(d, a or {}) if a or d.derived else d for d, _, _, a, _ in arrivals]
+        side_by_side(
+            partial(self._insert, "documents", "?, ?, ?, NULL, ?, ?", listed),
+            partial(self._segments.add, rows, shown),
+            len(rows) == CHUNK,
+        )
+        json = map(_json_columns, arrivals)
+        contents = [(r, *p, *j) for r, p, j in zip(rows, prose, json, strict=True)]
+        self._insert("contents", "?, ?, ?" + ", nullif(?, 0)" * 5, contents)
 
     def annotate(self, values: Mapping[int, Any], field: str | None = None) -> None:
         """Lay labels, or a field's values, over the documents at these rows. None takes one off."""
