@@ -1,8 +1,8 @@
 """Search that learns what your documents mean, from your documents."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from gistdex._util.exports import lazy_exports
 from gistdex.errors import GistdexError
 
 if TYPE_CHECKING:
@@ -12,11 +12,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Document", "GistdexError", "Hit", "Index"]
 
-_HOMES = {"Document": "document", "Hit": "search.hits", "Index": "index"}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that the command and its workers load only what they need."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+# The command and its workers load only what they need.
+__getattr__ = lazy_exports(
+    __name__, {"document": ["Document"], "index": ["Index"], "search.hits": ["Hit"]}
+)

@@ -3,8 +3,9 @@
 Each is imported on first use, because some bring SciPy or scikit-learn with them.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gistdex._util.exports import lazy_exports as _lazy_exports
 
 if TYPE_CHECKING:
     from gistdex._util.progress import Progress as Progress
@@ -69,15 +70,9 @@ _MODULES = {
     "tasks.tuning.service": ["Tuning"],
     "tasks.watches.watch": ["Match", "Watch", "WatchPreview"],
 }
-_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
 
-__all__ = sorted(_MODULE_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gistdex.{_MODULE_OF[name]}"), name)
+__all__ = sorted(name for names in _MODULES.values() for name in names)
+__getattr__ = _lazy_exports(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:

@@ -3,11 +3,11 @@
 They are imported on first use, because a search must not pay for importing scikit-learn.
 """
 
-import importlib
 import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from gistdex._util.exports import lazy_exports
 from gistdex.errors import UsageError
 
 if TYPE_CHECKING:
@@ -34,12 +34,9 @@ __all__ = [
     "TTMMEncoder",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "classifier.gist_classifier" if name == "GistClassifier" else "encoders"
-    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+__getattr__ = lazy_exports(
+    __name__, {"models.classifier.gist_classifier": ["GistClassifier"], "models.encoders": __all__}
+)
 
 
 class _Retired(ModuleType):
