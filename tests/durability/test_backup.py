@@ -1,6 +1,6 @@
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -41,24 +41,25 @@ def test_each_backup_holds_whole_batches_while_another_thread_writes(tmp_path, s
         return [{"id": f"o{i}", "text": "otter valve", "round": round} for i in range(9)]
 
     def write(index):
-        try:
-            for round in range(1, 7):
-                index.add(batch(round))
-                acknowledged.append(round)
-                if round % 3 == 0:
-                    index.compact() if round % 2 else index.learn(settings={"steps": 2})
-        finally:
-            done.set()
+        while not done.is_set():
+            index.add(batch(round := len(acknowledged)))
+            acknowledged.append(round)
+            if round % 3 == 0:
+                index.compact() if round % 2 else index.learn(settings={"steps": 2})
 
     with Index.create(tmp_path / "index", shards=shards) as index, ThreadPoolExecutor() as pool:
         index.add(planted.records() + batch(0), language="english")
         index.learn(settings={"steps": 2})
         writer, copies = pool.submit(write, index), {}
-        while not done.wait(0.02):
-            copies[target := tmp_path / f"copy{len(copies)}"] = acknowledged[-1]
-            index.backup(target)
+        try:
+            # Each goes on until the other has done its part, whichever is the quicker.
+            while (len(copies) < 3 or acknowledged[-1] < 7) and not wait([writer], 0.02).done:
+                copies[target := tmp_path / f"copy{len(copies)}"] = acknowledged[-1]
+                index.backup(target)
+        finally:
+            done.set()
         writer.result()
-    assert len(copies) > 1
+    assert len(copies) >= 3
     for target, least in copies.items():
         with Index.open(target, read_only=True) as copy:
             rounds = [hit.fields["round"] for hit in copy.search("otter", mode="keyword")]
