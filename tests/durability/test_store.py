@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from gistdex import Document, GistdexError, Index
-from gistdex.store import derived, store, transaction
+from gistdex.store import derived, locks, store, transaction
 from tests import planted
 from tests.durability.users import in_child
 
@@ -142,6 +142,28 @@ def test_a_second_writer_gives_up_and_readers_go_on(learned, monkeypatch):
     release.set()
     writer.join()
     assert found(learned, "otter") == ["slow"]
+
+
+def test_a_writer_that_never_pauses_lets_others_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "_LONGEST_RUN_SECONDS", 0.1)
+    writing, done = threading.Event(), threading.Event()
+
+    def write():
+        while not done.is_set():
+            with locks.write_lock(tmp_path, 60):
+                writing.set()
+                time.sleep(0.3)
+
+    (writer := threading.Thread(target=write)).start()
+    try:
+        for lock in [locks.write_lock, locks.no_writers] * 3:
+            writing.clear()
+            assert writing.wait(60)
+            with lock(tmp_path, 10) as is_held:  # The one raises where the other gives False.
+                assert is_held is not False
+    finally:
+        done.set()
+        writer.join()
 
 
 def test_read_only_and_closed_indexes_say_so(learned_path):

@@ -3,9 +3,13 @@
 import os
 import struct
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +17,30 @@ from gistdex.errors import LockedError
 
 FILE_NAME = "write.lock"
 POLL_SECONDS = 0.01
+_LONGEST_RUN_SECONDS, _PAUSE_SECONDS = 1.0, 3 * POLL_SECONDS
+
+
+@dataclass
+class _Run:
+    """A thread's latest writes to a folder, which have followed each other with no pause.
+
+    Those who wait for a lock poll it, and would never find it free between such writes.
+    """
+
+    start: float = -inf
+    end: float = -inf
+
+    def let_others_in(self) -> None:
+        if (now := time.monotonic()) - self.end > _PAUSE_SECONDS:
+            self.start = now
+        elif now - self.start > _LONGEST_RUN_SECONDS:
+            time.sleep(_PAUSE_SECONDS)
+            self.start = time.monotonic()
+
+
+@lru_cache(maxsize=256)
+def _run_of(folder: Path, thread: int) -> _Run:
+    return _Run()
 
 
 @contextmanager
@@ -26,6 +54,7 @@ def write_lock(folder: Path, seconds: float) -> Iterator[None]:
             "try again when it has finished"
         )
 
+    (run := _run_of(folder, threading.get_ident())).let_others_in()
     lock, process = filelock.FileLock(folder / FILE_NAME), os.getpid()
     try:
         lock.acquire(seconds, poll_interval=POLL_SECONDS)
@@ -39,6 +68,7 @@ def write_lock(folder: Path, seconds: float) -> Iterator[None]:
     finally:
         if os.getpid() == process:
             lock.release()
+            run.end = time.monotonic()
 
 
 @contextmanager
