@@ -165,3 +165,9 @@ def test_a_field_keeps_its_name_as_a_boost_beside_a_repository(tmp_path):
         ])  # fmt: skip
         assert found(both, "otter") == ["long", "short"]
         assert found(both, "otter", boost={"size": 1}) == ["short", "long"]
+
+
+def test_similar_refuses_a_boost_that_needs_a_query(index):
+    assert index.similar("pumps/src/network.py", mode="keyword", boost={"clicks": 1})
+    with pytest.raises(UsageError, match=r"a boost by name .* use search"):
+        index.similar("pumps/src/network.py", mode="keyword", boost={"name": 1})

@@ -13,7 +13,7 @@ from gistdex.text.analyzer import Analyzer
 
 TERMS_OF_A_PREFIX = 30
 _CANDIDATES, _MOST_COMPLETIONS = 20, 5
-_CONTEXT_WEIGHT, _DF_POWER = 10.0, 1.0
+_CONTEXT_WEIGHT = 10.0
 _FLATTENING = 0.5
 _BESIDE_A_WHOLE_WORD = 0.3
 _LEAST_MEANT = 0.5
@@ -56,7 +56,7 @@ def completions(
 
     cosines = cosines_with(reader.learned, list(df), context)
     odds = {
-        term: count**_DF_POWER * math.exp(_CONTEXT_WEIGHT * cosine)
+        term: count * math.exp(_CONTEXT_WEIGHT * cosine)
         for (term, count), cosine in zip(df.items(), cosines, strict=True)
     }
     likeliest = nlargest(_MOST_COMPLETIONS, odds, key=odds.__getitem__)

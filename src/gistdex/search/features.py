@@ -52,10 +52,8 @@ def check_boosts(reader: Reader, boost: Mapping[str, float], fields: Fields) -> 
 def boosted(
     score: Callable[[Candidates], Any], reader: Reader, boost: Mapping[str, float], head: Candidates
 ) -> Callable[[Candidates], np.ndarray]:
-    features, weights = (
-        ScaledFeatures(reader, list(boost), head),
-        np.array([*boost.values()], float),
-    )
+    features = ScaledFeatures(reader, list(boost), head)
+    weights = np.array([*boost.values()], float)
     return lambda candidates: np.asarray(score(candidates)) + features.of(candidates) @ weights
 
 
@@ -145,12 +143,10 @@ def _page_ranks(reader: Reader, path: str) -> dict[str, float]:
         linking, edges = reader.select(FieldComparisons(path).present()), []
         for start in range(0, len(linking), 5_000):
             part = linking[start : start + 5_000]
-            for one, stored in zip(
-                part, reader.fetch([p.row for p in part], texts=False), strict=True
-            ):
-                targets = {
-                    places.get(str(link)) for link in values_at((), stored.description[1], path)
-                }
+            fetched = reader.fetch([one.row for one in part], texts=False)
+            for one, stored in zip(part, fetched, strict=True):
+                links = values_at((), stored.description[1], path)
+                targets = {places.get(str(link)) for link in links}
                 edges += [(places[one.id], target) for target in targets - {None}]
         ranks = len(places) * pagerank(len(places), np.array(edges, np.int64).reshape(-1, 2))
         known[path] = dict(zip(places, ranks.tolist(), strict=True))

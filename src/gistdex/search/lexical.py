@@ -35,11 +35,8 @@ def term_scores(reader: Reader, texts: Corpus, lexical: str) -> tuple[np.ndarray
     owners, terms, tf = term_counts(texts.tokens, texts.offsets)
     if lexical == "lm":
         background = SMOOTHING * cf / (totals.length or _USUAL_LENGTH)
-        return (
-            owners,
-            terms,
-            np.log1p((1 - SMOOTHING) * tf / texts.lengths[owners] / background[terms]),
-        )
+        own = (1 - SMOOTHING) * tf / texts.lengths[owners]
+        return owners, terms, np.log1p(own / background[terms])
     weights = tf * np.log(max(totals.documents, 2) / df)[terms]
     return owners, terms, weights / np.sqrt(np.bincount(owners, weights**2)).clip(1e-12)[owners]
 

@@ -65,9 +65,8 @@ def collapsed(
     hits, size, dropped, excluded = hits_among(None), _FIRST_BATCH, 0, 0
     while batch := list(islice(hits, size)):
         checkpoint()
-        for hit, own in zip(
-            batch, _values_at(reader, column, [hit.row for hit in batch]), strict=True
-        ):
+        held = _values_at(reader, column, [hit.row for hit in batch])
+        for hit, own in zip(batch, held, strict=True):
             if not seen.isdisjoint(own):
                 dropped += 1
             elif (hit.row, hit.passage) not in shown:
@@ -97,10 +96,8 @@ def count_facets(
         starts = [values.path_key(path) + kind for kind in values.SCALARS]
         counts = reader.terms(Lookup(Kind.PREFIX, starts, matches, MOST_VALUES))
         facets[name] = [(values.value_of(term), df) for term, (df, _) in counts.items()]
-        for kind in (
-            values.NUMBER,
-            values.DATE,
-        ):  # A field that has both gets the range of its dates.
+        # A field that has both kinds gets the range of its dates.
+        for kind in values.NUMBER, values.DATE:
             if kind in fields.kinds(path) and (ends := _extremes(reader, matches, path, kind)):
                 ranges[name] = values.value_of(ends[0]), values.value_of(ends[-1])
     return facets, ranges

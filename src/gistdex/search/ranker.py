@@ -101,7 +101,7 @@ def judged_queries(snapshot: Snapshot) -> list[Judged]:
 
 def remembered(reader: Reader, queries: Mapping[str, str]) -> set[str]:
     """The ids of those that the ranking was tuned on."""
-    if not (reader.settings.keyword_weights):
+    if not reader.settings.keyword_weights:
         return set()
     known = {wording(query.text, reader.analyzer) for query in judged_queries(reader.root)}
     return {id for id, text in queries.items() if wording(text, reader.analyzer) in known}

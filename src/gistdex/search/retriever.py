@@ -6,6 +6,7 @@ from heapq import nlargest
 
 from gistdex.engine.conditions import AttributeText, Condition, Equals, Not, all_of
 from gistdex.engine.plan import DEFAULTS, Parameters, Plan
+from gistdex.errors import UsageError
 from gistdex.query.options import Ranking
 from gistdex.search.paging import HEAD_DEPTH, QUICK_DEPTH, PagedRanking
 from gistdex.search.structure import BOOSTS, Structure, has_structure
@@ -78,6 +79,11 @@ class Retriever:
     def rank_similar(self, document_id: str, filter: Condition | None) -> PagedRanking:
         """The document's terms with the highest TF-IDF, and its vector, stand in for a query."""
         reader, ranking, weight = self._reader, self._ranking, self.keyword_weight
+        if has_structure(reader) and (own := _divided(ranking.boost or {}, reader)[0]):
+            raise UsageError(
+                f"a boost by {min(own)} weighs a repository's files against a query, and similar "
+                "starts from a document: leave it out, or use search"
+            )
         rows = reader.require([document_id])
         terms = reader.corpus(rows).passages.words()
         statistics = reader.statistics(set(terms))

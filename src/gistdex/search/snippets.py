@@ -112,11 +112,8 @@ class Highlighter:
 
     def led_by_wanted(self, hit: Ranked, stored: Stored) -> Ranked:
         """The hit with a passage first that has a phrase or a whole identifier, if any does."""
-        phrases, identifiers, places = (
-            self._phrases(),
-            self._identifier_terms & hit.terms,
-            hit.places,
-        )
+        phrases, places = self._phrases(), hit.places
+        identifiers = self._identifier_terms & hit.terms
         if not (phrases or identifiers) or places[0] == (0, len(text := stored.document.text)):
             return hit
         exact = self._sifting(dict.fromkeys(() if phrases else identifiers, 1.0), phrases)
@@ -220,10 +217,8 @@ def _lines(text: str, first: int, last: int, marked: Sequence[int]) -> tuple[str
             range(len(lines) - _MOST_LINES + 1),
             key=lambda n: sum(bounds[n] <= i < bounds[n + _MOST_LINES] for i in marked),
         )
-        cut_before, cut_after = (
-            cut_before and not top,
-            cut_after and top + _MOST_LINES == len(lines),
-        )
+        cut_before = cut_before and not top
+        cut_after = cut_after and top + _MOST_LINES == len(lines)
         lines = lines[top : top + _MOST_LINES]
     indent = min(len(line) - len(line.lstrip()) for line in lines)
     return "\n".join(line[indent:] for line in lines), cut_before, cut_after
