@@ -92,6 +92,15 @@ def test_bad_input_gives_one_line_and_writes_nothing(gistdex, learned, tmp_path,
     assert len(learned) == 240
 
 
+@pytest.mark.parametrize(("lines", "status"), [("the mast\n", 0), ("the mast, bent\noven\n", 1)])
+def test_plain_lines_in_a_pipe_are_told_how_to_pass(gistdex, learned, learned_path, lines, status):
+    learned.add_watch("boats", "mast", threshold=0.1)
+    done = gistdex("filter", learned_path, "-", input=lines, status=status)
+    assert not done.stdout and "send the line 'text' first" in done.stderr
+    done = gistdex("filter", learned_path, "-", "--json", input=f"text\n{lines}")
+    assert done.json[0]["title"] == lines.splitlines()[0] and "first" not in done.stderr
+
+
 def test_exit_statuses(gistdex, planted_path, tmp_path):
     assert "not a gistdex index" in gistdex("search", tmp_path, "x", status=1).stderr
     assert "it is a file" in gistdex("search", __file__, "x", status=1).stderr

@@ -191,6 +191,11 @@ class Reader:
                     raise InputError(f"{error}. Reading stopped after {last.place}") from error
                 else:
                     raise
+        if not last and file.name == "standard input" and file.opening[:1] not in ("", "{", "["):
+            notices.warning(
+                "standard input is read as a table, whose first line names its columns: for a "
+                "document on each line, send the line 'text' first, as in (echo text; cat FILE)"
+            )
         if misfits and not last:
             raise next(iter(misfits.values()))
         if not last:
