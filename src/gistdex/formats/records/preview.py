@@ -25,9 +25,10 @@ class TablePreview:
     columns: list[str]
     rows: list[list[str]]
     id: str | None
-    """This, `title` and `text` are guesses."""
+    """This and the rest are guesses, or else the columns of a source that the table replaces."""
     title: str | None
     text: list[str]
+    label: str | None = None
 
 
 def preview(path: FilePath, encoding: str | None = None) -> list[TablePreview]:
