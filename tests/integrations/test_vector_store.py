@@ -44,6 +44,13 @@ def test_a_filter_limits_searches_and_deletions(learned, filter):
     assert {document.id for document in learned} == {r["id"] for r in records} - passing
 
 
+@pytest.mark.parametrize("query", ["valve", "zzzzqq"])
+def test_what_within_hides_does_not_fill_up_an_answer(learned, query):
+    store, passing = GistdexVectorStore(learned), set(learned.matching(where="year = 2004"))
+    for options in {"within": "year = 2004"}, {"within": "year = :y", "params": {"y": 2004}}:
+        assert {d.id for d in store.similarity_search(query, 100, **options)} == passing
+
+
 def test_a_filters_names_and_values_stay_text(empty):
     store = GistdexVectorStore(empty)
     odd = {"say `hi` or": "x' or 'a' = 'a"}

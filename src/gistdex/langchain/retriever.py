@@ -69,7 +69,7 @@ def search_options(given: Mapping[str, Any]) -> dict[str, Any]:
         for clause in clauses:  # With a stray bracket, one could undo the others.
             parse_filter(clause, params)
         clauses = [f"({clause})" for clause in clauses]
-    return options | ({"where": " and ".join(clauses), "params": params} if clauses else {})
+    return options | {"where": " and ".join(clauses) or None, "params": params}
 
 
 def correction_of(results: Results) -> dict[str, str]:

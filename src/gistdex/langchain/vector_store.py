@@ -21,15 +21,9 @@ from gistdex.langchain.retriever import correction_of, search_options
 
 
 class _Found(NamedTuple):
-    document: stored.Document
+    document: Document
     score: float = 0.0
     coverage: float = 0.0
-    correction: dict[str, str] | None = None
-
-    def shown(self) -> Document:
-        document = _from_stored(self.document)
-        document.metadata = (self.correction or {}) | document.metadata
-        return document
 
 
 class GistdexVectorStore(VectorStore):
@@ -95,12 +89,11 @@ class GistdexVectorStore(VectorStore):
             raise UsageError(f"delete takes ids, filter or source, and not {min(unknown)}")
         if kwargs.get("filter") and kwargs.get("where"):
             raise UsageError("where is another name for filter: give one of them")
-        chosen = search_options({name: kwargs[name] for name in kwargs.keys() - {"source"}})
-        if kwargs.get("source") is not None:
-            chosen["source"] = kwargs["source"]
-        if ids is None and kwargs and not chosen:
-            raise UsageError("an empty filter would delete every document: give a condition")
-        if ids is None and not chosen:
+        source = kwargs.get("source")
+        chosen = search_options(kwargs) | {"source": source}
+        if ids is None and chosen["where"] is None and source is None:
+            if kwargs:
+                raise UsageError("an empty filter would delete every document: give a condition")
             ids = [document.id for document in self.index]
         if ids is None or ids:
             self.index.delete(ids or (), **chosen)
@@ -116,19 +109,19 @@ class GistdexVectorStore(VectorStore):
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         """The `k` best documents."""
-        return [found.shown() for found in self._search(query, k, **kwargs)]
+        return [found.document for found in self._search(query, k, **kwargs)]
 
     def similarity_search_with_score(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         """The `k` best documents with their scores. A higher score is a better one."""
-        return [(f.shown(), f.score) for f in self._search(query, k, **kwargs)]
+        return [(found.document, found.score) for found in self._search(query, k, **kwargs)]
 
     def _similarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
     ) -> list[tuple[Document, float]]:
         """Documents with their `coverage`, which unlike a score means the same for every query."""
-        return [(f.shown(), f.coverage) for f in self._search(query, k, **kwargs)]
+        return [(found.document, found.coverage) for found in self._search(query, k, **kwargs)]
 
     async def _asimilarity_search_with_relevance_scores(
         self, query: str, k: int = 4, **kwargs: Any
@@ -145,25 +138,27 @@ class GistdexVectorStore(VectorStore):
         """
         found = self._search(query, max(k, fetch_k), **kwargs)
         try:
-            vectors = self.index.vectors([one.document.id for one in found])
+            vectors = self.index.vectors([str(one.document.id) for one in found])
         except NotFoundError:  # With too little text for a model, nothing tells them apart.
-            return [one.shown() for one in found[:k]]
+            return [one.document for one in found[:k]]
         chosen = _varied(np.array([one.score for one in found]), vectors, k, lambda_mult)
-        return [found[place].shown() for place in chosen]
+        return [found[place].document for place in chosen]
 
     def _search(self, query: str, k: int, offset: int = 0, **options: Any) -> list[_Found]:
         options, wanted = search_options(options), offset + k
         if k < 0 or offset < 0:
             raise UsageError(f"k and offset cannot be negative, and they are {k} and {offset}")
         hits = self.index.search(query, wanted, **options)
-        found = [_Found(hit.document, hit.score, hit.coverage, correction_of(hits)) for hit in hits]
+        correction = correction_of(hits)
+        found = [_Found(_from_stored(h.document, **correction), h.score, h.coverage) for h in hits]
         if len(found) < wanted and not any(map(options.get, ("syntax", "all_words", "collapse"))):
             seen = {hit.id for hit in hits}
             passing: Iterable[stored.Document] = self.index
-            if where := options.get("where"):
-                listed = self.index.search("", wanted, where=where, params=options["params"])
-                passing = (hit.document for hit in listed)
-            found += islice((_Found(d) for d in passing if d.id not in seen), wanted - len(found))
+            if options["where"] or options.get("within"):
+                filters: Any = {name: options.get(name) for name in ("where", "within", "params")}
+                passing = (hit.document for hit in self.index.search("", wanted, **filters))
+            others = (_Found(_from_stored(one)) for one in passing if one.id not in seen)
+            found += islice(others, wanted - len(found))
         return found[offset:]
 
 
@@ -186,6 +181,6 @@ def _to_stored(id: str, document: Document) -> stored.Document:
     return stored.Document(id, document.page_content, title, fields=dict(document.metadata))
 
 
-def _from_stored(document: stored.Document) -> Document:
-    metadata = ({"title": document.title} if document.title else {}) | document.fields
+def _from_stored(document: stored.Document, **remarks: str) -> Document:
+    metadata = remarks | ({"title": document.title} if document.title else {}) | document.fields
     return Document(document.text, id=document.id, metadata=metadata)
