@@ -1201,6 +1201,8 @@ class Index:
 
     @property
     def _store(self) -> Store:
+        """The one store with all the documents as of now, for a task that cannot work on shards."""
+        self._catch_up()
         return self._backend.store
 
     def _read(self) -> "AbstractContextManager[WholeSnapshot]":

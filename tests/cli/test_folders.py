@@ -97,6 +97,14 @@ def test_hidden_files_are_read_with_the_rest_on_request(project, empty):
             assert found(index, "narwhal") == expected
 
 
+def test_models_are_compared_on_the_folder_as_it_is_now(project):
+    with Index.of_folder(project) as index:
+        for record in planted.records(60):
+            (project / f"{record['id']}.txt").write_text(record["text"])
+        results = index.compare(["lsa"], {"q": "valve"}, {"q": {"d0.txt": 1, "d4.txt": 1}})
+    assert all(result.value > 0 for result in results)
+
+
 @pytest.mark.parametrize("name", ["nowhere", "old.gdx", "broken", "kept/derived", "indexes"])
 def test_a_mistyped_index_is_not_taken_for_a_folder(project, tmp_path, write, name):
     write("old.gdx/a.txt", "otter")
