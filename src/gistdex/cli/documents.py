@@ -141,17 +141,12 @@ def sources(path: Path = INDEX, json: bool = JSON) -> None:
 
 
 def _flags(source: "Source") -> str:
-    flags = ["--prefix", source.prefix] if source.prefix else []
-    flags += [word for glob in source.include for word in ("--include", glob)]
-    flags += [word for glob in source.exclude for word in ("--exclude", glob)]
-    flags += {None: [], True: ["--ignore"], False: ["--no-ignore"]}[source.ignore]
-    switches = {
-        "--hidden": source.hidden,
-        "--follow-links": source.follow_links,
-        "--keep": source.keep,
-    }
-    flags += [flag for flag, is_set in switches.items() if is_set]
-    for name, value in source.reading.items():
+    """The options that a source remembers, as they would be typed."""
+    own, flags = source.to_dict(), list[str]()
+    chosen = {name: own[name] for name in ["prefix", *_Choosing.__annotations__]}
+    # Only `ignore` is on by default, so only it is shown when it is off.
+    chosen = {name: v for name, v in chosen.items() if v or (name, v) == ("ignore", False)}
+    for name, value in (chosen | source.reading).items():
         if name == "types":
             name, value = "type", [f"{field}={kind}" for field, kind in value.items()]
         for one in value if isinstance(value, list) else [value]:

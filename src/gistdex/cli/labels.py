@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gistdex.cli.folders import refuse_to_overwrite
 from gistdex.cli.options import ENCODING, INDEX, JSON, LABEL_SEPARATOR, READING
-from gistdex.cli.output import counted, notice, print_json, printable, progress_bars
+from gistdex.cli.output import counted, notice, print_json, printable, progress_bars, report
 from gistdex.cli.parameters import argument, flag, option
 from gistdex.errors import UsageError
 from gistdex.index import Index
@@ -43,10 +43,8 @@ def label(
             count = len(index.rename_label(old, new, field).after)
         counts = index.labels(field)
     verb = "changed" if file is None else "labelled"
-    if json:
-        print_json({verb: count, "counts": counts})
-    else:
-        print(f"{counted(count, 'document')} {verb}")
+    report(json, {verb: count, "counts": counts}, f"{counted(count, 'document')} {verb}")
+    if not json:
         if len(counts) == 1:
             notice(f"every label is {next(iter(counts))!r}: classify needs a second class")
         spellings: dict[str, str] = {}

@@ -18,12 +18,12 @@ _LINE_ENDS = re.compile(r"[\x7f-\x9f\u2028\u2029]")
 
 
 def printable(text: str) -> str:
-    """The same length as the text, so that offsets into it still hold."""
+    """The text with a space for each control character, so that offsets into it still hold."""
     return _CONTROLS.sub(" ", text)
 
 
 def print_json(*values: Any) -> None:
-    """A line for each."""
+    """Print each value as a line of JSON."""
     for line in (to_json(value).decode() for value in values):
         print(line if line.isascii() else _LINE_ENDS.sub(lambda m: f"\\u{ord(m[0]):04x}", line))
 
@@ -39,7 +39,7 @@ def report(json: bool, value: Any, *lines: str) -> None:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
 ) -> None:
-    """The columns after the first `text_columns` hold numbers, and are aligned to the right."""
+    """Print a table. The columns after the first `text_columns` hold numbers, aligned right."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -16,7 +16,7 @@ from gistdex.cli.options import (
     SYNTAX,
     WHERE,
     K,
-)  # fmt: skip
+)
 from gistdex.cli.output import counted, notice, printable, report
 from gistdex.cli.parameters import argument, flag, option, repeatable
 from gistdex.index import Index

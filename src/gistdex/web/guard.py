@@ -29,7 +29,7 @@ OPEN_TO_FILTER_TOKENS = {
 }
 """The routes that apply `Caller.within`. Every other one refuses a token that has a filter."""
 READING_POSTS = {f"/api/{name}" for name in [*_SEARCHES, "join", "watches/preview"]}
-"""These change nothing. They are posted because what they ask can be too long for a URL."""
+"""The POST routes that change nothing. What they ask can be too long for a URL."""
 _LARGEST_FILTERED_REQUEST = 2_000_000
 
 

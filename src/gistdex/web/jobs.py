@@ -15,12 +15,12 @@ from gistdex.index import Index
 STOPPING = "the server is stopping: try again when it is back"
 
 MODEL_JOBS = {"learn": "the model is being learned", "language": "the language is being changed"}
-"""These jobs replace the model, so only one of them runs at a time."""
+"""The jobs that replace the model, of which only one runs at a time."""
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 30.0
 _MOST_JOBS = 64  # More than there can be uploads, each of which holds a thread as it waits.
 
 Task = Callable[..., object]
-"""It takes the keyword `progress`, as the long methods of `Index` do."""
+"""A function that takes the keyword `progress`, as the long methods of `Index` do."""
 
 
 @dataclass

@@ -71,10 +71,8 @@ class Monitor:
             trace = "".join(["\n", *traceback.format_tb(error.__traceback__), type(error).__name__])
             if not status:
                 await failure(500, "the server failed: see its log")(scope, receive, note_status)
-        seconds, route = (
-            time.perf_counter() - start,
-            getattr(scope.get("route"), "name", "unrouted"),
-        )
+        seconds = time.perf_counter() - start
+        route = getattr(scope.get("route"), "name", "unrouted")
         self._metrics.record(route, status, seconds)
         if status >= 400 or trace:
             level = logging.ERROR if status >= 500 or trace else logging.WARNING

@@ -35,7 +35,7 @@ class Document(Answer):
     sections: list[tuple[int, list[str], int | None, str | None]] = Field([])
     """Where each starts in the text, its headings, its first line and its anchor."""
     derived: dict[str, Any] = Field({})
-    """Those of the fields that describe its file, such as `modified` and `kind`."""
+    """The fields that describe its file, such as `modified` and `kind`."""
 
 
 class Deletion(Filtered):

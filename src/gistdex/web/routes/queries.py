@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
@@ -130,23 +131,20 @@ def searching(router: APIRouter, path: str, parameters: Any, answer: Any) -> Cal
             """The same, with the parameters as JSON. A list of them gets a list of answers."""
             context, caller = context_of(request), request.scope["caller"]
 
-            def answered(one: Any) -> dict[str, Any]:
-                found = find(context, caller, one)
+            def answered(one: Any, number: int = 0) -> dict[str, Any]:
+                try:
+                    found = find(context, caller, one)
+                except GistdexError as error:
+                    if number:
+                        error.args = (f"in search {number} of the list, {error}",)
+                    raise
                 if (caveat := request.scope.get("caveat")) and "notices" in found:
                     found["notices"].append(caveat)
                 return found
 
-            if not isinstance(asked, list):
-                return await searched(request, lambda _: answered(asked))
-
-            def numbered(place: int) -> dict[str, Any]:
-                try:
-                    return answered(asked[place])
-                except GistdexError as error:
-                    error.args = (f"in search {place + 1} of the list, {error}",)
-                    raise
-
-            return await searched(request, lambda _: list(map(numbered, range(len(asked)))))
+            if isinstance(asked, list):
+                return await searched(request, lambda _: list(map(answered, asked, count(1))))
+            return await searched(request, lambda _: answered(asked))
 
         name = find.__name__
         router.add_api_route(

@@ -25,7 +25,7 @@ class Server(Answer):
     largest_request: int
     has_token: bool
     languages: list[str]
-    """Those that the index can be set to."""
+    """The languages that the index can be set to."""
 
 
 class Info(Answer):

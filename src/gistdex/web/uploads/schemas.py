@@ -1,11 +1,13 @@
 """Uploads, the questions that they raise, and their reports."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import UploadFile
 from pydantic import Field
 
-from gistdex.web.protocol import Answer, Parameters, Text
+from gistdex.formats.records.preview import TablePreview
+from gistdex.ingest import changes
+from gistdex.web.protocol import Answer, Parameters, Text, answer_with
 
 MOST_FILES = 100_000
 
@@ -48,37 +50,17 @@ class Choices(Parameters):
     """Do nothing while an announced file is missing."""
 
 
-class PassedOver(Answer):
-    name: str
-    reason: str
+PassedOver: Any = answer_with("PassedOver", name=str, reason=str)
+_Counts: Any = answer_with("Counts", **changes.Changes.__annotations__)
 
 
-class Changes(Answer):
-    added: int
-    replaced: int
-    unchanged: int
-    skipped: int
-    pruned: int
-    moved: int
-    set_aside: int
-    problems: list[str]
+class Changes(_Counts):
     overwritten: dict[str, int]
     """How many documents of each other source were taken over."""
     passed_over: list[PassedOver]
     """The files that were not read, each with the reason."""
     notices: list[str]
     """Such as which field was taken for the text."""
-
-
-class Table(Answer):
-    name: str
-    columns: list[str]
-    rows: list[list[str]]
-    id: str | None
-    """This and the rest are those of the source that it replaces, or else guesses."""
-    title: str | None
-    text: list[str]
-    label: str | None = None
 
 
 class Item(Answer):
@@ -89,7 +71,7 @@ class Item(Answer):
     """The name that it is listed under, which is its own unless it replaces another."""
     state: Literal["waiting", "asking", "stored", "failed", "skipped"] = "waiting"
     choice: Choice = Choice()
-    tables: list[Table] = Field(default=[])
+    tables: list[TablePreview] = Field(default=[])
     is_mixed: bool = False
     """Whether those are only some files of a folder or an archive, whose text has no usual name."""
     existing: int = 0

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from gistdex.ingest import changes as ingested
 from gistdex.ingest.sources import Source
 from gistdex.limits import FREE_EXPANSION
 from gistdex.web.uploads.files import as_uploaded, described, safe_path
-from gistdex.web.uploads.schemas import Changes, Item, Table
+from gistdex.web.uploads.schemas import Changes, Item
 
 _MOST_PREVIEWED, _SENTENCE = 20, 5
 _ROLES = "text", "title", "id", "label"
@@ -83,16 +84,15 @@ def _documents(changes: ingested.Changes) -> int:
     return changes.added + changes.replaced + changes.moved + changes.unchanged
 
 
-def _tables(path: Path, encoding: str | None) -> tuple[list[Table], bool]:
+def _tables(path: Path, encoding: str | None) -> tuple[list[TablePreview], bool]:
     """The tables to choose columns from, and whether they are only some of the upload's files."""
     if path.is_file() and path.suffix.lower() != ".zip":
-        found, is_mixed = preview(path, encoding), False
-    else:
-        previews = list(islice(_previews(path, encoding), _MOST_PREVIEWED))
-        is_mixed = not all(previews) or len({tuple(own[0].columns) for own in previews}) != 1
-        odd = {tuple(t.columns): t for own in previews for t in own if _has_unnamed_text(t)}
-        found = list(odd.values()) if is_mixed else previews[0]
-    return [Table.model_validate(table, from_attributes=True) for table in found], is_mixed
+        return preview(path, encoding), False
+    previews = list(islice(_previews(path, encoding), _MOST_PREVIEWED))
+    if all(previews) and len({tuple(own[0].columns) for own in previews}) == 1:
+        return previews[0], False
+    odd = {tuple(t.columns): t for own in previews for t in own if _has_unnamed_text(t)}
+    return list(odd.values()), True
 
 
 def _previews(path: Path, encoding: str | None) -> Iterator[list[TablePreview]]:
@@ -129,12 +129,12 @@ def _has_unnamed_text(table: TablePreview) -> bool:
     return not usual_roles(table.columns, Reading()).text and max(words, default=0) >= _SENTENCE
 
 
-def _with_earlier_columns(table: Table, earlier: Source | None) -> Table:
+def _with_earlier_columns(table: TablePreview, earlier: Source | None) -> TablePreview:
     """The table with the choice of columns of the source that it replaces, if it has them all."""
     reading = earlier.reading if earlier else {}
     chosen = {role: reading[role] for role in _ROLES if reading.get(role) not in (None, [])}
     named = {*chosen.get("text", ()), *(chosen.get(role) for role in ("title", "id", "label"))}
-    return table.model_copy(update=chosen) if named - {None, ""} <= {*table.columns} else table
+    return replace(table, **chosen) if named - {None, ""} <= {*table.columns} else table
 
 
 def _free_name(name: str, taken: Container[str]) -> str:
