@@ -43,6 +43,8 @@ class Collection:
         self.whole, self.snapshot, self.progress = whole, snapshot, progress
         self.text = sorted({column_key(name) for name in text})
         self.encoder = snapshot.learned.encoder if use_model and snapshot.learned else None
+        self.model = snapshot.state.model if use_model else None
+        """Tells `encoder` from the index's earlier and later models."""
         self.variant = self.text, use_model
         """What tells its cached values from those of other views of the same index."""
         self.rows, self.ids, self.arrivals = whole.remember("by id", lambda: _by_id(whole))
@@ -53,8 +55,7 @@ class Collection:
     @cached_property
     def key(self) -> str:
         """A digest that changes with the documents' text, but not with their labels."""
-        model = self.snapshot.state.model if self.encoder else None
-        return digest(self.ids, self._limited_texts if self.text else self.arrivals, model)
+        return digest(self.ids, self._limited_texts if self.text else self.arrivals, self.model)
 
     def labels(self, field: str | None) -> list[tuple[str, ...]]:
         held = live_labels(self.whole, field)
@@ -92,17 +93,13 @@ class Collection:
         corpus = self._analysed([f"{document.title}\n{document.text}" for document in documents])
         return self.space.features(corpus, self.encoder)
 
-    def sample(self, most_passages: int) -> np.ndarray:
-        """The positions of random documents that have about so many passages in all."""
-        passages = self.whole.reader.totals.passages
-        return self.random_positions(max(1, most_passages * len(self) // max(passages, 1)))
-
     def random_positions(self, most: int) -> np.ndarray:
         """A sample of the positions, ascending, and the same each time."""
         return np.sort(np.random.default_rng(0).permutation(len(self))[:most])
 
     def _learn_space(self) -> Space:
-        sample = self.sample(_MOST_PASSAGES)
+        wanted = _MOST_PASSAGES * len(self) // max(self.whole.reader.totals.passages, 1)
+        sample = self.random_positions(max(1, wanted))
         if self.encoder:
             return Space.around(self.corpus(sample), self.encoder)
         if self.text:

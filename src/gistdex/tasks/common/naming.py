@@ -1,6 +1,5 @@
 """Naming groups of documents, such as clusters and a map's regions, by their distinctive words."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,16 +10,14 @@ from gistdex.tasks.common.collection import Collection
 
 _GROUP_WORDS, _NAME_WORDS, _DOCUMENT_WORDS = 8, 3, 10
 _MOST_GROUPS = 30
-_SPELLING_DOCUMENTS, _SPELLING_CHARACTERS = 3_000, 1_200
 
 
 class KeyWords:
     """Picks words from rows of the collection's TF-IDF matrix, and spells them as it does."""
 
     def __init__(self, collection: Collection) -> None:
-        self._reader, self._terms = collection.whole.reader, collection.space.terms
+        self._lexicon, self._terms = Lexicon(collection.whole.reader), collection.space.terms
         self._wordlike = diags_array(np.array(list(map(_is_wordlike, self._terms)), np.float32))
-        self._spellings = _commonest_spellings(collection)
 
     def of_groups(self, tfidf: csr_array, group: np.ndarray, count: int) -> list[list[str]]:
         """Each group's words, by their weight in it times the log of how much commoner they are."""
@@ -36,8 +33,8 @@ class KeyWords:
             lift = inside / overall[own.indices] + (0.5 if count == 1 else 0)
             scores = inside * np.log(lift + 1e-9)
             best = np.lexsort((own.indices, -scores))[:_GROUP_WORDS]
-            found.append(self._spelled(own.indices[best[scores[best] > 0]].tolist()))
-        return found
+            found.append(own.indices[best[scores[best] > 0]].tolist())
+        return self._spelled(found)
 
     def of_documents(self, tfidf: csr_array) -> list[list[str]]:
         """Each document's heaviest words."""
@@ -48,14 +45,13 @@ class KeyWords:
         kept = (ranks < _DOCUMENT_WORDS) & (tfidf.data[order] > 0)
         best = np.full((tfidf.shape[0], _DOCUMENT_WORDS), -1, np.int32)
         best[owners[kept], ranks[kept]] = tfidf.indices[order[kept]]
-        return [self._spelled(column for column in own if column >= 0) for own in best.tolist()]
+        return self._spelled([[column for column in own if column >= 0] for own in best.tolist()])
 
-    def _spelled(self, columns: Iterable[int]) -> list[str]:
-        terms = [self._terms[column] for column in columns]
-        if unseen := [term for term in terms if term not in self._spellings]:
-            held = Lexicon(self._reader).spelled(unseen)
-            self._spellings |= {term: held.get(term, term) for term in unseen}
-        return [self._spellings[term] for term in terms]
+    def _spelled(self, columns: list[list[int]]) -> list[list[str]]:
+        """Each list of the vocabulary's columns as a list of words."""
+        terms = [[self._terms[column] for column in own] for own in columns]
+        spellings = self._lexicon.spelled({term for own in terms for term in own})
+        return [[spellings.get(term, term) for term in own] for own in terms]
 
 
 def names_from(group_words: Iterable[list[str]]) -> list[str]:
@@ -86,14 +82,3 @@ def membership(group: np.ndarray, count: int) -> csr_array:
 
 def _is_wordlike(term: str) -> bool:
     return any(map(str.isalpha, term)) and (len(term) > 1 or not term.isascii())
-
-
-def _commonest_spellings(collection: Collection) -> dict[str, str]:
-    """Each term's commonest spelling, in a sample of the documents."""
-    analyzer, pieces, words = collection.snapshot.analyzer, Counter[str](), Counter[str]()
-    for document in collection.documents(collection.sample(_SPELLING_DOCUMENTS)):
-        pieces.update(f"{document.title} {document.text[:_SPELLING_CHARACTERS]}".split())
-    for piece, count in pieces.items():
-        for word in analyzer.words(piece):
-            words[word] += count
-    return {analyzer.term(word): word for word, _ in reversed(words.most_common())}

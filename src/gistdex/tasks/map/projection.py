@@ -11,7 +11,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gistdex._util.arrays import chunks
-from gistdex.models.classifier.space import Features
 from gistdex.models.comparison import deep
 from gistdex.models.contract import Encoder
 from gistdex.tasks.common.cache import cached, digest
@@ -45,8 +44,7 @@ class Projection:
 def projection_of(
     collection: Collection, variant: str, labels: Sequence[tuple[str, ...]] | None
 ) -> Projection:
-    model = collection.snapshot.state.model if collection.encoder else None
-    basis = digest(model, labels)
+    basis = digest(collection.model, labels)
     return cached(
         collection.snapshot,
         Projection,
@@ -107,7 +105,7 @@ def _project(
     """
     everyone = np.arange(len(collection))
     sample = collection.random_positions(layout.LANDMARKS)
-    features = Features.joined(list(collection.features(sample)))
+    features = collection.joined_features(sample)
     readable = features.topics.any(axis=1)
     sample, features = sample[readable], features.select(np.flatnonzero(readable))
     points, blank = np.zeros((len(collection), 2)), np.ones(len(collection), bool)
