@@ -139,10 +139,8 @@ def _results(
     first: dict[str, Scores] = {}
     for name, recipe in recipes.items():
         learned, seconds = _timed_training(test, recipe, progress)
-        reader, size = (
-            _untuned(test.searched, learned, progress),
-            learned.code_bytes * passages_each,
-        )
+        reader = _untuned(test.searched, learned, progress)
+        size = learned.code_bytes * passages_each
         for mode in dict.fromkeys(("semantic", ranking.mode)):
             scores = test.evaluate(reader, replace(ranking, mode=mode))
             yield from results(name, mode, scores, first.setdefault(mode, scores), seconds, size)

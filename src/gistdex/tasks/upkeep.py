@@ -1,8 +1,7 @@
 """What tasks keep in step: they fit a new model again, and forget deleted documents."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, replace
 
 from gistdex._util.progress import Progress
 from gistdex.search import ranker
@@ -74,11 +73,8 @@ def _from_watches(
             put_watch(root, kept)
     for name, entry in whole.root.entries(REMOVED).items():
         watch = without_lost(Watch.from_entry(entry["watch"]))
-        examples: dict[str, Any] = {"like": list(watch.like), "example_terms": watch.example_terms}
         matches = {id: match for id, match in entry["matches"].items() if is_held(id)}
-        root.put_entry(
-            REMOVED, name, entry | {"watch": entry["watch"] | examples, "matches": matches}
-        )
+        root.put_entry(REMOVED, name, entry | {"watch": asdict(watch), "matches": matches})
 
 
 def _from_tuning(

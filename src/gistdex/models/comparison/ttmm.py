@@ -13,10 +13,7 @@ import numpy as np
 from gistdex._util.arrays import Sparse
 from gistdex._util.progress import Progress
 from gistdex.models.comparison.bags import TopicEncoder, normalised, training_counts, weighted_sums
-from gistdex.models.comparison.mixtures import (
-    cluster_tree,
-    cluster_words,
-)
+from gistdex.models.comparison.mixtures import cluster_tree, cluster_words
 from gistdex.models.contract import Model
 from gistdex.models.settings import setting
 from gistdex.text.corpus import Corpus

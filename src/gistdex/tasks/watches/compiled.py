@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +52,8 @@ class _ExpectedForms(Forms):
 
     def look_up(self, stems: list[str]) -> dict[str, Counts]:
         kinds, weight = Fields(self.reader).kinds_by_path(), self.reader.analyzer.fields.weight
-        paths = [*filter(weight, [ID, *(path for path in kinds if TEXT in kinds[path])])][
-            :_MOST_FIELDS
-        ]
+        texts = [path for path in kinds if TEXT in kinds[path]]
+        paths = [path for path in (ID, *texts) if weight(path)][:_MOST_FIELDS]
         expected = [
             term for stem in stems for term in (stem, variant_term(stem), function_term(stem))
         ]
@@ -72,12 +70,8 @@ def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWat
     query = parse_query(watch.query, forms, syntax=watch.syntax, all_words=ranking.all_words)
     typed = reader.analyzer.terms(query.text)
     terms = [*typed, *Counter(watch.example_terms).elements()]
-    df = np.array(
-        [
-            counts.df
-            for counts in map(reader.statistics(terms).terms.get, terms, repeat(Counts(0, 0)))
-        ]
-    )
+    held = reader.statistics(terms).terms
+    df = np.array([held[term].df if term in held else 0 for term in terms])
     shares = _idf(df, reader) / _idf(df, reader).sum()
     vector, unlearned = None, 1.0
     if reader.learned and ranking.mode != "keyword" and terms:
@@ -109,11 +103,9 @@ def _plan(query: Query, examples: Mapping[str, int], forms: Forms) -> Plan:
     weights |= {term: weights.get(term, 0) + count for term, count in examples.items()}
     counts = dict.fromkeys(weights, Counts(1, 1)) | {**forms.reader.statistics(weights).terms}
     documents = max(totals.documents, 2)
-    length = (
-        documents * totals.length // totals.documents
-        if totals.length
-        else documents * _USUAL_LENGTH
-    )
+    length = documents * _USUAL_LENGTH
+    if totals.length:
+        length = documents * totals.length // totals.documents
     statistics = Statistics(documents, max(totals.passages, 2), length, counts)
     return Plan(weighted.terms, weights, statistics, supporting, pooled)
 

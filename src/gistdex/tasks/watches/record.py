@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gistdex._util.arrays import chunks
 from gistdex.errors import LockedError, UsageError
 from gistdex.query.options import Ranking
 from gistdex.store.references import MATCHES
@@ -95,15 +96,17 @@ def _judge(whole: WholeSnapshot, watches: list[Watch], cursor: Sequence[float]) 
     is_new = times > min(watch.after_time for watch in watches)
     if not is_new.any():
         return [Verdict(watch, {}, set()) for watch in watches]
-    from gistdex.tasks.watches.scoring import Percolator
+    from gistdex.tasks.watches.scoring import BATCH, Percolator
 
     rows, times = rows[is_new], times[is_new].tolist()
     ids, percolator = whole.read(Rows.ids, rows), Percolator(whole, watches, Ranking())
     revisited = {id for id, at in zip(ids, times, strict=True) if at <= cursor[whole.shard_of(id)]}
     verdicts = {watch.name: Verdict(watch, {}, revisited) for watch in percolator.watches}
-    for position, watch, score in percolator.matches_of_rows(whole, rows):
-        if times[position] > watch.after_time:
-            verdicts[watch.name].matches[ids[position]] = score, times[position]
+    for batch in chunks(np.arange(len(rows)), BATCH):
+        found = percolator.matches(whole.reader, whole.reader, rows[batch].tolist())
+        for place, watch, score in found:
+            if (arrived := times[batch[place]]) > watch.after_time:
+                verdicts[watch.name].matches[ids[batch[place]]] = score, arrived
     return list(verdicts.values())
 
 

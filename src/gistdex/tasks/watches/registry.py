@@ -19,7 +19,7 @@ from gistdex.tasks.common.labels import headline
 from gistdex.tasks.common.runs import Queries, load_queries
 from gistdex.tasks.watches.definition import checked, redefined
 from gistdex.tasks.watches.record import extend_record, record_matches, shard_times, take_record
-from gistdex.tasks.watches.scoring import ScoredSample, calibrated, floor_of
+from gistdex.tasks.watches.scoring import calibrated, floor_of, scored_watches
 from gistdex.tasks.watches.watch import (
     UNCALIBRATED,
     Match,
@@ -171,13 +171,12 @@ def preview_watch(
     parse_filter(where or "", None, Fields(whole.reader))  # A field yet to come has no preview.
     name = query.strip()[:40] or "preview"  # For messages.
     watch = redefined(Watch(name, query, syntax=syntax), whole, like, where, threshold)
-    sample = ScoredSample(whole, [checked(watch, whole.reader)], Ranking())
-    calibration = sample.calibration(0)
-    scores, eligible = sample.scores(0, calibration), sample.eligible(0)
+    (scored,) = scored_watches(whole, [checked(watch, whole.reader)], Ranking())
+    calibration, scores, eligible = scored.calibration, scored.scores, scored.eligible
     passing = scores >= floor_of(calibration.threshold)
 
     def best(among: np.ndarray, count: int) -> list[Match]:
-        rows, own = sample.rows[among], scores[among].tolist()
+        rows, own = scored.rows[among], scores[among].tolist()
         ranked = zip(own, whole.read(Rows.ids, rows), rows.tolist(), strict=True)
         top = sorted(ranked, key=lambda one: (-one[0], one[1]))[:count]
         titles = map(headline, whole.documents(np.array([row for _, _, row in top], np.int64)))
@@ -187,10 +186,10 @@ def preview_watch(
 
     return WatchPreview(
         threshold=calibration.threshold,
-        default_threshold=sample.default_threshold(0, scores),
+        default_threshold=scored.default_threshold,
         would_match=calibration.would_match,
         documents=calibration.documents,
         matches=best(eligible & passing, k),
         near_misses=best(eligible & ~passing & (scores > 0), _NEAR_MISSES),
-        counts=list(zip(_THRESHOLDS, sample.counts(0, scores, _THRESHOLDS), strict=True)),
+        counts=[(step, scored.count(step)) for step in _THRESHOLDS],
     )

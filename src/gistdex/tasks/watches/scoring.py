@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,6 @@ _RUNNER_UP = 20
 """The rank of the indexed document whose score raises a long query's threshold."""
 _TOPIC_TERMS, _QUESTION_TERMS = 2, 6
 
-Found = Iterator[tuple[int, Watch, float]]
-"""For each match: the document's position, the watch, and the score."""
-
 
 class Scorer:
     """The raw keyword and semantic scores of some watches, valid until the index changes.
@@ -60,18 +57,16 @@ class Scorer:
         if lexical == "bm25":
             own = np.array(list(map(_own_bm25, compiled)))
         else:
-            own = self._other(
-                reader, Corpus.from_terms(watch.terms for watch in compiled)
-            ).diagonal()
+            queries = Corpus.from_terms(watch.terms for watch in compiled)
+            own = self._keyword_scores(reader, queries).diagonal()
         self._own_scores = np.maximum(own, 1e-12)
         self._vectors = {
             n: plan.vector for n, plan in enumerate(self._plans) if plan.vector is not None
         }
         self._means = np.zeros(len(compiled))
         if self._learned:
-            self._means[list(self._vectors)] = [
-                *map(self._learned.mean_score, self._vectors.values())
-            ]
+            for column, vector in self._vectors.items():
+                self._means[column] = self._learned.mean_score(vector)
 
     def scores(self, index: Reader, documents: Reader, rows: Sequence[int]) -> np.ndarray:
         """Both scores, as (2, rows, watches). `documents` reads the index or a batch in memory."""
@@ -79,10 +74,11 @@ class Scorer:
         if self._lexical == "bm25":
             keyword = np.reshape(documents.bm25(self._plans, rows), (len(rows), len(self._plans)))
         else:
-            keyword = self._other(index, corpus.whole).toarray()
+            keyword = self._keyword_scores(index, corpus.whole).toarray()
         return np.array([keyword / self._own_scores, self._lifts(corpus)])
 
-    def _other(self, index: Reader, texts: Corpus) -> "csr_array":
+    def _keyword_scores(self, index: Reader, texts: Corpus) -> "csr_array":
+        """(texts, watches), for the lexical scores other than BM25, which the engine lacks."""
         from scipy.sparse import csr_array
 
         owners, terms, scores = term_scores(index, texts, self._lexical)
@@ -120,15 +116,14 @@ class Scorer:
 
 
 def _own_bm25(watch: CompiledWatch) -> float:
+    """The BM25 score of a document that is the watch's terms and nothing else."""
     documents, _, length, counts = watch.plan.statistics
     saturation = K1 * (1 - B + B * len(watch.terms) * documents / length)
-    return sum(
-        tf
-        * math.log((documents + 1) / (counts.get(term, (1, 1))[0] + 0.5))
-        * tf
-        / (tf + saturation)
-        for term, tf in Counter(watch.terms).items()
-    )
+    scores = []
+    for term, tf in Counter(watch.terms).items():
+        df = counts[term].df if term in counts else 1
+        scores.append(tf * math.log((documents + 1) / (df + 0.5)) * tf / (tf + saturation))
+    return sum(scores)
 
 
 def calibrated(
@@ -139,9 +134,9 @@ def calibrated(
     documents, held = whole.reader.totals.documents, (w.calibration for w in watches)
     stale = np.flatnonzero([c.basis != basis or documents > 2 * c.documents for c in held])
     for group in chunks(stale, _WATCHES_AT_A_TIME):
-        sample = ScoredSample(whole, [watches[i] for i in group], ranking)
-        for column, i in enumerate(group):
-            done[i] = replace(watches[i], calibration=sample.calibration(column))
+        scored = scored_watches(whole, [watches[i] for i in group], ranking)
+        for i, own in zip(group, scored, strict=True):
+            done[i] = replace(watches[i], calibration=own.calibration)
         progress("Calibrating watches", int(stale.searchsorted(group[-1])) + 1, len(stale))
     return done
 
@@ -161,73 +156,86 @@ def floor_of(threshold: float) -> float:
     return threshold or -np.inf
 
 
-class ScoredSample:
-    """Some watches' scores on the indexed documents, or on enough of them. Each has a column."""
+class _Sample(NamedTuple):
+    """The indexed documents that watches are calibrated on."""
 
-    def __init__(self, whole: WholeSnapshot, watches: Sequence[Watch], ranking: Ranking) -> None:
-        self._whole, self._watches, self._ranking = whole, watches, ranking
-        reader = whole.reader
-        self._compiled = [compile_watch(watch, reader, ranking) for watch in watches]
-        self.rows = live = whole.live()
-        self._weights = np.ones(len(live))
-        """How many documents each of the rows stands for."""
-        if len(live) > SAMPLE:
-            best = np.unique(np.concatenate([_best_rows(reader, i) for i in self._compiled]))
-            others = np.setdiff1d(np.random.default_rng(0).choice(live, SAMPLE, False), best)
-            self.rows = np.concatenate([best, others])
-            self._weights = np.ones(len(self.rows))
-            self._weights[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
-        scorer = Scorer(reader, self._compiled, ranking.lexical)
-        parts = [scorer.scores(reader, reader, rows.tolist()) for rows in chunks(self.rows)]
-        self._raw = np.concatenate([np.empty((2, 0, len(watches))), *parts], axis=1)
+    rows: np.ndarray
+    weights: np.ndarray
+    """How many documents each of the rows stands for."""
 
-    def calibration(self, column: int) -> Calibration:
-        query, reader = self._compiled[column], self._whole.reader
-        keyword, lift = self._raw[:, :, column][:, self._not_examples(column)]
-        # The best document is credited with the words that none has, or a watch for a word yet to
-        # come would settle for its other words.
-        best_keyword = keyword.max(initial=0) + _ONE_MENTION * query.unindexed
-        best_lift = lift.max(initial=0)
-        if (weight := _keyword_weight(reader, self._ranking)) > 0:
-            # The model has a say only over the words that it knows.
-            weight = 1 - (1 - weight) * (1 - query.unlearned) * (best_lift > 0)
-        normalisers = float(weight), float(best_keyword or _ONE_MENTION), float(best_lift or 1)
-        calibration = Calibration(_basis(reader, self._ranking), *normalisers, threshold=0)
-        scores = self.scores(column, calibration)
-        if (threshold := self._watches[column].chosen_threshold) is None:
-            threshold = self.default_threshold(column, scores)
-        (count,) = self.counts(column, scores, [threshold])
-        documents = reader.totals.documents
-        return replace(calibration, threshold=threshold, would_match=count, documents=documents)
 
-    def scores(self, column: int, calibration: Calibration) -> np.ndarray:
-        if not self._compiled[column].terms:
-            return np.ones(len(self.rows))
-        return fused([calibration], *self._raw[:, :, [column]])[:, 0]
+def _sample_for(whole: WholeSnapshot, compiled: Sequence[CompiledWatch]) -> _Sample:
+    if len(live := whole.live()) <= SAMPLE:
+        return _Sample(live, np.ones(len(live)))
+    hits = (whole.reader.search(watch.plan, _BEST_HITS).rows for watch in compiled)
+    best = np.unique(np.concatenate(list(hits)))
+    others = np.setdiff1d(np.random.default_rng(0).choice(live, SAMPLE, False), best)
+    weights = np.ones(len(best) + len(others))
+    weights[len(best) :] = (len(live) - len(best)) / max(len(others), 1)
+    return _Sample(np.concatenate([best, others]), weights)
 
-    def default_threshold(self, column: int, scores: np.ndarray) -> float:
-        if (query := self._compiled[column]).exact:
-            return 0.0
-        return _usual_threshold(scores[self._not_examples(column)], query)
 
-    def eligible(self, column: int) -> np.ndarray:
+def scored_watches(
+    whole: WholeSnapshot, watches: Sequence[Watch], ranking: Ranking
+) -> Iterator["ScoredWatch"]:
+    """Score all the watches in one pass over a sample of the indexed documents."""
+    reader = whole.reader
+    compiled = [compile_watch(watch, reader, ranking) for watch in watches]
+    sample, scorer = _sample_for(whole, compiled), Scorer(reader, compiled, ranking.lexical)
+    parts = [scorer.scores(reader, reader, rows.tolist()) for rows in chunks(sample.rows)]
+    raw = np.concatenate([np.empty((2, 0, len(watches))), *parts], axis=1)
+    for column, watch in enumerate(watches):
+        yield ScoredWatch(whole, watch, compiled[column], ranking, sample, raw[:, :, [column]])
+
+
+class ScoredWatch:
+    """One watch's `scores` on the `rows` of a sample, and the `calibration` that they give."""
+
+    def __init__(
+        self,
+        whole: WholeSnapshot,
+        watch: Watch,
+        query: CompiledWatch,
+        ranking: Ranking,
+        sample: _Sample,
+        raw: np.ndarray,
+    ) -> None:
+        """`raw` is the watch's column of what `Scorer.scores` gives."""
+        self._reader, self._condition = whole.reader, query.condition
+        rows = self.rows = sample.rows
+        self._weights = sample.weights
+        self.eligible = whole.meeting(query.condition, rows) if query.condition else rows > 0
         """Which of the rows meet the watch's condition."""
-        condition = self._compiled[column].condition
-        return self._whole.meeting(condition, self.rows) if condition else self.rows > 0
+        not_examples = ~np.isin(rows, [row for row in map(whole.find, watch.like) if row])
+        scaling = _scaling(whole.reader, query, ranking, *raw[:, not_examples])
+        self.scores = fused([scaling], *raw)[:, 0] if query.terms else np.ones(len(rows))
+        self.default_threshold = _usual_threshold(self.scores[not_examples], query)
+        chosen, documents = watch.chosen_threshold, whole.reader.totals.documents
+        threshold = self.default_threshold if chosen is None else chosen
+        self.calibration = replace(
+            scaling, threshold=threshold, would_match=self.count(threshold), documents=documents
+        )
 
-    def counts(self, column: int, scores: np.ndarray, thresholds: Sequence[float]) -> list[int]:
-        """How many of the index's documents match at each threshold."""
-        weights, condition = self._weights * self.eligible(column), self._compiled[column].condition
-        return [
-            self._whole.reader.count([condition])[0]
-            if condition and not threshold
-            else round(weights[scores >= floor_of(threshold)].sum())
-            for threshold in thresholds
-        ]
+    def count(self, threshold: float) -> int:
+        """How many of the index's documents match at the threshold."""
+        if self._condition and not threshold:
+            return self._reader.count([self._condition])[0]
+        return round((self._weights * self.eligible)[self.scores >= floor_of(threshold)].sum())
 
-    def _not_examples(self, column: int) -> np.ndarray:
-        examples = [row for row in map(self._whole.find, self._watches[column].like) if row]
-        return ~np.isin(self.rows, examples)
+
+def _scaling(
+    reader: Reader, query: CompiledWatch, ranking: Ranking, keyword: np.ndarray, lift: np.ndarray
+) -> Calibration:
+    """A calibration by which the best of these raw scores fuse to about 1. It has no threshold."""
+    # The best document is credited with the words that none has, or a watch for a word yet to
+    # come would settle for its other words.
+    best_keyword = keyword.max(initial=0) + _ONE_MENTION * query.unindexed
+    best_lift = lift.max(initial=0)
+    if (weight := _keyword_weight(reader, ranking)) > 0:
+        # The model has a say only over the words that it knows.
+        weight = 1 - (1 - weight) * (1 - query.unlearned) * (best_lift > 0)
+    normalisers = float(weight), float(best_keyword or _ONE_MENTION), float(best_lift or 1)
+    return Calibration(_basis(reader, ranking), *normalisers, threshold=0)
 
 
 def _keyword_weight(reader: Reader, ranking: Ranking) -> float:
@@ -248,14 +256,12 @@ def _usual_threshold(scores: np.ndarray, query: CompiledWatch) -> float:
     they share its topic without answering it, so a new one must score higher than they do.
     The same holds for a word that no document has yet: it is what the watch is waiting for.
     """
+    if query.exact:
+        return 0.0
     runner_up = np.sort(scores)[-_RUNNER_UP] if len(scores) >= _RUNNER_UP else 0.5
     by_length = float(np.interp(query.query_length, (_TOPIC_TERMS, _QUESTION_TERMS), (0, 1)))
     specificity = max(by_length, query.unindexed)
     return round(float(_LEAST_THRESHOLD + specificity * max(runner_up, 0) / 2), 2)
-
-
-def _best_rows(reader: Reader, query: CompiledWatch) -> np.ndarray:
-    return np.asarray(reader.search(query.plan, _BEST_HITS).rows)
 
 
 class Percolator:
@@ -272,8 +278,11 @@ class Percolator:
 
     def matches(
         self, index: Reader, documents: Reader, rows: Sequence[int], every_pair: bool = False
-    ) -> Found:
-        """`documents` reads the index itself, or a batch in memory."""
+    ) -> Iterator[tuple[int, Watch, float]]:
+        """For each match: the document's place in `rows`, the watch, and the score.
+
+        `documents` reads the index itself, or a batch in memory.
+        """
 
         def meeting(condition: Condition) -> np.ndarray:
             return np.isin(rows, documents.meeting(condition, rows))
@@ -290,9 +299,3 @@ class Percolator:
         places, columns = kept.nonzero()
         watches = map(self.watches.__getitem__, columns.tolist())
         return zip(places.tolist(), watches, scores[kept].tolist(), strict=True)
-
-    def matches_of_rows(self, whole: WholeSnapshot, rows: np.ndarray) -> Found:
-        for positions in chunks(np.arange(len(rows)), BATCH):
-            found = self.matches(whole.reader, whole.reader, rows[positions].tolist())
-            for place, watch, score in found:
-                yield int(positions[place]), watch, score

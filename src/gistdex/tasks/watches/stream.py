@@ -1,6 +1,5 @@
 """`filter`: matching documents that are not indexed against the watches."""
 
-import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,7 +34,7 @@ def filter_documents(
     live: bool,
 ) -> Iterator[Match]:
     """The matches among new documents, lazily. A wrong call fails here, not at the first match."""
-    if (records is None) == (not sources) or isinstance(sources, str | os.PathLike):
+    if (records is None) == (not sources):
         raise UsageError("filter takes either records or a list of sources")
     if ranking.boost or ranking.synonyms or ranking.expand or ranking.complete or ranking.reranks:
         raise UsageError("watches are not boosted, altered or reranked: leave out that option")
@@ -72,7 +71,7 @@ def _is_pipe(source: FilePath) -> bool:
     return source == STANDARD_INPUT or not (Path(source).is_file() or Path(source).is_dir())
 
 
-def full_batches(documents: Iterable[Document], size: int = BATCH) -> Iterator[list[Document]]:
+def full_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
     """Batches of the greatest size. If the stream fails, the documents before that still come."""
     batch: list[Document] = []
     characters = 0
@@ -80,7 +79,7 @@ def full_batches(documents: Iterable[Document], size: int = BATCH) -> Iterator[l
         for document in documents:
             batch.append(document)
             characters += len(document.text)
-            if len(batch) >= size or characters >= _CHARACTERS_IN_A_BATCH:
+            if len(batch) >= BATCH or characters >= _CHARACTERS_IN_A_BATCH:
                 yield batch
                 batch, characters = [], 0
     except Exception:
