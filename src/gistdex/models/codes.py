@@ -13,7 +13,7 @@ from gistdex.errors import UsageError
 
 
 class Codec(ABC):
-    """Each codec is a dataclass, whose fields are stored with the model."""
+    """A way to store vectors. Each is a dataclass, whose fields are stored with the model."""
 
     @property
     @abstractmethod
@@ -21,7 +21,7 @@ class Codec(ABC):
 
     @abstractmethod
     def encode(self, vectors: np.ndarray) -> np.ndarray:
-        """uint8, (n, code_bytes)."""
+        """The vectors' codes: uint8, (n, code_bytes)."""
 
     @abstractmethod
     def decode(self, codes: np.ndarray) -> np.ndarray: ...
@@ -33,7 +33,7 @@ class Codec(ABC):
 
 @dataclass(frozen=True, eq=False)
 class RealCodec(Codec):
-    """It loses nothing: a code is a vector's own float32 bytes."""
+    """A codec that loses nothing: a code is a vector's own float32 bytes."""
 
     dimensions: int
 
@@ -124,7 +124,7 @@ class BinaryCodec(Codec):
 
 
 def fit_codec(vectors: np.ndarray, bits: int, seed: int = 0, rotate: bool = True) -> Codec:
-    """`vectors` is a sample of the collection's: (n, dimensions), without all-zero rows.
+    """Fit a codec to a sample of the collection's vectors: (n, dimensions), with no row of zeros.
 
     Without `rotate`, vectors that have a dimension for each bit keep their own signs.
     """
@@ -167,7 +167,7 @@ class SparseCodec(Codec):
 
     @classmethod
     def fit(cls, vectors: np.ndarray, passages: int, bits: int | None, seed: int) -> Self:
-        """`vectors` is a sample of that many `passages`. An entry takes 32 of the `bits`."""
+        """Fit to a sample of the vectors of so many `passages`. An entry takes 32 of the `bits`."""
         from sklearn.cluster import KMeans
 
         count = min(int(_CENTRES_PER_ROOT * math.sqrt(passages)), len(vectors))

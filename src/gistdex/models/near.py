@@ -17,7 +17,7 @@ _MOST_COMPARED, _TILE = 16_000, 1_024
 
 @dataclass(frozen=True, eq=False)
 class NearWords:
-    """Both arrays are (vocabulary, `PER_WORD`). An unused place has the weight 0.
+    """Each word's near words and their weights: (vocabulary, `PER_WORD`), with 0 where unused.
 
     A word's neighbours are those with the closest vectors. Its kin start with it, or it with them,
     as "magnet" and "magnetosphere", and the model must agree that they are related.

@@ -31,7 +31,7 @@ _MODULES = {
     "pretrained": "pretrained",
     "mpca": "comparison.lda",
 }
-"""Where each has its `MODEL`. Any other is in the module of `comparison` that has its name."""
+"""The module of each `MODEL`. Any other is in the module of `comparison` that has its name."""
 
 
 def model_named(name: str) -> Model:

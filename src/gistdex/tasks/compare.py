@@ -236,7 +236,7 @@ def _shuffled(snapshot: Snapshot) -> np.ndarray:
 
 
 def _some_of(documents: list[Document]) -> list[Document]:
-    """The documents that serve as queries."""
+    """The first of the documents, which serve as queries."""
     return documents[: min(_MOST_QUERIES, len(documents) // _DOCUMENTS_PER_QUERY)]
 
 

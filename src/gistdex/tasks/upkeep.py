@@ -59,7 +59,7 @@ def _lost_terms(whole: WholeSnapshot) -> frozenset[str]:
 def _from_watches(
     whole: WholeSnapshot, root: WriteTransaction, is_held: Callable[[str], bool]
 ) -> None:
-    """A watch outlives its examples, through those of their words that other documents have."""
+    """Drop deleted examples and matches. A watch keeps those of their words that others have."""
 
     def without_lost(watch: Watch) -> Watch:
         if all(map(is_held, watch.like)):
@@ -80,7 +80,7 @@ def _from_watches(
 def _from_tuning(
     whole: WholeSnapshot, root: WriteTransaction, is_held: Callable[[str], bool]
 ) -> None:
-    """A judged query goes with the last of its documents, and so do the shifts of its words."""
+    """Drop each judged query whose documents have all gone, and the shifts of its words."""
     judged = ranker.judged_queries(whole.root)
     pruned = (q._replace(gains={id: g for id, g in q.gains.items() if is_held(id)}) for q in judged)
     if (kept := [query for query in pruned if query.gains]) != judged:

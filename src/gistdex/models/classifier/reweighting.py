@@ -20,7 +20,7 @@ import numpy as np
 from gistdex._util.arrays import unit_rows
 
 _CLEAR_DEVIATIONS = 3
-"""For one class. Among many, some deviate by chance, so the bar rises with their number."""
+"""The standard errors that make a surplus clear. With more classes, the bar rises from this."""
 _MILD_SURPLUS = 0.85
 """A class is left alone if its share is at least this much of its share of the labels."""
 _SEVERE_SHORTAGE = 5

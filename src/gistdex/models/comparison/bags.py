@@ -16,7 +16,7 @@ _WORDS_IN_BLOCK = 2_048
 
 @dataclass(frozen=True, eq=False)
 class BagEncoder(Encoder):
-    """Its vectors have length 1, so a query scores by cosine."""
+    """An encoder of word counts. Its vectors have length 1, so a query scores by cosine."""
 
     @abstractmethod
     def infer(self, words: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ class ContrastiveSettings:
 
 @dataclass(frozen=True)
 class Units:
-    """Each function takes a layer's natural parameters, a row for each passage."""
+    """A model's two kinds of unit, as functions of a layer's natural parameters, by passage."""
 
     draw_visible: Callable[[np.ndarray], np.ndarray]
     draw_hidden: Callable[[np.ndarray], np.ndarray]

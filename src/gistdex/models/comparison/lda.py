@@ -37,7 +37,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Allocation(TopicEncoder):
-    """Its `topics` are exp(E log beta)."""
+    """The trained model, whose `topics` are exp(E log beta)."""
 
     alpha: float
     fold_in: int
@@ -52,7 +52,7 @@ class Allocation(TopicEncoder):
 
 
 def exp_digamma(x: np.ndarray) -> np.ndarray:
-    """By psi(x) = psi(x + 1) - 1 / x and an asymptotic series: good to four digits."""
+    """exp(psi(x)) to four digits, by psi(x) = psi(x + 1) - 1 / x and an asymptotic series."""
     y = x + 2.5
     return (y + 1 / (24 * y)) * np.exp(-np.minimum(1 / x + 1 / (x + 1) + 1 / (x + 2), 40))
 

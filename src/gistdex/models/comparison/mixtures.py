@@ -19,7 +19,7 @@ _DIMENSIONS, _ROUNDS = 64, 4
 
 @dataclass(frozen=True)
 class Tree:
-    """Nodes are numbered in the order of their making, so the root is 0."""
+    """A binary tree of clusters. Nodes are numbered as they were made, so the root is 0."""
 
     leaves: Sparse
     """1 where a passage is in a leaf: (leaves, passages)."""

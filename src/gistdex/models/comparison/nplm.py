@@ -38,12 +38,12 @@ class Settings:
 
 class Network:
     def __init__(self, unigram: Tensor, settings: Settings, generator: Any) -> None:
-        """It starts as the unigram model."""
+        """Start the network as the unigram model."""
         import torch
 
         words, width = len(unigram), settings.context * settings.dimensions
         self.c = 0.1 * torch.randn(words + 1, settings.dimensions, generator=generator)
-        """Its last row stands for what comes before a passage's first word."""
+        """C, whose last row stands for what comes before a passage's first word."""
         self.h = torch.randn(width, settings.hidden, generator=generator) / width**0.5
         self.d = torch.zeros(settings.hidden)
         self.output = torch.zeros(words, 1 + width + settings.hidden)

@@ -30,7 +30,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Themes(TopicEncoder):
-    """Its `topics` are beta, transposed."""
+    """The trained mixture, whose `topics` are beta, transposed."""
 
     pi: np.ndarray
     tau: np.ndarray

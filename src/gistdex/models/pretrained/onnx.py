@@ -19,7 +19,7 @@ from gistdex.models.pretrained.embedder import Embedder, Network, cannot_load, i
 from gistdex.models.settings import setting
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-"""Where exporters put them, with the quicker 8-bit ones first."""
+"""Where exporters put a model's weights, with the quicker 8-bit ones first."""
 _TOKENIZER, _LIMITS = "tokenizer.json", "tokenizer_config.json"
 _POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
 

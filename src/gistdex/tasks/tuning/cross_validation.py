@@ -171,7 +171,7 @@ def cross_validate(
             examples += _example(reader, paged, query, words, place % FOLDS)
 
     tables = np.zeros((0, FOLDS + 1, 0))
-    if examples and reader.learned:
+    if examples:
         tables = fit_shifts(examples, len(words), FOLDS)
     shifts = [dict(zip(words, table, strict=True)) for table in tables.swapaxes(0, 1)]
     weight, reweighted = _choose_keyword_weight(np.array(by_weight), usual)
@@ -204,7 +204,10 @@ def _fit_ranker(
     features: Sequence[str],
     progress: Progress,
 ) -> tuple[dict[str, float], np.ndarray]:
-    """A query's signals come from the other folds' judgements, as a new query's would."""
+    """The signals' weights, and each query's held-out nDCG@10.
+
+    A query's signals come from the other folds' judgements, as a new query's would.
+    """
     unweighted = {FEATURE + name: 0.0 for name in features}
     rankers = [
         Ranker(reader, unweighted, QueryLog(_outside(queries, fold)), shifts[fold].get)

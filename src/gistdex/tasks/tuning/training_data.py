@@ -38,7 +38,7 @@ def from_judgements(
     texts = _first_texts(snapshot, list(asked.values()))
     training: TrainingQrels = defaultdict(dict)
     for query_id, text in asked.items():
-        grades = {str(id): float(grade) for id, grade in qrels[query_id].items() if grade > 0}
+        grades = {id: float(grade) for id, grade in qrels[query_id].items() if grade > 0}
         training[texts[text]] |= grades
     kept = among_indexed(snapshot, training)
     if not kept:
@@ -61,7 +61,7 @@ def from_clicks(snapshot: Snapshot) -> TrainingQrels:
 
 
 def corrected_clicks(snapshot: Snapshot, shrinkage: int = 0) -> TrainingQrels:
-    """A document's gain is its clicks, corrected for position.
+    """The clicked queries, in which a document's gain is its clicks, corrected for position.
 
     The correction makes much of a stray click far down, so `shrinkage` discounts rare clicks.
     """

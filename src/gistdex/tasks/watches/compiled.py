@@ -31,11 +31,11 @@ _USUAL_LENGTH = 100
 
 class CompiledWatch(NamedTuple):
     terms: Sequence[str]
-    """With repeats, and with those that the index lacks."""
+    """The terms of its query and examples, with repeats, and with those that the index lacks."""
     query_length: int
     """How many distinct terms its query has, those of its examples aside."""
     plan: Plan
-    """As a search would make it, without its condition."""
+    """The plan that a search would make, without its condition."""
     condition: Condition | None
     exact: bool
     """Whether the condition says it all: there is no bare word beside it."""
@@ -65,7 +65,7 @@ class _ExpectedForms(Forms):
 
 
 def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWatch:
-    """Spelling is not corrected: a word that no document has had yet is well worth watching."""
+    """Read a watch as a query. Spelling is not corrected, since a new word is worth watching."""
     forms = _ExpectedForms(reader)
     query = parse_query(watch.query, forms, syntax=watch.syntax, all_words=ranking.all_words)
     typed = reader.analyzer.terms(query.text)
@@ -93,7 +93,7 @@ def compile_watch(watch: Watch, reader: Reader, ranking: Ranking) -> CompiledWat
 
 
 def _plan(query: Query, examples: Mapping[str, int], forms: Forms) -> Plan:
-    """A search puts the spelling that was typed first. A watch wants the others just as much."""
+    """A watch's plan. Unlike a search's, it does not favour the spelling that was typed."""
     weighted, totals = WeightedQuery(query, forms), forms.reader.totals
     weights = {
         term: weight for term, weight in weighted.weights.items() if kind_of(term) != SPELLING

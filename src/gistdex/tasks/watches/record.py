@@ -49,7 +49,7 @@ class Verdict(NamedTuple):
     """What a watch makes of the documents that have changed past its cursor."""
 
     watch: Watch
-    """As it was calibrated for this."""
+    """The watch, with the calibration that it judged by."""
     matches: Matches
     revisited: set[str]
     """The ids of the documents that had been judged before. Their earlier matches lapse."""
@@ -80,7 +80,7 @@ def record_matches(index: WholeIndex) -> None:
 
 
 def _verdicts(whole: WholeSnapshot, watches: Iterable[Watch]) -> Iterator[Verdict]:
-    """Watches that have the same cursor, as all usually do, judge together."""
+    """Each watch's verdict. Those with the same cursor, as all usually have, judge together."""
     groups = defaultdict(list)
     for watch in watches:
         groups[tuple(_cursor(whole, watch))].append(watch)
@@ -170,7 +170,7 @@ def _shown(whole: WholeSnapshot, found: Mapping[str, Matches]) -> list[Match]:
 
 
 def _cursor(whole: WholeSnapshot, watch: Watch) -> Cursor:
-    """A watch that has none stored has judged nothing yet."""
+    """The watch's cursor. One that has none stored has judged nothing yet."""
     return whole.root.entry(_CURSOR, watch.name) or [watch.after_time] * len(whole.shards)
 
 

@@ -134,7 +134,7 @@ class WatchPreview:
 
 
 def stored_watches(snapshot: Snapshot) -> dict[str, Watch]:
-    """By name, oldest first."""
+    """The index's watches by name, oldest first."""
     return {name: Watch.from_entry(entry) for name, entry in snapshot.entries(_KIND).items()}
 
 

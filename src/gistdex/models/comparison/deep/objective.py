@@ -88,7 +88,7 @@ def loss_and_gradients(
     targets: Sequence[np.ndarray],
     linear: bool,
 ) -> tuple[float, list[Affine]]:
-    """The gradients are those of the encoders and then of the heads.
+    """L, and its gradients in the encoders and then in the heads.
 
     The heads share out the rows of `x` in order, each taking as many as it has targets. Greedy
     training passes one encoder, and fine-tuning all of them.

@@ -185,7 +185,7 @@ class Trainer:
     def _train_stage(
         self, encoder: Affine, read: Read, rate: float, decoding: Decoding, loss_scale: float
     ) -> None:
-        """`loss_scale` is the size of E_R, beside that for shares or for standardised inputs."""
+        """Train one encoder. `loss_scale` is the size of its E_R, which alpha is scaled to."""
         way, number, classifier = self._settings.labels, len(self._encoders) + 1, None
         is_top = number == len(self._settings.layers)
         if self.has_labels and (way in ("stages", "alone") or (way == "bottleneck" and is_top)):
@@ -226,7 +226,7 @@ class Trainer:
         decoding: Decoding | None,
         classifier: Head | None,
     ) -> None:
-        """Each batch has passages to reconstruct, and then labelled ones to classify."""
+        """Train on batches of passages to reconstruct, followed by labelled ones to classify."""
         settings, labelled = self._settings, self._labelled
         heads = [head for head in (decoding and decoding[0], classifier) if head]
         parameters = [p for layer in (*encoders, *(head.layer for head in heads)) for p in layer]

@@ -41,7 +41,7 @@ class Batch:
 
 class Sampler:
     def __init__(self, inputs: csr_array, settings: "Settings", rng: np.random.Generator) -> None:
-        """No row of `inputs` is empty."""
+        """Prepare to draw batches from `inputs`, which must have no empty row."""
         self._inputs, self._settings, self._rng = inputs, settings, rng
         passages, words = inputs.shape
         df = np.bincount(inputs.indices, minlength=words).astype(np.float64)
@@ -117,7 +117,7 @@ def _steps_for(passages: int, settings: "Settings") -> int:
 
 
 def loss_and_gradients(network: Network, batch: Batch) -> tuple[float, list[Gradient]]:
-    """The gradients are those of the word's, the document's and the joint MLP's layers, in turn."""
+    """The batch's loss, and its gradients in the word, document and joint MLPs, in that order."""
     word, document, joint = network.word, network.document, network.joint
     activation, words = network.activation, batch.words.ravel()
 
