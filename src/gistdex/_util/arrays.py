@@ -35,12 +35,6 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
 
 
-def distinct(numbers: np.ndarray) -> np.ndarray:
-    """As `np.unique`, whose first call takes milliseconds to import masked arrays."""
-    ordered = np.sort(numbers)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-
-
 CHUNK = 5_000
 """How many documents long work holds at a time."""
 
