@@ -66,3 +66,16 @@ def test_run_takes_a_list_or_a_series(learned):
 def test_run_refuses_what_is_not_queries(learned, queries, message):
     with pytest.raises((InputError, UsageError), match=message):
         learned.run(queries)
+
+
+@pytest.mark.parametrize("task", ["join", "classify", "filter", "learn"])
+def test_a_file_that_cannot_be_read_is_reported_once(learned, tmp_path, caplog, task):
+    (folder := tmp_path / "given").mkdir()
+    (folder / "good.txt").write_text("violin sonata")
+    (folder / "bad.jsonl").write_text("{")
+    learned.add_watch("music", "violin")
+    learned.label({document.id: "ab"[n % 2] for n, document in enumerate(learned)})
+    answer = getattr(learned, task)(sources=[folder])
+    assert task == "learn" or len(list(answer)) == 1
+    (told,) = (message for message in caplog.messages if message.startswith("skipped"))
+    assert "bad.jsonl" in told

@@ -17,7 +17,7 @@ from gistdex._util.progress import Progress, notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading
-from gistdex.ingest.reading import read_sources, stored_reader
+from gistdex.ingest.reading import read_given
 from gistdex.models.codes import Codec, SparseCodec, check_bits, fit_codec
 from gistdex.models.contract import Encoder, Model, TooLittleTextError
 from gistdex.models.near import NearWords
@@ -113,11 +113,8 @@ def learn(
         with store.read() as snapshot, ExitStack() as stack:
             held = [stack.enter_context(shard.read()) for shard in shards] or [snapshot]
             if sources:
-                reader = stored_reader(snapshot.settings, Reading())
-                parallel = read_sources(reader, sources)
+                parallel = read_given(snapshot.settings, Reading(), None, sources)
                 corpus = parallel_corpus(parallel, snapshot.analyzer, recipe.seed)
-                for file in reader.unreadable:
-                    notices.warning("skipped %s", file.message)
             else:
                 corpus = sample_corpus(Reader.of(snapshot, held, None), recipe)
             embed_ahead(recipe, progress, *shards or [store])

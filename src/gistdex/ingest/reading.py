@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from gistdex._util.files import FilePath
+from gistdex._util.progress import notices
 from gistdex.document import Document, storable_id
 from gistdex.errors import InputError
 from gistdex.formats.files import Entry, Omitted
@@ -36,11 +37,22 @@ def read_sources(reader: Reader, sources: Sources) -> Iterator[Document]:
     return (sourced.document for sourced in reader.files(files))
 
 
-def read_given(reader: Reader, records: Any, sources: Sources) -> Iterator[Document]:
-    """The documents of the sources, or if there are none, of the records."""
+def read_given(
+    settings: Settings, given: Reading, records: Any, sources: Sources
+) -> Iterator[Document]:
+    """The documents of the sources, or else of the records. Skipped files are reported last."""
+    reader = stored_reader(settings, given)
     if sources:
-        return read_sources(reader, sources)
-    return (sourced.document for sourced in reader.records(records))
+        documents = read_sources(reader, sources)
+    else:
+        documents = (sourced.document for sourced in reader.records(records))
+
+    def reporting() -> Iterator[Document]:
+        yield from documents
+        for file in reader.unreadable:
+            notices.warning("skipped %s", file.message)
+
+    return reporting()  # So that a missing path is refused by the call, and not by the first read.
 
 
 def require_path(path: FilePath) -> str:

@@ -20,7 +20,7 @@ from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.options import Reading, Sources
 from gistdex.formats.tables.table import column_key
-from gistdex.ingest.reading import read_given, stored_reader
+from gistdex.ingest.reading import read_given
 from gistdex.models.classifier.active_learning import CANDIDATES, choose, uncertainties
 from gistdex.models.classifier.space import Features
 from gistdex.models.classifier.trained import Classifier, Decisions, has_evidence, require_classes
@@ -216,16 +216,12 @@ class IndexClassifier:
         if records is None and not sources:
             positions = self._unlabelled if ids is None else self._collection.positions(ids)
             return self._stored(positions, threshold)
-        reader = stored_reader(self._collection.snapshot.settings, self._reading)
         if isinstance(records, Sequence):
             records = [
                 Document(str(i), r) if isinstance(r, str) else r for i, r in enumerate(records)
             ]
-        stream = read_given(reader, records, sources)
-        result = self._new(stream, threshold)
-        for file in reader.unreadable:
-            notices.warning("skipped %s", file.message)
-        return result
+        settings = self._collection.snapshot.settings
+        return self._new(read_given(settings, self._reading, records, sources), threshold)
 
     def best_guesses(self) -> Iterator[tuple[int, str]]:
         """The position and likeliest label of each unlabelled document that gives evidence."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gistdex._util.notebook import frame_of, html_table
-from gistdex._util.progress import Progress, notices
+from gistdex._util.progress import Progress
 from gistdex.errors import InputError, UsageError
 from gistdex.formats.options import Reading, Sources
-from gistdex.ingest.reading import read_given, stored_reader
+from gistdex.ingest.reading import read_given
 from gistdex.limits import LONGEST_QUERY
 from gistdex.query.options import Ranking
 from gistdex.store.reader import Reader
@@ -58,11 +58,8 @@ def join(
 ) -> Join:
     if (records is None) == (not sources) or isinstance(records, str):
         raise UsageError("join takes either a list or frame of records, or sources=[FILE, ...]")
-    rows = stored_reader(reader.settings, reading)
-    stream = read_given(rows, records, sources)
-    asked = [(d.id, f"{d.title}\n{d.text}".strip()) for d in stream]
-    for file in rows.unreadable:
-        notices.warning("skipped %s", file.message)
+    rows = read_given(reader.settings, reading, records, sources)
+    asked = [(row.id, f"{row.title}\n{row.text}".strip()) for row in rows]
     for id, text in asked:
         if len(text) > LONGEST_QUERY:
             raise InputError(

@@ -8,12 +8,11 @@ from queue import Queue
 from typing import Any
 
 from gistdex._util.files import FilePath
-from gistdex._util.progress import notices
 from gistdex.document import Document
 from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
-from gistdex.ingest.reading import read_given, stored_reader
+from gistdex.ingest.reading import read_given
 from gistdex.query.options import Ranking
 from gistdex.store.reader import MemoryReader
 from gistdex.store.whole import WholeIndex, WholeSnapshot
@@ -43,11 +42,10 @@ def filter_documents(
         return Percolator(whole, list(stored_watches(whole.root).values()), ranking)
 
     with index.read() as whole:
-        percolator = percolator_of(whole)
-        reader = stored_reader(whole.root.settings, reading)
+        percolator, settings = percolator_of(whole), whole.root.settings
     if not percolator.watches:
         raise UsageError("the index has no watches to filter by: add one with watch add")
-    stream = read_given(reader, records, sources)
+    stream = read_given(settings, reading, records, sources)
     batches = live_batches if live or any(map(_is_pipe, sources)) else full_batches
 
     def matches(percolator: Percolator) -> Iterator[Match]:
@@ -61,8 +59,6 @@ def filter_documents(
             titles = list(map(headline, batch))
             for place, watch, score in found:
                 yield Match(watch.name, batch[place].id, score, titles[place])
-        for file in reader.unreadable:
-            notices.warning("skipped %s", file.message)
 
     return matches(percolator)
 
