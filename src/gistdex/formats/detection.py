@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from gistdex.errors import InputError
 from gistdex.formats import secrets
@@ -18,47 +18,56 @@ TNEF = b"\x78\x9f\x3e\x22"
 """How winmail.dat starts."""
 
 
+class _Format(NamedTuple):
+    suffixes: str
+    reader: str = ""
+    """The module and function in `gistdex.formats.documents`. A container has none."""
+    kind: str = ""
+    """The value of the field ``kind``."""
+    called: str = "a document"
+    """What the error for a damaged file says that it cannot be read as."""
+
+
 def _by_suffix(formats: dict[str, str]) -> dict[str, str]:
     return {suffix: name for name, suffixes in formats.items() for suffix in suffixes.split()}
 
 
-_FORMATS = _by_suffix(
-    {
-        ROWS: " ".join([*TABLE_READERS, ".xlsx .xlsm .xls .ods"]),
-        TEXT: ".txt .text .rst .adoc .asciidoc .org .tex .log",
-        "markdown": ".md .markdown .mdx .rmd .qmd",
-        "html": ".html .htm .xhtml",
-        "pdf": ".pdf",
-        "docx": ".docx .docm .dotx",
-        "mail": ".eml .emlx .p7m",
-        "mhtml": ".mht .mhtml",
-        REFERENCES: ".ris .nbib .ciw .enw",
-        BIBTEX: ".bib .bibtex",
-        CALENDAR: ".ics .ical .vcs",
-        "subtitles": ".srt .sbv .vtt .ass .ssa",
-        "xml": ".xml .rss .atom .nxml .tei .dita .opml",
-        PICTURE: ".png .jpg .jpeg .tif .tiff .gif .bmp .webp .heic .heif",
-        MAILBOX: ".mbox .mbx",
-        TREC: ".trec .sgml",
-        "pptx": ".pptx .pptm .ppsx .potx",
-        "opendocument": ".odt .ott .odp .otp .odg",
-        "rtf": ".rtf",
-        "epub": ".epub",
-        "notebook": ".ipynb",
-        ZIP: ".zip",
-    }
-)
-_READERS = {
-    ROWS: "table.read_table", TEXT: "text.read_text", TREC: "text.read_text",
-    CODE: "text.read_code", "subtitles": "text.read_subtitles", "xml": "text.read_xml",
-    "markdown": "markdown.read_markdown", "notebook": "markdown.read_notebook",
-    "html": "html.read_html", "epub": "html.read_epub", "pdf": "pdf.read_pdf",
-    "docx": "openxml.read_word", "pptx": "openxml.read_slides", "rtf": "rtf.read_rtf",
-    "opendocument": "opendocument.read_opendocument", PICTURE: "pictures.read_picture",
-    "mail": "mail.read_mail", "mhtml": "mail.read_mhtml", "msg": "msg.read_msg",
-    REFERENCES: "lists.read_references", BIBTEX: "lists.read_bibtex",
-    CALENDAR: "lists.read_calendar",
-}  # fmt: skip
+_PICTURES = ".png .jpg .jpeg .tif .tiff .gif .bmp .webp .heic .heif"
+_FORMATS = {
+    ROWS: _Format(" ".join(TABLE_READERS) + " .xlsx .xlsm .xls .ods", "table.read_table", "sheet"),
+    TEXT: _Format(".txt .text .rst .adoc .asciidoc .org .tex .log", "text.read_text", "text"),
+    TREC: _Format(".trec .sgml", "text.read_text", "text"),
+    CODE: _Format("", "text.read_code", "code"),
+    "xml": _Format(".xml .rss .atom .nxml .tei .dita .opml", "text.read_xml", "xml"),
+    "subtitles": _Format(
+        ".srt .sbv .vtt .ass .ssa", "text.read_subtitles", "subtitles", "subtitles"
+    ),
+    "markdown": _Format(".md .markdown .mdx .rmd .qmd", "markdown.read_markdown", "markdown"),
+    "notebook": _Format(".ipynb", "markdown.read_notebook", "notebook", "a notebook"),
+    "html": _Format(".html .htm .xhtml", "html.read_html", "html"),
+    "mhtml": _Format(".mht .mhtml", "mail.read_mhtml", "html", "a saved web page"),
+    "epub": _Format(".epub", "html.read_epub", "epub", "an EPUB book"),
+    "pdf": _Format(".pdf", "pdf.read_pdf", "pdf", "a PDF"),
+    "docx": _Format(".docx .docm .dotx", "openxml.read_word", "word", "a Word document"),
+    "rtf": _Format(".rtf", "rtf.read_rtf", "word", "RTF"),
+    "odt": _Format(".odt .ott", "opendocument.read_opendocument", "word", "an OpenDocument file"),
+    "odp": _Format(
+        ".odp .otp .odg", "opendocument.read_opendocument", "slides", "an OpenDocument file"
+    ),
+    "pptx": _Format(
+        ".pptx .pptm .ppsx .potx", "openxml.read_slides", "slides", "a PowerPoint presentation"
+    ),
+    PICTURE: _Format(_PICTURES, "pictures.read_picture", "picture", "a picture"),
+    "mail": _Format(".eml .emlx .p7m", "mail.read_mail", "mail", "mail"),
+    "msg": _Format("", "msg.read_msg", "mail", "an Outlook message"),
+    REFERENCES: _Format(".ris .nbib .ciw .enw", "lists.read_references", "reference"),
+    BIBTEX: _Format(".bib .bibtex", "lists.read_bibtex", "reference"),
+    CALENDAR: _Format(".ics .ical .vcs", "lists.read_calendar", "calendar", "a calendar"),
+    MAILBOX: _Format(".mbox .mbx"),
+    ZIP: _Format(".zip"),
+}
+_FORMAT_OF_SUFFIX = _by_suffix({name: one.suffixes for name, one in _FORMATS.items()})
+_DATA_SUFFIXES = ".json", ".jsonl", ".ndjson", ".parquet"
 _REMEDIES = _by_suffix(
     {
         "save it as .docx": ".doc .dot .wpd .pages",
@@ -67,13 +76,6 @@ _REMEDIES = _by_suffix(
         "export its mail as .mbox or .eml files": ".pst .ost",
         "unpack it, or pack it as .zip": ".tar .tgz .7z .rar .bz2 .xz .zst",
     }
-)
-_KINDS = {
-    "docx": "word", "rtf": "word", "pptx": "slides", "msg": "mail", "mhtml": "html", ROWS: "sheet",
-    TREC: TEXT, BIBTEX: REFERENCES,
-}  # fmt: skip
-_KINDS |= _by_suffix(
-    {"word": ".odt .ott", "slides": ".odp .otp .odg", "data": ".json .jsonl .ndjson .parquet"}
 )
 _GENERATED = re.compile(
     r"(\.min\.\w+|\.map|\.svg|\.eps|\.ps|\.lock|-lock\.(json|yaml)|\bgo\.sum)(\.gz)?$", re.I
@@ -128,7 +130,7 @@ def format_of(file: InputFile, is_named: bool) -> str:
         file.declare(codec_labelled(declared[1]))
     if kind := _by_signature(file):
         return kind
-    if (kind := _FORMATS.get(file.suffix)) not in (None, TEXT):
+    if (kind := _FORMAT_OF_SUFFIX.get(file.suffix)) not in (None, TEXT):
         return kind
     if kind := _by_opening(file):
         return kind
@@ -141,19 +143,20 @@ def format_of(file: InputFile, is_named: bool) -> str:
 
 def kind_of(format: str, suffix: str) -> str:
     """The value of the field ``kind``, which is the same for the formats of one kind of program."""
-    return _KINDS.get(suffix) or _KINDS.get(format, format)
+    return "data" if suffix in _DATA_SUFFIXES else _FORMATS[format].kind
 
 
 def may_hold_rows(name: str) -> bool:
     """Whether a file of this name can have rows with ids of their own."""
-    return not (suffix := suffix_of(name)) or _FORMATS.get(suffix) in (ROWS, TREC, ZIP)
+    return not (suffix := suffix_of(name)) or _FORMAT_OF_SUFFIX.get(suffix) in (ROWS, TREC, ZIP)
 
 
-def documents_in(file: InputFile, kind: str, id: str, ocr: bool = False) -> Iterator[Found]:
+def documents_in(file: InputFile, format: str, id: str, ocr: bool = False) -> list[Found]:
     """What the file holds. A table is one document."""
-    module, function = _READERS[kind].split(".")
-    read = getattr(importlib.import_module(f"gistdex.formats.documents.{module}"), function)
-    return read(file, id, ocr) if kind in ("pdf", PICTURE) else read(file, id)
+    module, function = _FORMATS[format].reader.split(".")
+    with file.parsed_as(_FORMATS[format].called):
+        read = getattr(importlib.import_module(f"gistdex.formats.documents.{module}"), function)
+        return list(read(file, id, ocr) if format in ("pdf", PICTURE) else read(file, id))
 
 
 def _by_signature(file: InputFile) -> str | None:
@@ -164,9 +167,8 @@ def _by_signature(file: InputFile) -> str | None:
         return "rtf"
     if file.suffix in (".doc", ".xls") and not file.head.startswith((_COMPOUND_FILE, b"PK")):
         if file.opening.startswith("<"):
-            return (
-                "xml" if file.suffix == ".doc" and "<html" not in file.opening.lower() else "html"
-            )
+            is_xml = file.suffix == ".doc" and "<html" not in file.opening.lower()
+            return "xml" if is_xml else "html"
         if "Content-Type" in _mail_headers(file):
             return "mhtml"
     # A Maildir's files are named after a host, so they can have any suffix.
@@ -191,7 +193,7 @@ def _by_opening(file: InputFile) -> str | None:
         return REFERENCES
     if file.suffix in ("", ".txt") and _BIBTEX.match(file.opening):
         return BIBTEX
-    if _FORMATS.get(file.suffix) == TEXT:
+    if _FORMAT_OF_SUFFIX.get(file.suffix) == TEXT:
         return TEXT
     if _MAIL.match(file.opening) or len(_mail_headers(file)) > 2:
         if _SAVED_PAGE.search(file.opening):

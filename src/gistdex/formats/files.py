@@ -116,8 +116,7 @@ def parse(opened: Opened, reading: Reading) -> list[Parsed | Failure | Omitted]:
     """The documents of a file that is not read as rows, and then those of its attachments."""
     entry, file, format = opened
     try:
-        with file.parsed_as("a document"):
-            found = list(detection.documents_in(file, format, entry.id, bool(reading.ocr)))
+        found = detection.documents_in(file, format, entry.id, bool(reading.ocr))
     except (InputError, MissingExtraError) as error:
         if format == detection.CODE and entry.role != "named":  # Its suffix never promised text.
             return [_omitted(entry, error)]

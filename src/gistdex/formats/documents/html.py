@@ -251,30 +251,29 @@ _ENCRYPTION = "META-INF/encryption.xml"
 
 def read_epub(file: InputFile, id: str) -> Iterator[Document]:
     blocks = Blocks()
-    with file.parsed_as("an EPUB book"):
-        archive, allowance = file.archive()
-        container = parse_xml(file, unzipped(archive, "META-INF/container.xml"))
-        package_path = container.find(".//{*}rootfile").get("full-path")
-        package = parse_xml(file, unzipped(archive, package_path))
-        items = {item.get("id"): item for item in package.iter("{*}item")}
-        encrypted = _encrypted(file, archive)
-        for key in dict.fromkeys(one.get("idref") for one in package.iter("{*}itemref")):
-            if key not in items or "html" not in items[key].get("media-type", "html"):
-                continue
-            href = unquote(items[key].get("href"))
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), href))
-            if path in encrypted:
-                raise InputError(f"{file.name} is locked by DRM: index a copy without it")
-            chapter = unzipped(archive, path)
-            with open_bytes(chapter, None, f"{file.name}/{path}", allowance) as part:
-                page = read_page(part)
-            if not page.headings or page.headings[0].start:
-                blocks.begin(1)
-            blocks.add_text(page.text, page.headings)
-            if blocks.length > LONGEST_DOCUMENT:
-                raise too_long(file.name)
-        title = stated_title(package.findtext(".//{*}title"))
-        author = ", ".join(filter(None, (one.text for one in package.iter("{*}creator"))))
+    archive, allowance = file.archive()
+    container = parse_xml(file, unzipped(archive, "META-INF/container.xml"))
+    package_path = container.find(".//{*}rootfile").get("full-path")
+    package = parse_xml(file, unzipped(archive, package_path))
+    items = {item.get("id"): item for item in package.iter("{*}item")}
+    encrypted = _encrypted(file, archive)
+    for key in dict.fromkeys(one.get("idref") for one in package.iter("{*}itemref")):
+        if key not in items or "html" not in items[key].get("media-type", "html"):
+            continue
+        href = unquote(items[key].get("href"))
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), href))
+        if path in encrypted:
+            raise InputError(f"{file.name} is locked by DRM: index a copy without it")
+        chapter = unzipped(archive, path)
+        with open_bytes(chapter, None, f"{file.name}/{path}", allowance) as part:
+            page = read_page(part)
+        if not page.headings or page.headings[0].start:
+            blocks.begin(1)
+        blocks.add_text(page.text, page.headings)
+        if blocks.length > LONGEST_DOCUMENT:
+            raise too_long(file.name)
+    title = stated_title(package.findtext(".//{*}title"))
+    author = ", ".join(filter(None, (one.text for one in package.iter("{*}creator"))))
     yield file_document(id, blocks.text, title, blocks.headings, author=author)
 
 

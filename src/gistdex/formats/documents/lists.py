@@ -202,13 +202,12 @@ def read_calendar(file: InputFile, id: str) -> Iterator[Found]:
     with open_bytes(unfolded, file.encoding, file.name, file.allowance) as inner:
         source = re.sub(r"(?m)(?<![ \t])[ \t]+$", "", "".join(inner.pieces()))
     entries = Entries(id)
-    with file.parsed_as("a calendar"):
-        calendars = icalendar.Calendar.from_ical(source, multiple=True)
-        if source.strip() and not calendars:
-            raise ValueError("it is cut short")
-        for event in (one for calendar in calendars for one in calendar.walk()):
-            if event.name in ("VEVENT", "VTODO", "VJOURNAL"):
-                yield _event(entries, event)
+    calendars = icalendar.Calendar.from_ical(source, multiple=True)
+    if source.strip() and not calendars:
+        raise ValueError("it is cut short")
+    for event in (one for calendar in calendars for one in calendar.walk()):
+        if event.name in ("VEVENT", "VTODO", "VJOURNAL"):
+            yield _event(entries, event)
 
 
 def _event(entries: Entries, event: Any) -> Document:

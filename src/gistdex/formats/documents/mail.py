@@ -53,15 +53,14 @@ def read_mail(file: InputFile, id: str) -> Iterator[Document | Attachment]:
     if start := _APPLE_START.match(source):
         end = source.rfind(b"<?xml") if source.rstrip().endswith(b"</plist>") else None
         source = source[start.end() : end]
-    with file.parsed_as("mail"):
-        if source.startswith(TNEF) or file.suffix == ".p7m":  # An attachment that was saved.
-            parts, headers = Parts(file), {}
-            text = parts.attach("content.p7m", source)
-        else:
-            message = _parsed(source)
-            parts = Parts(file, message)
-            text = parts.shown(message)
-            headers = {n.lower(): parts.unfolded(value) for n, value in reversed(message.items())}
+    if source.startswith(TNEF) or file.suffix == ".p7m":  # An attachment that was saved.
+        parts, headers = Parts(file), {}
+        text = parts.attach("content.p7m", source)
+    else:
+        message = _parsed(source)
+        parts = Parts(file, message)
+        text = parts.shown(message)
+        headers = {n.lower(): parts.unfolded(value) for n, value in reversed(message.items())}
     yield message_document(id, headers, text, [one.name for one in parts.attachments])
     # Apple Mail keeps attachments in files of their own, and leaves only their names here.
     yield from (one for one in parts.attachments if one.content.strip())
@@ -69,17 +68,14 @@ def read_mail(file: InputFile, id: str) -> Iterator[Document | Attachment]:
 
 def read_mhtml(file: InputFile, id: str) -> Iterator[Document]:
     """A web page that was saved as one file, and then its frames."""
-    with file.parsed_as("a saved web page"):
-        message = _parsed(b"".join(file.blocks_without_mark()).lstrip())
-        parts = Parts(file, message)
-        pages = [
-            Page(parts.text_of(p)) for p in message.walk() if p.get_content_subtype() == "html"
-        ]
-        blocks = Blocks()
-        for page in pages:
-            blocks.add_text(page.text, page.headings)
-        text = blocks.text if pages else parts.shown(message)
-        subject = decoded(parts.unfolded(message.get("subject", "")))
+    message = _parsed(b"".join(file.blocks_without_mark()).lstrip())
+    parts = Parts(file, message)
+    pages = [Page(parts.text_of(p)) for p in message.walk() if p.get_content_subtype() == "html"]
+    blocks = Blocks()
+    for page in pages:
+        blocks.add_text(page.text, page.headings)
+    text = blocks.text if pages else parts.shown(message)
+    subject = decoded(parts.unfolded(message.get("subject", "")))
     yield file_document(id, text, (pages[0].title if pages else "") or subject, blocks.headings)
 
 

@@ -289,19 +289,18 @@ def _scalar(written: str) -> Any:
 def read_notebook(file: InputFile, id: str) -> Iterator[Document]:
     nbformat = import_extra("nbformat", "files", f"reading {file.name}")
     blocks = Blocks()
-    with file.parsed_as("a notebook"):
-        # Unlike nbformat.reads, this takes a notebook that strays from the schema.
-        notebook = nbformat.convert(nbformat.reader.reads("".join(file.pieces())), 4)
-        for cell in notebook.cells:
-            source = whole_characters(cell.get("source", ""))
-            if cell.cell_type == "markdown":
-                page = Rendering(source)
-                blocks.add_text(page.text, page.headings)
-            else:
-                blocks.add(source.strip("\n"))
-            for output in cell.get("outputs", ()):
-                blocks.add(whole_characters(_shown(output)).strip("\n"))
-        title = str(notebook.metadata.get("title", "")) or blocks.top_heading
+    # Unlike nbformat.reads, this takes a notebook that strays from the schema.
+    notebook = nbformat.convert(nbformat.reader.reads("".join(file.pieces())), 4)
+    for cell in notebook.cells:
+        source = whole_characters(cell.get("source", ""))
+        if cell.cell_type == "markdown":
+            page = Rendering(source)
+            blocks.add_text(page.text, page.headings)
+        else:
+            blocks.add(source.strip("\n"))
+        for output in cell.get("outputs", ()):
+            blocks.add(whole_characters(_shown(output)).strip("\n"))
+    title = str(notebook.metadata.get("title", "")) or blocks.top_heading
     yield file_document(id, blocks.text, title, blocks.headings)
 
 

@@ -19,11 +19,10 @@ _EMBEDDED_HEADER_BYTES = 24
 
 def read_msg(file: InputFile, id: str) -> Iterator[Document | Attachment]:
     oxmsg = import_extra("oxmsg", "files", f"reading {file.name}")
-    with file.parsed_as("an Outlook message"):
-        message = oxmsg.Message.load(file.seekable())
-        parts = Parts(file)
-        text = _shown(message._storage, message.properties, parts, file.name)
-        headers = _headers(message)
+    message = oxmsg.Message.load(file.seekable())
+    parts = Parts(file)
+    text = _shown(message._storage, message.properties, parts, file.name)
+    headers = _headers(message)
     yield message_document(id, headers, text, [one.name for one in parts.attachments])
     yield from parts.attachments
 

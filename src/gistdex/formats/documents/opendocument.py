@@ -26,34 +26,33 @@ _PARAGRAPHS = ("{*}p", "{*}h")
 
 
 def read_opendocument(file: InputFile, id: str) -> Iterator[Found]:
-    with file.parsed_as("an OpenDocument file"):
-        archive, _ = file.archive()
-        content, styles, meta = (
-            open_document_part(file, archive, name) for name in ("content", "styles", "meta")
-        )
-        title = meta.findtext(".//{*}title")
-        body = content.find("{*}body")[0]
-        for element in list(body.iter(*_LEFT_OUT)):
-            element.getparent().remove(element)
-        for table, text in data_tables(body, open_document_text, lambda p: local_name(p) == "h"):
-            table.clear()
-            table.tag, table.text = "p", text
-        if local_name(body) != "text":
-            yield from slides_documents(id, title, list(map(_slide, body.iter("{*}page"))))
-            return
-        blocks = Blocks()
-        titles = _title_styles(content)
-        for paragraph in body.iter(*_PARAGRAPHS):
-            level = 0 if attribute(paragraph, "style-name") in titles else None
-            if local_name(paragraph) == "h":
-                level = int(attribute(paragraph, "outline-level") or 1)
-            blocks.add(open_document_text(paragraph), level)
-        title = stated_title(title) or opening_title(blocks.text, blocks.headings)
-        margins = styles.iterfind("{*}master-styles//{*}p")
-        if margin := "\n".join(dict.fromkeys(map(open_document_text, margins))).strip():
-            if blocks.headings:
-                blocks.begin(1, "Header and footer")
-            blocks.add(margin)
+    archive, _ = file.archive()
+    content, styles, meta = (
+        open_document_part(file, archive, name) for name in ("content", "styles", "meta")
+    )
+    title = meta.findtext(".//{*}title")
+    body = content.find("{*}body")[0]
+    for element in list(body.iter(*_LEFT_OUT)):
+        element.getparent().remove(element)
+    for table, text in data_tables(body, open_document_text, lambda p: local_name(p) == "h"):
+        table.clear()
+        table.tag, table.text = "p", text
+    if local_name(body) != "text":
+        yield from slides_documents(id, title, list(map(_slide, body.iter("{*}page"))))
+        return
+    blocks = Blocks()
+    titles = _title_styles(content)
+    for paragraph in body.iter(*_PARAGRAPHS):
+        level = 0 if attribute(paragraph, "style-name") in titles else None
+        if local_name(paragraph) == "h":
+            level = int(attribute(paragraph, "outline-level") or 1)
+        blocks.add(open_document_text(paragraph), level)
+    title = stated_title(title) or opening_title(blocks.text, blocks.headings)
+    margins = styles.iterfind("{*}master-styles//{*}p")
+    if margin := "\n".join(dict.fromkeys(map(open_document_text, margins))).strip():
+        if blocks.headings:
+            blocks.begin(1, "Header and footer")
+        blocks.add(margin)
     yield file_document(id, blocks.text, title, blocks.headings)
 
 

@@ -53,32 +53,29 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 def read_word(file: InputFile, id: str) -> Iterator[Document]:
     packages = import_extra("docx.package", "files", f"reading {file.name}")
     blocks = Blocks()
-    with file.parsed_as("a Word document"):
-        package = packages.Package.open(open_xml_package(file))
-        main = package.main_document_part
-        parts: dict[str, list[Any]] = {kind: [] for kind in (*_OTHER_PARTS, "styles")}
-        for link in main.rels.values():
-            if (kind := link.reltype.rpartition("/")[2]) in parts and not link.is_external:
-                parts[kind].append(_root(file, link.target_part))
-        levels = _heading_levels(parts.pop("styles"))
-        body = _root(file, main)
-        for chunk in list(body.iter(f"{_WORD}altChunk")):
-            _replace_by_text(
-                chunk, _imported_text(file, main.rels[attribute(chunk, "id")].target_part)
-            )
-        for paragraph in paragraphs_in(body, levels):
-            level = _level(paragraph, levels)
-            blocks.add(paragraph_text(paragraph), level, _bookmark(paragraph) if level else None)
-        title = opening_title(blocks.text, blocks.headings)
-        seen: set[str] = set()
-        for kind, roots in parts.items():
-            texts = (paragraph_text(one) for root in roots for one in paragraphs_in(root))
-            if new := [text for text in dict.fromkeys(texts) if text.strip() and text not in seen]:
-                if blocks.headings:
-                    blocks.begin(1, _OTHER_PARTS[kind])
-                blocks.add("\n\n".join(new))
-                seen.update(new)
-        title = stated_title(package.core_properties.title) or title
+    package = packages.Package.open(open_xml_package(file))
+    main = package.main_document_part
+    parts: dict[str, list[Any]] = {kind: [] for kind in (*_OTHER_PARTS, "styles")}
+    for link in main.rels.values():
+        if (kind := link.reltype.rpartition("/")[2]) in parts and not link.is_external:
+            parts[kind].append(_root(file, link.target_part))
+    levels = _heading_levels(parts.pop("styles"))
+    body = _root(file, main)
+    for chunk in list(body.iter(f"{_WORD}altChunk")):
+        _replace_by_text(chunk, _imported_text(file, main.rels[attribute(chunk, "id")].target_part))
+    for paragraph in paragraphs_in(body, levels):
+        level = _level(paragraph, levels)
+        blocks.add(paragraph_text(paragraph), level, _bookmark(paragraph) if level else None)
+    title = opening_title(blocks.text, blocks.headings)
+    seen: set[str] = set()
+    for kind, roots in parts.items():
+        texts = (paragraph_text(one) for root in roots for one in paragraphs_in(root))
+        if new := [text for text in dict.fromkeys(texts) if text.strip() and text not in seen]:
+            if blocks.headings:
+                blocks.begin(1, _OTHER_PARTS[kind])
+            blocks.add("\n\n".join(new))
+            seen.update(new)
+    title = stated_title(package.core_properties.title) or title
     yield file_document(id, blocks.text, title, blocks.headings)
 
 
@@ -166,10 +163,9 @@ _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
 
 def read_slides(file: InputFile, id: str) -> Iterator[Found]:
     packages = import_extra("pptx.package", "files", f"reading {file.name}")
-    with file.parsed_as("a PowerPoint presentation"):
-        package = packages.Package.open(open_xml_package(file))
-        slides = [_slide(file, slide) for slide in package.main_document_part.presentation.slides]
-        yield from slides_documents(id, package.core_properties.title, slides)
+    package = packages.Package.open(open_xml_package(file))
+    slides = [_slide(file, slide) for slide in package.main_document_part.presentation.slides]
+    yield from slides_documents(id, package.core_properties.title, slides)
 
 
 def _slide(file: InputFile, slide: Any) -> tuple[str, list[str]]:

@@ -55,7 +55,7 @@ _DOTS_PER_POINT, _MOST_DOTS = 300 / 72, 6_000
 def read_pdf(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]:
     pdfium = import_extra("pypdfium2", "files", f"reading {file.name}")
     pages, notes, blank, length = [], [], [], 0
-    with _PDFIUM_LOCK, file.parsed_as("a PDF"), closing(pdfium.PdfDocument(file.seekable())) as pdf:
+    with _PDFIUM_LOCK, closing(pdfium.PdfDocument(file.seekable())) as pdf:
         pdf.init_forms()
         title, author = pdf.get_metadata_value("Title"), pdf.get_metadata_value("Author")
         for page in pdf:

@@ -24,7 +24,7 @@ def read_picture(file: InputFile, id: str, ocr: bool = False) -> Iterator[Found]
     if ocr and file.suffix not in (".heic", ".heif"):  # Pillow has no decoder for these.
         from PIL import Image, ImageOps, ImageSequence
 
-        with file.parsed_as("a picture"), Image.open(file.seekable()) as image:
+        with Image.open(file.seekable()) as image:
             # A TIFF's frames are pages. Those of other formats are an animation.
             frames = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
             pages = [recognised(ImageOps.exif_transpose(frame)) for frame in frames]

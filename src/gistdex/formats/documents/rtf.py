@@ -20,11 +20,10 @@ _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
 
 
 def read_rtf(file: InputFile, id: str) -> Iterator[Document]:
-    with file.parsed_as("RTF"):
-        content = file.stream.read()
-        if not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
-            raise ValueError("it does not start as RTF does")
-        title, text = rtf_title_and_text(content, file.name)
+    content = file.stream.read()
+    if not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
+        raise ValueError("it does not start as RTF does")
+    title, text = rtf_title_and_text(content, file.name)
     yield file_document(id, text, stated_title(title))
 
 

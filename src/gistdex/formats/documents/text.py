@@ -127,17 +127,16 @@ def read_subtitles(file: InputFile, id: str) -> Iterator[Document]:
     """The speech as running text, in sections of about a minute that are headed by their times."""
     pysubs2 = import_extra("pysubs2", "files", f"reading {file.name}")
     source, blocks = file.text(), Blocks()
-    with file.parsed_as("subtitles"):
-        if file.suffix in (".ass", ".ssa"):
-            cues = pysubs2.SSAFile.from_string(source)
-        elif file.suffix == ".vtt":
-            # The library takes notes and the names of cues for speech, and drops the speakers.
-            timed = "\n\n".join(_CUE.findall(source))
-            cues = pysubs2.SSAFile.from_string(timed, "vtt", keep_html_tags=True)
-        else:
-            cues = pysubs2.SSAFile.from_string(source, "srt", keep_html_tags=True)
-        if source.strip() and not cues and not source.startswith("WEBVTT"):
-            raise ValueError("it has no timed lines")
+    if file.suffix in (".ass", ".ssa"):
+        cues = pysubs2.SSAFile.from_string(source)
+    elif file.suffix == ".vtt":
+        # The library takes notes and the names of cues for speech, and drops the speakers.
+        timed = "\n\n".join(_CUE.findall(source))
+        cues = pysubs2.SSAFile.from_string(timed, "vtt", keep_html_tags=True)
+    else:
+        cues = pysubs2.SSAFile.from_string(source, "srt", keep_html_tags=True)
+    if source.strip() and not cues and not source.startswith("WEBVTT"):
+        raise ValueError("it has no timed lines")
     last, since = "", None
     for cue in (cue for cue in cues if not (cue.is_comment or _DRAWING.search(cue.text))):
         # A section ends with a sentence, unless the speech has no punctuation.
