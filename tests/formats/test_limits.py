@@ -1,4 +1,5 @@
 import gzip
+import json
 import zipfile
 
 import pytest
@@ -12,6 +13,32 @@ from gistdex.limits import DEEPEST_NESTING, FREE_EXPANSION, LONGEST_DOCUMENT, LO
 def test_deep_nesting(depth, name, write, read):
     with pytest.raises(InputError, match=f"limit of {DEEPEST_NESTING} levels"):
         read(write(name, '{"id": 1, "text": "a", "f": ' + "[" * depth + "]" * depth + "}"))
+
+
+TOO_DEEP = "[" * (DEEPEST_NESTING + 2) + "]" * (DEEPEST_NESTING + 2)
+
+
+def test_deep_nesting_costs_only_its_own_row(write, read):
+    lines = (
+        f'{{"id": {n}, "text": "a", "f": {f}}}\n' for n, f in enumerate(["[1]", TOO_DEEP, "[2]"])
+    )
+    path = write("a.jsonl", "".join(lines))
+    assert [one.id for one in read(path, skip_bad=True)] == ["0", "2"]
+    with pytest.raises(InputError, match="line 2 is nested past"):
+        read(path)
+
+
+def test_a_cell_that_is_too_deep_for_a_list_is_text(write, read):
+    cell = f"['a', {TOO_DEEP}]"
+    documents = read(write("a.tsv", f"id\ttext\tf\n1\ta\t['b']\n2\ta\t{cell}\n"))
+    assert documents[1].fields["f"] == cell
+
+
+@pytest.mark.parametrize("key", ["id", "f"])
+def test_deep_nesting_in_an_update(key, empty):
+    empty.add([{"id": "1", "text": "a"}, {"id": "2", "text": "b"}])
+    with pytest.raises(InputError, match="record 2 is nested past"):
+        empty.update([{"id": "1", "f": [1]}, {"id": "2", key: json.loads(TOO_DEEP)}])
 
 
 def test_a_record_that_holds_itself(empty):

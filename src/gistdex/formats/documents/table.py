@@ -23,7 +23,10 @@ def read_table(file: InputFile, id: str) -> Iterator[Document]:
     if read_sheets := workbook_reader(file):
         yield _document(file, id, read_sheets(file))
     elif file.suffix == ".parquet":
-        raise Excluded(f"{file.name} is Parquet, whose rows are read only if it is named")
+        raise Excluded(
+            f"{file.name} is Parquet that is attached to mail, or among a repository's tests, "
+            "examples or generated files: index it as a source of its own to read its rows"
+        )
     elif "json" in file.suffix:
         for document in read_code(file, id):
             yield replace(document, text=_ESCAPES.sub(_unescaped, document.text))

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any
 
-from gistdex.formats.records.values import iso_date, plain
+from gistdex.formats.records.values import TooDeep, iso_date, plain
 
 Notation = Callable[[Any], Any]
 
@@ -77,7 +77,7 @@ def written_date(day_first: bool, value: Any) -> str | None:
 def bracketed_list(value: Any) -> list[Any] | None:
     """A list, or one as JSON and pandas write it into a cell."""
     if isinstance(value, str) and value.startswith(("['", '["', "[]")) and value.endswith("]"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, TooDeep):
             value = plain(ast.literal_eval(value))
     return value if isinstance(value, list) else None
 

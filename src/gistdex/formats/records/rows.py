@@ -69,8 +69,11 @@ class Columns:
         return name if (spelling := self._types.spelling(name)) in row else spelling
 
     def _converter(self, key: Any, first: Any, row: dict[Any, Any]) -> tuple[str, Any]:
-        name, values = self.name(key, row), map(self.value, self._samples.get(key, ()))
-        sample = [first, *(value for value in values if value is not None)]
+        name, sample = self.name(key, row), [first]
+        for given in self._samples.get(key, ()):
+            with suppress(TooDeep):  # That is the fault of another row, and is told there.
+                if (value := self.value(given)) is not None:
+                    sample.append(value)
         if (convert := self._types.converter(name, sample, self.table)) is None:
             return name, plain
         self._converters[key] = name, convert
@@ -321,10 +324,8 @@ def patches_in(table: Table, reading: Reading, types: FieldTypes) -> Iterator[Pa
         place = table.place(number)
         # A field of the index stays one, even if its name is usual for a text.
         roles = usual_roles([key for key in row if column_key(key) not in known - {"id"}], reading)
-        if roles.id is None or not (id := id_in(row[roles.id], place)):
-            raise InputError(f"{place} has no id: give it one, or name its field with --id FIELD")
         try:
-            yield _patch(id if table.typed else id.strip(), place, row, roles, columns, reading)
+            yield _patch(place, row, roles, columns, reading)
         except TooDeep:
             raise too_deep(place) from None
 
@@ -346,8 +347,10 @@ def _record(row: Any, place: str) -> dict[Any, Any]:
 
 
 def _patch(
-    id: str, place: str, row: dict[Any, Any], roles: Roles, columns: Columns, reading: Reading
+    place: str, row: dict[Any, Any], roles: Roles, columns: Columns, reading: Reading
 ) -> Patch:
+    if roles.id is None or not (id := id_in(row[roles.id], place)):
+        raise InputError(f"{place} has no id: give it one, or name its field with --id FIELD")
     is_typed = columns.table.typed
     given = {
         key: value
@@ -357,7 +360,7 @@ def _patch(
     others = [key for key in given if key not in (roles.id, roles.title, roles.label, *roles.text)]
     removed = {columns.name(key, row): None for key in others if given[key] is None}
     return Patch(
-        id,
+        id if is_typed else id.strip(),
         place,
         prose_in(given[roles.title], columns.table, reading) if roles.title in given else None,
         {str(k): prose_in(given[k], columns.table, reading) for k in roles.text if k in given},
