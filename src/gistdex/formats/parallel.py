@@ -40,13 +40,9 @@ def parsed(items: Iterable[Any], reading: Reading) -> Iterator[Any]:
         seconds += time.perf_counter() - start
         yield from outcomes
         if seconds > SECONDS_BEFORE_WORKERS:
-            break
-    else:
-        return
-    if can_start_workers():
-        yield from _in_workers(items, reading)
-    for item in items:
-        yield from _outcomes(item, reading)
+            if can_start_workers():
+                yield from _in_workers(items, reading)
+            seconds = 0.0
 
 
 def _in_workers(items: Iterator[Any], reading: Reading) -> Iterator[Any]:

@@ -13,7 +13,7 @@ range of the sorted lexicon holds a stem's whole *family*:
 """
 
 QUALIFIER = ":"
-SPELLING, VARIANT, FIELD, FUNCTION_WORD, CAPITALS = "=", "~", "@", "!", "^"
+SPELLING, VARIANT, FIELD = "=", "~", "@"
 
 
 def spelling_term(stem: str, word: str) -> str:
@@ -41,7 +41,7 @@ def stem_of(term: str) -> str:
 
 
 def kind_of(term: str) -> str:
-    """One of the constants above, or "" for a plain stem."""
+    """The first character of the qualifier, such as `SPELLING`, or "" for a plain stem."""
     return term.partition(QUALIFIER)[2][:1]
 
 

@@ -125,10 +125,8 @@ def whole_word_spans(text: str) -> set[Span]:
     starts: dict[int, int] = {}
     ends: dict[int, int] = {}
     for start, end in spans:
-        starts[end], ends[start] = (
-            min(start, starts.get(end, start)),
-            max(end, ends.get(start, end)),
-        )
+        starts[end] = min(start, starts.get(end, start))
+        ends[start] = max(end, ends.get(start, end))
     longest = {(start, end) for start, end in spans if (starts[end], ends[start]) == (start, end)}
     return longest | {kanji.span() for kanji in _LONE_KANJI.finditer(text)}
 

@@ -147,13 +147,17 @@ def number_key(number: float) -> str:
     return f"{bits ^ (_ALL_BITS if bits & _SIGN else _SIGN):016x}{_NO_REMAINDER + remainder:04x}"
 
 
+def iso_moment(text: str) -> datetime | None:
+    """The moment that an ISO 8601 date names, or None if the text is no such date."""
+    try:
+        return datetime.fromisoformat(text) if _ISO_DATE.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
 def seconds_of(text: str) -> float | None:
     """An ISO 8601 date as seconds since 1970. With no time zone it is in UTC."""
-    if not _ISO_DATE.fullmatch(text):
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+    if (moment := iso_moment(text)) is None:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

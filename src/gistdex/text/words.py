@@ -108,15 +108,13 @@ class Language:
         """All the terms of a piece of text, in order, as the engine stores them."""
         if piece.isalnum() and piece.isascii():
             return self._token_terms[piece]
-        if len(piece) < 40 and variants.HYPHENATED.fullmatch(
-            piece
-        ):  # A third of all distinct pieces.
-            whole = self.fold(piece.replace("-", ""))
-            terms = [*chain.from_iterable(map(self._token_terms.__getitem__, piece.split("-")))]
-            return [*terms, variant_term(self.content_stem(whole) or whole)]
+        # A third of all distinct pieces are words with hyphens.
+        if len(piece) < 40 and variants.HYPHENATED.fullmatch(piece):
+            terms = chain.from_iterable(map(self._token_terms.__getitem__, piece.split("-")))
+            return [*terms, self.joined_term(piece.replace("-", ""))]
         tokens = token_texts(piece, negations=True)
-        terms = [*chain.from_iterable(map(self._token_terms.__getitem__, tokens))]
-        return terms + [variant_term(stem) for stem, _ in self.joined(piece)]
+        terms = chain.from_iterable(map(self._token_terms.__getitem__, tokens))
+        return [*terms, *[variant_term(stem) for stem, _ in self.joined(piece)]]
 
     def joined(self, text: str) -> list[tuple[str, Span]]:
         """The stems of the variants that no single word gives: joined forms, names, symbols."""
@@ -157,9 +155,7 @@ class Language:
         if is_plain and (text := self.fold(token)) not in self.function_words:
             return (spelling_term(self.stem(text), text),)
         word = self.read(token)
-        if word.capitals or word.parts or word.variants:
-            return (word.token, *word.other_terms) if word.stem else ()
-        return (word.token,) if word.stem else ()
+        return (word.token, *word.other_terms) if word.stem else ()
 
     def _respellings(self, word: str) -> list[str]:
         bare = fold_accents(word)

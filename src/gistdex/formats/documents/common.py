@@ -168,18 +168,12 @@ def pipe_table(rows: Iterable[Sequence[str]]) -> str:
     """A table as Markdown writes it. The first row is its header, and blank rows are left out."""
     kept = [cells for cells in rows if any(map(str.strip, cells))]
     width = max(map(len, kept), default=0)
-    lines = [
-        "| "
-        + " | ".join(map(table_cell, cells))
-        + " |"
-        + "  |" * (min(width, WIDEST_TABLE) - len(cells))
-        for cells in kept
-    ]
+    lines = []
+    for cells in kept:
+        shown = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+        shown += [""] * (min(width, WIDEST_TABLE) - len(cells))
+        lines.append(f"| {' | '.join(shown)} |")
     return "\n".join([*lines[:1], table_rule(width), *lines[1:]]) if lines else ""
-
-
-def table_cell(text: str) -> str:
-    return " ".join(text.split()).replace("|", "\\|")
 
 
 def table_rule(width: int) -> str:

@@ -176,15 +176,10 @@ class Parts:
             cms = import_extra("asn1crypto.cms", "files", f"reading {self._file.name}")
             signed = cms.ContentInfo.load(content)["content"]["encap_content_info"]["content"]
             name, content = name[:-4], signed.native or b""
-        if self._depth < DEEPEST_CONTAINER and (
-            content.startswith(TNEF) or (is_signed and _MIME.match(content))
-        ):
+        is_winmail = content.startswith(TNEF)
+        if self._depth < DEEPEST_CONTAINER and (is_winmail or (is_signed and _MIME.match(content))):
             self._depth += 1
-            text = (
-                self._winmail(content)
-                if content.startswith(TNEF)
-                else self.shown(_parsed(content.lstrip()))
-            )
+            text = self._winmail(content) if is_winmail else self.shown(_parsed(content.lstrip()))
             self._depth -= 1
             return text
         self.attachments.append(Attachment(name, content, codec))
@@ -195,11 +190,7 @@ class Parts:
             # Gateways may pad lines, and Python then misses their soft breaks.
             part.set_payload(re.sub(r"=[ \t]+(?=\r?\n)", "=", part._payload))
         content = part.get_payload(decode=True) or b""
-        return self._decoded(
-            content, _codec(part.get_content_charset()), part.get_content_subtype() == "html"
-        )
-
-    def _decoded(self, content: bytes, label: str | None, is_html: bool) -> str:
+        label, is_html = _codec(part.get_content_charset()), part.get_content_subtype() == "html"
         label = label or (declared_codec(content) if is_html else None)
         given = self._file.encoding if label in (None, "utf-8") else label
         codec = codec_for(content, given, is_whole=True)
@@ -228,9 +219,8 @@ class Parts:
             return self.attach(name, content, _codec(part.get_content_charset()))
         text = self.text_of(part)
         if str(part.get_param("format")).lower() == "flowed":
-            text = _SOFT_BREAK.sub(
-                "" if str(part.get_param("delsp")).lower() == "yes" else " ", text
-            )
+            space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+            text = _SOFT_BREAK.sub(space, text)
         return (Page(text).text if kind == "text/html" else text).strip()
 
     def _winmail(self, content: bytes) -> str:
@@ -250,9 +240,8 @@ class Parts:
         return "\n\n".join(filter(None, texts))
 
     def _file_name(self, part: Any) -> str:
-        name = part.get_param("filename", header="content-disposition") or part.get_param(
-            "name", ""
-        )
+        name = part.get_param("filename", header="content-disposition")
+        name = name or part.get_param("name", "")
         name = collapse_rfc2231_value(name) if isinstance(name, tuple) else self.unfolded(name)
         return decoded(name).strip()
 

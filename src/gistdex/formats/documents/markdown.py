@@ -100,9 +100,8 @@ class Rendering(Blocks):
             position = span["start"]
             if kind == "Text" or kind == "Code":
                 if not opened["Image"]:
-                    self._write_at(
-                        value.replace("|", "\\|") if opened["Table"] else value, position
-                    )
+                    text = value.replace("|", "\\|") if opened["Table"] else value
+                    self._write_at(text, position)
                 if kind == "Text" and "#" in value and not (opened["CodeBlock"] or opened["Link"]):
                     self._note_tags(value, self._source[max(position - 1, 0) : span["end"]])
             elif kind == "Html":
@@ -148,9 +147,8 @@ class Rendering(Blocks):
         if source.startswith(("```", "~~~")):
             fence = fence_for(source.partition("\n")[2].rstrip().rpartition("\n")[0])
             is_on_new_line = is_start or self._parts[-1].endswith("\n")
-            self._write_at(
-                "\n" * (not is_on_new_line) + fence, start if is_start else self._position
-            )
+            position = start if is_start else self._position
+            self._write_at("\n" * (not is_on_new_line) + fence, position)
 
     def _write_at(self, text: str, position: int) -> None:
         """Write text that is at this position in the source, on the line that it has there."""

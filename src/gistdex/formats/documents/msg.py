@@ -67,9 +67,8 @@ def _shown(storage: Any, properties: Any, parts: Parts, name: str) -> str:
     texts = [_body(properties, name)]
     for attached in storage.iter_attachment_storages():
         for inner in attached.storages:
-            if inner.name == _EMBEDDED_MESSAGE and any(
-                "__properties" in s.name for s in inner.streams
-            ):
+            has_properties = any("__properties" in stream.name for stream in inner.streams)
+            if inner.name == _EMBEDDED_MESSAGE and has_properties:
                 own = Properties(inner, _EMBEDDED_HEADER_BYTES)
                 texts.append(own.str_prop_value(tags.PID_SUBJECT) or "")
                 texts.append(_shown(inner, own, parts, name))

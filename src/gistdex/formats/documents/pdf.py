@@ -34,13 +34,8 @@ _NO_WORD = re.compile(
 _CUT_AT_END = re.compile(r"(?<=[^\W\d_])[-\ufffe]((?:\n\W*\d+\W*)?)\Z")  # or before a page number
 _REST_OF_WORD = re.compile(r"([^\W\d_]+\S*)\s*")
 # TeX's older fonts set an accent as a character of its own, before its letter.
-_ACCENTS = dict(
-    zip(
-        "¨´`ˆ˜ˇ˘˚¸˝˙",
-        "\u0308\u0301\u0300\u0302\u0303\u030c\u0306\u030a\u0327\u030b\u0307",
-        strict=True,
-    )
-)
+_COMBINING = "\u0308\u0301\u0300\u0302\u0303\u030c\u0306\u030a\u0327\u030b\u0307"
+_ACCENTS = dict(zip("¨´`ˆ˜ˇ˘˚¸˝˙", _COMBINING, strict=True))
 _LOOSE_ACCENT = re.compile(
     r"([¨ˆ˜ˇ˘˚¸˝˙]|(?<=[^\W\d])[´`](?=[aeiouıAEIOUcnz])|\B´(?=[AEIOUe]))([a-zA-Zı])"
 )
@@ -172,9 +167,8 @@ def _with_whole_words(pages: list[str]) -> list[str]:
 
 
 def _known_hyphen(broken: str, words: set[str]) -> str | None:
-    if broken.replace(_BREAK, "") in words:
-        return ""
-    if _NO_WORD.search(broken):
+    """The hyphen that a broken word keeps: "-" or "", or None if nothing tells."""
+    if broken.replace(_BREAK, "") in words or _NO_WORD.search(broken):
         return ""
     are_words = all(len(part) > 3 and part in words for part in re.split("[-\ufffe]", broken))
     return "-" if are_words or broken.replace(_BREAK, "-") in words else None

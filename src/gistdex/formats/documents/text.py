@@ -64,9 +64,8 @@ def tex_as_text(source: str) -> str:
     """What TeX prints for a phrase, such as a reference's title."""
     if not re.search(r"[\\$]", _TEX_SIGN.sub("", source)):
         # The library takes milliseconds for a paragraph, and most need only single signs replaced.
-        return (
-            _TEX_SIGN.sub(lambda sign: _tex_sign(sign[0]), source).replace("{", "").replace("}", "")
-        )
+        text = _TEX_SIGN.sub(lambda sign: _tex_sign(sign[0]), source)
+        return text.replace("{", "").replace("}", "")
     source = _TEX_LINK.sub("", _TEX_LOGO.sub(r"{\1}", source))
     return _tex_converter().latex_to_text(_TEX_SPECIAL.sub(r"\\\g<0>", source))
 

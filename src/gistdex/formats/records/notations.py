@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any
 
 from gistdex.formats.records.values import TooDeep, iso_date, plain
+from gistdex.text.values import iso_moment
 
 Notation = Callable[[Any], Any]
 
 _MONTHS = "january february march april may june july august september october november december"
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 _MAIL_DATE = re.compile(r"[A-Z][a-z]{2}, +\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d.*")
 _CLOCK = r"(?:,? +(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m)?)?"
 _WRITTEN_DATE = re.compile(
@@ -55,13 +55,13 @@ def stated_number(point: str, value: Any) -> int | float | None:
 
 def standard_date(value: Any) -> str | None:
     """ISO 8601 with a T before any time, which is how dates are stored."""
-    return value if isinstance(value, str) and " " not in value and _iso(value) else None
+    return value if isinstance(value, str) and " " not in value and iso_moment(value) else None
 
 
 def written_date(day_first: bool, value: Any) -> str | None:
     if not isinstance(value, str):
         return None
-    if moment := _iso(value):
+    if moment := iso_moment(value.replace(" UTC", "Z")):
         return iso_date(moment) if " " in value or value.endswith("T00:00:00") else value
     with suppress(ValueError):
         if _MAIL_DATE.fullmatch(value):
@@ -99,13 +99,6 @@ def text(value: Any) -> Any:
 
 POINT, COMMA = partial(number, "."), partial(number, ",")
 DAY_FIRST, MONTH_FIRST = partial(written_date, True), partial(written_date, False)
-
-
-def _iso(value: str) -> datetime | None:
-    with suppress(ValueError):
-        if _ISO_DATE.fullmatch(value):
-            return datetime.fromisoformat(value.replace(" UTC", "Z"))
-    return None
 
 
 def _day(first: str, second: str, third: str, day_first: bool) -> date:

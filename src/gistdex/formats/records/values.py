@@ -122,7 +122,8 @@ def _frame_rows(frame: Any, index_as_id: bool) -> Iterator[Any]:
     if (index := narwhals.maybe_get_index(frame)) is None:
         yield from rows
         return
-    is_default = not any(index.names) and all(n == key for n, key in enumerate(map(_number, index)))
+    is_numbered = all(type(key) is int and key == n for n, key in enumerate(index))
+    is_default = is_numbered and not any(index.names)
     holds_ids = index_as_id and index.is_unique and not is_default
     for key, row in zip(index, rows, strict=True):
         if isinstance(row, dict):
@@ -131,7 +132,3 @@ def _frame_rows(frame: Any, index_as_id: bool) -> Iterator[Any]:
             if holds_ids:
                 row[FRAME_INDEX] = "/".join(map(str, levels)) if index.nlevels > 1 else key
         yield row
-
-
-def _number(key: Any) -> int | None:
-    return key if type(key) is int else None

@@ -101,7 +101,8 @@ def _rows(
                 retried.extendleft(reversed(taken))
                 reader = new_reader(csv.QUOTE_NONE)
                 continue
-            yield taken[0][0], _badly_quoted(place)
+            remedy = 'close it, and write "" for a quotation mark inside it'
+            yield taken[0][0], InputError(f"{place}: a quoted cell does not end properly; {remedy}")
             # The next row is the next line that has the right number of cells.
             retried.extendleft(reversed(taken[1:]))
             reader, is_lost = new_reader(csv.QUOTE_MINIMAL), True
@@ -118,10 +119,3 @@ def _are_rows(lines: list[Line], width: int) -> bool:
     keys = [line.partition("\t")[0] for _, line in lines]
     are_alike = all(keys) and len({key[-1].isdigit() for key in keys}) == 1
     return width > 1 and are_alike and all(line.count("\t") == width - 1 for _, line in lines)
-
-
-def _badly_quoted(place: str) -> InputError:
-    return InputError(
-        f"{place}: a quoted cell does not end properly; "
-        'close it, and write "" for a quotation mark inside it'
-    )

@@ -74,10 +74,8 @@ def data_tables(
     A table that has another or a heading in it, or only one row or column, just lays a page out.
     """
     for table in list(root.iter(*_TABLES)):
-        paragraphs = table.iter("{*}p", "{*}h")
-        if next(table.iterdescendants(*_TABLES), None) is not None or any(
-            map(is_heading, paragraphs)
-        ):
+        holds_table = next(table.iterdescendants(*_TABLES), None) is not None
+        if holds_table or any(map(is_heading, table.iter("{*}p", "{*}h"))):
             continue
         rows = [_cells(row, text_of) for row in table.iter("{*}tr", "{*}table-row")]
         if len(rows) > 1 and max(map(len, rows)) > 1:

@@ -222,9 +222,7 @@ def _xls_value(cell: Any, book: Any) -> Any:
             return cell.value.replace("\r\n", "\n")
         case xlrd.XL_CELL_NUMBER if cell.value.is_integer():
             number_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-            return as_shown(
-                int(cell.value), number_format.format_str or "" if number_format else ""
-            )
+            return as_shown(int(cell.value), (number_format and number_format.format_str) or "")
         case xlrd.XL_CELL_NUMBER:
             return cell.value
         case xlrd.XL_CELL_DATE:
