@@ -79,7 +79,7 @@ class Reading:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Reading":
-        """Earlier formats have no `literal`. They have the key "edition" unless they read so."""
+        """The stored options. Those of an earlier format are `literal` if they lack "edition"."""
         options = dict(stored)
         if options and not options.pop("edition", None):
             options.setdefault("literal", True)

@@ -42,7 +42,7 @@ def parsed(items: Iterable[Any], reading: Reading) -> Iterator[Any]:
         if seconds > SECONDS_BEFORE_WORKERS:
             if can_start_workers():
                 yield from _in_workers(items, reading)
-            seconds = 0.0
+            seconds = 0.0  # If any items are left, this process parses them too.
 
 
 def _in_workers(items: Iterator[Any], reading: Reading) -> Iterator[Any]:

@@ -80,9 +80,9 @@ class Reader:
         self.types = self._field_types.types
 
     def files(self, files: Iterable[tuple[FilePath, Entry]]) -> Iterator[Sourced]:
-        """Bad files and rows in a folder, an archive or a mailbox are noted in `unreadable`.
+        """The files' documents. Bad files and rows are noted in `unreadable`.
 
-        A file that was named, or a row of one, is an error unless the reading skips bad ones.
+        A bad file that was named, or a bad row of one, is an error unless the reading skips those.
         """
         for item in parsed(self._unpacked(files), self.reading):
             for sourced in self._documents(item):
@@ -92,7 +92,7 @@ class Reader:
     def records(
         self, records: Any, origin: str = "", prefix: str | None = None
     ) -> Iterator[Sourced]:
-        """Dictionaries, strings, `Document` objects, or a data frame."""
+        """The documents of dictionaries, strings, `Document` objects, or a data frame."""
         table = self._table_of(records)
         entry = Entry(table.name, "", origin, "named", prefix)
         return self._table(table, entry, is_at_hand(records))
@@ -175,7 +175,7 @@ class Reader:
         return size <= LARGEST_TABLE_AS_DOCUMENT and bool(opened.file.seekable())
 
     def _tables(self, file: InputFile, entry: Entry) -> Iterator[Sourced]:
-        """A sheet of notes or totals, beside a workbook's sheets of documents, is one document."""
+        """The rows of a file's tables. A sheet of notes or totals beside those is one document."""
         misfits: dict[str, NoSuchField] = {}
         last: Sourced | None = None
         kind = detection.kind_of(detection.ROWS, file.suffix)
@@ -223,7 +223,7 @@ class Reader:
             yield Sourced(document, entry.origin, place, id)
 
     def _spelled(self, derived: dict[str, Any]) -> dict[str, Any]:
-        """A derived ``kind`` joins a known field ``Kind``, and has no say in how that is read."""
+        """Derived fields under the spellings of known ones, such as ``Kind``. No type is noted."""
         return {self._field_types.known_spelling(name): value for name, value in derived.items()}
 
     def _refuse(self, entry: Entry, error: GistdexError) -> None:

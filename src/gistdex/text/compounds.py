@@ -18,7 +18,7 @@ _ANY_FIRST_PART = "lomalom"
 
 
 def mark_of(word: Word, language: Language) -> str:
-    """What the stem of every compound with this word contains.
+    """The letters that the stem of every compound with this word contains.
 
     Stemmers cut more from a long word, so a word can lose more as the end of a compound.
     """

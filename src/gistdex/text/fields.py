@@ -82,7 +82,7 @@ class SearchedFields:
         return found
 
     def _collect(self, path: str, value: Any, found: list[tuple[str, str]]) -> None:
-        """Numbers and dates are for filters, unless the field is named."""
+        """Add the searched values at and under a path. Numbers and dates count only if named."""
         if isinstance(value, str):
             if self.weight(path) and (path in self.weights or not _DATE.fullmatch(value)):
                 found.append((path, value))

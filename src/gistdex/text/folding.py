@@ -36,5 +36,5 @@ def fold_digits(word: str) -> str:
 
 
 def canonical_forms(text: str) -> set[str]:
-    """An accented letter can be stored as one character or as two, and a reader cannot tell."""
+    """The text, and its look-alikes with each accented letter as one character and as two."""
     return {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}

@@ -42,7 +42,7 @@ _SAME_STEMS = {
 
 
 def language_named(names: str) -> str:
-    """From English names or ISO 639-1 codes, in any letter case. Several are parted by commas."""
+    """The languages as gistdex names them, from names or ISO 639-1 codes parted by commas."""
     given = (name.strip().lower() for name in names.split(","))
     found = dict.fromkeys(NAMES.get(name, name) for name in given)
     for name in found:
@@ -108,7 +108,7 @@ def _mixture(texts: Sequence[str]) -> list[str]:
 
 
 def _may_be_foreign(text: str) -> bool:
-    """The library is sure of much that is no language, so plain letters need function words too."""
+    """Whether a text has foreign letters or function words. The library is too sure of others."""
     if not _is_mostly_ascii(text):
         return True
     words = set(_WORD.findall(text))
@@ -146,7 +146,7 @@ def _identifier() -> Any:
 
 
 def _is_plainly_english(sample: str) -> bool:
-    """Spares the commonest case the half second that the library takes to load.
+    """Whether function words show English. The library, which loads slowly, is then not needed.
 
     Source code has fewer English function words than prose, and hardly any of another language.
     """

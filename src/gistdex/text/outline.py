@@ -322,7 +322,7 @@ _COMMENT_LINE = re.compile(r"#(?!!|include|import)|//|/?\*|@|--")
 
 
 def _matched(lines: list[str]) -> _Found:
-    """A definition runs to the next one that is indented no further."""
+    """The definitions by how their lines begin. Each runs to the next that is indented no more."""
     starts, preambles = [], {}
     for number, line in enumerate(lines):
         code = line.lstrip()

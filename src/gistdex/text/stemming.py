@@ -25,7 +25,7 @@ _ACCENTED_ENDINGS = {
 
 
 def stemmer_version() -> str:
-    """An index records it, because another version can give other stems."""
+    """Snowball's version. An index records it, because another can give other stems."""
     return snowball.version()
 
 
@@ -44,7 +44,7 @@ class Stemmer:
         self.reads_accents = language in _READ_ACCENTS
 
     def stem(self, word: str) -> str:
-        """`word` is in lower case."""
+        """The stem of a word in lower case."""
         bare = word if word.isascii() else fold_accents(word)
         stemmer = self._latin_stemmer if bare.isascii() else self._stemmer
         if stemmer is None or "_" in bare:

@@ -31,7 +31,7 @@ _DECLARATION = r"""(?mx)^[\ \t]*+(?:
 
 
 def file_terms(document: Document, language: Language) -> list[str]:
-    """A document that is no file of a repository has none."""
+    """The terms of a file's role, name and folder. Only the files of a repository have any."""
     if "role" not in document.derived:
         return []
     folder, name = split(document.id)

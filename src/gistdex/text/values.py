@@ -130,7 +130,7 @@ _remembered_terms = lru_cache(10_000, typed=True)(_scalar_terms)
 
 
 def text_key(text: str) -> str:
-    """A long text is cut, and ends in a digest that keeps equality exact."""
+    """A text's key. A long text is cut, and ends in a digest that keeps equality exact."""
     encoded = text.encode(errors="replace")
     if len(encoded) > _LONGEST_TEXT:
         import hashlib  # It loads OpenSSL, which few searches need.
@@ -140,7 +140,7 @@ def text_key(text: str) -> str:
 
 
 def number_key(number: float) -> str:
-    """The nearest double, and then what it lost of a 64-bit integer."""
+    """A number's key: the nearest double, and then what that lost of a 64-bit integer."""
     nearest = float(number) + 0.0  # The sum turns -0.0 into 0.0.
     (bits,) = _INTEGER.unpack(_FLOAT.pack(nearest))
     remainder = number - int(nearest) if isinstance(number, int) and abs(number) >> 64 == 0 else 0

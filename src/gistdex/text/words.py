@@ -34,7 +34,7 @@ class Word(NamedTuple):
 
     @property
     def token(self) -> str:
-        """The same, but by its spelling if it could have others. This is what is stored."""
+        """The term that is stored: `term`, or the word's spelling if its stem could have others."""
         if self.is_function_word or not self.has_other_spellings:
             return self.term
         return spelling_term(self.stem, self.text)
@@ -150,7 +150,7 @@ class Language:
         return [word.stem for word in words], others + [stem for stem, _ in self.joined(text)]
 
     def _terms_of_token(self, token: str) -> tuple[str, ...]:
-        """A tuple of strings, unlike a list, is soon ignored by the garbage collector."""
+        """A token's stored terms. A tuple, unlike a list, is soon ignored by garbage collection."""
         is_plain = token.isascii() and token.isalpha() and token[1:].islower()
         if is_plain and (text := self.fold(token)) not in self.function_words:
             return (spelling_term(self.stem(text), text),)

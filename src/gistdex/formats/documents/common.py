@@ -81,7 +81,7 @@ class Blocks:
             self.write(paragraph + "\n\n")
 
     def add_text(self, text: str, headings: Iterable[Heading]) -> None:
-        """A chapter or a cell, with headings of its own."""
+        """Add a chapter or a cell, with headings of its own."""
         shift = self.length
         self.headings += [h._replace(start=h.start + shift, end=h.end + shift) for h in headings]
         self.write(text + "\n\n")
@@ -110,7 +110,7 @@ def file_document(
     first_line: int | None = None,
     **fields: Any,
 ) -> Document:
-    """A file with no title of its own goes by its name. Its folder can be filtered on.
+    """A file's document, with the field ``folder``. With no title, it goes by the file's name.
 
     `first_line` is given where the text keeps the file's lines.
     """
@@ -136,7 +136,7 @@ class Entries:
         self._keys: Counter[str] = Counter()
 
     def document(self, key: str, title: str, text: str, fields: dict[str, Any]) -> Document:
-        """An entry with no key is known by a hash, since its position changes as others come."""
+        """An entry's document. With no key it is known by a hash, since its position can change."""
         key = "".join(key.split()) or short_hash(f"{title}\n{text}".encode())
         self._keys[key] += 1
         number = f" ({self._keys[key]})" * (self._keys[key] > 1)
@@ -213,7 +213,7 @@ def linked_ids(targets: Iterable[str], id: str) -> list[str]:
 def _sections(
     text: str, headings: Sequence[Heading], margin: int, line: int | None
 ) -> tuple[Section, ...]:
-    """`margin` characters have been cut from the start of the text that the headings lie in."""
+    """The text's sections. The headings' offsets include `margin` characters cut from its start."""
     sections = [Section(0, (), line)]
     above: list[Heading] = []
     last = Heading(0, 0, -1, "")

@@ -117,7 +117,7 @@ def _data_tables(tree: LexborHTMLParser) -> set[int]:
 
 
 class Page(Blocks):
-    """Parses markup. Blocks end in line breaks, so that words never run together.
+    """The text, headings and links of HTML. Blocks end in line breaks, which keep words apart.
 
     Tables and preformatted blocks are written as in Markdown, unless the text is to be `plain`.
     """
@@ -144,7 +144,7 @@ class Page(Blocks):
         self.title = stated or self.top_heading
 
     def _keep_ancestors_of(self, node: LexborNode | None) -> None:
-        """A menu that is never closed holds the page's content."""
+        """Show what holds the main content, even if that is a menu which was never closed."""
         while node:
             self._navigation.discard(node.mem_id)
             self._boxes.discard(node.mem_id)

@@ -19,7 +19,7 @@ from gistdex.formats.opening import InputFile, open_bytes
 
 _LISTS = "authors", "editors", "keywords"
 _PROSE = "title", "abstract", "notes"
-"""Their lines are joined. Of any other field's values, the first is kept."""
+"""The fields whose lines are joined. Any other field, if no list, keeps its first value."""
 _YEAR = re.compile(r"\b\d{4}")
 _DOI = re.compile(r"\b10\.\d{4,}/\S+")
 
@@ -138,7 +138,7 @@ class _Strings:
         self._file, self._size, self._expanded = file, size, 0
 
     def expanded(self, value: str) -> str:
-        """A value has parts in braces or quotes, numbers and abbreviations, with # between them."""
+        """A value's text. A # joins numbers, abbreviations and parts in braces or quotes."""
         parts, depth, is_quoted = [], 0, False
         for piece in _BIBTEX_PIECE.findall(value):
             depth -= piece == "}"

@@ -42,7 +42,7 @@ _FULLER = 1.2
 
 
 class _RawHeaders(Compat32):
-    """The newer policies are many times slower, and reject boundaries that mail programs write."""
+    """Leaves headers unparsed. Newer policies are many times slower, and reject real boundaries."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value.rstrip()
@@ -89,7 +89,7 @@ def _parsed(source: bytes) -> Message:
 def message_document(
     id: str, headers: Mapping[str, str], text: str, attachments: Sequence[str]
 ) -> Document:
-    """`headers` have their names in lower case, and may hold encoded words."""
+    """A message's document. `headers` have lower-case names, and may hold encoded words."""
     fields: dict[str, Any] = {}
     for role in "from", "to", "cc":
         people = getaddresses([headers.get(role, "")])
@@ -148,7 +148,7 @@ class Parts:
         self._depth = 0
 
     def unfolded(self, header: str) -> str:
-        """A header should be ASCII. Other bytes are UTF-8, or in the charset of the body."""
+        """A header on one line. Bytes past ASCII are UTF-8, or in the charset of the body."""
         raw = re.sub(r"\r?\n", "", header).encode("utf-8", "surrogateescape")
         try:
             return raw.decode()
@@ -247,7 +247,7 @@ class Parts:
 
 
 def _words(text: str) -> int:
-    """A rough count, in letters, so that it serves for scripts without spaces too."""
+    """How much a text says, without its links. Letters are counted, as some scripts lack spaces."""
     return sum(map(len, re.findall(r"\w+", _LINK.sub("", text))))
 
 

@@ -142,7 +142,7 @@ class Rendering(Blocks):
                 self.tags[tag] = None
 
     def _fence(self, start: int, end: int, *, is_start: bool) -> None:
-        """A fenced block keeps its fences. An indented one has no lines for any."""
+        """Write a fence of a block of code. An indented block has no line for one."""
         source = self._source[start:end].decode()
         if source.startswith(("```", "~~~")):
             fence = fence_for(source.partition("\n")[2].rstrip().rpartition("\n")[0])
@@ -168,7 +168,7 @@ class Rendering(Blocks):
         self.headings.append(Heading(start, self.length, level, title, anchor))
 
     def _usual_anchor(self, title: str) -> str:
-        """The one that GitHub makes."""
+        """The anchor that GitHub gives a heading."""
         anchor = _NOT_IN_ANCHORS.sub("", title.strip().lower()).replace(" ", "-")
         earlier = self._anchors[anchor]
         self._anchors[anchor] += 1
@@ -232,7 +232,7 @@ def split_front_matter(source: str, place: str) -> tuple[dict[str, Any], int]:
 
 
 def _entry_by_entry(block: str, place: str) -> dict[str, Any] | None:
-    """People write ``title: Pumps: a guide``, which is not YAML, and mean it as it stands."""
+    """The fields of faulty YAML. An entry such as ``title: Pumps: a guide`` is taken as text."""
     if _ENTRY.sub("", block).strip():
         return None
     fields: dict[str, Any] = {}
@@ -272,7 +272,7 @@ def _loaded(block: str, place: str) -> Any:
 
 
 def _scalar(written: str) -> Any:
-    """A number only if it would be written the same way again."""
+    """The value of an unquoted scalar. It is a number only if that is written the same way."""
     if match := _NUMBER.fullmatch(written):
         number = float(written) if match[1] else int(written)
         return number if str(number) == written else written

@@ -52,7 +52,7 @@ def _headers(message: Any) -> dict[str, str]:
 
 
 def _person(name: str | None, address: str | None) -> str:
-    """Exchange's own addresses, such as /O=ORG/CN=NAME, mean nothing outside it."""
+    """A person as a header names one. Exchange's addresses, such as /O=ORG/CN=NAME, are dropped."""
     name, address = (name or "").rstrip("\0"), (address or "").rstrip("\0")
     address = address if "@" in address else ""
     return address if name in ("", address) else f'"{quote(name)}" <{address}>'

@@ -80,7 +80,7 @@ def read_word(file: InputFile, id: str) -> Iterator[Document]:
 
 
 def _imported_text(file: InputFile, part: Any) -> str:
-    """Programs that generate documents embed a file of another format, for Word to convert."""
+    """The text of a file in another format, which a program embedded for Word to convert."""
     kind = next((k for word, k in _IMPORTED.items() if word in part.content_type), detection.TEXT)
     with open_bytes(part.blob, file.encoding, file.name + part.partname, file.allowance) as inner:
         found = detection.documents_in(inner, kind, "")
@@ -120,7 +120,7 @@ def paragraph_text(element: Any) -> str:
 
 
 def _root(file: InputFile, part: Any) -> Any:
-    """python-docx parses only the parts that it knows."""
+    """A part's root element. python-docx parses only the parts that it knows."""
     return part.element if hasattr(part, "element") else parse_xml(file, part.blob)
 
 

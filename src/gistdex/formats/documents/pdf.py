@@ -88,7 +88,7 @@ def _is_scan(page: Any) -> bool:
 
 
 def _page_text(characters: Any) -> str:
-    """PDFium turns Arabic round letter by letter, also within a ligature such as lam-alef."""
+    """A page's text. PDFium reverses the letters of Arabic's ligatures, and that is undone."""
     text = characters.get_text_range()
     if not _RIGHT_TO_LEFT.search(text):
         return text
@@ -131,7 +131,7 @@ def _annotations(pdf: Any, page: Any) -> Iterator[str]:
 
 
 def _string(function: Any, *arguments: Any) -> str:
-    """PDFium's functions for strings are asked first for the size, and then for the UTF-16."""
+    """The string from one of PDFium's functions, which gives first a size and then UTF-16."""
     size = function(*arguments, None, 0)
     buffer = ctypes.create_string_buffer(size)
     function(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)

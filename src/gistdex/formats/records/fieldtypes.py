@@ -115,7 +115,7 @@ class FieldTypes:
             )
 
     def _inferred_type(self, name: str, sample: list[Any], table: Table) -> str:
-        """A few cells such as "unknown" do not turn a column of numbers or dates into text."""
+        """The type that nearly all of the sample has. A few cells such as "unknown" may differ."""
         if any(isinstance(value, list) for value in sample):
             return "list"
         enough = _NEARLY_ALL * len(sample)

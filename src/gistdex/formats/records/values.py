@@ -38,7 +38,7 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def whole_characters(text: str) -> str:
-    """Half of a surrogate pair, as left by cutting a message inside an emoji, cannot be stored."""
+    """The text with U+FFFD for each half of an emoji that was cut, which cannot be stored."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -47,7 +47,7 @@ def whole_characters(text: str) -> str:
 
 
 def iso_date(moment: date) -> str:
-    """Spreadsheets and frames hold a day as its midnight."""
+    """A date in ISO 8601. Midnight is left out, since spreadsheets and frames hold a day so."""
     return moment.isoformat().removesuffix("T00:00:00")
 
 
@@ -110,7 +110,7 @@ def _as_frame(records: Any) -> Any:
 
 
 def _frame_rows(frame: Any, index_as_id: bool) -> Iterator[Any]:
-    """A pandas index goes into each row: as columns if it has names, and as a stand-in id."""
+    """A frame's rows. A pandas index is in each: as columns if it has names, and as a spare id."""
     import narwhals
 
     if isinstance(frame, narwhals.Series):

@@ -54,7 +54,7 @@ def _first_rows(sample: list[Line], separator: str) -> list[Any]:
 
 
 def _fitness(sample: list[Line], separator: str, header: Header) -> tuple[int, float, bool]:
-    """The right separator reveals known column names, and gives rows of the header's width."""
+    """A separator's rank: by the known column names that it reveals, then by how even rows are."""
     rows = _first_rows(sample, separator)
     if not rows:
         return 0, 0, False

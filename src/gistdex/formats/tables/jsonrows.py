@@ -30,7 +30,7 @@ def read_json(file: InputFile, header: Header) -> Iterator[Table]:
 
 
 def first_record(file: InputFile, header: Header) -> tuple[Any, bool]:
-    """The first that `read_json` gives, if any, and whether it is all of the file."""
+    """The first record that `read_json` gives, if any, and whether it is all of the file."""
     text = "".join(file.pieces()).replace("\n\ufeff", "\n")
     values = list(islice(_values(file.name, text), _SAMPLE))
     first = next(_unwrapped(iter(values), header, file), None)
@@ -108,7 +108,7 @@ def _values(name: str, text: str, line: int | None = None) -> Iterator[Any]:
 
 
 def _unwrapped(values: Iterator[Any], header: Header, file: InputFile) -> Iterator[Any]:
-    """The first values tell whether all are records, or wrappers such as a service's pages."""
+    """The records among the values, or inside them if they are wrappers such as an API's pages."""
 
     def records_in(value: Any) -> Iterable[Any] | None:
         return _records_in(value, header) if value and isinstance(value, dict) else None

@@ -60,7 +60,7 @@ def _partition(path: str) -> dict[str, Any]:
 
 
 def _in_microseconds(batch: Any) -> Any:
-    """Python's own times hold no nanoseconds."""
+    """The batch with its times in microseconds, since Python's own hold no nanoseconds."""
     import pyarrow
 
     for position, column in enumerate(batch.schema):

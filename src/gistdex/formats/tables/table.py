@@ -73,7 +73,7 @@ class Header:
 
 
 def column_key(name: Any) -> str:
-    """Column names match in any letter case, and with spaces around them."""
+    """A column's name as it is compared: in any letter case, and without spaces around it."""
     return str(name).strip().casefold()
 
 

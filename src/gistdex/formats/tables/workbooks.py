@@ -94,7 +94,7 @@ def filled_rows(rows: Iterable[Cells], merges: Iterable[Merge] = ()) -> Iterator
 
 
 def as_shown(number: int, number_format: str) -> int | str:
-    """7 with the format 000 shows as 007, and is then most likely an id or a code."""
+    """The number, or its text if its format pads it: 007 is most likely an id or a code."""
     is_padded = len(number_format) > 1 and not number_format.strip("0")
     return f"{number:0{len(number_format)}}" if is_padded else number
 
