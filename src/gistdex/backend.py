@@ -9,7 +9,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from gistdex.document import Document
 from gistdex.errors import GistdexError, ReplacedError, StorageError, UsageError, import_extra
 from gistdex.limits import MOST_SHARDS
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, OpenShards, divide, reader_over
-from gistdex.store.locks import no_writers, write_lock
+from gistdex.store.locks import fenced, no_writers, write_lock
 from gistdex.store.permissions import storage_errors
 from gistdex.store.reader import Reader
 from gistdex.store.store import LOCK_WAIT_SECONDS, Store, exists
@@ -28,12 +28,10 @@ if TYPE_CHECKING:
     from gistdex.cluster.client import DaskExecutor
     from gistdex.formats.options import Sources
     from gistdex.ingest.changes import Changes
-    from gistdex.ingest.executor import Executor
     from gistdex.ingest.learn import Recipe
     from gistdex.ingest.spreading import Spreader
     from gistdex.ingest.sync import MakePlan
     from gistdex.store.rebuild import Compaction
-    from gistdex.store.transaction import WriteTransaction
     from gistdex.store.whole import WholeSnapshot, WholeWrite
 
 _SWAP_SECONDS, _RETRY_SECONDS = 1.0, 0.01
@@ -201,6 +199,7 @@ class ShardedBackend(Backend):
             self._cluster = client.DaskExecutor(root, layout, scheduler)
             # A backend whose folder has been replaced is dropped, and not closed.
             weakref.finalize(self, self._cluster.close).atexit = False
+        self._executor = self._cluster or self._shards
 
     def close(self) -> None:
         if self._cluster:
@@ -239,6 +238,7 @@ class ShardedBackend(Backend):
 
     @contextmanager
     def write(self) -> Iterator["WholeWrite"]:
+        from gistdex.ingest.spreading import in_transaction
         from gistdex.store.whole import WholeSnapshot, WholeWrite
 
         with self._writing(silent):
@@ -246,7 +246,7 @@ class ShardedBackend(Backend):
                 before = WholeSnapshot(batch.before, shards, self._layout.number_of)
                 yield (write := WholeWrite(before, batch))
             edits = write.shard_edits.items()
-            self._executor.on_shards({n: partial(_in_transaction, edit) for n, edit in edits})
+            self._executor.on_shards({n: partial(in_transaction, edit) for n, edit in edits})
 
     def info(self) -> dict[str, Any]:
         from gistdex.store.summary import describe
@@ -270,11 +270,11 @@ class ShardedBackend(Backend):
         from gistdex.ingest.shards import load_shards
         from gistdex.store.whole import WholeSnapshot
 
-        with self._writing(progress):
+        with self._writing(progress) as spreader:
             # Most plans need only the root, and so a cluster's client opens no shard.
             with self.root.read() as root, self._shards.read_lazily() as shards:
                 plan = make_plan(WholeSnapshot(root, shards, self._layout.number_of))
-            return load_shards(self._spreader(progress), plan, told)
+            return load_shards(spreader, plan, told)
 
     def learn(self, recipe: "Recipe", sources: "Sources", progress: Progress) -> bool:
         from gistdex.ingest.learn import embed_ahead
@@ -295,8 +295,8 @@ class ShardedBackend(Backend):
             return learned
 
     def change_analysis(self, changes: Mapping[str, Any], progress: Progress) -> None:
-        with self._writing(progress):
-            self._spreader(progress).change_analysis(changes)
+        with self._writing(progress) as spreader:
+            spreader.change_analysis(changes)
 
     def check(self, repair: bool, progress: Progress) -> list[str]:
         if repair:
@@ -321,30 +321,22 @@ class ShardedBackend(Backend):
     def _between_writes(self) -> AbstractContextManager[object]:
         return no_writers(self._layout.shards_folder, float("inf"))
 
-    @cached_property
-    def _executor(self) -> "Executor":
-        from gistdex.ingest.executor import InProcessExecutor
-
-        return self._cluster or InProcessExecutor(self._shards)
-
     def _spreader(self, progress: Progress) -> "Spreader":
         from gistdex.ingest.spreading import Spreader
 
         return Spreader(self.root, self._layout, self._executor, progress)
 
     @contextmanager
-    def _writing(self, progress: Progress) -> Iterator[None]:
+    def _writing(self, progress: Progress) -> Iterator["Spreader"]:
         """Hold the lock, after finishing whatever an interrupted write has left undone."""
         with self._locked():
             (spreader := self._spreader(progress)).catch_up()
-            yield
+            yield spreader
             spreader.spread_model()  # One may have been learned meanwhile.
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Hold the lock. The folder may be replaced meanwhile, which `require_writable` notices."""
-        from gistdex.ingest.executor import fenced
-
         self.root.require_writable()
         with ExitStack() as stack:
             with storage_errors(self.root.folder):
@@ -353,11 +345,6 @@ class ShardedBackend(Backend):
             self.root.require_writable()
             yield
             self.root.require_writable()
-
-
-def _in_transaction(edit: Callable[["WriteTransaction"], None], store: Store) -> None:
-    with store.write() as batch:
-        edit(batch)
 
 
 class PathFollower:

@@ -22,13 +22,14 @@ from gistdex._util.progress import Progress, notices, repeat, silent
 from gistdex.cluster.reader import ClusterReader, Question
 from gistdex.cluster.worker import Outcome, WorkerCalls, answer, on_store, perform
 from gistdex.errors import GistdexError, StorageError, UsageError
-from gistdex.ingest.executor import Result, current_fence
 from gistdex.store.layout import (
     Layout,
+    Result,
     prepare_for_many_machines,
     shared_model,
     suits_many_machines,
 )
+from gistdex.store.locks import current_fence
 from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store
 
@@ -41,6 +42,7 @@ _WORKER_LIST_SECONDS = 5.0
 class DaskExecutor:
     """Runs tasks and searches on a cluster.
 
+    Each task must bear being run twice, as a worker can be lost before it answers.
     `address` is a scheduler's, or ``local`` for a cluster that lasts as long as this object.
     """
 

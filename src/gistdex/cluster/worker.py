@@ -18,8 +18,7 @@ from gistdex._util.progress import Notice, captured_notices, notices
 from gistdex.cluster.reader import Question
 from gistdex.engine.plan import Statistics
 from gistdex.errors import GistdexError
-from gistdex.ingest.executor import Result
-from gistdex.store.layout import Layout, OpenShards, require_model
+from gistdex.store.layout import Layout, OpenShards, Result, require_model
 from gistdex.store.reader import Reader
 from gistdex.store.store import Store
 
@@ -32,6 +31,8 @@ _held_lock = threading.Lock()
 
 @dataclass
 class Outcome:
+    """What a task sends back: its notices, and its result or its error."""
+
     notices: list[Notice]
     result: Any = None
     error: GistdexError | None = None

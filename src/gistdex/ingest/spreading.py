@@ -6,24 +6,27 @@ use keywords alone. A change of analysis is likewise noted in the root first. So
 carries on where an interrupted one stopped.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gistdex._util.arrays import chunks
 from gistdex._util.progress import Progress, silent
 from gistdex.errors import StorageError
 from gistdex.formats.options import Sources
 from gistdex.ingest import learn
-from gistdex.ingest.executor import Executor
 from gistdex.ingest.plan import PENDING, Departures
 from gistdex.ingest.reanalyse import change_analysis
 from gistdex.store import check
-from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, has_model
+from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, OpenShards, has_model
 from gistdex.store.rebuild import rebuild
 from gistdex.store.store import Store
+from gistdex.store.transaction import WriteTransaction
+
+if TYPE_CHECKING:
+    from gistdex.cluster.client import DaskExecutor
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Spreader:
 
     root: Store
     layout: Layout
-    executor: Executor
+    executor: "DaskExecutor | OpenShards"
     progress: Progress
 
     def catch_up(self) -> None:
@@ -41,7 +44,7 @@ class Spreader:
         with self.root.read() as snapshot:
             pending = snapshot.entry(PENDING, "")
         if pending:
-            self._on_each(partial(_depart, Departures(*pending)), "Moving")
+            self._on_each(partial(in_transaction, Departures(*pending).apply), "Moving")
             with self.root.write() as batch:
                 batch.remove_entries(PENDING)
         self.spread_model()
@@ -115,9 +118,9 @@ def learn_at_root(
         return learn.learn(root, recipe, sources, progress, shards)
 
 
-def _depart(departures: Departures, store: Store) -> None:
+def in_transaction(edit: Callable[[WriteTransaction], object], store: Store) -> None:
     with store.write() as batch:
-        departures.apply(batch)
+        edit(batch)
 
 
 def _take_model(layout: Layout, store: Store) -> None:

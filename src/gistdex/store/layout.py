@@ -8,16 +8,17 @@ import os
 import sqlite3
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import inf
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from gistdex._util.deadline import checkpoint, seconds_left
+from gistdex._util.progress import Progress, silent
 from gistdex.document import storable_id
 from gistdex.errors import StorageError, UsageError
 from gistdex.store.reader import Reader
@@ -25,6 +26,7 @@ from gistdex.store.snapshot import Snapshot
 from gistdex.store.store import Store, exists
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _MOST_TURNS, _TURN_WAIT_SECONDS = 256, 10
 
@@ -43,12 +45,6 @@ class Layout:
     identity: str
     """Tells this index from an earlier one at the same path, which a worker may still hold."""
     read_only: bool = False
-
-    @classmethod
-    def of(cls, store: Store) -> Self | None:
-        """The layout under a root store, or None for a plain index."""
-        stored = store.settings().sharding
-        return cls(store.folder, **stored, read_only=store.read_only) if stored else None
 
     @property
     def numbers(self) -> range:
@@ -88,17 +84,17 @@ class Layout:
 
 def divide(store: Store, count: int) -> None:
     """Give an empty index `count` shards, unless it has them."""
-    layout = Layout.of(store)
-    if layout is None:
+    if not (sharding := store.settings().sharding):
         with store.write() as batch:
-            if (layout := Layout.of(store)) is None and not batch.state.last_row:
+            if not (batch.settings.sharding or batch.state.last_row):
                 layout = Layout(store.folder, count, os.urandom(8).hex())
                 for number in layout.numbers:
                     Store.create(layout.folder(number)).close()
                 batch.update_settings(sharding={"count": count, "identity": layout.identity})
-    if layout is None or layout.count != count:
+            sharding = batch.settings.sharding
+    if (present := sharding["count"] if sharding else "no") != count:
         raise UsageError(
-            f"{store.folder} has {layout.count if layout else 'no'} shards, not {count}: to "
+            f"{store.folder} has {present} shards, not {count}: to "
             "change that, export the documents and index them into a new folder"
         )
 
@@ -130,7 +126,10 @@ class Turns:
 
 
 class OpenShards:
-    """Stores that stay open from one task to the next."""
+    """Stores that stay open from one task to the next.
+
+    Without a cluster it also runs the tasks, one at a time, by the same calls as a `DaskExecutor`.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -166,6 +165,24 @@ class OpenShards:
             yield _LazySnapshots(
                 self._layout.count, cache(lambda n: stack.enter_context(self[n].read()))
             )
+
+    def run(
+        self, tasks: Sequence[Callable[[], Result]], stage: str = "", progress: Progress = silent
+    ) -> list[Result]:
+        results: list[Result] = []
+        for task in tasks:
+            progress(stage, len(results), len(tasks))
+            results.append(task())
+        return results
+
+    def on_shards(
+        self,
+        tasks: Mapping[int, Callable[[Store], Result]],
+        stage: str = "",
+        progress: Progress = silent,
+    ) -> list[Result]:
+        """Each task is given the open store of the shard with its number."""
+        return self.run([partial(task, self[n]) for n, task in tasks.items()], stage, progress)
 
     def close(self) -> None:
         with self._lock:

@@ -1,19 +1,23 @@
-"""File locks: the writer's, one that keeps writers out, and those that guard SQLite's log."""
+"""Keeping writers apart: the write lock, a fence for workers, and guards on SQLite's log."""
 
 import os
 import struct
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from gistdex.errors import LockedError
+from gistdex._util.files import replacing
+from gistdex.errors import LockedError, StorageError
+
+Result = TypeVar("Result")
 
 FILE_NAME = "write.lock"
 POLL_SECONDS = 0.01
@@ -71,11 +75,9 @@ def write_lock(folder: Path, seconds: float) -> Iterator[None]:
             run.end = time.monotonic()
 
 
-@contextmanager
-def no_writers(folder: Path, seconds: float) -> Iterator[bool]:
+def no_writers(folder: Path, seconds: float) -> AbstractContextManager[bool]:
     """Keep writers waiting. False if one was still at work after this long."""
-    with _folder_lock(folder, seconds, exclusive=False) as held:
-        yield held
+    return _folder_lock(folder, seconds, exclusive=False)
 
 
 _descriptors: set[int] = set()
@@ -117,6 +119,54 @@ def _drop_inherited_locks() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_drop_inherited_locks)
+
+
+commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard", default=None)
+"""Called under the write lock just before each commit, which it can stop by raising."""
+
+
+class Fence(NamedTuple):
+    """Stops a worker's write once the call that asked for it has ended.
+
+    A worker can be paused, and go on long after its client was interrupted and newer writes were
+    made. So whoever locks the shards notes a token there, and a task commits only while the token
+    that it was given still stands.
+    """
+
+    path: Path
+    token: bytes
+
+    def check(self) -> None:
+        with suppress(FileNotFoundError):
+            if self.path.read_bytes() == self.token:
+                return
+        raise StorageError(f"a write to {self.path.parent} was dropped, as its call had ended")
+
+    def run(self, task: Callable[[], Result]) -> Result:
+        earlier = commit_guard.set(self.check)
+        try:
+            return task()
+        finally:
+            commit_guard.reset(earlier)
+
+
+current_fence: ContextVar[Fence | None] = ContextVar("current_fence", default=None)
+"""The fence of the write that this thread is making, for the tasks that it sends."""
+
+
+@contextmanager
+def fenced(shards_folder: Path) -> Iterator[None]:
+    """Put up a fence for the length of a write. The caller holds the lock on the shards."""
+    fence = Fence(shards_folder / "writer", os.urandom(16))
+    with replacing(fence.path) as draft:
+        draft.write_bytes(fence.token)
+    earlier = current_fence.set(fence)
+    try:
+        yield
+    finally:
+        current_fence.reset(earlier)
+        with suppress(OSError):
+            fence.path.unlink()
 
 
 # Second copies of the locks by which SQLite tells other processes that its log is in use.

@@ -9,9 +9,8 @@ import stat
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -45,9 +44,6 @@ _LOG_RECOVERY_SECONDS = _REPAIR_WAIT_SECONDS = 2.0
 
 Repair = Literal["on disk", "in memory"] | None
 """Where segments that cannot be read are rebuilt. With None, they raise an error."""
-
-commit_guard: ContextVar[Callable[[], None] | None] = ContextVar("commit_guard", default=None)
-"""Called under the write lock just before each commit, which it can stop by raising."""
 
 
 class Store:
@@ -172,7 +168,7 @@ class Store:
     def commit(self, connection: Connection) -> None:
         """Raises unless whoever opens the path will find what was committed."""
         self.require_writable()
-        if (check := commit_guard.get()) is not None:
+        if (check := locks.commit_guard.get()) is not None:
             check()
         connection.commit()
         self.require_writable()

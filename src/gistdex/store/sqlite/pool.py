@@ -1,6 +1,6 @@
 """A process's connections to one SQLite file, kept safe from what else the process does.
 
-Copies. Reading the file by other means drops SQLite's locks, so `wal_locks` holds them again.
+Copies. Reading the file by other means drops SQLite's locks, so `SharedLock` holds them again.
 
 Forks. A connection must not cross a fork, so the idle ones are closed before it. A child never
 touches one that was in use, since even closing it would undo its parent's write.
@@ -25,12 +25,7 @@ from typing import NamedTuple
 from gistdex._util.files import may
 from gistdex.errors import ReplacedError, StorageError
 from gistdex.store import locks
-from gistdex.store.locks import (
-    DATABASE_IN_USE,
-    LOG_INDEX_IN_USE,
-    NO_CHECKPOINTS,
-    SharedLock,
-)
+from gistdex.store.locks import DATABASE_IN_USE, LOG_INDEX_IN_USE, NO_CHECKPOINTS, SharedLock
 from gistdex.store.permissions import storage_errors
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection
