@@ -1,9 +1,9 @@
 """From documents to the contents of a segment's two files."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -165,23 +165,19 @@ def encoded(
         return learned.encode(found.passages)
 
     parts = []
-    for part in map(encode, blocks) if len(blocks) < 2 else _in_threads(encode, blocks):
-        parts.append(part)
-        progress("Encoding", sum(map(len, blocks[: len(parts)])), segment.documents)
+    with ExitStack() as stack:
+        results: Iterator[tuple[bytes, bytes]] = map(encode, blocks)
+        if len(blocks) > 1:
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(1))
+            pool = ThreadPoolExecutor(_THREADS)
+            stack.callback(pool.shutdown, cancel_futures=True)  # So that Ctrl-C soon takes effect.
+            results = pool.map(encode, blocks)
+        for part in results:
+            parts.append(part)
+            progress("Encoding", sum(map(len, blocks[: len(parts)])), segment.documents)
     return b"".join(codes for codes, _ in parts), b"".join(fine for _, fine in parts)
-
-
-def _in_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """`map` in threads. Few items are under way at a time, so that Ctrl-C soon takes effect."""
-    from threadpoolctl import threadpool_limits
-
-    pending: deque[Future[Any]] = deque()
-    with threadpool_limits(1), ThreadPoolExecutor(_THREADS) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def vector_pieces(segment: Segment, learned: TrainedModel, codes: bytes, fine: bytes) -> list[Any]:

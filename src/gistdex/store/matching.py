@@ -1,8 +1,8 @@
 """From a condition to the documents that meet it. This is the one walk over a condition."""
 
 import weakref
-from collections.abc import Collection, Iterator, Sequence
-from typing import Protocol
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from gistdex import engine
 from gistdex._util.deadline import checkpoint
@@ -28,13 +28,10 @@ from gistdex.store.sqlite.stored import Stored
 from gistdex.text import values
 from gistdex.text.folding import canonical_forms, fold_accents
 
+if TYPE_CHECKING:
+    from gistdex.store.reader import Reader
+
 _READ_TOGETHER = 500
-
-
-class Documents(Protocol):
-    def rows_of(self, ids: Collection[str]) -> list[int]: ...
-
-    def fetch(self, rows: Sequence[int], *, texts: bool = True) -> list[Stored]: ...
 
 
 class Matcher:
@@ -43,10 +40,10 @@ class Matcher:
     It reads a field's texts once, however many of a condition's leaves test them.
     """
 
-    def __init__(self, reader: engine.Reader, documents: Documents | None = None) -> None:
+    def __init__(self, reader: engine.Reader, documents: "Reader | None" = None) -> None:
         self._engine = reader
         # They hold this matcher, and a cycle would keep replaced segments open until a collection.
-        self._documents: Documents | None = documents and weakref.proxy(documents)
+        self._documents: Reader | None = documents and weakref.proxy(documents)
         self._texts: dict[str, tuple[dict[str, str], list[tuple[int, str]]]] = {}
         self._attributes: dict[str, list[tuple[int, str]]] = {}
 

@@ -9,7 +9,6 @@ import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
@@ -18,7 +17,8 @@ from gistdex._util.progress import notices
 from gistdex.models.near import NearWords
 from gistdex.models.registry import model_named
 from gistdex.store import derived
-from gistdex.store.model import TrainedModel, codec_named
+from gistdex.store.model import TrainedModel, codec_named, with_arrays
+from gistdex.store.permissions import storage_errors
 from gistdex.store.settings import analysis_settings
 from gistdex.store.sqlite import database
 from gistdex.store.sqlite.database import Connection, State
@@ -33,7 +33,22 @@ _STEMMED_OTHERWISE_AT_FIRST = {
 }  # fmt: skip
 
 
-def migrate(connection: Connection, version: int, old_folder: Path, files: Path) -> None:
+def migrate(connection: Connection, folder: Path, files: Path, *, is_copy: bool) -> None:
+    """Upgrade the index in `folder` under the caller's write lock, or else a copy of its file."""
+    connection.execute("BEGIN IMMEDIATE")
+    if (version := database.format_of(connection, folder)) == database.FORMAT:
+        return  # Another process has done it meanwhile.
+    database.require_sound(connection, folder)
+    with storage_errors(folder):
+        _convert(connection, version, folder, files)
+    connection.commit()
+    if not is_copy:
+        notices.info("%s was upgraded from format %d to %d", folder, version, database.FORMAT)
+        derived.sweep_earlier_formats(folder)
+        database.vacuum(connection)
+
+
+def _convert(connection: Connection, version: int, old_folder: Path, files: Path) -> None:
     """Upgrade the tables in the caller's transaction, and convert the model into `files`."""
     revision, commit, keywords, model = connection.execute("SELECT * FROM state").fetchone()
     query = "SELECT time, last_row, documents FROM commits WHERE number = ?"
@@ -114,7 +129,8 @@ def _old_model(folder: Path) -> TrainedModel | None:
         for name, checksum in manifest.pop("checksums", {}).items():
             if zlib.crc32((folder / name).read_bytes()) != checksum:
                 raise ValueError(f"{name} does not match its checksum")
-        terms, parts = manifest.pop("terms"), _with_arrays(manifest, folder)
+        terms = manifest.pop("terms")
+        parts = with_arrays(manifest, lambda array: np.load(folder / Path(array["$array"]).name))
     except (FileNotFoundError, ValueError, KeyError, EOFError) as error:
         notices.warning("the model is damaged, and has to be learned again (%s)", error)
         return None
@@ -125,13 +141,3 @@ def _old_model(folder: Path) -> TrainedModel | None:
     return TrainedModel.of(
         name, encoder, codec_named(f"{kind}Codec")(**coder), parts["background"], near
     )
-
-
-def _with_arrays(value: Any, folder: Path) -> Any:
-    if isinstance(value, list):
-        return tuple(_with_arrays(part, folder) for part in value)
-    if not isinstance(value, dict):
-        return value
-    if "$array" in value:
-        return np.load(folder / Path(value["$array"]).name)
-    return {key: _with_arrays(part, folder) for key, part in value.items()}

@@ -142,7 +142,7 @@ class TrainedModel:
         return self.codec.encode(known.mean(axis=0, keepdims=True))[0] if len(known) else None
 
     def mean_score(self, query: "np.ndarray") -> float:
-        """Over the collection."""
+        """The query's mean score over the collection."""
         return float(self.encoder.score(query, self.codec.decode(self._part("background"))).mean())
 
     # A segment's vectors
@@ -215,7 +215,12 @@ class TrainedModel:
         return np.reshape(candidates.vectors(), (-1, len(self.centre))) + self.centre
 
     def _part(self, name: str) -> Any:
-        return _restored(self.file.facts["parts"][name], self.file)
+        import numpy as np
+
+        return with_arrays(
+            self.file.facts["parts"][name],
+            lambda a: np.frombuffer(self.file.read(a["$array"]), a["type"]).reshape(a["shape"]),
+        )
 
 
 def codec_named(name: str) -> "Callable[..., Codec]":
@@ -250,13 +255,12 @@ def _described(value: Any, name: str, sections: dict[str, Any]) -> Any:
     return value
 
 
-def _restored(value: Any, file: File) -> Any:
-    import numpy as np
-
+def with_arrays(value: Any, read: "Callable[[dict[str, Any]], np.ndarray]") -> Any:
+    """The reverse of `_described`. `read` gives an array from its description."""
     if isinstance(value, list):
-        return tuple(_restored(part, file) for part in value)
+        return tuple(with_arrays(part, read) for part in value)
     if not isinstance(value, dict):
         return value
     if "$array" in value:
-        return np.frombuffer(file.read(value["$array"]), value["type"]).reshape(value["shape"])
-    return {key: _restored(part, file) for key, part in value.items()}
+        return read(value)
+    return {key: with_arrays(part, read) for key, part in value.items()}

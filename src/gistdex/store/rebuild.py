@@ -57,8 +57,7 @@ def rebuild(
     """
     with store.locked() as connection:
         permissions.require_readable(store.folder)
-        if damage := database.damage(connection):  # Writing to it would spread the damage.
-            raise StorageError(f"{store.folder} was left as it is, because {damage}")
+        database.require_sound(connection, store.folder)
         record_losses(connection, store.files)
         connection.execute("BEGIN IMMEDIATE")
         old = database.state(connection)
@@ -93,7 +92,7 @@ def _vacuum(store: Store, connection: Connection) -> None:
     for draft in filter(is_draft, store.folder.iterdir()):
         draft.unlink(missing_ok=True)
     clicks.vacuum(store.folder)
-    connection.executescript(f"{database.SHRINKING}; VACUUM")
+    database.vacuum(connection)
     if not database.empty_log(connection):
         notices.warning(
             "a reader still holds an earlier state of %s, so what was deleted stays in its log: "

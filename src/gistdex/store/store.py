@@ -10,7 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -216,30 +216,15 @@ class Store:
 
     def _migrate(self) -> None:
         with self.connection() as connection:
-            if database.format_of(connection, self._pool.path) == database.FORMAT:
+            if database.format_of(connection, self.folder) == database.FORMAT:
                 return
         from gistdex.store.migrate import migrate
 
-        with ExitStack() as stack:
-            if self.read_only:
-                self._use_a_copy()
-            else:
-                stack.enter_context(self._write_lock(_MIGRATION_WAIT_SECONDS))
-            connection = stack.enter_context(self.connection())
-            connection.execute("BEGIN IMMEDIATE")
-            if (version := database.format_of(connection, self._pool.path)) == database.FORMAT:
-                return
-            if damage := database.damage(connection):  # Writing to it would spread the damage.
-                raise StorageError(f"{self.folder} was left as it is, because {damage}")
-            with storage_errors(self.folder):
-                migrate(connection, version, self.folder, self.files)
-            connection.commit()
-            if not self.read_only:
-                notices.info(
-                    "%s was upgraded from format %d to %d", self.folder, version, database.FORMAT
-                )
-                derived.sweep_earlier_formats(self.folder)
-                connection.executescript(f"{database.SHRINKING}; VACUUM")
+        if self.read_only:
+            self._use_a_copy()
+        lock = nullcontext() if self.read_only else self._write_lock(_MIGRATION_WAIT_SECONDS)
+        with lock, self.connection() as connection:
+            migrate(connection, self.folder, self.files, is_copy=self.read_only)
 
     def _use_a_copy(self) -> None:
         from tempfile import TemporaryDirectory

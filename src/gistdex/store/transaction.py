@@ -54,6 +54,8 @@ def digest_of(document: Document) -> bytes:
 
 
 class WriteTransaction:
+    """The changes of one ``with store.write()``, to SQLite and to the segments."""
+
     def __init__(self, connection: Connection, view: View, files: Path, progress: Progress) -> None:
         self._connection, self._view, self._files = connection, view, files
         self._progress = progress

@@ -132,6 +132,8 @@ class WholeWrite:
 
 
 class WholeIndex(Protocol):
+    """What tasks need of an index. `gistdex.backend` provides it."""
+
     root: Store
     """Holds the settings and the model. Above shards, it holds no documents."""
 

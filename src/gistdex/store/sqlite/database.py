@@ -61,12 +61,12 @@ MISSING_TABLES = [
     f"PRAGMA user_version = {FORMAT}",
 ]
 
-SHRINKING = "PRAGMA auto_vacuum = FULL"
+_SHRINKING = "PRAGMA auto_vacuum = FULL"
 """Makes the file give back the room of what is deleted."""
 
 SCHEMA = f"""
 PRAGMA page_size = 16384;
-{SHRINKING};
+{_SHRINKING};
 PRAGMA application_id = {_APPLICATION_ID};
 {";".join(MISSING_TABLES)};
 INSERT INTO state VALUES (0, 0, 0, 0, 0, 0, '', 0);
@@ -121,11 +121,10 @@ def require_recent_sqlite() -> None:
         )
 
 
-def format_of(connection: Connection, path: Path) -> int:
-    """Raises unless this gistdex can read it."""
-    folder = path.parent
+def format_of(connection: Connection, folder: Path) -> int:
+    """The number of the index's format. Raises unless this gistdex can read it."""
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise StorageError(f"{folder} is not a gistdex index: its {path.name} is something else")
+        raise StorageError(f"{folder} is not a gistdex index: its {FILE_NAME} is something else")
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
         raise StorageError(
             f"{folder} has format {version}, and this gistdex reads up to format {FORMAT}: "
@@ -209,6 +208,16 @@ def damage(connection: Connection) -> str | None:
     """What is wrong with the store's file, which nothing can derive again."""
     found = flaw(connection)
     return found and f"{FILE_NAME} is damaged, so restore it from a backup: {found}"
+
+
+def require_sound(connection: Connection, folder: Path) -> None:
+    """Call it before the whole file is rewritten, which would spread any damage."""
+    if found := damage(connection):
+        raise StorageError(f"{folder} was left as it is, because {found}")
+
+
+def vacuum(connection: Connection) -> None:
+    connection.executescript(f"{_SHRINKING}; VACUUM")
 
 
 def state(connection: Connection) -> State:

@@ -83,6 +83,8 @@ Key = tuple[str, str]
 
 
 class Ledger:
+    """The tables `sources`, `files` and `aside`, as one transaction sees them."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
