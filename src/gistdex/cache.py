@@ -22,7 +22,7 @@ import platformdirs
 from gistdex._util.progress import Progress, notices
 from gistdex.document import storable_id
 from gistdex.errors import NotFoundError, StorageError
-from gistdex.ingest.folders import Folder, commonest_reasons
+from gistdex.ingest.folders import FileChoice, Folder, commonest_reasons
 from gistdex.ingest.stamps import UNSURE, stamp_of, trusted_stamp
 from gistdex.store.permissions import storage_errors
 from gistdex.store.store import exists
@@ -140,15 +140,15 @@ class CachedFolder:
         from gistdex._util.progress import captured_notices, repeat
         from gistdex.formats.options import Reading
         from gistdex.ingest.plan import Policy
-        from gistdex.ingest.sources import SourceOptions
+        from gistdex.ingest.scanning import Request
+        from gistdex.ingest.sources import name_of
         from gistdex.ingest.sync import sync_paths
 
-        options, reading = SourceOptions(hidden=self._hidden), Reading(skip_bad=True)
         policy = Policy(prune=True, prune_many=True, skip_bad=True, is_cache=True)
+        options, home = {"hidden": self._hidden}, name_of(self.folder)
+        request = Request(options, Reading(skip_bad=True), policy, home=home)
         with self.open() as index, captured_notices() as told:
-            changes = sync_paths(
-                index._backend, [self.folder], options, reading, policy, progress, self.folder
-            )
+            changes = sync_paths(index._backend, [self.folder], request, progress)
             index._after_loading(False, progress)
         # The others say how the files were read, which no option of a search can change.
         repeat(notice for notice in told if notice.level >= logging.WARNING)
@@ -161,7 +161,7 @@ class CachedFolder:
     def _fingerprint(self) -> str:
         """A hash that differs after any change to the files. Empty if one is too new for that."""
         started = time.time_ns()
-        listing = Folder(str(self.folder), hidden=self._hidden).listing()
+        listing = Folder(str(self.folder), FileChoice(hidden=self._hidden)).listing()
         if not listing.files:
             why = listing.unreadable.get("", "check the path")
             raise StorageError(f"{self.folder} is not a gistdex index, and has no files: {why}")

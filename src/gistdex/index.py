@@ -224,12 +224,13 @@ class Index:
             prefix, replace, language, search, learn: As for `index`.
         """
         from gistdex.ingest.plan import Policy
-        from gistdex.ingest.sources import SourceOptions
+        from gistdex.ingest.scanning import Request
+        from gistdex.ingest.sources import source_options
         from gistdex.ingest.sync import add_records
 
-        options, how, policy = SourceOptions(prefix), Reading(**reading), Policy(replace=replace)
+        request = Request(source_options(prefix=prefix), Reading(**reading), Policy(replace))
         self._choose_analysis(language, search, progress)
-        changes = add_records(self._backend, records, source, options, how, policy, progress)
+        changes = add_records(self._backend, records, source, request, progress)
         self._after_loading(learn, progress)
         return changes
 
@@ -289,20 +290,21 @@ class Index:
             skip_bad: Whether to pass over bad rows and files with a notice, and not stop.
         """
         from gistdex.ingest.plan import Policy
-        from gistdex.ingest.scanning import paths_to_sync
-        from gistdex.ingest.sources import SourceOptions
+        from gistdex.ingest.scanning import Request, paths_to_sync
+        from gistdex.ingest.sources import source_options
         from gistdex.ingest.sync import sync_paths
 
         paths, how = paths_to_sync(sources, source), Reading(**reading, skip_bad=skip_bad)
-        options = SourceOptions(prefix, include, exclude, ignore, hidden, follow_links, keep)
-        policy = Policy(replace, prune, yes, skip_bad, dry_run)
+        options = source_options(prefix=prefix, include=include, exclude=exclude, ignore=ignore)
+        options |= source_options(hidden=hidden, follow_links=follow_links, keep=keep)
+        request = Request(options, how, Policy(replace, prune, yes, skip_bad, dry_run))
         if not dry_run:
             if pretrained:
                 from gistdex.ingest.learn import ask_for_pretrained
 
                 ask_for_pretrained(self._backend.root, None if pretrained is True else pretrained)
             self._choose_analysis(language, search, progress)
-        changes = sync_paths(self._backend, paths, options, how, policy, progress)
+        changes = sync_paths(self._backend, paths, request, progress)
         if not dry_run:
             self._after_loading(learn, progress)
         return changes

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from gistdex.ingest import gitignore
-from gistdex.ingest.folders import Folder
+from gistdex.ingest.folders import FileChoice, Folder
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
@@ -32,7 +32,7 @@ def unignored(folder):
 
 
 def chosen(folder):
-    return set(Folder(str(folder)).listing().files)
+    return set(Folder(str(folder), FileChoice()).listing().files)
 
 
 @pytest.fixture(autouse=True)

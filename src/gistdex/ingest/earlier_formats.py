@@ -29,6 +29,8 @@ _UPLOAD = re.compile(r"(.*/gistdex-\w{8}/uploads)/(?:\./)?(.+)")
 
 
 class Inferred(NamedTuple):
+    """What the documents' origins tell of the sources."""
+
     sources: dict[str, SourceRecord]
     ids: dict[str, list[str]]
     """The ids of the documents, by their origins in today's form."""

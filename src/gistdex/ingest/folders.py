@@ -44,22 +44,26 @@ class Listing:
     """The folders that cannot be listed and the files that cannot be reached, with messages."""
 
 
-@dataclass
-class Folder:
-    """A source's folder, with the options that choose its files."""
+@dataclass(frozen=True, kw_only=True)
+class FileChoice:
+    """The options that choose a folder's files, as `Index.index` describes them."""
 
-    path: str
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     ignore: bool | None = None
     hidden: bool = False
     follow_links: bool = False
 
-    def __post_init__(self) -> None:
-        self.root, self._ignores = self.path.rstrip(os.sep) + os.sep, self.ignore is not False
-        self._include = _globs("--include", self.include)
-        self._exclude = _globs("--exclude", self.exclude)
-        self._included_names = {part for glob in self.include for part in glob.split("/")}
+
+class Folder:
+    """A source's folder, which lists the files that its options choose."""
+
+    def __init__(self, path: str, choice: FileChoice) -> None:
+        self.root, self._ignores = path.rstrip(os.sep) + os.sep, choice.ignore is not False
+        self._hidden, self._follows_links = choice.hidden, choice.follow_links
+        self._include = _globs("--include", choice.include)
+        self._exclude = _globs("--exclude", choice.exclude)
+        self._included_names = {part for glob in choice.include for part in glob.split("/")}
 
     def listing(self) -> Listing:
         listing = Listing()
@@ -71,7 +75,7 @@ class Folder:
         while waiting or linked_folders:
             # Real folders come first, so that a file that has two paths gets its own.
             folder, ignored = waiting.pop() if waiting else (linked_folders.pop(0), Ignored())
-            if folder and self.follow_links:
+            if folder and self._follows_links:
                 if (real := os.path.realpath(self.root + folder)) in visited:
                     continue
                 visited.add(real)
@@ -103,7 +107,7 @@ class Folder:
                 else:
                     _note_file(entry, path, listing)
             waiting += reversed(below)
-        for path, target in () if self.follow_links else links.items():
+        for path, target in () if self._follows_links else links.items():
             if target not in listing.files:  # It leads out of the folder, or to what is left out.
                 listing.files.pop(path, None)
                 listing.unreadable.pop(path, None)
@@ -145,7 +149,7 @@ class Folder:
         if reason := secrets.clutter(name):
             # A Maildir's folders, such as .Sent, only look hidden.
             is_mail = not is_file and os.path.isdir(f"{self.root}{path}cur")  # noqa: PTH112
-            is_wanted = self.hidden or name in self._included_names or is_mail
+            is_wanted = self._hidden or name in self._included_names or is_mail
             if not (reason == secrets.HIDDEN and is_wanted) or name in _VERSION_CONTROL:
                 return reason
         if self._exclude and self._exclude.verdict(path):
@@ -165,7 +169,7 @@ class Folder:
         hidden = (part for part in folders if part.startswith("."))
         if any(map(secrets.is_secret_name, [last, *hidden])):
             return secrets.SECRETS
-        return _LINK if is_folder and not self.follow_links else None
+        return _LINK if is_folder and not self._follows_links else None
 
 
 def _note_file(entry: os.DirEntry[str], path: str, listing: Listing) -> None:

@@ -7,10 +7,9 @@ sync compares all the files, and there is one now and then even without an event
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +22,8 @@ from gistdex.formats.options import Reading
 from gistdex.ingest.changes import Changes
 from gistdex.ingest.listing import stored_paths
 from gistdex.ingest.plan import Policy
-from gistdex.ingest.scanning import paths_to_sync
-from gistdex.ingest.sources import SourceOptions, is_pipe
+from gistdex.ingest.scanning import Request, paths_to_sync
+from gistdex.ingest.sources import is_pipe
 from gistdex.ingest.sync import sync_paths
 
 if TYPE_CHECKING:
@@ -47,46 +46,26 @@ def follow(
         raise UsageError("--follow keeps watch on files and folders: name some")
     if options.get("dry_run"):
         raise UsageError("--follow changes the index: leave out --dry-run")
-    learns, options = options.get("learn", True), options | {"learn": False}
     # The sources remember their options. Trouble with one file must not hold up the others.
-    policy = Policy(
-        prune=options.get("prune", False), prune_many=True, skip_bad=True, is_routine=True
-    )
-
-    def later_run() -> Changes:
-        changes = sync_paths(
-            index._backend, again, SourceOptions(), Reading(skip_bad=True), policy, silent
-        )
-        index._after_loading(False, silent)
-        return changes
-
-    learn = partial(index._after_loading, True, silent) if learns else None
-    first_run = partial(index.index, *sources, **options)
-    yield from _runs(paths, index._backend.root.folder, first_run, later_run, learn, stop)
-
-
-def _runs(
-    paths: Sequence[str],
-    index: Path,
-    first_run: Callable[[], Changes],
-    later_run: Callable[[], Changes],
-    learn: Callable[[], object] | None,
-    stop: threading.Event,
-) -> Generator[Changes, None, None]:
-    with closing(_ticks(paths, index, stop)) as ticks, ThreadPoolExecutor(1) as learner:
+    prune, learns = options.get("prune", False), options.get("learn", True)
+    policy = Policy(prune=prune, prune_many=True, skip_bad=True, is_routine=True)
+    later = Request({}, Reading(skip_bad=True), policy)
+    own_folder = index._backend.root.folder
+    with closing(_ticks(paths, own_folder, stop)) as ticks, ThreadPoolExecutor(1) as learner:
         next(ticks, None)  # The watch starts first, so that it sees changes during the first run.
-        yield (changes := first_run())
+        yield (changes := index.index(*sources, **options | {"learn": False}))
         problems, learning, may_be_due = changes.problems, None, True
         is_due, rested, rescan = False, 0.0, time.monotonic() + RESCAN_SECONDS
         for has_changed in ticks:
-            if learn and may_be_due and (learning is None or learning.done()):
-                may_be_due, learning = False, learner.submit(learn)
+            if learns and may_be_due and (learning is None or learning.done()):
+                may_be_due, learning = False, learner.submit(index._after_loading, True, silent)
                 learning.add_done_callback(_tell_of_failure)
             started = time.monotonic()
             if not (is_due := is_due or has_changed or started > rescan) or started < rested:
                 continue
             try:
-                changes = later_run()
+                changes = sync_paths(index._backend, again, later, silent)
+                index._after_loading(False, silent)
             except LockedError as error:
                 notices.warning("%s", error)
                 continue
@@ -130,7 +109,7 @@ def _ticks(paths: Sequence[str], index: Path, stop: threading.Event) -> Generato
 def _events(
     folders: Sequence[str], index: Path, stop: threading.Event
 ) -> Generator[bool, None, None]:
-    """Whether there were any, several times a second. It ends if the watch has to start again."""
+    """Several times a second, whether there were events. It ends if a new watch is needed."""
     roots, own = set(map(os.path.realpath, folders)), f"{index}{os.sep}"
     watching = watch(
         *roots,
@@ -156,7 +135,7 @@ def _events(
 
 
 def _states(paths: Sequence[str]) -> list[tuple[int, ...] | None]:
-    """They differ once a file has changed, or another folder has taken a folder's path.
+    """A state for each path, which differs once its file has changed or its folder is replaced.
 
     Each starts with whether it is a folder.
     """

@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
@@ -189,11 +189,15 @@ class Globs:
 
     def covers(self, path: str) -> bool:
         """Whether the path is matched, or else the nearest folder above it that a pattern names."""
-        while path:
-            if (verdict := self.verdict(path)) is not None:
-                return verdict
-            path = path[: path.rfind("/", 0, -1) + 1]
-        return False
+        verdicts = map(self.verdict, filter(None, with_folders(path)))
+        return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def with_folders(path: str) -> Iterator[str]:
+    """The path, and then each folder above it with a final slash. The last is the empty path."""
+    yield path
+    while path:
+        yield (path := path[: path.rfind("/", 0, -1) + 1])
 
 
 def _as_bytes(text: str) -> str:

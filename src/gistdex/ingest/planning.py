@@ -4,7 +4,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePath
@@ -18,6 +18,7 @@ from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import date_of
 from gistdex.ingest.folders import PassedOver
+from gistdex.ingest.gitignore import with_folders
 from gistdex.ingest.moving import Mover, displaced
 from gistdex.ingest.plan import Departures, File, Plan, Split
 from gistdex.ingest.renames import MissingSources, has_its_options
@@ -58,7 +59,7 @@ class Planner:
         """Fill in the plan. With `survey`, the tables are read to find the ids that they share."""
         plan = self._plan
         plan.started_ns = time.time_ns()
-        scans = scans_of(paths, self._request, self._known, plan.policy.is_routine)
+        scans = scans_of(paths, self._request, self._known)
         scans = list(map(self._as_moved, scans))
         moved = {s.before.name for s in scans if s.before and s.before.name != s.source.name}
         scans = [scan for scan in scans if scan.source.name not in moved]
@@ -203,7 +204,7 @@ class Planner:
         """Note the files that have these records and were not found, unless they may be there."""
         unreadable = set(map(storable_id, scan.listing.unreadable))
         for path, record in records.items():
-            if unreadable and not unreadable.isdisjoint(_with_folders(path)):
+            if unreadable and not unreadable.isdisjoint(with_folders(path)):
                 continue
             self._vanished[origin := origin_of(scan.source.name, path)] = record
             if not scan.source.is_folder or os.path.lexists(scan.folder.root + path):
@@ -261,10 +262,3 @@ def _doubt(scan: Scan, records: dict[str, FileRecord]) -> str | None:
         return None
     is_left_out = (os.path.lexists(scan.folder.root + path) for path in records)
     return "is empty" if records and not any(is_left_out) else None
-
-
-def _with_folders(path: str) -> Iterable[str]:
-    """The path, and those of the folders above it."""
-    yield path
-    while path:
-        yield (path := path[: path.rfind("/", 0, -1) + 1])

@@ -72,7 +72,7 @@ def _files(path: str, reader: Reader) -> Iterator[tuple[str, Entry]]:
     if not (source := SourceRecord.at(path)).is_folder:
         yield path, entry_of(source, path)
         return
-    folder = Folder(path)
+    folder = Folder(path, source)
     listing = folder.listing()
     reader.unreadable += [Unreadable("", message) for message in listing.unreadable.values()]
     for file in listing.files:

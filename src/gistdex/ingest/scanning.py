@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
@@ -17,9 +17,9 @@ from gistdex.errors import InputError, StorageError, UsageError
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
 from gistdex.ingest.folders import Folder, Listing
-from gistdex.ingest.plan import File, Plan
+from gistdex.ingest.plan import File, Plan, Policy
 from gistdex.ingest.reading import entry_of, require_path
-from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe
+from gistdex.ingest.sources import SourceRecord, is_pipe
 
 
 class Named(NamedTuple):
@@ -37,10 +37,12 @@ class Named(NamedTuple):
 class Request:
     """The options of a run."""
 
-    options: SourceOptions
+    options: Mapping[str, Any]
+    """Those that each source remembers, from `source_options`."""
     reading: Reading
-    defaults: Reading
-    """The index's own, for a new source."""
+    policy: Policy
+    defaults: Reading = field(default_factory=Reading)
+    """The index's own, for a new source. They are read once the run has the lock."""
     home: str | None = None
     """The name of the folder whose files have their paths as ids, without the folder's own name."""
 
@@ -53,7 +55,7 @@ class Request:
                 before, name=source.name, path=source.path, is_folder=source.is_folder, id=id
             )
         reading = self.reading.over(before.reading if before else self.defaults)
-        return replace(source, **self.options.given(), reading=reading, version=_version())
+        return replace(source, **self.options, reading=reading, version=_version())
 
 
 @dataclass
@@ -82,8 +84,7 @@ class Scan:
 
     @cached_property
     def folder(self) -> Folder:
-        s = self.source
-        return Folder(self.location, s.include, s.exclude, s.ignore, s.hidden, s.follow_links)
+        return Folder(self.location, self.source)
 
     @cached_property
     def listing(self) -> Listing:
@@ -120,10 +121,7 @@ def paths_to_sync(
 
 
 def scans_of(
-    paths: Sequence[FilePath | Named] | None,
-    request: Request,
-    known: Mapping[str, SourceRecord],
-    is_routine: bool,
+    paths: Sequence[FilePath | Named] | None, request: Request, known: Mapping[str, SourceRecord]
 ) -> list[Scan]:
     """A scan for each path, or with None for each source. A routine run skips deleted sources."""
     if is_unasked := paths is None:
@@ -134,13 +132,13 @@ def scans_of(
         try:
             scan = _scan(given, request, known, by_path)
         except InputError:
-            if is_routine and not isinstance(given, Named):
+            if request.policy.is_routine and not isinstance(given, Named):
                 continue
             raise
         scan.source = replace(scan.source, is_guessed=scan.source.is_guessed and is_unasked)
         scans.setdefault(scan.source.name or number, scan)
     found = _within_folders(list(scans.values()), request, known)
-    return [scan for scan in found if scan.before or not is_routine]
+    return [scan for scan in found if scan.before or not request.policy.is_routine]
 
 
 def _scan(

@@ -15,12 +15,11 @@ from gistdex.errors import UsageError
 from gistdex.formats.opening import STANDARD_INPUT
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import prefixed
+from gistdex.ingest.folders import FileChoice
 from gistdex.store.sqlite.ledger import WITHIN, Ledger
 
 NO_SOURCE = "(no source)"
 """What stands for the source of documents that came from standard input or from Python."""
-
-Patterns = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -52,27 +51,16 @@ class Source:
         return {n: list(v) if isinstance(v, tuple) else v for n, v in asdict(self).items()}
 
 
-@dataclass(frozen=True)
-class SourceOptions:
-    """The options that a run was given. None leaves each as it was for the source."""
-
-    prefix: str | None = None
-    include: Patterns = None
-    exclude: Patterns = None
-    ignore: bool | None = None
-    hidden: bool | None = None
-    follow_links: bool | None = None
-    keep: bool | None = None
-
-    def given(self) -> dict[str, Any]:
-        options = {name: value for name, value in vars(self).items() if value is not None}
-        if self.prefix is not None:
-            options["prefix"] = _checked_prefix(self.prefix) or None
-        return options | {n: _patterns(options[n]) for n in ("include", "exclude") if n in options}
+def source_options(**options: Any) -> dict[str, Any]:
+    """The options that a run was given, as changes to a `SourceRecord`. None changes nothing."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if "prefix" in given:
+        given["prefix"] = _checked_prefix(given["prefix"]) or None
+    return given | {n: _patterns(given[n]) for n in ("include", "exclude") if n in given}
 
 
 @dataclass(frozen=True)
-class SourceRecord:
+class SourceRecord(FileChoice):
     """A source as the ledger has it."""
 
     name: str
@@ -83,11 +71,6 @@ class SourceRecord:
     id: str = ""
     """Without the prefix: the id of a file's document, or what those of a folder's start with."""
     prefix: str | None = None
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    ignore: bool | None = None
-    hidden: bool = False
-    follow_links: bool = False
     keep: bool = False
     reading: Reading = field(default_factory=Reading)
     version: str = ""

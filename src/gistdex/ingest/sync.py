@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, Protocol
 
 from gistdex._util.files import FilePath
@@ -15,13 +14,13 @@ from gistdex.ingest.changes import Changes
 from gistdex.ingest.earlier_formats import enter_sources
 from gistdex.ingest.loading import Loader, SharedIdsError
 from gistdex.ingest.moving import copy_work
-from gistdex.ingest.plan import Plan, Policy, Records, Split
+from gistdex.ingest.plan import Plan, Records, Split
 from gistdex.ingest.planning import Planner
 from gistdex.ingest.reading import Findings
 from gistdex.ingest.reanalyse import LANGUAGE_SAMPLE, first_guess
 from gistdex.ingest.recording import record_end, summed_up
 from gistdex.ingest.scanning import Named, Request
-from gistdex.ingest.sources import SourceOptions, SourceRecord, is_pipe, name_of
+from gistdex.ingest.sources import SourceRecord, is_pipe, name_of
 from gistdex.store.sqlite.ledger import origin_of
 from gistdex.store.store import Store
 from gistdex.store.whole import WholeIndex, WholeSnapshot
@@ -35,34 +34,27 @@ class Target(WholeIndex, Protocol):
 
 
 def sync_paths(
-    target: Target,
-    paths: Sequence[FilePath | Named] | None,
-    options: SourceOptions,
-    reading: Reading,
-    policy: Policy,
-    progress: Progress,
-    home: Path | None = None,
+    target: Target, paths: Sequence[FilePath | Named] | None, request: Request, progress: Progress
 ) -> Changes:
     """Bring the index into step with these paths or, with none, all the sources that have one.
 
-    The files of the folder `home` have their paths within it as ids. By default that is the
-    working folder, if it holds the index.
+    Unless the request has a `home`, that is the working folder, if it holds the index.
     """
-    if not home and (parent := target.root.folder.parent).samefile("."):
-        home = parent
-    if paths is None and (options.given() or policy.replace or reading != Reading()):
-        raise UsageError("each source keeps its own options: name the one that these are for")
+    if not request.home and (parent := target.root.folder.parent).samefile("."):
+        request = replace(request, home=name_of(parent))
+    if paths is None:
+        if request.options or request.policy.replace or request.reading != Reading():
+            raise UsageError("each source keeps its own options: name the one that these are for")
+        request = replace(request, policy=replace(request.policy, is_routine=True))
     unnamed = [path for path in paths or () if not isinstance(path, Named)]
-    if policy.prune and any(map(is_pipe, unnamed)):
+    if request.policy.prune and any(map(is_pipe, unnamed)):
         raise UsageError("--prune cannot tell what has gone from standard input: name files")
-    policy = replace(policy, is_routine=policy.is_routine or paths is None)
     enter_sources(target)
     plans: list[Plan] = []
 
     def make_plan(whole: WholeSnapshot) -> Plan:
-        plan, request = _start(whole, options, reading, policy, bool(unnamed))
-        request = replace(request, home=name_of(home) if home else None)
-        Planner(whole, plan, request).plan(paths, survey=bool(plans))
+        plan, with_defaults = _start(whole, request, sets_defaults=bool(unnamed))
+        Planner(whole, plan, with_defaults).plan(paths, survey=bool(plans))
         plans.append(plan)
         return plan
 
@@ -76,22 +68,16 @@ def sync_paths(
 
 
 def add_records(
-    target: Target,
-    records: Any,
-    name: str | None,
-    options: SourceOptions,
-    reading: Reading,
-    policy: Policy,
-    progress: Progress,
+    target: Target, records: Any, name: str | None, request: Request, progress: Progress
 ) -> Changes:
     """Add records. With a name they join that source, whose other documents stay."""
 
     def make_plan(whole: WholeSnapshot) -> Plan:
-        plan, request = _start(whole, options, reading, policy, name is None)
+        plan, with_defaults = _start(whole, request, sets_defaults=name is None)
         source = SourceRecord("") if name is None else SourceRecord("").named(name)
         stored = whole.root.ledger.source(source.name)
         before = SourceRecord.from_dict(source.name, stored) if stored else None
-        source = request.applied_to(before or source, before)
+        source = with_defaults.applied_to(before or source, before)
         if before and source.prefix != before.prefix:
             raise UsageError(
                 f"another prefix would double the documents of {name}: choose another source name"
@@ -130,17 +116,12 @@ def load_store(store: Store, make_plan: MakePlan, told: set[str], progress: Prog
     return changes
 
 
-def _start(
-    whole: WholeSnapshot,
-    options: SourceOptions,
-    reading: Reading,
-    policy: Policy,
-    sets_defaults: bool,
-) -> tuple[Plan, Request]:
+def _start(whole: WholeSnapshot, request: Request, sets_defaults: bool) -> tuple[Plan, Request]:
+    """An empty plan, and the request with the index's present defaults."""
     settings = whole.root.settings
     defaults = Reading.from_dict(settings.reading)
-    given = reading if sets_defaults else Reading()
-    return Plan(policy, given.over(defaults), settings.types), Request(options, reading, defaults)
+    reading = (request.reading if sets_defaults else Reading()).over(defaults)
+    return Plan(request.policy, reading, settings.types), replace(request, defaults=defaults)
 
 
 class _CallerError(GistdexError):
