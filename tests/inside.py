@@ -1,6 +1,6 @@
 """What tests of the inner layers need of an index."""
 
-from gistdex.backend import Searching
+from gistdex.follower import Searching
 
 
 def reader_of(index):

@@ -1,13 +1,11 @@
-"""The storage under an `Index`: one store, or a root and its shards, at a path that is followed.
+"""The storage under an `Index`: one store, or a root and its shards.
 
 Methods import their own modules, so that a search starts quickly.
 """
 
 import shutil
-import threading
-import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from gistdex._util.processes import make_forks_safe
 from gistdex._util.progress import Progress, notices, silent
 from gistdex.document import Document
-from gistdex.errors import GistdexError, ReplacedError, StorageError, UsageError, import_extra
+from gistdex.errors import StorageError, UsageError, import_extra
 from gistdex.limits import MOST_SHARDS
 from gistdex.store.layout import UNFINISHED_ANALYSIS, Layout, OpenShards, divide, reader_over
 from gistdex.store.locks import fenced, no_writers, write_lock
@@ -33,8 +31,6 @@ if TYPE_CHECKING:
     from gistdex.ingest.sync import MakePlan
     from gistdex.store.rebuild import Compaction
     from gistdex.store.whole import WholeSnapshot, WholeWrite
-
-_SWAP_SECONDS, _RETRY_SECONDS = 1.0, 0.01
 
 
 def create_backend(folder: Path, shards: int | None, scheduler: str | None) -> "Backend":
@@ -345,69 +341,3 @@ class ShardedBackend(Backend):
             self.root.require_writable()
             yield
             self.root.require_writable()
-
-
-class PathFollower:
-    """Gives the backend of whichever index is at a path now.
-
-    One that is replaced is not closed: it goes when its last search has finished.
-    """
-
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._lock = threading.Lock()
-        self._closed = False
-        self._last_warning = ""
-
-    def current(self) -> Backend:
-        """The backend. While no index at the path opens, it is the last one, which cannot write."""
-        if self._backend.root.is_replaced:
-            with self._lock:
-                if self._backend.root.is_replaced and not self._closed:
-                    self._reopen()
-        return self._backend
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            self._backend.close()
-
-    def _reopen(self) -> None:
-        root = self._backend.root
-        try:
-            backend = open_backend(root.path, root.opened_read_only, self._backend.scheduler)
-            with Searching(lambda: backend):  # It may be a copy that is still being made.
-                self._backend, self._last_warning = backend, ""
-        except GistdexError as error:
-            if root.path.exists() and str(error) != self._last_warning:
-                self._last_warning = str(error)
-                notices.warning("answering from the index that was opened earlier: %s", error)
-
-
-class Searching:
-    """``with Searching(follower.current) as reader``. It starts again if the folder is swapped."""
-
-    def __init__(self, current: Callable[[], Backend]) -> None:
-        self._current = current
-        self._held: list[Any] = []
-
-    def __enter__(self) -> Reader:
-        deadline = time.monotonic() + _SWAP_SECONDS
-        while True:
-            backend = self._current()
-            try:
-                reader = backend.open_reader(self._held)
-                # Shards are opened by name, and could be those of the next index.
-                if len(self._held) == 1 or self._current() is backend:
-                    return reader
-                self.__exit__(None, None, None)
-            except BaseException as error:
-                self.__exit__(None, None, None)
-                is_swap = isinstance(error, ReplacedError) or backend.root.is_replaced
-                if not (is_swap and isinstance(error, GistdexError)) or time.monotonic() > deadline:
-                    raise
-                time.sleep(_RETRY_SECONDS)
-
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        while self._held:
-            self._held.pop().__exit__(kind, None if self._held else error, traceback)

@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 from gistdex._util.files import FilePath
 from gistdex._util.notebook import notebook_progress
 from gistdex._util.progress import Progress
-from gistdex.backend import Backend, PathFollower, Searching, create_backend, open_backend
+from gistdex.backend import Backend, create_backend, open_backend
 from gistdex.document import DERIVED_TYPES, Document
 from gistdex.engine import Turn
 from gistdex.errors import NotFoundError, OvertakenError, StorageError, UsageError
+from gistdex.follower import PathFollower, Searching
 from gistdex.formats.options import Reading, ReadingOptions
 from gistdex.query.options import Ranking, RankingOptions
 from gistdex.search.hits import Hit
