@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from gistdex.errors import InputError, NotFoundError
+from gistdex import Index
+from gistdex.errors import InputError, NotFoundError, StorageError, UsageError
 
 
 @pytest.fixture
@@ -89,3 +90,17 @@ def test_the_commands(gistdex, project, tmp_path):
     gistdex("update", path, "-", input='{"id": "project/keep.log", "kind": "log"}')
     assert gistdex("delete", path, "--where", "kind = 'log'").stdout == "1 deleted\n"
     assert gistdex("sources", path, "--json").json[0]["documents"] == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"source": "own"}])
+def test_an_index_is_not_a_source_of_itself(index, sync, notes, tmp_path, options):
+    with pytest.raises(UsageError, match="is the index itself"):
+        sync(notes / ".." / "index.gdx", **options)
+    assert index.sources() == []
+
+
+def test_a_sync_says_so_when_the_folder_around_the_index_has_moved(notes, tmp_path):
+    with Index.create(tmp_path / "before" / "i.gdx") as index:
+        (tmp_path / "before").rename(tmp_path / "after")
+        with pytest.raises(StorageError, match="was moved"):
+            index.index(notes)

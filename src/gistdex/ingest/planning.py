@@ -14,6 +14,7 @@ import orjson
 from gistdex._util.files import FilePath
 from gistdex._util.progress import notices
 from gistdex.document import storable_id
+from gistdex.errors import UsageError
 from gistdex.formats.detection import may_hold_rows
 from gistdex.formats.options import Reading
 from gistdex.formats.reader import date_of
@@ -24,7 +25,7 @@ from gistdex.ingest.plan import Departures, File, Plan, Split
 from gistdex.ingest.renames import MissingSources, has_its_options
 from gistdex.ingest.scanning import Named, Request, Scan, gives_same_ids, match_privacy, scans_of
 from gistdex.ingest.shared_ids import settle_shared_ids
-from gistdex.ingest.sources import stored_sources
+from gistdex.ingest.sources import name_of, stored_sources
 from gistdex.ingest.stamps import identity_of, stamp_of, trusted_stamp
 from gistdex.store.sqlite.ledger import (
     GONE,
@@ -60,6 +61,11 @@ class Planner:
         plan = self._plan
         plan.started_ns = time.time_ns()
         scans = scans_of(paths, self._request, self._known)
+        for scan in () if plan.policy.is_routine else scans:
+            if scan.source.is_folder and name_of(scan.location) == name_of(self._whole.root.folder):
+                raise UsageError(
+                    f"{scan.location} is the index itself: name the files or folders to put in it"
+                )
         scans = list(map(self._as_moved, scans))
         moved = {s.before.name for s in scans if s.before and s.before.name != s.source.name}
         scans = [scan for scan in scans if scan.source.name not in moved]

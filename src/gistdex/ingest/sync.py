@@ -1,6 +1,7 @@
 """One run of `index` or `add`: planning it, loading the documents, and writing the ledger."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, Protocol
@@ -40,8 +41,9 @@ def sync_paths(
 
     Unless the request has a `home`, that is the working folder, if it holds the index.
     """
-    if not request.home and (parent := target.root.folder.parent).samefile("."):
-        request = replace(request, home=name_of(parent))
+    with suppress(OSError):  # The index may have moved, or the working folder be closed to us.
+        if not request.home and (parent := target.root.folder.parent).samefile("."):
+            request = replace(request, home=name_of(parent))
     if paths is None:
         if request.options or request.policy.replace or request.reading != Reading():
             raise UsageError("each source keeps its own options: name the one that these are for")
