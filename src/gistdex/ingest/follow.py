@@ -48,12 +48,13 @@ def follow(
         raise UsageError("--follow changes the index: leave out --dry-run")
     # The sources remember their options. Trouble with one file must not hold up the others.
     prune, learns = options.get("prune", False), options.get("learn", True)
+    options = options | {"learn": False}
     policy = Policy(prune=prune, prune_many=True, skip_bad=True, is_routine=True)
     later = Request({}, Reading(skip_bad=True), policy)
     own_folder = index._backend.root.folder
     with closing(_ticks(paths, own_folder, stop)) as ticks, ThreadPoolExecutor(1) as learner:
         next(ticks, None)  # The watch starts first, so that it sees changes during the first run.
-        yield (changes := index.index(*sources, **options | {"learn": False}))
+        yield (changes := index.index(*sources, **options))
         problems, learning, may_be_due = changes.problems, None, True
         is_due, rested, rescan = False, 0.0, time.monotonic() + RESCAN_SECONDS
         for has_changed in ticks:
@@ -84,7 +85,7 @@ def follow(
                 yield changes
 
 
-def _tell_of_failure(learning: Future[object]) -> None:
+def _tell_of_failure(learning: Future[None]) -> None:
     if error := learning.exception():
         notices.warning("could not learn: %s", error, exc_info=not isinstance(error, GistdexError))
 
