@@ -53,6 +53,13 @@ def test_a_task_on_a_plain_folder_reads_the_files_as_they_are_now(tmp_path, writ
         assert index.duplicates() == []
         write("notes/b.txt", f"{text}!")
         assert [group.ids for group in index.duplicates()] == [["a.txt", "b.txt"]]
+        before = index.version()
+        write("notes/c.txt", "an otter")
+        assert index.version() != before
+        write("notes/d.txt", "a heron")
+        index.backup(tmp_path / "copy")
+    with Index.open(tmp_path / "copy") as copy:
+        assert len(copy) == 4
 
 
 def test_an_id_may_be_a_number_of_any_kind(empty):

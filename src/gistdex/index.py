@@ -1141,6 +1141,7 @@ class Index:
         Args:
             target: A new or empty folder outside the index.
         """
+        self._catch_up()
         self._backend.backup(Path(target), progress)
 
     def version(self) -> str:
@@ -1148,6 +1149,7 @@ class Index:
 
         It is cheap to ask for. Clicks do not count as writes.
         """
+        self._catch_up()
         return self._backend.version()
 
     # Helpers
