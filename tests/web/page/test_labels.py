@@ -53,7 +53,8 @@ def test_labels_are_made_before_use_and_keep_their_keys(api, visit, learned):
 
 def test_labels_are_listed_corrected_renamed_merged_and_removed(api, visit, learned):
     learned.label({"d0": "valvs", "d4": "valvs", "d1": "valvs", "d5": "food", "d8": "pipes"})
-    page = visit(api, "/label")
+    # A request for predictions is refused if it is under way when only one label is left.
+    page = visit(api, "/label", expected=[400])
     link(page, "valvs").click()
     rows = region(page, "Labelled documents").get_by_role("listitem")
     expect(rows).to_have_count(3)
@@ -75,6 +76,9 @@ def test_labels_are_listed_corrected_renamed_merged_and_removed(api, visit, lear
     button(page, "Remove food").click()
     button(question(page), "Remove").click()
     expect(page.locator("tbody th")).to_have_text(["valves"])
+    expect(page.get_by_text("Predictions begin once")).to_be_visible()
+    expect(page.locator("table.labels")).not_to_have_attribute("aria-busy", "true")
+    expect(page.get_by_role("alert")).to_have_count(0)
     button(toast(page), "Undo").click()
     expect(page.locator("tbody th")).to_have_text(["food", "valves"])
     assert learned.labels() == {"valves": 3, "food": 2}

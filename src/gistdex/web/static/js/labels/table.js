@@ -33,11 +33,15 @@ export function labelTable(lifetime) {
     if (!canPredict(labels)) return;
     table.ariaBusy = true;
     const given = labels.reduce((sum, { count }) => sum + count, 0);
-    const { estimate } = await get("estimate", {}, lifetime);
-    if (canPredict(labels)) fill(quality, estimateLine(estimate, counted(given, "label")));
-    predictions = await get("predictions", { k: 0 }, lifetime);
-    table.ariaBusy = false;
-    drawRows();
+    try {
+      const { estimate } = await get("estimate", {}, lifetime);
+      if (!canPredict(labels)) return; // A label was removed meanwhile.
+      fill(quality, estimateLine(estimate, counted(given, "label")));
+      predictions = await get("predictions", { k: 0 }, lifetime);
+      drawRows();
+    } finally {
+      table.ariaBusy = false;
+    }
   });
 
   function update(latest) {
