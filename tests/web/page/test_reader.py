@@ -97,7 +97,16 @@ def test_closing_leaves_no_step_in_the_history(api, visit, learned):
     expect(page).to_have_url(re.compile(r"\?q=valve$"))
 
 
-def test_labels_are_corrected_and_the_document_removed(api, visit, learned):
+def test_closing_gives_the_focus_back_to_a_hit_that_was_redrawn(api, visit, learned):
+    page = visit(api, "/?q=violin")
+    shown_hits(page).first.click()
+    learned.label({learned.search("violin")[0].id: "read"})
+    expect(page.locator(".hit .chip")).to_have_text("read")
+    page.keyboard.press("Escape")
+    expect(shown_hits(page).first).to_be_focused()
+
+
+def test_labels_are_corrected(api, visit, learned):
     learned.label({"d0": "Wrong", "d1": "Right"})
     page = visit(api, "/?doc=d0")
     enter(page.get_by_label("Add a label"), "right")
@@ -108,6 +117,11 @@ def test_labels_are_corrected_and_the_document_removed(api, visit, learned):
     button(page, "Undo").click()
     expect(reader(page).locator(".chip")).to_have_text(["Wrong", "Right"])
 
+
+def test_a_document_is_removed_here_or_elsewhere(api, visit, learned):
+    page = visit(api, "/?doc=d0")
+    similar = page.locator(".similar li")
+    expect(similar).to_have_count(6)  # A request for them is refused once the document has gone.
     button(page, "Remove").click()
     button(question(page), "Remove").click()
     expect(toast(page)).to_contain_text("Removed")
@@ -116,6 +130,7 @@ def test_labels_are_corrected_and_the_document_removed(api, visit, learned):
 
     page.goto("/?doc=d1")
     expect(reader(page).locator(".prose")).to_be_visible()
+    expect(similar).to_have_count(6)
     learned.delete("d1")
     expect(reader(page)).to_contain_text("This document is not in the index")
 

@@ -13,6 +13,7 @@ def test_spelling_pages_and_clicks(api, visit, learned, learned_path):
     page.get_by_role("searchbox").press_sequentially("spinaker")
     page.locator(".altered").get_by_role("link", name="spinnaker").click()
     expect(page).to_have_url(re.compile(r"\?q=spinnaker$"))
+    expect(page.locator(".results")).to_have_attribute("aria-busy", "false")  # The hits are alike.
     expect(shown_hits(page)).to_have_text(titles(learned.search("spinnaker")))
     expect(page.locator(".hit h3 mark").first).to_have_text("spinnaker")
     expect(page.locator(".hit .details").first).to_contain_text(re.compile(r"topic: sailing"))
@@ -25,6 +26,18 @@ def test_spelling_pages_and_clicks(api, visit, learned, learned_path):
     with page.expect_response("**/api/clicks"):
         shown_hits(page).nth(1).click()
     assert [row[:2] for row in clicks_by_query(learned_path)] == [("spinnaker", second_page[1].id)]
+
+
+def test_a_link_takes_the_place_of_what_was_being_typed(api, visit):
+    page = visit(api, "/?q=spinaker")
+    correction = link(page.locator(".altered"), "spinnaker")
+    expect(correction).to_be_visible()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    page.get_by_role("searchbox").fill("spinakers")
+    correction.dispatch_event("click")
+    page.clock.run_for(1000)
+    assert page.evaluate("location.search") == "?q=spinnaker"
 
 
 def test_an_unfinished_word_is_completed_but_never_demanded(api, visit, learned):
@@ -136,6 +149,7 @@ def test_no_part_of_the_page_goes_on_saying_that_the_server_does_not_answer(api,
     page = visit(api, "/?q=valve", expected=["ERR_INTERNET_DISCONNECTED"])
     expect(shown_hits(page)).to_have_count(10)
     page.context.set_offline(True)
+    expect(region(page, "Activity")).to_contain_text("does not answer")
     enter(page.get_by_label("Filter expression"), "year > 2010")
     expect(page.locator(".expression")).to_contain_text("does not answer")
     page.context.set_offline(False)

@@ -70,6 +70,21 @@ def test_a_watch_takes_several_examples(api, visit, learned):
     assert learned.watches()[0].like == ("d2", "boat")
 
 
+def test_an_offered_example_keeps_the_focus_when_more_offers_come(api, visit, learned):
+    learned.add([BOAT])
+    page, held = visit(api, "/watches"), []
+    finder, candidates = page.get_by_label("Add an example"), page.locator(".candidate")
+    finder.fill('"new boat"')
+    expect(candidates).to_have_text(["A new boat"])
+    page.route("**/api/search", lambda route: held.append(route))
+    with page.expect_request("**/api/search"):
+        finder.fill("new boat mast")
+    finder.press("Enter")
+    page.unroute_all()
+    expect(candidates).to_have_count(5)
+    expect(button(page, "A new boat")).to_be_focused()
+
+
 def test_a_misspelled_watch_is_put_right_and_added_by_keyboard_alone(api, visit, learned):
     learned.add([BOAT])
     page = visit(api, "/watches?q=spinaker")

@@ -147,6 +147,7 @@ export function labellingLoop(lifetime) {
   /** Moves on if someone else has labelled or deleted the document that is shown. */
   async function update(latest) {
     labels = latest;
+    nextPrediction(); // One that was asked for with the earlier labels may now be refused.
     drawChoices();
     const id = current?.id;
     const found = id && (await getDocument(id, lifetime));

@@ -19,7 +19,7 @@ const SIMILAR = 6;
 const sheet = document.querySelector("#sheet");
 const content = sheet.appendChild(h("div"));
 const nextLifetime = latestOnly();
-let shown;
+let shown, opener;
 
 export function updateReader({ isStale }) {
   const id = parameter("doc");
@@ -37,6 +37,9 @@ export function hideReader() {
   showToastsIn(document.body);
   sheet.close();
   fill(content);
+  // The browser gives the focus back to the link that opened the sheet, but not if that was redrawn.
+  if (opener?.dataset.key && !opener.isConnected) document.querySelector(`main [data-key="${CSS.escape(opener.dataset.key)}"]`)?.focus({ preventScroll: true });
+  opener = null;
 }
 
 /** Draws the frame, and returns the function that fills it or brings it up to date. */
@@ -50,7 +53,10 @@ function open(id, query, lifetime) {
   fill(body, title, progressBar("Opening"));
   fill(content, header, body, similar);
   sheet.scrollTo(0, 0);
-  if (!sheet.open) sheet.showModal();
+  if (!sheet.open) {
+    opener = document.activeElement;
+    sheet.showModal();
+  }
   header.querySelector("[aria-label=Close]").focus();
   showToastsIn(sheet);
 

@@ -50,7 +50,11 @@ export function searchBox(lifetime) {
     event.preventDefault();
     search(false);
   };
-  const follow = () => input.value !== parameter("q") && (input.value = parameter("q"));
+  const follow = () => {
+    if (input.value === parameter("q")) return;
+    clearTimeout(timer); // What was being typed is gone.
+    input.value = parameter("q");
+  };
   addEventListener("addresschange", follow, { signal: lifetime });
   const hint = h("kbd", { ariaHidden: true }, "/");
   return { input, element: h("form.searchbox", { role: "search", onsubmit }, icon("search"), input, hint) };

@@ -90,6 +90,7 @@ function exampleFinder(lifetime) {
   const [candidates, nextSignal] = [h("ul.examples"), latestOnly(lifetime)];
   const choose = (id) => {
     input.value = "";
+    nextSignal();
     fill(candidates);
     input.focus();
     go(withExample(id), { replace: true });
@@ -97,8 +98,8 @@ function exampleFinder(lifetime) {
   async function offer(signal) {
     await pause(PAUSE_MS, signal);
     const { hits } = input.value.trim() ? await find("search", { q: input.value, k: CANDIDATES, complete: true }, signal) : { hits: [] };
-    const button = ({ id, title }) => h("button.candidate", { type: "button", onclick: () => choose(id) }, icon("plus"), h("span", title || id));
-    fill(candidates, hits.map((hit) => h("li", button(hit))));
+    const button = ({ id, title }) => h("button.candidate", { type: "button", "data-key": id, onclick: () => choose(id) }, icon("plus"), h("span", title || id));
+    redraw(candidates, hits.map((hit) => h("li", button(hit))));
   }
   const input = h("input", {
     placeholder: "Search for a document",
