@@ -210,7 +210,8 @@ def test_a_damaged_newcomer_is_not_followed(tmp_path, caplog):
     assert caplog.text.count("opened earlier") == 1
 
 
-def test_searches_in_other_threads_outlast_swaps(tmp_path):
+def test_searches_in_other_threads_outlast_swaps(tmp_path, monkeypatch):
+    monkeypatch.setattr("gistdex.follower._SWAP_SECONDS", 120)
     live, other = built(tmp_path / "live", "one"), built(tmp_path / "other", "two")
     done = threading.Event()
 

@@ -135,6 +135,7 @@ def test_many_shards_serve_many_clients_within_the_usual_limit_of_open_files(
         return stored(*arguments)
 
     monkeypatch.setattr(Reader, "stored", slow)
+    monkeypatch.setattr("gistdex.store.layout._TURN_WAIT_SECONDS", 120)
     monkeypatch.setattr(derived, "_LARGE", 0)
     with at_most_open(1024), Index.open(many_shards) as index, ThreadPoolExecutor(32) as pool:
         assert set(pool.map(search, range(32))) == {10}

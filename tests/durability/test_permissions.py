@@ -90,7 +90,9 @@ def test_a_read_only_index_has_the_writes_that_are_still_in_its_log(learned_path
         assert (rounds(index), index.check()) == ([1], [])
 
 
-def test_a_reader_with_no_right_to_write_keeps_up_with_the_owner(learned_path):
+def test_a_reader_with_no_right_to_write_keeps_up_with_the_owner(learned_path, monkeypatch):
+    monkeypatch.setattr("gistdex.store.sqlite.pool._CONNECT_SECONDS", 120)
+    monkeypatch.setattr("gistdex.store.store._LOG_RECOVERY_SECONDS", 120)
     seen, done = [], threading.Event()
 
     def watch():

@@ -49,6 +49,6 @@ def following(index, *sources, **options):
 
 def eventually(actual, expected):
     deadline = time.monotonic() + 60
-    while actual() != expected and time.monotonic() < deadline:
+    while (latest := actual()) != expected and time.monotonic() < deadline:
         time.sleep(0.02)
-    assert actual() == expected
+    assert latest == expected

@@ -8,6 +8,7 @@ import pytest
 
 from gistdex import Index
 from gistdex.errors import InputError
+from gistdex.ingest import follow
 from gistdex.store.store import Store
 from tests.ingest.helpers import eventually, following
 from tests.ingest.world import World
@@ -105,9 +106,29 @@ def test_a_sync_of_shards_that_is_cut_short_is_finished_by_the_next(tmp_path, se
             assert world.actual(index) == world.expected(), history
 
 
+@pytest.fixture
+def catch_up(monkeypatch):
+    """Touches a followed file, and waits for the end of a sync that has begun since."""
+    starts, sync_paths = [0.0], follow.sync_paths
+
+    def noted(*arguments):
+        start = time.monotonic()
+        changes = sync_paths(*arguments)
+        starts.append(start)
+        return changes
+
+    def wait(file):
+        now = time.monotonic()
+        file.touch()
+        eventually(lambda: starts[-1] >= now, True)
+
+    monkeypatch.setattr(follow, "sync_paths", noted)
+    return wait
+
+
 @pytest.mark.parametrize("shards", [None, 2])
 @pytest.mark.parametrize("seed", SEEDS[::3])
-def test_following(tmp_path, seed, shards):
+def test_following(tmp_path, seed, shards, catch_up):
     world = World(tmp_path, seed)
     with (
         Index.create(tmp_path / "index", shards=shards) as index,
@@ -116,4 +137,4 @@ def test_following(tmp_path, seed, shards):
         for _ in range(35):
             step(world, index, lambda: time.sleep(0.3))
             eventually(lambda: world.actual(index), world.expected())
-            time.sleep(0.15)  # A rename leaves the texts as they are, so it cannot be waited for.
+            catch_up(world.folders[0] / "anchor.txt")  # Some steps leave the texts as they are.

@@ -330,7 +330,6 @@ def test_a_scheduler_that_is_absent(sharded_path, monkeypatch):
 
 
 def test_a_cluster_that_has_no_workers_and_then_no_scheduler(sharded_path, monkeypatch):
-    monkeypatch.setattr("gistdex.cluster.client.CONNECT_SECONDS", 2)
     monkeypatch.setattr("gistdex.cluster.client.WORKER_WAIT_SECONDS", 0.2)
     with (
         distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster,

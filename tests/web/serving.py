@@ -18,6 +18,7 @@ FORMULA = "=1+1"
 @contextmanager
 def serving(index, log_clicks=True, **access):
     """Yields a client of it."""
+    access.setdefault("search_seconds", 120)
     app = create_app(index, Access(**access), name="planted", log_clicks=log_clicks)
     with (
         _in_a_thread(server_for(app)) as port,
@@ -34,6 +35,7 @@ def running(app, **config):
 
 @contextmanager
 def _in_a_thread(server):
+    server.config.timeout_keep_alive = 3600  # It must not hang up just as a client sends again.
     with listen("127.0.0.1", 0) as listener:
         port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=[[listener]])

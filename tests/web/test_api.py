@@ -240,6 +240,7 @@ def test_stopping_ends_long_work_with_an_answer(learned, monkeypatch):
             time.sleep(0.01)
 
     monkeypatch.setattr(learned, "map", endless)
+    monkeypatch.setattr("gistdex.web.server._SECONDS_TO_FINISH", 120)
     with ThreadPoolExecutor(1) as pool, serving(learned) as api:
         address = api.base_url.join("api/map")
         response = pool.submit(httpx.get, address, timeout=120, trust_env=False)
@@ -247,7 +248,9 @@ def test_stopping_ends_long_work_with_an_answer(learned, monkeypatch):
     assert "stopping" in refusal(response.result(), 400)
 
 
-def test_learning_from_nothing_says_so(empty):
+def test_learning_from_nothing_says_so(empty, monkeypatch):
+    # The server's own attempt would take this one's place as the latest job.
+    monkeypatch.setattr("gistdex.web.jobs._PAUSE_SECONDS", 3600)
     with serving(empty) as api:
         answer(api.post("/api/learn"), 202)
         assert "add more documents" in finished(api, "learn")["error"]

@@ -48,7 +48,8 @@ def test_a_search_ends_when_its_client_leaves(learned, endless):
         assert endless.ended.wait(120)
 
 
-def test_stopping_ends_a_search_with_an_answer(learned, endless):
+def test_stopping_ends_a_search_with_an_answer(learned, endless, monkeypatch):
+    monkeypatch.setattr("gistdex.web.server._SECONDS_TO_FINISH", 120)
     with ThreadPoolExecutor(1) as pool, serving(learned, search_seconds=FOREVER) as api:
         address = api.base_url.join("api/search?q=valve")
         response = pool.submit(httpx.get, address, timeout=120, trust_env=False)

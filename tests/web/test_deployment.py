@@ -9,6 +9,7 @@ import pytest
 from fastapi import FastAPI, Request, Response
 
 from gistdex.web import Access, create_app
+from tests.ingest.helpers import eventually
 from tests.web.firefox import ENTER, ESCAPE, firefox
 from tests.web.serving import TOKEN, running, serving
 
@@ -77,6 +78,8 @@ def test_the_main_flows(browser, deployed, learned, tmp_path):
         browser.reload()
         browser.find("//mark[contains(@class, 'current')]")
         browser.type(labelled("Close"), ESCAPE)
+        # Closing goes back in the history, which the browser does in its own time.
+        eventually(lambda: "doc=" in browser.evaluate("return location.search"), False)
         browser.click(named("Watch"))
         browser.find(showing("so far would match"))
         browser.click(named("Add watch"))

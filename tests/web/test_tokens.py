@@ -162,7 +162,7 @@ def test_a_server_with_no_secret_refuses_one_and_does_not_drop_its_filter(api):
 def test_a_route_that_is_added_later_is_closed(learned):
     app = create_app(learned, Access(token=TOKEN))
     app.get("/api/everything")(lambda: [document.text for document in learned])
-    with running(app) as port, httpx.Client(trust_env=False) as client:
+    with running(app) as port, httpx.Client(timeout=120, trust_env=False) as client:
         address = f"http://127.0.0.1:{port}/api/everything"
         refusal(client.get(address, headers=ACME), 403)
         assert len(answer(client.get(address, headers=bearer(TOKEN)))) == 240

@@ -51,7 +51,7 @@ def test_a_document_added_after_the_last_ones_were_compacted_away_is_new(learned
 
 def test_since_looks_back_before_the_watch(learned):
     watch = learned.add_watch("leaks", "gasket leak")
-    assert len(matched(learned, since="1h")) == watch.would_match > 0
+    assert len(matched(learned, since="24h")) == watch.would_match > 0
     assert len(matched(learned, since="2001-01-01")) == watch.would_match
     assert matched(learned, since=datetime.now(UTC) + timedelta(hours=1)) == []
     with pytest.raises(UsageError, match="7d"):

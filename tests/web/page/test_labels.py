@@ -24,6 +24,7 @@ def test_keys_label_skip_and_undo_even_after_leaving(api, visit, learned):
     expect(text).to_be_visible()
     page.keyboard.press("u")
     expect(text).to_have_text(first)
+    expect(estimate).to_contain_text("from 20 labels")
     assert learned.labels()["music"] == 5
 
     page.keyboard.press("s")

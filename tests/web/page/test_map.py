@@ -79,6 +79,7 @@ def test_nothing_is_labelled_but_the_search_on_screen_and_a_redraw_shows(api, vi
     expect(page.locator(".selection")).to_have_attribute("inert", "")
     page.unroute_all()
     expect(page.get_by_role("progressbar")).to_have_count(0)
+    expect(page.locator(".selection")).not_to_have_attribute("inert", "")
     label_all(page, "boats")
     expect(toast(page)).to_contain_text("Labelled")
     assert sorted(one.id for one in learned.labelled()) == learned.matching("rudder")

@@ -60,6 +60,7 @@ def test_nothing_is_overwritten_without_a_question(empty, serve, visit):
     choose(page, file("may.csv", "id,text\n1,quasar\n2,pulsar\n"), file("a.txt", "magnetar"))
     button(page, "Add these rows").click()
     expect(page.locator("#collection")).to_contain_text("3 documents")
+    expect(upload(page)).to_contain_text("3 documents added")
     empty.label({"1": "sky"})
 
     choose(page, file("june.csv", "id,text\n1,valve\n2,gasket\n"))
@@ -150,7 +151,8 @@ def test_each_file_that_is_left_out_is_named_in_every_view(serve, visit, learned
     old_word = file("letter.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600))
     choose(page, old_word, file("huge.txt", "x " * 60_000), file('a "note".md', "A quasar"))
     expect(upload(page)).to_contain_text("huge.txt: over the server’s limit")
-    button(page, "Add those that arrived").click()
+    with page.expect_response("**/api/uploads/store?*"):
+        button(page, "Add those that arrived").click()
     link(page, "Watches").click()
     page.reload()
     expect(upload(page)).to_contain_text("1 document added")
