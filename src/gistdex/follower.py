@@ -58,7 +58,7 @@ class Searching:
         self._held: list[Any] = []
 
     def __enter__(self) -> Reader:
-        deadline = time.monotonic() + _SWAP_SECONDS
+        deadline = None  # It runs from the first failure, which may itself have been slow.
         while True:
             backend = self._current()
             try:
@@ -69,6 +69,7 @@ class Searching:
                 self.__exit__(None, None, None)
             except BaseException as error:
                 self.__exit__(None, None, None)
+                deadline = deadline or time.monotonic() + _SWAP_SECONDS
                 is_swap = isinstance(error, ReplacedError) or backend.root.is_replaced
                 if not (is_swap and isinstance(error, GistdexError)) or time.monotonic() > deadline:
                     raise

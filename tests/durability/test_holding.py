@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_limits
 
-from gistdex import Index
+from gistdex import Index, follower
+from gistdex.backend import Backend
 from gistdex.errors import ReplacedError, StorageError
 from gistdex.store import derived, locks
 from tests import planted
@@ -208,6 +210,22 @@ def test_a_damaged_newcomer_is_not_followed(tmp_path, caplog):
         new.rename(live)
         assert otters(index) == otters(index) == ["old"]
     assert caplog.text.count("opened earlier") == 1
+
+
+def test_a_search_that_is_slow_to_find_out_about_a_swap_starts_again(tmp_path, monkeypatch):
+    live, other = built(tmp_path / "live", "one"), built(tmp_path / "other", "two")
+    open_reader = Backend.open_reader
+
+    def stalled(self, held):
+        monkeypatch.setattr(Backend, "open_reader", open_reader)
+        live.rename(tmp_path / "old")
+        other.rename(live)
+        time.sleep(1.1 * follower._SWAP_SECONDS)
+        raise ReplacedError("it was swapped")
+
+    with Index.open(live) as index:
+        monkeypatch.setattr(Backend, "open_reader", stalled)
+        assert otters(index) == ["two"]
 
 
 def test_searches_in_other_threads_outlast_swaps(tmp_path, monkeypatch):

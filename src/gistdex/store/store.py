@@ -267,7 +267,7 @@ class Store:
                 raise DamagedError.of(error.filename) from error
 
     def _begin(self, connection: Connection) -> State:
-        deadline = time.monotonic() + _LOG_RECOVERY_SECONDS
+        deadline = None
         while True:
             try:
                 if connection.in_transaction:
@@ -275,6 +275,7 @@ class Store:
                 connection.execute("BEGIN")
                 return database.state(connection)
             except sqlite3.OperationalError as error:
+                deadline = deadline or time.monotonic() + _LOG_RECOVERY_SECONDS
                 if not is_passing(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(locks.POLL_SECONDS)

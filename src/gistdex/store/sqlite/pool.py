@@ -204,7 +204,7 @@ class ConnectionPool:
         return self._log is not None and identity_of(f"{self.path}-wal") != self._log
 
     def _take_with_care(self, stack: ExitStack) -> Connection:
-        deadline = time.monotonic() + _CONNECT_SECONDS
+        deadline = None
         while True:
             try:
                 access = self._choose_access(stack)
@@ -220,6 +220,7 @@ class ConnectionPool:
                         self._read_guard.acquire()
                 return connection
             except sqlite3.OperationalError as error:
+                deadline = deadline or time.monotonic() + _CONNECT_SECONDS
                 if self.writable or not is_passing(error) or time.monotonic() > deadline:
                     raise
                 stack.close()
