@@ -99,6 +99,13 @@ def test_an_index_is_not_a_source_of_itself(index, sync, notes, tmp_path, option
     assert index.sources() == []
 
 
+def test_an_index_among_other_sources_is_passed_over(index, sync, notes):
+    changes = sync(notes, notes / ".." / "index.gdx")
+    assert changes.added == len(list(notes.iterdir()))
+    assert [reason for _, reason in changes.passed_over] == ["an index"]
+    assert len(index.sources()) == 1
+
+
 def test_a_sync_says_so_when_the_folder_around_the_index_has_moved(notes, tmp_path):
     with Index.create(tmp_path / "before" / "i.gdx") as index:
         (tmp_path / "before").rename(tmp_path / "after")

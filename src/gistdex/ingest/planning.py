@@ -61,11 +61,8 @@ class Planner:
         plan = self._plan
         plan.started_ns = time.time_ns()
         scans = scans_of(paths, self._request, self._known)
-        for scan in () if plan.policy.is_routine else scans:
-            if scan.source.is_folder and name_of(scan.location) == name_of(self._whole.root.folder):
-                raise UsageError(
-                    f"{scan.location} is the index itself: name the files or folders to put in it"
-                )
+        if not plan.policy.is_routine:
+            scans = self._without_the_index(scans)
         scans = list(map(self._as_moved, scans))
         moved = {s.before.name for s in scans if s.before and s.before.name != s.source.name}
         scans = [scan for scan in scans if scan.source.name not in moved]
@@ -89,6 +86,18 @@ class Planner:
             plan.departures = Departures(os.urandom(8).hex(), sorted(plan.leaving), plan.relocated)
         if not plan.policy.dry_run:
             match_privacy(self._whole.root.folder, plan, scans)
+
+    def _without_the_index(self, scans: list[Scan]) -> list[Scan]:
+        """A shell's ``*`` names the index too, so that is a mistake only if it stands alone."""
+        own = name_of(self._whole.root.folder)
+        selves = {s.location for s in scans if s.source.is_folder and name_of(s.location) == own}
+        others = [scan for scan in scans if scan.location not in selves]
+        if selves and not others:
+            raise UsageError(
+                f"{min(selves)} is the index itself: name the files or folders to put in it"
+            )
+        self._plan.changes.passed_over += [PassedOver(path, "an index") for path in sorted(selves)]
+        return others
 
     def _as_moved(self, scan: Scan) -> Scan:
         """A new source that is a missing one at another path, with that one's options."""
